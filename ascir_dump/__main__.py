@@ -1,0 +1,4 @@
+from ascir_dump.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+"""The errors that are the input's fault. Anything else that is raised is a bug of ours."""
+
+
+class InputError(Exception):
+    """A file or an argument that cannot be used, with the place to look."""
+
+    def __init__(self, message: str, line: int | None = None, file: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.line = line
+        self.file = file
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return self.message
+        return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file}: {self.message}"
+
+
+class NotAGraphError(InputError):
+    """The file is no graph at all, as opposed to a damaged one. In a folder such a file is passed over."""

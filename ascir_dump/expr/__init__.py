@@ -1,0 +1,32 @@
+"""Size expressions: parsed, evaluated exactly, and compared with three outcomes."""
+
+from ascir_dump.expr.formula import ONE, UNKNOWN, ZERO, Formula, Number, const, product, total
+from ascir_dump.expr.functions import ceiling, floor, maximum, minimum, modulo, substitute, symbol, unrounded
+from ascir_dump.expr.proof import at_most, equal
+from ascir_dump.expr.size import Bindings, Expr, parse
+from ascir_dump.expr.syntax import ExprError
+
+__all__ = [
+    "ONE",
+    "UNKNOWN",
+    "ZERO",
+    "Bindings",
+    "Expr",
+    "ExprError",
+    "Formula",
+    "Number",
+    "at_most",
+    "ceiling",
+    "const",
+    "equal",
+    "floor",
+    "maximum",
+    "minimum",
+    "modulo",
+    "parse",
+    "product",
+    "substitute",
+    "symbol",
+    "total",
+    "unrounded",
+]
