@@ -1,0 +1,236 @@
+"""The AscGraph. These models check shape only: a graph with a cycle or a dangling name loads, so that it can be shown.
+
+Axes and nodes are referred to by name. Where a field says "null: not recorded", the file's format left it out, which
+is not the same as empty.
+"""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
+
+from ascir_dump import limits
+from ascir_dump.expr import Expr, parse
+from ascir_dump.expr.size import NULL
+from ascir_dump.expr.syntax import NAME
+from ascir_dump.model import dtypes, ops
+from ascir_dump.model.fields import AttrValue, Int, Record, Size
+
+AxisType = Literal["original", "block_outer", "block_inner", "tile_outer", "tile_inner", "merged", "unknown"]
+Position = Literal["gm", "vecin", "vecout", "veccalc", "unknown"]
+Hardware = Literal["gm", "ub", "unknown"]
+Unit = Literal["none", "mte1", "mte2", "mte3", "scalar", "vector", "cube"]
+ExecCondition = Literal[
+    "no_cache", "cache_block_split_fused_brc_axis", "cache_block_split_origin_brc_axis", "invalid", "unknown"
+]
+AxisNames = Annotated[tuple[str, ...], Field(max_length=limits.RANK)]
+
+
+class SizeVar(Record):
+    """An entry of the size list: a symbol, or a constant (whose name is empty in practice)."""
+
+    name: str = ""
+    value: Size | None = None
+
+
+class Axis(Record):
+    """One dimension of the iteration space. A split or merged axis names the axes that it comes `from`."""
+
+    name: str
+    id: Int | None = Field(None, description="Only where it is not the axis's position in the list.")
+    type: AxisType = "original"
+    size: Size
+    parents: AxisNames = Field((), alias="from")
+
+
+class Queue(Record):
+    """A tensor's place in a queue."""
+
+    id: Int
+    buf_num: Int | None = Field(2, description="The slots that this tensor wants. null: not recorded.")
+    depth: Int = 2
+
+
+class Buffer(Record):
+    """A tensor's place in a buffer."""
+
+    id: Int
+
+
+class Mem(Record):
+    """Where a tensor lives: in a queue or a buffer on chip, or with neither in global memory."""
+
+    tensor_id: Int | None = None
+    position: Position = "gm"
+    queue: Queue | None = None
+    buffer: Buffer | None = None
+    reuse_id: Int | None = Field(None, description="Equal in one queue: side by side in one slot.")
+    hardware: Hardware | None = Field(None, description="Only where it is not what the queue or buffer implies.")
+
+    @model_validator(mode="after")
+    def _one_container(self) -> Self:
+        if self.queue and self.buffer:
+            raise ValueError("expected a queue or a buffer, not both")
+        return self
+
+    @property
+    def contained(self) -> bool:
+        return self.queue is not None or self.buffer is not None
+
+    @property
+    def memory(self) -> Hardware:
+        return self.hardware or ("ub" if self.contained else "gm")
+
+
+class Tensor(Record):
+    """One output of a node. `repeats` and `strides` go with `axes`; one call covers the vectorized axes."""
+
+    dtype: Annotated[str, AfterValidator(dtypes.canonical)] | None = Field("f32", description="null: not recorded.")
+    axes: AxisNames = ()
+    repeats: tuple[Size, ...] = ()
+    strides: tuple[Size, ...] = ()
+    vectorized_axes: AxisNames = ()
+    vectorized_strides: tuple[Size, ...] = ()
+    mem: Mem | None = Field(None, description="null: unallocated, or in global memory and not recorded.")
+
+    def repeat(self, axis: str) -> Expr | None:
+        return dict(zip(self.axes, self.repeats, strict=False)).get(axis)
+
+    def stride(self, axis: str) -> Expr | None:
+        return dict(zip(self.axes, self.strides, strict=False)).get(axis)
+
+    def vectorized_stride(self, axis: str) -> Expr | None:
+        return dict(zip(self.vectorized_axes, self.vectorized_strides, strict=False)).get(axis)
+
+    @property
+    def single(self) -> bool:
+        """Whether it is one element, whatever the sizes."""
+        return bool(self.repeats) and all(repeat.is_one for repeat in self.repeats)
+
+    @property
+    def sizes(self) -> tuple[Expr, ...]:
+        return self.repeats + self.strides + self.vectorized_strides
+
+
+class TmpBuffer(Record):
+    """Scratch space that a node needs, in bytes."""
+
+    id: Int | None = Field(-1, description="The buffer that holds it. -1: unallocated. null: not recorded.")
+    size: Size
+    life_cycle: Int | None = Field(-1, description="-1: this call. 0 or more: the whole kernel. null: not recorded.")
+
+
+class Input(Record):
+    """The tensor that an input reads."""
+
+    node: str
+    output: Int | None = Field(0, description="Which of the node's outputs. null: not recorded.")
+
+
+def _read_input(value: Any) -> Any:
+    return {"node": value} if isinstance(value, str) else value
+
+
+def _write_input(value: Input | None) -> Any:
+    return value and (value.node if value.output == 0 else {"node": value.node, "output": value.output})
+
+
+ShortInput = Annotated[
+    Input | None, BeforeValidator(_read_input, json_schema_input_type=str | Input | None), PlainSerializer(_write_input)
+]
+
+
+class Node(Record):
+    """One operation. It runs inside the loops `axes`, up to and including `loop_axis`."""
+
+    name: str
+    op: str
+    inputs: tuple[ShortInput, ...] = Field((), description="A name is that node's first output; null is unconnected.")
+    attrs: dict[str, AttrValue] = {}  # noqa: RUF012 (pydantic copies it)
+    axes: AxisNames | None = Field((), description="null: not recorded.")
+    loop_axis: str | None = None
+    exec_condition: ExecCondition = "no_cache"
+    unit: Unit | None = Field(None, description="null: not recorded, or not set yet.")
+    compute_type: str | None = Field(None, description="null: not recorded, or not set yet.")
+    tmp_buffers: tuple[TmpBuffer, ...] = ()
+    outputs: tuple[Tensor, ...] = Field(default_factory=lambda: (Tensor(),))
+
+    @property
+    def kind(self) -> ops.Kind:
+        if known := ops.OPS.get(self.op):
+            return known.kind
+        return "buffer" if self.unit == "none" else "unknown"
+
+    @property
+    def cached(self) -> bool:
+        return self.exec_condition.startswith("cache")
+
+    @property
+    def sizes(self) -> tuple[Expr, ...]:
+        """Every size expression of its tensors and scratch space."""
+        return (*(size for y in self.outputs for size in y.sizes), *(tmp.size for tmp in self.tmp_buffers))
+
+    @property
+    def offset(self) -> Expr:
+        """Where in its tensor a Load or Store starts, in elements."""
+        offset = self.attrs.get("offset", 0)
+        if isinstance(offset, Expr):
+            return offset
+        return parse(str(offset) if type(offset) is int and abs(offset) < 2**64 else NULL)
+
+    def output_name(self, output: int | None) -> str:
+        """`name.y`, or `name.y[1]` where there are several."""
+        if len(self.outputs) <= 1 and not output:
+            return f"{self.name}.y"
+        return f"{self.name}.y[{'?' if output is None else output}]"
+
+
+def _read_size_var(value: Any) -> Any:
+    if isinstance(value, SizeVar | dict):
+        return value
+    return {"name": value} if isinstance(value, str) and NAME.fullmatch(value) else {"value": value}
+
+
+def _write_size_var(var: SizeVar) -> Any:
+    spelled = var.model_dump(exclude_defaults=True)
+    short = spelled.get("name", spelled.get("value"))
+    return short if _read_size_var(short) == spelled else spelled
+
+
+ShortSizeVar = Annotated[
+    SizeVar,
+    BeforeValidator(_read_size_var, json_schema_input_type=str | float | SizeVar),
+    PlainSerializer(_write_size_var),
+]
+
+
+_DERIVED = {
+    "buf_num": "this form does not record buf_num: it is derived from each tensor's position and caching",
+    "reuse_id": "this form does not record reuse_id: it is derived from the consumers, and may be numbered differently",
+    "names": "this form stores some nodes under an earlier name: the current names are derived from their consumers",
+}
+
+
+class AscGraph(Record):
+    """A kernel at some stage of compilation. The order of `nodes` is the order of execution."""
+
+    name: str
+    sizes: tuple[ShortSizeVar, ...] = ()
+    axes: tuple[Axis, ...] = Field((), max_length=limits.AXES)
+    nodes: tuple[Node, ...]
+    derived: tuple[Literal["buf_num", "reuse_id", "names"], ...] = Field(
+        (), description="Fields that the source did not record, and that were rebuilt by the compiler's rules."
+    )
+
+    @property
+    def is_subgraph(self) -> bool:
+        """Whether this is the body of a VectorFunc."""
+        return "_VfSubgraph_" in self.name or "_Subgraph_" in self.name
+
+    @property
+    def derivations(self) -> list[str]:
+        """A sentence for each derived field."""
+        return [_DERIVED[field] for field in self.derived]
+
+    def axis_id(self, position: int) -> int:
+        explicit = self.axes[position].id
+        return position if explicit is None else explicit
