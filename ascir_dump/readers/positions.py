@@ -1,0 +1,43 @@
+"""Line numbers for readers, and the input errors that carry them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from ascir_dump.errors import InputError
+from ascir_dump.expr import ExprError
+
+
+class LineCounter:
+    """The line of each offset in a text. Offsets that are asked for in order cost one pass in all."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._offset, self._line = text, 0, 1
+
+    def __call__(self, offset: int) -> int:
+        self._line += self._text.count("\n", self._offset, offset) - self._text.count("\n", offset, self._offset)
+        self._offset = offset
+        return self._line
+
+
+def input_error(error: ValidationError | ExprError, line: int | None) -> InputError:
+    """What the model or the size grammar refused, as a fault of the file."""
+    if isinstance(error, ExprError):
+        return InputError(str(error), line)
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"])) or error.title
+    if first["type"] == "too_long":
+        return InputError(f"{field} has more than the limit of {first['ctx']['max_length']:,} entries", line)
+    return InputError(f"{field}: {first['msg'].removeprefix('Value error, ')}", line)
+
+
+@contextmanager
+def at_line(line: int | None) -> Iterator[None]:
+    try:
+        yield
+    except (ValidationError, ExprError) as error:
+        raise input_error(error, line) from None
+    except InputError as error:
+        error.line = error.line or line
+        raise

@@ -1,0 +1,109 @@
+"""Rebuild what a format leaves out, where the compiler's rules settle it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from ascir_dump.model import AscGraph, Mem, Node, ops
+from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model.sharing import share_group
+
+
+def with_buf_nums(graph: AscGraph) -> AscGraph:
+    """An input queue double-buffers unless its tensor is cached; an output queue unless it is cached and pinned."""
+    flow = Dataflow(graph)
+
+    def buf_num(index: int, output: int, mem: Mem) -> int | None:
+        node = graph.nodes[index]
+        if "non_db" in graph.name or mem.position == "veccalc":
+            return 1
+        if mem.position == "vecin":
+            return 1 if node.cached else 2
+        if mem.position == "vecout" and not node.cached:
+            return 2
+        readers = [edge.consumer for edge in flow.uses(index, output) if edge.output is not None]
+        pinned = any(not graph.nodes[reader].cached for reader in readers)
+        return 1 if mem.position == "vecout" and pinned else None
+
+    def fill(index: int, output: int, mem: Mem) -> Mem:
+        if mem.queue is None or mem.queue.buf_num is not None or (slots := buf_num(index, output, mem)) is None:
+            return mem
+        return mem.model_copy(update={"queue": mem.queue.model_copy(update={"buf_num": slots})})
+
+    return _derive(graph, "buf_num", fill)
+
+
+def with_reuse_ids(graph: AscGraph) -> AscGraph:
+    """The share groups of all on-chip tensors are numbered in node order; only a queue's tenants show the number."""
+    flow = Dataflow(graph)
+    groups: dict[tuple[int, ...], int] = {}
+
+    def fill(index: int, output: int, mem: Mem) -> Mem:
+        if not mem.contained:
+            return mem
+        number = groups.setdefault(share_group(flow, index, output), len(groups))
+        return mem.model_copy(update={"reuse_id": number}) if mem.queue else mem
+
+    return _derive(graph, "reuse_id", fill)
+
+
+def _derive(graph: AscGraph, field: str, fill: Callable[[int, int, Mem], Mem]) -> AscGraph:
+    def filled(index: int, node: Node) -> Node:
+        outputs = [
+            y.model_copy(update={"mem": fill(index, k, y.mem)}) if y.mem else y for k, y in enumerate(node.outputs)
+        ]
+        return node.model_copy(update={"outputs": tuple(outputs)})
+
+    nodes = tuple(filled(index, node) for index, node in enumerate(graph.nodes))
+    if nodes == graph.nodes:
+        return graph
+    return graph.model_copy(update={"nodes": nodes, "derived": (*graph.derived, field)})
+
+
+def with_current_names(graph: AscGraph) -> AscGraph:
+    """AscGraphDef can store the name that a node had before a pass added a suffix, while its readers use the new one.
+
+    An Output has no reader, but is cloned together with its Store and gets the same `_split_<n>`.
+    """
+    stored = Counter(node.name for node in graph.nodes)
+    read = {source.node for node in graph.nodes for source in node.inputs if source}
+    names = [node.name for node in graph.nodes]
+    unread: dict[str, list[int]] = defaultdict(list)
+    recovered: set[str] = set()
+    for index, node in enumerate(graph.nodes):
+        for name in (source.node for source in node.inputs if source):
+            if name not in stored and name not in recovered:
+                stems = (name[: m.start()] for m in reversed(list(re.finditer("_", name[:1000]))))
+                if old := next((stem for stem in stems if unread[stem]), None):
+                    names[unread[old].pop()] = name
+                    recovered.add(name)
+            if node.op == "Output" and name in recovered and (clone := re.search(r"_split_[0-9]+$", name)):
+                names[index] = node.name.removesuffix(clone[0]) + clone[0]
+        if node.op != "Output" and (node.name not in read or stored[node.name] > 1):
+            unread[node.name].append(index)
+    if not recovered:
+        return graph
+    nodes = tuple(node.model_copy(update={"name": name}) for node, name in zip(graph.nodes, names, strict=True))
+    return graph.model_copy(update={"nodes": nodes, "derived": (*graph.derived, "names")})
+
+
+def with_dtypes(graph: AscGraph) -> AscGraph:
+    """Give an output of unknown dtype that of the inputs which its op's signature ties it to, if they agree."""
+    flow = Dataflow(graph)
+    nodes = list(graph.nodes)
+    for index in flow.producers_first:
+        node = nodes[index]
+        if node.op not in ops.OPS:
+            continue
+        op = ops.OPS[node.op]
+        given: dict[str, set[str | None]] = {}
+        for letter, edge in zip(ops.letters(op.inputs, len(node.inputs)), flow.sources(index), strict=False):
+            if edge and letter != "?":
+                given.setdefault(letter, set()).add(nodes[edge.producer].outputs[edge.output or 0].dtype)
+        outputs = list(node.outputs)
+        for k, letter in enumerate(ops.letters(op.outputs, len(outputs))[: len(outputs)]):
+            choices = given.get(letter, set()) - {None}
+            if outputs[k].dtype is None and len(choices) == 1:
+                outputs[k] = outputs[k].model_copy(update={"dtype": choices.pop()})
+        nodes[index] = node.model_copy(update={"outputs": tuple(outputs)})
+    return graph.model_copy(update={"nodes": tuple(nodes)})

@@ -1,0 +1,186 @@
+"""What the calls and assignments of `autofuse.pyautofuse.ascir` mean."""
+
+import re
+from typing import Any
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Formula, symbol
+from ascir_dump.expr.syntax import NAME
+from ascir_dump.model import Axis, SizeVar, ops
+from ascir_dump.model.attrs import Attr
+from ascir_dump.model.dump import Dump
+from ascir_dump.readers.script import sizes
+from ascir_dump.readers.script.assemble import assemble
+from ascir_dump.readers.script.values import (
+    Api,
+    Foreign,
+    GraphValue,
+    Member,
+    NodeValue,
+    NotFollowedError,
+    TensorValue,
+    describe,
+)
+
+_NAMED_INPUTS = {"x": 0, "filter": 1, "mask": 1, "bias": 2, "value": 2, "offset_w": -1}
+_NAMED_OUTPUTS = {"mantissa": 0, "exponent": 1, "value": 0, "index": 1}
+_TENSOR_LISTS = {"axis": "axes", "size": "repeats", "repeats": "repeats", "strides": "strides"}
+_WRAPPERS = ("AscBackend", "AscGraph")  # the nodes of a fused graph that stand for a whole graph
+
+
+class BuilderApi:
+    def __init__(self) -> None:
+        self.line = 1
+        self.graphs: list[GraphValue] = []
+        self.nodes: list[NodeValue] = []
+
+    def dumps(self) -> list[Dump]:
+        return assemble(self.graphs, self.nodes)
+
+    def get(self, holder: object, name: str) -> Any:
+        match holder:
+            case Api(path):
+                return Api((*path, name))
+            case GraphValue() | NodeValue() if name == "name":
+                return holder.name
+            case NodeValue(output_count=1) if name == "y" and holder.op not in ("Split", *_WRAPPERS):
+                return TensorValue(holder, 0)
+            case NodeValue(output_count=2) if name in _NAMED_OUTPUTS:
+                return TensorValue(holder, _NAMED_OUTPUTS[name])
+            case NodeValue() if re.fullmatch(r"y[1-9]", name):
+                return self.item(Member(holder, ("y",)), int(name[1]) - 1)
+            case GraphValue() | NodeValue():
+                return Member(holder, (name,))
+            case Member(NodeValue() as node, ("attr", "sched")) if name == "axis":
+                return list(node.fields.get("axes", ()))
+            case Member(owner, path):
+                return Member(owner, (*path, name))
+            case TensorValue(node, output) if (key := _TENSOR_LISTS.get(name, name)) in node.outputs.get(output, {}):
+                value = node.outputs[output][key]
+                return Api(("dtypes", value)) if key == "dtype" else list(value)
+            case Axis() if name in ("size", "name"):
+                return holder.size.formula if name == "size" else holder.name
+        raise NotFollowedError(f"reading .{name} of {describe(holder)}")
+
+    def item(self, holder: object, position: object) -> Any:
+        if isinstance(position, int):
+            match holder:
+                case list() if -len(holder) <= position < len(holder):
+                    return holder[position]
+                case Member(NodeValue() as node, ("y",)) if 0 <= position < node.output_count:
+                    return TensorValue(node, position)
+                case TensorValue() if position == 0:
+                    return holder
+        raise NotFollowedError(f"this index into {describe(holder)}")
+
+    def unpack(self, value: object) -> list[Any]:
+        match value:
+            case list():
+                return value
+            case Member(NodeValue() as node, ("y",)):
+                return [TensorValue(node, k) for k in range(node.output_count)]
+        raise NotFollowedError(f"unpacking {describe(value)}")
+
+    def set(self, holder: object, name: str, value: Any) -> None:
+        match holder, name:
+            case TensorValue(node, output), "dtype":
+                node.outputs.setdefault(output, {})["dtype"] = _dtype(value)
+            case TensorValue(node, output), _ if name in _TENSOR_LISTS:
+                items = _axes(value) if name == "axis" else [sizes.formula(item) for item in _list(value)]
+                node.outputs.setdefault(output, {})[_TENSOR_LISTS[name]] = items
+            case NodeValue() as node, _ if name in _NAMED_INPUTS or re.fullmatch(r"x[1-9]", name):
+                self._connect(node, name, value)
+            case Member(NodeValue() as node, ("attr", "sched")), "axis":
+                node.fields["axes"] = _axes(value)
+            case Member(NodeValue() as node, ("attr", "sched")), "loop_axis":
+                node.fields["loop_axis"] = _axes([value])[0].name
+            case Member(NodeValue() as node, ("attr", "ir_attr")), _:
+                node.attrs[name] = _attr(name, value)
+            case _:
+                raise NotFollowedError(f"setting .{name} of {describe(holder)}")
+
+    def _connect(self, node: NodeValue, name: str, value: Any) -> None:
+        port = _NAMED_INPUTS[name] if name in _NAMED_INPUTS else int(name[1]) - 1
+        if port < 0:
+            port = 3 if node.op.endswith("Bias") else 2
+        if isinstance(value, list):
+            node.inputs.clear()
+        for k, source in enumerate(value if isinstance(value, list) else [value], port):
+            if isinstance(source, NodeValue) and source.output_count == 1:
+                source = TensorValue(source, 0)
+            if not isinstance(source, TensorValue):
+                raise NotFollowedError(f"{describe(source)} as an input of '{node.name}'")
+            node.inputs[k] = source
+
+    def call(self, callee: Api | Member, args: list[Any], named: dict[str, Any]) -> Any:
+        match callee, [*args, *named.values()]:
+            case Api((("HintGraph" | "ImplGraph" | "FusedGraph") as kind,)), [str(name)]:
+                self.graphs.append(GraphValue(name, self.line, fused=kind == "FusedGraph"))
+                return self.graphs[-1]
+            case Api(("ops", op)), [str(name), *rest]:
+                return self._node(op, name, rest)
+            case Api(("SizeExpr",)), [value]:
+                return sizes.formula(value)
+            case Api((*_, function)), _ if function in sizes.FUNCTIONS and not named:
+                return sizes.apply(function, args)
+            case Api(("utils", "debug_str" | "dump" | "duration_record" | "report_durations")), _:
+                return Foreign()
+            case Member(GraphValue() as graph, ("create_size",)), [str(name)] if NAME.fullmatch(name):
+                graph.sizes.append(SizeVar(name=name))
+                return symbol(name)
+            case Member(GraphValue() as graph, ("create_axis",)), [str(name), size] if "name" not in list(named)[1:]:
+                graph.axes.append(Axis(name=name, size=sizes.size(size)))
+                return graph.axes[-1]
+            case Member(GraphValue() as graph, ("infer_dtypes",)), []:
+                graph.infers_dtypes = True
+            case Member(NodeValue() as node, ("infer_dtype",)), []:
+                node.infers_dtype = True
+            case _:
+                raise NotFollowedError(f"this call of {describe(callee)}")
+        return None
+
+    def _node(self, op: str, name: str, args: list[Any]) -> NodeValue:
+        graphs = [arg for arg in args if isinstance(arg, GraphValue)]
+        counts = [arg for arg in args if isinstance(arg, int)]
+        if len(graphs) + len(counts) < len([arg for arg in args if arg is not None]):
+            raise NotFollowedError(f"the arguments of ascir.ops.{op}")
+        if op in _WRAPPERS:
+            graphs, counts = graphs[1:], [limits.OUTPUTS]
+        outputs = counts[0] if counts else len(ops.letters(ops.OPS[op].outputs, 1)) if op in ops.OPS else 1
+        if not 0 < outputs <= limits.OUTPUTS:
+            raise InputError(f"'{name}' must have from 1 to the limit of {limits.OUTPUTS:,} outputs")
+        self.nodes.append(NodeValue(name, op, self.line, graphs[0] if graphs else None, outputs))
+        return self.nodes[-1]
+
+
+def _list(value: object) -> list[Any]:
+    if not isinstance(value, list):
+        raise NotFollowedError(f"{describe(value)} where a list is expected")
+    if len(value) > limits.RANK:
+        raise InputError(f"this list has more than the limit of {limits.RANK} entries")
+    return value
+
+
+def _axes(value: object) -> list[Axis]:
+    for item in _list(value):
+        if not isinstance(item, Axis):
+            raise NotFollowedError(f"{describe(item)} where an axis is expected")
+    return list(_list(value))
+
+
+def _dtype(value: object) -> str:
+    match value:
+        case Api(("dtypes", name)):
+            return name
+    raise NotFollowedError(f"{describe(value)} where one of ascir.dtypes is expected")
+
+
+def _attr(name: str, value: object) -> Attr:
+    if isinstance(value, Formula) or name in ("offset", "expr"):
+        return sizes.size(value)
+    if isinstance(value, int) and name in ("alpha", "negative_slope"):
+        return float(value)
+    if isinstance(value, int | float | str):
+        return value
+    raise NotFollowedError(f"{describe(value)} as the attribute {name}")

@@ -1,0 +1,73 @@
+"""Turn what a script has built into graphs."""
+
+from collections import defaultdict
+
+from ascir_dump.errors import InputError
+from ascir_dump.model import AscGraph, Input, Node, Tensor
+from ascir_dump.model.dump import Dump
+from ascir_dump.readers.positions import at_line
+from ascir_dump.readers.rebuild import with_dtypes
+from ascir_dump.readers.script import sizes
+from ascir_dump.readers.script.values import GraphValue, NodeValue
+
+
+def assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
+    """A fused graph only wires whole graphs together, so it is not among the results."""
+    _adopt(nodes)
+    members: dict[GraphValue, list[NodeValue]] = defaultdict(list)
+    for node in nodes:
+        owner = node.graph or (graphs[0] if len(graphs) == 1 else None)
+        if owner is None:
+            raise InputError(f"'{node.name}' is given no graph, and is connected to none", node.line)
+        members[owner].append(node)
+    return [_dump(graph, members[graph]) for graph in graphs if not graph.fused]
+
+
+def _adopt(nodes: list[NodeValue]) -> None:
+    """A node that was created without a graph joins that of a node it is connected to."""
+    neighbours: dict[NodeValue, list[NodeValue]] = defaultdict(list)
+    for node in nodes:
+        for source in filter(None, node.inputs.values()):
+            neighbours[node].append(source.node)
+            neighbours[source.node].append(node)
+    placed = [node for node in nodes if node.graph]
+    for node in placed:
+        for other in neighbours[node]:
+            if other.graph is None:
+                other.graph = node.graph
+                placed.append(other)
+            elif other.graph is not node.graph:
+                message = f"'{node.name}' and '{other.name}' are connected but belong to different graphs"
+                raise InputError(message, max(node.line, other.line))
+
+
+def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
+    nodes = []
+    for value in values:
+        with at_line(value.line):
+            nodes.append(_node(value, graph.infers_dtypes or value.infers_dtype))
+    with at_line(graph.line):
+        built = AscGraph(name=graph.name, sizes=tuple(graph.sizes), axes=tuple(graph.axes), nodes=tuple(nodes))
+    return Dump(with_dtypes(built), graph.line, tuple(value.line for value in values))
+
+
+def _node(value: NodeValue, inferred: bool) -> Node:
+    sources = [value.inputs.get(port) for port in range(max(value.inputs, default=-1) + 1)]
+    outputs = [value.outputs.get(k, {}) for k in range(value.output_count)]
+    return Node(
+        name=value.name,
+        op=value.op,
+        inputs=tuple(Input(node=source.node.name, output=source.output) if source else None for source in sources),
+        attrs=value.attrs,
+        axes=tuple(axis.name for axis in value.fields.get("axes", ())),
+        loop_axis=value.fields.get("loop_axis"),
+        outputs=tuple(
+            Tensor(
+                dtype=fields.get("dtype", None if inferred else "f32"),  # the compiler's default for one never set
+                axes=tuple(axis.name for axis in fields.get("axes", ())),
+                repeats=tuple(map(sizes.size, fields.get("repeats", ()))),
+                strides=tuple(map(sizes.size, fields.get("strides", ()))),
+            )
+            for fields in outputs
+        ),
+    )

@@ -1,0 +1,50 @@
+"""From a path to the graphs in it."""
+
+import sys
+from dataclasses import replace
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.model.dump import Dump
+from ascir_dump.readers.forms import read_text
+from ascir_dump.words import did_you_mean, quote
+
+STDIN = "<stdin>"
+
+
+def read(path: str) -> list[Dump]:
+    """Every graph in the file, or in standard input for `-`."""
+    file = STDIN if path == "-" else path
+    try:
+        return [replace(dump, file=file) for dump in read_text(_text(path))]
+    except InputError as error:
+        error.file = file
+        raise
+
+
+def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
+    """The graphs of that name, or all."""
+    chosen = [dump for dump in dumps if name in (None, dump.graph.name)]
+    if name is not None and not chosen:
+        hint = did_you_mean(name, (dump.graph.name for dump in dumps))
+        raise InputError(f"no graph is named {quote(name)}; {hint}", file=dumps[0].file)
+    return chosen
+
+
+def _text(path: str) -> str:
+    data = bytearray()
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
+            while len(data) <= limits.FILE_BYTES and (chunk := stream.read(1 << 18)):
+                data += chunk
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if len(data) > limits.FILE_BYTES:
+        raise InputError(f"is larger than the limit of {limits.FILE_BYTES >> 20} MB")
+    if b"\0" in data:
+        raise NotAGraphError("is binary or UTF-16 (it has NUL bytes), and UTF-8 text is expected")
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        cause = "is cut off inside a character" if error.end == len(data) else "is not UTF-8 text; save it as UTF-8"
+        raise NotAGraphError(cause, data.count(b"\n", 0, error.start) + 1) from None
