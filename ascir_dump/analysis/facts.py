@@ -1,0 +1,88 @@
+"""One graph and all that follows from it without a value for any size. Each fact is worked out once, on demand."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from ascir_dump.analysis import nest
+from ascir_dump.analysis.storage import Storage
+from ascir_dump.model import AscGraph, Node, ops
+from ascir_dump.model.axes import AxisTree
+from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model.dump import Dump
+from ascir_dump.model.stages import Stage, stage_of
+
+
+class Facts:
+    def __init__(self, source: Dump | AscGraph) -> None:
+        self.dump = source if isinstance(source, Dump) else Dump(source)
+        self.graph = self.dump.graph
+        self.nodes = self.graph.nodes
+
+    @cached_property
+    def flow(self) -> Dataflow:
+        return Dataflow(self.graph)
+
+    @cached_property
+    def axes(self) -> AxisTree:
+        return AxisTree(self.graph)
+
+    @cached_property
+    def stage(self) -> Stage:
+        return stage_of(self.graph)
+
+    @cached_property
+    def storage(self) -> Storage:
+        return Storage(self.flow)
+
+    @cached_property
+    def compute(self) -> list[tuple[int, Node]]:
+        """The nodes that emit code, with their indexes."""
+        return [(index, node) for index, node in enumerate(self.nodes) if node.kind != "buffer"]
+
+    @cached_property
+    def ops(self) -> frozenset[str]:
+        return frozenset(node.op for node in self.nodes)
+
+    @cached_property
+    def statements(self) -> dict[int, int]:
+        """For each node that has a statement in VIEW 1, the N of its `%N`."""
+        indexes = (index for index, node in enumerate(self.nodes) if node.op not in ops.PARAMETERS)
+        return {index: number for number, index in enumerate(indexes, 1)}
+
+    @cached_property
+    def has_loops(self) -> bool:
+        return any(node.loop_axis is not None for _, node in self.compute)
+
+    @cached_property
+    def paths(self) -> list[tuple[str, ...]]:
+        """For each node, the loops around it in the generated kernel, outermost first."""
+        return [nest.path(node) for node in self.nodes]
+
+    @cached_property
+    def nest(self) -> nest.Body:
+        return nest.kernel_nest(self.nodes, self.paths)
+
+    @cached_property
+    def symbols(self) -> list[str]:
+        """The size symbols, the declared ones first."""
+        sizes = {size for node in self.nodes for size in node.sizes} | {axis.size for axis in self.graph.axes}
+        used = [size.symbols for size in sizes] + [node.offset.symbols for node in self.nodes if node.attrs]
+        declared = [var.name for var in self.graph.sizes if var.value is None]
+        return list(dict.fromkeys([*declared, *sorted(frozenset().union(*used))]))
+
+    @cached_property
+    def has_cube(self) -> bool:
+        return any(node.kind == "cube" for node in self.nodes)
+
+    @cached_property
+    def follows_cube(self) -> bool:
+        """Whether this is the vector part of a kernel that has a cube op."""
+        return any("Cube_Load_" in node.name for node in self.nodes)
+
+    @cached_property
+    def fused_with_cube(self) -> bool:
+        """Whether the cube result arrives in UB, in tiles that only the cube's own tiling data describes."""
+        return self.follows_cube and "_ub_" in f"{self.graph.name}_"
+
+    def names(self, indexes: Iterable[int]) -> list[str]:
+        return [self.nodes[index].name for index in indexes]

@@ -1,0 +1,27 @@
+import click
+
+from ascir_dump.cli import options
+from ascir_dump.cli.files import open_graphs, write_file
+from ascir_dump.cli.terminal import Terminal
+from ascir_dump.views.json_text import graph_json
+
+_EXAMPLES = """\b
+Examples:
+  ascir-dump convert ascgraph_00009_*.txt -o graph.json
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("file")
+@click.option("--to", "form", type=click.Choice(["json"]), default="json", help="The form to write. Default: json.")
+@click.option("-o", "--output", metavar="OUT", default="-", help="The file to write. Default: standard output.")
+@options.graph
+@options.terminal
+def convert(file: str, form: str, output: str, graph_name: str | None, terminal: Terminal) -> None:
+    """Write a graph as graph.json."""
+    graphs = open_graphs(file, graph_name)
+    lines = graph_json([facts.graph for facts in graphs])
+    if output == "-":
+        terminal.show(lines)
+    else:
+        write_file(output, "\n".join([*lines, ""]), inputs=[file])

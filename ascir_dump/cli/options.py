@@ -1,0 +1,66 @@
+"""The options that commands share, spelled once."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ascir_dump import limits
+from ascir_dump.cli.terminal import Terminal
+from ascir_dump.words import quote
+
+Command = Callable[..., Any]
+
+graph = click.option("--graph", "graph_name", metavar="NAME", help="Only this graph, where there are several.")
+kernel = click.option("--kernel", "kernel_name", metavar="NAME", help="Only this kernel of the folder.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON document instead.")
+
+
+def terminal(command: Command) -> Command:
+    """Adds --color and --no-pager, and passes them on as `terminal`."""
+
+    @click.option("--color/--no-color", default=None, help="Colour even when piped, or never.")
+    @click.option("--no-pager", is_flag=True, help="Do not page long output.")
+    @functools.wraps(command)
+    def with_terminal(color: bool | None, no_pager: bool, **rest: Any) -> Any:
+        return command(terminal=Terminal(color, not no_pager), **rest)
+
+    return with_terminal
+
+
+def _bindings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
+    bindings: dict[str, int] = {}
+    for item in (item for group in given for item in group.split(",")):
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not (name and equals):
+            raise click.BadParameter(f"expected NAME=VALUE, such as s0=1024; found {quote(item)}")
+        if not re.fullmatch(rf"[0-9]{{1,{limits.NUMBER_DIGITS}}}", value) or int(value) < 1:
+            raise click.BadParameter(f"{name} must be a positive whole number; found {quote(value)}")
+        if bindings.setdefault(name, int(value)) != int(value):
+            raise click.BadParameter(f"{name} is given twice, as {bindings[name]} and as {value}")
+    return bindings
+
+
+bindings = click.option(
+    "--set",
+    "bindings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_bindings,
+    help="Bind sizes: s0=1024,z0t_size=16.",
+)
+
+
+def target(command: Command) -> Command:
+    """Adds --arch and --ub-size, and passes them on as `target`."""
+    from ascir_dump.model.chips import CHIPS, Target
+
+    @click.option("--arch", type=click.Choice(list(CHIPS)), help="The chip. Default: what the dump proves.")
+    @click.option("--ub-size", type=click.IntRange(1, 2**40), metavar="BYTES", help="The UB size, if not the chip's.")
+    @functools.wraps(command)
+    def with_target(arch: str | None, ub_size: int | None, **rest: Any) -> Any:
+        return command(target=Target(arch, ub_size), **rest)
+
+    return with_target
