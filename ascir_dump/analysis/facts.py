@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ascir_dump.analysis import nest
+from ascir_dump.analysis.budget import Budget
 from ascir_dump.analysis.storage import Storage
 from ascir_dump.model import AscGraph, Node, ops
 from ascir_dump.model.axes import AxisTree
@@ -33,6 +34,10 @@ class Facts:
     @cached_property
     def storage(self) -> Storage:
         return Storage(self.flow)
+
+    @cached_property
+    def budget(self) -> Budget:
+        return Budget(self.storage)
 
     @cached_property
     def compute(self) -> list[tuple[int, Node]]:
@@ -83,6 +88,13 @@ class Facts:
     def fused_with_cube(self) -> bool:
         """Whether the cube result arrives in UB, in tiles that only the cube's own tiling data describes."""
         return self.follows_cube and "_ub_" in f"{self.graph.name}_"
+
+    @cached_property
+    def proves_3510(self) -> bool:
+        """Nothing in a dump proves the older chip."""
+        return (
+            self.graph.is_subgraph or bool(self.ops & {"VectorFunc", "Nddma"}) or self.dump.label == "BeforePartition"
+        )
 
     def names(self, indexes: Iterable[int]) -> list[str]:
         return [self.nodes[index].name for index in indexes]

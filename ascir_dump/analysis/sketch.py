@@ -1,4 +1,4 @@
-"""The nests that the compiler's own VIEW 1 draws. They go by the type of each axis, so they are not always the kernel's.
+"""The nests that the compiler's own VIEW 1 draws. They go by axis type, so they are not always the kernel's.
 
 They are all there is for a graph that has no loop axis yet, and for a subgraph.
 """

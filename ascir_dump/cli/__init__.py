@@ -14,11 +14,8 @@ from ascir_dump.cli.terminal import message
 from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, quote
 
-# command: its module, which is imported only when the command runs
-_COMMANDS = {
-    "show": "show",
-    "convert": "convert",
-}
+# Each is the function of that name in the module of that name, which is imported only when the command runs.
+_COMMANDS = ("show", "convert", "memory", "trace", "explain")
 
 _EXAMPLES = """\b
 Examples:
@@ -37,7 +34,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{_COMMANDS[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

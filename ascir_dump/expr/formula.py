@@ -109,8 +109,12 @@ class Formula:
     def text(self) -> str:
         if not self.known:
             return "?"
+        below = [{factor for factor in monomial if factor[1] < 0} for monomial in self.terms]
+        if len(below) > 1 and (common := tuple(sorted(set.intersection(*below)))):
+            above = self * Formula({tuple((part, -power) for part, power in common): 1})
+            return f"({above.text}){_term_text(common, 1).removeprefix('1')}"
         ordered = sorted(self.terms.items(), key=lambda term: (term[1] < 0, not term[0], term[0]))
-        text = "".join(f" {'-' if c < 0 else '+'} {_term_text(m, abs(c))}" for m, c in ordered)
+        text = "".join(f" {'-' if c < 0 else '+'} {_term_text(m, max(c, -c))}" for m, c in ordered)
         return "-" + text[3:] if text.startswith(" -") else text[3:] or "0"
 
 

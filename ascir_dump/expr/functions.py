@@ -43,8 +43,16 @@ def minimum(*args: Formula) -> Formula:
     return _extreme("Min", args, loses=lambda a, b: at_most(b, a))
 
 
+def rivals_in(formula: Formula, name: str = "Max") -> tuple[Formula, ...]:
+    """The arguments of the formula if it is a call of Max (or Min); else the formula alone."""
+    match list(formula.terms.items()):
+        case [(((Atom() as call, 1),), 1)] if call.name == name and call.args:
+            return call.args
+    return (formula,)
+
+
 def _extreme(name: str, args: Iterable[Formula], loses: Callable[[Formula, Formula], bool | None]) -> Formula:
-    distinct = dict.fromkeys(args)
+    distinct = dict.fromkeys(rival for arg in dict.fromkeys(args) for rival in rivals_in(arg, name))
     if UNKNOWN in distinct:
         return UNKNOWN
     pick = max if name == "Max" else min

@@ -69,3 +69,18 @@ def _rounded_up(formula: Formula) -> tuple[Number, Formula | None]:
         case [(((Atom(name="Ceiling", args=(inner,)), 1),), scale)] if scale > 0:
             return scale, inner
     return 1, None
+
+
+def never_falls(formula: Formula, name: str) -> bool:
+    """Whether it provably does not shrink as the symbol grows."""
+
+    def rises(atom: Atom) -> bool:
+        steady = atom.name in ("Ceiling", "Floor", "Max", "Min") and all(never_falls(arg, name) for arg in atom.args)
+        return steady or not atom.args
+
+    for monomial, c in formula.terms.items():
+        moving = [(atom, power) for atom, power in monomial if name in atom.symbols]
+        signed = len(monomial) > 1 and any(atom.least is None or atom.least < 0 for atom, _ in monomial)
+        if moving and (c < 0 or signed or not all(power > 0 and rises(atom) for atom, power in moving)):
+            return False
+    return True

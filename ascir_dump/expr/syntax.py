@@ -95,7 +95,7 @@ class Parser:
         if wanted not in (None, len(args)):
             raise self._error(f"gives {name} {count(len(args), 'argument')}, and it takes {wanted}")
         if name == "Pow":
-            self.power *= max(1, int(abs(fold(args[1], {}).value or 1)))
+            self.power *= max(1, abs(int(fold(args[1], {}).value or 1)))
             if self.power > limits.EXPONENT:
                 raise self._error(f"has an exponent past the limit of {limits.EXPONENT}")
         self.power = max(self.power, outside)

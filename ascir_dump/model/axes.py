@@ -11,8 +11,8 @@ from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.model.graph import AscGraph, Axis, AxisType
 
-OUTER = ("block_outer", "tile_outer")
-INNER = ("block_inner", "tile_inner")
+OUTER: tuple[AxisType, ...] = ("block_outer", "tile_outer")
+INNER: tuple[AxisType, ...] = ("block_inner", "tile_inner")
 TYPE_ORDER: tuple[AxisType, ...] = (
     "block_outer",
     "block_inner",
@@ -89,7 +89,7 @@ class AxisTree:
         """Each set of axes that derive from each other."""
         if all(self.ids.get(parent, -1) < self.ids[axis.name] for axis in self.all for parent in axis.parents):
             return []
-        derivation = nx.DiGraph([(parent, axis.name) for axis in self.all for parent in axis.parents])
+        derivation: nx.DiGraph[str] = nx.DiGraph([(p, axis.name) for axis in self.all for p in axis.parents])
         parts = sorted(sorted(part) for part in nx.strongly_connected_components(derivation))
         return [part for part in parts if len(part) > 1 or derivation.has_edge(part[0], part[0])]
 

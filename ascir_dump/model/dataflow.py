@@ -43,7 +43,7 @@ class Dataflow:
                     self.digraph.add_edge(producer, consumer, key=port, output=source.output)
 
         # Rules ask these questions very often, so the digraph's answers are indexed once.
-        self.edges = [Edge(p, y, c, port) for p, c, port, y in self.digraph.edges(keys=True, data="output")]
+        self.edges = [Edge(p, data["output"], c, port) for p, c, port, data in self.digraph.edges(keys=True, data=True)]
         self._sources: list[list[Edge | None]] = [[None] * len(node.inputs) for node in self.nodes]
         self._uses: list[list[Edge]] = [[] for _ in self.nodes]
         for edge in self.edges:

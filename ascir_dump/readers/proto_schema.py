@@ -66,8 +66,7 @@ def parse_message(name: str, text: str, first_line: int) -> Any:
         problem = re.sub(r"(?s)^\d+:\d+ : (?:'.*': )?", "", str(error))
         line = error.GetLine() or 1
         hint = ": is it cut off?" if line > text.rstrip().count("\n") else ""
-        message = f"bad protobuf text: {clip(problem.rstrip('.'), 160)}{hint}"
-        raise InputError(message, first_line + line - 1) from None
+        raise InputError(f"bad protobuf text: {clip(problem.rstrip('.'), 160)}{hint}", first_line + line - 1) from None
     except (RecursionError, ValueError) as error:
         cause = "nested too deeply" if isinstance(error, RecursionError) else clip(str(error), 160)
         raise InputError(f"bad protobuf text: {cause}", first_line) from None

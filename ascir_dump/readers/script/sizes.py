@@ -65,7 +65,7 @@ def arithmetic(op: ast.operator, left: Any, right: Any) -> Any:
             raise NotFollowedError(f"arithmetic on {describe(left if is_part(left) else right)}")
         return Foreign()
     on_numbers, on_sizes = _OPERATORS[type(op)]
-    exponent = right.value if isinstance(right, Formula) else right
+    exponent: Any = right.value if isinstance(right, Formula) else right
     if isinstance(op, ast.Pow) and abs(exponent or 0) > limits.EXPONENT:
         raise InputError(f"an exponent is past the limit of {limits.EXPONENT}")
     if isinstance(left, Formula) or isinstance(right, Formula):

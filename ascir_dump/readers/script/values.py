@@ -17,7 +17,7 @@ class NotFollowedError(InputError):
 
 @dataclass(frozen=True)
 class Foreign:
-    """Something that has no part in a graph: a module, a builtin, or whatever came of one. `path` is its dotted name."""
+    """Something with no part in a graph: a module, a builtin, or whatever came of one. `path` is its dotted name."""
 
     path: tuple[str, ...] = ("?",)
 

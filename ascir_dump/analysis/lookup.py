@@ -1,0 +1,46 @@
+"""Find the node that a user means."""
+
+import re
+from collections.abc import Iterable
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.errors import InputError
+from ascir_dump.words import did_you_mean, listing, quote
+
+
+def find_name(query: str, names: Iterable[str], noun: str) -> str:
+    """The name itself, or the only one that ends with `query`."""
+    known = list(dict.fromkeys(names))
+    if query in known:
+        return query
+    endings = [name for name in known if query and name.endswith(query)]
+    # `load_0` means `block/load_0` sooner than `block/preload_0`.
+    whole_words = [name for name in endings if not name[-len(query) - 1].isalnum()]
+    for matches in (endings, whole_words):
+        if len(matches) == 1:
+            return matches[0]
+    if endings:
+        raise InputError(f"{quote(query)} is the ending of several {noun}s: {listing(endings, 12)}")
+    tails = {name.rpartition("/")[2]: name for name in known}
+    raise InputError(f"no {noun} is named {quote(query)}; {did_you_mean(query, tails if '/' not in query else known)}")
+
+
+def find_node(facts: Facts, query: str) -> int:
+    """By name, by a unique ending, by index (`7` or `[7]`), or as VIEW 1 writes it (`%3`, `%x`)."""
+    named = facts.flow.named
+    if query not in named:
+        if m := re.fullmatch(r"%([0-9]{1,9})(?:[#:][0-9]+)?", query):
+            for index, number in facts.statements.items():
+                if number == int(m[1]):
+                    return index
+            raise InputError(f"there is no {query}: VIEW 1 has %1 to %{len(facts.statements)}")
+        if m := re.fullmatch(r"([0-9]{1,9})|\[([0-9]{1,9})\]", query):
+            if int(m[1] or m[2]) >= len(facts.nodes):
+                raise InputError(f"there is no node {query}: the indexes are 0 to {len(facts.nodes) - 1}")
+            return int(m[1] or m[2])
+        if not any(name.endswith(query) for name in named):
+            query = re.sub(r"^[%@]|\.y(\[[0-9]+\])?$", "", query)
+    indexes = named[find_name(query, named, "node")]
+    if len(indexes) > 1:
+        raise InputError(f"several nodes are named {quote(query)}; give one of their indexes: {listing(indexes)}")
+    return indexes[0]

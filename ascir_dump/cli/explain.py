@@ -1,0 +1,65 @@
+import click
+
+from ascir_dump.analysis.explain import Explainer
+from ascir_dump.analysis.explanation import ExplainDocument
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.lookup import find_node
+from ascir_dump.analysis.numbers import refuse_unknown
+from ascir_dump.cli import options
+from ascir_dump.cli.files import open_graphs
+from ascir_dump.cli.terminal import Terminal
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.readers.neighbours import find_subgraph, subgraph_name
+from ascir_dump.views.explain import explain_lines
+from ascir_dump.views.json_text import document_json
+from ascir_dump.views.tables import paragraphs
+
+_EXAMPLES = """\b
+Examples:
+  ascir-dump explain graph.json load_x --set s0=1000,z0t_size=16
+  ascir-dump explain graph.json %3
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("file")
+@click.argument("node")
+@options.bindings
+@options.graph
+@options.as_json
+@options.terminal
+def explain(
+    file: str, node: str, bindings: Bindings, graph_name: str | None, as_json: bool, terminal: Terminal
+) -> None:
+    """Show everything about one node.
+
+    NODE is a name, a unique ending of one, an index from VIEW 2, or %N from VIEW 1.
+    """
+    graphs = open_graphs(file, graph_name)
+    refuse_unknown(bindings, (name for facts in graphs for name in facts.symbols))
+    explanations, misses = [], []
+    for facts in graphs:
+        try:
+            index = find_node(facts, node)
+        except InputError as miss:
+            misses.append(miss.message)
+        else:
+            explanations.append(Explainer(facts, bindings).explain(index, _body(facts, index, graphs)))
+    if not explanations:
+        raise InputError(misses[0], file=graphs[0].dump.file)
+    if as_json:
+        terminal.show(document_json(ExplainDocument(nodes=explanations)))
+    else:
+        terminal.show(paragraphs(explain_lines(found, terminal.width) for found in explanations), "report")
+
+
+def _body(facts: Facts, index: int, same_file: list[Facts]) -> Facts | None:
+    node = facts.nodes[index]
+    if node.op != "VectorFunc":
+        return None
+    for other in same_file:
+        if other.graph.name == subgraph_name(node.name) and other is not facts:
+            return other
+    beside = find_subgraph(facts.dump, node.name)
+    return Facts(beside) if beside else None
