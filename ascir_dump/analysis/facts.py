@@ -6,6 +6,7 @@ from functools import cached_property
 from ascir_dump.analysis import nest
 from ascir_dump.analysis.budget import Budget
 from ascir_dump.analysis.storage import Storage
+from ascir_dump.expr import Expr
 from ascir_dump.model import AscGraph, Node, ops
 from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dataflow import Dataflow
@@ -68,10 +69,14 @@ class Facts:
         return nest.kernel_nest(self.nodes, self.paths)
 
     @cached_property
+    def sizes(self) -> set[Expr]:
+        """Every size of an axis, a tensor or scratch space."""
+        return {axis.size for axis in self.graph.axes}.union(*[node.sizes for node in self.nodes])
+
+    @cached_property
     def symbols(self) -> list[str]:
         """The size symbols, the declared ones first."""
-        sizes = {size for node in self.nodes for size in node.sizes} | {axis.size for axis in self.graph.axes}
-        used = [size.symbols for size in sizes] + [node.offset.symbols for node in self.nodes if node.attrs]
+        used = [size.symbols for size in self.sizes] + [node.offset.symbols for node in self.nodes if node.attrs]
         declared = [var.name for var in self.graph.sizes if var.value is None]
         return list(dict.fromkeys([*declared, *sorted(frozenset().union(*used))]))
 

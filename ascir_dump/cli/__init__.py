@@ -15,7 +15,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, quote
 
 # Each is the function of that name in the module of that name, which is imported only when the command runs.
-_COMMANDS = ("show", "convert", "memory", "trace", "explain")
+_COMMANDS = ("show", "convert", "memory", "trace", "explain", "check", "rules", "passes", "diff")
 
 _EXAMPLES = """\b
 Examples:

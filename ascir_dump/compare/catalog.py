@@ -1,6 +1,7 @@
 """Sort the files of a folder into kernels. This goes by their names alone, so that no file is read twice."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ascir_dump.compare.family import parents
@@ -40,6 +41,24 @@ def lone_file(path: str, optional: bool = False) -> Kernel:
 
 def kernels_under(root: str) -> list[Kernel]:
     return [kernel for folder, files in graph_files(root) for kernel in kernels_in(folder, files)]
+
+
+def kernels_of(paths: Iterable[str]) -> list[Kernel]:
+    """Folders and files, each once. Dumps that are named from one folder still form their family."""
+    kernels: list[Kernel] = []
+    dumps: dict[str, list[str]] = {}
+    for path in {os.path.normpath(path): path for path in paths}.values():
+        folder, name = os.path.split(path)
+        if os.path.isdir(path):
+            found = kernels_under(path)
+            if not found:
+                raise no_dumps(path)
+            kernels += found
+        elif dump_name(name):
+            dumps.setdefault(folder, []).append(name)
+        else:
+            kernels.append(lone_file(path))
+    return kernels + [kernel for folder, names in dumps.items() for kernel in kernels_in(folder, names)]
 
 
 def compiles_under(root: str, kernel_name: str | None = None) -> list[Kernel]:

@@ -1,5 +1,6 @@
 """Read one kernel's files, going on past those that cannot be read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,6 +32,14 @@ class Member:
     @property
     def file(self) -> str:
         return self.facts.dump.file
+
+    @property
+    def ancestors(self) -> Iterator["Member"]:
+        """From its parent up."""
+        member = self.parent
+        while member:
+            yield member
+            member = member.parent
 
     @property
     def final(self) -> bool:

@@ -1,0 +1,64 @@
+"""Rules about reading and writing global memory."""
+
+import re
+from functools import lru_cache
+
+from ascir_dump.analysis.access import global_tensor, moving_axes, reach
+from ascir_dump.checks.rule import Case, Fault, Unsure, Verdicts, rule
+from ascir_dump.expr import ZERO, Expr, Formula, at_most
+from ascir_dump.model import Tensor
+
+
+@lru_cache(maxsize=4096)
+def _touched(offset: Expr, repeats: tuple[Expr, ...], strides: tuple[Expr, ...]) -> tuple[Formula, Formula]:
+    low, high = reach(repeats, strides)
+    return low + offset.formula, high + offset.formula
+
+
+def _stale(case: Case, whole: Tensor, y: Tensor) -> bool:
+    """An early merge leaves only a name that joins the parts' names; a piece of a Split or Concat adds a number."""
+    origins = {origin for axis, _ in moving_axes(y) for origin in case.facts.axes.origins(axis)}
+    known = "|".join(map(re.escape, sorted(whole.axes, key=len, reverse=True)))
+    return any(re.sub(f"{known}|_[0-9]+", "", origin) for origin in origins)
+
+
+@rule("access-out-of-bounds", "error", "access", remedy="correct the offset or the strides of the access")
+def access_out_of_bounds(case: Case) -> Verdicts:
+    """A Load or Store reaches outside its tensor.
+
+    The end of a tensor is known only where its Data, Workspace or Output node has a shape, which Outputs seldom do.
+    A shape that lacks an axis of the access is taken for stale, and a graph fused with a cube op in UB is unchecked.
+    """
+    if case.facts.fused_with_cube:
+        yield Unsure("its views follow the tiles of a cube op, and not the tensors in memory")
+        return
+    for index, node in () if case.subgraph else case.facts.compute:
+        target = global_tensor(case.facts, index) if node.kind in ("load", "store") and node.outputs else None
+        if target is None or not node.outputs[0].repeats:
+            continue
+        tensor, y = case.nodes[target], node.outputs[0]
+        whole = tensor.outputs[0]
+        first, last = map(case.value, _touched(node.offset, y.repeats, y.strides))
+        end = case.value(reach(whole.repeats, whole.strides)[1])
+        inside = at_most(ZERO, first), last == end or not end.known or at_most(last, end)
+        if all(inside):
+            continue
+        if node.offset.is_zero and inside[0] and _stale(case, whole, y):
+            yield Unsure(f"{tensor.name} lacks an axis of {node.name}, so its recorded shape is stale")
+        elif False in inside:
+            verb = "writes" if node.kind == "store" else "reads"
+            size = f"which has {end + 1}" if end.known else "which starts at 0"
+            message = f"{node.name} {verb} elements {first} to {last} of {tensor.name}, {size}"
+            yield Fault([index], message, evidence=[f"its offset is {node.offset}"])
+        else:
+            yield case.unsure(f"{node.name} stays inside {tensor.name}", first, last, end if end.known else ZERO)
+
+
+@rule("table-not-an-input", "error", "access", remedy="store the table in an earlier kernel, and pass it in")
+def table_not_an_input(case: Case) -> Verdicts:
+    """The table of a Gather or IndirectLoad, its first input, is not read directly from a graph input."""
+    for index, node in case.facts.compute:
+        if node.kind == "gather" and (edge := case.flow.source(index, 0)) and case.nodes[edge.producer].op != "Data":
+            table = case.nodes[edge.producer]
+            message = f"the table of {node.name} is {table.name}, a {table.op}, and must come directly from a Data node"
+            yield Fault([index, edge.producer], message)

@@ -1,0 +1,90 @@
+"""Run every rule on one graph, and keep one finding for each cause."""
+
+from pydantic import Field
+
+from ascir_dump.checks.rule import RULES, Case, Fault, Rule, Severity, Topic, Unsure
+from ascir_dump.model.fields import Record
+
+# A finding explains later ones on the same nodes: those of its own topic, and of the topics that rely on it.
+_RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
+    "shapes": ("axes",),
+    "access": ("axes", "shapes"),
+    "caching": ("wiring", "shapes"),
+    "storage": ("wiring", "dtypes", "caching"),
+    "history": ("wiring", "axes", "shapes", "dtypes"),
+}
+_INDEPENDENT: tuple[Topic, ...] = ("capacity",)
+
+
+class Finding(Record):
+    rule: str
+    severity: Severity
+    file: str
+    line: int | None
+    graph: str
+    nodes: list[str]
+    message: str
+    help: str
+    evidence: list[str]
+    began: str | None = Field(None, description="The file in which this fault first shows, if that is another.")
+
+
+class Unchecked(Record):
+    rule: str
+    graph: str
+    reason: str
+    file: str
+
+
+def explains(cause: Rule, effect: Rule) -> bool:
+    if cause.topic == effect.topic:
+        return cause is effect or cause.topic not in _INDEPENDENT
+    return cause.topic in _RELIES_ON.get(effect.topic, ())
+
+
+def check_graph(case: Case) -> tuple[list[Finding], list[Unchecked]]:
+    graph, dump = case.facts.graph, case.facts.dump
+    faults: list[tuple[Rule, Fault]] = []
+    doubts: dict[tuple[str, str], None] = {}
+    for rule in RULES.values():
+        reached = case.reached(rule.since)
+        for verdict in rule.check(case) if reached is not False else ():
+            if isinstance(verdict, Unsure):
+                doubts[rule.name, verdict.reason] = None
+            elif reached:
+                faults.append((rule, verdict))
+            else:
+                doubts[rule.name, f"{verdict.message}: legal before {rule.since}, and the file names no stage"] = None
+    findings = [
+        Finding(
+            rule=rule.name,
+            severity=_severity(case, rule, fault),
+            file=dump.file,
+            line=dump.line_of(fault.nodes[0] if fault.nodes else None),
+            graph=graph.name,
+            nodes=list(dict.fromkeys([*case.facts.names(fault.nodes), *fault.gone])),
+            message=fault.message,
+            help=fault.help or rule.remedy,
+            evidence=list(fault.evidence),
+        )
+        for rule, fault in _causes(case, faults)
+    ]
+    findings.sort(key=lambda finding: finding.line or 0)
+    return findings, [Unchecked(rule=name, graph=graph.name, reason=why, file=dump.file) for name, why in doubts]
+
+
+def _severity(case: Case, rule: Rule, fault: Fault) -> Severity:
+    """The nodes around an IndirectLoad have roles that no dump records, and that exempt them from checks."""
+    return "warning" if "IndirectLoad" in case.facts.ops else fault.severity or rule.severity
+
+
+def _causes(case: Case, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:
+    """Errors go first, so that a warning never hides one."""
+    blamed: dict[int, dict[str, Rule]] = {}
+    kept = []
+    for rule, fault in sorted(faults, key=lambda pair: _severity(case, *pair) != "error"):
+        if not any(explains(cause, rule) for node in fault.nodes for cause in blamed.get(node, {}).values()):
+            kept.append((rule, fault))
+            for node in (*fault.nodes, *fault.upsets):
+                blamed.setdefault(node, {})[rule.name] = rule
+    return kept

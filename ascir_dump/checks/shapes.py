@@ -1,0 +1,277 @@
+"""Rules about extents and strides."""
+
+from collections.abc import Iterator
+
+from ascir_dump.checks.rule import Case, Fault, Unsure, Verdicts, rule
+from ascir_dump.expr import ONE, Expr, Formula, unrounded
+from ascir_dump.model import Axis, Node, Tensor, ops
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.stages import Stage
+from ascir_dump.words import listing, shape
+
+_SHAPELESS = ops.named("Nop Pad RemovePad Trunc Sinh FlashSoftmax")
+_ANY_MISMATCH = ops.named("Add Sub Mul Div TrueDiv Minimum Maximum Remainder Square LogicalAnd LogicalOr")
+_RESIZES = ops.named("Concat Split Gather IndirectLoad Pad RemovePad")
+
+
+def _elementwise(case: Case, node: Node) -> bool:
+    if node.op in ("LogicalAnd", "LogicalOr"):
+        return all(chip.arch != "2201" for chip in case.chips)
+    return node.op == "Softmax" or (node.kind == "elementwise" and node.op not in _SHAPELESS)
+
+
+def _operands(case: Case, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
+    """Each operand that a compute node made and whose view differs from the result's, with the result."""
+    node = case.nodes[index]
+    for edge in case.flow.sources(index) if node.outputs else ():
+        if edge and case.nodes[edge.producer].kind != "buffer":
+            x, y = case.flow.tensor(edge), node.outputs[0]
+            if x is None:
+                yield Unsure(f"the file does not record which output of {case.nodes[edge.producer].name} is read")
+            elif x.repeats != y.repeats or x.axes != y.axes:
+                yield edge, x, y
+
+
+def _extents(case: Case, y: Tensor) -> str:
+    return shape(case.value(repeat) for repeat in y.repeats)
+
+
+def _mismatch(case: Case, edge: Edge, x: Tensor, y: Tensor, problem: str) -> Fault:
+    node, source = case.nodes[edge.consumer], case.nodes[edge.producer].output_name(edge.output)
+    evidence = [
+        f"{name} is {_extents(case, t)} over {shape(t.axes)}" for name, t in ((source, x), (f"{node.name}.y", y))
+    ]
+    return Fault([edge.consumer, edge.producer], f"{node.name} reads {source}, which {problem}", evidence=evidence)
+
+
+def _one_or(case: Case, repeat: Expr | Formula, other: Expr | Formula) -> bool | None:
+    """Whether `repeat` is 1 or equals `other`."""
+    return case.value(repeat).value == 1 or case.equal(repeat, other)
+
+
+def _differs(case: Case, a: Expr | Formula, b: Expr | Formula) -> Unsure:
+    return case.unsure(f"{case.value(a)} = {case.value(b)}", a, b)
+
+
+def _may_stretch(node: Node, port: int, x: Tensor) -> bool:
+    """Whether this operand may differ from the result along a vectorized axis."""
+    if node.op in _ANY_MISMATCH or (port == 0 and node.op in ("LaguerrePolynomialL", "LegendrePolynomialP")):
+        return True
+    later = port > 0 and node.op in ops.COMPARISONS | ops.SELECTIONS | {"MaskedFill"}
+    one_element = all((repeat := x.repeat(axis)) and repeat.is_one for axis in x.vectorized_axes)
+    return one_element and (later or node.op in ("Pow", "ClipByValue"))
+
+
+@rule("shape-mismatch", "error", "shapes", since=Stage.TILED, remedy="broadcast the operand to the result's shape")
+def shape_mismatch(case: Case) -> Verdicts:
+    """An operand of an elementwise op does not have the shape that code generation requires of it.
+
+    Along a vectorized axis its repeat must be the result's, unless the op broadcasts inline. Along another axis it may
+    also be 1. Cube graphs are exempt.
+    """
+    for index, node in () if case.facts.has_cube else case.facts.compute:
+        for operand in _operands(case, index) if _elementwise(case, node) else ():
+            if isinstance(operand, Unsure):
+                yield operand
+                continue
+            edge, x, y = operand
+            for axis, have in zip(x.axes, x.repeats, strict=False) if x.vectorized_axes else ():
+                want, vectorized = y.repeat(axis), axis in x.vectorized_axes
+                if want is None:
+                    yield _mismatch(case, edge, x, y, f"has the axis {axis} that the result lacks")
+                elif vectorized and _may_stretch(node, edge.input, x):
+                    continue
+                elif (agree := case.equal(have, want) if vectorized else _one_or(case, have, want)) is None:
+                    yield _differs(case, have, want)
+                elif not agree:
+                    yield _mismatch(case, edge, x, y, f"has {case.value(have)} along {axis}, not {case.value(want)}")
+
+
+@rule("extent-conflict", "error", "shapes", remedy="give each extent an axis of its own, or disconnect the branches")
+def extent_conflict(case: Case) -> Verdicts:
+    """Connected nodes disagree on how long an axis is, although they will be scheduled over it together.
+
+    A repeat of 1 agrees with any. A part of the graph that has a Split, Concat, Gather, Pad or cube op is exempt, and
+    so are subgraphs.
+    """
+    extents = _extents_by_axis(case, [index for index, _ in case.facts.compute])
+    if case.subgraph or all(len(found) == 1 for found in extents.values()):
+        return
+    for part in case.flow.components(index for index, _ in case.facts.compute):
+        if any(case.nodes[i].op in _RESIZES or case.nodes[i].kind in ("cube", "unknown") for i in part):
+            continue
+        for axis, found in _extents_by_axis(case, part).items():
+            declared = case.facts.axes.get(axis)
+            size = case.value(unrounded(declared.size.formula)) if declared else None
+            usual = size if size in found else max(found, key=lambda extent: len(found[extent]))
+            assert usual is not None
+            for extent, indexes in found.items():
+                if (agree := case.equal(extent, usual)) is None:
+                    yield _differs(case, extent, usual)
+                elif not agree:
+                    yield _conflict(case, axis, (extent, indexes), (usual, found[usual]))
+
+
+def _extents_by_axis(case: Case, indexes: list[int]) -> dict[str, dict[Formula, list[int]]]:
+    views: dict[tuple[tuple[str, ...], tuple[Expr, ...]], list[int]] = {}
+    for index in indexes:
+        for y in case.nodes[index].outputs:
+            views.setdefault((y.axes, y.repeats), []).append(index)
+    extents: dict[str, dict[Formula, list[int]]] = {}
+    for (axes, repeats), owners in views.items():
+        for axis, repeat in zip(axes, repeats, strict=False):
+            if case.value(repeat).value != 1:
+                extents.setdefault(axis, {}).setdefault(case.value(unrounded(repeat.formula)), []).extend(owners)
+    return extents
+
+
+def _conflict(case: Case, axis: str, odd: tuple[Formula, list[int]], usual: tuple[Formula, list[int]]) -> Fault:
+    """It is told at a place where the two extents meet, if they do."""
+    others = set(usual[1])
+    neighbours = ((i, n) for i in odd[1] for n in case.flow.consumers(i) + case.flow.producers(i) if n in others)
+    first, second = next(neighbours, (odd[1][0], usual[1][0]))
+    names = case.facts.names
+    return Fault(
+        [first, second, *odd[1]],
+        f"{case.nodes[first].name} has {odd[0]} along {axis}, and {case.nodes[second].name}, "
+        f"to which it is connected, has {usual[0]}",
+        evidence=[f"{axis} is {extent} in {listing(names(sorted(indexes)), 4)}" for extent, indexes in (odd, usual)],
+        upsets=usual[1] if first not in case.flow.producers(second) + case.flow.consumers(second) else (),
+    )
+
+
+@rule("repeat-not-axis-size", "error", "shapes", remedy="correct the repeat, or give this extent an axis of its own")
+def repeat_not_axis_size(case: Case) -> Verdicts:
+    """A tensor's repeat is neither 1 nor the size of its axis, so the loops run past the tensor or stop short of it.
+
+    Buffer ops, subgraphs and graphs with a Concat or Split are exempt, as is the dump AfterConvertSplitToLoad, where
+    the axis is not resized yet.
+    """
+    just_split = case.label == "AfterConvertSplitToLoad" or case.facts.graph.name.endswith("_splitv_group_split")
+    if case.subgraph or just_split or case.facts.ops & {"Concat", "Split"}:
+        return
+    for name, found in _extents_by_axis(case, [index for index, _ in case.facts.compute]).items():
+        if axis := case.facts.axes.get(name):
+            size = unrounded(axis.size.formula)
+            for extent, indexes in found.items():
+                if (agree := case.equal(extent, size)) is None:
+                    yield _differs(case, extent, size)
+                elif not agree:
+                    node = case.nodes[min(indexes)].name
+                    yield Fault(sorted(indexes), f"{node} has {extent} along {name}, whose size is {case.value(size)}")
+
+
+@rule("operand-extent-mismatch", "warning", "shapes", remedy="correct the repeat: only an extent of 1 can be stretched")
+def operand_extent_mismatch(case: Case) -> Verdicts:
+    """An operand's repeat is neither 1 nor the result's; or a reduce's result is neither 1 nor its operand's.
+
+    The compiler accepts this for Add, Mul and their like. Operands that come from buffer ops are exempt.
+    """
+    for index, node in case.facts.compute:
+        reduces = node.op in ops.REDUCES
+        for operand in _operands(case, index) if reduces or node.op == "Broadcast" or _elementwise(case, node) else ():
+            if isinstance(operand, Unsure):
+                yield operand
+                continue
+            edge, x, y = operand
+            by_position = len(x.repeats) == len(y.repeats) and set(x.axes) != set(y.axes)
+            for position, (axis, have) in enumerate(zip(x.axes, x.repeats, strict=False)):
+                if want := y.repeat(axis) or (y.repeats[position] if by_position else None):
+                    if (agree := _one_or(case, *((want, have) if reduces else (have, want)))) is None:
+                        yield _differs(case, have, want)
+                    elif not agree:
+                        problem = f"has {case.value(have)} along {axis}, where the result has {case.value(want)}"
+                        yield _mismatch(case, edge, x, y, problem)
+
+
+@rule("scalar-broadcast-shared", "warning", "shapes", remedy="give each shape of consumer a Broadcast of its own")
+def scalar_broadcast_shared(case: Case) -> Verdicts:
+    """One Broadcast of a scalar feeds elementwise ops of different shapes, and is too small for one of them.
+
+    It holds before tiling only: later, the scheduler drops Broadcasts on purpose.
+    """
+    for index, node in case.facts.compute if case.facts.stage == Stage.UNSCHEDULED else ():
+        scalar = node.op == "Broadcast" and any(
+            case.nodes[i].op.startswith("Scalar") for i in case.flow.producers(index)
+        )
+        consumers = [i for i in case.flow.consumers(index) if _elementwise(case, case.nodes[i])] if scalar else []
+        results = {i: case.nodes[i].outputs[0] for i in consumers if case.nodes[i].outputs}
+        if not node.outputs or all(y.repeats != node.outputs[0].repeats for y in results.values()):
+            continue
+        x = node.outputs[0]
+        for consumer, y in results.items():
+            for axis, have in zip(x.axes, x.repeats, strict=False):
+                if have.is_one and (want := y.repeat(axis)) and not want.is_one:
+                    if (agree := case.equal(want, ONE)) is None:
+                        yield _differs(case, want, ONE)
+                    elif not agree:
+                        name = case.nodes[consumer].name
+                        problem = (
+                            f"{node.name} is {_extents(case, x)}, and also feeds {name}, which is {_extents(case, y)}"
+                        )
+                        yield Fault([consumer, index], problem)
+
+
+@rule("vector-function-mixed-extents", "error", "shapes", remedy="put them into separate vector functions")
+def vector_function_mixed_extents(case: Case) -> Verdicts:
+    """Broadcasts inside one vector function have different vectorized extents, yet its one loop nest must serve all."""
+    found = [(i, n.outputs[0]) for i, n in case.facts.compute if n.op == "Broadcast" and n.outputs and case.subgraph]
+    for index, y in found[1:]:
+        first, x = found[0]
+        parts = {part.name for axis in x.vectorized_axes + y.vectorized_axes for part in _parts(case, axis)}
+        for axis in (axis for axis in y.axes if axis in parts):
+            if (have := y.repeat(axis)) and (want := x.repeat(axis)):
+                if (agree := case.equal(have, want)) is None:
+                    yield _differs(case, have, want)
+                elif not agree:
+                    a, b = case.facts.names((index, first))
+                    message = f"{a} broadcasts to {case.value(have)} along {axis}, and {b} to {case.value(want)}"
+                    yield Fault([index, first], f"{message}, in one vector function")
+
+
+def _parts(case: Case, name: str) -> list[Axis]:
+    """The axis and, if it is merged, what it is merged from."""
+    ancestry = case.facts.axes.ancestry(name)
+    names = {name, *(parent for axis in ancestry if axis.type == "merged" for parent in axis.parents)}
+    return [axis for axis in ancestry if axis.name in names]
+
+
+@rule("reduce-output-padded", "error", "shapes", since=Stage.TILED, remedy="keep the alignment of other nodes off it")
+def reduce_output_padded(case: Case) -> Verdicts:
+    """A reduce over its last vectorized axis writes its results packed, but its output has padded strides.
+
+    Whatever reads the output then finds the wrong elements. Softmax is exempt.
+    """
+    for index, node in case.facts.compute:
+        x = case.flow.operand(index) if node.op in ops.REDUCES and node.outputs else None
+        if x is None or not x.vectorized_axes:
+            continue
+        y, last = node.outputs[0], x.vectorized_axes[-1]
+        before, after = x.repeat(last), y.repeat(last)
+        if not before or not after or before.is_one or not after.is_one:
+            continue
+        packed = ONE
+        for axis, stride in reversed(list(zip(y.vectorized_axes, y.vectorized_strides, strict=False))):
+            if stride.is_zero or (repeat := y.repeat(axis)) is None:
+                continue
+            if (agree := case.equal(stride, packed)) is None:
+                yield _differs(case, stride, packed)
+            elif not agree:
+                described = f"its output has stride {case.value(stride)} along {axis}, not {case.value(packed)}"
+                remedy = f"set that stride to {packed}: another node's alignment has leaked into it"
+                yield Fault([index], f"{node.name} writes its results packed, but {described}", help=remedy)
+            packed *= repeat.formula
+
+
+@rule("stride-on-single-element", "warning", "shapes", remedy="set the stride to 0")
+def stride_on_single_element(case: Case) -> Verdicts:
+    """A tensor has a repeat of 1 and a stride other than 0. The compiler recognises a broadcast axis by that 0.
+
+    Buffer ops, Nddma, axes of size 1 and graphs with a Concat or Split are exempt.
+    """
+    for index, node in () if case.facts.ops & {"Concat", "Split"} else case.facts.compute:
+        for y in node.outputs if node.op != "Nddma" else ():
+            for name, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=False):
+                axis = case.facts.axes.get(name) if repeat.is_one and not stride.is_zero else None
+                if axis and not axis.size.is_one and stride.valid:
+                    yield Fault([index], f"{node.name} has repeat 1 along {name}, with stride {stride.formula}")

@@ -1,0 +1,68 @@
+import os
+
+import click
+
+from ascir_dump.analysis.numbers import refuse_unknown
+from ascir_dump.cli import options
+from ascir_dump.cli.files import report_unreadable
+from ascir_dump.cli.rules import known_rule
+from ascir_dump.cli.terminal import Terminal, progress
+from ascir_dump.compare.audit import Settings, audit_all, merged
+from ascir_dump.compare.catalog import kernels_of, no_dumps
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.model.chips import Target
+from ascir_dump.views.findings import check_lines
+from ascir_dump.views.json_text import document_json
+from ascir_dump.words import quote
+
+_EXAMPLES = """\b
+Examples:
+  ascir-dump check autofuse_compile_debug/ --arch 2201
+  ascir-dump check graph.json --set s0=1024,z0t_size=16 --strict
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--ignore", metavar="RULE", multiple=True, help="Switch a rule off.")
+@click.option("--strict", is_flag=True, help="Let warnings fail too.")
+@options.bindings
+@options.target
+@options.graph
+@options.as_json
+@options.terminal
+def check(
+    paths: tuple[str, ...],
+    ignore: tuple[str, ...],
+    strict: bool,
+    bindings: Bindings,
+    target: Target,
+    graph_name: str | None,
+    as_json: bool,
+    terminal: Terminal,
+) -> None:
+    """Find what is wrong in files or folders, and which stage broke it.
+
+    Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
+    """
+    ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
+    kernels = kernels_of(paths)
+    sizes = [len(kernel.files) for kernel in kernels]
+    audits = audit_all(kernels, Settings(bindings, target, ignored, graph_name))
+    results = list(progress(zip(audits, sizes, strict=True), sum(sizes), "Checking"))
+    report = merged(document for document, _ in results)
+    if report.graphs:
+        refuse_unknown(bindings, (name for _, symbols in results for name in symbols))
+    elif graph_name is not None and not report.unreadable:
+        raise InputError(f"no graph is named {quote(graph_name)}", file=paths[0])
+    elif not report.unreadable:
+        raise no_dumps(next(filter(os.path.isdir, paths)))
+
+    if as_json:
+        terminal.show(document_json(report))
+    elif report.graphs:
+        terminal.show(check_lines(report), "report")
+    report_unreadable(report.unreadable)
+    if any(strict or fault.severity == "error" for fault in report.faults):
+        raise click.exceptions.Exit(1)
