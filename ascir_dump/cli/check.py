@@ -4,7 +4,7 @@ import click
 
 from ascir_dump.analysis.numbers import refuse_unknown
 from ascir_dump.cli import options
-from ascir_dump.cli.files import report_unreadable
+from ascir_dump.cli.folders import report_unreadable
 from ascir_dump.cli.rules import known_rule
 from ascir_dump.cli.terminal import Terminal, progress
 from ascir_dump.compare.audit import Settings, audit_all, merged

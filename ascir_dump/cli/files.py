@@ -5,8 +5,6 @@ import stat
 from collections.abc import Iterable
 from contextlib import suppress
 
-import click
-
 from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.cli.terminal import message
@@ -44,12 +42,3 @@ def write_file(path: str, text: str, inputs: Iterable[str]) -> None:
         if not device:
             with suppress(OSError):
                 os.remove(draft)
-
-
-def report_unreadable(files: Iterable[object]) -> None:
-    """The rest of a folder has been dealt with, but the exit status must still say that some of it was unusable."""
-    problems = [f"error: {problem}" for problem in files]
-    for problem in problems:
-        message(problem)
-    if problems:
-        raise click.exceptions.Exit(2)

@@ -5,15 +5,15 @@ import click
 from ascir_dump.analysis.memory import GraphMemory, MemoryDocument, graph_memory
 from ascir_dump.analysis.numbers import refuse_unknown
 from ascir_dump.cli import options
-from ascir_dump.cli.files import open_graphs, report_unreadable
-from ascir_dump.cli.terminal import Terminal, progress
+from ascir_dump.cli.files import open_graphs
+from ascir_dump.cli.folders import families, report_unreadable
+from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compare.candidates import candidates
 from ascir_dump.compare.catalog import compiles_under, no_dumps
-from ascir_dump.compare.reading import Family, Unreadable
+from ascir_dump.compare.reading import Unreadable
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model.chips import Target
-from ascir_dump.model.stages import FINAL
 from ascir_dump.views.json_text import document_json
 from ascir_dump.views.memory import folder_lines, memory_lines
 from ascir_dump.words import did_you_mean, quote
@@ -53,11 +53,9 @@ def memory(
     symbols: list[str] = []
     unreadable: list[Unreadable] = []
     lines: list[str] = []
+    options.for_kind_of_path(os.path.isdir(path), kernel_name, None)
     if os.path.isdir(path):
-        kernels = compiles_under(path, kernel_name)
-        for kernel in progress(((k, len(k.files)) for k in kernels), sum(len(k.files) for k in kernels), "Reading"):
-            finished = any(name.label == FINAL for name in kernel.names)
-            family = Family(kernel, labels=(FINAL,) if finished else None)
+        for family in families(compiles_under(path, kernel_name), finals_only=True):
             graphs += candidates(family, bindings, target, fit) or candidates(family, bindings, target, latest=True)
             symbols += family.symbols
             unreadable += family.unreadable

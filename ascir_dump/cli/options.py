@@ -18,6 +18,12 @@ kernel = click.option("--kernel", "kernel_name", metavar="NAME", help="Only this
 as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON document instead.")
 
 
+def for_kind_of_path(folder: bool, kernel_name: str | None, graph_name: str | None) -> None:
+    """Refuse the one of --kernel and --graph that would have no effect."""
+    if (graph_name if folder else kernel_name) is not None:
+        raise click.UsageError("--kernel picks from a folder, and --graph from a file")
+
+
 def terminal(command: Command) -> Command:
     """Adds --color and --no-pager, and passes them on as `terminal`."""
 

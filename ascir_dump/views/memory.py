@@ -12,7 +12,7 @@ from ascir_dump.views.chart import lifetime_chart
 from ascir_dump.views.tables import bindings_text, number, table
 from ascir_dump.words import clip, count, listing
 
-_SMALLEST = "* at the smallest tile: every size that is not set is 1."
+SMALLEST = "* at the smallest tile: every size that is not set is 1."
 _BAR = 24
 _WIDEST_FORMULA = 36
 
@@ -28,7 +28,7 @@ def memory_lines(memory: GraphMemory, names: Sequence[str], width: int) -> list[
         lines += ["", fit_text(memory.fit)]
     lines += ["", *_terms(memory), ""]
     if memory.unbound:
-        lines += [f"  {_SMALLEST}", f"    For other sizes: {set_hint(memory.unbound)}", ""]
+        lines += [f"  {SMALLEST}", f"    For other sizes: {set_hint(memory.unbound)}", ""]
     lines += [_bar(memory, capacity) for capacity in _distinct(memory.capacities)]
     if len({capacity.fits for capacity in memory.capacities}) > 1:
         lines.append("  cannot tell: the dump does not name its chip, and --arch would settle it")
@@ -149,5 +149,5 @@ def folder_lines(graphs: Sequence[GraphMemory]) -> list[str]:
         lines += [*(f"  note: {note}" for note in dict.fromkeys(note for graph in own for note in graph.notes)), ""]
     lines.append(CANDIDATE_KEY)
     if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
-        lines += [_SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
+        lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
     return lines
