@@ -1,6 +1,6 @@
 """Gather what the other analyses know of one node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, cmp_to_key
 
 from ascir_dump.analysis import access
@@ -25,6 +25,7 @@ from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, at_most, substitut
 from ascir_dump.model import Tensor, ops
 from ascir_dump.model.attrs import attr_text
 from ascir_dump.model.stages import Stage
+from ascir_dump.readers.neighbours import find_subgraph, subgraph_name
 
 
 class Explainer:
@@ -206,6 +207,18 @@ class Explainer:
             table_address=second.text if second.known else None,
             where=self._where(index, [a for a in (first, second) if a.known]) if self.facts.has_loops else {},
         )
+
+
+def body_of(facts: Facts, index: int, at_hand: Iterable[Facts]) -> Facts | None:
+    """The subgraph of a VectorFunc: one that is already read, or else the file beside the dump."""
+    node = facts.nodes[index]
+    if node.op != "VectorFunc":
+        return None
+    for other in at_hand:
+        if other.graph.name == subgraph_name(node.name) and other is not facts:
+            return other
+    beside = find_subgraph(facts.dump, node.name)
+    return Facts(beside) if beside else None
 
 
 def _wider(a: Expr, b: Expr) -> bool:

@@ -94,6 +94,11 @@ class Facts:
         """Whether the cube result arrives in UB, in tiles that only the cube's own tiling data describes."""
         return self.follows_cube and "_ub_" in f"{self.graph.name}_"
 
+    @property
+    def cube_tiled(self) -> bool:
+        """Whether its loops and tiles follow a cube op's tiling data, which no dump holds."""
+        return self.has_cube or self.fused_with_cube
+
     @cached_property
     def proves_3510(self) -> bool:
         """Nothing in a dump proves the older chip."""

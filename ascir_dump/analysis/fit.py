@@ -39,6 +39,9 @@ def fit(facts: Facts, name: str, bindings: Bindings, chips: list[Chip]) -> Fit:
     if substitute(total, {name: 1}).value is None:
         return Fit(name=name, largest=None, reason=f"cannot tell: {facts.budget.doubt or 'the total has no value'}")
 
+    if facts.cube_tiled:
+        return Fit(name=name, largest=None, reason="cannot tell: the tiles of a cube op are not in the total")
+
     axes = _split_by(facts, name, others)
     extent = minimum(*axes.values()) if axes else None
     ceiling = (extent and amount(extent)) or _LARGEST_SIZE

@@ -79,6 +79,7 @@ class GraphMemory(Record):
     padding_bytes: int | None
     capacities: list[Capacity]
     fits: bool | None = Field(description="null: it depends on the chip or on a size, or the total is not known.")
+    incomplete: bool = Field(description="The kernel has a cube op, whose tiles are not in the total.")
     fit: Fit | None
     notes: list[str]
 
@@ -129,6 +130,7 @@ def graph_memory(
         padding_bytes=amount(padding),
         capacities=capacities,
         fits=verdicts.pop() if len(verdicts) == 1 else None,
+        incomplete=facts.cube_tiled,
         fit=fitted,
         notes=_notes(facts),
     )
@@ -138,7 +140,7 @@ def _fits(facts: Facts, whole: Formula, chip: Chip) -> bool | None:
     smallest = at_smallest(whole)
     if smallest is not None and smallest > chip.ub_bytes:
         return False
-    return True if whole.value is not None and not (facts.fused_with_cube or facts.has_cube) else None
+    return True if whole.value is not None and not facts.cube_tiled else None
 
 
 def _extras(extras: list[Extra]) -> list[ExtraMemory]:
@@ -151,7 +153,7 @@ def _notes(facts: Facts) -> list[str]:
     if facts.stage != Stage.ALLOCATED:
         return [f"this graph is {facts.stage} and not allocated yet: queues and buffers come with the {FINAL} dumps"]
     notes = [*filter(None, [facts.budget.doubt]), *facts.graph.derivations]
-    if facts.fused_with_cube or facts.has_cube:
+    if facts.cube_tiled:
         notes.append(
             "this kernel has a cube op, whose tiles are sized by data that no dump holds: they are not counted"
         )

@@ -111,10 +111,10 @@ class Tracer:
         facts = self.facts
         if facts.graph.is_subgraph:
             return "a subgraph runs within one call of its VectorFunc: trace its parent"
-        if facts.has_cube or facts.fused_with_cube:
+        if facts.cube_tiled:
             return "the loops of a cube kernel follow tiling data that no dump holds"
         if not facts.has_loops:
-            return "this graph has no loops yet: they come with the BeforePartition and AutoFuseAfterOptimize dumps"
+            return "this graph has no loops yet; see AutoFuseAfterOptimize"
         return None
 
     def trace(self, max_trip_count: int | None = None) -> GraphTrace:

@@ -22,7 +22,7 @@ def ub_overflow(case: Case) -> Verdicts:
     if needed is None:
         yield Unsure(budget.doubt or "the total has no value at these sizes")
         return
-    if case.facts.fused_with_cube or case.facts.has_cube:
+    if case.facts.cube_tiled:
         yield Unsure("the tiles of a cube op are sized by data that no dump holds")
 
     def fault(chip: Chip) -> Fault:

@@ -15,12 +15,15 @@ from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, quote
 
 # Each is the function of that name in the module of that name, which is imported only when the command runs.
-_COMMANDS = ("show", "convert", "memory", "trace", "explain", "check", "rules", "passes", "diff")
+_COMMANDS = ("show", "convert", "memory", "trace", "explain", "check", "rules", "passes", "diff", "report")
 
 _EXAMPLES = """\b
 Examples:
-  ascir-dump -v FILE                 the loop, structure and memory views
-  ascir-dump convert FILE -o g.json  the graph as graph.json
+  ascir-dump -v FILE                       the loop, structure and memory views
+  ascir-dump check DIR                     what is wrong, and which stage broke it
+  ascir-dump DIR                           the stages of a compile, and what each changed
+  ascir-dump memory FILE --set s0=1024     where the on-chip memory went
+  ascir-dump report DIR -o report.html     all of it in one offline page
 
 FILE is a text dump, protobuf text, a builder script or graph.json; - is standard input.
 Exit status: 0 fine; 1 an error found, a difference, or a graph that does not fit; 2 unusable input or usage.

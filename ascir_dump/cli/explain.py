@@ -1,8 +1,7 @@
 import click
 
-from ascir_dump.analysis.explain import Explainer
+from ascir_dump.analysis.explain import Explainer, body_of
 from ascir_dump.analysis.explanation import ExplainDocument
-from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.lookup import find_node
 from ascir_dump.analysis.numbers import refuse_unknown
 from ascir_dump.cli import options
@@ -10,7 +9,6 @@ from ascir_dump.cli.files import open_graphs
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.readers.neighbours import find_subgraph, subgraph_name
 from ascir_dump.views.explain import explain_lines
 from ascir_dump.views.json_text import document_json
 from ascir_dump.views.tables import paragraphs
@@ -45,21 +43,10 @@ def explain(
         except InputError as miss:
             misses.append(miss.message)
         else:
-            explanations.append(Explainer(facts, bindings).explain(index, _body(facts, index, graphs)))
+            explanations.append(Explainer(facts, bindings).explain(index, body_of(facts, index, graphs)))
     if not explanations:
         raise InputError(misses[0], file=graphs[0].dump.file)
     if as_json:
         terminal.show(document_json(ExplainDocument(nodes=explanations)))
     else:
         terminal.show(paragraphs(explain_lines(found, terminal.width) for found in explanations), "report")
-
-
-def _body(facts: Facts, index: int, same_file: list[Facts]) -> Facts | None:
-    node = facts.nodes[index]
-    if node.op != "VectorFunc":
-        return None
-    for other in same_file:
-        if other.graph.name == subgraph_name(node.name) and other is not facts:
-            return other
-    beside = find_subgraph(facts.dump, node.name)
-    return Facts(beside) if beside else None

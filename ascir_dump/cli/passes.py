@@ -7,7 +7,7 @@ from ascir_dump.analysis.numbers import refuse_unknown
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import families, report_unreadable
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compare.audit import Settings
+from ascir_dump.compare.audit import Settings, audit
 from ascir_dump.compare.catalog import Kernel, compiles_under, no_dumps
 from ascir_dump.compare.history import node_history
 from ascir_dump.compare.passes import PassesDocument, kernel_passes, steps
@@ -55,13 +55,14 @@ def passes(
     followed = None if node is None else _node_name(kernels, node)
     trees = len(kernels) <= _MOST_TREES or kernel_name is not None
     document = PassesDocument(node=followed, dumps=[], kernels=[], unreadable=[])
+    settings = Settings(bindings, target)
     parts, symbols = [], []
     for family in families(kernels):
         document.unreadable.extend(family.unreadable)
         symbols += family.symbols if bindings else []
         if followed is None and family.members:
             own = steps(family) if trees or as_json else []
-            document.kernels.append(kernel_passes(family, Settings(bindings, target)))
+            document.kernels.append(kernel_passes(family, settings, audit(family, settings)))
             parts.append(kernel_lines(document.kernels[-1], own))
         elif followed is not None and any(followed in member.facts.flow.named for member in family.members):
             own = node_history(family, followed)

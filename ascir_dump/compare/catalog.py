@@ -32,7 +32,7 @@ class Kernel:
 
     @property
     def parents(self) -> list[int | None]:
-        return parents(self.names) if self.names else [None]
+        return parents(self.names) if self.names else [None] * len(self.files)
 
 
 def lone_file(path: str, optional: bool = False) -> Kernel:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ascir_dump.analysis.memory import GraphMemory
-from ascir_dump.compare.audit import Settings, TracedFault, audit
+from ascir_dump.compare.audit import CheckDocument, Settings, TracedFault
 from ascir_dump.compare.candidates import candidates
 from ascir_dump.compare.changes import Change, summary
 from ascir_dump.compare.diff import diff_graphs
@@ -44,8 +44,7 @@ class PassesDocument(Record):
     unreadable: list[Unreadable]
 
 
-def kernel_passes(family: Family, settings: Settings) -> KernelPasses:
-    report = audit(family, settings)
+def kernel_passes(family: Family, settings: Settings, report: CheckDocument) -> KernelPasses:
     finals = [member for member in family.members if member.final]
     fertile = {member for final in finals for member in (final, *final.ancestors)}
     tilings = (m for m in family.members if m.facts.dump.label in ("AfterDoTiling", "BeforePartition"))

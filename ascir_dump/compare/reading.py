@@ -1,5 +1,6 @@
 """Read one kernel's files, going on past those that cannot be read."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -65,6 +66,14 @@ class Family:
             if parent:
                 parent.children += read
             nearest.append(read[0] if read else parent)
+
+    @classmethod
+    def of_graphs(cls, path: str, graphs: list[Facts]) -> "Family":
+        """The graphs of one file that is already read."""
+        family = cls(Kernel(os.path.basename(path), os.path.dirname(path)))
+        family.kernel.files.append(path)
+        family.members = [Member(facts) for facts in graphs]
+        return family
 
     def _read(self, file: str) -> list[Facts]:
         try:

@@ -111,7 +111,7 @@ def _compare_groups(links: list[_Link], what: str, changes: Changes) -> set[str]
             groups.setdefault(here, {}).setdefault(there, []).append(link)
         for here, parts in groups.items():
             if len(parts) > 1:
-                *smaller, largest = sorted(list(parts.values())[::-1], key=len)
+                largest, *smaller = sorted(parts.values(), key=len, reverse=True)
                 few = [link for part in smaller for link in part]
                 subject, others = (listing((link.name for link in group), 3) for group in (few, largest))
                 text = f"{subject} {verb} share{'s' * (len(few) == 1)} {what.format(here)} with {others}"

@@ -85,7 +85,8 @@ def _rows(node: Explanation) -> Iterator[Row]:
     yield from (("storage", _stored(y.storage)) for y in node.results if y.storage)
     yield from (("scratch", _stored(scratch)) for scratch in node.scratch)
     if run := node.run:
-        yield "loops", " > ".join(run.loops) or "none"
+        if run.loops or run.calls is not None:
+            yield "loops", " > ".join(run.loops) or "none"
         if run.calls_reason and run.calls_reason == run.estimated_reason:
             yield "calls", f"cannot tell: {run.calls_reason}"
         else:

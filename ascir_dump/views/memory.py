@@ -29,7 +29,7 @@ def memory_lines(memory: GraphMemory, names: Sequence[str], width: int) -> list[
     lines += ["", *_terms(memory), ""]
     if memory.unbound:
         lines += [f"  {SMALLEST}", f"    For other sizes: {set_hint(memory.unbound)}", ""]
-    lines += [_bar(memory, capacity) for capacity in _distinct(memory.capacities)]
+    lines += [_bar(memory, capacity) for capacity in distinct_chips(memory.capacities)]
     if len({capacity.fits for capacity in memory.capacities}) > 1:
         lines.append("  cannot tell: the dump does not name its chip, and --arch would settle it")
     return [*lines, *notes, *lifetime_chart(memory, names, width)]
@@ -52,7 +52,7 @@ def _terms(memory: GraphMemory) -> list[str]:
             long_formulas[len(rows)], formula = formula, ""
         padding = f"{container.padding_bytes:,}" if container.padding_bytes else ""
         sized_by = " or ".join(clip(names, 48) for names in container.sized_by[:3])
-        rows.append([_title(container), number(container.smallest_bytes), formula, padding, sized_by])
+        rows.append([container_title(container), number(container.smallest_bytes), formula, padding, sized_by])
     if memory.blocks:
         causes = listing((clip(block.cause, 40) for block in memory.blocks), 2)
         size = sum(block.bytes for block in memory.blocks)
@@ -70,31 +70,42 @@ def _bracketed(formula: str) -> str:
     return f"({formula})" if " + " in formula or " - " in formula else formula
 
 
-def _title(container: ContainerMemory) -> str:
+def container_title(container: ContainerMemory) -> str:
     if isinstance(container, QueueMemory):
         return f"queue {container.id} {str(container.position).upper()}"
     scratch = {tenant.scratch for tenant in container.tenants}
     return f"buffer {container.id}{' scratch' if scratch == {True} else ' + scratch' if True in scratch else ''}"
 
 
-def _distinct(capacities: list[Capacity]) -> list[Capacity]:
+def distinct_chips(capacities: list[Capacity]) -> list[Capacity]:
     """With --ub-size and no --arch, the chips are alike."""
     alike = len(capacities) > 1 and len({capacity.ub_bytes for capacity in capacities}) == 1
     return [capacities[0].model_copy(update={"arch": "UB"})] if alike else capacities
 
 
 def _bar(memory: GraphMemory, capacity: Capacity) -> str:
+    used = memory.smallest_total_bytes
+    if used is None:
+        return f"  {capacity.arch}  {usage(memory, capacity)}"
+    filled = max(min(round(_BAR * used / capacity.ub_bytes), _BAR), int(used > 0))
+    return f"  {capacity.arch}  {'█' * filled}{'░' * (_BAR - filled)}  {usage(memory, capacity)}"
+
+
+def usage(memory: GraphMemory, capacity: Capacity) -> str:
     used, size = memory.smallest_total_bytes, capacity.ub_bytes
     if used is None:
-        return f"  {capacity.arch}  cannot tell how much of {size:,} B is used"
-    filled = max(min(round(_BAR * used / size), _BAR), int(used > 0))
+        return f"cannot tell how much of {size:,} B is used"
     if capacity.fits is False:
-        verdict = f"does not fit: {used - size:,} B over"
+        outcome = f"does not fit, by {used - size:,} B"
     elif capacity.fits:
-        verdict = "fits" if used <= size - TILING_MARGIN else f"fits, but tiling keeps {TILING_MARGIN} B free"
+        outcome = "fits" if used <= size - TILING_MARGIN else f"fits, but tiling keeps {TILING_MARGIN} B free"
     else:
-        verdict = "cannot tell" if memory.total_bytes is not None else "fits*"
-    return f"  {capacity.arch}  {'█' * filled}{'░' * (_BAR - filled)}  {used / size:.0%} of {size:,} B  {verdict}"
+        outcome = "cannot tell" if memory.incomplete else "fits at the smallest tile"
+    return f"{_percent(used, size)} of {size:,} B: {outcome}"
+
+
+def _percent(used: int, size: int) -> str:
+    return "<1%" if 0 < used * 200 <= size else f"{used / size:.0%}"
 
 
 def verdict(memory: GraphMemory) -> str:
@@ -102,15 +113,19 @@ def verdict(memory: GraphMemory) -> str:
     used = memory.smallest_total_bytes
     if used is None:
         return "cannot tell"
-    shares = ", ".join(f"{used / c.ub_bytes:.0%} of {c.arch}" for c in _distinct(memory.capacities))
+    shares = ", ".join(f"{_percent(used, c.ub_bytes)} of {c.arch}" for c in distinct_chips(memory.capacities))
     over = [capacity.fits is False for capacity in memory.capacities]
     if any(over):
         return f"{shares}: {'does not fit' if all(over) else 'cannot tell without --arch'}"
-    return f"{shares}: cannot tell" if memory.fits is None and memory.total_bytes is not None else shares
+    return f"{shares}: cannot tell" if memory.incomplete else shares
 
 
 def candidate_table(graphs: Sequence[GraphMemory]) -> list[str]:
-    """One kernel's candidates. Nothing is added up: most of them are alternatives."""
+    return table(candidate_rows(graphs), right=(3,))
+
+
+def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
+    """One kernel's candidates, under a row of headings. Nothing is added up: most of them are alternatives."""
     fitted = next((graph.fit.name for graph in graphs if graph.fit), "")
     rows = [["result", "group", "candidate", "UB bytes ", "", fitted and f"largest {fitted}"]]
     before: tuple[int | None, int | None] = (-1, -1)
@@ -128,7 +143,7 @@ def candidate_table(graphs: Sequence[GraphMemory]) -> list[str]:
             ]
         )
         before = place
-    return table(rows, right=(3,))
+    return rows
 
 
 def _fitted(fit: Fit) -> str:

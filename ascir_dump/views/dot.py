@@ -1,0 +1,39 @@
+"""The graph for Graphviz, with a cluster for each loop."""
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.nest import Loop, walk
+from ascir_dump.views.drawing import COLOURS, edge_label, family
+from ascir_dump.words import clip, printable
+
+
+def _string(*lines: str) -> str:
+    """Graphviz reads backslash escapes and HTML entities inside a quoted string."""
+    escaped = (
+        printable(clip(line, 500)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+    )
+    return '"' + "\\n".join(escaped) + '"'
+
+
+def dot_lines(facts: Facts) -> list[str]:
+    def node(index: int, indent: str) -> str:
+        own = facts.nodes[index]
+        label = _string(f"[{index}] {own.name}", own.op + " (cached)" * own.cached)
+        return f'{indent}n{index} [label={label}, fillcolor="{COLOURS[family(own)]}"];'
+
+    lines = [f"digraph {_string(facts.graph.name)} {{", '  node [shape=box, style="rounded,filled"];']
+    lines += [node(index, "  ") for index in range(len(facts.nodes)) if index not in facts.statements]
+    for depth, item in walk(facts.nest):
+        indent = "  " * (depth + 1)
+        if isinstance(item, Loop):
+            title = f"{'cores:' if facts.axes.type(item.axis) == 'block_outer' else 'for'} {item.axis}"
+            lines += [f"{indent}subgraph cluster_{len(lines)} {{", f"{indent}  label={_string(title)}; labeljust=l;"]
+        else:
+            lines.append(f"{indent}}}" if item is None else node(item, indent))
+    for edge in facts.flow.edges:
+        lines.append(f"  n{edge.producer} -> n{edge.consumer} [label={_string(edge_label(facts, edge))}];")
+    for number, (index, port) in enumerate(facts.flow.dangling):
+        source = facts.nodes[index].inputs[port]
+        label = _string(f"{source.node if source else ''}?", "missing")
+        lines.append(f"  missing{number} [label={label}, style=dashed, color=red];")
+        lines.append(f"  missing{number} -> n{index} [style=dashed, color=red];")
+    return [*lines, "}"]
