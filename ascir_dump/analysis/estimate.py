@@ -115,13 +115,13 @@ class CostModel:
         for axis in split:
             if marked and "fused" in node.exec_condition and (outer := self._outer_axis(axis)):
                 calls = maximum(ONE, base / outer.size.at(self.bindings))
-                return Estimate(calls, f"{why}: once for each pass over {outer.name}")
+                return Estimate(calls, f"{why}, so once for each pass over {outer.name}")
             # The inputs are tried in name order, up to the first that is broadcast along this loop.
             broadcast = sources if marked else self._meets(axis, self.broadcast) & sources
             if not broadcast:
                 continue
             tried = sources & ((broadcast & -broadcast) * 2 - 1)
-            lowered = Estimate(base / axis.size.at(self.bindings), f"{why}: the same on each trip of {axis.name}")
+            lowered = Estimate(base / axis.size.at(self.bindings), f"{why}, and the same on each trip of {axis.name}")
             if self._meets(axis, self.reduced) & tried or not self._meets(axis, self.kept) & tried:
                 return lowered
             reduce_loop = next((other for other in split if self._meets(other, self.reduced) & sources), None)

@@ -87,12 +87,12 @@ class Guards:
         if self.facts.ops & ops.REDUCES:
             return Guard("whether a graph with an ArgMax honours cache marks is not known", settled=False)
         if "origin" in self.facts.nodes[index].exec_condition:
-            return Guard("cached: first trip only", first=(1,))
+            return Guard("cached, so first trip only", first=(1,))
         blocks, tiles = tree.of_type("block_inner"), tree.of_type("tile_outer")
         if not tiles or (self.core and not blocks):
             return Guard("it is cached, but the axes that its guard tests are missing", settled=False)
         phase = self.indices.size(blocks[0].name) * self.core if self.core else ZERO
-        reason = f"cached: first trip, and each time {tiles[0].name} starts over"
+        reason = f"cached, so the first trip and each time {tiles[0].name} starts over"
         return Guard(reason, period=self.indices.trips(tiles[0].name), phase=phase)
 
     def _single(self, index: int, guard: Guard) -> Guard:
@@ -104,8 +104,6 @@ class Guards:
         if guard.first or not guard.settled:
             return guard
         if two_slots or unallocated:
-            reason = (
-                "a single element: first trip, and the second if it is read back as a scalar, which is not recorded"
-            )
+            reason = "a single element, so the first trip, and the second if read back as a scalar (not recorded)"
             return guard._replace(reason=reason, first=(1, 2))
-        return guard._replace(reason="a single element: first trip only", first=(1,))
+        return guard._replace(reason="a single element, so first trip only", first=(1,))

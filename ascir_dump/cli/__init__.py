@@ -26,6 +26,7 @@ Examples:
   ascir-dump report DIR -o report.html     all of it in one offline page
 
 FILE is a text dump, protobuf text, a builder script or graph.json; - is standard input.
+
 Exit status: 0 fine; 1 an error found, a difference, or a graph that does not fit; 2 unusable input or usage.
 """
 

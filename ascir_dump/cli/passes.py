@@ -45,7 +45,7 @@ def passes(
     as_json: bool,
     terminal: Terminal,
 ) -> None:
-    """Show the stages and candidates of a compile, and what each stage changed.
+    """Show what each stage of a compile changed, and its candidates.
 
     With more than three kernels, each gets one line, and --kernel opens one.
     """

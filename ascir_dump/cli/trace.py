@@ -38,7 +38,7 @@ def trace(
     as_json: bool,
     terminal: Terminal,
 ) -> None:
-    """Show the loops with their trip counts, and how often each node runs."""
+    """Show real trip counts, and how often each node runs."""
     graphs = open_graphs(file, graph_name)
     refuse_unknown(bindings, (name for facts in graphs for name in facts.symbols))
     traces = [Tracer(facts, bindings, core).trace(max_trip_count if unroll else None) for facts in graphs]

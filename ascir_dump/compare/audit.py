@@ -91,11 +91,12 @@ def audit(family: Family, settings: Settings) -> CheckDocument:
     chips = settings.target.chips(family.proves_3510)
     related = bool(family.kernel.names)
     members = [member for member in family.members if settings.graph in (None, member.facts.graph.name)]
+    by_name = {member.facts.graph.name: member.facts for member in family.members if member.facts.graph.name}
     tracker = _Tracker()
     findings: list[Finding] = []
     unchecked: dict[tuple[str, str, str], Unchecked] = {}
     for member in members:
-        parent = member.parent.facts if member.parent else None
+        parent = member.parent.facts if member.parent else by_name.get(member.facts.graph.name.rpartition("_VfSub")[0])
         found, doubts = check_graph(Case(member.facts, settings.bindings, chips, parent))
         findings += [tracker.add(member, finding, related) for finding in found if finding.rule not in settings.ignored]
         for doubt in doubts:

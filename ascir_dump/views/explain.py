@@ -1,6 +1,7 @@
 """`explain`: one node on one screen."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ascir_dump.analysis.explanation import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
 from ascir_dump.analysis.numbers import set_hint
@@ -9,6 +10,8 @@ from ascir_dump.views.trace import estimated
 from ascir_dump.words import clip, listing
 
 Row = tuple[str, str]
+
+_LONGEST_REPEATED = 14  # a longer cell that equals its left neighbour is not spelled out again
 
 
 def explain_lines(node: Explanation, width: int) -> list[str]:
@@ -55,6 +58,10 @@ def _table(values: list[tuple[str, Value]]) -> list[str]:
         )
     vectorized = {dim.axis for _, value in values for dim in value.dimensions if dim.vectorized_stride}
     axes = dict.fromkeys(axis for column in columns for axis in column)
+    for axis in axes:
+        for left, right in reversed(list(pairwise(columns))):
+            if len(right.get(axis, "")) > _LONGEST_REPEATED and right[axis] == left.get(axis):
+                right[axis] = "same"
     return table(
         [
             ["repeat @ stride" if axes else "", *(f"{title}: {clip(value.name, 22)}" for title, value in values)],
@@ -78,7 +85,7 @@ def _rows(node: Explanation) -> Iterator[Row]:
         yield from _indirect(node.indirect)
     if node.op != "Store":
         yield from (
-            ("layout", f"{y.name}: {y.layout}" if len(node.results) > 1 else y.layout) for y in node.results if y.layout
+            ("result", f"{y.name}: {y.layout}" if len(node.results) > 1 else y.layout) for y in node.results if y.layout
         )
     yield "producers", _refs(node.producers)
     yield "consumers", _refs(node.consumers)
