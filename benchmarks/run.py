@@ -3,6 +3,7 @@
 The exit status is 1 if a figure is past its budget. Rows that need `../shared/corpus` are left out without it.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -69,7 +70,7 @@ def figures(scratch):
         if name == "show":
             yield "`show`, 20,000 nodes", whole.ratio, 12, "× floor"
             yield "`show`, 20,000 nodes, peak memory", megabytes(name, *flags, large), 500, "MB"
-        growth = (whole.ratio - start.ratio) / (tenth.ratio - start.ratio)
+        growth = (whole.seconds - start.seconds) / (tenth.seconds - start.seconds)
         yield f"`{name}`, work for 20,000 nodes over that for 2,000", growth, 12, "×"
     yield "`passes`, one kernel", timed("passes", EXAMPLES / "bias_gelu").ratio, 3, "× floor"
     yield "`diff`, two graphs of 2,000 nodes", timed("diff", small, files[2_000, True]).ratio, 6, "× floor"
@@ -78,8 +79,9 @@ def figures(scratch):
     yield "`report`, 60 dumps, size", page.stat().st_size / 2**20, 2, "MiB"
     if RUNS.is_dir():
         yield "`check`, 3,293 dumps", timed("check", RUNS).ratio, 40, "× floor"
-        growth = megabytes("check", RUNS) / megabytes("check", RUNS / "kernels")
-        yield "`check`, peak memory for 3,293 dumps over that for a tenth", growth, 1.25, "×"
+        copies = [shutil.copytree(RUNS, scratch / f"copy_{n}", copy_function=shutil.copyfile) for n in range(4)]
+        growth = megabytes("check", *copies) / megabytes("check", RUNS)
+        yield "`check`, peak memory for four times the dumps", growth, 1.25, "×"
 
 
 def main():

@@ -74,6 +74,13 @@ class Facts:
         return {axis.size for axis in self.graph.axes}.union(*[node.sizes for node in self.nodes])
 
     @cached_property
+    def unknown_axes(self) -> frozenset[str]:
+        """The names that nodes use for axes, and that the axis table lacks."""
+        lists = {node.axes or () for node in self.nodes} | {(node.loop_axis,) for node in self.nodes if node.loop_axis}
+        lists.update([axes for node in self.nodes for y in node.outputs for axes in (y.axes, y.vectorized_axes)])
+        return frozenset().union(*lists).difference(self.axes.by_name)
+
+    @cached_property
     def symbols(self) -> list[str]:
         """The size symbols, the declared ones first."""
         used = [size.symbols for size in self.sizes] + [node.offset.symbols for node in self.nodes if node.attrs]

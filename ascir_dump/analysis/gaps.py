@@ -6,6 +6,8 @@ from ascir_dump.words import listing
 
 
 def unknown_axes(facts: Facts, node: Node) -> list[str]:
+    if not facts.unknown_axes:
+        return []
     named = [*(node.axes or ()), *([] if node.loop_axis is None else [node.loop_axis])]
     for y in node.outputs:
         named += y.axes + y.vectorized_axes
@@ -26,12 +28,13 @@ def node_gaps(facts: Facts) -> dict[int, list[str]]:
         gaps.setdefault(index, []).append(missing_input(facts, index, port))
     for cycle in facts.flow.cycles:
         gaps.setdefault(cycle[0], []).append(f"dataflow cycle through {listing(facts.names(cycle))}")
+    invalid = {size for size in facts.sizes if not size.valid}
     for index, node in enumerate(facts.nodes):
         found = [f"unknown axis {axis}" for axis in unknown_axes(facts, node)]
         if node.op not in ops.OPS:
             found.append(f"unknown op {node.op}")
         found += [f"unknown dtype {y.dtype}" for y in node.outputs if y.dtype and y.dtype not in dtypes.DTYPES]
-        if not all([size.valid for size in node.sizes]):  # noqa: C419 (a list is faster here)
+        if invalid and invalid.intersection(node.sizes):
             found.append("a size is an invalid expression")
         if found:
             gaps.setdefault(index, []).extend(found)

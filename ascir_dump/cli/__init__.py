@@ -86,11 +86,11 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000, 20, 100)  # a graph is many small objects that all stay alive
+    gc.set_threshold(20_000)  # graphs are many small objects, and few of them are garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         cli(prog_name="ascir-dump")
     finally:
-        gc.freeze()  # or the interpreter would search them all for cycles as it exits
+        gc.freeze()  # or the interpreter would search every object for cycles as it exits

@@ -1,5 +1,6 @@
 """Reading the graphs that a command is given, and writing the file that it is asked for."""
 
+import gc
 import os
 import stat
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from ascir_dump.errors import InputError
 def open_graphs(path: str, graph_name: str | None) -> list[Facts]:
     if os.path.isdir(path):
         raise InputError(f"is a folder, and this command takes one file; `ascir-dump {path}` lists them", file=path)
+    gc.disable()  # all that is read from one file stays alive, so a search for garbage would find none
     dumps = readers.pick(readers.read(path), graph_name)
     for dump in dumps:
         for note in dump.notes:

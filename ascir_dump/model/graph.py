@@ -165,9 +165,9 @@ class Node(Record):
         return self.exec_condition.startswith("cache")
 
     @property
-    def sizes(self) -> tuple[Expr, ...]:
+    def sizes(self) -> list[Expr]:
         """Every size expression of its tensors and scratch space."""
-        return (*(size for y in self.outputs for size in y.sizes), *(tmp.size for tmp in self.tmp_buffers))
+        return [size for y in self.outputs for size in y.sizes] + [tmp.size for tmp in self.tmp_buffers]
 
     @property
     def offset(self) -> Expr:

@@ -1,6 +1,7 @@
 """From a path to the graphs in it."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 from ascir_dump import limits
@@ -32,9 +33,11 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
 
 
 def _text(path: str) -> str:
+    if path == "-" and sys.stdin is None:
+        raise InputError("is closed")
     data = bytearray()
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
             while len(data) <= limits.FILE_BYTES and (chunk := stream.read(1 << 18)):
                 data += chunk
     except OSError as error:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import cast, get_args
 
 from ascir_dump.errors import InputError
@@ -15,6 +15,9 @@ from ascir_dump.words import quote
 _TYPES = {label: axis_type for axis_type, label in TYPE_LABELS.items()}
 _AXIS_HEAD = re.compile(r"(.*?)\((-?[0-9]{1,18})\) : (.*)")
 _REFERENCE_END = re.compile(r"\.y(?:\[([0-9]{1,9}|\?)\])?(?:, |$)")
+_INTEGER = re.compile(r"-?[0-9]{1,19}")
+_NO_INPUT = re.compile(r"(?:nil)?(?:, |$)")
+_POSITIONS, _HARDWARE = get_args(Position), get_args(Hardware)
 _MEM_KEYS = {"tensor_id", "que_id", "buf_id", "buf_num", "reuse_id", "depth", "pos"}
 
 
@@ -29,7 +32,7 @@ def inside(text: str, brackets: str) -> str:
 
 
 def integer(text: str) -> int:
-    if not re.fullmatch(r"-?[0-9]{1,19}", text):
+    if not _INTEGER.fullmatch(text):
         raise expected("an integer", text)
     return int(text)
 
@@ -75,7 +78,9 @@ class AxisNames:
     def __init__(self, axis_lines: Iterable[str]) -> None:
         declared = [m[1] for line in axis_lines if (m := _AXIS_HEAD.fullmatch(line))]
         self._odd = sorted((name for name in declared if re.search(r"[,:()]", name)), key=len, reverse=True)
-        self._lists: dict[str, tuple[str, ...]] = {}
+        # A dump repeats a few lists many times.
+        self.names = cache(self._names)
+        self.vectorized = cache(self._vectorized)
 
     def axis(self, line: str, position: int) -> Axis:
         """`z0t(3) : TILE_IN, size:z0t_size, from: {z0}`; 8.5 has the size first, and more at the end."""
@@ -94,12 +99,10 @@ class AxisNames:
             parents=self.names(parents[: parents.rfind("}") + 1] or parents) if parents else (),
         )
 
-    def names(self, text: str) -> tuple[str, ...]:
-        if text not in self._lists:
-            self._lists[text] = tuple(name for name, _ in self._items(text, ",") if name)
-        return self._lists[text]
+    def _names(self, text: str) -> tuple[str, ...]:
+        return tuple(name for name, _ in self._items(text, ",") if name)
 
-    def vectorized(self, text: str) -> tuple[tuple[str, ...], tuple[Expr, ...]]:
+    def _vectorized(self, text: str) -> tuple[tuple[str, ...], tuple[Expr, ...]]:
         """`{z0t:64, z1:1}`. A stride that the compiler lacks is left blank."""
         items = self._items(text, ":")
         strides = [stride for _, stride in items]
@@ -111,11 +114,8 @@ class AxisNames:
         body = inside(text, "{}") + ","
         for i, name in enumerate(self._odd):  # stand-ins that no splitting can cut
             body = re.sub(rf"(^|, ){re.escape(name)}(?={after_name})", rf"\g<1>\0{i}", body)
-        items = [item.partition(":") if after_name == ":" else (item, "", "") for item in _split(body)]
+        items = [item.partition(":") if after_name == ":" else (item, "", "") for item in split(body)]
         return [(self._odd[int(a[1:])] if a.startswith("\0") else a, b) for a, _, b in items if a or b]
-
-
-_split = lru_cache(maxsize=1024)(split)
 
 
 class References:
@@ -130,9 +130,9 @@ class References:
         at = 0
         while at < len(text):
             odd = next((name for name in self._odd if text.startswith(name + ".y", at)), "")
-            if not odd and (gap := re.match(r"(?:nil)?(?:, |$)", text[at : at + 5])):
+            if not odd and (gap := _NO_INPUT.match(text, at)):
                 inputs.append(None)
-                at += gap.end()
+                at = gap.end()
                 continue
             end = _REFERENCE_END.search(text, at + len(odd))
             if end is None:
@@ -144,14 +144,14 @@ class References:
 
 def position(text: str) -> Position:
     word = text.removeprefix("TPosition::").lower()
-    if word not in get_args(Position):
+    if word not in _POSITIONS:
         raise expected("GM, VECIN, VECOUT or VECCALC", text)
     return cast(Position, word)
 
 
 def hardware(text: str, contained: bool) -> Hardware | None:
     """None where it is what the tensor's queue or buffer implies."""
-    if text.lower() not in get_args(Hardware):
+    if text.lower() not in _HARDWARE:
         raise expected("GM or UB", text)
     return None if text == ("UB" if contained else "GM") else cast(Hardware, text.lower())
 

@@ -87,7 +87,8 @@ def _tensor_type(y: Tensor) -> str:
 def _vector_type(y: Tensor) -> str:
     if not y.vectorized_axes:
         return y.dtype or "?"
-    extents = [str(y.repeat(axis) or f"{axis}_size") for axis in y.vectorized_axes]
+    repeats = dict(zip(y.axes, y.repeats, strict=False))
+    extents = [repeats[axis].text if axis in repeats else f"{axis}_size" for axis in y.vectorized_axes]
     return f"vector<{'x'.join(extents)}x{_element(y.dtype)}>"
 
 
