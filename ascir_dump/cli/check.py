@@ -7,14 +7,17 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import report_unreadable
 from ascir_dump.cli.rules import known_rule
 from ascir_dump.cli.terminal import Terminal, progress
-from ascir_dump.compare.audit import Settings, audit_all, merged
-from ascir_dump.compare.catalog import kernels_of, no_dumps
+from ascir_dump.compare.audit import Settings, merged
+from ascir_dump.compare.batches import audit_in_batches
+from ascir_dump.compare.catalog import count_files, kernels_of, no_dumps
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model.chips import Target
 from ascir_dump.views.findings import check_lines
 from ascir_dump.views.json_text import document_json
 from ascir_dump.words import quote
+
+_FILES_WORTH_A_POOL = 200
 
 _EXAMPLES = """\b
 Examples:
@@ -47,13 +50,13 @@ def check(
     Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
     """
     ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
-    kernels = kernels_of(paths)
-    sizes = [len(kernel.files) for kernel in kernels]
-    audits = audit_all(kernels, Settings(bindings, target, ignored, graph_name))
-    results = list(progress(zip(audits, sizes, strict=True), sum(sizes), "Checking"))
-    report = merged(document for document, _ in results)
+    files = count_files(paths)
+    parallel = files >= _FILES_WORTH_A_POOL and "-" not in paths
+    work = audit_in_batches(kernels_of(paths), Settings(bindings, target, ignored, graph_name), parallel)
+    batches = list(progress(((batch, batch.files) for batch in work), files, "Checking"))
+    report = merged(batch.report for batch in batches)
     if report.graphs:
-        refuse_unknown(bindings, (name for _, symbols in results for name in symbols))
+        refuse_unknown(bindings, (name for batch in batches for name in batch.symbols))
     elif graph_name is not None and not report.unreadable:
         raise InputError(f"no graph is named {quote(graph_name)}", file=paths[0])
     elif not report.unreadable:

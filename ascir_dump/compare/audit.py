@@ -1,23 +1,17 @@
 """Check whole compiles: every dump, each against its parent, and each fault traced to where it began."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from ascir_dump.checks import RULES, Case, Finding, Unchecked, check_graph
 from ascir_dump.checks.findings import explains
-from ascir_dump.compare.catalog import Kernel
 from ascir_dump.compare.reading import Family, Member, Unreadable
 from ascir_dump.expr import Bindings
 from ascir_dump.model.chips import Target
 from ascir_dump.model.fields import Record
-
-_FILES_WORTH_A_POOL = 200
-_KERNELS_A_TASK = 4
 
 
 class TracedFault(Record):
@@ -128,30 +122,10 @@ def _traced(fault: Occurrences, finals: list[Member]) -> TracedFault:
 
 
 def merged(documents: Iterable[CheckDocument]) -> CheckDocument:
-    parts = list(documents)
-    return CheckDocument(
-        graphs=sum(part.graphs for part in parts),
-        findings=[finding for part in parts for finding in part.findings],
-        faults=[fault for part in parts for fault in part.faults],
-        unchecked=[doubt for part in parts for doubt in part.unchecked],
-        unreadable=[file for part in parts for file in part.unreadable],
-    )
-
-
-def _audit_kernel(kernel: Kernel, settings: Settings) -> tuple[CheckDocument, list[str]]:
-    family = Family(kernel)
-    return audit(family, settings), family.symbols if settings.bindings else []
-
-
-def audit_all(kernels: Sequence[Kernel], settings: Settings) -> Iterator[tuple[CheckDocument, list[str]]]:
-    """For each kernel in turn, its report and the size symbols that it has. Only a few are in memory at a time."""
-    work = partial(_audit_kernel, settings=settings)
-    workers = min(os.cpu_count() or 1, 8)
-    files = [file for kernel in kernels for file in kernel.files]
-    if workers == 1 or len(kernels) == 1 or len(files) < _FILES_WORTH_A_POOL or "-" in files:
-        yield from map(work, kernels)
-        return
-    from concurrent.futures import ProcessPoolExecutor
-
-    with ProcessPoolExecutor(workers) as pool:
-        yield from pool.map(work, kernels, chunksize=_KERNELS_A_TASK)
+    whole = CheckDocument(graphs=0, findings=[], faults=[], unchecked=[], unreadable=[])
+    graphs = 0
+    for part in documents:
+        graphs += part.graphs
+        for name in ("findings", "faults", "unchecked", "unreadable"):
+            getattr(whole, name).extend(getattr(part, name))
+    return whole.model_copy(update={"graphs": graphs})

@@ -1,7 +1,7 @@
 """Sort the files of a folder into kernels. This goes by their names alone, so that no file is read twice."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ascir_dump.compare.family import parents
@@ -39,31 +39,37 @@ def lone_file(path: str, optional: bool = False) -> Kernel:
     return Kernel(os.path.basename(path), os.path.dirname(path), [path], optional=optional)
 
 
-def kernels_under(root: str) -> list[Kernel]:
-    return [kernel for folder, files in graph_files(root) for kernel in kernels_in(folder, files)]
+def kernels_under(root: str) -> Iterator[Kernel]:
+    return (kernel for folder, files in graph_files(root) for kernel in kernels_in(folder, files))
 
 
-def kernels_of(paths: Iterable[str]) -> list[Kernel]:
+def kernels_of(paths: Iterable[str]) -> Iterator[Kernel]:
     """Folders and files, each once. Dumps that are named from one folder still form their family."""
-    kernels: list[Kernel] = []
     dumps: dict[str, list[str]] = {}
     for path in {os.path.normpath(path): path for path in paths}.values():
         folder, name = os.path.split(path)
         if os.path.isdir(path):
-            found = kernels_under(path)
-            if not found:
-                raise no_dumps(path)
-            kernels += found
+            yield from kernels_under(path)
         elif dump_name(name):
             dumps.setdefault(folder, []).append(name)
         else:
-            kernels.append(lone_file(path))
-    return kernels + [kernel for folder, names in dumps.items() for kernel in kernels_in(folder, names)]
+            yield lone_file(path)
+    for folder, names in dumps.items():
+        yield from kernels_in(folder, names)
+
+
+def count_files(paths: Iterable[str]) -> int:
+    total = 0
+    for path in paths:
+        if not (found := sum(len(names) for _, names in graph_files(path)) if os.path.isdir(path) else 1):
+            raise no_dumps(path)
+        total += found
+    return total
 
 
 def compiles_under(root: str, kernel_name: str | None = None) -> list[Kernel]:
     """The kernels that the compiler dumped. Only where there are none do other graph files count."""
-    found = kernels_under(root)
+    found = list(kernels_under(root))
     kernels = [kernel for kernel in found if kernel.names] or found
     if not kernels:
         raise no_dumps(root)

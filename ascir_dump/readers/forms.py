@@ -11,7 +11,7 @@ _INSTEAD = "open the ascgraph_*.txt of the same stage instead"
 
 def read_text(text: str) -> list[Dump]:
     # Files that were concatenated keep their byte-order marks, and terminals and web pages pad with no-break spaces.
-    text = re.sub(r"\r*\n|\r", "\n", text) if "\r" in text else text
+    text = re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
     dumps = _read_form(text.replace("\ufeff", "").replace("\xa0", " "))
     for dump in dumps:
         try:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ascir_dump.errors import InputError
 from ascir_dump.model.candidates import normal_name
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.source import STDIN, read
@@ -15,15 +14,14 @@ _BY_PRODUCTS = ("ge_onnx_", "py_code_", "api_param_", ".")
 
 def graph_files(root: str) -> Iterator[tuple[str, list[str]]]:
     """Each folder under `root`, with the names of the files in it that may hold a graph of their own."""
-
-    def unreadable(error: OSError) -> None:
-        raise InputError(f"cannot be read: {error.strerror}", file=error.filename)
-
-    for folder, subfolders, names in os.walk(root, onerror=unreadable):
+    refused: list[OSError] = []
+    for folder, subfolders, names in os.walk(root, onerror=refused.append):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         names = [name for name in names if name.endswith(_SUFFIXES) and not name.startswith(_BY_PRODUCTS)]
         if names:
             yield folder, sorted(names)
+    for error in refused:  # passed on as a file, a folder that cannot be listed is reported like one
+        yield os.path.dirname(error.filename), [os.path.basename(error.filename)]
 
 
 def subgraph_name(node_name: str) -> str:
