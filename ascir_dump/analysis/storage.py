@@ -123,7 +123,8 @@ class Storage:
             and later.tensor is not None
             and later.node.op in ops.IN_PLACE
             and self.flow.sole_consumer(earlier.index, earlier.port) == later.index
-            and earlier.tensor.dtype == later.tensor.dtype
+            # Where the op's signature demands one dtype, a difference is a fault of its own, and no overlap.
+            and (earlier.tensor.dtype == later.tensor.dtype or ops.OPS[later.node.op].outputs == "a")
             and earlier.position != "vecin"
         )
 

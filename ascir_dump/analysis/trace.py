@@ -114,7 +114,7 @@ class Tracer:
         if facts.cube_tiled:
             return "the loops of a cube kernel follow tiling data that no dump holds"
         if not facts.has_loops:
-            return "this graph has no loops yet; see AutoFuseAfterOptimize"
+            return "only a later stage chooses the loops"
         return None
 
     def trace(self, max_trip_count: int | None = None) -> GraphTrace:

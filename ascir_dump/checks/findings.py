@@ -10,7 +10,7 @@ _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
     "shapes": ("axes",),
     "access": ("axes", "shapes"),
     "caching": ("wiring", "shapes"),
-    "storage": ("wiring", "dtypes", "caching"),
+    "storage": ("wiring", "caching"),
     "history": ("wiring", "axes", "shapes", "dtypes"),
 }
 _INDEPENDENT: tuple[Topic, ...] = ("capacity",)

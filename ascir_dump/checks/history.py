@@ -99,8 +99,8 @@ def value_changing_cast_removed(case: Case) -> Verdicts:
                 kept = case.flow.named.get(step.name, [])[:1]
                 yield Fault(
                     [*kept, new],
-                    f"{before[0].name} reached {node.name} through {step.name}, a Cast to {step.dtype} that changes "
-                    "values, and no longer does",
+                    f"{node.name} no longer gets {before[0].name} through a value-changing Cast to {step.dtype}",
                     evidence=[f"before: {was}", f"now:    {now}"],
+                    help=f"keep {step.name} as a Cast to {step.dtype}",
                     gone=[step.name],
                 )

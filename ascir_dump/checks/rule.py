@@ -17,7 +17,7 @@ Topic = Literal["wiring", "axes", "dtypes", "shapes", "access", "caching", "stor
 
 class Fault(NamedTuple):
     nodes: Sequence[int]
-    """The node at fault first, then the others that the message is about. None for a fault in the axis table."""
+    """The node at fault first, then the others that the message is about. Empty for a fault in the axis table."""
     message: str
     help: str | None = None
     evidence: Sequence[str] = ()

@@ -136,6 +136,14 @@ def store_not_to_memory(case: Case) -> Verdicts:
                 yield Fault([index, consumer], f"{node.name} feeds {target.name}, a {target.op}, and not global memory")
 
 
+@rule("unsupported-op", "warning", "wiring", since="AutoFuseBeforeOptimize", remedy="keep that op out of the fusion")
+def unsupported_op(case: Case) -> Verdicts:
+    """The graph has an Unsupported node, which a front end puts where it cannot express an op."""
+    for index, node in enumerate(case.nodes):
+        if node.op == "Unsupported":
+            yield Fault([index], f"{node.name} stands for an op that the front end could not express")
+
+
 @rule("unused-result", "warning", "wiring", since="AutoFuseBeforeOptimize", remedy="remove it, or reconnect its reader")
 def unused_result(case: Case) -> Verdicts:
     """Nothing reads any output of a node. Dead nodes are removed at the start, so a pass has lost an edge.
@@ -144,14 +152,6 @@ def unused_result(case: Case) -> Verdicts:
     """
     for index in _unread(case):
         yield Fault([index], f"nothing reads the result of {case.nodes[index].name}")
-
-
-@rule("unsupported-op", "warning", "wiring", since="AutoFuseBeforeOptimize", remedy="keep that op out of the fusion")
-def unsupported_op(case: Case) -> Verdicts:
-    """The graph has an Unsupported node, which a front end puts where it cannot express an op."""
-    for index, node in enumerate(case.nodes):
-        if node.op == "Unsupported":
-            yield Fault([index], f"{node.name} stands for an op that the front end could not express")
 
 
 @rule("unknown-op", "warning", "wiring", remedy="check the spelling; if the op is new, its operands go unchecked")

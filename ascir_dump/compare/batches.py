@@ -1,6 +1,7 @@
 """Check many kernels on several cores, with only a few of them in memory at a time."""
 
 import os
+import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -27,7 +28,8 @@ def audit_in_batches(kernels: Iterable[Kernel], settings: Settings, parallel: bo
         return
     from concurrent.futures import Future, ProcessPoolExecutor
 
-    with ProcessPoolExecutor(workers) as pool:
+    # Ctrl-C is for this process to answer.
+    with ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
         running: deque[Future[Batch]] = deque()
         for batch in _batches(kernels):
             running.append(pool.submit(_audit, batch, settings))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pydantic import Field
 
 from ascir_dump.model.fields import Record
-from ascir_dump.words import listing
+from ascir_dump.words import count, listing
 
 # kind: how a summary says it of some nodes. The order is that of a report.
 _KINDS = {
@@ -82,7 +82,12 @@ def summary(changes: Sequence[Change]) -> str:
         kinds.setdefault(change.kind, []).append(change)
     implied = {"graph", *(["rewired"] if kinds.keys() & {"added", "removed"} else ())}
     implied |= {"sizes", "order", "axis-removed"} if len(kinds.keys() - implied - {"sizes", "order"}) > 1 else set()
-    clauses = [clause for kind in kinds if kind not in implied for clause in _clauses(kind, kinds[kind])]
+    fused = []
+    if "removed" in kinds and [change.detail for change in kinds.get("added", ())] == ["VectorFunc added"]:
+        gone = count(sum(len(change.nodes) for change in kinds["removed"]), "node")
+        fused = [f"{gone} replaced by {count(len(kinds['added'][0].nodes), 'VectorFunc')}"]
+        implied |= {"added", "removed"}
+    clauses = fused + [clause for kind in kinds if kind not in implied for clause in _clauses(kind, kinds[kind])]
     if len(clauses) > _MOST_CLAUSES + 1:
         clauses[_MOST_CLAUSES:] = [f"{len(clauses) - _MOST_CLAUSES} more changes"]
     return "; ".join(clauses)

@@ -77,7 +77,8 @@ class AxisNames:
 
     def __init__(self, axis_lines: Iterable[str]) -> None:
         declared = [m[1] for line in axis_lines if (m := _AXIS_HEAD.fullmatch(line))]
-        self._odd = sorted((name for name in declared if re.search(r"[,:()]", name)), key=len, reverse=True)
+        odd = sorted((name for name in declared if re.search(r"[,:()]", name)), key=len, reverse=True)
+        self._odd = {f"<\n{number}>": name for number, name in enumerate(odd)}  # stand-ins that no line can hold
         # A dump repeats a few lists many times.
         self.names = cache(self._names)
         self.vectorized = cache(self._vectorized)
@@ -112,10 +113,10 @@ class AxisNames:
 
     def _items(self, text: str, after_name: str) -> list[tuple[str, str]]:
         body = inside(text, "{}") + ","
-        for i, name in enumerate(self._odd):  # stand-ins that no splitting can cut
-            body = re.sub(rf"(^|, ){re.escape(name)}(?={after_name})", rf"\g<1>\0{i}", body)
+        for stand_in, name in self._odd.items():
+            body = re.sub(rf"(?:^|(?<=, )){re.escape(name)}(?={after_name})", stand_in, body)
         items = [item.partition(":") if after_name == ":" else (item, "", "") for item in split(body)]
-        return [(self._odd[int(a[1:])] if a.startswith("\0") else a, b) for a, _, b in items if a or b]
+        return [(self._odd.get(name, name), rest) for name, _, rest in items if name or rest]
 
 
 class References:

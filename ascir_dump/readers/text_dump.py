@@ -26,7 +26,7 @@ def _dump(listing: Listing) -> Dump:
         with at_line(number):
             axes.append(names.axis(line, position))
     nodes = _reader(listing)(listing, names).nodes()
-    if not listing.closed:
+    if not listing.closed or (listing.flat and nodes and not nodes[-1].outputs):
         _refuse_if_cut_off(listing, nodes)
     with at_line(listing.line):
         graph = AscGraph(name=listing.name, sizes=tuple(sizes), axes=tuple(axes), nodes=tuple(nodes))
@@ -49,14 +49,17 @@ def _reader(listing: Listing) -> type[ViewReader]:
 
 
 def _refuse_if_cut_off(listing: Listing, nodes: list[Node]) -> None:
-    """With no closing line to go by, a whole graph is one whose last node leads somewhere."""
+    """With no closing line to go by, a whole graph is one that leads somewhere."""
     if not nodes:
         raise InputError("the dump is cut off: it lists no nodes", listing.line)
     last, line = nodes[-1], listing.nodes[-1].line
-    read = any(source and source.node == last.name for node in nodes for source in node.inputs)
-    if not last.outputs or not (read or (last.op in ("Output", "Workspace") and last.inputs)):
+    read = {source.node for node in nodes for source in node.inputs if source}
+    if not last.outputs or not (last.name in read or (last.op in ("Output", "Workspace") and last.inputs)):
         raise InputError(f"the dump seems cut off: it ends at {quote(last.name)}, and not with a whole Output", line)
-    if listing.nodes[-1].properties[-1][1].endswith(f" {last.outputs[-1].dtype}") and (
-        last.outputs[-1].dtype not in dtypes.DTYPES
-    ):
+    dtype = last.outputs[-1].dtype
+    if dtype not in dtypes.DTYPES and listing.nodes[-1].properties[-1][1].endswith(f" {dtype}"):
         raise InputError(f"the dump is cut off inside the dtype of {quote(last.name)}", line)
+    unread = next((node for node in nodes if node.kind != "buffer" and node.name not in read), None)
+    if listing.flat and unread:
+        problem = f"nothing reads {quote(unread.name)}, and the empty line that ends a flat dump is missing"
+        raise InputError(f"the dump seems cut off: {problem}", line)

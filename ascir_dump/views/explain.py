@@ -64,7 +64,7 @@ def _table(values: list[tuple[str, Value]]) -> list[str]:
                 right[axis] = "same"
     return table(
         [
-            ["repeat @ stride" if axes else "", *(f"{title}: {clip(value.name, 22)}" for title, value in values)],
+            ["repeat @ stride" if axes else "", *(f"{title}: {clip(value.name, 18)}" for title, value in values)],
             ["dtype", *(value.dtype or "?" for _, value in values)],
             *([a + " (vector)" * (a in vectorized), *(column.get(a, "") for column in columns)] for a in axes),
         ]

@@ -21,7 +21,7 @@ def title(step: DumpStep) -> str:
     suffix = "" if normal_name(step.kernel) == graph else graph.removeprefix(kernel).lstrip("_")
     if step.stage == SUBGRAPH:
         return f"{name.seq:05} {suffix[suffix.rfind('VfSubgraph') :]}"
-    return f"{name.seq:05} {step.stage} {clip(suffix, 60)}".rstrip()
+    return f"{name.seq:05} {step.stage} {'group ' * suffix.isdigit()}{clip(suffix, 60)}".rstrip()
 
 
 def tree_lines(steps: Sequence[DumpStep], kernel: KernelPasses | None = None) -> list[str]:

@@ -14,6 +14,7 @@ from ascir_dump.readers.script import sizes
 from ascir_dump.readers.script.assemble import assemble
 from ascir_dump.readers.script.values import (
     Api,
+    Borrowed,
     Foreign,
     GraphValue,
     Member,
@@ -53,12 +54,12 @@ class BuilderApi:
             case GraphValue() | NodeValue():
                 return Member(holder, (name,))
             case Member(NodeValue() as node, ("attr", "sched")) if name == "axis":
-                return list(node.fields.get("axes", ()))
+                return Borrowed(node.fields.get("axes", ()))
             case Member(owner, path):
                 return Member(owner, (*path, name))
             case TensorValue(node, output) if (key := _TENSOR_LISTS.get(name, name)) in node.outputs.get(output, {}):
                 value = node.outputs[output][key]
-                return Api(("dtypes", value)) if key == "dtype" else list(value)
+                return Api(("dtypes", value)) if key == "dtype" else Borrowed(value)
             case Axis() if name in ("size", "name"):
                 return holder.size.formula if name == "size" else holder.name
         raise NotFollowedError(f"reading .{name} of {describe(holder)}")

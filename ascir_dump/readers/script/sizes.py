@@ -55,7 +55,7 @@ def apply(function: str, args: list[Any]) -> Formula | Foreign:
 
 
 def arithmetic(op: ast.operator, left: Any, right: Any) -> Any:
-    if isinstance(op, ast.Add) and type(left) is type(right) and isinstance(left, list | str):
+    if isinstance(op, ast.Add) and any(isinstance(left, kind) and isinstance(right, kind) for kind in (list, str)):
         return left + right
     if isinstance(op, ast.Mult) and isinstance(left, list) and isinstance(right, int) and right <= limits.RANK:
         return left * right

@@ -74,10 +74,14 @@ class Member:
     path: tuple[str, ...]
 
 
+class Borrowed(list[Any]):
+    """A list that was read off a node. Whether a change to it reaches the node is not known."""
+
+
 def is_part(value: object) -> bool:
     """Whether code that is handed this value could change a graph."""
     if isinstance(value, list):
-        return any(map(is_part, value))
+        return isinstance(value, Borrowed) or any(map(is_part, value))
     return isinstance(value, Api | Function | GraphValue | NodeValue | TensorValue | Member)
 
 

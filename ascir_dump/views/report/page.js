@@ -214,6 +214,11 @@ byId("theme").onclick = () => {
   const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.theme = dark ? "light" : "dark";
 };
+byId("widen").onclick = () => {
+  byId("widen").setAttribute("aria-pressed", document.querySelector(".bench").classList.toggle("wide"));
+  graph.fit(0.5);
+  follow();
+};
 byId("search").addEventListener("input", search);
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
