@@ -1,0 +1,61 @@
+import re
+from os.path import basename
+
+import pytest
+
+from ascir_dump.compare.catalog import kernels_under
+from tests.corpus.data import CASES, FAULTY, RUNS, load
+from tests.support import CORPUS, run
+
+
+def documented_parent(dumps, position):
+    """The rule of docs/compiles.md, written out again, and on the names inside the files."""
+    name, label = dumps[position]
+    earlier = list(enumerate(dumps[:position]))[::-1]
+
+    def latest(test):
+        return next((i for i, dump in earlier if test(*dump)), None)
+
+    if label == "_Subgraph_":
+        return latest(lambda n, _: n == name.rpartition("_VfSubgraph_")[0])
+    if re.search(r"_S\d+G\d+C\d+$", name):
+        stem, found = name.rpartition("_")[0], latest(lambda n, _: n == name)
+        for variant in ("", "_load_to_nddma", "_nddma", "_unaligned", "_inline", "_non_db"):
+            stem = stem.removesuffix(variant)
+            found = found if found is not None else latest(lambda *dump, stem=stem: dump == (stem, "AfterDoTiling"))
+        return found if found is not None else latest(lambda *dump: dump == (stem, "BeforeAutoSchedule"))
+    if label == "AfterDoTiling":
+        return latest(lambda _, other: other == "BeforeAutoSchedule")
+    if label in ("AfterDeserialize", "AutoFuseBeforeRemoveDanglingNodes"):
+        return latest(lambda _, other: other == "AfterDeserialize")
+    stems = [
+        (len(n), i)
+        for i, (n, other) in earlier
+        if other not in ("BeforeAutoSchedule", "AfterDoTiling") and f"{name}_".startswith(f"{n}_")
+    ]
+    return max(stems, default=(0, None))[1]
+
+
+def test_every_run_is_one_tree_by_the_documented_rule():
+    for folder in RUNS:
+        [kernel] = kernels_under(str(folder))
+        dumps = [(load(file).name, name.label) for file, name in zip(kernel.files, kernel.names, strict=True)]
+        assert kernel.parents.count(None) == 1, folder
+        for position, parent in enumerate(kernel.parents):
+            # chain_200 has two dumps only, and a long name is cut to 60 characters on the way.
+            exempt = "chain_200" in folder.name or len(dumps[position][0]) == 60
+            assert parent == documented_parent(dumps, position) or exempt, kernel.files[position]
+
+
+def test_three_kernels_in_one_folder():
+    kernels = run("passes", CORPUS / "folders" / "three-kernels", "--json").json["kernels"]
+    assert {kernel["name"]: kernel["dumps"] for kernel in kernels} == {"bias_gelu": 13, "row_sum": 18, "softmax": 8}
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if (FAULTY / c["name"] / "good").is_dir()], ids=lambda c: c["name"])
+def test_diff_leads_with_the_first_bad_file(case):
+    folder = FAULTY / case["name"]
+    changes = run("diff", folder / "good", folder / "bad", "--json").json["changes"]
+    assert basename(changes[0]["file_b"]) == case["first_bad_file"]
+    lead = run("diff", folder / "good", folder / "bad").out.partition("\n\n")[0]
+    assert case["first_bad_file"] in lead and any(node in lead for node in case["nodes"])

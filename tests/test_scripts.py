@@ -1,0 +1,95 @@
+import pytest
+
+import ascir_dump
+from tests.support import FORMS, refusal, run
+
+HEAD = """from autofuse.pyautofuse import ascir
+g = ascir.HintGraph("g")
+s0 = g.create_size("s0")
+z0 = g.create_axis("z0", s0)
+x = ascir.ops.Data("x", g)
+x.y.dtype = ascir.dtypes.float16
+"""
+
+
+def test_the_inductors_script_infers_dtypes_and_leaves_out_the_fused_wrapper():
+    graph = ascir_dump.load(FORMS / "asc_graph.py")
+    assert (graph.name, len(graph.nodes)) == ("graph0_hint", 9)
+    assert {node.outputs[0].dtype for node in graph.nodes} == {"f16"}
+
+
+def test_a_dtype_that_the_op_table_does_not_decide_is_unknown():
+    script = HEAD + 'c = ascir.ops.Cast("c")\nc.x = x.y\na = ascir.ops.Abs("a")\na.x = c.y\n'
+    assert [node.outputs[0].dtype for node in ascir_dump.loads(script + "g.infer_dtypes()").nodes] == [
+        "f16",
+        None,
+        None,
+    ]
+    assert [node.outputs[0].dtype for node in ascir_dump.loads(script).nodes] == ["f16", "f32", "f32"]
+
+
+@pytest.mark.parametrize(
+    ("source", "size"),
+    [
+        ("s0 * 96", "(96 * s0)"),
+        ("ascir.SizeExpr(1)", "1"),
+        ("ascir.SizeExpr(3) * 4 + 2**3", "20"),
+        ("s0 - 1", "(-1 + s0)"),
+        ("ascir.Max(s0, 8)", "Max(8, s0)"),
+        ("Min(s0, 8)", "Min(8, s0)"),
+        ("ascir.Mod(s0, 8) + s0 % 8", "(2 * Mod(s0, 8))"),
+        ("z0.size * s0", "(s0 * s0)"),
+    ],
+)
+def test_size_arithmetic(source, size):
+    assert ascir_dump.loads(f'{HEAD}g.create_axis("z1", {source})').axes[1].size.text == size
+
+
+@pytest.mark.parametrize("call", ["", 'if __name__ == "__main__":\n    main()\n'])
+def test_graphs_built_inside_functions(call, tmp_path):
+    path = tmp_path / "s.py"
+    path.write_text(
+        "import autofuse.pyautofuse as af\n"
+        "def build(name, op_name='x'):\n"
+        "    g = af.ascir.HintGraph(name)\n"
+        "    af.ascir.ops.Data(f'{name}/{op_name}', g)\n"
+        "    return g\n"
+        "def main():\n"
+        "    print(build('a'), build('b', op_name='y'))\n" + call
+    )
+    assert [(graph.name, graph.nodes[0].name) for graph in ascir_dump.load_all(path)] == [("a", "a/x"), ("b", "b/y")]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'for i in range(3): ascir.ops.Abs("a", g)',
+        "if unknown: x.y.size = [1]",
+        "helpers.decorate(g)",
+        'setattr(x.y, "size", [1])',
+        'exec("x.y.size = [1]")',
+        "x.y.size = [compute()]",
+        "x.y.size = [s for s in [s0]]",
+        "x.y.colour = 3",
+        "g.apply_split(x, z0)",
+        "nodes = {'x': x}",
+        "del x",
+        "ascir.ops.Abs('a', g).x = missing.y",
+        "dims = [s0]; dims.append(4); x.y.size = dims",
+        "x.y.size = [1]; x.y.size[0] = 2",
+        "x.y.size = [1]; x.y.size.append(2)",
+    ],
+)
+def test_what_builds_the_graph_in_another_way_is_an_error_with_its_line(statement):
+    assert refusal("-", stdin=HEAD + statement).startswith("error: <stdin>:7: cannot follow ")
+
+
+def test_a_script_is_never_run(tmp_path):
+    witness = tmp_path / "ran"
+    script = f"{HEAD}import os\nos.system('touch {witness}')\nwith open('{witness}', 'w') as f:\n    f.write('x')\n"
+    assert run("-", stdin=script).status == 0
+    assert not witness.exists()
+
+
+def test_a_syntax_error_has_its_line():
+    assert "<stdin>:7: is not valid Python" in refusal("-", stdin=HEAD + "x.y.size = [1,")
