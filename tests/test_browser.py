@@ -25,7 +25,7 @@ def report(browser, tmp_path):
     page = browser.new_page(viewport={"width": 1500, "height": 900})
     trouble = []
     page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
+    page.on("pageerror", lambda error: trouble.append(error.message))
     page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda request: request.url.startswith(tmp_path.as_uri()) or trouble.append(request.url))
 

@@ -40,6 +40,13 @@ def test_what_cannot_be_proved_is_unchecked_until_set_settles_it():
     assert run("check", "-", "--set", "s1=192", stdin=draft).out == "No findings in 1 graph.\n"
 
 
+def test_a_stale_shape_is_no_proof_of_an_access_out_of_bounds():
+    draft = product()
+    draft.y("x").update(axes=["z0"], repeats=[50], strides=[1])
+    result = run("check", "-", "--json", stdin=draft)
+    assert (rules_of(result), rules_of(result, "unchecked")) == ([], ["access-out-of-bounds"])
+
+
 def test_what_fails_on_one_chip_only_is_unchecked_until_the_chip_is_known():
     draft = Draft.of()
     loads(3)(draft)

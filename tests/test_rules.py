@@ -83,6 +83,8 @@ def two_broadcasts(repeat):
             g.node(name).update(op="Broadcast", inputs=g.node(name)["inputs"][:1])
             g.y(name)["dtype"] = "f16"
         g.y("Store_add_00")["dtype"] = "f16"
+        g.node("add_0")["inputs"] = ["Load_load_01"]
+        g.node("Output_add_00")["inputs"].append("cast_0")
         g["nodes"].remove(g.node("Load_broadcast_00"))
         for node in g["nodes"][2:-1]:
             node["outputs"][0]["repeats"][3] = 264

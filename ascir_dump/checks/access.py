@@ -15,7 +15,13 @@ def _touched(offset: Expr, repeats: tuple[Expr, ...], strides: tuple[Expr, ...])
     return low + offset.formula, high + offset.formula
 
 
-def _stale(case: Case, whole: Tensor, y: Tensor) -> bool:
+def _is_piece(case: Case, axis: str) -> bool:
+    """A Concat that becomes Stores leaves an axis `z1_2` for each piece of `z1`."""
+    stem, _, number = axis.rpartition("_")
+    return number.isdigit() and stem in case.facts.axes.by_name
+
+
+def _lacks_an_axis(case: Case, whole: Tensor, y: Tensor) -> bool:
     """An early merge leaves only a name that joins the parts' names; a piece of a Split or Concat adds a number."""
     origins = {origin for axis, _ in moving_axes(y) for origin in case.facts.axes.origins(axis)}
     known = "|".join(map(re.escape, sorted(whole.axes, key=len, reverse=True)))
@@ -27,7 +33,8 @@ def access_out_of_bounds(case: Case) -> Verdicts:
     """A Load or Store reaches outside its tensor.
 
     The end of a tensor is known only where its Data, Workspace or Output node has a shape, which Outputs seldom do.
-    A shape that lacks an axis of the access is taken for stale, and a graph fused with a cube op in UB is unchecked.
+    A shape that lacks an axis of the access, or is that of one piece of a Concat, is taken for stale. That is left
+    unchecked, and so is a graph that is fused with a cube op in UB.
     """
     if case.facts.fused_with_cube:
         yield Unsure("its views follow the tiles of a cube op, and not the tensors in memory")
@@ -43,8 +50,9 @@ def access_out_of_bounds(case: Case) -> Verdicts:
         inside = at_most(ZERO, first), last == end or not end.known or at_most(last, end)
         if all(inside):
             continue
-        if node.offset.is_zero and inside[0] and _stale(case, whole, y):
-            yield Unsure(f"{tensor.name} lacks an axis of {node.name}, so its recorded shape is stale")
+        piece = node.kind == "store" and any(_is_piece(case, axis) for axis in whole.axes)
+        if inside[0] and (piece or (node.offset.is_zero and _lacks_an_axis(case, whole, y))):
+            yield Unsure(f"the recorded shape of {tensor.name} is not that of the tensor which {node.name} accesses")
         elif False in inside:
             verb = "writes" if node.kind == "store" else "reads"
             size = f"which has {end + 1}" if end.known else "which starts at 0"

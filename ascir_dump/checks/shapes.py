@@ -20,6 +20,12 @@ def _elementwise(case: Case, node: Node) -> bool:
     return node.op == "Softmax" or (node.kind == "elementwise" and node.op not in _SHAPELESS)
 
 
+def _has_pieces(case: Case) -> bool:
+    """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump."""
+    just_split = case.label == "AfterConvertSplitToLoad" or case.facts.graph.name.endswith("_splitv_group_split")
+    return just_split or bool(case.facts.ops & {"Concat", "Split"})
+
+
 def _operands(case: Case, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
     """Each operand that a compute node made and whose view differs from the result's, with the result."""
     node = case.nodes[index]
@@ -147,8 +153,7 @@ def repeat_not_axis_size(case: Case) -> Verdicts:
     Buffer ops, subgraphs and graphs with a Concat or Split are exempt, as is the dump AfterConvertSplitToLoad, where
     the axis is not resized yet.
     """
-    just_split = case.label == "AfterConvertSplitToLoad" or case.facts.graph.name.endswith("_splitv_group_split")
-    if case.subgraph or just_split or case.facts.ops & {"Concat", "Split"}:
+    if case.subgraph or _has_pieces(case):
         return
     for name, found in _extents_by_axis(case, [index for index, _ in case.facts.compute]).items():
         if axis := case.facts.axes.get(name):
@@ -214,8 +219,16 @@ def scalar_broadcast_shared(case: Case) -> Verdicts:
 
 @rule("vector-function-mixed-extents", "error", "shapes", remedy="put them into separate vector functions")
 def vector_function_mixed_extents(case: Case) -> Verdicts:
-    """Broadcasts inside one vector function have different vectorized extents, yet its one loop nest must serve all."""
-    found = [(i, n.outputs[0]) for i, n in case.facts.compute if n.op == "Broadcast" and n.outputs and case.subgraph]
+    """Broadcasts inside one vector function have different vectorized extents, yet its one loop nest must serve all.
+
+    A Broadcast that only feeds a further one is exempt.
+    """
+    found = [
+        (index, node.outputs[0])
+        for index, node in (case.facts.compute if case.subgraph else ())
+        if node.op == "Broadcast" and node.outputs
+        if any(case.nodes[reader].op != "Broadcast" for reader in case.flow.consumers(index))
+    ]
     for index, y in found[1:]:
         first, x = found[0]
         parts = {part.name for axis in x.vectorized_axes + y.vectorized_axes for part in _parts(case, axis)}
@@ -267,9 +280,9 @@ def reduce_output_padded(case: Case) -> Verdicts:
 def stride_on_single_element(case: Case) -> Verdicts:
     """A tensor has a repeat of 1 and a stride other than 0. The compiler recognises a broadcast axis by that 0.
 
-    Buffer ops, Nddma, axes of size 1 and graphs with a Concat or Split are exempt.
+    Buffer ops, Nddma, axes of size 1, graphs with a Concat or Split and the dump AfterConvertSplitToLoad are exempt.
     """
-    for index, node in () if case.facts.ops & {"Concat", "Split"} else case.facts.compute:
+    for index, node in () if _has_pieces(case) else case.facts.compute:
         for y in node.outputs if node.op != "Nddma" else ():
             for name, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=False):
                 axis = case.facts.axes.get(name) if repeat.is_one and not stride.is_zero else None

@@ -86,7 +86,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # graphs are many small objects, and few of them are garbage
+    gc.set_threshold(10_000, 2, 2)  # seldom, as graphs are many small objects; but thoroughly, to free whole kernels
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
