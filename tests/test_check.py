@@ -130,6 +130,36 @@ def test_a_file_that_cannot_be_read_does_not_stop_the_rest(tmp_path):
     assert result.err == f"error: {only(folder, '*AfterMergeAxis*')}: is empty\n"
 
 
+def test_a_stage_is_not_blamed_alone_if_the_dump_before_it_is_unreadable(tmp_path):
+    folder = shutil.copytree(BAD, tmp_path / "run")
+    only(folder, "*AfterDtypeConsistency*").write_text("")
+    assert "it may have begun in ascgraph_00002_" in run("check", folder).out
+    assert "AfterGraphPass: with the unreadable dump before it" in run(folder).out
+    assert run("diff", BAD, folder)[:2] == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("edit", "rule", "said"),
+    [
+        (lambda g: g.node("relu").update(op="Novel"), "unknown-op", "may be computed in place"),
+        (lambda g: g.axis("z0").update(size="ceil(s0 / 2)"), "invalid-size", "did you mean Ceiling"),
+        (lambda g: g["axes"].append({"name": "z9", "size": -4}), "invalid-size", "'-4'"),
+    ],
+)
+def test_what_we_do_not_know_is_a_warning_and_no_more(edit, rule, said):
+    draft = Draft.of()
+    edit(draft)
+    result = run("check", "-", "--json", stdin=draft)
+    assert (result.status, rules_of(result)) == (0, [rule]) and said in result.out
+
+
+def test_a_misspelt_dtype_and_a_lost_axis_are_one_finding_each():
+    script = (FORMS / "asc_graph.py").read_text().replace("float16", "flaot16")
+    assert rules_of(run("check", "-", "--json", stdin=script)) == ["unusable-dtype"]
+    text = "".join(line for line in Draft.of().text.splitlines(keepends=True) if "z0t(3)" not in line)
+    assert rules_of(run("check", "-", "--json", stdin=text)) == ["unknown-axis"]
+
+
 def test_a_folder_with_no_dumps_is_no_pass(tmp_path):
     assert "holds no dumps" in refusal("check", tmp_path)
     (tmp_path / "notes.txt").write_text("a neighbour")

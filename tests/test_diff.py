@@ -121,6 +121,15 @@ def test_changes_are_told_in_the_compilers_terms(edit, expected):
     assert messages(Draft.of(), edited) == expected
 
 
+def test_renamed_nodes_are_told_apart_by_their_consumers():
+    before = Draft.of(EXAMPLES / "subgraph.json", "bias_gelu_0_B0Y0_S0G0C0_VfSubgraph_0")
+    after = copy.deepcopy(before)
+    for number, node in enumerate(after["nodes"][:4]):
+        after.rename(node["name"], f"n{number}")
+    after["nodes"][0]["attrs"], after["nodes"][1]["attrs"] = after["nodes"][1]["attrs"], after["nodes"][0]["attrs"]
+    assert {change.kind for change in ascir_dump.diff(before.graph, after.graph)} == {"renamed", "attribute"}
+
+
 def test_what_a_split_does_to_every_tensor_is_said_once_and_hides_nothing():
     before, after = (Draft.of(only(COMPILE, pattern)) for pattern in ("*BeforeAutoSchedule*", "*B0Y0_AfterDoTiling*"))
     kinds = [change.kind for change in ascir_dump.diff(before.graph, after.graph)]

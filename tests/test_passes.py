@@ -87,6 +87,11 @@ def test_many_kernels_get_a_line_each(tmp_path):
     assert "did you mean wrap_bytes" in refusal(tmp_path, "--kernel", "wrap_byte")
 
 
+def test_a_file_that_the_compiler_did_not_name_is_a_kernel_of_its_own():
+    assert "flat-9.0.txt" in run(EXAMPLES / "forms").out
+    assert run(EXAMPLES / "forms", "--kernel", "flat-9.0.txt").out.startswith("Kernel flat-9.0.txt: 1 dump")
+
+
 def test_one_nodes_history():
     out = run(EXAMPLES / "wrap_bytes" / "bad", "--node", "unsigned").out
     for event in (

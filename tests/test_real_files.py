@@ -80,9 +80,10 @@ def test_a_stray_line_does_not_cost_the_rest_of_the_nodes():
         (VERBOSE.encode("utf-16"), "UTF-16"),
         (bytes(range(256)), "binary"),
         ("Graph: 加法\nSizes:\n".encode("gbk"), "not UTF-8"),
+        (VERBOSE.replace("\n", "\n> ").encode(), "start with a prefix"),
         (b"Dear diary,\n", "holds no ASCIR graph"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_an_unusable_file_is_named_with_the_cause(content, cause, tmp_path):
     path = tmp_path / "it.txt"

@@ -88,6 +88,12 @@ class Facts:
         return list(dict.fromkeys([*declared, *sorted(frozenset().union(*used))]))
 
     @cached_property
+    def has_pieces(self) -> bool:
+        """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump."""
+        just_split = self.dump.label == "AfterConvertSplitToLoad" or self.graph.name.endswith("_splitv_group_split")
+        return just_split or bool(self.ops & {"Concat", "Split"})
+
+    @cached_property
     def has_cube(self) -> bool:
         return any(node.kind == "cube" for node in self.nodes)
 

@@ -12,7 +12,7 @@ from ascir_dump.analysis.pinning import pinned
 from ascir_dump.analysis.storage import Tenant
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
 from ascir_dump.model.candidates import place_of
-from ascir_dump.model.chips import Chip
+from ascir_dump.model.chips import WRONG_ARCH, Chip
 from ascir_dump.model.fields import Record
 from ascir_dump.model.stages import FINAL, Stage
 
@@ -132,7 +132,7 @@ def graph_memory(
         fits=verdicts.pop() if len(verdicts) == 1 else None,
         incomplete=facts.cube_tiled,
         fit=fitted,
-        notes=_notes(facts),
+        notes=_notes(facts) + ([WRONG_ARCH] if facts.proves_3510 and chips[-1].arch != "3510" else []),
     )
 
 

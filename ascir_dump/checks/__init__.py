@@ -2,7 +2,7 @@
 
 # They run in this order, so that a cause is found before what follows from it.
 # isort: off
-from ascir_dump.checks import wiring, axes, operands, shapes, access, caching, storage, capacity, history  # noqa: F401
+from ascir_dump.checks import wiring, axes, operands, shapes, strides, access, caching, storage, capacity, history  # noqa: F401
 
 # isort: on
 from ascir_dump.checks.findings import Finding, Unchecked, check_graph

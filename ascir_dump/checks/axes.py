@@ -2,8 +2,12 @@
 
 from ascir_dump.analysis.gaps import unknown_axes
 from ascir_dump.checks.rule import Case, Fault, Unsure, Verdicts, rule
+from ascir_dump.expr import Expr
+from ascir_dump.expr.functions import FUNCTIONS
 from ascir_dump.model.stages import Stage
-from ascir_dump.words import count, listing, shape
+from ascir_dump.words import count, did_you_mean, listing, quote, shape
+
+_MOST_INVALID_SIZES = 20
 
 
 @rule("unknown-axis", "error", "axes", remedy="declare the axis, or refer to the one that replaced it")
@@ -46,7 +50,8 @@ def repeated_axis(case: Case) -> Verdicts:
 def axis_id_out_of_place(case: Case) -> Verdicts:
     """An axis's id is not its position in the table. The scheduler looks axes up by position."""
     graph = case.facts.graph
-    if wrong := [(p, axis) for p, axis in enumerate(graph.axes) if graph.axis_id(p) != p]:
+    wrong = [(p, axis) for p, axis in enumerate(graph.axes) if graph.axis_id(p) != p]
+    if wrong and not case.facts.unknown_axes:  # a lost axis shifts those after it
         yield Fault((), listing((f"axis {axis.name} has id {axis.id} at position {p}" for p, axis in wrong), 3))
 
 
@@ -128,15 +133,27 @@ def loop_axis_vectorized(case: Case) -> Verdicts:
             yield Fault([index], f"{node.name} loops over {node.loop_axis}, and also vectorizes it")
 
 
-@rule("invalid-size", "warning", "axes", remedy="set the size: a pass has left it null")
+@rule("invalid-size", "warning", "axes", remedy="correct the size")
 def invalid_size(case: Case) -> Verdicts:
-    """A size is `invalid expression`, which is how the compiler prints a null one. Nothing that needs it is checked."""
+    """A size is null, calls an unknown function, or makes an axis negative. Nothing that needs it is checked.
+
+    The compiler prints a null size as `invalid expression`.
+    """
     for axis in case.facts.graph.axes:
-        if not axis.size.valid:
-            yield Fault((), f"the size of axis {axis.name} is an invalid expression")
-    for index, node in case.facts.compute if not all(size.valid for size in case.facts.sizes) else ():
-        if not all(size.valid for size in node.sizes):
-            yield Fault([index], f"a repeat, stride or scratch size of {node.name} is an invalid expression")
+        if not axis.size.valid or axis.size.unknown_functions or (axis.size.formula.value or 0) < 0:
+            yield Fault((), f"axis {axis.name} has the size {_described(axis.size)}")
+    invalid = {size for size in case.facts.sizes if not size.valid or size.unknown_functions}
+    for size in sorted(invalid - {axis.size for axis in case.facts.graph.axes}, key=str)[:_MOST_INVALID_SIZES]:
+        if users := [index for index, node in case.facts.compute if size in node.sizes]:
+            yield Fault(users, f"{case.nodes[users[0]].name} has the size {_described(size)}")
+
+
+def _described(size: Expr) -> str:
+    for name in sorted(size.unknown_functions):
+        return (
+            f"{quote(size.text)}, and {name} is no function; {did_you_mean(name.capitalize(), filter(None, FUNCTIONS))}"
+        )
+    return quote(size.text)
 
 
 @rule("undeclared-size", "warning", "axes", since="BeforeAutoSchedule", remedy="add the symbol to the graph's sizes")

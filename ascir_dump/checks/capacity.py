@@ -3,7 +3,7 @@
 from ascir_dump.analysis.budget import elements
 from ascir_dump.analysis.numbers import at_smallest
 from ascir_dump.checks.rule import Case, Fault, Unsure, Verdicts, rule
-from ascir_dump.model.chips import Chip
+from ascir_dump.model.chips import WRONG_ARCH, Chip
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing
 
@@ -22,6 +22,8 @@ def ub_overflow(case: Case) -> Verdicts:
     if needed is None:
         yield Unsure(budget.doubt or "the total has no value at these sizes")
         return
+    if case.facts.proves_3510 and case.chips[-1].arch != "3510":
+        yield Unsure(WRONG_ARCH)
     if case.facts.cube_tiled:
         yield Unsure("the tiles of a cube op are sized by data that no dump holds")
 
@@ -31,11 +33,14 @@ def ub_overflow(case: Case) -> Verdicts:
         given = [f"{name}={value}" for name, value in case.bindings.items() if name in budget.total.symbols]
         at = " and ".join([*([", ".join(given)] if given else []), *(["the smallest tile"] if total.symbols else [])])
         tiles = [axis.size.text for axis in case.facts.axes.of_type("tile_inner") if axis.size.text in case.bindings]
+        holder = "the chip" if len(case.chips) == 1 else "the largest chip"
+        rest = needed - sum(sizes[container] for container in largest)
         return Fault(
             [tenant.index for container in largest for tenant in container.tenants],
-            f"the kernel needs {needed:,} B of UB{f' at {at}' if at else ''}, and the chip has {chip.ub_bytes:,} B",
+            f"the kernel needs {needed:,} B of UB{f' at {at}' if at else ''}, and {holder} has {chip.ub_bytes:,} B",
             help=f"choose a smaller tile: `memory --fit {tiles[0]}` finds the largest that fits" if tiles else None,
-            evidence=[f"{c}: {sizes[c]:,} B for {listing((t.name for t in c.tenants), 3)}" for c in largest],
+            evidence=[f"{c}: {sizes[c]:,} B for {listing((t.name for t in c.tenants), 3)}" for c in largest]
+            + [f"all else: {rest:,} B"] * (rest > 0),
         )
 
     yield from case.on_chips(lambda chip: needed > chip.ub_bytes, f"{needed:,} B overflow the UB", fault)

@@ -49,16 +49,21 @@ def dtype_mismatch(case: Case) -> Verdicts:
             )
 
 
-@rule("unusable-dtype", "error", "dtypes", since=Stage.ALLOCATED, remedy="cast to a dtype that kernels support")
+@rule("unusable-dtype", "error", "dtypes", remedy="use a dtype that kernels support")
 def unusable_dtype(case: Case) -> Verdicts:
-    """A tensor has a dtype that no kernel can use, such as f64."""
+    """A tensor has a dtype that no kernel can use, such as f64.
+
+    Before allocation only a name that is no dtype at all counts, as a warning.
+    """
+    allocated = case.facts.stage == Stage.ALLOCATED
     users: dict[str, list[int]] = {}
     for index, node in case.facts.compute:
         for y in node.outputs:
-            if y.dtype and not (y.dtype in dtypes.DTYPES and dtypes.DTYPES[y.dtype].usable):
+            if y.dtype and (y.dtype not in dtypes.DTYPES or (allocated and not dtypes.DTYPES[y.dtype].usable)):
                 users.setdefault(y.dtype, []).append(index)
     for dtype, indexes in users.items():
-        yield Fault(indexes, f"{case.nodes[indexes[0]].name} has the dtype {dtype}, which no kernel can use")
+        message = f"{case.nodes[indexes[0]].name} has the dtype {dtype}, which no kernel can use"
+        yield Fault(indexes, message, severity="error" if allocated else "warning")
 
 
 @rule("aliased-dtypes-differ", "error", "dtypes", since=Stage.ALLOCATED, remedy="give them one dtype, or separate ids")

@@ -64,6 +64,9 @@ class Case:
             f"whether {question}: {set_hint(symbols) + ' would settle it' if settles else 'a size has no value'}"
         )
 
+    def unsure_if_equal(self, a: Expr | Formula, b: Expr | Formula) -> Unsure:
+        return self.unsure(f"{self.value(a)} = {self.value(b)}", a, b)
+
     def on_chips(self, fails: Callable[[Chip], bool], problem: str, fault: Callable[[Chip], Fault]) -> Verdicts:
         """A finding needs every chip that it may be to fail. It is worded for the last, which allows the most."""
         failing = [chip for chip in self.chips if fails(chip)]

@@ -1,4 +1,4 @@
-"""Rules about extents and strides."""
+"""Rules about extents: of operands against results, and of tensors against their axes."""
 
 from collections.abc import Iterator
 
@@ -18,12 +18,6 @@ def _elementwise(case: Case, node: Node) -> bool:
     if node.op in ("LogicalAnd", "LogicalOr"):
         return all(chip.arch != "2201" for chip in case.chips)
     return node.op == "Softmax" or (node.kind == "elementwise" and node.op not in _SHAPELESS)
-
-
-def _has_pieces(case: Case) -> bool:
-    """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump."""
-    just_split = case.label == "AfterConvertSplitToLoad" or case.facts.graph.name.endswith("_splitv_group_split")
-    return just_split or bool(case.facts.ops & {"Concat", "Split"})
 
 
 def _operands(case: Case, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
@@ -55,10 +49,6 @@ def _one_or(case: Case, repeat: Expr | Formula, other: Expr | Formula) -> bool |
     return case.value(repeat).value == 1 or case.equal(repeat, other)
 
 
-def _differs(case: Case, a: Expr | Formula, b: Expr | Formula) -> Unsure:
-    return case.unsure(f"{case.value(a)} = {case.value(b)}", a, b)
-
-
 def _may_stretch(node: Node, port: int, x: Tensor) -> bool:
     """Whether this operand may differ from the result along a vectorized axis."""
     if node.op in _ANY_MISMATCH or (port == 0 and node.op in ("LaguerrePolynomialL", "LegendrePolynomialP")):
@@ -88,7 +78,7 @@ def shape_mismatch(case: Case) -> Verdicts:
                 elif vectorized and _may_stretch(node, edge.input, x):
                     continue
                 elif (agree := case.equal(have, want) if vectorized else _one_or(case, have, want)) is None:
-                    yield _differs(case, have, want)
+                    yield case.unsure_if_equal(have, want)
                 elif not agree:
                     yield _mismatch(case, edge, x, y, f"has {case.value(have)} along {axis}, not {case.value(want)}")
 
@@ -113,7 +103,7 @@ def extent_conflict(case: Case) -> Verdicts:
             assert usual is not None
             for extent, indexes in found.items():
                 if (agree := case.equal(extent, usual)) is None:
-                    yield _differs(case, extent, usual)
+                    yield case.unsure_if_equal(extent, usual)
                 elif not agree:
                     yield _conflict(case, axis, (extent, indexes), (usual, found[usual]))
 
@@ -153,14 +143,14 @@ def repeat_not_axis_size(case: Case) -> Verdicts:
     Buffer ops, subgraphs and graphs with a Concat or Split are exempt, as is the dump AfterConvertSplitToLoad, where
     the axis is not resized yet.
     """
-    if case.subgraph or _has_pieces(case):
+    if case.subgraph or case.facts.has_pieces:
         return
     for name, found in _extents_by_axis(case, [index for index, _ in case.facts.compute]).items():
         if axis := case.facts.axes.get(name):
             size = unrounded(axis.size.formula)
             for extent, indexes in found.items():
                 if (agree := case.equal(extent, size)) is None:
-                    yield _differs(case, extent, size)
+                    yield case.unsure_if_equal(extent, size)
                 elif not agree:
                     node = case.nodes[min(indexes)].name
                     yield Fault(sorted(indexes), f"{node} has {extent} along {name}, whose size is {case.value(size)}")
@@ -183,7 +173,7 @@ def operand_extent_mismatch(case: Case) -> Verdicts:
             for position, (axis, have) in enumerate(zip(x.axes, x.repeats, strict=False)):
                 if want := y.repeat(axis) or (y.repeats[position] if by_position else None):
                     if (agree := _one_or(case, *((want, have) if reduces else (have, want)))) is None:
-                        yield _differs(case, have, want)
+                        yield case.unsure_if_equal(have, want)
                     elif not agree:
                         problem = f"has {case.value(have)} along {axis}, where the result has {case.value(want)}"
                         yield _mismatch(case, edge, x, y, problem)
@@ -208,7 +198,7 @@ def scalar_broadcast_shared(case: Case) -> Verdicts:
             for axis, have in zip(x.axes, x.repeats, strict=False):
                 if have.is_one and (want := y.repeat(axis)) and not want.is_one:
                     if (agree := case.equal(want, ONE)) is None:
-                        yield _differs(case, want, ONE)
+                        yield case.unsure_if_equal(want, ONE)
                     elif not agree:
                         name = case.nodes[consumer].name
                         problem = (
@@ -235,7 +225,7 @@ def vector_function_mixed_extents(case: Case) -> Verdicts:
         for axis in (axis for axis in y.axes if axis in parts):
             if (have := y.repeat(axis)) and (want := x.repeat(axis)):
                 if (agree := case.equal(have, want)) is None:
-                    yield _differs(case, have, want)
+                    yield case.unsure_if_equal(have, want)
                 elif not agree:
                     a, b = case.facts.names((index, first))
                     message = f"{a} broadcasts to {case.value(have)} along {axis}, and {b} to {case.value(want)}"
@@ -247,44 +237,3 @@ def _parts(case: Case, name: str) -> list[Axis]:
     ancestry = case.facts.axes.ancestry(name)
     names = {name, *(parent for axis in ancestry if axis.type == "merged" for parent in axis.parents)}
     return [axis for axis in ancestry if axis.name in names]
-
-
-@rule("reduce-output-padded", "error", "shapes", since=Stage.TILED, remedy="keep the alignment of other nodes off it")
-def reduce_output_padded(case: Case) -> Verdicts:
-    """A reduce over its last vectorized axis writes its results packed, but its output has padded strides.
-
-    Whatever reads the output then finds the wrong elements. Softmax is exempt.
-    """
-    for index, node in case.facts.compute:
-        x = case.flow.operand(index) if node.op in ops.REDUCES and node.outputs else None
-        if x is None or not x.vectorized_axes:
-            continue
-        y, last = node.outputs[0], x.vectorized_axes[-1]
-        before, after = x.repeat(last), y.repeat(last)
-        if not before or not after or before.is_one or not after.is_one:
-            continue
-        packed = ONE
-        for axis, stride in reversed(list(zip(y.vectorized_axes, y.vectorized_strides, strict=False))):
-            if stride.is_zero or (repeat := y.repeat(axis)) is None:
-                continue
-            if (agree := case.equal(stride, packed)) is None:
-                yield _differs(case, stride, packed)
-            elif not agree:
-                described = f"its output has stride {case.value(stride)} along {axis}, not {case.value(packed)}"
-                remedy = f"set that stride to {packed}: another node's alignment has leaked into it"
-                yield Fault([index], f"{node.name} writes its results packed, but {described}", help=remedy)
-            packed *= repeat.formula
-
-
-@rule("stride-on-single-element", "warning", "shapes", remedy="set the stride to 0")
-def stride_on_single_element(case: Case) -> Verdicts:
-    """A tensor has a repeat of 1 and a stride other than 0. The compiler recognises a broadcast axis by that 0.
-
-    Buffer ops, Nddma, axes of size 1, graphs with a Concat or Split and the dump AfterConvertSplitToLoad are exempt.
-    """
-    for index, node in () if _has_pieces(case) else case.facts.compute:
-        for y in node.outputs if node.op != "Nddma" else ():
-            for name, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=False):
-                axis = case.facts.axes.get(name) if repeat.is_one and not stride.is_zero else None
-                if axis and not axis.size.is_one and stride.valid:
-                    yield Fault([index], f"{node.name} has repeat 1 along {name}, with stride {stride.formula}")

@@ -80,6 +80,9 @@ def storage_overlap(case: Case) -> Verdicts:
             for earlier in live:
                 if storage.side_by_side(earlier, later) or storage.hands_over(earlier, later):
                     continue
+                if later.node.kind == "unknown" and earlier.last == later.index and not later.tmp:
+                    yield Unsure(f"whether the unknown op {later.node.op} may be computed in place")
+                    continue
                 if earlier.certain or earlier.tmp or earlier.first == later.first:
                     yield _overlap(case, container, earlier, later)
                     break

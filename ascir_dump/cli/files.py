@@ -14,7 +14,7 @@ from ascir_dump.errors import InputError
 
 def open_graphs(path: str, graph_name: str | None) -> list[Facts]:
     if os.path.isdir(path):
-        raise InputError(f"is a folder, and this command takes one file; `ascir-dump {path}` lists them", file=path)
+        raise InputError("is a folder, and this command takes one of the files in it", file=path)
     gc.disable()  # all that is read from one file stays alive, so a search for garbage would find none
     dumps = readers.pick(readers.read(path), graph_name)
     for dump in dumps:

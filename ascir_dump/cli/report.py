@@ -44,7 +44,8 @@ def report(
         if len(kernels) > _MOST_KERNELS:
             names = listing(dict.fromkeys(kernel.name for kernel in kernels))
             problem = f"holds {len(kernels)} kernels, and a page takes {_MOST_KERNELS}"
-            raise InputError(f"{problem}: give a folder further down, or --kernel with one of {names}", file=path)
+            narrower = "" if kernel_name else f", or --kernel with one of {names}"
+            raise InputError(f"{problem}: give a folder further down{narrower}", file=path)
         read = list(families(kernels))
     else:
         read = [Family.of_graphs(path, open_graphs(path, graph_name))]

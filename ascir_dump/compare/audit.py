@@ -18,6 +18,7 @@ class TracedFault(Record):
     """One fault, however many dumps show it."""
 
     first: Finding
+    or_in: str | None = Field(description="The dump before, if it could not be read: it may have begun there.")
     later_dumps: int
     becomes_error: Finding | None = Field(description="Where a fault that began as a warning first is an error.")
     candidates: list[str] = Field(description="The final candidates that have it.")
@@ -114,6 +115,7 @@ def _traced(fault: Occurrences, finals: list[Member]) -> TracedFault:
     holders = {final: [final, *final.children, *(final.ancestors if lasting else ())] for final in finals}
     return TracedFault(
         first=first,
+        or_in=next(iter(fault)).unread_parent,
         later_dumps=len(fault) - 1,
         becomes_error=next((f for f in everything if f.severity == "error" and first.severity != "error"), None),
         candidates=[final.facts.graph.name for final in finals if any(holder in fault for holder in holders[final])],

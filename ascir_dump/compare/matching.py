@@ -8,7 +8,7 @@ from ascir_dump.analysis.facts import Facts
 
 
 def match_nodes(a: Facts, b: Facts) -> dict[int, int]:
-    """By name. Of the rest, one is taken for renamed if it has the same op and the same neighbours."""
+    """By name. Of the rest, one is taken for renamed if it has the same op and the same consumers or inputs."""
     pairs: dict[int, int] = {}
     for name, olds in a.flow.named.items():
         news = b.flow.named.get(name, [])
@@ -27,7 +27,7 @@ def match_nodes(a: Facts, b: Facts) -> dict[int, int]:
         uses = frozenset((into_b(edge.consumer), edge.input) for edge in facts.flow.uses(index))
         return (facts.nodes[index].op, uses) if uses and all(use is not None for use, _ in uses) else None
 
-    for signature, order in ((by_inputs, 1), (by_consumers, -1), (by_inputs, 1)):
+    for signature, order in ((by_consumers, -1), (by_inputs, 1), (by_consumers, -1)):
         taken = set(pairs.values())
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         for new in range(len(b.nodes))[::order]:

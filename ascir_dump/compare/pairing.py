@@ -90,6 +90,13 @@ def _place(kernel: Kernel) -> Hashable:
     return normal_name(kernel.name), basename(kernel.folder)
 
 
+def _is_unreadable(member: Member, other: Family) -> bool:
+    """Whether the other compile has this dump too, but damaged. Then nothing can be said of the pair."""
+    names = (dump_name(basename(file)) for file in (member.file, *(problem.file for problem in other.unreadable)))
+    own, *damaged = (name[1:] if name else None for name in names)
+    return own is not None and own in damaged
+
+
 def _stages(a: Family, b: Family) -> Iterator[tuple[bool, list[Change], list[Change]]]:
     """For each dump in order: whether both have it, how it differs, and what of that is new at this stage."""
     stems = {member: normal_name(family.kernel.name[:60]) for family in (a, b) for member in family.members}
@@ -107,6 +114,8 @@ def _stages(a: Family, b: Family) -> Iterator[tuple[bool, list[Change], list[Cha
     known: dict[Member, set[str]] = {}
     pairs = pair_up(a.members, b.members, key, lambda member: (without_place(key(member)[0]), key(member)[1]))
     for x, y in sorted(pairs, key=order):
+        if (x is None and y and _is_unreadable(y, a)) or (y is None and x and _is_unreadable(x, b)):
+            continue
         found = _changes(x.facts if x else None, y.facts if y else None, names=False)
         above = next((known[ancestor] for ancestor in y.ancestors if ancestor in known), set()) if y else set()
         if x and y:

@@ -85,5 +85,7 @@ def steps(family: Family) -> list[DumpStep]:
             said = (
                 f"{count(len(facts.nodes), 'node')} over {listing(axis.name for axis in facts.graph.axes) or 'no axes'}"
             )
+        if member.unread_parent:
+            said = f"with the unreadable dump before it: {said or 'no change'}"
         found.append(step(family, member, said, changes))
     return found

@@ -28,6 +28,8 @@ class Member:
 
     facts: Facts
     parent: "Member | None" = None
+    unread_parent: str | None = None
+    """The file that it was really made from, if that could not be read and `parent` is further up."""
     children: list["Member"] = field(default_factory=list)
 
     @property
@@ -61,7 +63,9 @@ class Family:
         for position, (file, above) in enumerate(zip(kernel.files, kernel.parents, strict=True)):
             parent = None if above is None else nearest[above]
             wanted = labels is None or not kernel.names or kernel.names[position].label in labels
-            read = [Member(facts, parent) for facts in self._read(file)] if wanted else []
+            lost = None if above is None else kernel.files[above]
+            lost = lost if any(problem.file == lost for problem in self.unreadable) else None
+            read = [Member(facts, parent, lost) for facts in self._read(file)] if wanted else []
             self.members += read
             if parent:
                 parent.children += read
@@ -70,7 +74,7 @@ class Family:
     @classmethod
     def of_graphs(cls, path: str, graphs: list[Facts]) -> "Family":
         """The graphs of one file that is already read."""
-        family = cls(Kernel(os.path.basename(path), os.path.dirname(path)))
+        family = cls(Kernel(graphs[0].graph.name, os.path.dirname(path)))
         family.kernel.files.append(path)
         family.members = [Member(facts) for facts in graphs]
         return family
@@ -92,7 +96,7 @@ class Family:
     @cached_property
     def name(self) -> str:
         """The kernel's name as its first dump spells it, where the file name had to simplify it."""
-        spelled = (m.facts.graph.name for m in self.members if m.facts.dump.label in (*INPUT_LABELS, None))
+        spelled = (m.facts.graph.name for m in self.members if m.facts.dump.label in INPUT_LABELS and self.kernel.names)
         return next(spelled, self.kernel.name)
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 from ascir_dump.expr.formula import UNKNOWN, Formula
+from ascir_dump.expr.functions import FUNCTIONS
 from ascir_dump.expr.syntax import Parser, fold
 
 Bindings = Mapping[str, int]
@@ -20,6 +21,7 @@ class Expr:
         self.text = text
         self.valid = parsed is not None
         self.symbols = frozenset(parsed.symbols if parsed else ())
+        self.unknown_functions = frozenset(parsed.functions - FUNCTIONS.keys() if parsed else ())
         self._tree = parsed.tree if parsed else None
 
     @cached_property

@@ -32,7 +32,7 @@ Tree = Fraction | str | Branch
 
 
 class Parser:
-    """Recursive descent over one expression. `tree` and `symbols` are its results."""
+    """Recursive descent over one expression. `tree`, `symbols` and `functions` are its results."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -40,6 +40,7 @@ class Parser:
             raise self._error(f"is longer than the limit of {limits.EXPR_LENGTH:,} characters")
         self.tokens: list[str] = ["", *reversed(_TOKEN.findall(text))]
         self.symbols: set[str] = set()
+        self.functions: set[str] = set()
         self.power = 1  # the highest power that the innermost open call has raised anything to
         self.tree = self._sum(0)
         self._expect("")
@@ -91,6 +92,7 @@ class Parser:
             self.tokens.pop()
             args.append(self._sum(depth))
         self._expect(")")
+        self.functions.add(name)
         wanted = FUNCTIONS[name][0] if name in FUNCTIONS else None
         if wanted not in (None, len(args)):
             raise self._error(f"gives {name} {count(len(args), 'argument')}, and it takes {wanted}")

@@ -11,6 +11,8 @@ class Chip(NamedTuple):
 
 CHIPS = {"2201": Chip("2201", 196_608, 4), "3510": Chip("3510", 253_952, 14)}
 
+WRONG_ARCH = "this dump was made for arch 3510, and is judged for the other because --arch says so"
+
 TILING_MARGIN = 256
 """The bytes of UB that the tiling solver leaves unused."""
 

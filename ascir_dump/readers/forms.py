@@ -54,6 +54,9 @@ def _read_form(text: str) -> list[Dump]:
         return read_script(text)
     if line_starts(r"ir_version:"):
         raise NotAGraphError(f"is an ONNX dump with no axis table and no ascgraph attribute; {_INSTEAD}")
+    if prefixed := re.search(r"Sizes:[ \t]*$", text, re.MULTILINE) if "Nodes:" in text else None:
+        line = text.count("\n", 0, prefixed.start()) + 1
+        raise NotAGraphError("has a dump whose lines start with a prefix, such as '> ' or a log's; remove it", line)
     if start := line_starts(r"Graph: "):
         raise InputError("is cut off before the Sizes: line", text.count("\n", 0, start.start()) + 1)
     raise NotAGraphError(

@@ -13,7 +13,7 @@ from ascir_dump.words import quote
 
 Line = tuple[int, str]
 
-_VIEW_NODE = re.compile(r"\[([0-9]{1,9})\] (.*) : ascir\.ops\.(.*)")
+_VIEW_NODE = re.compile(r"\[([0-9]{1,9})\] (.*) : ascir\.ops\.([^#]*)(?:#.*)?")
 _FLAT_NODE = re.compile(r"(.*): (\w+) \(([0-9]{1,9})\)")
 _PROPERTY = re.compile(r"\.[\w.\[\]]+(?::| =)")
 _RULE = re.compile(r"-+|=+")
@@ -104,7 +104,7 @@ def _nodes(listing: Listing, lines: list[Line], start: int) -> int:
         elif nodes and (_PROPERTY.match(line) or (listing.flat and line == "}")):
             nodes[-1].properties.append(lines[at])
         elif not listing.flat and (m := _VIEW_NODE.fullmatch(line)):
-            nodes.append(NodeText(number, int(m[1]), m[2], m[3]))
+            nodes.append(NodeText(number, int(m[1]), m[2], m[3].rstrip()))
         elif not line.startswith("# "):
             return at
     return len(lines)

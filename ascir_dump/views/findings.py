@@ -32,11 +32,9 @@ def fault_lines(fault: TracedFault) -> list[str]:
 
 def spread(fault: TracedFault) -> list[str]:
     """How far a fault reaches beyond the dump in which it began."""
-    notes = []
+    notes = [f"it may have begun in {basename(fault.or_in)}, which could not be read"] if fault.or_in else []
     if fault.later_dumps:
-        notes.append(
-            f"it begins here, and {count(fault.later_dumps, 'later dump still shows', 'later dumps still show')} it"
-        )
+        notes.append(f"{count(fault.later_dumps, 'later dump still shows', 'later dumps still show')} it")
     if fault.becomes_error:
         notes.append(f"a warning at this stage, it is an error from {basename(_place(fault.becomes_error))}")
     finals = count(fault.all_candidates, "final candidate")

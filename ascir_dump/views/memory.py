@@ -162,7 +162,7 @@ def folder_lines(graphs: Sequence[GraphMemory]) -> list[str]:
         else:
             lines.append(f"Kernel {kernel}: no candidate")
         lines += [*(f"  note: {note}" for note in dict.fromkeys(note for graph in own for note in graph.notes)), ""]
-    lines.append(CANDIDATE_KEY)
+    lines += [CANDIDATE_KEY] if graphs else []
     if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
         lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
     return lines

@@ -87,6 +87,8 @@ def is_part(value: object) -> bool:
 
 def describe(value: object) -> str:
     match value:
+        case Foreign(path) if path[0] != "?":
+            return f"{'.'.join(path)} (which the script does not define)"
         case Foreign():
             return "a value that is computed at run time"
         case Api(path):
