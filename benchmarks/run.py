@@ -15,7 +15,7 @@ from benchmarks.inputs import EXAMPLES, chain, compile_of
 
 RUNS = EXAMPLES.parent.parent / "shared" / "corpus" / "runs"
 FLOOR = ["-c", "import click, networkx; from pydantic import BaseModel"]
-ROUNDS = 7
+ROUNDS = 15
 
 # A child's peak memory starts from its parent's, so it is taken by a go-between that is itself small.
 PEAK = """import resource, subprocess, sys
@@ -44,10 +44,15 @@ def once(argv):
     return time.perf_counter() - start
 
 
+def timed_together(*commands):
+    """The best of several rounds. Each round runs the floor and every command, so that a slow spell hits all alike."""
+    argvs = [[sys.executable, *FLOOR], *(command(*args) for args in commands)]
+    floor, *best = map(min, zip(*([once(argv) for argv in argvs] for _ in range(ROUNDS)), strict=True))
+    return [Timing(seconds, floor) for seconds in best]
+
+
 def timed(*args):
-    """The best of several rounds, each next to a round of the floor."""
-    rounds = [(once(command(*args)), once([sys.executable, *FLOOR])) for _ in range(ROUNDS)]
-    return Timing(*map(min, zip(*rounds, strict=True)))
+    return timed_together(args)[0]
 
 
 def megabytes(*args):
@@ -65,7 +70,7 @@ def figures(scratch):
 
     for name, budget in (("show", 1.5), ("memory", 2), ("trace", 2)):
         flags = ["-v"] if name == "show" else []
-        start, tenth, whole = (timed(name, *flags, file) for file in (typical, small, large))
+        start, tenth, whole = timed_together(*((name, *flags, file) for file in (typical, small, large)))
         yield f"`{name}`, a typical dump", start.ratio, budget, "× floor"
         if name == "show":
             yield "`show`, 20,000 nodes", whole.ratio, 12, "× floor"
