@@ -39,7 +39,7 @@ def moving_axes(y: Tensor) -> list[tuple[str, Expr]]:
 
 def address(y: Tensor, bindings: Bindings) -> Formula:
     """An element's distance from the start of the view, in terms of the indices of the tensor's axes."""
-    if not len(y.axes) == len(y.repeats) == len(y.strides):
+    if not y.ranks_agree:
         return UNKNOWN
     return total(variable(axis) * stride.at(bindings) for axis, stride in moving_axes(y))
 

@@ -23,7 +23,7 @@ from ascir_dump.analysis.storage import Tenant
 from ascir_dump.analysis.trace import Tracer, counted
 from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, at_most, substitute, symbol, total
 from ascir_dump.model import Tensor, ops
-from ascir_dump.model.attrs import attr_text
+from ascir_dump.model.attrs import attr_value_text
 from ascir_dump.model.stages import Stage
 from ascir_dump.readers.neighbours import find_subgraph, subgraph_name
 
@@ -52,7 +52,7 @@ class Explainer:
             name=node.name,
             index=index,
             op=node.op,
-            attrs={key: attr_text(value).partition(": ")[2] or attr_text(value) for key, value in node.attrs.items()},
+            attrs={key: attr_value_text(value) for key, value in node.attrs.items()},
             set=self.values,
             unbound=unbound({size.at(self.values) for size in sizes}, facts.symbols),
             operands=operands,

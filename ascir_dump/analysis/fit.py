@@ -48,8 +48,8 @@ def fit(facts: Facts, name: str, bindings: Bindings, chips: list[Chip]) -> Fit:
     if not never_falls(total, name) and ceiling > _LONGEST_SCAN:
         return Fit(name=name, largest=None, reason=f"cannot tell: the total does not grow steadily with {name}")
 
-    sizes = {chip.ub_bytes: chip for chip in chips}.values()
-    found = {chip.ub_bytes: _search(total, name, ceiling, chip.ub_bytes - TILING_MARGIN) for chip in sizes}
+    sizes = {chip.ub_bytes for chip in chips}
+    found = {size: _search(total, name, ceiling, size - TILING_MARGIN) for size in sizes}
     settled = extent is None or extent.value is not None
     per_chip = [
         ChipFit(

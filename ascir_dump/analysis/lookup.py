@@ -8,7 +8,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, listing, quote
 
 
-def find_name(query: str, names: Iterable[str], noun: str) -> str:
+def find_name(query: str, names: Iterable[str]) -> str:
     """The name itself, or the only one that ends with `query`."""
     known = list(dict.fromkeys(names))
     if query in known:
@@ -20,9 +20,9 @@ def find_name(query: str, names: Iterable[str], noun: str) -> str:
         if len(matches) == 1:
             return matches[0]
     if endings:
-        raise InputError(f"{quote(query)} is the ending of several {noun}s: {listing(endings, 12)}")
-    tails = {name.rpartition("/")[2]: name for name in known}
-    raise InputError(f"no {noun} is named {quote(query)}; {did_you_mean(query, tails if '/' not in query else known)}")
+        raise InputError(f"{quote(query)} is the ending of several nodes: {listing(endings, 12)}")
+    alike = known if "/" in query else dict.fromkeys(name.rpartition("/")[2] for name in known)
+    raise InputError(f"no node is named {quote(query)}; {did_you_mean(query, alike)}")
 
 
 def find_node(facts: Facts, query: str) -> int:
@@ -40,7 +40,7 @@ def find_node(facts: Facts, query: str) -> int:
             return int(m[1] or m[2])
         if not any(name.endswith(query) for name in named):
             query = re.sub(r"^[%@]|\.y(\[[0-9]+\])?$", "", query)
-    indexes = named[find_name(query, named, "node")]
+    indexes = named[find_name(query, named)]
     if len(indexes) > 1:
         raise InputError(f"several nodes are named {quote(query)}; give one of their indexes: {listing(indexes)}")
     return indexes[0]

@@ -63,7 +63,7 @@ def view_length_mismatch(case: Case) -> Verdicts:
     """
     for index, node in case.facts.compute:
         for port, y in enumerate(node.outputs):
-            if not len(y.axes) == len(y.repeats) == len(y.strides):
+            if not y.ranks_agree:
                 has = f"{count(len(y.axes), 'axis', 'axes')}, {count(len(y.repeats), 'repeat')}"
                 yield Fault(
                     [index],
@@ -149,11 +149,10 @@ def invalid_size(case: Case) -> Verdicts:
 
 
 def _described(size: Expr) -> str:
-    for name in sorted(size.unknown_functions):
-        return (
-            f"{quote(size.text)}, and {name} is no function; {did_you_mean(name.capitalize(), filter(None, FUNCTIONS))}"
-        )
-    return quote(size.text)
+    if not size.unknown_functions:
+        return quote(size.text)
+    name = min(size.unknown_functions)
+    return f"{quote(size.text)}, and {name} is no function; {did_you_mean(name.capitalize(), filter(None, FUNCTIONS))}"
 
 
 @rule("undeclared-size", "warning", "axes", since="BeforeAutoSchedule", remedy="add the symbol to the graph's sizes")

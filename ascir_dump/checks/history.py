@@ -34,20 +34,19 @@ def reduce_extent_changed(case: Case) -> Verdicts:
         return
     for old, new in _survivors(case, case.parent):
         node = case.nodes[new]
-        before, after = (
-            (_extent(case.parent, old), _extent(case.facts, new)) if node.op in ops.REDUCES else (None, None)
-        )
-        if before is None or after is None:
+        if node.op not in ops.REDUCES:
             continue
-        lost = [case.parent.nodes[i] for i in sorted(case.parent.flow.upstream([old], through=lambda _: True))]
-        gone = (
-            [n.name for n in lost if n.op == "Broadcast" and n.name not in case.flow.named] if before != after else []
-        )
+        before, after = _extent(case.parent, old), _extent(case.facts, new)
+        if before is None or after is None or (same := case.equal(before, after)):
+            continue
+        above = case.parent.flow.upstream([old], through=lambda _: True) if before != after else set()
+        sources = [case.parent.nodes[i] for i in sorted(above)]
+        gone = [n.name for n in sources if n.op == "Broadcast" and n.name not in case.flow.named]
         if gone and node.op in ("Max", "Min", "Any", "All"):
             continue
-        if (same := case.equal(before, after)) is None:
+        if same is None:
             yield case.unsure(f"{node.name} still reduces {case.value(before)} elements", before, after)
-        elif not same:
+        else:
             yield Fault(
                 [new],
                 f"{node.name} reduced {case.value(before)} elements, and now reduces {case.value(after)}",

@@ -7,7 +7,6 @@ from ascir_dump.model.stages import Stage
 _TAKES_SCALARS = ops.named("""Broadcast Cast Add Sub Mul Div TrueDiv Minimum Maximum LogicalAnd LogicalOr Pow
     ClipByValue Square RoundToInt TruncToInt FloorToInt Trunc Sinh Fmod Hypot Lgamma Nop VectorFunc
     ArgMax ArgMaxMultiRPhase1 ArgMaxMultiRPhase2""")
-_TAKES_SCALARS_AFTER_THE_FIRST = ops.COMPARISONS | ops.SELECTIONS | {"MaskedFill"}
 
 
 @rule("dtype-mismatch", "error", "dtypes", remedy="insert a Cast, or correct the dtype that was left unset")
@@ -109,7 +108,7 @@ def scalar_operand_not_allowed(case: Case) -> Verdicts:
         fault = Fault([edge.consumer, edge.producer], message)
         if node.op == "Remainder":
             yield from _on_2201(case, f"the scalar operand of {node.name} is refused", fault)
-        elif not (edge.input and node.op in _TAKES_SCALARS_AFTER_THE_FIRST):
+        elif not (edge.input and node.op in ops.SCALARS_AFTER_THE_FIRST):
             yield fault
 
 

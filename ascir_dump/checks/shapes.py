@@ -53,7 +53,7 @@ def _may_stretch(node: Node, port: int, x: Tensor) -> bool:
     """Whether this operand may differ from the result along a vectorized axis."""
     if node.op in _ANY_MISMATCH or (port == 0 and node.op in ("LaguerrePolynomialL", "LegendrePolynomialP")):
         return True
-    later = port > 0 and node.op in ops.COMPARISONS | ops.SELECTIONS | {"MaskedFill"}
+    later = port > 0 and node.op in ops.SCALARS_AFTER_THE_FIRST
     one_element = all((repeat := x.repeat(axis)) and repeat.is_one for axis in x.vectorized_axes)
     return one_element and (later or node.op in ("Pow", "ClipByValue"))
 
@@ -90,8 +90,10 @@ def extent_conflict(case: Case) -> Verdicts:
     A repeat of 1 agrees with any. A part of the graph that has a Split, Concat, Gather, Pad or cube op is exempt, and
     so are subgraphs.
     """
+    if case.subgraph:
+        return
     extents = _extents_by_axis(case, [index for index, _ in case.facts.compute])
-    if case.subgraph or all(len(found) == 1 for found in extents.values()):
+    if all(len(found) == 1 for found in extents.values()):
         return
     for part in case.flow.components(index for index, _ in case.facts.compute):
         if any(case.nodes[i].op in _RESIZES or case.nodes[i].kind in ("cube", "unknown") for i in part):

@@ -149,9 +149,11 @@ def cached_tensor_not_alone(case: Case) -> Verdicts:
     storage = case.facts.storage
     for container in storage.containers:
         kept = next((tenant for tenant in container.tenants if storage.outlives_trip(tenant)), None)
-        chain = _in_place_chain(storage, container, kept) if kept else set()
-        for other in container.tenants if kept else ():
-            if kept and other not in chain and not storage.side_by_side(kept, other):
+        if kept is None:
+            continue
+        chain = _in_place_chain(storage, container, kept)
+        for other in container.tenants:
+            if other not in chain and not storage.side_by_side(kept, other):
                 message = f"{kept.name} is cached for later trips, but shares {container} with {other.name}"
                 yield Fault([kept.index, other.index], message)
 

@@ -16,6 +16,7 @@ from ascir_dump.expr import Bindings
 from ascir_dump.model.chips import Target
 from ascir_dump.views.json_text import document_json
 from ascir_dump.views.memory import folder_lines, memory_lines
+from ascir_dump.views.tables import paragraphs
 from ascir_dump.words import did_you_mean, quote
 
 _EXAMPLES = """\b
@@ -52,9 +53,10 @@ def memory(
     graphs: list[GraphMemory] = []
     symbols: list[str] = []
     unreadable: list[Unreadable] = []
-    lines: list[str] = []
-    options.for_kind_of_path(os.path.isdir(path), kernel_name, None)
-    if os.path.isdir(path):
+    node_names: list[list[str]] = []
+    folder = os.path.isdir(path)
+    options.for_kind_of_path(folder, kernel_name, None)
+    if folder:
         for family in families(compiles_under(path, kernel_name), finals_only=True):
             graphs += candidates(family, bindings, target, fit) or candidates(family, bindings, target, latest=True)
             symbols += family.symbols
@@ -64,17 +66,22 @@ def memory(
         if graph_name is not None and graph_name not in (names := [graph.graph for graph in graphs]):
             raise InputError(f"no candidate is named {quote(graph_name)}; {did_you_mean(graph_name, names)}", file=path)
         graphs = [graph for graph in graphs if graph_name in (None, graph.graph)]
-        lines = folder_lines(graphs)
     else:
         for facts in open_graphs(path, graph_name):
             graphs.append(graph_memory(facts, bindings, target.chips(facts.proves_3510), fit))
             symbols += facts.symbols
-            lines += [""] * bool(lines) + memory_lines(graphs[-1], [node.name for node in facts.nodes], terminal.width)
+            node_names.append([node.name for node in facts.nodes])
     if any(graph.allocated for graph in graphs):
         refuse_unknown(bindings, symbols)
         refuse_unknown([fit] if fit is not None else [], symbols, "--fit")
 
-    terminal.show(*((document_json(MemoryDocument(graphs=graphs)), "") if as_json else (lines, "report")))
+    if as_json:
+        terminal.show(document_json(MemoryDocument(graphs=graphs)))
+    elif folder:
+        terminal.show(folder_lines(graphs), "report")
+    else:
+        parts = (memory_lines(graph, names, terminal.width) for graph, names in zip(graphs, node_names, strict=True))
+        terminal.show(paragraphs(parts), "report")
     report_unreadable(unreadable)
     if any(graph.fits is False or (graph.fit and graph.fit.impossible) for graph in graphs):
         raise click.exceptions.Exit(1)

@@ -9,6 +9,7 @@ import click
 
 from ascir_dump import limits
 from ascir_dump.cli.terminal import Terminal
+from ascir_dump.model.chips import CHIPS, Target
 from ascir_dump.words import quote
 
 Command = Callable[..., Any]
@@ -61,7 +62,6 @@ bindings = click.option(
 
 def target(command: Command) -> Command:
     """Adds --arch and --ub-size, and passes them on as `target`."""
-    from ascir_dump.model.chips import CHIPS, Target
 
     @click.option("--arch", type=click.Choice(list(CHIPS)), help="The chip. Default: what the dump proves.")
     @click.option("--ub-size", type=click.IntRange(1, 2**40), metavar="BYTES", help="The UB size, if not the chip's.")

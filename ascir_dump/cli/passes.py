@@ -63,14 +63,15 @@ def passes(
         if followed is None and family.members:
             own = steps(family) if trees or as_json else []
             document.kernels.append(kernel_passes(family, settings, audit(family, settings)))
-            parts.append(kernel_lines(document.kernels[-1], own))
+            if trees and not as_json:
+                parts.append(kernel_lines(document.kernels[-1], own))
         elif followed is not None and any(followed in member.facts.flow.named for member in family.members):
             own = node_history(family, followed)
             parts.append([f"Node {followed} in kernel {family.name}", *tree_lines(own)])
         else:
             continue
         document.dumps.extend(own if as_json else [])
-    if not parts and not document.unreadable:
+    if not (document.kernels or parts or document.unreadable):
         raise no_dumps(folder)
     refuse_unknown(bindings, symbols)
 
@@ -83,4 +84,4 @@ def passes(
 
 def _node_name(kernels: list[Kernel], query: str) -> str:
     names = (node.name for kernel in kernels for member in Family(kernel).members for node in member.facts.nodes)
-    return find_name(query, names, "node")
+    return find_name(query, names)

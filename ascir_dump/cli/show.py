@@ -5,6 +5,7 @@ from ascir_dump.cli.files import open_graphs
 from ascir_dump.cli.terminal import Terminal, message
 from ascir_dump.views.dump import View, dump_lines, view_lines
 from ascir_dump.views.style import COMPILER, OURS
+from ascir_dump.views.tables import paragraphs
 
 _EXAMPLES = """\b
 Examples:
@@ -32,14 +33,11 @@ def show(
     """Print the loop, structure and memory views of a graph."""
     style = COMPILER if as_compiler else OURS
     graphs = [facts for file in files for facts in open_graphs(file, graph_name)]
-    lines: list[str] = []
+    parts = []
     for facts in graphs:
-        if lines:
-            lines.append("")
-        if view == "memory" and len(graphs) > 1:
-            lines.append(f"Graph: {facts.graph.name}")
-        lines += view_lines(facts, view, style, verbose) if view else dump_lines(facts, style, verbose)
+        heading = [f"Graph: {facts.graph.name}"] if view == "memory" and len(graphs) > 1 else []
+        parts.append(heading + (view_lines(facts, view, style, verbose) if view else dump_lines(facts, style, verbose)))
         if view != "loops":
             for derivation in facts.graph.derivations:
                 message(f"note: {facts.dump.file}: {derivation}")
-    terminal.show(lines, "views")
+    terminal.show(paragraphs(parts), "views")

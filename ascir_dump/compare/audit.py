@@ -124,10 +124,11 @@ def _traced(fault: Occurrences, finals: list[Member]) -> TracedFault:
 
 
 def merged(documents: Iterable[CheckDocument]) -> CheckDocument:
-    whole = CheckDocument(graphs=0, findings=[], faults=[], unchecked=[], unreadable=[])
-    graphs = 0
-    for part in documents:
-        graphs += part.graphs
-        for name in ("findings", "faults", "unchecked", "unreadable"):
-            getattr(whole, name).extend(getattr(part, name))
-    return whole.model_copy(update={"graphs": graphs})
+    parts = list(documents)
+    return CheckDocument(
+        graphs=sum(part.graphs for part in parts),
+        findings=[finding for part in parts for finding in part.findings],
+        faults=[fault for part in parts for fault in part.faults],
+        unchecked=[doubt for part in parts for doubt in part.unchecked],
+        unreadable=[file for part in parts for file in part.unreadable],
+    )

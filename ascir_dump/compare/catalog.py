@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 
 from ascir_dump.compare.family import parents
 from ascir_dump.errors import InputError
-from ascir_dump.model.candidates import GROUP_SUFFIX, TEMPLATE_SUFFIX, normal_name
-from ascir_dump.model.stages import INPUT_LABELS, SUBGRAPH, TEMPLATE_LABELS, DumpName, dump_name
+from ascir_dump.model.candidates import GROUP_SUFFIX, TEMPLATE_SUFFIX, kernel_stem, normal_name
+from ascir_dump.model.stages import INPUT_LABELS, SUBGRAPH, TEMPLATE_LABELS, TRUNK_LABELS, DumpName, dump_name
 from ascir_dump.readers.neighbours import graph_files
 from ascir_dump.words import did_you_mean, quote
-
-_KEPT_CHARACTERS = 60  # of a kernel's name, from AfterDtypeConsistency on
 
 
 @dataclass(eq=False)
@@ -75,7 +73,7 @@ def compiles_under(root: str, kernel_name: str | None = None) -> list[Kernel]:
         raise no_dumps(root)
     if kernel_name is None:
         return kernels
-    if chosen := [kernel for kernel in kernels if _key(kernel.name) == _key(kernel_name)]:
+    if chosen := [kernel for kernel in kernels if kernel_stem(kernel.name) == kernel_stem(kernel_name)]:
         return chosen
     hint = did_you_mean(kernel_name, (kernel.name for kernel in kernels))
     raise InputError(f"no kernel is named {quote(kernel_name)}; {hint}", file=root)
@@ -96,17 +94,13 @@ def kernels_in(folder: str, files: list[str]) -> list[Kernel]:
     return sorter.kernels + others
 
 
-def _key(name: str) -> str:
-    return normal_name(name[:_KEPT_CHARACTERS])
-
-
 class _Sorter:
     """Kernels can share a folder. The counter runs on from one to the next, or starts again, so it is only a hint."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.kernels: list[Kernel] = []
-        self.by_key: dict[str, list[Kernel]] = {}
+        self.by_stem: dict[str, list[Kernel]] = {}
         self.deserialized: list[Kernel] = []  # so far they have only the dumps of their inner graphs, named otherwise
 
     def place(self, file: str, name: DumpName) -> None:
@@ -119,9 +113,8 @@ class _Sorter:
         if name.label == "AfterDeserialize":
             return self._waiting(name)
         if name.label in INPUT_LABELS:
-            rank = INPUT_LABELS.index(name.label)
-            earlier = ("AfterDeserialize", *INPUT_LABELS[:rank])
-            rivals = [k for k in self.by_key.get(_key(name.graph), ()) if k.names[-1].label in earlier]
+            earlier = TRUNK_LABELS[: TRUNK_LABELS.index(name.label)]
+            rivals = [k for k in self.by_stem.get(kernel_stem(name.graph), ()) if k.names[-1].label in earlier]
             return max(rivals, key=lambda kernel: kernel.names[-1].seq, default=None)
 
         graph = normal_name(name.graph)
@@ -129,7 +122,7 @@ class _Sorter:
         options = []
         for end in [*(i for i, letter in enumerate(graph) if letter == "_"), len(graph)]:
             grammatical = bool(GROUP_SUFFIX.match(graph, end) or (templates and TEMPLATE_SUFFIX.match(graph, end)))
-            for kernel in self.by_key.get(graph[:end], ()):
+            for kernel in self.by_stem.get(graph[:end], ()):
                 follows = kernel.names[-1].seq == name.seq - (name.label != SUBGRAPH)
                 options.append(((grammatical, follows, end, kernel.names[0].seq), kernel))
         if not options:
@@ -149,7 +142,7 @@ class _Sorter:
 
     def _start(self, name: DumpName) -> Kernel:
         stem = name.graph
-        if name.label not in ("AfterDeserialize", *INPUT_LABELS):
+        if name.label not in TRUNK_LABELS:
             ungrouped = name.label in TEMPLATE_LABELS and name.label != "phase2graph_construct"
             stem = (TEMPLATE_SUFFIX if ungrouped else GROUP_SUFFIX).sub("", stem, count=1)
         kernel = self._waiting(name)
@@ -161,5 +154,5 @@ class _Sorter:
         if name.label == "AfterDeserialize":
             self.deserialized.append(kernel)
         else:
-            self.by_key.setdefault(_key(stem), []).append(kernel)
+            self.by_stem.setdefault(kernel_stem(stem), []).append(kernel)
         return kernel

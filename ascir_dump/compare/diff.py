@@ -7,7 +7,7 @@ from ascir_dump.compare.matching import match_nodes, moved
 from ascir_dump.compare.storage_diff import compare_storage
 from ascir_dump.expr import Expr
 from ascir_dump.model import Node, Tensor
-from ascir_dump.model.attrs import Attr, attr_text
+from ascir_dump.model.attrs import Attr, attr_value_text
 from ascir_dump.words import listing, shape
 
 _MOST_MOVES = 4  # more than this are told as one reordering
@@ -31,7 +31,7 @@ def _same_sizes(a: tuple[Expr, ...], b: tuple[Expr, ...]) -> bool:
 def _attr(value: Attr | None) -> str:
     if isinstance(value, Expr):
         return value.formula.text if value.formula.known else value.text
-    return "none" if value is None else attr_text(value).partition(": ")[2] or attr_text(value)
+    return "none" if value is None else attr_value_text(value)
 
 
 class _Differ:
@@ -129,7 +129,7 @@ class _Differ:
 
     def _compare_views(self, x: Tensor, y: Tensor) -> tuple[str, str] | None:
         same_axes = self.axes.names(x.axes) == y.axes
-        if not same_axes and self.see_through and all(len(t.axes) == len(t.repeats) == len(t.strides) for t in (x, y)):
+        if not same_axes and self.see_through and x.ranks_agree and y.ranks_agree:
             views = self.axes.views(x, y)
             extents = [shape(f"{dim.axis}: {dim.repeat}" for dim in view) for view in views]
             strides = [shape(0 if dim.repeat.value == 1 else dim.stride for dim in view) for view in views]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ascir_dump.model.candidates import VARIANTS, normal_name, place_of, without_place
-from ascir_dump.model.stages import INPUT_LABELS, SUBGRAPH, DumpName
+from ascir_dump.model.stages import SUBGRAPH, TRUNK_LABELS, DumpName
 
 _SCHEDULING = ("BeforeAutoSchedule", "AfterDoTiling")
 
@@ -20,7 +20,7 @@ def parents(names: list[DumpName]) -> list[int | None]:
         return max((p for label, p in positions if (label in labels if labels else label not in but)), default=None)
 
     def choices(name: DumpName, graph: str) -> Iterator[int | None]:
-        if name.label in ("AfterDeserialize", *INPUT_LABELS):
+        if name.label in TRUNK_LABELS:
             yield None if name.label == "AfterDeserialize" else trunk
             return
         if name.label == SUBGRAPH:
@@ -39,7 +39,7 @@ def parents(names: list[DumpName]) -> list[int | None]:
         graph = normal_name(name.graph)
         found.append(next((choice for choice in choices(name, graph) if choice is not None), None))
         latest.setdefault(graph, {})[name.label] = position
-        if name.label in ("AfterDeserialize", *INPUT_LABELS):
+        if name.label in TRUNK_LABELS:
             trunk = position
         elif name.label == "BeforeAutoSchedule":
             scheduling = position

@@ -12,9 +12,9 @@ from ascir_dump.compare.catalog import Kernel
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.diff import diff_graphs
 from ascir_dump.compare.reading import Family, Member, Unreadable
-from ascir_dump.model.candidates import normal_name, without_place
+from ascir_dump.model.candidates import kernel_stem, normal_name, without_place
 from ascir_dump.model.fields import Record
-from ascir_dump.model.stages import INPUT_LABELS, SUBGRAPH, dump_name
+from ascir_dump.model.stages import SUBGRAPH, TRUNK_LABELS, dump_name
 
 _T = TypeVar("_T")
 
@@ -99,11 +99,11 @@ def _is_unreadable(member: Member, other: Family) -> bool:
 
 def _stages(a: Family, b: Family) -> Iterator[tuple[bool, list[Change], list[Change]]]:
     """For each dump in order: whether both have it, how it differs, and what of that is new at this stage."""
-    stems = {member: normal_name(family.kernel.name[:60]) for family in (a, b) for member in family.members}
+    stems = {member: kernel_stem(family.kernel.name) for family in (a, b) for member in family.members}
 
     def key(member: Member) -> tuple[str, str | None]:
         name, label = normal_name(member.facts.graph.name), member.facts.dump.label
-        return "" if label in ("AfterDeserialize", *INPUT_LABELS) else name.removeprefix(stems[member]), label
+        return "" if label in TRUNK_LABELS else name.removeprefix(stems[member]), label
 
     def order(pair: tuple[Member | None, Member | None]) -> tuple[int, bool, bool]:
         """A subgraph has its parent's counter. It goes first, as it is the closer look at the same difference."""

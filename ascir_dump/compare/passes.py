@@ -45,8 +45,7 @@ class PassesDocument(Record):
 
 
 def kernel_passes(family: Family, settings: Settings, report: CheckDocument) -> KernelPasses:
-    finals = [member for member in family.members if member.final]
-    fertile = {member for final in finals for member in (final, *final.ancestors)}
+    finished = any(member.final for member in family.members)
     tilings = (m for m in family.members if m.facts.dump.label in ("AfterDoTiling", "BeforePartition"))
     return KernelPasses(
         name=family.name,
@@ -55,7 +54,7 @@ def kernel_passes(family: Family, settings: Settings, report: CheckDocument) -> 
         faults=report.faults,
         unchecked=len(report.unchecked),
         candidates=candidates(family, settings.bindings, settings.target),
-        dropped=[m.file for m in tilings if finals and m not in fertile and not m.children],
+        dropped=[m.file for m in tilings if finished and not m.final and not m.children],
     )
 
 

@@ -37,6 +37,12 @@ def attr_text(value: Attr) -> str:
     return value.text
 
 
+def attr_value_text(value: Attr) -> str:
+    """`attr_text` without the kind in front."""
+    text = attr_text(value)
+    return text.partition(": ")[2] or text
+
+
 @lru_cache(maxsize=1024)
 def read_attr(text: str) -> Attr:
     """The inverse of `attr_text`."""

@@ -9,6 +9,7 @@ import networkx as nx
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
+from ascir_dump.model.cycles import cycles_in
 from ascir_dump.model.graph import AscGraph, Axis, AxisType
 
 OUTER: tuple[AxisType, ...] = ("block_outer", "tile_outer")
@@ -89,9 +90,7 @@ class AxisTree:
         """Each set of axes that derive from each other."""
         if all(self.ids.get(parent, -1) < self.ids[axis.name] for axis in self.all for parent in axis.parents):
             return []
-        derivation: nx.DiGraph[str] = nx.DiGraph([(p, axis.name) for axis in self.all for p in axis.parents])
-        parts = sorted(sorted(part) for part in nx.strongly_connected_components(derivation))
-        return [part for part in parts if len(part) > 1 or derivation.has_edge(part[0], part[0])]
+        return cycles_in(nx.DiGraph([(parent, axis.name) for axis in self.all for parent in axis.parents]))
 
     def rows(self, root: Axis) -> Iterator[TreeRow]:
         """The tree under `root`, depth first. A merged axis appears under each of its parts."""

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 VARIANTS = ("_load_to_nddma", "_nddma", "_unaligned", "_inline", "_non_db")
 
+_KEPT_CHARACTERS = 60  # of a kernel's name, from AfterDtypeConsistency on
+
 _TEMPLATE = "_group_concat|_splitv_group_split|_group_transpose|_force_small_tail|_recompute_case"
 _GROUP = r"_[0-9]+(?:_ub|_r_multicore(?:_phase_[12]_graph)?)?"
 _TILING = r"_(?=[BXYR][0-9])(?:B[0-9]+)?(?:X[0-9]+)?(?:Y[0-9]+)?(?:R[0-9]+)?"
@@ -23,9 +25,6 @@ class Place(NamedTuple):
     group: int
     candidate: int
 
-    def __str__(self) -> str:
-        return f"S{self.result}G{self.group}C{self.candidate}"
-
 
 def place_of(graph_name: str) -> Place | None:
     m = re.search(_PLACE + "$", graph_name)
@@ -40,3 +39,8 @@ def normal_name(name: str) -> str:
     """The form in which a kernel's name stays the same from stage to stage, and in file names."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
     return f"t_{name}" if name[:1].isdigit() else name
+
+
+def kernel_stem(name: str) -> str:
+    """What is left of a kernel's name at the start of its later graphs' normal names."""
+    return normal_name(name[:_KEPT_CHARACTERS])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from ascir_dump.model.cycles import cycles_in
 from ascir_dump.model.graph import AscGraph, Tensor
 
 
@@ -117,10 +118,7 @@ class Dataflow:
     @cached_property
     def cycles(self) -> list[list[int]]:
         """Each set of nodes that depend on each other."""
-        if not self.back_edges:
-            return []
-        parts = sorted(sorted(part) for part in nx.strongly_connected_components(self.digraph))
-        return [part for part in parts if len(part) > 1 or self.digraph.has_edge(part[0], part[0])]
+        return cycles_in(self.digraph) if self.back_edges else []
 
     @cached_property
     def producers_first(self) -> list[int]:

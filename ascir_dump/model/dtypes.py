@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 
 class Dtype(NamedTuple):
-    name: str
     number: int  # in ge::DataType, which is not the numbering of the proto's own enum
     bits: int | None
     usable: bool  # whether a kernel may use it
@@ -22,7 +21,7 @@ _OTHER = """
     DT_FLOAT6_E3M2 38 6, DT_FLOAT6_E2M3 39 6, DT_FLOAT4_E2M1 40 4, DT_FLOAT4_E1M2 41 4, DT_HIFLOAT4 42 4"""
 
 DTYPES = {
-    name: Dtype(name, int(number), int(bits) or None, table is _COMMON)
+    name: Dtype(int(number), int(bits) or None, table is _COMMON)
     for table in (_COMMON, _OTHER)
     for name, number, bits in map(str.split, table.split(","))
 }

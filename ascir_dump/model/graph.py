@@ -102,6 +102,11 @@ class Tensor(Record):
         return dict(zip(self.vectorized_axes, self.vectorized_strides, strict=False)).get(axis)
 
     @property
+    def ranks_agree(self) -> bool:
+        """Whether each axis has one repeat and one stride."""
+        return len(self.axes) == len(self.repeats) == len(self.strides)
+
+    @property
     def single(self) -> bool:
         """Whether it is one element, whatever the sizes."""
         return bool(self.repeats) and all(repeat.is_one for repeat in self.repeats)

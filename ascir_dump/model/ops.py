@@ -95,6 +95,8 @@ PARAMETERS = named("Data Workspace Output")
 
 COMPARISONS = named("Eq Ne Gt Ge Lt Le")
 SELECTIONS = named("Where Select")
+SCALARS_AFTER_THE_FIRST = COMPARISONS | SELECTIONS | {"MaskedFill"}
+"""Any operand of these but the first may be a single element."""
 
 PLAIN_REDUCES = named("Sum Max Min Mean Prod Any All")
 REDUCES = frozenset(name for name, op in OPS.items() if op.kind == "reduce") - {"Softmax"}

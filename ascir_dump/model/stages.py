@@ -40,6 +40,8 @@ INPUT_LABELS = (
     "AfterMergeAxis",
 )
 """The dumps of a kernel before it branches, which carry its plain name."""
+TRUNK_LABELS = ("AfterDeserialize", *INPUT_LABELS)
+"""All dumps from before the kernel branches."""
 TEMPLATE_LABELS = (
     "BeforeUnfoldAscBackend",
     "AfterUnfoldAscBackend",
@@ -54,8 +56,7 @@ TEMPLATE_LABELS = (
     "BeforeGroupPartition",
 )
 LABELS = (
-    "AfterDeserialize",
-    *INPUT_LABELS,
+    *TRUNK_LABELS,
     *TEMPLATE_LABELS,
     "BeforeAutoSchedule",
     "AfterDoTiling",

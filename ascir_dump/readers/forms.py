@@ -5,6 +5,7 @@ import re
 from ascir_dump.errors import InputError, NotAGraphError
 from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dump import Dump
+from ascir_dump.readers.positions import at_line
 
 _INSTEAD = "open the ascgraph_*.txt of the same stage instead"
 
@@ -14,11 +15,8 @@ def read_text(text: str) -> list[Dump]:
     text = re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
     dumps = _read_form(text.replace("\ufeff", "").replace("\xa0", " "))
     for dump in dumps:
-        try:
+        with at_line(dump.line):
             AxisTree(dump.graph).refuse_if_unbounded()
-        except InputError as error:
-            error.line = dump.line
-            raise
     return dumps
 
 

@@ -12,12 +12,16 @@ _SUFFIXES = (".txt", ".json", ".pbtxt", ".py")
 _BY_PRODUCTS = ("ge_onnx_", "py_code_", "api_param_", ".")
 
 
+def _may_hold_a_graph(name: str) -> bool:
+    return name.endswith(_SUFFIXES) and not name.startswith(_BY_PRODUCTS)
+
+
 def graph_files(root: str) -> Iterator[tuple[str, list[str]]]:
     """Each folder under `root`, with the names of the files in it that may hold a graph of their own."""
     refused: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=refused.append):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        names = [name for name in names if name.endswith(_SUFFIXES) and not name.startswith(_BY_PRODUCTS)]
+        names = [name for name in names if _may_hold_a_graph(name)]
         if names:
             yield folder, sorted(names)
     for error in refused:  # passed on as a file, a folder that cannot be listed is reported like one
@@ -37,7 +41,7 @@ def find_subgraph(dump: Dump, node_name: str) -> Dump | None:
     with suppress(OSError):
         names = [name for name in os.listdir(folder or ".") if f"_{normal_name(wanted)}_" in f"_{normal_name(name)}_"]
         for name in sorted(names, key=lambda name: (-len(os.path.commonprefix([name, own])), name)):
-            if name.endswith(_SUFFIXES) and not name.startswith(_BY_PRODUCTS):
+            if _may_hold_a_graph(name):
                 for body in read(os.path.join(folder, name)):
                     if body.graph.name == wanted:
                         return body

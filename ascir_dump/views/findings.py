@@ -57,9 +57,14 @@ def _unchecked(doubts: list[Unchecked]) -> list[str]:
     return lines
 
 
+def tally(faults: list[TracedFault]) -> list[str]:
+    """`2 errors`, `1 warning`: whichever there are."""
+    severities = Counter(fault.severity for fault in faults)
+    return [count(severities[kind], kind) for kind in ("error", "warning") if severities[kind]]
+
+
 def summary(report: CheckDocument) -> str:
-    severities = Counter(fault.severity for fault in report.faults)
-    found = " and ".join(count(severities[kind], kind) for kind in ("error", "warning") if severities[kind])
+    found = " and ".join(tally(report.faults))
     parts = [f"{found or 'No findings'} in {count(report.graphs, 'graph')}" if report.graphs else "Nothing was checked"]
     if report.unchecked:
         parts.append(f"{count(len(report.unchecked), 'question')} left unchecked")

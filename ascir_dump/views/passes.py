@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from os.path import basename
 
 from ascir_dump.compare.passes import DumpStep, KernelPasses
-from ascir_dump.model.candidates import normal_name
+from ascir_dump.model.candidates import kernel_stem, normal_name
 from ascir_dump.model.stages import SUBGRAPH, dump_name
+from ascir_dump.views.findings import tally
 from ascir_dump.views.memory import CANDIDATE_KEY, SMALLEST, candidate_table
 from ascir_dump.views.tables import number, table
 from ascir_dump.words import clip, count, listing
@@ -17,7 +18,7 @@ def title(step: DumpStep) -> str:
     name = dump_name(basename(step.file))
     if name is None:
         return f"{basename(step.file)} {step.graph}"
-    graph, kernel = normal_name(step.graph), normal_name(step.kernel[:60])
+    graph, kernel = normal_name(step.graph), kernel_stem(step.kernel)
     suffix = "" if normal_name(step.kernel) == graph else graph.removeprefix(kernel).lstrip("_")
     if step.stage == SUBGRAPH:
         return f"{name.seq:05} {suffix[suffix.rfind('VfSubgraph') :]}"
@@ -65,8 +66,7 @@ def tree_lines(steps: Sequence[DumpStep], kernel: KernelPasses | None = None) ->
 
 
 def _findings(kernel: KernelPasses) -> str:
-    severities = Counter(fault.severity for fault in kernel.faults)
-    found = [count(severities[kind], kind) for kind in ("error", "warning") if severities[kind]] or ["no findings"]
+    found = tally(kernel.faults) or ["no findings"]
     return ", ".join(found + [f"{kernel.unchecked} unchecked"] * bool(kernel.unchecked))
 
 

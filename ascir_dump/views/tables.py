@@ -28,14 +28,14 @@ def table(rows: Sequence[Sequence[str]], right: Iterable[int] = (), indent: str 
     return [(indent + "  ".join(padded(row[i], i) for i in columns)).rstrip() for row in rows]
 
 
-def flow(items: Iterable[str], width: int, indent: str = "  ", gap: str = "  ") -> list[str]:
-    """As many items on each line as fit."""
+def flow(items: Iterable[str], width: int) -> list[str]:
+    """As many items on each line as fit, each after two spaces."""
     lines: list[str] = []
     for item in items:
-        if lines and cells(lines[-1]) + len(gap) + cells(item) <= width:
-            lines[-1] += gap + item
+        if lines and cells(lines[-1]) + 2 + cells(item) <= width:
+            lines[-1] += f"  {item}"
         else:
-            lines.append(indent + item)
+            lines.append(f"  {item}")
     return lines
 
 

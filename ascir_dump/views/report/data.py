@@ -66,7 +66,7 @@ def page_data(surveys: Iterable[Survey]) -> Json:
         kernels.append(_kernel(survey, rows))
         checks.append(survey.check)
         faults += [
-            fault.first.model_dump(include={"rule", "message", "help", "evidence", "nodes", "line"})
+            fault.first.model_dump(include={"rule", "message", "help", "evidence", "nodes"})
             | {
                 "severity": fault.severity,
                 "notes": findings.spread(fault),
