@@ -28,7 +28,7 @@ def _extent(facts: Facts, index: int) -> Formula | None:
 def reduce_extent_changed(case: Case) -> Verdicts:
     """A stage changed the number of elements that go into a reduce, and so its result.
 
-    Max, Min, Any and All are exempt where the extent only shrank: repeated elements do not change them.
+    Max, Min, Any and All are exempt where the stage removed a Broadcast: repeated elements do not change them.
     """
     if case.parent is None or case.subgraph or not case.facts.ops & ops.REDUCES:
         return
