@@ -7,7 +7,9 @@ __version__ = "0.1.0"
 __all__ = ["AscGraph", "InputError", "check", "diff", "load", "load_all", "loads", "render", "to_json"]
 
 if TYPE_CHECKING:
-    from ascir_dump.library import AscGraph, InputError, check, diff, load, load_all, loads, render, to_json
+    from ascir_dump.errors import InputError
+    from ascir_dump.library import check, diff, load, load_all, loads, render, to_json
+    from ascir_dump.model import AscGraph
 else:
 
     def __getattr__(name: str) -> Any:

@@ -3,20 +3,20 @@
 import os
 
 from ascir_dump import readers
+from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.numbers import refuse_unknown
-from ascir_dump.checks import Case, Finding, Unchecked, check_graph
+from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
 from ascir_dump.compare.changes import Change
-from ascir_dump.compare.diff import diff_graphs
+from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import CHIPS, Target
 from ascir_dump.model.dump import Dump
-from ascir_dump.views.dump import dump_lines
-from ascir_dump.views.json_text import graph_json
-from ascir_dump.views.style import COMPILER, OURS
+from ascir_dump.views.dump.frame import dump_lines
+from ascir_dump.views.dump.style import COMPILER, OURS
 from ascir_dump.words import listing
+from ascir_dump.writers.graph_json import graph_json
 
 __all__ = ["AscGraph", "InputError", "check", "diff", "load", "load_all", "loads", "render", "to_json"]
 
@@ -56,7 +56,7 @@ def check(
         raise InputError("sizes must be positive whole numbers")
     if arch is not None and arch not in CHIPS:
         raise InputError(f"arch must be one of the strings {listing(CHIPS)}")
-    return check_graph(Case(facts, sizes or {}, Target(arch).chips(facts.proves_3510)))
+    return check_graph(RuleContext(facts, sizes or {}, Target(arch).chips(facts.proves_3510)))
 
 
 def diff(a: AscGraph, b: AscGraph) -> list[Change]:

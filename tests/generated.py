@@ -4,14 +4,14 @@ import json
 
 from pydantic import TypeAdapter
 
-from ascir_dump.analysis.explanation import ExplainDocument
-from ascir_dump.analysis.memory import MemoryDocument
-from ascir_dump.analysis.trace import TraceDocument
-from ascir_dump.compare.audit import CheckDocument
-from ascir_dump.compare.pairing import DiffDocument
-from ascir_dump.compare.passes import PassesDocument
-from ascir_dump.model.graph_file import GraphFile, GraphsFile
-from ascir_dump.views.rules import rules_page
+from ascir_dump.documents.check import CheckDocument
+from ascir_dump.documents.diff import DiffDocument
+from ascir_dump.documents.explain.schema import ExplainDocument
+from ascir_dump.documents.memory import MemoryDocument
+from ascir_dump.documents.passes import PassesDocument
+from ascir_dump.documents.trace import TraceDocument
+from ascir_dump.views.terminal.rules import rules_page
+from ascir_dump.writers.graph_json import GraphFile, GraphsFile
 from tests.support import ROOT
 
 DOCUMENTS = {

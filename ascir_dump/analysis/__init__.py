@@ -1,1 +1,1 @@
-"""What follows from a graph: its loop nest, lifetimes, UB budget and call counts. Model in, data out."""
+"""Facts about one graph: its shapes, loops and memory. Nothing here opens a file."""

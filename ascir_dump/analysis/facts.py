@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from ascir_dump.analysis import nest
-from ascir_dump.analysis.budget import Budget
-from ascir_dump.analysis.storage import Storage
+from ascir_dump.analysis.loops import nest
+from ascir_dump.analysis.memory.storage import Storage
+from ascir_dump.analysis.memory.ub_bytes import Budget
 from ascir_dump.expr import Expr
 from ascir_dump.model import AscGraph, Node, ops
 from ascir_dump.model.axes import AxisTree

@@ -2,10 +2,10 @@
 
 # They run in this order, so that a cause is found before what follows from it.
 # isort: off
-from ascir_dump.checks import wiring, axes, operands, shapes, strides, access, caching, storage, capacity, history  # noqa: F401
+from ascir_dump.checks.rules import wiring, axes, dtypes, shapes, strides, access, caching, storage, capacity, stages  # noqa: F401
 
 # isort: on
 from ascir_dump.checks.findings import Finding, Unchecked, check_graph
-from ascir_dump.checks.rule import RULES, Case, Rule
+from ascir_dump.checks.rule import RULES, Rule, RuleContext
 
-__all__ = ["RULES", "Case", "Finding", "Rule", "Unchecked", "check_graph"]
+__all__ = ["RULES", "Finding", "Rule", "RuleContext", "Unchecked", "check_graph"]

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ascir_dump.checks.rule import RULES, Case, Fault, Rule, Severity, Topic, Unsure
+from ascir_dump.checks.rule import RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
 from ascir_dump.model.fields import Record
 
 # A finding explains later ones on the same nodes: those of its own topic, and of the topics that rely on it.
@@ -42,13 +42,13 @@ def explains(cause: Rule, effect: Rule) -> bool:
     return cause.topic in _RELIES_ON.get(effect.topic, ())
 
 
-def check_graph(case: Case) -> tuple[list[Finding], list[Unchecked]]:
-    graph, dump = case.facts.graph, case.facts.dump
+def check_graph(context: RuleContext) -> tuple[list[Finding], list[Unchecked]]:
+    graph, dump = context.facts.graph, context.facts.dump
     faults: list[tuple[Rule, Fault]] = []
     doubts: dict[tuple[str, str], None] = {}
     for rule in RULES.values():
-        reached = case.reached(rule.since)
-        for verdict in rule.check(case) if reached is not False else ():
+        reached = context.reached(rule.since)
+        for verdict in rule.check(context) if reached is not False else ():
             if isinstance(verdict, Unsure):
                 doubts[rule.name, verdict.reason] = None
             elif reached:
@@ -58,33 +58,33 @@ def check_graph(case: Case) -> tuple[list[Finding], list[Unchecked]]:
     findings = [
         Finding(
             rule=rule.name,
-            severity=_severity(case, rule, fault),
+            severity=_severity(context, rule, fault),
             file=dump.file,
             line=dump.line_of(fault.nodes[0] if fault.nodes else None),
             graph=graph.name,
-            nodes=list(dict.fromkeys([*case.facts.names(fault.nodes), *fault.gone])),
+            nodes=list(dict.fromkeys([*context.facts.names(fault.nodes), *fault.gone])),
             message=fault.message,
             help=fault.help or rule.remedy,
             evidence=list(fault.evidence),
         )
-        for rule, fault in _causes(case, faults)
+        for rule, fault in _causes(context, faults)
     ]
     findings.sort(key=lambda finding: finding.line or 0)
     return findings, [Unchecked(rule=name, graph=graph.name, reason=why, file=dump.file) for name, why in doubts]
 
 
-def _severity(case: Case, rule: Rule, fault: Fault) -> Severity:
+def _severity(context: RuleContext, rule: Rule, fault: Fault) -> Severity:
     """The nodes around an IndirectLoad have roles that no dump records, and that exempt them from checks."""
-    return "warning" if "IndirectLoad" in case.facts.ops else fault.severity or rule.severity
+    return "warning" if "IndirectLoad" in context.facts.ops else fault.severity or rule.severity
 
 
-def _causes(case: Case, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:
+def _causes(context: RuleContext, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:
     """Errors go first, so that a warning never hides one."""
     blamed: dict[int, dict[str, Rule]] = {}
     kept = []
-    for rule, fault in sorted(faults, key=lambda pair: _severity(case, *pair) != "error"):
+    for rule, fault in sorted(faults, key=lambda pair: _severity(context, *pair) != "error"):
         if not any(explains(cause, rule) for node in fault.nodes for cause in blamed.get(node, {}).values()):
             kept.append((rule, fault))
-            for node in (*fault.nodes, *fault.upsets):
+            for node in (*fault.nodes, *fault.also_affects):
                 blamed.setdefault(node, {})[rule.name] = rule
     return kept

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.numbers import set_hint
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.stages import LABELS, Stage
@@ -22,7 +22,7 @@ class Fault(NamedTuple):
     help: str | None = None
     evidence: Sequence[str] = ()
     severity: Severity | None = None
-    upsets: Sequence[int] = ()
+    also_affects: Sequence[int] = ()
     """Further nodes that look wrong only because of this fault."""
     gone: Sequence[str] = ()
     """Nodes that the message is about, and that this graph no longer has."""
@@ -37,7 +37,7 @@ class Unsure(NamedTuple):
 Verdicts = Iterator[Fault | Unsure]
 
 
-class Case:
+class RuleContext:
     """A graph under examination. `parent` is the dump that it was made from, if that is at hand."""
 
     def __init__(self, facts: Facts, bindings: Bindings, chips: list[Chip], parent: Facts | None = None) -> None:
@@ -84,7 +84,7 @@ class Case:
         return LABELS.index(self.label) >= LABELS.index(since) if self.label in LABELS else None
 
 
-Check = Callable[[Case], Verdicts]
+Check = Callable[[RuleContext], Verdicts]
 
 
 @dataclass(frozen=True)

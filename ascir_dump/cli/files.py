@@ -3,13 +3,18 @@
 import gc
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+
+import click
 
 from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.cli.terminal import message
+from ascir_dump.cli.terminal import message, progress
+from ascir_dump.compiles.compile import Compile, Unreadable
+from ascir_dump.compiles.kernels import Kernel
 from ascir_dump.errors import InputError
+from ascir_dump.model.stages import FINAL
 
 
 def open_graphs(path: str, graph_name: str | None) -> list[Facts]:
@@ -44,3 +49,20 @@ def write_file(path: str, text: str, inputs: Iterable[str]) -> None:
         if not device:
             with suppress(OSError):
                 os.remove(draft)
+
+
+def families(kernels: Sequence[Kernel], finals_only: bool = False) -> Iterator[Compile]:
+    """Read one kernel after another. Of a compile that finished, `finals_only` skips the other dumps."""
+    sizes = [len(kernel.files) for kernel in kernels]
+    for kernel in progress(zip(kernels, sizes, strict=True), sum(sizes), "Reading"):
+        finished = finals_only and any(name.label == FINAL for name in kernel.names)
+        yield Compile(kernel, labels=(FINAL,) if finished else None)
+
+
+def report_unreadable(files: Iterable[Unreadable]) -> None:
+    """The rest of a folder has been dealt with, but the exit status must still say that some of it was unusable."""
+    problems = [f"error: {problem}" for problem in files]
+    for problem in problems:
+        message(problem)
+    if problems:
+        raise click.exceptions.Exit(2)

@@ -1,1 +1,1 @@
-"""More than one graph: the family tree of a compile, what each stage changed, and where a fault began."""
+"""Two graphs: which node is which, and what differs."""

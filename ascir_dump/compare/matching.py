@@ -35,8 +35,8 @@ def match_nodes(a: Facts, b: Facts) -> dict[int, int]:
                 waiting[signature(b, new, lambda index: index)].append(new)
         waiting.pop(None, None)
         for old in range(len(a.nodes))[::order] if waiting else ():
-            if old not in pairs and (rivals := waiting.get(signature(a, old, pairs.get))):
-                pairs[old] = rivals.popleft()
+            if old not in pairs and (matches := waiting.get(signature(a, old, pairs.get))):
+                pairs[old] = matches.popleft()
     return dict(sorted(pairs.items()))
 
 

@@ -9,7 +9,7 @@ from ascir_dump import limits
 from ascir_dump.expr.formula import ONE, UNKNOWN, ZERO, Atom, Formula, atom, const, product, total
 from ascir_dump.expr.proof import at_most, least, positive
 
-_MOST_RIVALS = 16  # beyond this many arguments, Max and Min do not look for ones that cannot win
+_MOST_COMPARED = 16  # beyond this many arguments, Max and Min do not look for ones that cannot win
 
 
 def symbol(name: str, smallest: int = 1) -> Formula:
@@ -43,7 +43,7 @@ def minimum(*args: Formula) -> Formula:
     return _extreme("Min", args, loses=lambda a, b: at_most(b, a))
 
 
-def rivals_in(formula: Formula, name: str = "Max") -> tuple[Formula, ...]:
+def arguments_of(formula: Formula, name: str = "Max") -> tuple[Formula, ...]:
     """The arguments of the formula if it is a call of Max (or Min); else the formula alone."""
     match list(formula.terms.items()):
         case [(((Atom() as call, 1),), 1)] if call.name == name and call.args:
@@ -52,22 +52,22 @@ def rivals_in(formula: Formula, name: str = "Max") -> tuple[Formula, ...]:
 
 
 def _extreme(name: str, args: Iterable[Formula], loses: Callable[[Formula, Formula], bool | None]) -> Formula:
-    distinct = dict.fromkeys(rival for arg in dict.fromkeys(args) for rival in rivals_in(arg, name))
+    distinct = dict.fromkeys(inner for arg in dict.fromkeys(args) for inner in arguments_of(arg, name))
     if UNKNOWN in distinct:
         return UNKNOWN
     pick = max if name == "Max" else min
     numbers = [arg.value for arg in distinct if arg.value is not None]
-    rivals = [const(pick(numbers))] if numbers else []
-    rivals += sorted((arg for arg in distinct if arg.value is None), key=str)
-    if len(rivals) <= _MOST_RIVALS:
-        for arg in list(rivals):
-            if any(other is not arg and loses(arg, other) for other in rivals):
-                rivals.remove(arg)
-    if len(rivals) == 1:
-        return rivals[0]
-    bounds = [bound for arg in rivals if (bound := least(arg)) is not None]
-    bounded = bool(bounds) if name == "Max" else len(bounds) == len(rivals)
-    return atom(name, tuple(rivals), pick(bounds) if bounded else None, all(arg.integer for arg in rivals))
+    contenders = [const(pick(numbers))] if numbers else []
+    contenders += sorted((arg for arg in distinct if arg.value is None), key=str)
+    if len(contenders) <= _MOST_COMPARED:
+        for arg in list(contenders):
+            if any(other is not arg and loses(arg, other) for other in contenders):
+                contenders.remove(arg)
+    if len(contenders) == 1:
+        return contenders[0]
+    bounds = [bound for arg in contenders if (bound := least(arg)) is not None]
+    bounded = bool(bounds) if name == "Max" else len(bounds) == len(contenders)
+    return atom(name, tuple(contenders), pick(bounds) if bounded else None, all(arg.integer for arg in contenders))
 
 
 def modulo(a: Formula, b: Formula) -> Formula:

@@ -9,7 +9,7 @@ import networkx as nx
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.model.cycles import cycles_in
+from ascir_dump.model.dataflow import cycles_in
 from ascir_dump.model.graph import AscGraph, Axis, AxisType
 
 OUTER: tuple[AxisType, ...] = ("block_outer", "tile_outer")

@@ -4,12 +4,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import networkx as nx
 
-from ascir_dump.model.cycles import cycles_in
 from ascir_dump.model.graph import AscGraph, Tensor
+
+_Vertex = TypeVar("_Vertex", int, str)
 
 
 class Edge(NamedTuple):
@@ -126,3 +127,9 @@ class Dataflow:
         if self.back_edges and not self.cycles:
             return list(nx.lexicographical_topological_sort(self.digraph))
         return list(range(len(self.nodes)))
+
+
+def cycles_in(digraph: "nx.DiGraph[_Vertex]") -> list[list[_Vertex]]:
+    """Each set of vertices that reach each other. One alone counts if it has an edge to itself."""
+    parts = sorted(sorted(part) for part in nx.strongly_connected_components(digraph))
+    return [part for part in parts if len(part) > 1 or digraph.has_edge(part[0], part[0])]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ascir_dump import limits
 from ascir_dump.errors import InputError, NotAGraphError
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers.forms import read_text
+from ascir_dump.readers.detect import read_text
 from ascir_dump.words import did_you_mean, quote
 
 STDIN = "<stdin>"

@@ -1,7 +1,7 @@
 """The graph for Graphviz, with a cluster for each loop."""
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.nest import Loop, walk
+from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.views.drawing import COLOURS, edge_label, family
 from ascir_dump.words import clip, printable
 

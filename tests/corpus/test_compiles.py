@@ -3,7 +3,7 @@ from os.path import basename
 
 import pytest
 
-from ascir_dump.compare.catalog import kernels_under
+from ascir_dump.compiles.kernels import kernels_under
 from tests.corpus.data import CASES, FAULTY, RUNS, load
 from tests.support import CORPUS, run
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import ascir_dump
-from ascir_dump.readers.rebuild import with_buf_nums
+from ascir_dump.readers.infer import with_buf_nums
 from tests.corpus.data import FORMATS, finals, load
 from tests.support import CORPUS, only, refusal, run
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Input, Node, Tensor
 from ascir_dump.model.dump import Dump
+from ascir_dump.readers.infer import with_dtypes
 from ascir_dump.readers.positions import at_line
-from ascir_dump.readers.rebuild import with_dtypes
 from ascir_dump.readers.script import sizes
 from ascir_dump.readers.script.values import GraphValue, NodeValue
 

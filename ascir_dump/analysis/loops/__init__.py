@@ -1,0 +1,1 @@
+"""The kernel's loops, and how often each node is called in them."""

@@ -1,0 +1,1 @@
+"""Where a kernel's tensors live, and how many bytes that takes."""

@@ -1,0 +1,76 @@
+"""Rules about reading and writing global memory."""
+
+import re
+from functools import lru_cache
+
+from ascir_dump.analysis.shapes import global_tensor, moving_axes, reach
+from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.expr import ZERO, Expr, Formula, at_most
+from ascir_dump.model import Tensor
+
+
+@lru_cache(maxsize=4096)
+def _touched(offset: Expr, repeats: tuple[Expr, ...], strides: tuple[Expr, ...]) -> tuple[Formula, Formula]:
+    low, high = reach(repeats, strides)
+    return low + offset.formula, high + offset.formula
+
+
+def _is_piece(context: RuleContext, axis: str) -> bool:
+    """A Concat that becomes Stores leaves an axis `z1_2` for each piece of `z1`."""
+    stem, _, number = axis.rpartition("_")
+    return number.isdigit() and stem in context.facts.axes.by_name
+
+
+def _lacks_an_axis(context: RuleContext, whole: Tensor, y: Tensor) -> bool:
+    """An early merge leaves only a name that joins the parts' names; a piece of a Split or Concat adds a number."""
+    origins = {origin for axis, _ in moving_axes(y) for origin in context.facts.axes.origins(axis)}
+    known = "|".join(map(re.escape, sorted(whole.axes, key=len, reverse=True)))
+    return any(re.sub(f"{known}|_[0-9]+", "", origin) for origin in origins)
+
+
+@rule("access-out-of-bounds", "error", "access", remedy="correct the offset or the strides of the access")
+def access_out_of_bounds(context: RuleContext) -> Verdicts:
+    """A Load or Store reaches outside its tensor.
+
+    The end of a tensor is known only where its Data, Workspace or Output node has a shape, which Outputs seldom do.
+    A shape that lacks an axis of the access, or is that of one piece of a Concat, is taken for stale. That is left
+    unchecked, and so is a graph that is fused with a cube op in UB.
+    """
+    if context.facts.fused_with_cube:
+        yield Unsure("its views follow the tiles of a cube op, and not the tensors in memory")
+        return
+    for index, node in () if context.subgraph else context.facts.compute:
+        target = global_tensor(context.facts, index) if node.kind in ("load", "store") and node.outputs else None
+        if target is None or not node.outputs[0].repeats:
+            continue
+        tensor, y = context.nodes[target], node.outputs[0]
+        whole = tensor.outputs[0]
+        first, last = map(context.value, _touched(node.offset, y.repeats, y.strides))
+        end = context.value(reach(whole.repeats, whole.strides)[1])
+        inside = at_most(ZERO, first), last == end or not end.known or at_most(last, end)
+        if all(inside):
+            continue
+        piece = node.kind == "store" and any(_is_piece(context, axis) for axis in whole.axes)
+        if inside[0] and (piece or (node.offset.is_zero and _lacks_an_axis(context, whole, y))):
+            yield Unsure(f"the recorded shape of {tensor.name} is not that of the tensor which {node.name} accesses")
+        elif False in inside:
+            verb = "writes" if node.kind == "store" else "reads"
+            size = f"which has {end + 1}" if end.known else "which starts at 0"
+            message = f"{node.name} {verb} elements {first} to {last} of {tensor.name}, {size}"
+            yield Fault([index], message, evidence=[f"its offset is {node.offset}"])
+        else:
+            yield context.unsure(f"{node.name} stays inside {tensor.name}", first, last, end if end.known else ZERO)
+
+
+@rule("table-not-an-input", "error", "access", remedy="store the table in an earlier kernel, and pass it in")
+def table_not_an_input(context: RuleContext) -> Verdicts:
+    """The table of a Gather or IndirectLoad, its first input, is not read directly from a graph input."""
+    for index, node in context.facts.compute:
+        if (
+            node.kind == "gather"
+            and (edge := context.flow.source(index, 0))
+            and context.nodes[edge.producer].op != "Data"
+        ):
+            table = context.nodes[edge.producer]
+            message = f"the table of {node.name} is {table.name}, a {table.op}, and must come directly from a Data node"
+            yield Fault([index, edge.producer], message)

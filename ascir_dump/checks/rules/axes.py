@@ -1,0 +1,176 @@
+"""Rules about the axis table, and about the lists of axes on nodes and tensors."""
+
+from ascir_dump.analysis.broken_refs import unknown_axes
+from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.expr import Expr
+from ascir_dump.expr.functions import FUNCTIONS
+from ascir_dump.model.stages import Stage
+from ascir_dump.words import count, did_you_mean, listing, quote, shape
+
+_MOST_INVALID_SIZES = 20
+
+
+@rule("unknown-axis", "error", "axes", remedy="declare the axis, or refer to the one that replaced it")
+def unknown_axis(context: RuleContext) -> Verdicts:
+    """A node, a tensor or another axis refers to an axis that is not in the axis table."""
+    known = context.facts.axes.by_name
+    users: dict[str, list[int]] = {}
+    for index, node in enumerate(context.nodes):
+        for name in unknown_axes(context.facts, node):
+            users.setdefault(name, []).append(index)
+    for name, indexes in users.items():
+        message = f"{context.nodes[indexes[0]].name} refers to axis {name}, and the graph has only {listing(known, 12)}"
+        yield Fault(indexes, message)
+    for axis in context.facts.graph.axes:
+        for parent in axis.parents:
+            if parent not in known and parent not in users:
+                yield Fault((), f"axis {axis.name} derives from {parent}, which does not exist")
+
+
+@rule("axis-cycle", "error", "axes", remedy="make each `from` lead back to an original axis")
+def axis_cycle(context: RuleContext) -> Verdicts:
+    """Axes derive from each other, so none of them has a trip count."""
+    for cycle in context.facts.axes.cycles:
+        yield Fault((), f"the axes {listing(cycle)} derive from each other")
+
+
+@rule("repeated-axis", "error", "axes", remedy="list each axis once")
+def repeated_axis(context: RuleContext) -> Verdicts:
+    """An axis occurs twice in one list."""
+    if len(context.facts.axes.by_name) < len(context.facts.graph.axes):
+        return  # two axes of one name, which is another rule's finding
+    for index, node in enumerate(context.nodes):
+        for axes in (node.axes or (), *(axes for y in node.outputs for axes in (y.axes, y.vectorized_axes))):
+            if len(set(axes)) < len(axes):
+                twice = next(axis for axis in axes if axes.count(axis) > 1)
+                yield Fault([index], f"{node.name} lists axis {twice} twice: {shape(axes)}")
+
+
+@rule("axis-id-out-of-place", "error", "axes", since="AfterDtypeConsistency", remedy="number the axes from 0, in order")
+def axis_id_out_of_place(context: RuleContext) -> Verdicts:
+    """An axis's id is not its position in the table. The scheduler looks axes up by position."""
+    graph = context.facts.graph
+    wrong = [(p, axis) for p, axis in enumerate(graph.axes) if graph.axis_id(p) != p]
+    if wrong and not context.facts.unknown_axes:  # a lost axis shifts those after it
+        yield Fault((), listing((f"axis {axis.name} has id {axis.id} at position {p}" for p, axis in wrong), 3))
+
+
+@rule("view-length-mismatch", "error", "axes", remedy="give the tensor one repeat and one stride for each axis")
+def view_length_mismatch(context: RuleContext) -> Verdicts:
+    """A tensor's axes, repeats and strides differ in number.
+
+    Buffer ops are exempt: their views may be empty or stale.
+    """
+    for index, node in context.facts.compute:
+        for port, y in enumerate(node.outputs):
+            if not y.ranks_agree:
+                has = f"{count(len(y.axes), 'axis', 'axes')}, {count(len(y.repeats), 'repeat')}"
+                yield Fault(
+                    [index],
+                    f"{node.output_name(port)} has {has} and {count(len(y.strides), 'stride')}",
+                    evidence=[f"axes    {shape(y.axes)}", f"repeats {shape(y.repeats)}", f"strides {shape(y.strides)}"],
+                )
+
+
+@rule(
+    "vectorized-axes-invalid", "error", "axes", since=Stage.TILED, remedy="vectorize axes of the tensor, with strides"
+)
+def vectorized_axes_invalid(context: RuleContext) -> Verdicts:
+    """A tensor has no vectorized axis, one that is not among its axes, or one without a stride.
+
+    Buffer ops and cube graphs are exempt. In a subgraph, the axis may be merged from axes of the tensor.
+    """
+    tree = context.facts.axes
+
+    def made_of(axis: str, axes: tuple[str, ...]) -> bool:
+        parts, seen = [axis], set(axes)
+        while parts:
+            if (part := parts.pop()) not in seen:
+                seen.add(part)
+                if (merged := tree.get(part)) is None or merged.type != "merged":
+                    return False
+                parts += merged.parents
+        return True
+
+    for index, node in () if context.facts.has_cube else context.facts.compute:
+        for port, y in enumerate(node.outputs):
+            foreign = [
+                a for a in y.vectorized_axes if a not in y.axes and not (context.subgraph and made_of(a, y.axes))
+            ]
+            if not y.vectorized_axes:
+                yield Fault([index], f"{node.output_name(port)} has no vectorized axis")
+            elif foreign:
+                yield Fault(
+                    [index], f"{node.output_name(port)} vectorizes {foreign[0]}, which is not in {shape(y.axes)}"
+                )
+            elif len(y.vectorized_axes) != len(y.vectorized_strides):
+                lists = f"{shape(y.vectorized_axes)} with the strides {shape(y.vectorized_strides)}"
+                yield Fault([index], f"{node.output_name(port)} vectorizes {lists}")
+
+
+@rule("loop-axis-not-scheduled", "error", "axes", since=Stage.LOOPED, remedy="pick one of the node's schedule axes")
+def loop_axis_not_scheduled(context: RuleContext) -> Verdicts:
+    """A node has no loop axis, or one that is not among its schedule axes, so the kernel has no loop to put it in.
+
+    In cube graphs and subgraphs it may be unset.
+    """
+    for index, node in context.facts.compute:
+        axes = node.axes or ()
+        if node.loop_axis not in axes and not (node.loop_axis is None and (context.subgraph or context.facts.has_cube)):
+            found = "has no loop axis" if node.loop_axis is None else f"loops over {node.loop_axis}"
+            remedy = f"pick one of {', '.join(axes)}" if axes else "give it schedule axes"
+            yield Fault([index], f"{node.name} {found}, and its schedule axes are {shape(axes)}", help=remedy)
+
+
+@rule(
+    "loop-axis-vectorized", "error", "axes", since=Stage.LOOPED, remedy="loop over the last axis that is not vectorized"
+)
+def loop_axis_vectorized(context: RuleContext) -> Verdicts:
+    """A node loops over an axis that each of its calls already covers whole.
+
+    Subgraphs are exempt: there it is normal.
+    """
+    for index, node in () if context.subgraph else context.facts.compute:
+        if any(node.loop_axis in y.vectorized_axes for y in node.outputs):
+            yield Fault([index], f"{node.name} loops over {node.loop_axis}, and also vectorizes it")
+
+
+@rule("invalid-size", "warning", "axes", remedy="correct the size")
+def invalid_size(context: RuleContext) -> Verdicts:
+    """A size is null, calls an unknown function, or makes an axis negative. Nothing that needs it is checked.
+
+    The compiler prints a null size as `invalid expression`.
+    """
+    for axis in context.facts.graph.axes:
+        if not axis.size.valid or axis.size.unknown_functions or (axis.size.formula.value or 0) < 0:
+            yield Fault((), f"axis {axis.name} has the size {_described(axis.size)}")
+    invalid = {size for size in context.facts.sizes if not size.valid or size.unknown_functions}
+    for size in sorted(invalid - {axis.size for axis in context.facts.graph.axes}, key=str)[:_MOST_INVALID_SIZES]:
+        if users := [index for index, node in context.facts.compute if size in node.sizes]:
+            yield Fault(users, f"{context.nodes[users[0]].name} has the size {_described(size)}")
+
+
+def _described(size: Expr) -> str:
+    if not size.unknown_functions:
+        return quote(size.text)
+    name = min(size.unknown_functions)
+    return f"{quote(size.text)}, and {name} is no function; {did_you_mean(name.capitalize(), filter(None, FUNCTIONS))}"
+
+
+@rule("undeclared-size", "warning", "axes", since="BeforeAutoSchedule", remedy="add the symbol to the graph's sizes")
+def undeclared_size(context: RuleContext) -> Verdicts:
+    """A size uses a symbol that is not under `Sizes:`, so the tiling code has no value for it.
+
+    A subgraph goes by the list of its parent.
+    """
+    owner = context.parent if context.subgraph else context.facts
+    used = frozenset().union(*(size.symbols for size in context.facts.sizes))
+    if owner is None:
+        if used:
+            yield Unsure("a subgraph's sizes are declared in its parent: checking the folder would settle it")
+        return
+    if missing := sorted(used - {var.name for var in owner.graph.sizes}):
+        users = (
+            i for i, node in enumerate(context.nodes) if any(size.symbols.intersection(missing) for size in node.sizes)
+        )
+        yield Fault(list(users), f"the graph uses {listing(missing)}, which its size list does not declare")

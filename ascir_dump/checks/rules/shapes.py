@@ -1,0 +1,249 @@
+"""Rules about extents: of operands against results, and of tensors against their axes."""
+
+from collections.abc import Iterator
+
+from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.expr import ONE, Expr, Formula, unrounded
+from ascir_dump.model import Axis, Node, Tensor, ops
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.stages import Stage
+from ascir_dump.words import listing, shape
+
+_SHAPELESS = ops.named("Nop Pad RemovePad Trunc Sinh FlashSoftmax")
+_ANY_MISMATCH = ops.named("Add Sub Mul Div TrueDiv Minimum Maximum Remainder Square LogicalAnd LogicalOr")
+_RESIZES = ops.named("Concat Split Gather IndirectLoad Pad RemovePad")
+
+
+def _elementwise(context: RuleContext, node: Node) -> bool:
+    if node.op in ("LogicalAnd", "LogicalOr"):
+        return all(chip.arch != "2201" for chip in context.chips)
+    return node.op == "Softmax" or (node.kind == "elementwise" and node.op not in _SHAPELESS)
+
+
+def _operands(context: RuleContext, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
+    """Each operand that a compute node made and whose view differs from the result's, with the result."""
+    node = context.nodes[index]
+    for edge in context.flow.sources(index) if node.outputs else ():
+        if edge and context.nodes[edge.producer].kind != "buffer":
+            x, y = context.flow.tensor(edge), node.outputs[0]
+            if x is None:
+                yield Unsure(f"the file does not record which output of {context.nodes[edge.producer].name} is read")
+            elif x.repeats != y.repeats or x.axes != y.axes:
+                yield edge, x, y
+
+
+def _extents(context: RuleContext, y: Tensor) -> str:
+    return shape(context.value(repeat) for repeat in y.repeats)
+
+
+def _mismatch(context: RuleContext, edge: Edge, x: Tensor, y: Tensor, problem: str) -> Fault:
+    node, source = context.nodes[edge.consumer], context.nodes[edge.producer].output_name(edge.output)
+    evidence = [
+        f"{name} is {_extents(context, t)} over {shape(t.axes)}" for name, t in ((source, x), (f"{node.name}.y", y))
+    ]
+    return Fault([edge.consumer, edge.producer], f"{node.name} reads {source}, which {problem}", evidence=evidence)
+
+
+def _one_or(context: RuleContext, repeat: Expr | Formula, other: Expr | Formula) -> bool | None:
+    """Whether `repeat` is 1 or equals `other`."""
+    return context.value(repeat).value == 1 or context.equal(repeat, other)
+
+
+def _may_stretch(node: Node, port: int, x: Tensor) -> bool:
+    """Whether this operand may differ from the result along a vectorized axis."""
+    if node.op in _ANY_MISMATCH or (port == 0 and node.op in ("LaguerrePolynomialL", "LegendrePolynomialP")):
+        return True
+    later = port > 0 and node.op in ops.SCALARS_AFTER_THE_FIRST
+    one_element = all((repeat := x.repeat(axis)) and repeat.is_one for axis in x.vectorized_axes)
+    return one_element and (later or node.op in ("Pow", "ClipByValue"))
+
+
+@rule("shape-mismatch", "error", "shapes", since=Stage.TILED, remedy="broadcast the operand to the result's shape")
+def shape_mismatch(context: RuleContext) -> Verdicts:
+    """An operand of an elementwise op does not have the shape that code generation requires of it.
+
+    Along a vectorized axis its repeat must be the result's, unless the op broadcasts inline. Along another axis it may
+    also be 1. Cube graphs are exempt.
+    """
+    for index, node in () if context.facts.has_cube else context.facts.compute:
+        for operand in _operands(context, index) if _elementwise(context, node) else ():
+            if isinstance(operand, Unsure):
+                yield operand
+                continue
+            edge, x, y = operand
+            for axis, have in zip(x.axes, x.repeats, strict=False) if x.vectorized_axes else ():
+                want, vectorized = y.repeat(axis), axis in x.vectorized_axes
+                if want is None:
+                    yield _mismatch(context, edge, x, y, f"has the axis {axis} that the result lacks")
+                elif vectorized and _may_stretch(node, edge.input, x):
+                    continue
+                elif (agree := context.equal(have, want) if vectorized else _one_or(context, have, want)) is None:
+                    yield context.unsure_if_equal(have, want)
+                elif not agree:
+                    yield _mismatch(
+                        context, edge, x, y, f"has {context.value(have)} along {axis}, not {context.value(want)}"
+                    )
+
+
+@rule("extent-conflict", "error", "shapes", remedy="give each extent an axis of its own, or disconnect the branches")
+def extent_conflict(context: RuleContext) -> Verdicts:
+    """Connected nodes disagree on how long an axis is, although they will be scheduled over it together.
+
+    A repeat of 1 agrees with any. A part of the graph that has a Split, Concat, Gather, Pad or cube op is exempt, and
+    so are subgraphs.
+    """
+    if context.subgraph:
+        return
+    extents = _extents_by_axis(context, [index for index, _ in context.facts.compute])
+    if all(len(found) == 1 for found in extents.values()):
+        return
+    for part in context.flow.components(index for index, _ in context.facts.compute):
+        if any(context.nodes[i].op in _RESIZES or context.nodes[i].kind in ("cube", "unknown") for i in part):
+            continue
+        for axis, found in _extents_by_axis(context, part).items():
+            declared = context.facts.axes.get(axis)
+            size = context.value(unrounded(declared.size.formula)) if declared else None
+            usual = size if size in found else max(found, key=lambda extent: len(found[extent]))
+            assert usual is not None
+            for extent, indexes in found.items():
+                if (agree := context.equal(extent, usual)) is None:
+                    yield context.unsure_if_equal(extent, usual)
+                elif not agree:
+                    yield _conflict(context, axis, (extent, indexes), (usual, found[usual]))
+
+
+def _extents_by_axis(context: RuleContext, indexes: list[int]) -> dict[str, dict[Formula, list[int]]]:
+    views: dict[tuple[tuple[str, ...], tuple[Expr, ...]], list[int]] = {}
+    for index in indexes:
+        for y in context.nodes[index].outputs:
+            views.setdefault((y.axes, y.repeats), []).append(index)
+    extents: dict[str, dict[Formula, list[int]]] = {}
+    for (axes, repeats), owners in views.items():
+        for axis, repeat in zip(axes, repeats, strict=False):
+            if context.value(repeat).value != 1:
+                extents.setdefault(axis, {}).setdefault(context.value(unrounded(repeat.formula)), []).extend(owners)
+    return extents
+
+
+def _conflict(
+    context: RuleContext, axis: str, odd: tuple[Formula, list[int]], usual: tuple[Formula, list[int]]
+) -> Fault:
+    """It is told at a place where the two extents meet, if they do."""
+    others = set(usual[1])
+    neighbours = ((i, n) for i in odd[1] for n in context.flow.consumers(i) + context.flow.producers(i) if n in others)
+    first, second = next(neighbours, (odd[1][0], usual[1][0]))
+    names = context.facts.names
+    return Fault(
+        [first, second, *odd[1]],
+        f"{context.nodes[first].name} has {odd[0]} along {axis}, and {context.nodes[second].name}, "
+        f"to which it is connected, has {usual[0]}",
+        evidence=[f"{axis} is {extent} in {listing(names(sorted(indexes)), 4)}" for extent, indexes in (odd, usual)],
+        also_affects=usual[1] if first not in context.flow.producers(second) + context.flow.consumers(second) else (),
+    )
+
+
+@rule("repeat-not-axis-size", "error", "shapes", remedy="correct the repeat, or give this extent an axis of its own")
+def repeat_not_axis_size(context: RuleContext) -> Verdicts:
+    """A tensor's repeat is neither 1 nor the size of its axis, so the loops run past the tensor or stop short of it.
+
+    Buffer ops, subgraphs and graphs with a Concat or Split are exempt, as is the dump AfterConvertSplitToLoad, where
+    the axis is not resized yet.
+    """
+    if context.subgraph or context.facts.has_pieces:
+        return
+    for name, found in _extents_by_axis(context, [index for index, _ in context.facts.compute]).items():
+        if axis := context.facts.axes.get(name):
+            size = unrounded(axis.size.formula)
+            for extent, indexes in found.items():
+                if (agree := context.equal(extent, size)) is None:
+                    yield context.unsure_if_equal(extent, size)
+                elif not agree:
+                    node = context.nodes[min(indexes)].name
+                    yield Fault(
+                        sorted(indexes), f"{node} has {extent} along {name}, whose size is {context.value(size)}"
+                    )
+
+
+@rule("operand-extent-mismatch", "warning", "shapes", remedy="correct the repeat: only an extent of 1 can be stretched")
+def operand_extent_mismatch(context: RuleContext) -> Verdicts:
+    """An operand's repeat is neither 1 nor the result's; or a reduce's result is neither 1 nor its operand's.
+
+    The compiler accepts this for Add, Mul and their like. Operands that come from buffer ops are exempt.
+    """
+    for index, node in context.facts.compute:
+        reduces = node.op in ops.REDUCES
+        for operand in (
+            _operands(context, index) if reduces or node.op == "Broadcast" or _elementwise(context, node) else ()
+        ):
+            if isinstance(operand, Unsure):
+                yield operand
+                continue
+            edge, x, y = operand
+            by_position = len(x.repeats) == len(y.repeats) and set(x.axes) != set(y.axes)
+            for position, (axis, have) in enumerate(zip(x.axes, x.repeats, strict=False)):
+                if want := y.repeat(axis) or (y.repeats[position] if by_position else None):
+                    if (agree := _one_or(context, *((want, have) if reduces else (have, want)))) is None:
+                        yield context.unsure_if_equal(have, want)
+                    elif not agree:
+                        problem = f"has {context.value(have)} along {axis}, where the result has {context.value(want)}"
+                        yield _mismatch(context, edge, x, y, problem)
+
+
+@rule("scalar-broadcast-shared", "warning", "shapes", remedy="give each shape of consumer a Broadcast of its own")
+def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
+    """One Broadcast of a scalar feeds elementwise ops of different shapes, and is too small for one of them.
+
+    It holds before tiling only: later, the scheduler drops Broadcasts on purpose.
+    """
+    for index, node in context.facts.compute if context.facts.stage == Stage.UNSCHEDULED else ():
+        scalar = node.op == "Broadcast" and any(
+            context.nodes[i].op.startswith("Scalar") for i in context.flow.producers(index)
+        )
+        consumers = (
+            [i for i in context.flow.consumers(index) if _elementwise(context, context.nodes[i])] if scalar else []
+        )
+        results = {i: context.nodes[i].outputs[0] for i in consumers if context.nodes[i].outputs}
+        if not node.outputs or all(y.repeats != node.outputs[0].repeats for y in results.values()):
+            continue
+        x = node.outputs[0]
+        for consumer, y in results.items():
+            for axis, have in zip(x.axes, x.repeats, strict=False):
+                if have.is_one and (want := y.repeat(axis)) and not want.is_one:
+                    if (agree := context.equal(want, ONE)) is None:
+                        yield context.unsure_if_equal(want, ONE)
+                    elif not agree:
+                        name = context.nodes[consumer].name
+                        both = f"is {_extents(context, x)}, and also feeds {name}, which is {_extents(context, y)}"
+                        yield Fault([consumer, index], f"{node.name} {both}")
+
+
+@rule("vector-function-mixed-extents", "error", "shapes", remedy="put them into separate vector functions")
+def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
+    """Broadcasts inside one vector function have different vectorized extents, yet its one loop nest must serve all.
+
+    A Broadcast that only feeds a further one is exempt.
+    """
+    found = [
+        (index, node.outputs[0])
+        for index, node in (context.facts.compute if context.subgraph else ())
+        if node.op == "Broadcast" and node.outputs
+        if any(context.nodes[reader].op != "Broadcast" for reader in context.flow.consumers(index))
+    ]
+    for index, y in found[1:]:
+        first, x = found[0]
+        parts = {part.name for axis in x.vectorized_axes + y.vectorized_axes for part in _parts(context, axis)}
+        for axis in (axis for axis in y.axes if axis in parts):
+            if (have := y.repeat(axis)) and (want := x.repeat(axis)):
+                if (agree := context.equal(have, want)) is None:
+                    yield context.unsure_if_equal(have, want)
+                elif not agree:
+                    a, b = context.facts.names((index, first))
+                    message = f"{a} broadcasts to {context.value(have)} along {axis}, and {b} to {context.value(want)}"
+                    yield Fault([index, first], f"{message}, in one vector function")
+
+
+def _parts(context: RuleContext, name: str) -> list[Axis]:
+    """The axis and, if it is merged, what it is merged from."""
+    ancestry = context.facts.axes.ancestry(name)
+    names = {name, *(parent for axis in ancestry if axis.type == "merged" for parent in axis.parents)}
+    return [axis for axis in ancestry if axis.name in names]

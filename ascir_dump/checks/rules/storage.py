@@ -1,0 +1,178 @@
+"""Rules about who lives in which queue or buffer, and when."""
+
+from bisect import bisect_right
+from collections import Counter
+
+from ascir_dump.analysis.loops.nest import Loop, walk
+from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
+from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.model.stages import Stage
+from ascir_dump.words import listing
+
+_MOST_LIVE = 256  # of the tenants that are live at once, this many are compared with the next
+
+
+@rule("storage-unassigned", "error", "storage", since=Stage.ALLOCATED, remedy="allocate it a queue or a buffer")
+def storage_unassigned(context: RuleContext) -> Verdicts:
+    """An on-chip tensor has no queue or buffer with an id of 0 or more.
+
+    Cube graphs and subgraphs hold no storage of their own.
+    """
+    for index, node in context.facts.compute:
+        on_chip = node.kind not in ("store", "unknown") and not context.facts.has_cube
+        for port, y in enumerate(node.outputs):
+            home = y.mem and (y.mem.queue or y.mem.buffer)
+            if home and home.id < 0:
+                yield Fault([index], f"{node.output_name(port)} is in {type(home).__name__.lower()} {home.id}")
+            elif not home and (on_chip or (y.mem and y.mem.memory == "ub")):
+                yield Fault([index], f"{node.output_name(port)} is on chip, but in no queue or buffer")
+
+
+@rule("positions-mixed", "error", "storage", since=Stage.ALLOCATED, remedy="move it to a container of its own kind")
+def positions_mixed(context: RuleContext) -> Verdicts:
+    """A queue holds both VECIN and VECOUT tensors, or neither; or a buffer holds tensors of different positions."""
+    for container in context.facts.storage.containers:
+        tensors = [tenant for tenant in container.tenants if tenant.position]
+        decisive = [t for t in tensors if container.kind == "buffer" or t.position in ("vecin", "vecout")]
+        positions = Counter(tenant.position for tenant in decisive)
+        if len(positions) > 1:
+            decisive.sort(key=lambda tenant: positions[tenant.position])
+            a, b = decisive[0], next(t for t in decisive if t.position != decisive[0].position)
+            both = " and ".join(f"{tenant.name} ({str(tenant.position).upper()})" for tenant in (a, b))
+            yield Fault([tenant.index for tenant in (a, b, *decisive)], f"{container} holds both {both}")
+        elif container.kind == "queue" and not positions:
+            message = f"{container} holds neither a VECIN nor a VECOUT tensor, only {listing(t.name for t in tensors)}"
+            yield Fault([tenant.index for tenant in tensors], message, help="give these tensors a buffer")
+
+
+@rule("tensor-id-shared", "error", "storage", since=Stage.ALLOCATED, remedy="give each on-chip tensor an id of its own")
+def tensor_id_shared(context: RuleContext) -> Verdicts:
+    """An on-chip tensor has the `tensor_id` of another tensor, so the kernel uses one variable for both.
+
+    Tensors in global memory may share ids.
+    """
+    first: dict[int, tuple[int, int, bool]] = {}
+    for index, node in enumerate(context.nodes):
+        for port, y in enumerate(node.outputs):
+            if y.mem and y.mem.tensor_id is not None:
+                other, other_port, on_chip = first.setdefault(y.mem.tensor_id, (index, port, y.mem.contained))
+                if (other, other_port) != (index, port) and (on_chip or y.mem.contained):
+                    both = f"{node.output_name(port)} and {context.nodes[other].output_name(other_port)}"
+                    yield Fault([index, other], f"{both} are both tensor {y.mem.tensor_id}")
+
+
+@rule("storage-overlap", "error", "storage", since=Stage.ALLOCATED, remedy="give one of them storage of its own")
+def storage_overlap(context: RuleContext) -> Verdicts:
+    """Two tenants of one queue or buffer are live at once, so one overwrites the other.
+
+    Inputs of one node that share a slot, a result computed in place over its operand, and the scratch spaces of one
+    call are exempt.
+    """
+    storage = context.facts.storage
+    if storage.unplaced_scratch:
+        yield Unsure("the file does not record which buffer holds each node's scratch space")
+    for container in storage.containers:
+        if len(container.tenants) > 1 and any(tenant.tmp and not tenant.certain for tenant in container.tenants):
+            yield Unsure(f"the file does not record how long the scratch space in {container} is held")
+        live: list[Tenant] = []
+        for later in sorted(container.tenants, key=lambda tenant: tenant.first):
+            live = [tenant for tenant in live[-_MOST_LIVE:] if tenant.last >= later.first]
+            for earlier in live:
+                if storage.side_by_side(earlier, later) or storage.hands_over(earlier, later):
+                    continue
+                if later.node.kind == "unknown" and earlier.last == later.index and not later.tmp:
+                    yield Unsure(f"whether the unknown op {later.node.op} may be computed in place")
+                    continue
+                if earlier.certain or earlier.tmp or earlier.first == later.first:
+                    yield _overlap(context, container, earlier, later)
+                    break
+                yield Unsure(f"the file does not record which nodes read {earlier.name}")
+            live.append(later)
+
+
+def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Fault:
+    reader = earlier.node.name if earlier.tmp else context.nodes[earlier.last].name
+    movable = not earlier.tmp and earlier.last > later.index
+    width = max(len(earlier.name), len(later.name))
+    return Fault(
+        [later.index, earlier.index],
+        f"{later.name} overwrites {earlier.name} in {container} while {reader} still needs it",
+        help=f"give {later.name} a {container.kind} of its own" + (f", or move {reader} before it" if movable else ""),
+        evidence=[f"{tenant.name:{width}}  lives [{tenant.first}..{tenant.last}]" for tenant in (earlier, later)],
+    )
+
+
+@rule(
+    "overwritten-within-loop", "warning", "storage", since=Stage.ALLOCATED, remedy="give the later one its own storage"
+)
+def overwritten_within_loop(context: RuleContext) -> Verdicts:
+    """A tensor is made outside a loop and read inside it, and its storage is reused before that loop ends.
+
+    The next trip would then read the newcomer's data.
+    """
+    if len({context.facts.paths[index] for index, _ in context.facts.compute}) < 2:
+        return
+    around: dict[int, tuple[Loop, ...]] = {}
+    ends: dict[Loop, int] = {}
+    open_loops: list[Loop] = []
+    for depth, item in walk(context.facts.nest):
+        open_loops[depth:] = [item] if isinstance(item, Loop) else []
+        if isinstance(item, int):
+            around[item] = tuple(open_loops)
+            ends.update(dict.fromkeys(open_loops, item))
+    for container in context.facts.storage.containers:
+        starts = [tenant.index for tenant in container.tenants]
+        for tenant in container.tenants:
+            entered = [loop for loop in around.get(tenant.last, ()) if loop not in around.get(tenant.index, ())]
+            loop = next((loop for loop in entered if context.facts.axes.type(loop.axis) != "block_outer"), None)
+            following = bisect_right(starts, tenant.last - 1)
+            if (
+                loop
+                and tenant.certain
+                and not tenant.tmp
+                and following < len(starts)
+                and starts[following] <= ends[loop]
+            ):
+                later = container.tenants[following]
+                problem = f"{later.name} overwrites {tenant.name} in {container}"
+                yield Fault([later.index, tenant.index], f"{problem}, which the next trip of {loop.axis} reads again")
+
+
+@rule(
+    "cached-tensor-not-alone", "warning", "storage", since=Stage.ALLOCATED, remedy="give the cached one its own storage"
+)
+def cached_tensor_not_alone(context: RuleContext) -> Verdicts:
+    """A tensor that is computed once and read on every trip shares its container, so a later trip finds it overwritten.
+
+    Tenants of one slot, and operands that it was computed over in place, are exempt.
+    """
+    storage = context.facts.storage
+    for container in storage.containers:
+        kept = next((tenant for tenant in container.tenants if storage.outlives_trip(tenant)), None)
+        if kept is None:
+            continue
+        chain = _in_place_chain(storage, container, kept)
+        for other in container.tenants:
+            if other not in chain and not storage.side_by_side(kept, other):
+                message = f"{kept.name} is cached for later trips, but shares {container} with {other.name}"
+                yield Fault([kept.index, other.index], message)
+
+
+def _in_place_chain(storage: Storage, container: Container, member: Tenant) -> set[Tenant]:
+    heads: dict[Tenant, Tenant] = {}
+    for tenant in container.tenants:
+        earlier = storage.taken_over(tenant)
+        heads[tenant] = heads.get(earlier, tenant) if earlier else tenant
+    return {tenant for tenant, head in heads.items() if head is heads[member]}
+
+
+@rule("queue-without-slots", "warning", "capacity", since=Stage.ALLOCATED, remedy="set buf_num and depth to 1 or 2")
+def queue_without_slots(context: RuleContext) -> Verdicts:
+    """A tensor asks for a queue whose `buf_num` or depth is not positive."""
+    for tenant in context.facts.storage.tensors.values():
+        if queue := tenant.mem and tenant.mem.queue:
+            if queue.depth <= 0 or (queue.buf_num is not None and queue.buf_num <= 0):
+                asked = f"depth {queue.depth}" if queue.depth <= 0 else "a buf_num that is not positive"
+                yield Fault([tenant.index], f"{tenant.name} is in queue {queue.id} with {asked}")
+            elif queue.buf_num is None:
+                yield Unsure(f"the file does not record the buf_num of {tenant.name}")

@@ -1,0 +1,157 @@
+"""Compare two axis tables, and see through the splits and merges that only one of them has."""
+
+from typing import NamedTuple
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.compare.changes import Changes
+from ascir_dump.expr import ONE, ZERO, Expr, Formula
+from ascir_dump.model import Axis, Tensor
+from ascir_dump.model.axes import INNER, OUTER, TYPE_LABELS, AxisTree
+from ascir_dump.words import shape
+
+
+class Dim(NamedTuple):
+    axis: str
+    repeat: Formula
+    stride: Formula
+
+
+def same_size(a: Expr, b: Expr) -> bool:
+    return a == b or (a.formula.known and a.formula == b.formula)
+
+
+class AxisDiff:
+    def __init__(self, a: Facts, b: Facts) -> None:
+        self.a, self.b = a.axes, b.axes
+        self.renamed: dict[str, str] = {}
+        fresh: dict[tuple[Formula, tuple[str, ...]], list[Axis]] = {}
+        for axis in b.graph.axes:
+            if axis.name not in self.a.by_name:
+                fresh.setdefault((axis.size.formula, axis.parents), []).append(axis)
+        for axis in a.graph.axes:
+            if axis.name not in self.b.by_name and (
+                matches := fresh.get((axis.size.formula, self.names(axis.parents)))
+            ):
+                self.renamed[axis.name] = matches.pop(0).name
+        kept = set(self.renamed.values())
+        self.only_a = {name for name in self.a.by_name if name not in self.b.by_name and name not in self.renamed}
+        self.only_b = {name for name in self.b.by_name if name not in self.a.by_name and name not in kept}
+        self.restructured = bool(self.only_a or self.only_b)
+
+    def names(self, axes: tuple[str, ...]) -> tuple[str, ...]:
+        """The first graph's axes, under the names that they have in the second."""
+        return tuple(self.renamed.get(axis, axis) for axis in axes) if self.renamed else axes
+
+    def own_symbols(self) -> frozenset[str]:
+        """The tile sizes that come and go with a split."""
+        sides = ((self.a, self.only_a), (self.b, self.only_b))
+        inner = (tree.by_name[name] for tree, only in sides for name in only if tree.type(name) in INNER)
+        return frozenset().union(*(axis.size.symbols for axis in inner))
+
+    def report(self, changes: Changes) -> None:
+        absorbed = self._report_own(changes, self.b, self.only_b, self.a, added=True)
+        self._report_own(changes, self.a, self.only_a - absorbed, self.b, added=False)
+        for old in self.a.all:
+            if new := self.b.get(self.renamed.get(old.name, old.name)):
+                aspects = [
+                    f"is now {new.name}" * (old.name != new.name),
+                    f"{TYPE_LABELS[old.type]} → {TYPE_LABELS[new.type]}" * (old.type != new.type),
+                    f"size {old.size.formula} → {new.size.formula}" * (not same_size(old.size, new.size)),
+                    f"from {shape(old.parents)} → {shape(new.parents)}" * (self.names(old.parents) != new.parents),
+                ]
+                if any(aspects) and self.a.by_name[old.name] is old:
+                    changes.add("axis-changed", f"axis {old.name} {', '.join(filter(None, aspects))}")
+        if len(self.a.all) - len(self.a.by_name) != len(self.b.all) - len(self.b.by_name):
+            changes.add("axis-changed", "the number of axes with a duplicate name changed")
+
+    def _report_own(self, changes: Changes, tree: AxisTree, own: set[str], other: AxisTree, added: bool) -> set[str]:
+        """The axes that only this side has. Returns those of the other side that went into a merge."""
+        absorbed: set[str] = set()
+        now = "" if added else "no longer "
+        for axis in (axis for axis in tree.all if axis.name in own):
+            half = tree.other_half(axis)
+            parts = axis.parents if len(axis.parents) > 1 else _spelled_by(axis.name, other) if added else ()
+            if half and half.name in own:
+                if axis.type in OUTER:
+                    changes.add("axis-split", f"{axis.parents[0]} {now}split into {axis.name} × {half.name}")
+            elif parts:
+                changes.add("axis-merged", f"{', '.join(parts)} {now}merged into {axis.name}")
+                absorbed.update(parts)
+            elif added:
+                changes.add("axis-added", f"axis {axis.name} added, of size {axis.size.formula}")
+            else:
+                changes.add("axis-removed", f"axis {axis.name} removed")
+        return absorbed
+
+    def same_order(self, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+        """Whether two schedules agree, but for the splits and merges that only one side has."""
+        return "".join(self.names(_common(old, self.a, self.only_a))) == "".join(_common(new, self.b, self.only_b))
+
+    def views(self, old: Tensor, new: Tensor) -> tuple[list[Dim], list[Dim]]:
+        """Both views, with the splits undone and the merges done that only one of them has."""
+        left = [dim._replace(axis=self.renamed.get(dim.axis, dim.axis)) for dim in _unsplit(old, self.a, self.only_a)]
+        right = _unsplit(new, self.b, self.only_b)
+        return _merged(left, {dim.axis for dim in right}), _merged(right, {dim.axis for dim in left})
+
+
+def _spelled_by(name: str, tree: AxisTree) -> tuple[str, ...]:
+    """An early merge leaves no `from`: only a name that joins those of its parts."""
+    parts: list[str] = []
+    while name and len(name) < 1000:
+        part = next((name[:end] for end in range(len(name), 0, -1) if name[:end] in tree.by_name), None)
+        if part is None:
+            return ()
+        parts.append(part)
+        name = name[len(part) :]
+    return tuple(parts) if len(parts) > 1 else ()
+
+
+def _common(axes: tuple[str, ...], tree: AxisTree, own: set[str]) -> tuple[str, ...]:
+    found: dict[str, None] = {}
+    seen: set[str] = set()
+    stack = list(reversed(axes))
+    while stack:
+        if (name := stack.pop()) not in seen:
+            seen.add(name)
+            if name in own and tree.by_name[name].parents:
+                stack += reversed(tree.by_name[name].parents)
+            else:
+                found[name] = None
+    return tuple(found)
+
+
+def _joined(name: str, dims: list[Dim]) -> Dim | None:
+    """The one dimension that these are together, if they lie in memory as one."""
+    repeat, stride = ONE, None
+    for dim in reversed([dim for dim in dims if dim.repeat.value != 1]):
+        stride = dim.stride if stride is None else stride
+        if dim.stride != stride * repeat:
+            return None
+        repeat *= dim.repeat
+    return Dim(name, repeat, ZERO if stride is None else stride)
+
+
+def _unsplit(y: Tensor, tree: AxisTree, own: set[str]) -> list[Dim]:
+    dims: list[Dim] = []
+    for axis, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=True):
+        dims.append(Dim(axis, repeat.formula, stride.formula))
+        while len(dims) > 1 and dims[-1].axis in own and tree.type(dims[-1].axis) in INNER:
+            inner = tree.by_name[dims[-1].axis]
+            outer = tree.other_half(inner)
+            whole = _joined(inner.parents[0], dims[-2:]) if outer and outer.name == dims[-2].axis else None
+            if whole is None:
+                break
+            dims[-2:] = [whole]
+    return dims
+
+
+def _merged(dims: list[Dim], wanted: set[str]) -> list[Dim]:
+    result: list[Dim] = []
+    for dim in dims:
+        result.append(dim)
+        for start in range(len(result) - 1):
+            name = "".join(part.axis for part in result[start:])
+            if name in wanted and (whole := _joined(name, result[start:])):
+                result[start:] = [whole]
+                break
+    return result

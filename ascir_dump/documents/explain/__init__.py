@@ -1,0 +1,1 @@
+"""The `explain` document, and what fills it in."""

@@ -1,0 +1,265 @@
+"""Gather what the other analyses know of one node."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, cmp_to_key
+
+from ascir_dump.analysis import shapes
+from ascir_dump.analysis.bindings import own_bindings, unbound
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.loops.indices import Indices, variable
+from ascir_dump.analysis.memory.pinning import pinned
+from ascir_dump.analysis.memory.storage import Tenant
+from ascir_dump.analysis.memory.ub_bytes import tenant_claim
+from ascir_dump.compiles.discover import find_subgraph, subgraph_name
+from ascir_dump.documents.explain.schema import (
+    Access,
+    Dimension,
+    Explanation,
+    IndirectAccess,
+    NodeRef,
+    Statement,
+    Stored,
+    Value,
+)
+from ascir_dump.documents.trace import Tracer
+from ascir_dump.documents.values import counted
+from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, at_most, substitute, symbol, total
+from ascir_dump.model import Tensor, ops
+from ascir_dump.model.attrs import attr_value_text
+from ascir_dump.model.stages import Stage
+
+
+class Explainer:
+    def __init__(self, facts: Facts, bindings: Bindings) -> None:
+        self.facts = facts
+        self.values = own_bindings(bindings, facts.symbols)
+        self.tracer = Tracer(facts, bindings)
+        self.pinned = pinned(facts)
+        self._values: dict[tuple[int, int], Value] = {}
+
+    def explain(self, index: int, subgraph: Facts | None = None) -> Explanation:
+        facts, node = self.facts, self.facts.nodes[index]
+        operands = [self._operand(index, port) for port in range(len(node.inputs))]
+        broadcasts, reduces, permutes = self._reshaping(index)
+        sizes = [
+            *node.sizes,
+            *(size for e in facts.flow.sources(index) if (x := facts.flow.tensor(e)) for size in x.sizes),
+        ]
+        bodiless = node.op == "VectorFunc" and subgraph is None
+        return Explanation(
+            graph=facts.graph.name,
+            file=facts.dump.file,
+            line=facts.dump.line_of(index),
+            name=node.name,
+            index=index,
+            op=node.op,
+            attrs={key: attr_value_text(value) for key, value in node.attrs.items()},
+            set=self.values,
+            unbound=unbound({size.at(self.values) for size in sizes}, facts.symbols),
+            operands=operands,
+            results=[self._value(index, port) for port in range(len(node.outputs))],
+            broadcasts=broadcasts,
+            reduces=reduces,
+            permutes=permutes,
+            access=self._access(index) if node.kind in ("load", "store") and node.outputs else None,
+            indirect=self._indirect(index) if node.kind == "gather" and len(operands) > 1 else None,
+            producers=self._refs(facts.flow.producers(index)),
+            consumers=self._refs(facts.flow.consumers(index)),
+            scratch=[self._stored(tenant) for tenant in self._scratch.get(index, ())],
+            run=None if node.kind == "buffer" else self.tracer.node(index),
+            body=subgraph and _body(subgraph, [value.name for value in operands], node.output_name),
+            notes=["its body is in a VfSubgraph dump, which is not beside this file"] if bodiless else [],
+        )
+
+    def _refs(self, indexes: list[int]) -> list[NodeRef]:
+        return [NodeRef(index=index, name=self.facts.nodes[index].name) for index in dict.fromkeys(indexes)]
+
+    def _text(self, size: Expr | None) -> str:
+        return size.at(self.values).text if size else "?"
+
+    def _operand(self, index: int, port: int) -> Value:
+        source, edge = self.facts.nodes[index].inputs[port], self.facts.flow.source(index, port)
+        if edge is None:
+            return Value(name=f"{source.node}?" if source else "(unconnected)", node=None)
+        if edge.output is None:
+            return Value(name=self.facts.nodes[edge.producer].output_name(None), node=edge.producer)
+        return self._value(edge.producer, edge.output)
+
+    def _value(self, index: int, port: int) -> Value:
+        if (index, port) not in self._values:
+            node = self.facts.nodes[index]
+            y, tenant = node.outputs[port], self.facts.storage.tensors.get((index, port))
+            density = shapes.density(y, node.kind != "store", self.values) if y.axes else None
+            self._values[index, port] = Value(
+                name=node.output_name(port),
+                node=index,
+                dtype=y.dtype,
+                dimensions=[
+                    Dimension(
+                        axis=axis,
+                        repeat=self._text(y.repeat(axis)),
+                        stride=self._text(y.stride(axis)),
+                        vectorized_stride=self._text(y.vectorized_stride(axis)) if axis in y.vectorized_axes else None,
+                    )
+                    for axis in dict.fromkeys(y.axes + y.vectorized_axes)
+                ],
+                contiguous=density.contiguous if density else None,
+                layout=density and _layout(density),
+                storage=tenant and self._stored(tenant),
+            )
+        return self._values[index, port]
+
+    @cached_property
+    def _scratch(self) -> dict[int, list[Tenant]]:
+        scratch: dict[int, list[Tenant]] = {}
+        for tenant in (*self.facts.storage.homes, *self.facts.storage.unplaced_scratch):
+            if tenant.tmp:
+                scratch.setdefault(tenant.index, []).append(tenant)
+        return scratch
+
+    def _stored(self, tenant: Tenant) -> Stored:
+        storage = self.facts.storage
+        earlier = storage.taken_over(tenant)
+        return Stored(
+            name=tenant.name,
+            container=str(storage.homes.get(tenant, "buffer ?")),
+            position=tenant.position,
+            bytes=counted(substitute(tenant_claim(tenant).bytes, self.values)),
+            first=tenant.first,
+            last=tenant.last if tenant.certain else None,
+            in_place_of=earlier.name if earlier else None,
+            pinned=self.pinned.get(tenant),
+        )
+
+    def _reshaping(self, index: int) -> tuple[list[str], list[str], list[list[str]]]:
+        """The axes that the node broadcasts, those that it reduces, and their order if it permutes them."""
+        node, flow = self.facts.nodes[index], self.facts.flow
+        if not node.outputs or node.kind == "buffer":
+            return [], [], []
+        y = node.outputs[0]
+        full = [axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if not repeat.is_one]
+        if node.kind == "load":
+            moving = dict(shapes.moving_axes(y))
+            return [axis for axis in full if axis not in moving], [], self._read_order(y, moving)
+        operands = [x for edge in flow.sources(index) if (x := flow.tensor(edge))]
+        if node.kind == "gather" or not operands:
+            return [], [], []
+        x = operands[0]
+        lacking = {axis for o in operands for axis, r in zip(o.axes, o.repeats, strict=False) if r.is_one}
+        from_scalar = node.kind == "broadcast" and not x.axes
+        spreads = node.kind not in ("concat", "split", "store")
+        before, after = [a for a in x.axes if a in y.axes], [a for a in y.axes if a in x.axes]
+        collapsed = [a for a, r in zip(x.axes, x.repeats, strict=False) if not r.is_one and a not in full]
+        return (
+            [axis for axis in full if spreads and (from_scalar or axis in lacking)],
+            collapsed if node.op in ops.REDUCES else [],
+            [before, after] if before != after else [],
+        )
+
+    def _read_order(self, y: Tensor, moving: dict[str, Expr]) -> list[list[str]]:
+        """An Nddma transposes as it loads if its axes lie in another order in memory."""
+        axes = [axis for axis in y.vectorized_axes or y.axes if axis in moving]
+
+        def outermost_first(a: str, b: str) -> int:
+            return _wider(moving[b], moving[a]) - _wider(moving[a], moving[b])
+
+        in_memory = sorted(axes, key=cmp_to_key(outermost_first))
+        return [in_memory, axes] if in_memory != axes else []
+
+    def _where(self, index: int, addresses: list[Formula]) -> dict[str, str]:
+        node = self.facts.nodes[index]
+        own = [*self.facts.paths[index], *(node.outputs[0].vectorized_axes if node.outputs else ())]
+        indices = Indices(self.facts.axes, self.values, {axis: variable(axis) for axis in own})
+        used = sorted(name[1:] for name in total(addresses).symbols if name[0] == "%" and name[1:] not in own)
+        return {f"%{axis}": indices.index(axis).text for axis in used if indices.index(axis).known}
+
+    def _access(self, index: int) -> Access:
+        node, target = self.facts.nodes[index], shapes.global_tensor(self.facts, index)
+        y, offset = node.outputs[0], node.offset.at(self.values)
+        address = shapes.address(y, self.values) + offset
+        low, high = shapes.reach(y.repeats, y.strides)
+        whole = self.facts.nodes[target].outputs[0] if target is not None else Tensor()
+        density = shapes.density(y, False, self.values)
+        return Access(
+            tensor="?" if target is None else self.facts.nodes[target].name,
+            address=address.text if address.known else None,
+            where=self._where(index, [address]) if self.facts.stage >= Stage.LOOPED else {},
+            contiguous=density.contiguous,
+            layout=_layout(density),
+            first=counted(substitute(low, self.values) + offset),
+            last=counted(substitute(high, self.values) + offset),
+            tensor_elements=counted(substitute(shapes.reach(whole.repeats, whole.strides)[1], self.values) + 1),
+        )
+
+    def _indirect(self, index: int) -> IndirectAccess:
+        node, flow = self.facts.nodes[index], self.facts.flow
+        table, indices = flow.operand(index, 0), flow.operand(index, 1)
+        first = shapes.address(indices, self.values) if indices and indices.axes else UNKNOWN
+        second, axis = UNKNOWN, node.attrs.get("axis")
+        if table and isinstance(axis, int) and -len(table.axes) <= axis < len(table.axes) == len(table.strides):
+            picked = table.axes[axis]
+            rest = [variable(a) * stride.at(self.values) for a, stride in shapes.moving_axes(table) if a != picked]
+            second = total(rest) + symbol("i") * table.strides[axis].at(self.values)
+        names = [source.node if source else "?" for source in node.inputs]
+        return IndirectAccess(
+            index_tensor=names[1],
+            index_address=first.text if first.known else None,
+            table=names[0],
+            table_address=second.text if second.known else None,
+            where=self._where(index, [a for a in (first, second) if a.known]) if self.facts.has_loops else {},
+        )
+
+
+def body_of(facts: Facts, index: int, at_hand: Iterable[Facts]) -> Facts | None:
+    """The subgraph of a VectorFunc: one that is already read, or else the file beside the dump."""
+    node = facts.nodes[index]
+    if node.op != "VectorFunc":
+        return None
+    for other in at_hand:
+        if other.graph.name == subgraph_name(node.name) and other is not facts:
+            return other
+    beside = find_subgraph(facts.dump, node.name)
+    return Facts(beside) if beside else None
+
+
+def _wider(a: Expr, b: Expr) -> bool:
+    return a.formula != b.formula and bool(at_most(b.formula, a.formula))
+
+
+def _layout(density: shapes.Density) -> str:
+    if density.contiguous:
+        return "contiguous"
+    if density.jump is None or not density.jump.known:
+        return "cannot tell: the view is incomplete"
+    if density.contiguous is None:
+        return f"contiguous only if {density.jump} = {density.run}"
+    if density.jump.value == 0:
+        return f"not contiguous: a run of {density.run} is repeated"
+    return f"not contiguous: runs of {density.run}, {density.jump} apart"
+
+
+def _body(subgraph: Facts, operands: list[str], result_name: Callable[[int], str]) -> list[Statement]:
+    """A body's Data, Scalar and Output nodes carry the number of the caller's input or output."""
+
+    def port(index: int) -> int | None:
+        number = subgraph.nodes[index].attrs.get("index")
+        return number if isinstance(number, int) and number >= 0 else None
+
+    def operand(index: int) -> str:
+        number = port(index) if subgraph.nodes[index].kind == "buffer" else None
+        return operands[number] if number is not None and number < len(operands) else subgraph.nodes[index].name
+
+    def written(index: int) -> str | None:
+        ports = [port(i) for i in subgraph.flow.consumers(index) if subgraph.nodes[i].op == "Output"]
+        return ", ".join(result_name(number) for number in ports if number is not None) or None
+
+    return [
+        Statement(
+            name=node.name,
+            op=node.op,
+            dtype=node.outputs[0].dtype if node.outputs else None,
+            operands=[operand(edge.producer) if edge else "?" for edge in subgraph.flow.sources(index)],
+            writes=written(index),
+        )
+        for index, node in subgraph.compute
+    ]

@@ -1,0 +1,62 @@
+"""Tell the forms apart, and hand the text to the reader of its form. A reader is imported only when it is needed."""
+
+import re
+
+from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.model.axes import AxisTree
+from ascir_dump.model.dump import Dump
+from ascir_dump.readers.positions import at_line
+
+_INSTEAD = "open the ascgraph_*.txt of the same stage instead"
+
+
+def read_text(text: str) -> list[Dump]:
+    # Files that were concatenated keep their byte-order marks, and terminals and web pages pad with no-break spaces.
+    text = re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
+    dumps = _read_form(text.replace("\ufeff", "").replace("\xa0", " "))
+    for dump in dumps:
+        with at_line(dump.line):
+            AxisTree(dump.graph).refuse_if_unbounded()
+    return dumps
+
+
+def _read_form(text: str) -> list[Dump]:
+    def line_starts(pattern: str) -> re.Match[str] | None:
+        return re.search(rf"^[ \t]*(?:{pattern})", text, re.MULTILINE)
+
+    if not text.strip():
+        raise NotAGraphError("is empty")
+    if line_starts(r"Sizes:[ \t]*$|VIEW [12]: "):
+        from ascir_dump.readers.text.dump import read_text_dumps
+
+        return read_text_dumps(text)
+    if line_starts(r"ApiParams:"):
+        name = re.search(r"Graph: (\S+)", text)
+        instead = f"ascgraph_*_{name[1] if name else '*'}_AutoFuseAfterOptimize_0.txt"
+        raise NotAGraphError(f"lists the parameters of API calls and is no graph; open {instead} instead")
+    if start := line_starts(r'\{\s*(?:"|\}\s*\Z|\Z)|\{\s*\'?\w+\'?\s*:.*\bnodes\b'):
+        from ascir_dump.readers.json.decode import read_json
+
+        return read_json(text, start.start())
+    if line_starts(r"asc_graph_attr\s*:?\s*\{|asc_node\s*:?\s*\{"):
+        from ascir_dump.readers.proto.graph_def import read_graph_defs
+
+        return read_graph_defs(text)
+    if re.search(r"""\b(?:key|name): *["']ascgraph["']""", text):
+        from ascir_dump.readers.proto.embedded import read_embedded
+
+        return read_embedded(text)
+    if re.search(r"\b(?:Hint|Impl)Graph\b", text) and re.search(r"\bimport\b|Graph *\(", text):
+        from ascir_dump.readers.script import read_script
+
+        return read_script(text)
+    if line_starts(r"ir_version:"):
+        raise NotAGraphError(f"is an ONNX dump with no axis table and no ascgraph attribute; {_INSTEAD}")
+    if prefixed := re.search(r"Sizes:[ \t]*$", text, re.MULTILINE) if "Nodes:" in text else None:
+        line = text.count("\n", 0, prefixed.start()) + 1
+        raise NotAGraphError("has a dump whose lines start with a prefix, such as '> ' or a log's; remove it", line)
+    if start := line_starts(r"Graph: "):
+        raise InputError("is cut off before the Sizes: line", text.count("\n", 0, start.start()) + 1)
+    raise NotAGraphError(
+        "holds no ASCIR graph: expected a text dump, a graph.json object, AscGraphDef protobuf text or a builder script"
+    )

@@ -1,0 +1,1 @@
+"""JSON: our own `graph.json`, and the compiler's envelope around a GE graph."""

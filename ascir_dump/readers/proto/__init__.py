@@ -1,0 +1,1 @@
+"""Protobuf text: an AscGraphDef, alone or inside a GE graph or an ONNX model."""

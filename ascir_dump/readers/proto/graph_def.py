@@ -1,0 +1,158 @@
+"""AscGraphDef as protobuf text. A field that is absent is 0, and 0 is a real axis, queue or buffer."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from google.protobuf import text_format
+
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Expr, parse
+from ascir_dump.expr.size import NULL
+from ascir_dump.expr.syntax import NAME
+from ascir_dump.model import AscGraph, Axis, Buffer, Input, Mem, Node, Queue, SizeVar, Tensor, TmpBuffer, dtypes
+from ascir_dump.model.attrs import Attr, RawAttr, attr_text, read_attr
+from ascir_dump.model.dump import Dump
+from ascir_dump.model.graph import AxisType, ExecCondition, Hardware, Position, Unit
+from ascir_dump.readers.infer import with_current_names, with_reuse_ids
+from ascir_dump.readers.positions import LineCounter, at_line
+from ascir_dump.readers.proto.schema import parse_message
+
+_T = TypeVar("_T")
+
+_AXIS_TYPES: list[AxisType] = ["original", "block_outer", "block_inner", "tile_outer", "tile_inner", "merged"]
+_POSITIONS: list[Position] = ["gm", "vecin", "vecout", "veccalc"]
+_HARDWARE: list[Hardware] = ["gm", "ub"]
+_UNITS: list[Unit] = ["none", "mte1", "mte2", "mte3", "scalar", "vector", "cube"]
+_CONDITIONS: list[ExecCondition] = [
+    "no_cache",
+    "cache_block_split_fused_brc_axis",
+    "cache_block_split_origin_brc_axis",
+    "invalid",
+]
+_COMPUTE_TYPES = "load store reduce_store elewise broadcast reduce transpose concat gather cube split".split()  # noqa: SIM905
+_BUFFER, _QUEUE = 3, 4
+
+_FIELD = re.compile(r"""\b(asc_graph_attr|asc_node)\s*:?\s*\{|\bgraph_name\s*:\s*(["'])(?:(?!\2)[^\\\n]|\\.)*+\2""")
+
+
+def read_graph_defs(text: str) -> list[Dump]:
+    """Each graph runs from its `asc_graph_attr` to its `graph_name`. What lies around that is passed over."""
+    fields = list(_FIELD.finditer(text))
+    starts = [i for i, m in enumerate(fields) if m[1] == "asc_graph_attr"][1:]
+    line = LineCounter(text)
+    dumps = []
+    for first, stop in pairwise([0, *starts, len(fields)]):
+        own = fields[first:stop]
+        limit = fields[stop].start() if stop < len(fields) else len(text)
+        if all(m[1] for m in own):
+            raise InputError("the graph is cut off: no graph_name closes it", line(max(limit - 1, 0)))
+        end = text.rfind("}", 0, limit) + 1 if own[-1][1] else own[-1].end()
+        first_line = line(own[0].start())
+        message = parse_message("Graph", text[own[0].start() : end], first_line)
+        node_lines = tuple(line(m.start()) for m in own if m[1] == "asc_node")
+        dumps.append(_Reader(message).dump(first_line, node_lines))
+    return dumps
+
+
+def _enum(words: Sequence[_T], number: int) -> _T | None:
+    return words[number] if 0 <= number < len(words) else None
+
+
+def _size(text: str) -> Expr:
+    return parse(text or NULL)
+
+
+class _Reader:
+    def __init__(self, message: Any) -> None:
+        self.message = message
+        self.axis_names = {axis.id: axis.name for axis in message.asc_graph_attr.axis}
+        # Before Gather had a compute type, its number meant "invalid", which is what a Data node has.
+        self.old_numbering = any(n.attr.type == "Data" and n.attr.api.compute_type == 8 for n in message.asc_node)
+
+    def dump(self, line: int, node_lines: tuple[int, ...]) -> Dump:
+        nodes = []
+        for index, node in enumerate(self.message.asc_node):
+            with at_line(node_lines[index] if index < len(node_lines) else line):
+                nodes.append(self.node(node))
+        table = self.message.asc_graph_attr
+        with at_line(line):
+            graph = AscGraph(
+                name=self.message.graph_name,
+                sizes=tuple(SizeVar(name=s) if NAME.fullmatch(s) else SizeVar(value=_size(s)) for s in table.size_var),
+                axes=tuple(self.axis(axis, position) for position, axis in enumerate(table.axis)),
+                nodes=tuple(nodes),
+            )
+        return Dump(with_reuse_ids(with_current_names(graph)), line, node_lines)
+
+    def names(self, ids: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.axis_names.get(axis_id, "unknown") for axis_id in ids)
+
+    def axis(self, axis: Any, position: int) -> Axis:
+        return Axis(
+            name=axis.name,
+            id=None if axis.id == position else axis.id,
+            type=_enum(_AXIS_TYPES, axis.axis_type) or "unknown",
+            size=_size(axis.size),
+            parents=self.names(getattr(axis, "from")),
+        )
+
+    def node(self, node: Any) -> Node:
+        attr = node.attr
+        inputs = [
+            Input(node=s.src_node_name, output=s.src_out_index) if s.src_node_name else None for s in node.input_src
+        ]
+        scheduled = attr.HasField("sched") and attr.sched.loop_axis >= 0
+        typed = attr.HasField("api")
+        return Node(
+            name=attr.name,
+            op=node.ir_def.type or attr.type,
+            inputs=tuple(inputs) if any(inputs) else (),
+            attrs={entry.key: _attr(entry.value) for entry in attr.ir_attr_def.attr},
+            axes=self.names(attr.sched.axis),
+            loop_axis=self.names([attr.sched.loop_axis])[0] if scheduled else None,
+            exec_condition=_enum(_CONDITIONS, attr.sched.exec_condition) or "unknown",
+            unit=_enum(_UNITS, attr.api.unit) if typed else None,
+            compute_type=_enum(_COMPUTE_TYPES, attr.api.compute_type) if typed and not self.old_numbering else None,
+            tmp_buffers=tuple(
+                TmpBuffer(id=tmp.id, size=_size(tmp.buf_desc.size), life_cycle=tmp.buf_desc.life_time_axis_id)
+                for tmp in attr.tmp_buffers
+            ),
+            outputs=tuple(self.tensor(output.attr) for output in node.outputs),
+        )
+
+    def tensor(self, tensor: Any) -> Tensor:
+        return Tensor(
+            dtype=dtypes.from_number(tensor.dtype),
+            axes=self.names(tensor.axis_ids),
+            repeats=tuple(map(_size, tensor.repeats)),
+            strides=tuple(map(_size, tensor.strides)),
+            vectorized_axes=self.names(tensor.vectorized_axis),
+            vectorized_strides=tuple(map(_size, tensor.vectorized_strides)),
+            mem=_mem(tensor) if tensor.HasField("mem") else None,
+        )
+
+
+def _mem(tensor: Any) -> Mem:
+    """The allocation type decides which id counts: the other may be stale."""
+    mem, que = tensor.mem, tensor.que
+    hardware = _enum(_HARDWARE, mem.hardware) or "unknown"
+    return Mem(
+        tensor_id=None if mem.tensor_id == -1 else mem.tensor_id,
+        position=_enum(_POSITIONS, mem.position) or "unknown",
+        queue=Queue(id=que.id, buf_num=que.buf_num, depth=que.depth) if mem.alloc_type == _QUEUE else None,
+        buffer=Buffer(id=tensor.buf.id) if mem.alloc_type == _BUFFER else None,
+        hardware=None if hardware == ("ub" if mem.alloc_type in (_BUFFER, _QUEUE) else "gm") else hardware,
+    )
+
+
+def _attr(value: Any) -> Attr:
+    match [(field.name, content) for field, content in value.ListFields()]:
+        case [("expression", str(text))]:
+            return _size(text)
+        case [("f", float(number))] if abs(number) < 3.4e38:
+            return read_attr(attr_text(number))
+        case [("i" | "b" | "s", int() | str() as plain)]:
+            return plain
+    return RawAttr(text_format.MessageToString(value, as_one_line=True))

@@ -1,0 +1,1 @@
+"""One module a command: its document as plain lines."""

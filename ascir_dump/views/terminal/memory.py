@@ -1,0 +1,168 @@
+"""`memory` for one graph, and the table of a folder's candidates."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from ascir_dump.analysis.bindings import set_hint
+from ascir_dump.analysis.memory.fit import Fit
+from ascir_dump.documents.memory import Capacity, ContainerMemory, GraphMemory, QueueMemory
+from ascir_dump.model.chips import TILING_MARGIN
+from ascir_dump.model.names import without_candidate_id
+from ascir_dump.views.terminal.lifetimes import lifetime_chart
+from ascir_dump.views.terminal.tables import bindings_text, number, table
+from ascir_dump.words import clip, count, listing
+
+SMALLEST = "* at the smallest tile: every size that is not set is 1."
+_BAR = 24
+_WIDEST_FORMULA = 36
+
+
+def memory_lines(memory: GraphMemory, names: Sequence[str], width: int) -> list[str]:
+    lines = [f"Graph: {memory.graph}"]
+    notes = [f"note: {note}" for note in memory.notes]
+    if not memory.allocated:
+        return lines + notes
+    if memory.set:
+        lines.append(f"at {bindings_text(memory.set)}")
+    if memory.fit:
+        lines += ["", fit_text(memory.fit)]
+    lines += ["", *_terms(memory), ""]
+    if memory.unbound:
+        lines += [f"  {SMALLEST}", f"    For other sizes: {set_hint(memory.unbound)}", ""]
+    lines += [_bar(memory, capacity) for capacity in distinct_chips(memory.capacities)]
+    if len({capacity.fits for capacity in memory.capacities}) > 1:
+        lines.append("  cannot tell: the dump does not name its chip, and --arch would settle it")
+    return [*lines, *notes, *lifetime_chart(memory, names, width)]
+
+
+def fit_text(fit: Fit) -> str:
+    largest = number(fit.largest, fit.formula)
+    return f"Largest {fit.name}: {fit.reason if largest == '?' else f'{largest}, {fit.reason}'}"
+
+
+def _terms(memory: GraphMemory) -> list[str]:
+    """A row for each term of the total. A long formula goes on a line of its own."""
+    rows = [["", "bytes*" if memory.unbound else "bytes", "slots × bytes", "padding", "sized by"]]
+    long_formulas = {}
+    for container in (*memory.queues, *memory.buffers):
+        formula = container.formula or ""
+        if isinstance(container, QueueMemory):
+            formula = f"{number(container.slots)} × {_bracketed(number(container.slot_bytes, container.slot_formula))}"
+        if len(formula) > _WIDEST_FORMULA:
+            long_formulas[len(rows)], formula = formula, ""
+        padding = f"{container.padding_bytes:,}" if container.padding_bytes else ""
+        sized_by = " or ".join(clip(names, 48) for names in container.sized_by[:3])
+        rows.append([container_title(container), number(container.smallest_bytes), formula, padding, sized_by])
+    if memory.blocks:
+        causes = listing((clip(block.cause, 40) for block in memory.blocks), 2)
+        size = sum(block.bytes for block in memory.blocks)
+        rows.append(["built-in blocks", number(size), f"{len(memory.blocks)} × {memory.blocks[0].bytes}", "", causes])
+    rows += [["reserve", number(extra.bytes), "", "", f"for {extra.cause}"] for extra in memory.reserve]
+    padding = "" if memory.padding_bytes is None else number(memory.padding_bytes)
+    rows.append(["total", number(memory.smallest_total_bytes), "", padding, ""])
+    lines = []
+    for position, line in enumerate(table(rows, right=(1, 3))):
+        lines += [line, f"      = {long_formulas[position]}"] if position in long_formulas else [line]
+    return lines
+
+
+def _bracketed(formula: str) -> str:
+    return f"({formula})" if " + " in formula or " - " in formula else formula
+
+
+def container_title(container: ContainerMemory) -> str:
+    if isinstance(container, QueueMemory):
+        return f"queue {container.id} {str(container.position).upper()}"
+    scratch = {tenant.scratch for tenant in container.tenants}
+    return f"buffer {container.id}{' scratch' if scratch == {True} else ' + scratch' if True in scratch else ''}"
+
+
+def distinct_chips(capacities: list[Capacity]) -> list[Capacity]:
+    """With --ub-size and no --arch, the chips are alike."""
+    alike = len(capacities) > 1 and len({capacity.ub_bytes for capacity in capacities}) == 1
+    return [capacities[0].model_copy(update={"arch": "UB"})] if alike else capacities
+
+
+def _bar(memory: GraphMemory, capacity: Capacity) -> str:
+    used = memory.smallest_total_bytes
+    if used is None:
+        return f"  {capacity.arch}  {usage(memory, capacity)}"
+    filled = max(min(round(_BAR * used / capacity.ub_bytes), _BAR), int(used > 0))
+    return f"  {capacity.arch}  {'█' * filled}{'░' * (_BAR - filled)}  {usage(memory, capacity)}"
+
+
+def usage(memory: GraphMemory, capacity: Capacity) -> str:
+    used, size = memory.smallest_total_bytes, capacity.ub_bytes
+    if used is None:
+        return f"cannot tell how much of {size:,} B is used"
+    if capacity.fits is False:
+        outcome = f"does not fit, by {used - size:,} B"
+    elif capacity.fits:
+        outcome = "fits" if used <= size - TILING_MARGIN else f"fits, but tiling keeps {TILING_MARGIN} B free"
+    else:
+        outcome = "cannot tell" if memory.incomplete else "fits at the smallest tile"
+    return f"{_percent(used, size)} of {size:,} B: {outcome}"
+
+
+def _percent(used: int, size: int) -> str:
+    return "<1%" if 0 < used * 200 <= size else f"{used / size:.0%}"
+
+
+def verdict(memory: GraphMemory) -> str:
+    """The use of each chip that it may be, in a few words."""
+    used = memory.smallest_total_bytes
+    if used is None:
+        return "cannot tell"
+    shares = ", ".join(f"{_percent(used, c.ub_bytes)} of {c.arch}" for c in distinct_chips(memory.capacities))
+    over = [capacity.fits is False for capacity in memory.capacities]
+    if any(over):
+        return f"{shares}: {'does not fit' if all(over) else 'cannot tell without --arch'}"
+    return f"{shares}: cannot tell" if memory.incomplete else shares
+
+
+def candidate_table(graphs: Sequence[GraphMemory]) -> list[str]:
+    return table(candidate_rows(graphs), right=(3,))
+
+
+def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
+    """One kernel's candidates, under a row of headings. Nothing is added up: most of them are alternatives."""
+    fitted = next((graph.fit.name for graph in graphs if graph.fit), "")
+    rows = [["result", "group", "candidate", "UB bytes ", "", fitted and f"largest {fitted}"]]
+    before: tuple[int | None, int | None] = (-1, -1)
+    for graph in graphs:
+        place = graph.result, graph.group
+        name = without_candidate_id(graph.graph).removeprefix(f"{graph.kernel}_")
+        rows.append(
+            [
+                f"S{graph.result}" if graph.result not in (None, before[0]) else "",
+                f"G{graph.group}" if graph.group is not None and place != before else "",
+                clip(name, 48) if graph.candidate is None else f"C{graph.candidate} {clip(name, 48)}",
+                number(graph.smallest_total_bytes) + ("*" if graph.total_formula else " "),
+                verdict(graph),
+                _fitted(graph.fit) if graph.fit else "",
+            ]
+        )
+        before = place
+    return rows
+
+
+def _fitted(fit: Fit) -> str:
+    return f"{fit.largest:,} ({fit.limited_by})" if fit.largest else fit.formula or fit.reason
+
+
+CANDIDATE_KEY = "One result (S) is picked at run time. All its groups (G) run, each as one of its candidates (C)."
+
+
+def folder_lines(graphs: Sequence[GraphMemory]) -> list[str]:
+    lines = []
+    for (kernel, _), members in groupby(graphs, key=lambda graph: (graph.kernel, graph.file.rpartition("/")[0])):
+        own = list(members)
+        if own[0].allocated:
+            lines += [f"Kernel {kernel}: {count(len(own), 'candidate')}", *candidate_table(own)]
+        else:
+            lines.append(f"Kernel {kernel}: no candidate")
+        lines += [*(f"  note: {note}" for note in dict.fromkeys(note for graph in own for note in graph.notes)), ""]
+    lines += [CANDIDATE_KEY] if graphs else []
+    if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
+        lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
+    return lines

@@ -1,0 +1,1 @@
+"""Graphs to text that reads back."""

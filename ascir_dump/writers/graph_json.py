@@ -1,0 +1,27 @@
+"""`graph.json`: one graph, or a list of them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ascir_dump.model.fields import Record
+from ascir_dump.model.graph import AscGraph
+from ascir_dump.writers.json_text import json_lines
+
+
+class GraphFile(AscGraph):
+    """A graph.json that holds one graph."""
+
+    format: Literal[1]
+
+
+class GraphsFile(Record):
+    """A graph.json that holds several graphs."""
+
+    format: Literal[1]
+    graphs: tuple[AscGraph, ...]
+
+
+def graph_json(graphs: Sequence[AscGraph]) -> list[str]:
+    """The lines of `graph.json`. Defaults are left out."""
+    bodies = [graph.model_dump(mode="json", exclude_defaults=True) for graph in graphs]
+    return json_lines({"format": 1, **bodies[0]} if len(bodies) == 1 else {"format": 1, "graphs": bodies})

@@ -1,0 +1,37 @@
+"""JSON that a person can read: what fits on a line stays on one."""
+
+import json
+import re
+from typing import Any
+
+from pydantic import BaseModel
+
+_WIDTH = 110
+_UNPRINTABLE = re.compile("[\x7f-\x9f\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+
+
+def document_json(document: BaseModel) -> list[str]:
+    return json_lines(document.model_dump(mode="json"))
+
+
+def json_lines(document: dict[str, Any]) -> list[str]:
+    lines: list[str] = []
+    _write(lines, document, "", "", "")
+    return [line if line.isprintable() else _UNPRINTABLE.sub(lambda m: f"\\u{ord(m[0]):04x}", line) for line in lines]
+
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def _write(lines: list[str], value: Any, indent: str, key: str, end: str) -> None:
+    nested = isinstance(value, dict | list) and value
+    text = "" if nested and (not indent or len(value) > _WIDTH // 3) else _encode(value)
+    if text and (not nested or len(indent) + len(key) + len(text) <= _WIDTH):
+        lines.append(f"{indent}{key}{text}{end}")
+        return
+    keyed = isinstance(value, dict)
+    items = [(f"{_encode(k)}: ", v) for k, v in value.items()] if keyed else [("", v) for v in value]
+    lines.append(f"{indent}{key}{'{' if keyed else '['}")
+    for position, (item_key, item) in enumerate(items, 1):
+        _write(lines, item, indent + "  ", item_key, "," if position < len(items) else "")
+    lines.append(f"{indent}{'}' if keyed else ']'}{end}")

@@ -1,0 +1,375 @@
+"""For each rule of one dump: an edit that makes it fire, alone and on the right node, and a near miss."""
+
+from typing import NamedTuple
+
+import pytest
+
+import ascir_dump
+from ascir_dump.checks import RULES
+from tests.support import CACHED, EXAMPLES, Draft, run, unscheduled
+
+FULL = (50, 192)
+
+
+def final():
+    return Draft.of()
+
+
+def reduce():
+    return Draft.of(EXAMPLES / "reduce.json")
+
+
+def body():
+    return Draft.of(EXAMPLES / "subgraph.json", "bias_gelu_0_B0Y0_S0G0C0_VfSubgraph_0")
+
+
+def product():
+    return unscheduled(
+        ("x", "Data", [], FULL),
+        ("w", "Data"),
+        ("load_x", "Load", ["x"], FULL),
+        ("load_w", "Load", ["w"], FULL),
+        ("mul", "Mul", ["load_x", "load_w"], FULL),
+        ("store", "Store", ["mul"], FULL),
+        ("out", "Output", ["store"]),
+    )
+
+
+def gather():
+    return unscheduled(
+        ("table", "Data"),
+        ("rows", "Data", [], None, {"dtype": "i32"}),
+        ("load", "Load", ["table"], FULL),
+        ("pick", "Gather", ["table", "rows"], FULL),
+        ("out", "Output", ["pick", "load"]),
+    )
+
+
+def scalar_broadcast():
+    return unscheduled(
+        ("s", "Scalar"),
+        ("spread", "Broadcast", ["s"], (50, 1)),
+        ("small", "Abs", ["spread"], (50, 1)),
+        ("other", "Broadcast", ["s"], FULL),
+        ("large", "Neg", ["other"], FULL),
+        ("out", "Output", ["small", "large", "other"]),
+    )
+
+
+def scalar_into(op, port):
+    def edit(g):
+        g["nodes"].insert(0, {"name": "s", "op": "Scalar"})
+        g.node("relu").update(op=op, inputs=["s", "add"] if port == 0 else ["add", "s"])
+        g.mem("add").update(queue=None, buffer={"id": 5}, reuse_id=None)
+
+    return edit
+
+
+def loads(count):
+    """Each has a queue of its own, beside the two that the graph has."""
+
+    def edit(g):
+        for number in range(count):
+            g.copy_of("load_x", after="load_x", name=f"more_{number}")
+            g.mem(f"more_{number}").update(tensor_id=20 + number, queue={"id": 10 + number})
+            g.node("out")["inputs"].append(f"more_{number}")
+
+    return edit
+
+
+def two_broadcasts(repeat):
+    def edit(g):
+        for name in ("cast_0", "add_0"):
+            g.node(name).update(op="Broadcast", inputs=g.node(name)["inputs"][:1])
+            g.y(name)["dtype"] = "f16"
+        g.y("Store_add_00")["dtype"] = "f16"
+        g.node("add_0")["inputs"] = ["Load_load_01"]
+        g.node("Output_add_00")["inputs"].append("cast_0")
+        g["nodes"].remove(g.node("Load_broadcast_00"))
+        for node in g["nodes"][2:-1]:
+            node["outputs"][0]["repeats"][3] = 264
+        for name in ("Load_load_01", "cast_0"):
+            g.y(name)["repeats"][3], g.y(name)["strides"][3] = repeat, int(repeat > 1)
+
+    return edit
+
+
+def hoisted(shares):
+    """The Broadcast is made outside the loop, and the Relu's storage may be its own."""
+
+    def edit(g):
+        for name in ("load_bias", "spread"):
+            g.node(name).update(exec_condition="no_cache", loop_axis="z0TB")
+        g.copy_of("add", after="add", name="abs", op="Tanh", inputs=["add"])
+        g.mem("abs").update(tensor_id=20, queue=None, reuse_id=None, buffer={"id": 1 if shares else 7})
+        g.node("relu")["inputs"] = ["abs"]
+
+    return edit
+
+
+def both(*edits):
+    return lambda g: [edit(g) for edit in edits]
+
+
+def node(name, **fields):
+    return lambda g: g.node(name).update(fields)
+
+
+def y(name, **fields):
+    return lambda g: g.y(name).update(fields)
+
+
+def mem(name, **fields):
+    return lambda g: g.mem(name).update(fields)
+
+
+def item(name, field, position, value):
+    return lambda g: g.y(name)[field].__setitem__(position, value)
+
+
+def extra(**fields):
+    return lambda g: g["nodes"].append({"name": "extra", "attrs": {"index": 5}, **fields})
+
+
+def axis(name, **fields):
+    return lambda g: g.axis(name).update(fields)
+
+
+def columns(count):
+    def edit(g):
+        g.axis("z1")["size"] = count
+        g.y("x").update(axes=[], repeats=[], strides=[])
+        g.y("bias").update(axes=[], repeats=[], strides=[])
+        for own in g["nodes"][2:8]:
+            out = own["outputs"][0]
+            out["repeats"][3], out["dtype"] = count, "i8"
+            out["vectorized_strides"][0] = out["vectorized_strides"][0] and count
+        for name in ("x", "bias"):
+            g.y(name)["dtype"] = "i8"
+
+    return edit
+
+
+class RuleContext(NamedTuple):
+    rule: str
+    graph: object
+    fault: object
+    on: str | None
+    near_miss: object
+    flags: tuple = ()
+
+
+CASES = [
+    RuleContext("duplicate-name", final, extra(name="x", op="Data"), "x", both(*[extra(name="w", op="Workspace")] * 2)),
+    RuleContext(
+        "dangling-input", final, node("add", inputs=["ghost", "spread"]), "add", extra(op="Workspace", inputs=[None])
+    ),
+    RuleContext(
+        "dataflow-cycle", final, node("add", inputs=["relu", "spread"]), "add", node("add", inputs=["spread", "load_x"])
+    ),
+    RuleContext(
+        "operand-count-mismatch", final, node("relu", op="Add"), "relu", node("out", inputs=["store", "store"])
+    ),
+    RuleContext(
+        "use-before-definition", final, lambda g: g.move("relu", "add"), "relu", lambda g: g.move("load_x", "spread")
+    ),
+    RuleContext("load-not-from-memory", product, node("w", op="Scalar"), "load_w", node("w", op="Workspace")),
+    RuleContext("store-not-to-memory", product, node("out", op="Abs"), "store", node("out", op="Workspace")),
+    RuleContext("unused-result", final, extra(op="Scalar"), "extra", extra(op="Data")),
+    RuleContext("unsupported-op", final, both(extra(op="Unsupported")), "extra", extra(op="ScalarData")),
+    RuleContext("unknown-op", product, node("mul", op="Multiply"), "mul", node("mul", op="Zeta")),
+    RuleContext("missing-argument-index", final, node("x", attrs={}), "x", node("x", attrs={"index": 1})),
+    RuleContext(
+        "unknown-axis",
+        final,
+        item("add", "axes", 0, "z9"),
+        "add",
+        lambda g: g["axes"].append({"name": "z9", "size": 2}),
+    ),
+    RuleContext("axis-cycle", final, axis("z0T", **{"from": ["z0TB"]}), None, axis("z0TB", **{"from": ["z0T", "z0"]})),
+    RuleContext("repeated-axis", product, node("mul", axes=["z0", "z0"]), "mul", node("mul", axes=["z1", "z0"])),
+    RuleContext("axis-id-out-of-place", final, axis("z1", id=7), None, axis("z1", id=1)),
+    RuleContext("view-length-mismatch", product, y("mul", strides=[1]), "mul", y("x", strides=[1])),
+    RuleContext(
+        "vectorized-axes-invalid", final, y("add", vectorized_axes=["z0", "z1"]), "add", y("x", vectorized_axes=["z0t"])
+    ),
+    RuleContext("loop-axis-not-scheduled", final, node("add", loop_axis="z0T"), "add", node("x", loop_axis="z0T")),
+    RuleContext(
+        "loop-axis-vectorized", final, node("store", loop_axis="z0t"), "store", node("store", loop_axis="z0TB")
+    ),
+    RuleContext(
+        "invalid-size",
+        product,
+        item("mul", "strides", 0, "invalid expression"),
+        "mul",
+        y("w", strides=["invalid expression"]),
+    ),
+    RuleContext("undeclared-size", final, item("add", "strides", 0, "s9"), "add", item("add", "strides", 0, "s0")),
+    RuleContext("dtype-mismatch", final, y("add", dtype="f16"), "add", y("out", dtype="f16")),
+    RuleContext(
+        "unusable-dtype",
+        final,
+        both(
+            node("relu", op="Cast"),
+            mem("add", queue=None, buffer={"id": 5}),
+            y("relu", dtype="f64"),
+            y("store", dtype="f64"),
+        ),
+        "relu",
+        both(
+            node("relu", op="Cast"),
+            mem("add", queue=None, buffer={"id": 5}),
+            y("relu", dtype="i1"),
+            y("store", dtype="i1"),
+        ),
+    ),
+    RuleContext(
+        "aliased-dtypes-differ",
+        final,
+        extra(op="Data", outputs=[{"dtype": "f16", "mem": {"tensor_id": 0}}]),
+        "extra",
+        extra(op="Data", outputs=[{"mem": {"tensor_id": 0}}]),
+    ),
+    RuleContext("index-not-integer", gather, y("rows", dtype="i16"), "pick", y("rows", dtype="i64")),
+    RuleContext(
+        "table-not-an-input", gather, node("pick", inputs=["load", "rows"]), "pick", node("pick", op="IndirectLoad")
+    ),
+    RuleContext("scalar-operand-not-allowed", final, scalar_into("Gt", 0), "relu", scalar_into("Gt", 1)),
+    RuleContext(
+        "shape-mismatch",
+        final,
+        both(item("add", "repeats", 3, 1), item("add", "strides", 3, 0)),
+        "add",
+        both(item("load_x", "repeats", 3, 1), item("load_x", "strides", 3, 0)),
+    ),
+    RuleContext(
+        "extent-conflict", product, y("load_w", repeats=[50, 160]), "mul", y("load_w", repeats=[50, 1], strides=[1, 0])
+    ),
+    RuleContext("repeat-not-axis-size", product, axis("z1", size=200), "load_x", axis("z1", size="96 * 2")),
+    RuleContext(
+        "operand-extent-mismatch",
+        product,
+        both(y("mul", repeats=[50, 1], strides=[1, 0]), y("store", repeats=[50, 1], strides=[1, 0])),
+        "mul",
+        both(node("mul", op="Sum", inputs=["load_x"]), y("mul", repeats=[50, 1], strides=[1, 0])),
+    ),
+    RuleContext(
+        "scalar-broadcast-shared",
+        scalar_broadcast,
+        node("large", inputs=["spread"]),
+        "large",
+        both(node("large", inputs=["spread"]), y("large", repeats=[50, 1], strides=[1, 0])),
+    ),
+    RuleContext("vector-function-mixed-extents", body, two_broadcasts(1), "add_0", two_broadcasts(264)),
+    RuleContext(
+        "reduce-output-padded",
+        reduce,
+        y("sum_0", vectorized_strides=[8, 0]),
+        "sum_0",
+        y("abs_0", vectorized_strides=[8, 1]),
+    ),
+    RuleContext(
+        "stride-on-single-element",
+        final,
+        item("load_bias", "strides", 0, 100),
+        "load_bias",
+        item("bias", "strides", 0, 100),
+    ),
+    RuleContext(
+        "access-out-of-bounds",
+        product,
+        node("load_x", attrs={"offset": 1}),
+        "load_x",
+        node("load_w", attrs={"offset": 1}),
+    ),
+    RuleContext(
+        "access-out-of-bounds",
+        product,
+        y("out", axes=["z0", "z1"], repeats=[49, 192], strides=[192, 1]),
+        "store",
+        y("out", axes=["z0", "z1"], repeats=[51, 192], strides=[192, 1]),
+    ),
+    RuleContext(
+        "cached-load-varies", final, node("load_x", exec_condition=CACHED), "load_x", node("load_bias", op="Nddma")
+    ),
+    RuleContext(
+        "cached-result-goes-stale",
+        final,
+        node("load_bias", exec_condition="no_cache"),
+        "spread",
+        both(node("load_bias", exec_condition="no_cache"), y("load_bias", repeats=[1] * 4, strides=[0] * 4)),
+    ),
+    RuleContext(
+        "storage-unassigned", final, mem("spread", buffer={"id": -1}), "spread", mem("spread", buffer={"id": 9})
+    ),
+    RuleContext("positions-mixed", final, mem("add", position="vecin"), "add", mem("add", queue={"id": 0})),
+    RuleContext("tensor-id-shared", final, mem("add", tensor_id=5), "add", mem("bias", tensor_id=0)),
+    RuleContext("storage-overlap", final, node("relu", op="Tanh"), "relu", node("relu", op="Exp")),
+    RuleContext(
+        "storage-overlap",
+        final,
+        mem("add", queue={"id": 1}),
+        "add",
+        node("spread", tmp_buffers=[{"id": 0, "size": 8}] * 2),
+    ),
+    RuleContext(
+        "storage-overlap",
+        reduce,
+        node("abs_0", tmp_buffers=[{"id": 1, "size": 8}]),
+        "abs_0",
+        node("abs_0", tmp_buffers=[{"id": 0, "size": 8}]),
+    ),
+    RuleContext("overwritten-within-loop", final, hoisted(shares=True), "abs", hoisted(shares=False)),
+    RuleContext(
+        "cached-tensor-not-alone",
+        final,
+        node("relu", tmp_buffers=[{"id": 1, "size": 8}]),
+        "spread",
+        node("relu", tmp_buffers=[{"id": 0, "size": 8}]),
+    ),
+    RuleContext(
+        "queue-without-slots",
+        final,
+        mem("load_x", queue={"id": 1, "buf_num": 0}),
+        "load_x",
+        mem("load_x", queue={"id": 1, "depth": 1}),
+    ),
+    RuleContext("ub-overflow", final, columns(45_000), "load_x", columns(40_000)),
+    RuleContext("oversized-tensor", final, columns(65_537), "load_bias", columns(65_536), ("--ub-size", 10**6)),
+    RuleContext("too-many-queues", final, loads(3), "load_x", loads(2), ("--arch", "2201")),
+    RuleContext("too-many-queues", final, loads(13), "load_x", loads(12)),
+]
+
+
+def findings(case, edit):
+    draft = case.graph()
+    edit(draft)
+    return run("check", "-", "--json", *case.flags, stdin=draft).json["findings"]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.rule)
+def test_the_rule_fires_alone(case):
+    [finding] = findings(case, case.fault)
+    assert finding["rule"] == case.rule
+    assert case.on in finding["nodes"] if case.on else not finding["nodes"]
+    assert finding["line"] and finding["help"]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.rule)
+def test_the_near_miss_is_clean(case):
+    assert findings(case, case.near_miss) == []
+
+
+def test_every_rule_has_a_case():
+    across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}  # in test_check.py
+    assert {case.rule for case in CASES} | across_stages == RULES.keys()
+
+
+def test_a_graph_with_an_indirect_load_has_warnings_only():
+    draft = gather()
+    draft.node("pick").update(op="IndirectLoad", inputs=["load", "load"])
+    found, _ = ascir_dump.check(draft.graph)
+    assert {(f.rule, f.severity) for f in found} == {
+        ("table-not-an-input", "warning"),
+        ("index-not-integer", "warning"),
+    }
