@@ -7,10 +7,11 @@ from ascir_dump.analysis.loops import nest
 from ascir_dump.analysis.memory.storage import Storage
 from ascir_dump.analysis.memory.ub_bytes import Budget
 from ascir_dump.expr import Expr
-from ascir_dump.model import AscGraph, Node, ops
+from ascir_dump.model import AscGraph, Node, names, ops
 from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dump import Dump
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage, stage_of
 
 
@@ -49,10 +50,14 @@ class Facts:
     def ops(self) -> frozenset[str]:
         return frozenset(node.op for node in self.nodes)
 
+    def has(self, trait: Trait) -> bool:
+        """Whether any node has the trait."""
+        return any(trait in ops.OPS[op].traits for op in self.ops if op in ops.OPS)
+
     @cached_property
     def statements(self) -> dict[int, int]:
         """For each node that has a statement in VIEW 1, the N of its `%N`."""
-        indexes = (index for index, node in enumerate(self.nodes) if node.op not in ops.PARAMETERS)
+        indexes = (index for index, node in enumerate(self.nodes) if not node.has(Trait.PARAMETER))
         return {index: number for number, index in enumerate(indexes, 1)}
 
     @cached_property
@@ -90,7 +95,7 @@ class Facts:
     @cached_property
     def has_pieces(self) -> bool:
         """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump."""
-        just_split = self.dump.label == "AfterConvertSplitToLoad" or self.graph.name.endswith("_splitv_group_split")
+        just_split = self.dump.label == "AfterConvertSplitToLoad" or names.is_split_template(self.graph.name)
         return just_split or bool(self.ops & {"Concat", "Split"})
 
     @cached_property
@@ -100,12 +105,12 @@ class Facts:
     @cached_property
     def follows_cube(self) -> bool:
         """Whether this is the vector part of a kernel that has a cube op."""
-        return any("Cube_Load_" in node.name for node in self.nodes)
+        return any(names.is_cube_result(node.name) for node in self.nodes)
 
     @cached_property
     def fused_with_cube(self) -> bool:
         """Whether the cube result arrives in UB, in tiles that only the cube's own tiling data describes."""
-        return self.follows_cube and "_ub_" in f"{self.graph.name}_"
+        return self.follows_cube and names.is_fused_in_ub(self.graph.name)
 
     @property
     def cube_tiled(self) -> bool:

@@ -1,34 +1,128 @@
-"""How a node walks through memory: whether it is contiguous, which addresses it touches, and their range."""
+"""A node's shapes: the axes that it broadcasts or reduces, whether it is contiguous, and the addresses it touches."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cmp_to_key, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import variable
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Bindings, Expr, Formula, at_most, equal, total
 from ascir_dump.model import Tensor
+from ascir_dump.model.ops import Trait
 
 
-class Density(NamedTuple):
+def grown_axes(small: Tensor, large: Tensor) -> list[str]:
+    """The axes on which `small` has a repeat of 1, and `large` has not."""
+    ones = {axis for axis, repeat in zip(small.axes, small.repeats, strict=False) if repeat.is_one}
+    return [axis for axis in long_axes(large) if axis in ones]
+
+
+def long_axes(y: Tensor) -> list[str]:
+    return [axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if not repeat.is_one]
+
+
+def reduced_axes(facts: Facts, index: int) -> list[str]:
+    node, x = facts.nodes[index], facts.flow.operand(index)
+    if x is None or not node.outputs or not node.has(Trait.COLLAPSES):
+        return []
+    kept = long_axes(node.outputs[0])
+    return [axis for axis in long_axes(x) if axis not in kept]
+
+
+def broadcast_axes(facts: Facts, index: int) -> list[str]:
+    """The axes along which the node repeats an operand, or what it reads from memory."""
+    node = facts.nodes[index]
+    if not node.outputs or node.kind in ("buffer", "gather", "concat", "split", "store", "cube"):
+        return []
+    y = node.outputs[0]
+    if node.kind == "load":
+        moving = dict(moving_axes(y))
+        return [axis for axis in long_axes(y) if axis not in moving]
+    operands = [x for edge in facts.flow.sources(index) if (x := facts.flow.tensor(edge))]
+    if node.kind == "broadcast" and operands and not operands[0].axes:
+        return long_axes(y)
+    grown = {axis for x in operands for axis in grown_axes(x, y)}
+    return [axis for axis in y.axes if axis in grown]
+
+
+def small_operand(facts: Facts, index: int) -> int | None:
+    """Of an inline broadcast: the one operand that lacks the leading vectorized axes, and has the others."""
+    a, b = facts.flow.operand(index, 0), facts.flow.operand(index, 1)
+    if len(facts.nodes[index].inputs) != 2 or not a or not b or a.repeats == b.repeats:
+        return None
+    if len(a.repeats) != len(b.repeats) or len(a.vectorized_axes) != len(b.vectorized_axes):
+        return None
+    smaller: list[int | str] = []
+    for r, s in zip(map(a.repeat, a.vectorized_axes), map(b.repeat, b.vectorized_axes), strict=True):
+        if r is None or s is None:
+            return None
+        if r.is_one != s.is_one:
+            smaller.append(0 if r.is_one else 1)
+        elif not r.is_one:
+            smaller.append("equal" if r.formula == s.formula else "other")
+    match [run for run, _ in groupby(smaller)]:
+        case [int(port), "equal"]:
+            return port
+    return None
+
+
+def permutation(facts: Facts, index: int) -> list[list[str]]:
+    """The order of the axes before and after the node, if it changes that. A load's axes start in memory order."""
+    node, x = facts.nodes[index], facts.flow.operand(index)
+    if x is None or not node.outputs or node.kind in ("buffer", "gather", "cube"):
+        return []
+    y = node.outputs[0]
+    if node.kind == "load":
+        strides = {axis: stride.formula for axis, stride in moving_axes(y)}
+        after = [axis for axis in y.vectorized_axes or y.axes if axis in strides]
+        widest_first = cmp_to_key(_widest_first)
+        before = sorted(after, key=lambda axis: widest_first(strides[axis]))
+    else:
+        before, after = [axis for axis in x.axes if axis in y.axes], [axis for axis in y.axes if axis in x.axes]
+    return [before, after] if before != after else []
+
+
+def _widest_first(a: Formula, b: Formula) -> int:
+    if a == b:
+        return 0
+    if at_most(b, a):
+        return -1
+    return 1 if at_most(a, b) else 0
+
+
+class Dim(NamedTuple):
+    axis: str
+    repeat: Formula
+    stride: Formula
+
+
+class Run(NamedTuple):
     contiguous: bool | None
-    run: Formula
+    length: Formula
     """The elements that follow each other before the first jump."""
-    jump: Formula | None = None
+    jump: Dim | None = None
 
 
-def density(y: Tensor, in_ub: bool, bindings: Bindings) -> Density:
-    """Of what one call covers, from the innermost axis outwards."""
-    run = ONE
-    for axis in reversed(y.vectorized_axes or y.axes):
+def contiguous_run(dims: Sequence[Dim], step: Formula = ONE) -> Run:
+    """From the innermost dimension outwards, for as long as each element lies `step` after the last."""
+    length = ONE
+    for dim in reversed(dims):
+        if dim.repeat.value != 1:
+            if not (follows := equal(dim.stride, length * step)):
+                return Run(follows, length, dim)
+            length *= dim.repeat
+    return Run(True, length)
+
+
+def call_dims(y: Tensor, in_ub: bool, bindings: Bindings) -> list[Dim]:
+    """What one call covers, with the strides in UB or in global memory."""
+    dims = []
+    for axis in y.vectorized_axes or y.axes:
         repeat = y.repeat(axis)
         stride = y.vectorized_stride(axis) if in_ub and y.vectorized_axes else y.stride(axis)
-        if repeat is None or stride is None:
-            return Density(None, UNKNOWN)
-        if repeat.at(bindings).value != 1:
-            if not (follows := equal(stride.at(bindings), run)):
-                return Density(follows, run, stride.at(bindings))
-            run *= repeat.at(bindings)
-    return Density(True, run)
+        dims.append(Dim(axis, repeat.at(bindings) if repeat else UNKNOWN, stride.at(bindings) if stride else UNKNOWN))
+    return dims
 
 
 def moving_axes(y: Tensor) -> list[tuple[str, Expr]]:

@@ -9,7 +9,8 @@ from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
 from ascir_dump.model.chips import Chip
-from ascir_dump.model.stages import LABELS, Stage
+from ascir_dump.model.labels import LABELS
+from ascir_dump.model.stages import Stage
 
 Severity = Literal["error", "warning"]
 Topic = Literal["wiring", "axes", "dtypes", "shapes", "access", "caching", "storage", "capacity", "history"]

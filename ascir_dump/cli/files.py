@@ -14,7 +14,7 @@ from ascir_dump.cli.terminal import message, progress
 from ascir_dump.compiles.compile import Compile, Unreadable
 from ascir_dump.compiles.kernels import Kernel
 from ascir_dump.errors import InputError
-from ascir_dump.model.stages import FINAL
+from ascir_dump.model.labels import FINAL
 
 
 def open_graphs(path: str, graph_name: str | None) -> list[Facts]:

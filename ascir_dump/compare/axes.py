@@ -1,19 +1,13 @@
 """Compare two axis tables, and see through the splits and merges that only one of them has."""
 
-from typing import NamedTuple
-
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.shapes import Dim, contiguous_run
 from ascir_dump.compare.changes import Changes
-from ascir_dump.expr import ONE, ZERO, Expr, Formula
+from ascir_dump.expr import ZERO, Expr, Formula
 from ascir_dump.model import Axis, Tensor
 from ascir_dump.model.axes import INNER, OUTER, TYPE_LABELS, AxisTree
+from ascir_dump.model.names import joined_names
 from ascir_dump.words import shape
-
-
-class Dim(NamedTuple):
-    axis: str
-    repeat: Formula
-    stride: Formula
 
 
 def same_size(a: Expr, b: Expr) -> bool:
@@ -70,11 +64,11 @@ class AxisDiff:
         now = "" if added else "no longer "
         for axis in (axis for axis in tree.all if axis.name in own):
             half = tree.other_half(axis)
-            parts = axis.parents if len(axis.parents) > 1 else _spelled_by(axis.name, other) if added else ()
+            parts = axis.parents if tree.is_merged(axis.name) or not added else joined_names(axis.name, other.by_name)
             if half and half.name in own:
                 if axis.type in OUTER:
                     changes.add("axis-split", f"{axis.parents[0]} {now}split into {axis.name} × {half.name}")
-            elif parts:
+            elif len(parts) > 1:
                 changes.add("axis-merged", f"{', '.join(parts)} {now}merged into {axis.name}")
                 absorbed.update(parts)
             elif added:
@@ -94,18 +88,6 @@ class AxisDiff:
         return _merged(left, {dim.axis for dim in right}), _merged(right, {dim.axis for dim in left})
 
 
-def _spelled_by(name: str, tree: AxisTree) -> tuple[str, ...]:
-    """An early merge leaves no `from`: only a name that joins those of its parts."""
-    parts: list[str] = []
-    while name and len(name) < 1000:
-        part = next((name[:end] for end in range(len(name), 0, -1) if name[:end] in tree.by_name), None)
-        if part is None:
-            return ()
-        parts.append(part)
-        name = name[len(part) :]
-    return tuple(parts) if len(parts) > 1 else ()
-
-
 def _common(axes: tuple[str, ...], tree: AxisTree, own: set[str]) -> tuple[str, ...]:
     found: dict[str, None] = {}
     seen: set[str] = set()
@@ -122,13 +104,9 @@ def _common(axes: tuple[str, ...], tree: AxisTree, own: set[str]) -> tuple[str, 
 
 def _joined(name: str, dims: list[Dim]) -> Dim | None:
     """The one dimension that these are together, if they lie in memory as one."""
-    repeat, stride = ONE, None
-    for dim in reversed([dim for dim in dims if dim.repeat.value != 1]):
-        stride = dim.stride if stride is None else stride
-        if dim.stride != stride * repeat:
-            return None
-        repeat *= dim.repeat
-    return Dim(name, repeat, ZERO if stride is None else stride)
+    step = next((dim.stride for dim in reversed(dims) if dim.repeat.value != 1), ZERO)
+    run = contiguous_run(dims, step)
+    return Dim(name, run.length, step) if run.contiguous else None
 
 
 def _unsplit(y: Tensor, tree: AxisTree, own: set[str]) -> list[Dim]:

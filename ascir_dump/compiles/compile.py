@@ -10,7 +10,8 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.kernels import Kernel
 from ascir_dump.errors import InputError, NotAGraphError
 from ascir_dump.model.fields import Record
-from ascir_dump.model.stages import FINAL, INPUT_LABELS, SUBGRAPH, Stage
+from ascir_dump.model.labels import FINAL, INPUT_LABELS, SUBGRAPH
+from ascir_dump.model.stages import Stage
 
 
 class Unreadable(Record):

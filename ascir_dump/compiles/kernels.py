@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from ascir_dump.compiles.discover import graph_files
 from ascir_dump.compiles.parents import parents
 from ascir_dump.errors import InputError
-from ascir_dump.model.names import GROUP_SUFFIX, TEMPLATE_SUFFIX, kernel_stem, normal_name
-from ascir_dump.model.stages import INPUT_LABELS, SUBGRAPH, TEMPLATE_LABELS, TRUNK_LABELS, DumpName, dump_name
+from ascir_dump.model.labels import INPUT_LABELS, SUBGRAPH, TEMPLATE_LABELS, TRUNK_LABELS
+from ascir_dump.model.names import GROUP_SUFFIX, TEMPLATE_SUFFIX, DumpName, dump_name, kernel_stem, normal_name
 from ascir_dump.words import did_you_mean, quote
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ascir_dump.model.names import VARIANTS, candidate_id, normal_name, without_candidate_id
-from ascir_dump.model.stages import SUBGRAPH, TRUNK_LABELS, DumpName
+from ascir_dump.model.labels import SUBGRAPH, TRUNK_LABELS
+from ascir_dump.model.names import DumpName, candidate_id, normal_name, tilings_of
 
 _SCHEDULING = ("BeforeAutoSchedule", "AfterDoTiling")
 
@@ -44,14 +44,6 @@ def parents(names: list[DumpName]) -> list[int | None]:
         elif name.label == "BeforeAutoSchedule":
             scheduling = position
     return found
-
-
-def tilings_of(candidate: str) -> Iterator[str]:
-    """The names that a candidate's tiling may have: without its place, then without one variant after another."""
-    name: str | None = without_candidate_id(candidate)
-    while name:
-        yield name
-        name = next((name.removesuffix(variant) for variant in VARIANTS if name.endswith(variant)), None)
 
 
 def _stems(name: str) -> Iterator[str]:

@@ -13,8 +13,8 @@ from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.compiles.compile import Compile, CompileDump, Unreadable
 from ascir_dump.compiles.kernels import Kernel
 from ascir_dump.model.fields import Record
-from ascir_dump.model.names import kernel_stem, normal_name, without_candidate_id
-from ascir_dump.model.stages import SUBGRAPH, TRUNK_LABELS, dump_name
+from ascir_dump.model.labels import SUBGRAPH, TRUNK_LABELS
+from ascir_dump.model.names import dump_name, kernel_stem, normal_name, without_candidate_id
 
 _T = TypeVar("_T")
 

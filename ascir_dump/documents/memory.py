@@ -14,8 +14,9 @@ from ascir_dump.compiles.compile import Compile
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
 from ascir_dump.model.chips import WRONG_ARCH, Chip, Target
 from ascir_dump.model.fields import Record
+from ascir_dump.model.labels import FINAL
 from ascir_dump.model.names import candidate_id
-from ascir_dump.model.stages import FINAL, Stage
+from ascir_dump.model.stages import Stage
 
 
 class Sized(Record):

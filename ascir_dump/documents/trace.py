@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ascir_dump.analysis.bindings import amount, own_bindings, pending, set_hint, unbound
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.loops.calls import Loops, Run
+from ascir_dump.analysis.loops.calls import CallCounter, Loops
 from ascir_dump.analysis.loops.cost_model import CostModel, Estimate
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
@@ -61,6 +61,7 @@ class NodeTrace(Record):
     calls: int | None
     calls_formula: str | None
     calls_reason: str | None
+    guard: str | None = Field(description="Why the kernel skips some calls, or may.")
 
 
 class GraphTrace(Record):
@@ -89,7 +90,7 @@ class Tracer:
     def __init__(self, facts: Facts, bindings: Bindings, core: int = 0) -> None:
         self.facts = facts
         self.values = own_bindings(bindings, facts.symbols)
-        self.run = Run(facts, self.values, core)
+        self.run = CallCounter(facts, self.values, core)
         self.model = CostModel(facts, self.values)
         if (cores := self.run.cores.whole) is not None and core >= cores:
             raise InputError(f"--core {core} is not used: at these sizes {facts.graph.name} has cores 0 to {cores - 1}")
@@ -124,11 +125,12 @@ class Tracer:
             inputs=[
                 InputAxes(
                     name=facts.nodes[index].name,
-                    broadcast=model.axes_of(bit, model.broadcast),
-                    reduce=model.axes_of(bit, model.reduced),
-                    non_reduce=model.axes_of(bit, model.kept),
+                    broadcast=model.axes_of(index, model.broadcast),
+                    reduce=model.axes_of(index, model.reduced),
+                    non_reduce=model.axes_of(index, model.kept),
                 )
-                for bit, index in enumerate(model.data if looped else ())
+                for index in model.data
+                if looped
             ],
             nodes=[self.node(index) for index, _ in facts.compute],
             unrolled=None if max_trip_count is None or self.no_run else Unroller(self.run, max_trip_count).steps(),
@@ -144,7 +146,8 @@ class Tracer:
         else:
             estimate = self.model.estimate(index)
         calls = UNKNOWN if doubt else self.run.calls(index)
-        reason = doubt or self.run.guards.of(index).reason
+        guard = None if doubt else self.run.guards.of(index).reason
+        reason = doubt or guard
         if calls.value is None and not reason:
             reason = f"needs {set_hint(sorted(calls.symbols))}" if calls.symbols else "a loop's trips cannot be counted"
         value = estimate.calls.value
@@ -160,6 +163,7 @@ class Tracer:
             calls=amount(calls),
             calls_formula=pending(calls),
             calls_reason=reason,
+            guard=guard,
         )
 
     def _splits(self) -> list[Split]:

@@ -46,6 +46,11 @@ class Formula:
     def symbols(self) -> frozenset[str]:
         return frozenset().union(*[atom.symbols for monomial in self.terms for atom, _ in monomial])
 
+    def calls(self, *functions: str) -> bool:
+        """Whether one of these functions occurs in it."""
+        atoms = (atom for monomial in self.terms for atom, _ in monomial if atom.args)
+        return any(atom.name in functions or any(arg.calls(*functions) for arg in atom.args) for atom in atoms)
+
     @property
     def integer(self) -> bool:
         """Whether it is whole for all whole values of its symbols."""

@@ -1,7 +1,7 @@
 """How a graph's axes derive from each other: splits, merges and the tree that they form."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -76,6 +76,26 @@ class AxisTree:
         if self.type(name) == "original":
             return [name]
         return [axis.name for axis in self.ancestry(name) if axis.type == "original"]
+
+    def parts(self, name: str, whole: Container[str] = ()) -> list[str]:
+        """What a merged axis is made of, outermost first; itself if it is not merged, or is among `whole`."""
+        parts, seen, stack = [], set(), [name]
+        while stack:
+            if (part := stack.pop()) in seen:
+                continue
+            seen.add(part)
+            if self.is_merged(part) and part not in whole:
+                stack += reversed(self.by_name[part].parents)
+            else:
+                parts.append(part)
+        return parts
+
+    def is_merged(self, name: str) -> bool:
+        """The merged axis that a multi-core reduce spreads over the cores is retyped, but keeps its parents."""
+        axis = self.get(name)
+        if axis is None or axis.type == "original" or not axis.parents:
+            return False
+        return axis.type == "merged" or len(axis.parents) > 1
 
     def other_half(self, axis: Axis) -> Axis | None:
         """The inner axis of an outer one's split, or the outer of an inner one's."""

@@ -92,7 +92,7 @@ class Dataflow:
         uses = self.uses(node, output)
         return uses[0].consumer if len(uses) == 1 and uses[0].output is not None else None
 
-    def upstream(self, starts: Iterable[int], through: Callable[[int], bool]) -> set[int]:
+    def upstream(self, starts: Iterable[int], through: Callable[[int], bool] = lambda _: True) -> set[int]:
         """The starts and their ancestors, following only nodes that `through` accepts."""
         seen = set(starts)
         stack = list(seen)

@@ -1,10 +1,11 @@
 """A graph together with where it came from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from os.path import basename
 
 from ascir_dump.model.graph import AscGraph
-from ascir_dump.model.stages import dump_name
+from ascir_dump.model.names import DumpName, dump_name
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,14 @@ class Dump:
     notes: tuple[str, ...] = ()
     """What a reader of the views should know about how the file was read."""
 
+    @cached_property
+    def name(self) -> DumpName | None:
+        """What the file's name says, if it is still the one that the compiler gave it."""
+        return dump_name(basename(self.file), self.graph.name)
+
     @property
     def label(self) -> str | None:
-        """The compiler's name for the stage, if the file still has the name that the compiler gave it."""
-        name = dump_name(basename(self.file))
-        return name.label if name else None
+        return self.name.label if self.name else None
 
     def line_of(self, node: int | None) -> int | None:
         return self.node_lines[node] if node is not None and node < len(self.node_lines) else self.line

@@ -12,7 +12,7 @@ from ascir_dump import limits
 from ascir_dump.expr import Expr, parse
 from ascir_dump.expr.size import NULL
 from ascir_dump.expr.syntax import NAME
-from ascir_dump.model import dtypes, ops
+from ascir_dump.model import dtypes, names, ops
 from ascir_dump.model.fields import AttrValue, Int, Record, Size
 
 AxisType = Literal["original", "block_outer", "block_inner", "tile_outer", "tile_inner", "merged", "unknown"]
@@ -161,9 +161,12 @@ class Node(Record):
 
     @property
     def kind(self) -> ops.Kind:
-        if known := ops.OPS.get(self.op):
+        if (known := ops.OPS.get(self.op)) and known.kind != "unknown":
             return known.kind
         return "buffer" if self.unit == "none" else "unknown"
+
+    def has(self, trait: ops.Trait) -> bool:
+        return self.op in ops.OPS and trait in ops.OPS[self.op].traits
 
     @property
     def cached(self) -> bool:
@@ -229,7 +232,7 @@ class AscGraph(Record):
     @property
     def is_subgraph(self) -> bool:
         """Whether this is the body of a VectorFunc."""
-        return "_VfSubgraph_" in self.name or "_Subgraph_" in self.name
+        return names.is_body(self.name)
 
     @property
     def derivations(self) -> list[str]:

@@ -1,40 +1,51 @@
-"""What the compiler appends to a kernel's name as it branches into templates, tilings and candidates."""
+"""All that the name of a file, a kernel, a graph, a node or an axis encodes."""
 
 import re
+from collections.abc import Container, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-VARIANTS = ("_load_to_nddma", "_nddma", "_unaligned", "_inline", "_non_db")
+from ascir_dump.model.labels import LABELS, UNFOLD_LABELS
+
+# Files
+
+
+class DumpName(NamedTuple):
+    """`ascgraph_<seq>_<graph>_<label>_<n>.txt`"""
+
+    seq: int
+    graph: str
+    label: str
+
+    @property
+    def known(self) -> bool:
+        return self.label in LABELS or self.label in UNFOLD_LABELS
+
+
+_DUMP_FILE = re.compile(r"ascgraph_([0-9]{1,12})_(.*_.*)_[0-9]+\.[A-Za-z]+")
+_GRAPH_AND_LABEL = re.compile(rf"(.*?)_(?:({'|'.join(UNFOLD_LABELS)})_.*|({'|'.join(LABELS)}|[^_]*))")
+
+
+def dump_name(file_name: str, graph: str | None = None) -> DumpName | None:
+    """Graph names and labels both hold `_`. For a label that we do not know, only `graph` tells where it starts."""
+    file = _DUMP_FILE.fullmatch(file_name)
+    parts = file and _GRAPH_AND_LABEL.fullmatch(file[2])
+    if not (file and parts):
+        return None
+    name = DumpName(int(file[1]), parts[1], parts[2] or parts[3])
+    if not name.known and graph is not None:
+        spelled = re.sub(rb"[^\w\-. ]", b"_", graph.encode(errors="replace")).decode()
+        if file[2].startswith(f"{spelled}_"):
+            return DumpName(name.seq, spelled, file[2].removeprefix(f"{spelled}_"))
+    return name
+
+
+# Kernels
 
 _KEPT_CHARACTERS = 60  # of a kernel's name, from AfterDtypeConsistency on
 
-_TEMPLATE = "_group_concat|_splitv_group_split|_group_transpose|_force_small_tail|_recompute_case"
-_GROUP = r"_[0-9]+(?:_ub|_r_multicore(?:_phase_[12]_graph)?)?"
-_TILING = r"_(?=[BXYR][0-9])(?:B[0-9]+)?(?:X[0-9]+)?(?:Y[0-9]+)?(?:R[0-9]+)?"
-_PLACE = r"_S([0-9]{1,9})G([0-9]{1,9})C([0-9]{1,9})"
 
-TEMPLATE_SUFFIX = re.compile(rf"(?:{_TEMPLATE})?$")
-GROUP_SUFFIX = re.compile(
-    rf"(?:{_TEMPLATE})?{_GROUP}(?:{_TILING})?(?:{'|'.join(VARIANTS)})*(?:{_PLACE}(?:_VfSubgraph_[0-9]+)?)?$"
-)
-
-
-class CandidateId(NamedTuple):
-    """At run time one schedule result is picked, all of its groups run, and one candidate is picked in each group."""
-
-    result: int
-    group: int
-    candidate: int
-
-
-def candidate_id(graph_name: str) -> CandidateId | None:
-    m = re.search(_PLACE + "$", graph_name)
-    return CandidateId(*map(int, m.groups())) if m else None
-
-
-def without_candidate_id(graph_name: str) -> str:
-    return re.sub(_PLACE + "(?=$|_VfSubgraph_)", "", graph_name)
-
-
+@lru_cache(maxsize=4096)
 def normal_name(name: str) -> str:
     """The form in which a kernel's name stays the same from stage to stage, and in file names."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
@@ -44,3 +55,160 @@ def normal_name(name: str) -> str:
 def kernel_stem(name: str) -> str:
     """What is left of a kernel's name at the start of its later graphs' normal names."""
     return normal_name(name[:_KEPT_CHARACTERS])
+
+
+def without_hash(kernel: str) -> str:
+    """The inductor ends a kernel's name with a hash of its source."""
+    return re.sub(r"_[0-9a-f]{32}$", "", kernel)
+
+
+def is_placeholder(graph: str) -> bool:
+    """Whether it is one of the names that the inductor gives to the graphs of all its kernels."""
+    return bool(re.fullmatch(r"graph[0-9]*_hint", graph))
+
+
+def is_process_folder(folder: str) -> bool:
+    return bool(re.fullmatch(r"ascgen_dump_pid_[0-9]+", folder))
+
+
+def is_fused_kernel(folder: str) -> bool:
+    """Whether it is a name that the inductor or GE gives to a kernel."""
+    return bool(re.match(r"autofused_|autofuse_[a-z]+_[0-9]", folder))
+
+
+# Graphs: what is appended to a kernel's name as it branches into templates, groups, tilings and candidates
+
+VARIANTS = ("_load_to_nddma", "_nddma", "_unaligned", "_inline", "_non_db")
+
+_TEMPLATE = "_group_concat|_splitv_group_split|_group_transpose|_force_small_tail|_recompute_case"
+_GROUP = r"_[0-9]+(?:_ub|_r_multicore(?:_phase_[12]_graph)?)?"
+_TILING = r"_(?=[BXYR][0-9])(?:B[0-9]+)?(?:X[0-9]+)?(?:Y[0-9]+)?(?:R[0-9]+)?|_general(?:_(?:[0-9]+|nil)){4}"
+_VARIANT = "|".join(VARIANTS)
+_CANDIDATE = r"_S([0-9]{1,9})G([0-9]{1,9})C([0-9]{1,9})"
+_BODY, _CALLER = "_VfSubgraph_", "_VfNode_"
+
+TEMPLATE_SUFFIX = re.compile(rf"(?:{_TEMPLATE})?$")
+GROUP_SUFFIX = re.compile(rf"(?:{_TEMPLATE})?{_GROUP}(?:{_TILING})?(?:{_VARIANT})*(?:{_CANDIDATE})?(?:{_BODY}[0-9]+)?$")
+
+
+class CandidateId(NamedTuple):
+    """At run time one schedule result is picked, all of its groups run, and one candidate is picked in each group."""
+
+    result: int
+    group: int
+    candidate: int
+
+    def __str__(self) -> str:
+        return f"S{self.result}G{self.group}C{self.candidate}"
+
+
+def candidate_id(graph: str) -> CandidateId | None:
+    m = re.search(_CANDIDATE + "$", graph)
+    return CandidateId(*map(int, m.groups())) if m else None
+
+
+def without_candidate_id(graph: str) -> str:
+    return re.sub(rf"{_CANDIDATE}(?=$|{_BODY})", "", graph)
+
+
+def short_name(graph: str) -> str:
+    """`S0G0C1` for a candidate. Other graphs have no shorter name."""
+    return str(candidate_id(graph) or graph)
+
+
+def own_suffix(graph: str, stem: str) -> str:
+    """What a graph's name adds to the `kernel_stem` of its first graph."""
+    return normal_name(graph).removeprefix(stem).lstrip("_")
+
+
+def tilings_of(candidate: str) -> Iterator[str]:
+    """The names that a candidate's tiling may have: without its id, then without one variant after another."""
+    name: str | None = without_candidate_id(candidate)
+    while name:
+        yield name
+        name = next((name.removesuffix(variant) for variant in VARIANTS if name.endswith(variant)), None)
+
+
+def tiling_code(graph: str) -> str | None:
+    """`B0Y0R2`, or `general_0_nil_0_nil` in CANN 8.5."""
+    m = re.search(rf"({_TILING})(?:{_VARIANT})*(?:{_CANDIDATE})?$", graph)
+    return m[1].lstrip("_") if m else None
+
+
+def has_2201_variant(graph: str) -> bool:
+    return bool(
+        re.search(rf"(?:{_TILING})(?:{_VARIANT})*_(?:unaligned|inline)(?:{_VARIANT})*(?:{_CANDIDATE})?$", graph)
+    )
+
+
+def reduce_phase(graph: str) -> int | None:
+    """1 or 2 for the groups of a multi-core reduce."""
+    m = re.search(r"_r_multicore_phase_([12])_graph", graph)
+    return int(m[1]) if m else None
+
+
+def is_merged_group(graph: str) -> bool:
+    """Small groups are put together under a name that has nothing of the kernel's."""
+    return bool(re.match(r"merged_[0-9]", graph))
+
+
+def is_split_template(graph: str) -> bool:
+    return graph.endswith("_splitv_group_split")
+
+
+def is_fused_in_ub(graph: str) -> bool:
+    return "_ub_" in f"{graph}_"
+
+
+def is_single_buffered(graph: str) -> bool:
+    return "non_db" in graph
+
+
+# VectorFuncs: graph `P` has the node `P_VfNode_k`, whose body is the graph `P_VfSubgraph_k`
+
+
+def is_body(graph: str) -> bool:
+    return _BODY in graph or "_Subgraph_" in graph
+
+
+def body_name(node: str) -> str:
+    return _BODY.join(node.rsplit(_CALLER, 1))
+
+
+def owner_name(graph: str) -> str:
+    """The graph that calls this body; for any other graph, itself."""
+    return graph.rsplit(_BODY, 1)[0]
+
+
+def body_title(graph: str) -> str:
+    """`VfSubgraph_k`"""
+    return graph.removeprefix(f"{owner_name(graph)}_")
+
+
+# Nodes and axes
+
+
+def is_cube_result(node: str) -> bool:
+    return "Cube_Load_" in node
+
+
+def original_of(name: str) -> str:
+    """A pass that copies a node, or cuts an axis into pieces, appends `_split_<n>` or `_<n>` to its name."""
+    return re.sub(r"(?:_split)?_[0-9]+$", "", name)
+
+
+def split_suffix(node: str) -> str:
+    m = re.search(r"_split_[0-9]+$", node)
+    return m[0] if m else ""
+
+
+def joined_names(axis: str, known: Container[str]) -> tuple[str, ...]:
+    """The known names that make up this one, if any do. An early merge of axes leaves no other trace of its parts."""
+    parts: list[str] = []
+    while axis and len(axis) < 1000:
+        part = next((axis[:end] for end in range(len(axis), 0, -1) if axis[:end] in known), None)
+        if part is None:
+            return ()
+        parts.append(part)
+        axis = axis[len(part) :]
+    return tuple(parts)

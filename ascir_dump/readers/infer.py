@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ascir_dump.model import AscGraph, Mem, Node, ops
 from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model.names import is_single_buffered, split_suffix
 from ascir_dump.model.sharing import share_group
 
 
@@ -15,7 +16,7 @@ def with_buf_nums(graph: AscGraph) -> AscGraph:
 
     def buf_num(index: int, output: int, mem: Mem) -> int | None:
         node = graph.nodes[index]
-        if "non_db" in graph.name or mem.position == "veccalc":
+        if is_single_buffered(graph.name) or mem.position == "veccalc":
             return 1
         if mem.position == "vecin":
             return 1 if node.cached else 2
@@ -77,8 +78,8 @@ def with_current_names(graph: AscGraph) -> AscGraph:
                 if old := next((stem for stem in stems if unread[stem]), None):
                     names[unread[old].pop()] = name
                     recovered.add(name)
-            if node.op == "Output" and name in recovered and (clone := re.search(r"_split_[0-9]+$", name)):
-                names[index] = node.name.removesuffix(clone[0]) + clone[0]
+            if node.op == "Output" and name in recovered and (clone := split_suffix(name)):
+                names[index] = node.name.removesuffix(clone) + clone
         if node.op != "Output" and (node.name not in read or stored[node.name] > 1):
             unread[node.name].append(index)
     if not recovered:

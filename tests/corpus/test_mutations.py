@@ -149,7 +149,7 @@ def with_columns(host):
     return without(lambda graph, node: host(graph, node) and not node.outputs[0].repeats[-1].is_one, *PIECES)
 
 
-REDUCES = tuple(ops.REDUCES)
+REDUCES = tuple(name for name, op in ops.OPS.items() if ops.Trait.COLLAPSES in op.traits)
 PIECES = ("Concat", "Split", "Gather", "RemovePad", "MatMul")
 PLANTS = {
     "duplicate-name": (unary, second(None, op="Workspace")),

@@ -13,7 +13,7 @@ Loops = dict[str, Formula]
 """The index of each open loop."""
 
 
-class Run:
+class CallCounter:
     def __init__(self, facts: Facts, bindings: Bindings, core: int) -> None:
         self.facts = facts
         self.bindings = bindings
@@ -68,11 +68,11 @@ class Run:
         varying = []
         for inner in rest:
             if f"%{axis}" in (bound := self.trips(inner, inside)).symbols:
-                varying.append(bound.text)
+                varying.append(bound)
             inside = self.enter(inner, inside)
         if not varying:
             return trips * on_trip(inside[axis])
-        if not any("Mod(" in text or "Floor(" in text for text in varying):
+        if not any(bound.calls("Mod", "Floor") for bound in varying):
             return (trips - 1) * on_trip(const(0)) + on_trip(trips - 1)  # only the last trip has a tail
         if trips.whole is None or trips.whole > _MOST_STEPS:
             return UNKNOWN

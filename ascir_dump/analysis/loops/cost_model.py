@@ -5,16 +5,18 @@ A node that is cached then runs once for each trip of its loops, less the loop t
 """
 
 from collections import defaultdict
-from itertools import groupby
+from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.shapes import grown_axes, small_operand
 from ascir_dump.expr import ONE, UNKNOWN, Bindings, Formula, maximum, product
-from ascir_dump.model import Axis, Tensor, ops
+from ascir_dump.model import Axis, Tensor
 from ascir_dump.model.axes import OUTER
+from ascir_dump.model.ops import Trait
 
-Inputs = int
-"""A set of Data nodes: bit k is the k-th in name order."""
+ByAxis = dict[str, set[int]]
+"""Nodes for each original axis."""
 
 
 class Estimate(NamedTuple):
@@ -29,58 +31,38 @@ class CostModel:
         self.facts = facts
         self.bindings = bindings
         self.data = sorted((i for i, n in enumerate(facts.nodes) if n.op == "Data"), key=lambda i: facts.nodes[i].name)
-        self.sources: list[Inputs] = [0] * len(facts.nodes)
-        for bit, index in enumerate(self.data):
-            self.sources[index] = 1 << bit
-        for index in facts.flow.producers_first:
-            for producer in facts.flow.producers(index):
-                self.sources[index] |= self.sources[producer]
-
-        self.marks_count = not facts.ops & ops.REDUCES
-        self.small_inputs = {i: port for i, _ in facts.compute if (port := self._small_input(i)) is not None}
-        self.broadcast: dict[str, Inputs] = defaultdict(int)
-        self.reduced: dict[str, Inputs] = defaultdict(int)
-        self.kept: dict[str, Inputs] = defaultdict(int)
-        self._classify_axes()
+        self.marks_count = not facts.has(Trait.COLLAPSES)
+        self.small_inputs = {i: port for i, _ in facts.compute if (port := small_operand(facts, i)) is not None}
+        self.broadcast, self.reduced, self.kept = map(self._inputs_by_axis, self._nodes_by_axis())
         self.cached = self._cached()
         self._bases: dict[tuple[str, ...], Formula] = {}
 
-    def axes_of(self, bit: int, table: dict[str, Inputs]) -> list[str]:
-        return [axis.name for axis in self.facts.graph.axes if table.get(axis.name, 0) >> bit & 1]
+    def axes_of(self, data: int, table: ByAxis) -> list[str]:
+        return [axis.name for axis in self.facts.graph.axes if data in table.get(axis.name, ())]
 
-    def _small_input(self, index: int) -> int | None:
-        """Of an inline broadcast: the one operand that lacks the leading vectorized axes, and has the others."""
-        a, b = self.facts.flow.operand(index, 0), self.facts.flow.operand(index, 1)
-        if len(self.facts.nodes[index].inputs) != 2 or not a or not b or a.repeats == b.repeats:
-            return None
-        if len(a.repeats) != len(b.repeats) or len(a.vectorized_axes) != len(b.vectorized_axes):
-            return None
-        smaller = []
-        for r, s in zip(map(a.repeat, a.vectorized_axes), map(b.repeat, b.vectorized_axes), strict=True):
-            if r is None or s is None:
-                return None
-            if not (r.is_one and s.is_one):
-                smaller.append(0 if r.is_one else 1 if s.is_one else "equal" if r.formula == s.formula else "other")
-        match [run for run, _ in groupby(smaller)]:
-            case [int(port), "equal"]:
-                return port
-        return None
-
-    def _classify_axes(self) -> None:
+    def _nodes_by_axis(self) -> tuple[ByAxis, ByAxis, ByAxis]:
+        """The nodes that broadcast each axis, those that reduce it, and the reduces that keep it."""
+        broadcast: ByAxis = defaultdict(set)
+        reduced: ByAxis = defaultdict(set)
+        kept: ByAxis = defaultdict(set)
         for index, node in self.facts.compute:
-            expands, reduces = node.op == "Broadcast" or index in self.small_inputs, node.op in ("Sum", "Max", "Min")
+            expands, reduces = node.op == "Broadcast" or index in self.small_inputs, node.has(Trait.COST_MODEL_REDUCE)
             x = self.facts.flow.operand(index) if (expands or reduces) and node.outputs else None
             if x is None:
                 continue
             for axis in set(x.vectorized_axes).intersection(node.outputs[0].vectorized_axes):
                 if reduces:
-                    table = self.reduced if _grows(node.outputs[0], x, axis) else self.kept
+                    table = reduced if _grows(node.outputs[0], x, axis) else kept
                 elif _grows(x, node.outputs[0], axis):
-                    table = self.broadcast
+                    table = broadcast
                 else:
                     continue
                 for origin in self.facts.axes.origins(axis):
-                    table[origin] |= self.sources[index]
+                    table[origin].add(index)
+        return broadcast, reduced, kept
+
+    def _inputs_by_axis(self, nodes: ByAxis) -> ByAxis:
+        return {axis: self.facts.flow.upstream(indexes).intersection(self.data) for axis, indexes in nodes.items()}
 
     def _cached(self) -> dict[int, str]:
         """The nodes that the model takes for cached, and why."""
@@ -105,8 +87,8 @@ class CostModel:
         if names not in self._bases:
             known = all(map(tree.get, names))
             self._bases[names] = product(axis.size.at(self.bindings) for axis in loops) if known else UNKNOWN
-        base, sources = self._bases[names], self.sources[index]
-        if index not in self.cached or not sources:
+        base = self._bases[names]
+        if index not in self.cached or not (sources := self._sources[index]):
             return Estimate(base)
 
         why = self.cached[index]
@@ -120,7 +102,8 @@ class CostModel:
             broadcast = sources if marked else self._meets(axis, self.broadcast) & sources
             if not broadcast:
                 continue
-            tried = sources & ((broadcast & -broadcast) * 2 - 1)
+            last_tried = min(self.facts.names(broadcast))
+            tried = {data for data in sources if self.facts.nodes[data].name <= last_tried}
             lowered = Estimate(base / axis.size.at(self.bindings), f"{why}, and the same on each trip of {axis.name}")
             if self._meets(axis, self.reduced) & tried or not self._meets(axis, self.kept) & tried:
                 return lowered
@@ -138,11 +121,20 @@ class CostModel:
         reason = f"{lowered.reason}, if the reduce loop {loop.name} has one trip"
         return Estimate(UNKNOWN, reason, f"{lowered.calls} if {trips} = 1, else {base}" if trips.known else None)
 
-    def _meets(self, axis: Axis, table: dict[str, Inputs]) -> Inputs:
-        inputs = 0
-        for origin in self.facts.axes.origins(axis.name):
-            inputs |= table.get(origin, 0)
-        return inputs
+    @cached_property
+    def _sources(self) -> list[frozenset[int]]:
+        """For each node, the graph inputs among its ancestors. A node that adds none shares its producer's set."""
+        sources: list[frozenset[int]] = [frozenset()] * len(self.facts.nodes)
+        wanted = self.facts.flow.upstream(self.cached)
+        for index in filter(wanted.__contains__, self.facts.flow.producers_first):
+            own = frozenset([index] if self.facts.nodes[index].op == "Data" else [])
+            for above in sorted((sources[i] for i in self.facts.flow.producers(index)), key=len):
+                own = above if own <= above else own | above
+            sources[index] = own
+        return sources
+
+    def _meets(self, axis: Axis, table: ByAxis) -> set[int]:
+        return {data for origin in self.facts.axes.origins(axis.name) for data in table.get(origin, ())}
 
     def _outer_axis(self, axis: Axis) -> Axis | None:
         tree = self.facts.axes
@@ -153,7 +145,6 @@ class CostModel:
 
 
 def _grows(small: Tensor, large: Tensor, axis: str) -> bool:
-    """Whether `small` stands still along the axis, and `large` does not."""
-    r, s = small.repeat(axis), large.repeat(axis)
-    v, w = small.vectorized_stride(axis), large.vectorized_stride(axis)
-    return bool((r and s and r.is_one and not s.is_one) or (v and w and v.is_zero and not w.is_zero))
+    """The model also counts an axis whose vectorized stride goes from 0 to another."""
+    before, after = small.vectorized_stride(axis), large.vectorized_stride(axis)
+    return axis in grown_axes(small, large) or bool(before and after and before.is_zero and not after.is_zero)

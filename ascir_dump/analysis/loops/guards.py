@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.expr import UNKNOWN, ZERO, Bindings, Formula, const, floor, minimum
-from ascir_dump.model import ops
+from ascir_dump.model.ops import Trait
 
 
 class Guard(NamedTuple):
@@ -55,7 +55,7 @@ class Guards:
         self.facts = facts
         self.core = core
         self.indices = Indices(facts.axes, bindings, {})
-        self.has_reduce = bool(facts.ops & ops.PLAIN_REDUCES)
+        self.has_reduce = facts.has(Trait.PLAIN_REDUCE)
         self.undocumented = self._broadcast_chains() if self.has_reduce and self._tiled_twice() else set()
 
     def _tiled_twice(self) -> bool:
@@ -74,7 +74,7 @@ class Guards:
         if index in self.undocumented and len(path) > 2:
             return Guard("the kernel may cache it by an analysis that the dump does not record", settled=False)
         guard = self._cache(index) if node.cached and not self.has_reduce else Guard()
-        if node.outputs and all(y.single for y in node.outputs) and node.op not in ops.PLAIN_REDUCES:
+        if node.outputs and all(y.single for y in node.outputs) and not node.has(Trait.PLAIN_REDUCE):
             guard = self._single(index, guard)
         if guard.reason and self.facts.axes.type(path[-1]) == "block_outer" and self.core:
             return Guard("it has a guard, but no loop of its own on this core to test", settled=False)
@@ -84,7 +84,7 @@ class Guards:
         tree = self.facts.axes
         if not any(axis.type.startswith("tile") for axis in tree.ancestry(self.facts.paths[index][-1])):
             return Guard()
-        if self.facts.ops & ops.REDUCES:
+        if self.facts.has(Trait.COLLAPSES):
             return Guard("whether a graph with an ArgMax honours cache marks is not known", settled=False)
         if "origin" in self.facts.nodes[index].exec_condition:
             return Guard("cached, so first trip only", first=(1,))

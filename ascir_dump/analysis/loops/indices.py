@@ -49,7 +49,7 @@ class Indices:
 
     def _count(self, name: str) -> Formula:
         axis = self.axes.get(name)
-        if axis and len(axis.parents) > 1 and axis.type != "original":
+        if axis and self.axes.is_merged(name):
             return product([self.trips(parent) for parent in axis.parents])
         half = self.axes.other_half(axis) if axis else None
         if axis is None or half is None:
@@ -65,7 +65,7 @@ class Indices:
     def _locate(self, name: str) -> Formula:
         for child in self.axes.children.get(name, ()):
             found = UNKNOWN
-            if len(child.parents) > 1 or child.type == "merged":
+            if self.axes.is_merged(child.name):
                 position = child.parents.index(name)
                 found = floor(self.index(child.name) / product([self.trips(p) for p in child.parents[position + 1 :]]))
                 found = modulo(found, self.trips(name)) if position else found

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ascir_dump.model import Node, ops
+from ascir_dump.model import Node
+from ascir_dump.model.ops import Trait
 
 
 @dataclass(eq=False)
@@ -43,7 +44,7 @@ def kernel_nest(nodes: Sequence[Node], paths: Sequence[tuple[str, ...]]) -> Body
     nest = NestBuilder()
     current: tuple[str, ...] = ()
     for index, (node, wanted) in enumerate(zip(nodes, paths, strict=True)):
-        if node.op in ops.PARAMETERS:
+        if node.has(Trait.PARAMETER):
             continue
         if wanted != current and node.kind != "buffer":
             shared = 0

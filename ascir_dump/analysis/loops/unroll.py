@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.analysis.loops.calls import Loops, Run
+from ascir_dump.analysis.loops.calls import CallCounter, Loops
 from ascir_dump.analysis.loops.nest import Body, Loop
 from ascir_dump.expr import const
 from ascir_dump.model.fields import Record
@@ -27,7 +27,7 @@ class Step(Record):
 
 
 class Unroller:
-    def __init__(self, run: Run, max_trip_count: int) -> None:
+    def __init__(self, run: CallCounter, max_trip_count: int) -> None:
         self.run = run
         self.max_trip_count = max_trip_count
         self.guards = {index: run.guards.of(index) for index, _ in run.facts.compute}

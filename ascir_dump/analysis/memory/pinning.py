@@ -2,7 +2,9 @@
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Tenant
-from ascir_dump.model import ops
+from ascir_dump.analysis.shapes import reduced_axes
+from ascir_dump.model.names import is_cube_result
+from ascir_dump.model.ops import Trait
 
 
 def pinned(facts: Facts) -> dict[Tenant, str]:
@@ -12,7 +14,7 @@ def pinned(facts: Facts) -> dict[Tenant, str]:
     for tenant in facts.storage.tensors.values():
         if facts.storage.outlives_trip(tenant):
             reasons[tenant] = "cached, and read on later trips"
-        elif facts.fused_with_cube and "Cube_Load_" in tenant.node.name:
+        elif facts.fused_with_cube and is_cube_result(tenant.node.name):
             reasons[tenant] = "the cube's result"
         elif tenant.position == "veccalc" and tenant.tensor and tenant.tensor.single:
             reasons[tenant] = "a single element"
@@ -24,9 +26,6 @@ def pinned(facts: Facts) -> dict[Tenant, str]:
 def _first_partial_reduce(facts: Facts) -> int | None:
     """A reduce that has all its input at once pins nothing. One that runs over a split axis does not have that."""
     for index, node in facts.compute:
-        x = facts.flow.operand(index) if node.op in ops.REDUCES and node.outputs else None
-        if x is not None:
-            y = node.outputs[0]
-            collapsed = [a for a, r in zip(y.axes, y.repeats, strict=False) if r.is_one and x.repeat(a) != r]
-            return index if any(facts.axes.type(axis) == "tile_inner" for axis in collapsed) else None
+        if node.has(Trait.COLLAPSES):
+            return index if any(facts.axes.type(axis) == "tile_inner" for axis in reduced_axes(facts, index)) else None
     return None

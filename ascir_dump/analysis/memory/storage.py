@@ -7,6 +7,7 @@ from typing import Literal
 from ascir_dump.model import Mem, Node, Tensor, TmpBuffer, ops
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.graph import Position
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.sharing import share_group
 
 
@@ -121,7 +122,7 @@ class Storage:
         return (
             earlier.tensor is not None
             and later.tensor is not None
-            and later.node.op in ops.IN_PLACE
+            and (later.node.has(Trait.IN_PLACE) or later.node.has(Trait.IN_PLACE_ON_3510))
             and self.flow.sole_consumer(earlier.index, earlier.port) == later.index
             # Where the op's signature demands one dtype, a difference is a fault of its own, and no overlap.
             and (earlier.tensor.dtype == later.tensor.dtype or ops.OPS[later.node.op].outputs == "a")

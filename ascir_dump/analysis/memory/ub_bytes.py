@@ -8,13 +8,13 @@ from typing import NamedTuple
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Expr, Formula, ceiling, const, maximum, product, total
 from ascir_dump.expr.functions import arguments_of
-from ascir_dump.model import Tensor, dtypes, ops
+from ascir_dump.model import Tensor, dtypes
+from ascir_dump.model.ops import Trait
 
 BLOCK = 32
 SMALLEST_SCRATCH = 8192
-
-_BLOCK_CONSUMERS = ops.COMPARISONS | ops.SELECTIONS | {"Cast"}
-_RESERVES = ((ops.COMPARISONS | ops.SELECTIONS | {"Gather"}, 8192), (frozenset({"Gather"}), 32768))
+_RESERVE = 8192
+_GATHER_RESERVE = 32768
 
 
 class Claim(NamedTuple):
@@ -115,22 +115,24 @@ class Budget:
 
     @cached_property
     def blocks(self) -> list[Extra]:
-        nodes = self.flow.nodes
-        fed = [
-            Extra(BLOCK, f"{node.name} feeds {min(consumers)}")
-            for index, node in enumerate(nodes)
-            if node.op in ("Scalar", "Load")
-            and (consumers := {nodes[consumer].op for consumer in self.flow.consumers(index)} & _BLOCK_CONSUMERS)
-        ]
-        return fed + [Extra(BLOCK, op) for op in ("Rsqrt", "LogicalNot") if op in self._ops]
+        nodes, blocks = self.flow.nodes, []
+        for index, node in enumerate(nodes):
+            if node.op in ("Scalar", "Load"):
+                readers = [nodes[i].op for i in self.flow.consumers(index) if nodes[i].has(Trait.NEEDS_OPERAND_BLOCK)]
+                if readers:
+                    blocks.append(Extra(BLOCK, f"{node.name} feeds {min(readers)}"))
+        return blocks + [Extra(BLOCK, op) for op in self._ops_with(Trait.NEEDS_BLOCK)]
 
     @cached_property
     def reserve(self) -> list[Extra]:
-        return [Extra(size, ", ".join(sorted(users & self._ops))) for users, size in _RESERVES if users & self._ops]
+        users = self._ops_with(Trait.NEEDS_RESERVE)
+        reserve = [Extra(_RESERVE, ", ".join(users))] if users else []
+        if "Gather" in users:
+            reserve.append(Extra(_GATHER_RESERVE, "Gather"))
+        return reserve
 
-    @cached_property
-    def _ops(self) -> set[str]:
-        return {node.op for node in self.flow.nodes}
+    def _ops_with(self, trait: Trait) -> list[str]:
+        return sorted({node.op for node in self.flow.nodes if node.has(trait)})
 
     @cached_property
     def listed_total(self) -> Formula:
@@ -145,7 +147,7 @@ class Budget:
         """Why there is no total, whatever the sizes."""
         if self.storage.unplaced_scratch:
             return "this form does not record which buffer holds each node's scratch space"
-        if "IndirectLoad" in self._ops:
+        if any(node.op == "IndirectLoad" for node in self.flow.nodes):
             return "the total is uncertain: a SIMT IndirectLoad drops nodes and reserves 32768 B, and no dump marks one"
         for cost in self.costs:
             if not cost.slots.known:

@@ -1,12 +1,12 @@
 """Rules about reading and writing global memory."""
 
-import re
 from functools import lru_cache
 
 from ascir_dump.analysis.shapes import global_tensor, moving_axes, reach
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.expr import ZERO, Expr, Formula, at_most
 from ascir_dump.model import Tensor
+from ascir_dump.model.names import joined_names, original_of
 
 
 @lru_cache(maxsize=4096)
@@ -17,15 +17,12 @@ def _touched(offset: Expr, repeats: tuple[Expr, ...], strides: tuple[Expr, ...])
 
 def _is_piece(context: RuleContext, axis: str) -> bool:
     """A Concat that becomes Stores leaves an axis `z1_2` for each piece of `z1`."""
-    stem, _, number = axis.rpartition("_")
-    return number.isdigit() and stem in context.facts.axes.by_name
+    return original_of(axis) != axis and original_of(axis) in context.facts.axes.by_name
 
 
 def _lacks_an_axis(context: RuleContext, whole: Tensor, y: Tensor) -> bool:
-    """An early merge leaves only a name that joins the parts' names; a piece of a Split or Concat adds a number."""
     origins = {origin for axis, _ in moving_axes(y) for origin in context.facts.axes.origins(axis)}
-    known = "|".join(map(re.escape, sorted(whole.axes, key=len, reverse=True)))
-    return any(re.sub(f"{known}|_[0-9]+", "", origin) for origin in origins)
+    return not all(joined_names(axis, whole.axes) or joined_names(original_of(axis), whole.axes) for axis in origins)
 
 
 @rule("access-out-of-bounds", "error", "access", remedy="correct the offset or the strides of the access")

@@ -83,14 +83,7 @@ def vectorized_axes_invalid(context: RuleContext) -> Verdicts:
     tree = context.facts.axes
 
     def made_of(axis: str, axes: tuple[str, ...]) -> bool:
-        parts, seen = [axis], set(axes)
-        while parts:
-            if (part := parts.pop()) not in seen:
-                seen.add(part)
-                if (merged := tree.get(part)) is None or merged.type != "merged":
-                    return False
-                parts += merged.parents
-        return True
+        return set(tree.parts(axis, whole=axes)) <= set(axes)
 
     for index, node in () if context.facts.has_cube else context.facts.compute:
         for port, y in enumerate(node.outputs):

@@ -2,12 +2,13 @@
 
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
 from ascir_dump.expr import ZERO
-from ascir_dump.model import Node, ops
+from ascir_dump.model import Node
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 
 
 def _cached(context: RuleContext) -> list[tuple[int, Node]]:
-    if context.subgraph or context.facts.ops & ops.REDUCES:
+    if context.subgraph or context.facts.has(Trait.COLLAPSES):
         return []
     return [(index, node) for index, node in context.facts.compute if node.cached]
 

@@ -2,11 +2,8 @@
 
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import dtypes, ops
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
-
-_TAKES_SCALARS = ops.named("""Broadcast Cast Add Sub Mul Div TrueDiv Minimum Maximum LogicalAnd LogicalOr Pow
-    ClipByValue Square RoundToInt TruncToInt FloorToInt Trunc Sinh Fmod Hypot Lgamma Nop VectorFunc
-    ArgMax ArgMaxMultiRPhase1 ArgMaxMultiRPhase2""")
 
 
 @rule("dtype-mismatch", "error", "dtypes", remedy="insert a Cast, or correct the dtype that was left unset")
@@ -102,13 +99,17 @@ def scalar_operand_not_allowed(context: RuleContext) -> Verdicts:
     """
     for edge in () if context.facts.has_cube else context.flow.edges:
         scalar, node = context.nodes[edge.producer], context.nodes[edge.consumer]
-        if scalar.op not in ("Scalar", "ScalarData") or node.kind in ("buffer", "unknown") or node.op in _TAKES_SCALARS:
+        if (
+            scalar.op not in ("Scalar", "ScalarData")
+            or node.kind in ("buffer", "unknown")
+            or node.has(Trait.TAKES_SCALARS)
+        ):
             continue
         message = f"input {edge.input} of {node.name} is the scalar {scalar.name}, and {node.op} needs a tensor there"
         fault = Fault([edge.consumer, edge.producer], message)
         if node.op == "Remainder":
             yield from _on_2201(context, f"the scalar operand of {node.name} is refused", fault)
-        elif not (edge.input and node.op in ops.SCALARS_AFTER_THE_FIRST):
+        elif not (edge.input and node.has(Trait.TAKES_LATER_SCALARS)):
             yield fault
 
 

@@ -4,20 +4,17 @@ from collections.abc import Iterator
 
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.expr import ONE, Expr, Formula, unrounded
-from ascir_dump.model import Axis, Node, Tensor, ops
+from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing, shape
-
-_SHAPELESS = ops.named("Nop Pad RemovePad Trunc Sinh FlashSoftmax")
-_ANY_MISMATCH = ops.named("Add Sub Mul Div TrueDiv Minimum Maximum Remainder Square LogicalAnd LogicalOr")
-_RESIZES = ops.named("Concat Split Gather IndirectLoad Pad RemovePad")
 
 
 def _elementwise(context: RuleContext, node: Node) -> bool:
     if node.op in ("LogicalAnd", "LogicalOr"):
         return all(chip.arch != "2201" for chip in context.chips)
-    return node.op == "Softmax" or (node.kind == "elementwise" and node.op not in _SHAPELESS)
+    return node.op == "Softmax" or (node.kind == "elementwise" and not node.has(Trait.SHAPE_UNCHECKED))
 
 
 def _operands(context: RuleContext, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
@@ -51,11 +48,11 @@ def _one_or(context: RuleContext, repeat: Expr | Formula, other: Expr | Formula)
 
 def _may_stretch(node: Node, port: int, x: Tensor) -> bool:
     """Whether this operand may differ from the result along a vectorized axis."""
-    if node.op in _ANY_MISMATCH or (port == 0 and node.op in ("LaguerrePolynomialL", "LegendrePolynomialP")):
+    if node.has(Trait.STRETCHES_OPERANDS) or (port == 0 and node.has(Trait.STRETCHES_FIRST_OPERAND)):
         return True
-    later = port > 0 and node.op in ops.SCALARS_AFTER_THE_FIRST
+    later = port > 0 and node.has(Trait.TAKES_LATER_SCALARS)
     one_element = all((repeat := x.repeat(axis)) and repeat.is_one for axis in x.vectorized_axes)
-    return one_element and (later or node.op in ("Pow", "ClipByValue"))
+    return one_element and (later or node.has(Trait.TAKES_SINGLE_ELEMENTS))
 
 
 @rule("shape-mismatch", "error", "shapes", since=Stage.TILED, remedy="broadcast the operand to the result's shape")
@@ -98,7 +95,7 @@ def extent_conflict(context: RuleContext) -> Verdicts:
     if all(len(found) == 1 for found in extents.values()):
         return
     for part in context.flow.components(index for index, _ in context.facts.compute):
-        if any(context.nodes[i].op in _RESIZES or context.nodes[i].kind in ("cube", "unknown") for i in part):
+        if any(context.nodes[i].has(Trait.RESIZES) or context.nodes[i].kind in ("cube", "unknown") for i in part):
             continue
         for axis, found in _extents_by_axis(context, part).items():
             declared = context.facts.axes.get(axis)
@@ -171,7 +168,7 @@ def operand_extent_mismatch(context: RuleContext) -> Verdicts:
     The compiler accepts this for Add, Mul and their like. Operands that come from buffer ops are exempt.
     """
     for index, node in context.facts.compute:
-        reduces = node.op in ops.REDUCES
+        reduces = node.has(Trait.COLLAPSES)
         for operand in (
             _operands(context, index) if reduces or node.op == "Broadcast" or _elementwise(context, node) else ()
         ):
@@ -231,7 +228,9 @@ def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
     ]
     for index, y in found[1:]:
         first, x = found[0]
-        parts = {part.name for axis in x.vectorized_axes + y.vectorized_axes for part in _parts(context, axis)}
+        parts = {
+            part for axis in x.vectorized_axes + y.vectorized_axes for part in context.facts.axes.parts(axis, y.axes)
+        }
         for axis in (axis for axis in y.axes if axis in parts):
             if (have := y.repeat(axis)) and (want := x.repeat(axis)):
                 if (agree := context.equal(have, want)) is None:
@@ -240,10 +239,3 @@ def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
                     a, b = context.facts.names((index, first))
                     message = f"{a} broadcasts to {context.value(have)} along {axis}, and {b} to {context.value(want)}"
                     yield Fault([index, first], f"{message}, in one vector function")
-
-
-def _parts(context: RuleContext, name: str) -> list[Axis]:
-    """The axis and, if it is merged, what it is merged from."""
-    ancestry = context.facts.axes.ancestry(name)
-    names = {name, *(parent for axis in ancestry if axis.type == "merged" for parent in axis.parents)}
-    return [axis for axis in ancestry if axis.name in names]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
 from ascir_dump.expr import Formula, product, unrounded
-from ascir_dump.model import dtypes, ops
+from ascir_dump.model import dtypes
+from ascir_dump.model.ops import Trait
 from ascir_dump.words import listing
 
-_KEEPS_VALUES = ops.named("Cast Broadcast Transpose Ub2ub")
 _LONGEST_CHAIN = 32
 
 
@@ -32,11 +32,11 @@ def reduce_extent_changed(context: RuleContext) -> Verdicts:
 
     Max, Min, Any and All are exempt where the stage removed a Broadcast: repeated elements do not change them.
     """
-    if context.parent is None or context.subgraph or not context.facts.ops & ops.REDUCES:
+    if context.parent is None or context.subgraph or not context.facts.has(Trait.COLLAPSES):
         return
     for old, new in _survivors(context, context.parent):
         node = context.nodes[new]
-        if node.op not in ops.REDUCES:
+        if not node.has(Trait.COLLAPSES):
             continue
         before, after = _extent(context.parent, old), _extent(context.facts, new)
         if before is None or after is None or (same := context.equal(before, after)):
@@ -44,7 +44,7 @@ def reduce_extent_changed(context: RuleContext) -> Verdicts:
         above = context.parent.flow.upstream([old], through=lambda _: True) if before != after else set()
         sources = [context.parent.nodes[i] for i in sorted(above)]
         gone = [n.name for n in sources if n.op == "Broadcast" and n.name not in context.flow.named]
-        if gone and node.op in ("Max", "Min", "Any", "All"):
+        if gone and node.has(Trait.IGNORES_COPIES):
             continue
         if same is None:
             yield context.unsure(f"{node.name} still reduces {context.value(before)} elements", before, after)
@@ -68,7 +68,7 @@ def _conversions(facts: Facts, index: int, port: int) -> list[_Step] | None:
     edge = facts.flow.source(index, port)
     while edge and len(steps) < _LONGEST_CHAIN and (x := facts.flow.tensor(edge)) and x.dtype:
         steps.append(_Step(facts.nodes[edge.producer].name, x.dtype))
-        if facts.nodes[edge.producer].op not in _KEEPS_VALUES:
+        if not facts.nodes[edge.producer].has(Trait.KEEPS_VALUES):
             return steps[::-1]
         edge = facts.flow.source(edge.producer)
     return None
@@ -86,7 +86,7 @@ def value_changing_cast_removed(context: RuleContext) -> Verdicts:
         return
     for old, new in _survivors(context, context.parent):
         node = context.nodes[new]
-        for port in range(len(node.inputs)) if node.op not in _KEEPS_VALUES else ():
+        for port in range(len(node.inputs)) if not node.has(Trait.KEEPS_VALUES) else ():
             before, after = _conversions(context.parent, old, port), _conversions(context.facts, new, port)
             if not before or not after or before[0] != after[0]:
                 continue

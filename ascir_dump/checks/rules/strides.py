@@ -1,8 +1,9 @@
 """Rules about strides."""
 
+from ascir_dump.analysis.shapes import call_dims, contiguous_run, reduced_axes
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
-from ascir_dump.expr import ONE
-from ascir_dump.model import ops
+from ascir_dump.expr import ZERO
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 
 
@@ -13,24 +14,19 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
     Whatever reads the output then finds the wrong elements. Softmax is exempt.
     """
     for index, node in context.facts.compute:
-        x = context.flow.operand(index) if node.op in ops.REDUCES and node.outputs else None
-        if x is None or not x.vectorized_axes:
+        x = context.flow.operand(index) if node.has(Trait.COLLAPSES) else None
+        if x is None or not x.vectorized_axes or x.vectorized_axes[-1] not in reduced_axes(context.facts, index):
             continue
-        y, last = node.outputs[0], x.vectorized_axes[-1]
-        before, after = x.repeat(last), y.repeat(last)
-        if not before or not after or before.is_one or not after.is_one:
-            continue
-        packed = ONE
-        for axis, stride in reversed(list(zip(y.vectorized_axes, y.vectorized_strides, strict=False))):
-            if stride.is_zero or (repeat := y.repeat(axis)) is None:
-                continue
-            if (agree := context.equal(stride, packed)) is None:
-                yield context.unsure_if_equal(stride, packed)
-            elif not agree:
-                described = f"its output has stride {context.value(stride)} along {axis}, not {context.value(packed)}"
-                remedy = f"set that stride to {packed}: another node's alignment has leaked into it"
-                yield Fault([index], f"{node.name} writes its results packed, but {described}", help=remedy)
-            packed *= repeat.formula
+        run = contiguous_run([dim for dim in call_dims(node.outputs[0], True, context.bindings) if dim.stride != ZERO])
+        if run.jump and run.contiguous is None:
+            yield context.unsure_if_equal(run.jump.stride, run.length)
+        elif run.jump:
+            found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
+            yield Fault(
+                [index],
+                f"`{node.name}` writes its results packed, but its output has {found}",
+                help=f"set that stride to {run.length}: another node's alignment has leaked into it",
+            )
 
 
 @rule("stride-on-single-element", "warning", "shapes", remedy="set the stride to 0")

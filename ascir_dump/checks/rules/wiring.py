@@ -6,14 +6,14 @@ from collections import Counter
 from ascir_dump.analysis.broken_refs import missing_input
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import ops
-from ascir_dump.model.stages import TEMPLATE_LABELS, Stage
+from ascir_dump.model.labels import TEMPLATE_LABELS
+from ascir_dump.model.ops import Trait
+from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing
-
-_MAY_BE_UNREAD = ops.named("Data ScalarData Output Workspace")
 
 
 def _unread(context: RuleContext) -> list[int]:
-    return [i for i, node in enumerate(context.nodes) if not context.flow.uses(i) and node.op not in _MAY_BE_UNREAD]
+    return [i for i, node in enumerate(context.nodes) if not context.flow.uses(i) and not node.has(Trait.MAY_BE_UNREAD)]
 
 
 def _orphans(context: RuleContext, index: int, unread: list[int]) -> list[int]:

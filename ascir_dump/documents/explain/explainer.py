@@ -1,7 +1,7 @@
 """Gather what the other analyses know of one node."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, cmp_to_key
+from functools import cached_property
 
 from ascir_dump.analysis import shapes
 from ascir_dump.analysis.bindings import own_bindings, unbound
@@ -23,8 +23,8 @@ from ascir_dump.documents.explain.schema import (
 )
 from ascir_dump.documents.trace import Tracer
 from ascir_dump.documents.values import counted
-from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, at_most, substitute, symbol, total
-from ascir_dump.model import Tensor, ops
+from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, substitute, symbol, total
+from ascir_dump.model import Tensor
 from ascir_dump.model.attrs import attr_value_text
 from ascir_dump.model.stages import Stage
 
@@ -40,7 +40,6 @@ class Explainer:
     def explain(self, index: int, subgraph: Facts | None = None) -> Explanation:
         facts, node = self.facts, self.facts.nodes[index]
         operands = [self._operand(index, port) for port in range(len(node.inputs))]
-        broadcasts, reduces, permutes = self._reshaping(index)
         sizes = [
             *node.sizes,
             *(size for e in facts.flow.sources(index) if (x := facts.flow.tensor(e)) for size in x.sizes),
@@ -58,9 +57,9 @@ class Explainer:
             unbound=unbound({size.at(self.values) for size in sizes}, facts.symbols),
             operands=operands,
             results=[self._value(index, port) for port in range(len(node.outputs))],
-            broadcasts=broadcasts,
-            reduces=reduces,
-            permutes=permutes,
+            broadcasts=shapes.broadcast_axes(facts, index),
+            reduces=shapes.reduced_axes(facts, index),
+            permutes=shapes.permutation(facts, index),
             access=self._access(index) if node.kind in ("load", "store") and node.outputs else None,
             indirect=self._indirect(index) if node.kind == "gather" and len(operands) > 1 else None,
             producers=self._refs(facts.flow.producers(index)),
@@ -89,7 +88,7 @@ class Explainer:
         if (index, port) not in self._values:
             node = self.facts.nodes[index]
             y, tenant = node.outputs[port], self.facts.storage.tensors.get((index, port))
-            density = shapes.density(y, node.kind != "store", self.values) if y.axes else None
+            run = shapes.contiguous_run(shapes.call_dims(y, node.kind != "store", self.values)) if y.axes else None
             self._values[index, port] = Value(
                 name=node.output_name(port),
                 node=index,
@@ -103,8 +102,8 @@ class Explainer:
                     )
                     for axis in dict.fromkeys(y.axes + y.vectorized_axes)
                 ],
-                contiguous=density.contiguous if density else None,
-                layout=density and _layout(density),
+                contiguous=run.contiguous if run else None,
+                layout=run and _layout(run),
                 storage=tenant and self._stored(tenant),
             )
         return self._values[index, port]
@@ -131,41 +130,6 @@ class Explainer:
             pinned=self.pinned.get(tenant),
         )
 
-    def _reshaping(self, index: int) -> tuple[list[str], list[str], list[list[str]]]:
-        """The axes that the node broadcasts, those that it reduces, and their order if it permutes them."""
-        node, flow = self.facts.nodes[index], self.facts.flow
-        if not node.outputs or node.kind == "buffer":
-            return [], [], []
-        y = node.outputs[0]
-        full = [axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if not repeat.is_one]
-        if node.kind == "load":
-            moving = dict(shapes.moving_axes(y))
-            return [axis for axis in full if axis not in moving], [], self._read_order(y, moving)
-        operands = [x for edge in flow.sources(index) if (x := flow.tensor(edge))]
-        if node.kind == "gather" or not operands:
-            return [], [], []
-        x = operands[0]
-        lacking = {axis for o in operands for axis, r in zip(o.axes, o.repeats, strict=False) if r.is_one}
-        from_scalar = node.kind == "broadcast" and not x.axes
-        spreads = node.kind not in ("concat", "split", "store")
-        before, after = [a for a in x.axes if a in y.axes], [a for a in y.axes if a in x.axes]
-        collapsed = [a for a, r in zip(x.axes, x.repeats, strict=False) if not r.is_one and a not in full]
-        return (
-            [axis for axis in full if spreads and (from_scalar or axis in lacking)],
-            collapsed if node.op in ops.REDUCES else [],
-            [before, after] if before != after else [],
-        )
-
-    def _read_order(self, y: Tensor, moving: dict[str, Expr]) -> list[list[str]]:
-        """An Nddma transposes as it loads if its axes lie in another order in memory."""
-        axes = [axis for axis in y.vectorized_axes or y.axes if axis in moving]
-
-        def outermost_first(a: str, b: str) -> int:
-            return _wider(moving[b], moving[a]) - _wider(moving[a], moving[b])
-
-        in_memory = sorted(axes, key=cmp_to_key(outermost_first))
-        return [in_memory, axes] if in_memory != axes else []
-
     def _where(self, index: int, addresses: list[Formula]) -> dict[str, str]:
         node = self.facts.nodes[index]
         own = [*self.facts.paths[index], *(node.outputs[0].vectorized_axes if node.outputs else ())]
@@ -179,13 +143,13 @@ class Explainer:
         address = shapes.address(y, self.values) + offset
         low, high = shapes.reach(y.repeats, y.strides)
         whole = self.facts.nodes[target].outputs[0] if target is not None else Tensor()
-        density = shapes.density(y, False, self.values)
+        run = shapes.contiguous_run(shapes.call_dims(y, False, self.values))
         return Access(
             tensor="?" if target is None else self.facts.nodes[target].name,
             address=address.text if address.known else None,
             where=self._where(index, [address]) if self.facts.stage >= Stage.LOOPED else {},
-            contiguous=density.contiguous,
-            layout=_layout(density),
+            contiguous=run.contiguous,
+            layout=_layout(run),
             first=counted(substitute(low, self.values) + offset),
             last=counted(substitute(high, self.values) + offset),
             tensor_elements=counted(substitute(shapes.reach(whole.repeats, whole.strides)[1], self.values) + 1),
@@ -222,20 +186,17 @@ def body_of(facts: Facts, index: int, at_hand: Iterable[Facts]) -> Facts | None:
     return Facts(beside) if beside else None
 
 
-def _wider(a: Expr, b: Expr) -> bool:
-    return a.formula != b.formula and bool(at_most(b.formula, a.formula))
-
-
-def _layout(density: shapes.Density) -> str:
-    if density.contiguous:
+def _layout(run: shapes.Run) -> str:
+    if run.jump is None:
         return "contiguous"
-    if density.jump is None or not density.jump.known:
+    stride = run.jump.stride
+    if not (stride.known and run.length.known):
         return "cannot tell: the view is incomplete"
-    if density.contiguous is None:
-        return f"contiguous only if {density.jump} = {density.run}"
-    if density.jump.value == 0:
-        return f"not contiguous: a run of {density.run} is repeated"
-    return f"not contiguous: runs of {density.run}, {density.jump} apart"
+    if run.contiguous is None:
+        return f"contiguous only if {stride} = {run.length}"
+    if stride.value == 0:
+        return f"not contiguous: a run of {run.length} is repeated"
+    return f"not contiguous: runs of {run.length}, {stride} apart"
 
 
 def _body(subgraph: Facts, operands: list[str], result_name: Callable[[int], str]) -> list[Statement]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Container, Tenant
-from ascir_dump.model import ops
+from ascir_dump.model.ops import Trait
 from ascir_dump.views.dump.structure import slots
 from ascir_dump.views.dump.style import Line, Style
 
@@ -15,7 +15,7 @@ def layout_view(facts: Facts, style: Style) -> Iterator[Line]:
         return [pair for pair in pairs if pair[1]]
 
     def shown(tenant: Tenant) -> bool:
-        return tenant.node.op not in ops.PARAMETERS and (style.every_output or bool(tenant.tmp) or tenant.port == 0)
+        return not tenant.node.has(Trait.PARAMETER) and (style.every_output or bool(tenant.tmp) or tenant.port == 0)
 
     def block(heading: str, tenants: list[Tenant]) -> Iterator[Line]:
         yield heading, None

@@ -97,7 +97,7 @@ def _rows(node: Explanation) -> Iterator[Row]:
         if run.calls_reason and run.calls_reason == run.estimated_reason:
             yield "calls", f"cannot tell: {run.calls_reason}"
         else:
-            why = None if run.calls_formula and str(run.calls_reason).startswith("needs ") else run.calls_reason
+            why = run.guard if run.calls_formula else run.calls_reason
             yield "calls", _because(f"{number(run.calls, run.calls_formula)} on core 0", why)
             yield "estimated", _because(f"{estimated(run)} on each core", run.estimated_reason)
 

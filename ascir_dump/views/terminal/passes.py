@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from os.path import basename
 
 from ascir_dump.documents.passes import DumpStep, KernelPasses
-from ascir_dump.model.names import kernel_stem, normal_name
-from ascir_dump.model.stages import SUBGRAPH, dump_name
+from ascir_dump.model.labels import SUBGRAPH
+from ascir_dump.model.names import dump_name, kernel_stem, normal_name
 from ascir_dump.views.terminal.check import tally
 from ascir_dump.views.terminal.memory import CANDIDATE_KEY, SMALLEST, candidate_table
 from ascir_dump.views.terminal.tables import number, table

@@ -58,7 +58,7 @@ def _nest(trace: GraphTrace) -> list[str]:
     for node in trace.nodes:
         headings[len(rows)] = [_heading(loop, trace.core) for loop in opened.get(node.index, ())]
         counts = [cell(estimated(node)), cell(number(node.calls, node.calls_formula))]
-        explained = node.calls_reason and not node.calls_reason.startswith("needs ") and not trace.notes
+        explained = node.calls_reason and (node.guard or not node.calls_formula) and not trace.notes
         reasons = [f"estimated: {node.estimated_reason}"] if node.estimated_reason and not trace.notes else []
         reasons += [f"calls: {node.calls_reason}"] if explained else []
         name = f"{'  ' * len(node.loops)}[{node.index}] {clip(node.name, 32)}"

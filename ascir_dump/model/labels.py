@@ -1,0 +1,48 @@
+"""The compiler's names for its stages, as they stand in the names of its dumps. Each release adds some."""
+
+INPUT_LABELS = (
+    "AutoFuseBeforeRemoveDanglingNodes",
+    "AutoFuseBeforeOptimize",
+    "AfterPreProcess",
+    "AfterDtypeConsistency",
+    "AfterSwapCastWithPrecisionAgnosticOps",
+    "AfterGraphPass",
+    "AfterMergeAxis",
+)
+"""The dumps of a kernel before it branches, which carry its plain name."""
+
+DESERIALIZED = "AfterDeserialize"
+TRUNK_LABELS = (DESERIALIZED, *INPUT_LABELS)
+"""All dumps from before the kernel branches."""
+
+FIRST_LABELS = TRUNK_LABELS[:3]
+"""No stage has changed what these dumps compute."""
+
+UNFOLD_LABELS = ("BeforeUnfoldAscBackend", "AfterUnfoldAscBackend")
+"""Where these stand among the others depends on the release."""
+
+TEMPLATE_LABELS = (
+    "AfterSplitConcat",
+    "AfterConcatInputUnificationPass",
+    "AfterConvertConcatToStore",
+    "AfterConvertSplitToLoad",
+    "AfterConvertTranspose",
+    "AfterBroadcastPartition",
+    "before_partition",
+    "after_partition",
+    "after_post_fusion",
+    "after_partition_norm",
+    "after_multiple_citations",
+    "phase2graph_construct",
+    "BeforeGroupPartition",
+)
+
+GROUP = "BeforeAutoSchedule"
+TILING = "AfterDoTiling"
+LOOPED = "BeforePartition"
+FINAL = "AutoFuseAfterOptimize"
+SUBGRAPH = "_Subgraph_"
+SCHEDULING_LABELS = (GROUP, TILING, LOOPED, FINAL, SUBGRAPH)
+
+LABELS = (*TRUNK_LABELS, *TEMPLATE_LABELS, *SCHEDULING_LABELS)
+"""In the order of a compile."""
