@@ -1,5 +1,7 @@
 """The errors that are the input's fault. Anything else that is raised is a bug of ours."""
 
+SCRIPT_CUT_OFF = "the script is cut off: it ends before the graph's last Output"
+
 
 class InputError(Exception):
     """A file or an argument that cannot be used, with the place to look."""
@@ -14,7 +16,3 @@ class InputError(Exception):
         if self.file is None:
             return self.message
         return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file}: {self.message}"
-
-
-class NotAGraphError(InputError):
-    """The file is no graph at all, as opposed to a damaged one. In a folder such a file is passed over."""

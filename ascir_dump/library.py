@@ -8,6 +8,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_graphs
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import AscGraph
@@ -56,7 +57,7 @@ def check(
         raise InputError("sizes must be positive whole numbers")
     if arch is not None and arch not in CHIPS:
         raise InputError(f"arch must be one of the strings {listing(CHIPS)}")
-    return check_graph(RuleContext(facts, sizes or {}, Target(arch).chips(facts.proves_3510)))
+    return check_graph(RuleContext(CompileDump(facts), sizes or {}, Target(arch).chips(facts.arch)), graph.name)
 
 
 def diff(a: AscGraph, b: AscGraph) -> list[Change]:

@@ -19,6 +19,12 @@ def listing(names: Iterable[object], most: int = 6) -> str:
     return f"{', '.join(items[:most])} and {len(items) - most} more"
 
 
+def all_of(names: Iterable[object]) -> str:
+    """`a, b and c`."""
+    *most, last = [*map(str, names)] or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
 def shape(items: Iterable[object]) -> str:
     """`(s0, 64)`."""
     return f"({', '.join(map(str, items))})"

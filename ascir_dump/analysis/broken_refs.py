@@ -18,8 +18,8 @@ def missing_input(facts: Facts, index: int, port: int) -> str:
     source = facts.nodes[index].inputs[port]
     assert source is not None
     if source.node in facts.flow.named:
-        return f"input {port} reads output {source.output} of {source.node}, which has no such output"
-    return f"input {port} reads {source.node}, which does not exist"
+        return f"input {port} reads output {source.output} of `{source.node}`, which has no such output"
+    return f"input {port} reads `{source.node}`, which does not exist"
 
 
 def node_gaps(facts: Facts) -> dict[int, list[str]]:

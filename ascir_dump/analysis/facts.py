@@ -7,7 +7,7 @@ from ascir_dump.analysis.loops import nest
 from ascir_dump.analysis.memory.storage import Storage
 from ascir_dump.analysis.memory.ub_bytes import Budget
 from ascir_dump.expr import Expr
-from ascir_dump.model import AscGraph, Node, names, ops
+from ascir_dump.model import AscGraph, Node, labels, names, ops
 from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dump import Dump
@@ -20,6 +20,8 @@ class Facts:
         self.dump = source if isinstance(source, Dump) else Dump(source)
         self.graph = self.dump.graph
         self.nodes = self.graph.nodes
+        self.bodies: dict[int, Facts] = {}
+        """The body of each VectorFunc, where it is at hand. Whoever reads the dump's neighbours fills this in."""
 
     @cached_property
     def flow(self) -> Dataflow:
@@ -39,7 +41,7 @@ class Facts:
 
     @cached_property
     def budget(self) -> Budget:
-        return Budget(self.storage)
+        return Budget(self.storage, self.graph)
 
     @cached_property
     def compute(self) -> list[tuple[int, Node]]:
@@ -118,11 +120,23 @@ class Facts:
         return self.has_cube or self.fused_with_cube
 
     @cached_property
-    def proves_3510(self) -> bool:
-        """Nothing in a dump proves the older chip."""
-        return (
-            self.graph.is_subgraph or bool(self.ops & {"VectorFunc", "Nddma"}) or self.dump.label == "BeforePartition"
-        )
+    def scheduled_for(self) -> str | None:
+        """The arch whose own passes have left their mark on it."""
+        if self.graph.is_subgraph or self.ops & {"VectorFunc", "Nddma"} or self.dump.label == labels.LOOPED:
+            return "3510"
+        return "2201" if names.has_2201_variant(self.graph.name) else None
+
+    @cached_property
+    def arch(self) -> str | None:
+        """The arch that the dump proves. Ops prove one only past the stage that refuses those which a chip lacks."""
+        if self.scheduled_for:
+            return self.scheduled_for
+        if self.stage > Stage.UNSCHEDULED or self.dump.label in labels.LABELS[labels.LABELS.index(labels.TYPED) :]:
+            records = (ops.OPS[op] for op in self.ops if op in ops.OPS)
+            archs = {tuple(op.dtypes) for op in records if op.dtypes and len(op.dtypes) == 1 and op.kind != "buffer"}
+            if len(archs) == 1:
+                return archs.pop()[0]
+        return self.dump.arch
 
     def names(self, indexes: Iterable[int]) -> list[str]:
         return [self.nodes[index].name for index in indexes]

@@ -1,6 +1,6 @@
 """A node's shapes: the axes that it broadcasts or reduces, whether it is contiguous, and the addresses it touches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cmp_to_key, lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -74,21 +74,11 @@ def permutation(facts: Facts, index: int) -> list[list[str]]:
         return []
     y = node.outputs[0]
     if node.kind == "load":
-        strides = {axis: stride.formula for axis, stride in moving_axes(y)}
-        after = [axis for axis in y.vectorized_axes or y.axes if axis in strides]
-        widest_first = cmp_to_key(_widest_first)
-        before = sorted(after, key=lambda axis: widest_first(strides[axis]))
+        dims = [dim for dim in call_dims(y, False, {}) if dim.repeat != ONE and dim.stride not in (ZERO, UNKNOWN)]
+        before, after = [dim.axis for dim in in_memory_order(dims)], [dim.axis for dim in dims]
     else:
         before, after = [axis for axis in x.axes if axis in y.axes], [axis for axis in y.axes if axis in x.axes]
     return [before, after] if before != after else []
-
-
-def _widest_first(a: Formula, b: Formula) -> int:
-    if a == b:
-        return 0
-    if at_most(b, a):
-        return -1
-    return 1 if at_most(a, b) else 0
 
 
 class Dim(NamedTuple):
@@ -102,6 +92,15 @@ class Run(NamedTuple):
     length: Formula
     """The elements that follow each other before the first jump."""
     jump: Dim | None = None
+
+
+def in_memory_order(dims: Iterable[Dim]) -> list[Dim]:
+    """The widest stride first, as far as that can be proved."""
+
+    def widest_first(a: Dim, b: Dim) -> int:
+        return int(bool(at_most(a.stride, b.stride))) - int(bool(at_most(b.stride, a.stride)))
+
+    return sorted(dims, key=cmp_to_key(widest_first))
 
 
 def contiguous_run(dims: Sequence[Dim], step: Formula = ONE) -> Run:

@@ -1,5 +1,7 @@
 """Run every rule on one graph, and keep one finding for each cause."""
 
+from collections.abc import Container
+
 from pydantic import Field
 
 from ascir_dump.checks.rule import RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
@@ -7,6 +9,7 @@ from ascir_dump.model.fields import Record
 
 # A finding explains later ones on the same nodes: those of its own topic, and of the topics that rely on it.
 _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
+    "chip": ("dtypes",),
     "shapes": ("axes",),
     "access": ("axes", "shapes"),
     "caching": ("wiring", "shapes"),
@@ -21,6 +24,7 @@ class Finding(Record):
     severity: Severity
     file: str
     line: int | None
+    kernel: str
     graph: str
     nodes: list[str]
     message: str
@@ -31,6 +35,7 @@ class Finding(Record):
 
 class Unchecked(Record):
     rule: str
+    kernel: str
     graph: str
     reason: str
     file: str
@@ -42,13 +47,18 @@ def explains(cause: Rule, effect: Rule) -> bool:
     return cause.topic in _RELIES_ON.get(effect.topic, ())
 
 
-def check_graph(context: RuleContext) -> tuple[list[Finding], list[Unchecked]]:
+def check_graph(
+    context: RuleContext, kernel: str, ignored: Container[str] = ()
+) -> tuple[list[Finding], list[Unchecked]]:
+    """Rules that are `ignored` do not run, so that they hide no finding of another."""
     graph, dump = context.facts.graph, context.facts.dump
     faults: list[tuple[Rule, Fault]] = []
     doubts: dict[tuple[str, str], None] = {}
     for rule in RULES.values():
         reached = context.reached(rule.since)
-        for verdict in rule.check(context) if reached is not False else ():
+        if reached is False or rule.name in ignored or not set(rule.needs).isdisjoint(graph.unrecorded):
+            continue
+        for verdict in rule.check(context):
             if isinstance(verdict, Unsure):
                 doubts[rule.name, verdict.reason] = None
             elif reached:
@@ -61,6 +71,7 @@ def check_graph(context: RuleContext) -> tuple[list[Finding], list[Unchecked]]:
             severity=_severity(context, rule, fault),
             file=dump.file,
             line=dump.line_of(fault.nodes[0] if fault.nodes else None),
+            kernel=kernel,
             graph=graph.name,
             nodes=list(dict.fromkeys([*context.facts.names(fault.nodes), *fault.gone])),
             message=fault.message,
@@ -70,12 +81,16 @@ def check_graph(context: RuleContext) -> tuple[list[Finding], list[Unchecked]]:
         for rule, fault in _causes(context, faults)
     ]
     findings.sort(key=lambda finding: finding.line or 0)
-    return findings, [Unchecked(rule=name, graph=graph.name, reason=why, file=dump.file) for name, why in doubts]
+    return findings, [
+        Unchecked(rule=name, kernel=kernel, graph=graph.name, reason=why, file=dump.file) for name, why in doubts
+    ]
 
 
 def _severity(context: RuleContext, rule: Rule, fault: Fault) -> Severity:
     """The nodes around an IndirectLoad have roles that no dump records, and that exempt them from checks."""
-    return "warning" if "IndirectLoad" in context.facts.ops else fault.severity or rule.severity
+    if "IndirectLoad" in context.facts.ops and rule.topic != "chip":
+        return "warning"
+    return fault.severity or rule.severity
 
 
 def _causes(context: RuleContext, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:

@@ -1,19 +1,21 @@
 """What a rule is given, what it yields, and how it is registered."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
 from ascir_dump.model.chips import Chip
-from ascir_dump.model.labels import LABELS
+from ascir_dump.model.labels import LABELS, UNFOLD_LABELS
 from ascir_dump.model.stages import Stage
+from ascir_dump.words import did_you_mean, quote
 
 Severity = Literal["error", "warning"]
-Topic = Literal["wiring", "axes", "dtypes", "shapes", "access", "caching", "storage", "capacity", "history"]
+Topic = Literal["wiring", "axes", "dtypes", "chip", "shapes", "access", "caching", "storage", "capacity", "history"]
 
 
 class Fault(NamedTuple):
@@ -41,11 +43,20 @@ Verdicts = Iterator[Fault | Unsure]
 class RuleContext:
     """A graph under examination. `parent` is the dump that it was made from, if that is at hand."""
 
-    def __init__(self, facts: Facts, bindings: Bindings, chips: list[Chip], parent: Facts | None = None) -> None:
-        self.facts = facts
+    def __init__(
+        self,
+        dump: CompileDump,
+        bindings: Bindings,
+        chips: list[Chip],
+        passed_over: Container[str] = (),
+    ) -> None:
+        self.facts = facts = dump.facts
         self.bindings = bindings
         self.chips = chips
-        self.parent = parent
+        self.dump = dump
+        self.parent = dump.parent.facts if dump.parent else None
+        self.passed_over = passed_over
+        """The archs on which the tiling code has another candidate to pick, should this one not fit."""
         self.nodes = facts.nodes
         self.flow = facts.flow
         self.label = facts.dump.label
@@ -76,13 +87,20 @@ class RuleContext:
         elif failing:
             yield Unsure(f"{problem} on {failing[0].arch} only: --arch {failing[0].arch} would settle it")
 
+    def on_platform(self, platform: str, problem: str, fault: Fault) -> Verdicts:
+        return self.on_chips(lambda chip: chip.platform == platform, problem, lambda _: fault)
+
     def reached(self, since: Stage | str) -> bool | None:
         """Before tiling the content does not show how far a graph has come. Only the file's label does."""
         if isinstance(since, Stage):
             return self.facts.stage >= since
         if self.facts.stage > Stage.UNSCHEDULED:
             return True
-        return LABELS.index(self.label) >= LABELS.index(since) if self.label in LABELS else None
+        known = (dump.label for dump in (self.dump, *self.dump.ancestors) if dump.label in LABELS)
+        if self.label in UNFOLD_LABELS or (self.facts.dump.script and self.dump.children):
+            return False
+        label = next(known, None)
+        return None if label is None else LABELS.index(label) >= LABELS.index(since)
 
 
 Check = Callable[[RuleContext], Verdicts]
@@ -96,23 +114,48 @@ class Rule:
     since: Stage | str
     remedy: str
     check: Check
+    needs: tuple[str, ...]
 
     @property
     def paragraphs(self) -> list[str]:
         """What the defect is, then what is exempt."""
-        return [" ".join(paragraph.split()) for paragraph in inspect.cleandoc(self.check.__doc__ or "").split("\n\n")]
+        return [" ".join(paragraph.split()) for paragraph in self._text.split("\n\n")[:-1]]
+
+    @property
+    def examples(self) -> list[str]:
+        """The docstring ends with a line for a bad graph, and one for a good one."""
+        return self._text.rpartition("\n\n")[2].splitlines()
+
+    @property
+    def _text(self) -> str:
+        return inspect.cleandoc(self.check.__doc__ or "")
 
 
 RULES: dict[str, Rule] = {}
 
 
 def rule(
-    name: str, severity: Severity, topic: Topic, *, remedy: str, since: Stage | str = Stage.UNSCHEDULED
+    name: str,
+    severity: Severity,
+    topic: Topic,
+    *,
+    remedy: str,
+    since: Stage | str = Stage.UNSCHEDULED,
+    needs: tuple[str, ...] = (),
 ) -> Callable[[Check], Check]:
-    """`since` is the stage, or the dump label, from which the rule holds."""
+    """`since` is the stage, or the dump label, from which the rule holds.
+
+    `needs` names the parts of a graph without which it cannot judge: see `AscGraph.unrecorded`.
+    """
 
     def register(check: Check) -> Check:
-        RULES[name] = Rule(name, severity, topic, since, remedy, check)
+        RULES[name] = Rule(name, severity, topic, since, remedy, check, needs)
         return check
 
     return register
+
+
+def known_rule(name: str) -> Rule:
+    if name not in RULES:
+        raise InputError(f"there is no rule {quote(name)}; {did_you_mean(name, RULES)}")
+    return RULES[name]

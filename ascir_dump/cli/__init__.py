@@ -1,5 +1,6 @@
 """The command line: the one place that knows about terminals and exit codes."""
 
+import errno
 import gc
 import io
 import os
@@ -10,12 +11,13 @@ from typing import Any
 import click
 
 from ascir_dump import __version__
-from ascir_dump.cli.terminal import message
+from ascir_dump.cli.terminal import message, output_failed
 from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, quote
 
-# Each is the function of that name in the module of that name, which is imported only when the command runs.
-_COMMANDS = ("show", "convert", "memory", "trace", "explain", "check", "rules", "passes", "diff", "report")
+# Each is `command` in the module of that name, which is imported only when it runs.
+_COMMANDS = ("list", "show", "explain", "check", "rules", "passes", "diff", "memory", "trace", "convert", "report")
+_INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 _EXAMPLES = """\b
 Examples:
@@ -36,13 +38,9 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"{__name__}.commands.{cmd_name}"), cmd_name)
-        return command
+        return _command(cmd_name) if cmd_name in _COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """With no command, a folder means `passes` and anything else `show`."""
         if args and args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
             args = _with_command(args)
         return super().parse_args(ctx, args)
@@ -53,22 +51,33 @@ class _Commands(click.Group):
         except InputError as error:
             message(f"error: {error}")
             ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(f"{__name__}.commands.{name}").command
+    return command
 
 
 def _with_command(args: list[str]) -> list[str]:
-    words = [arg for before, arg in zip(["", *args], args, strict=False) if before not in _TAKE_A_VALUE]
-    operands = [word for word in words if word == "-" or not word.startswith("-")]
-    if operands and operands[0] in _COMMANDS and not os.path.exists(operands[0]):
-        at = args.index(operands[0])
-        return [args[at], *args[:at], *args[at + 1 :]]
+    """With no command, a folder means `passes` and anything else `show`. Their parsers say what is an operand."""
+    operands = _operands("passes", args) if any(map(os.path.isdir, args)) else []
+    if operands and os.path.isdir(operands[0]):
+        return ["passes", *args]
+    operands = operands or _operands("show", args)
+    named = next((word for word in operands if word in _COMMANDS and not os.path.exists(word)), None)
+    if named is not None:
+        return [named, *args[: args.index(named)], *args[args.index(named) + 1 :]]
     if len(operands) > 1 and operands[0].isalpha() and not os.path.exists(operands[0]):
-        raise click.UsageError(
-            f"{quote(operands[0])} is no command and no file; {did_you_mean(operands[0], _COMMANDS)}"
-        )
-    return ["passes" if operands and os.path.isdir(operands[0]) else "show", *args]
+        hint = did_you_mean(operands[0], _COMMANDS)
+        raise click.UsageError(f"{quote(operands[0])} is no command and no file; {hint}")
+    return ["show", *args]
 
 
-_TAKE_A_VALUE = {"--view", "--graph", "--kernel", "--node", "--set", "--arch", "--ub-size"}
+def _operands(command: str, args: list[str]) -> list[str]:
+    parsed = _command(command).make_context(command, list(args), resilient_parsing=True, ignore_unknown_options=True)
+    return [word for word in parsed.params["paths"] or () if word == "-" or not word.startswith("-")]
 
 
 @click.group(
@@ -86,11 +95,16 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(10_000, 2, 2)  # seldom, as graphs are many small objects; but thoroughly, to free whole kernels
+    gc.set_threshold(50_000, 2, 2)  # seldom, as graphs are many small objects; but thoroughly, to free whole kernels
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         cli(prog_name="ascir-dump")
+    except OSError as error:  # click's own output, such as --help
+        if error.errno not in (errno.ENOSPC, errno.EBADF):
+            raise
+        message(f"error: {output_failed(error)}")
+        sys.exit(2)
     finally:
         gc.freeze()  # or the interpreter would search every object for cycles as it exits

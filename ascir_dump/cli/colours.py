@@ -21,7 +21,7 @@ _SYNTAXES = {
     ],
     "report": [
         (r"^error\[[\w-]+\]|\b(?:does not fit|nothing fits)\b|✗.*", "bold red"),
-        (r"^warning\[[\w-]+\]|\bcannot tell\b|⚠.*|^unchecked\b|^note:", "yellow"),
+        (r"^warning(?:\[[\w-]+\]|:)|^skipped:|\bcannot tell\b|⚠.*|^unchecked\b|^note:", "yellow"),
         (r"\bfits\b|^No findings|^No differences", "bold green"),
         (r"^ +(?:-->|\||= \w+:)", "blue"),
         (r"^[A-Z][^:]*:?$|^(?:Graph|Kernel):? .*", "bold"),

@@ -1,68 +1,69 @@
-"""Reading the graphs that a command is given, and writing the file that it is asked for."""
+"""Reading the graphs of one file, and writing the file that a command is asked for."""
 
-import gc
 import os
+import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-
-import click
 
 from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.cli.terminal import message, progress
-from ascir_dump.compiles.compile import Compile, Unreadable
-from ascir_dump.compiles.kernels import Kernel
+from ascir_dump.cli.terminal import message, write
 from ascir_dump.errors import InputError
-from ascir_dump.model.labels import FINAL
+
+_DESCRIPTOR = re.compile(r"/dev/(?:stdout|stderr|fd/)|/proc/[^/]+/fd/")
 
 
 def open_graphs(path: str, graph_name: str | None) -> list[Facts]:
     if os.path.isdir(path):
         raise InputError("is a folder, and this command takes one of the files in it", file=path)
-    gc.disable()  # all that is read from one file stays alive, so a search for garbage would find none
     dumps = readers.pick(readers.read(path), graph_name)
     for dump in dumps:
-        for note in dump.notes:
+        for note in (*dump.notes, *dump.graph.omissions):
             message(f"note: {dump.file}: {note}")
     return [Facts(dump) for dump in dumps]
 
 
-def write_file(path: str, text: str, inputs: Iterable[str]) -> None:
-    """Replace the file in one step, so that a failure leaves the old one whole."""
-    exists = os.path.exists(path)
-    if exists and any(os.path.exists(source) and os.path.samefile(source, path) for source in inputs):
+def write_file(path: str, content: str | bytes, inputs: Iterable[str]) -> None:
+    """Replace the file in one step, so that a failure leaves the old one whole. `-` is standard output."""
+    if path == "-" and isinstance(content, str):
+        write(content)
+        return
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    existing = _status(path)
+    if existing and stat.S_ISREG(existing.st_mode) and any(_is_file(existing, 0 if p == "-" else p) for p in inputs):
         raise InputError("is the input, which is never changed; name another output", file=path)
-    device = exists and not os.path.isfile(path)
-    target = os.path.realpath(path)
-    draft = path if device else f"{os.path.dirname(target)}/.ascir-dump-{os.urandom(6).hex()}"
     try:
-        with open(draft, "w" if device else "x", encoding="utf-8", newline="\n") as stream:
-            if exists and not device:
-                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-            stream.write(text)
-        if not device:
-            os.replace(draft, target)
+        # A device, or a file that the shell has opened for us, is written where it stands: it may be appended to.
+        if existing and (not stat.S_ISREG(existing.st_mode) or _DESCRIPTOR.match(os.path.abspath(path))):
+            with open(path, "ab") as stream:
+                stream.write(data)
+        else:
+            _replace(os.path.realpath(path), data, existing)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", file=path) from None
+
+
+def _status(file: str | int) -> os.stat_result | None:
+    try:
+        return os.stat(file)
+    except OSError:
+        return None
+
+
+def _is_file(status: os.stat_result, file: str | int) -> bool:
+    other = _status(file)
+    return other is not None and os.path.samestat(status, other)
+
+
+def _replace(target: str, data: bytes, existing: os.stat_result | None) -> None:
+    draft = f"{os.path.dirname(target)}/.ascir-dump-{os.urandom(6).hex()}"
+    try:
+        with open(draft, "xb") as stream:
+            if existing:
+                os.chmod(draft, stat.S_IMODE(existing.st_mode))
+            stream.write(data)
+        os.replace(draft, target)
     finally:
-        if not device:
-            with suppress(OSError):
-                os.remove(draft)
-
-
-def families(kernels: Sequence[Kernel], finals_only: bool = False) -> Iterator[Compile]:
-    """Read one kernel after another. Of a compile that finished, `finals_only` skips the other dumps."""
-    sizes = [len(kernel.files) for kernel in kernels]
-    for kernel in progress(zip(kernels, sizes, strict=True), sum(sizes), "Reading"):
-        finished = finals_only and any(name.label == FINAL for name in kernel.names)
-        yield Compile(kernel, labels=(FINAL,) if finished else None)
-
-
-def report_unreadable(files: Iterable[Unreadable]) -> None:
-    """The rest of a folder has been dealt with, but the exit status must still say that some of it was unusable."""
-    problems = [f"error: {problem}" for problem in files]
-    for problem in problems:
-        message(problem)
-    if problems:
-        raise click.exceptions.Exit(2)
+        with suppress(OSError):
+            os.remove(draft)

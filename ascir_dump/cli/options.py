@@ -9,20 +9,19 @@ import click
 
 from ascir_dump import limits
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.model.chips import CHIPS, Target
+from ascir_dump.model.chips import ARCHS, Target
 from ascir_dump.words import quote
 
 Command = Callable[..., Any]
 
 graph = click.option("--graph", "graph_name", metavar="NAME", help="Only this graph, where there are several.")
-kernel = click.option("--kernel", "kernel_name", metavar="NAME", help="Only this kernel of the folder.")
+kernel = click.option(
+    "--kernel", "kernels", metavar="NAME", multiple=True, help="Only this kernel: a name, a prefix, a glob or a graph."
+)
+stage = click.option(
+    "--stage", metavar="STAGE", help="Of a folder: a counter (9), a label, a candidate (S0G0C1), first or final."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON document instead.")
-
-
-def for_kind_of_path(folder: bool, kernel_name: str | None, graph_name: str | None) -> None:
-    """Refuse the one of --kernel and --graph that would have no effect."""
-    if (graph_name if folder else kernel_name) is not None:
-        raise click.UsageError("--kernel picks from a folder, and --graph from a file")
 
 
 def terminal(command: Command) -> Command:
@@ -35,6 +34,13 @@ def terminal(command: Command) -> Command:
         return command(terminal=Terminal(color, not no_pager), **rest)
 
     return with_terminal
+
+
+def once(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str | None:
+    """The callback of an option that must not silently lose a value."""
+    if len(set(given)) > 1:
+        raise click.BadParameter(f"it is given twice, as {quote(given[0])} and as {quote(given[-1])}, and takes one")
+    return given[0] if given else None
 
 
 def _bindings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
@@ -50,23 +56,22 @@ def _bindings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
     return bindings
 
 
-bindings = click.option(
-    "--set",
-    "bindings",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=_bindings,
-    help="Bind sizes: s0=1024,z0t_size=16.",
-)
+def settings(command: Command) -> Command:
+    """Adds --set, --arch and --ub-size, and passes them on as `settings`."""
+    from ascir_dump.documents.gather import Settings
 
-
-def target(command: Command) -> Command:
-    """Adds --arch and --ub-size, and passes them on as `target`."""
-
-    @click.option("--arch", type=click.Choice(list(CHIPS)), help="The chip. Default: what the dump proves.")
+    @click.option(
+        "--set",
+        "bindings",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_bindings,
+        help="Bind sizes: s0=1024,z0t_size=16.",
+    )
+    @click.option("--arch", type=click.Choice(ARCHS), help="The chip. Default: what the dumps prove.")
     @click.option("--ub-size", type=click.IntRange(1, 2**40), metavar="BYTES", help="The UB size, if not the chip's.")
     @functools.wraps(command)
-    def with_target(arch: str | None, ub_size: int | None, **rest: Any) -> Any:
-        return command(target=Target(arch, ub_size), **rest)
+    def with_settings(bindings: dict[str, int], arch: str | None, ub_size: int | None, **rest: Any) -> Any:
+        return command(settings=Settings(bindings, Target(arch, ub_size).checked()), **rest)
 
-    return with_target
+    return with_settings

@@ -1,8 +1,10 @@
 """Compare two axis tables, and see through the splits and merges that only one of them has."""
 
+from collections.abc import Iterator
+
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import Dim, contiguous_run
-from ascir_dump.compare.changes import Changes
+from ascir_dump.compare.changes import Changes, Difference, changed, together
 from ascir_dump.expr import ZERO, Expr, Formula
 from ascir_dump.model import Axis, Tensor
 from ascir_dump.model.axes import INNER, OUTER, TYPE_LABELS, AxisTree
@@ -43,39 +45,58 @@ class AxisDiff:
         return frozenset().union(*(axis.size.symbols for axis in inner))
 
     def report(self, changes: Changes) -> None:
-        absorbed = self._report_own(changes, self.b, self.only_b, self.a, added=True)
-        self._report_own(changes, self.a, self.only_a - absorbed, self.b, added=False)
+        absorbed = self._report_added(changes)
+        self._report_removed(changes, self.only_a - absorbed)
         for old in self.a.all:
-            if new := self.b.get(self.renamed.get(old.name, old.name)):
-                aspects = [
-                    f"is now {new.name}" * (old.name != new.name),
-                    f"{TYPE_LABELS[old.type]} → {TYPE_LABELS[new.type]}" * (old.type != new.type),
-                    f"size {old.size.formula} → {new.size.formula}" * (not same_size(old.size, new.size)),
-                    f"from {shape(old.parents)} → {shape(new.parents)}" * (self.names(old.parents) != new.parents),
-                ]
-                if any(aspects) and self.a.by_name[old.name] is old:
-                    changes.add("axis-changed", f"axis {old.name} {', '.join(filter(None, aspects))}")
-        if len(self.a.all) - len(self.a.by_name) != len(self.b.all) - len(self.b.by_name):
-            changes.add("axis-changed", "the number of axes with a duplicate name changed")
+            new = self.b.get(self.renamed.get(old.name, old.name))
+            if new and self.a.by_name[old.name] is old and (aspects := list(self._aspects(old, new))):
+                both = together(aspects)
+                changes.add(both._replace(detail=f"axis {old.name} {both.detail}"))
+        before, after = (len(tree.all) - len(tree.by_name) for tree in (self.a, self.b))
+        if before != after:
+            changes.add(changed("axis-changed", "axes with a duplicate name", before, after))
 
-    def _report_own(self, changes: Changes, tree: AxisTree, own: set[str], other: AxisTree, added: bool) -> set[str]:
-        """The axes that only this side has. Returns those of the other side that went into a merge."""
+    def _aspects(self, old: Axis, new: Axis) -> Iterator[Difference]:
+        if old.name != new.name:
+            yield Difference("axis-changed", f"is now {new.name}", old.name, new.name)
+        if old.type != new.type:
+            yield changed("axis-changed", "", TYPE_LABELS[old.type], TYPE_LABELS[new.type])
+        if not same_size(old.size, new.size):
+            yield changed("axis-changed", "size", old.size.formula, new.size.formula)
+        if self.names(old.parents) != new.parents:
+            yield changed("axis-changed", "from", shape(old.parents), shape(new.parents))
+
+    def _report_added(self, changes: Changes) -> set[str]:
+        """Returns the axes of the first graph that went into a merge."""
         absorbed: set[str] = set()
-        now = "" if added else "no longer "
-        for axis in (axis for axis in tree.all if axis.name in own):
-            half = tree.other_half(axis)
-            parts = axis.parents if tree.is_merged(axis.name) or not added else joined_names(axis.name, other.by_name)
-            if half and half.name in own:
+        for axis in (axis for axis in self.b.all if axis.name in self.only_b):
+            half = self.b.other_half(axis)
+            parts = axis.parents if self.b.is_merged(axis.name) else joined_names(axis.name, self.a.by_name)
+            if half and half.name in self.only_b:
                 if axis.type in OUTER:
-                    changes.add("axis-split", f"{axis.parents[0]} {now}split into {axis.name} × {half.name}")
+                    whole, halves = axis.parents[0], f"{axis.name} × {half.name}"
+                    changes.add(Difference("axis-split", f"{whole} split into {halves}", whole, halves))
             elif len(parts) > 1:
-                changes.add("axis-merged", f"{', '.join(parts)} {now}merged into {axis.name}")
+                before = ", ".join(parts)
+                changes.add(Difference("axis-merged", f"{before} merged into {axis.name}", before, axis.name))
                 absorbed.update(parts)
-            elif added:
-                changes.add("axis-added", f"axis {axis.name} added, of size {axis.size.formula}")
             else:
-                changes.add("axis-removed", f"axis {axis.name} removed")
+                detail = f"axis {axis.name} added, of size {axis.size.formula}"
+                changes.add(Difference("axis-added", detail, after=axis.name))
         return absorbed
+
+    def _report_removed(self, changes: Changes, gone: set[str]) -> None:
+        for axis in (axis for axis in self.a.all if axis.name in gone):
+            half = self.a.other_half(axis)
+            if half and half.name in gone:
+                if axis.type in OUTER:
+                    halves = f"{axis.name} × {half.name}"
+                    changes.add(Difference("axis-split", f"{axis.parents[0]} no longer split into {halves}", halves))
+            elif len(axis.parents) > 1:
+                detail = f"{', '.join(axis.parents)} no longer merged into {axis.name}"
+                changes.add(Difference("axis-merged", detail, axis.name))
+            else:
+                changes.add(Difference("axis-removed", f"axis {axis.name} removed", axis.name))
 
     def same_order(self, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
         """Whether two schedules agree, but for the splits and merges that only one side has."""

@@ -1,109 +1,122 @@
 """Differences between two graphs. One that many nodes have alike is said once."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
 from ascir_dump.model.fields import Record
-from ascir_dump.words import count, listing
+from ascir_dump.words import listing
 
 # kind: how a summary says it of some nodes. The order is that of a report.
-_KINDS = {
-    "axis-split": "",
-    "axis-merged": "",
-    "axis-added": "",
-    "axis-removed": "",
-    "axis-changed": "",
-    "removed": "{} removed",
-    "added": "{} added",
-    "op": "",
-    "renamed": "{} renamed",
-    "dtype": "dtype of {} changed",
-    "attribute": "attributes of {} changed",
-    "shape": "shape of {} changed",
-    "stride": "strides of {} changed",
-    "offset": "offset of {} changed",
-    "rewired": "{} rewired",
-    "outputs": "outputs of {} changed",
-    "schedule": "axes of {} reordered",
-    "cached": "{} cached",
-    "uncached": "{} no longer cached",
-    "vectorized": "",
-    "vectorized-stride": "vectorized strides of {} changed",
-    "loop": "{} moved to another loop",
-    "order": "{} moved",
-    "unit": "unit of {} changed",
-    "allocated": "",
-    "storage": "storage of {} changed",
-    "sharing": "sharing changed for {}",
-    "scratch": "scratch of {} changed",
-    "ub": "",
-    "sizes": "size list changed",
-    "graph": "",
-}
-_MOST_CLAUSES = 5
+
+
+Kind = Literal[
+    "axis-split",
+    "axis-merged",
+    "axis-added",
+    "axis-removed",
+    "axis-changed",
+    "removed",
+    "added",
+    "op",
+    "renamed",
+    "dtype",
+    "attribute",
+    "shape",
+    "stride",
+    "offset",
+    "rewired",
+    "outputs",
+    "schedule",
+    "cached",
+    "uncached",
+    "vectorized",
+    "vectorized-stride",
+    "loop",
+    "order",
+    "unit",
+    "allocated",
+    "storage",
+    "sharing",
+    "scratch",
+    "ub",
+    "sizes",
+    "graph",
+    "only-in-a",
+    "only-in-b",
+]
+"""In the order of a report."""
+
+_RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
 class Change(Record):
-    kind: str
+    kind: Kind
     nodes: list[str]
+    before: str | None = Field(None, description="The old value; for a node that was removed, its op.")
+    after: str | None = Field(None, description="The new value; for a node that was added, its op.")
     message: str
     detail: str = Field(description="The message without the list of nodes.")
+    kernel: str | None = None
     graph: str | None = None
     file_a: str | None = None
     file_b: str | None = None
 
+    @property
+    def per_node(self) -> bool:
+        """Whether it holds for each of its nodes alone, and does not relate them to each other."""
+        return self.message != self.detail
+
+    def of_nodes(self, nodes: list[str]) -> "Change":
+        return self.model_copy(update={"nodes": nodes, "message": _message(nodes, self.detail)})
+
+
+class Difference(NamedTuple):
+    """A change, before it is known which nodes have it."""
+
+    kind: Kind
+    detail: str
+    before: str | None = None
+    after: str | None = None
+
+
+def changed(kind: Kind, field: str, before: object, after: object) -> Difference:
+    return Difference(kind, f"{field} {before} → {after}".lstrip(), str(before), str(after))
+
+
+def together(aspects: Sequence[Difference]) -> Difference:
+    """Several fields that changed as one. It is of the first one's kind."""
+    return Difference(
+        aspects[0].kind,
+        ", ".join(aspect.detail for aspect in aspects),
+        ", ".join(aspect.before or "" for aspect in aspects),
+        ", ".join(aspect.after or "" for aspect in aspects),
+    )
+
+
+def _message(nodes: Iterable[str], detail: str) -> str:
+    return f"{listing(nodes, 10)}: {detail}"
+
 
 class Changes:
     def __init__(self) -> None:
-        self._nodes: dict[tuple[str, str, bool], dict[str, None]] = {}
+        self._nodes: dict[tuple[Difference, bool], dict[str, None]] = {}
 
-    def add(self, kind: str, detail: str, *nodes: str, whole: bool = False) -> None:
+    def add(self, difference: Difference, *nodes: str, whole: bool = False) -> None:
         """`whole`: the detail is a sentence that names the nodes itself."""
-        self._nodes.setdefault((kind, detail, whole or not nodes), {}).update(dict.fromkeys(nodes))
+        self._nodes.setdefault((difference, whole or not nodes), {}).update(dict.fromkeys(nodes))
 
     def __bool__(self) -> bool:
         return bool(self._nodes)
 
     def ordered(self) -> list[Change]:
-        rank = {kind: position for position, kind in enumerate(_KINDS)}
-        return [
+        changes = [
             Change(
-                kind=kind, nodes=list(nodes), message=text if whole else f"{listing(nodes, 10)}: {text}", detail=text
+                **difference._asdict(),
+                nodes=list(nodes),
+                message=difference.detail if whole else _message(nodes, difference.detail),
             )
-            for (kind, text, whole), nodes in sorted(self._nodes.items(), key=lambda item: rank[item[0][0]])
+            for (difference, whole), nodes in self._nodes.items()
         ]
-
-
-def summary(changes: Sequence[Change]) -> str:
-    """What a step did, in one line. The rewiring around a node that came or went goes without saying."""
-    kinds: dict[str, list[Change]] = {}
-    for change in changes:
-        kinds.setdefault(change.kind, []).append(change)
-    implied = {"graph", *(["rewired"] if kinds.keys() & {"added", "removed"} else ())}
-    implied |= {"sizes", "order", "axis-removed"} if len(kinds.keys() - implied - {"sizes", "order"}) > 1 else set()
-    fused = []
-    if "removed" in kinds and [change.detail for change in kinds.get("added", ())] == ["VectorFunc added"]:
-        gone = count(sum(len(change.nodes) for change in kinds["removed"]), "node")
-        fused = [f"{gone} replaced by {count(len(kinds['added'][0].nodes), 'VectorFunc')}"]
-        implied |= {"added", "removed"}
-    clauses = fused + [clause for kind in kinds if kind not in implied for clause in _clauses(kind, kinds[kind])]
-    if len(clauses) > _MOST_CLAUSES + 1:
-        clauses[_MOST_CLAUSES:] = [f"{len(clauses) - _MOST_CLAUSES} more changes"]
-    return "; ".join(clauses)
-
-
-def _clauses(kind: str, changes: list[Change]) -> Iterable[str]:
-    details = [change.detail for change in changes]
-    if kind == "axis-split":
-        return [", ".join([details[0], *(detail.replace(" split into", " into") for detail in details[1:4])])]
-    if kind in ("axis-added", "axis-removed", "axis-changed") and len(changes) > 1:
-        return [f"{len(changes)} axes {kind.removeprefix('axis-')}"]
-    if kind == "loop" and all(detail.startswith("in loop ") for detail in details):
-        return [f"loops over {listing(detail.removeprefix('in loop ') for detail in details)}"]
-    if not _KINDS.get(kind):
-        return [change.message for change in changes[:2]] if kind == "op" else details[:2]
-    renamed = kind == "renamed"
-    nodes = list(dict.fromkeys(node for change in changes for node in change.nodes[: 1 if renamed else None]))
-    short = len(nodes) <= 3 and sum(map(len, nodes)) <= 40
-    return [_KINDS[kind].format(", ".join(nodes) if short or len(nodes) == 1 else f"{len(nodes)} nodes")]
+        return sorted(changes, key=lambda change: _RANKS[change.kind])

@@ -1,9 +1,11 @@
 """Compare two graphs by meaning. What one of their formats does not record is no difference."""
 
+from collections.abc import Iterator
+
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.axes import AxisDiff, same_size
-from ascir_dump.compare.changes import Change, Changes
-from ascir_dump.compare.matching import match_nodes, moved
+from ascir_dump.compare.changes import Change, Changes, Difference, changed, together
+from ascir_dump.compare.matching import Matching, moved
 from ascir_dump.compare.storage import compare_storage
 from ascir_dump.expr import Expr
 from ascir_dump.model import Node, Tensor
@@ -13,11 +15,13 @@ from ascir_dump.words import listing, shape
 _MOST_MOVES = 4  # more than this are told as one reordering
 
 
-def diff_graphs(a: Facts, b: Facts, every_field: bool = False) -> list[Change]:
+def diff_graphs(a: Facts, b: Facts) -> list[Change]:
+    return [] if a.graph == b.graph else diff_matched(Matching(a, b))
+
+
+def diff_matched(matching: Matching, every_field: bool = False) -> list[Change]:
     """With `every_field`, what a split or merge does to each tensor is spelled out too."""
-    if a.graph == b.graph:
-        return []
-    return _Differ(a, b, every_field).run()
+    return [] if matching.a.graph == matching.b.graph else _Differ(matching, every_field).run()
 
 
 def _sizes(sizes: tuple[Expr, ...]) -> str:
@@ -34,15 +38,27 @@ def _attr(value: Attr | None) -> str:
     return "none" if value is None else attr_value_text(value)
 
 
+def _settings(node: Node) -> str:
+    """What there is to know of a new node beyond its op: its attributes, and the dtype that a Cast gives."""
+    settings = [f"{key} {_attr(value)}" for key, value in sorted(node.attrs.items()) if key != "offset"]
+    if not node.offset.is_zero:
+        settings.append(f"offset {_attr(node.offset)}")
+    if node.op == "Cast" and node.outputs:
+        settings.append(f"dtype {node.outputs[0].dtype or '?'}")
+    return f", with {', '.join(settings)}" if settings else ""
+
+
 class _Differ:
-    def __init__(self, a: Facts, b: Facts, every_field: bool) -> None:
-        self.a, self.b = a, b
-        self.axes = AxisDiff(a, b)
+    def __init__(self, matching: Matching, every_field: bool) -> None:
+        self.a, self.b = matching.a, matching.b
+        self.matching = matching
+        self.axes = AxisDiff(self.a, self.b)
         self.see_through = self.axes.restructured and not every_field
         self.every_field = every_field
-        self.pairs = match_nodes(a, b)
+        self.loops_recorded = "loop_axes" not in self.a.graph.unrecorded + self.b.graph.unrecorded
+        self.pairs = matching.pairs
         self.changes = Changes()
-        self._views: dict[tuple[object, ...], tuple[str, str] | None] = {}
+        self._views: dict[tuple[object, ...], Difference | None] = {}
 
     def run(self) -> list[Change]:
         a, b, changes = self.a, self.b, self.changes
@@ -51,17 +67,22 @@ class _Differ:
         matched = set(self.pairs.values())
         for index, node in enumerate(a.nodes):
             if index not in self.pairs:
-                changes.add("removed", f"{node.op} removed", node.name)
+                changes.add(Difference("removed", f"{node.op} removed", before=node.op), node.name)
         for index, node in enumerate(b.nodes):
             if index not in matched:
-                changes.add("added", f"{node.op} added", node.name)
+                changes.add(Difference("added", f"{node.op} added{_settings(node)}", after=node.op), node.name)
         for old, new in self.pairs.items():
             self._inputs(old, new)
-            self._node(a.nodes[old], b.nodes[new])
+            was, now = a.nodes[old], b.nodes[new]
+            if was.name != now.name and old not in self.matching.prefix_only:
+                renamed = Difference("renamed", f"{was.name} renamed to {now.name}", was.name, now.name)
+                changes.add(renamed, was.name, now.name, whole=True)
+            for difference in self._fields(was, now):
+                changes.add(difference, now.name)
         self._order()
         compare_storage(a, b, self.pairs, changes)
         if a.graph.name != b.graph.name:
-            changes.add("graph", f"graph {a.graph.name} is now {b.graph.name}")
+            changes.add(Difference("graph", f"graph {a.graph.name} is now {b.graph.name}", a.graph.name, b.graph.name))
         return changes.ordered()
 
     def _size_lists(self) -> None:
@@ -70,9 +91,10 @@ class _Differ:
             {f"{var.name}={var.value.formula}".lstrip("=") if var.value else var.name for var in facts.graph.sizes}
             for facts in (self.a, self.b)
         )
-        for names, verb in ((new - old, "added to"), (old - new, "removed from")):
-            if names - implied:
-                self.changes.add("sizes", f"{listing(sorted(names - implied))} {verb} the size list")
+        if added := listing(sorted(new - old - implied)):
+            self.changes.add(Difference("sizes", f"{added} added to the size list", after=added))
+        if removed := listing(sorted(old - new - implied)):
+            self.changes.add(Difference("sizes", f"{removed} removed from the size list", before=removed))
 
     def _inputs(self, old: int, new: int) -> None:
         was, now = self.a.flow.sources(old), self.b.flow.sources(new)
@@ -86,71 +108,70 @@ class _Differ:
             else:
                 same = before == after and not x and not y
             if not same:
-                self.changes.add("rewired", f"input {port} {before} → {after}", self.b.nodes[new].name)
+                self.changes.add(changed("rewired", f"input {port}", before, after), self.b.nodes[new].name)
 
-    def _node(self, old: Node, new: Node) -> None:
-        def add(kind: str, detail: str) -> None:
-            self.changes.add(kind, detail, new.name)
-
-        if old.name != new.name:
-            self.changes.add("renamed", f"{old.name} renamed to {new.name}", old.name, new.name, whole=True)
+    def _fields(self, old: Node, new: Node) -> Iterator[Difference]:
         if old.op != new.op:
-            add("op", f"{old.op} → {new.op}")
+            yield changed("op", "", old.op, new.op)
         for key in sorted(old.attrs.keys() | new.attrs.keys()):
             if (was := _attr(old.attrs.get(key))) != (now := _attr(new.attrs.get(key))):
-                add("offset" if key == "offset" else "attribute", f"{key} {was} → {now}")
+                yield changed("offset" if key == "offset" else "attribute", key, was, now)
         if old.axes is not None and new.axes is not None and not self._same_schedule(old.axes, new.axes):
-            add("schedule", f"schedule axes {shape(old.axes)} → {shape(new.axes)}")
-        if self.axes.renamed.get(old.loop_axis or "", old.loop_axis) != new.loop_axis:
+            yield changed("schedule", "schedule axes", shape(old.axes), shape(new.axes))
+        if self.axes.renamed.get(old.loop_axis or "", old.loop_axis) != new.loop_axis and self.loops_recorded:
             moves = f"moved from loop {old.loop_axis} to {new.loop_axis or 'none'}"
-            add("loop", f"in loop {new.loop_axis}" if old.loop_axis is None else moves)
+            yield Difference(
+                "loop", moves if old.loop_axis else f"in loop {new.loop_axis}", old.loop_axis, new.loop_axis
+            )
         if old.exec_condition != new.exec_condition:
-            add("cached" if new.cached else "uncached", f"{old.exec_condition} → {new.exec_condition}")
-        for field, before, after in (
-            ("unit", old.unit, new.unit),
-            ("compute type", old.compute_type, new.compute_type),
-        ):
-            if before and after and before != after:
-                add("unit", f"{field} {before} → {after}")
+            yield changed("cached" if new.cached else "uncached", "", old.exec_condition, new.exec_condition)
+        if old.unit and new.unit and old.unit != new.unit:
+            yield changed("unit", "unit", old.unit, new.unit)
+        if old.compute_type and new.compute_type and old.compute_type != new.compute_type:
+            yield changed("unit", "compute type", old.compute_type, new.compute_type)
         if len(old.outputs) != len(new.outputs):
-            add("outputs", f"outputs {len(old.outputs)} → {len(new.outputs)}")
+            yield changed("outputs", "outputs", len(old.outputs), len(new.outputs))
         for port, (x, y) in enumerate(zip(old.outputs, new.outputs, strict=False)):
-            for kind, detail in filter(None, (_dtype(x, y), self._view(x, y), self._vectorized(x, y))):
-                add(kind, f"y[{port}] {detail}" if len(new.outputs) > 1 else detail)
+            for found in filter(None, (_dtype(x, y), self._view(x, y), self._vectorized(x, y))):
+                yield found._replace(detail=f"y[{port}] {found.detail}") if len(new.outputs) > 1 else found
 
     def _same_schedule(self, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
         return self.axes.names(old) == new or (self.see_through and self.axes.same_order(old, new))
 
-    def _view(self, x: Tensor, y: Tensor) -> tuple[str, str] | None:
+    def _view(self, x: Tensor, y: Tensor) -> Difference | None:
         key = x.axes, x.repeats, x.strides, y.axes, y.repeats, y.strides
         if key not in self._views:
             self._views[key] = self._compare_views(x, y)
         return self._views[key]
 
-    def _compare_views(self, x: Tensor, y: Tensor) -> tuple[str, str] | None:
+    def _compare_views(self, x: Tensor, y: Tensor) -> Difference | None:
         same_axes = self.axes.names(x.axes) == y.axes
         if not same_axes and self.see_through and x.ranks_agree and y.ranks_agree:
             views = self.axes.views(x, y)
             extents = [shape(f"{dim.axis}: {dim.repeat}" for dim in view) for view in views]
             strides = [shape(0 if dim.repeat.value == 1 else dim.stride for dim in view) for view in views]
             if extents[0] != extents[1]:
-                return "shape", f"shape {extents[0]} → {extents[1]}"
-            return ("stride", f"strides {strides[0]} → {strides[1]}") if strides[0] != strides[1] else None
-        aspects = [
-            f"axes {shape(x.axes)} → {shape(y.axes)}" * (not same_axes),
-            f"shape {_sizes(x.repeats)} → {_sizes(y.repeats)}" * (not _same_sizes(x.repeats, y.repeats)),
-            f"strides {_sizes(x.strides)} → {_sizes(y.strides)}" * (not _same_sizes(x.strides, y.strides)),
-        ]
-        return ("shape" if any(aspects[:2]) else "stride", ", ".join(filter(None, aspects))) if any(aspects) else None
+                return changed("shape", "shape", *extents)
+            return changed("stride", "strides", *strides) if strides[0] != strides[1] else None
+        aspects = []
+        if not same_axes:
+            aspects.append(changed("shape", "axes", shape(x.axes), shape(y.axes)))
+        if not _same_sizes(x.repeats, y.repeats):
+            aspects.append(changed("shape", "shape", _sizes(x.repeats), _sizes(y.repeats)))
+        if not _same_sizes(x.strides, y.strides):
+            aspects.append(changed("stride", "strides", _sizes(x.strides), _sizes(y.strides)))
+        return together(aspects) if aspects else None
 
-    def _vectorized(self, x: Tensor, y: Tensor) -> tuple[str, str] | None:
+    def _vectorized(self, x: Tensor, y: Tensor) -> Difference | None:
         if self.axes.names(x.vectorized_axes) != y.vectorized_axes:
-            before = f", not {', '.join(x.vectorized_axes)}" if x.vectorized_axes else ""
-            strides = f" with strides {_sizes(y.vectorized_strides)}" if self.every_field else ""
-            return "vectorized", f"vectorized along {', '.join(y.vectorized_axes) or 'nothing'}{strides}{before}"
+            before, after = ", ".join(x.vectorized_axes), ", ".join(y.vectorized_axes)
+            detail = (
+                f"vectorized along {after} with strides {_sizes(y.vectorized_strides)}" if after else "not vectorized"
+            )
+            return Difference("vectorized", f"{detail}, not along {before}" if before else detail, before, after)
         if not _same_sizes(x.vectorized_strides, y.vectorized_strides):
-            strides = f"{_sizes(x.vectorized_strides)} → {_sizes(y.vectorized_strides)}"
-            return "vectorized-stride", f"vectorized strides {strides}"
+            before, after = _sizes(x.vectorized_strides), _sizes(y.vectorized_strides)
+            return changed("vectorized-stride", "vectorized strides", before, after)
         return None
 
     def _order(self) -> None:
@@ -159,12 +180,17 @@ class _Differ:
             new = self.pairs[old]
             name = self.b.nodes[new].name
             if len(movers) > _MOST_MOVES and not self.every_field:
-                self.changes.add("order", "moved in the node order", name)
+                self.changes.add(Difference("order", "moved in the node order"), name)
                 continue
             passed = [self.b.nodes[n].name for o, n in self.pairs.items() if (o < old) != (n < new)]
             side = "before" if any(o < old and n > new for o, n in self.pairs.items()) else "after"
             text = f"{name} moved: it now runs {side} {listing(passed, 3)}"
-            self.changes.add("order", text, name, *(passed if len(passed) == 1 else ()), whole=True)
+            self.changes.add(
+                Difference("order", text, f"[{old}]", f"[{new}]"),
+                name,
+                *(passed if len(passed) == 1 else ()),
+                whole=True,
+            )
 
 
 def _source(facts: Facts, index: int, port: int) -> str:
@@ -176,5 +202,5 @@ def _source(facts: Facts, index: int, port: int) -> str:
     return f"{source.node}.y[{source.output}] (missing)" if (source := inputs[port]) else "unconnected"
 
 
-def _dtype(x: Tensor, y: Tensor) -> tuple[str, str] | None:
-    return ("dtype", f"dtype {x.dtype} → {y.dtype}") if x.dtype and y.dtype and x.dtype != y.dtype else None
+def _dtype(x: Tensor, y: Tensor) -> Difference | None:
+    return changed("dtype", "dtype", x.dtype, y.dtype) if x.dtype and y.dtype and x.dtype != y.dtype else None

@@ -1,12 +1,12 @@
 """Compare the storage of two graphs. Ids mean nothing by themselves: what counts is who shares one."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.axes import same_size
-from ascir_dump.compare.changes import Changes
+from ascir_dump.compare.changes import Changes, Difference, changed
 from ascir_dump.model import Mem, Node, TmpBuffer
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing
@@ -26,7 +26,7 @@ def compare_storage(a: Facts, b: Facts, pairs: dict[int, int], changes: Changes)
         allocated, word = (b, "allocated") if b.stage == Stage.ALLOCATED else (a, "no longer allocated")
         storage = allocated.storage
         containers = f"{count(len(storage.queues), 'queue')}, {count(len(storage.buffers), 'buffer')}"
-        changes.add("allocated", f"{word} ({containers})")
+        changes.add(Difference("allocated", f"{word} ({containers})", str(a.stage), str(b.stage)))
         return
 
     derived = {*a.graph.derived, *b.graph.derived}
@@ -38,7 +38,7 @@ def compare_storage(a: Facts, b: Facts, pairs: dict[int, int], changes: Changes)
         for port, (x, y) in enumerate(zip(old.outputs, new.outputs, strict=False)):
             name = new.output_name(port)
             for difference in _differences(x.mem, y.mem, "buf_num" not in derived):
-                changes.add("storage", difference, new.name)
+                changes.add(difference, new.name)
             if x.mem and y.mem and None not in (x.mem.tensor_id, y.mem.tensor_id):
                 variables.append(_Link(new.name, name, x.mem.tensor_id, y.mem.tensor_id))
             was, now = a.storage.tensors.get((old_index, port)), b.storage.tensors.get((new_index, port))
@@ -47,7 +47,8 @@ def compare_storage(a: Facts, b: Facts, pairs: dict[int, int], changes: Changes)
                 if x.mem and y.mem and ((x.mem.queue and y.mem.queue) or None not in (x.mem.reuse_id, y.mem.reuse_id)):
                     groups = (was.group, now.group) if x.mem.queue else (x.mem.reuse_id, y.mem.reuse_id)
                     slots.append(_Link(new.name, name, (homes[-1].old, groups[0]), (homes[-1].new, groups[1])))
-        homes += _compare_scratch(old, new, changes)
+        if "tmp_buffers" not in a.graph.unrecorded + b.graph.unrecorded:
+            homes += _compare_scratch(old, new, changes)
 
     regrouped = _compare_groups(homes, "{}", changes)
     _compare_groups([link for link in slots if link.name not in regrouped], "a slot", changes)
@@ -61,10 +62,10 @@ def _home(mem: Mem | None) -> str:
     return f"{'an unassigned' if home.id < 0 else 'a'} {type(home).__name__.lower()}" if home else "no queue or buffer"
 
 
-def _differences(old: Mem | None, new: Mem | None, buf_nums: bool) -> Iterable[str]:
+def _differences(old: Mem | None, new: Mem | None, buf_nums: bool) -> Iterator[Difference]:
     """A tensor with no `mem` may well be in global memory: plain dumps leave that out."""
     if _home(old) != _home(new):
-        yield f"in {_home(old)} → in {_home(new)}"
+        yield changed("storage", "", f"in {_home(old)}", f"in {_home(new)}")
     if not (old and new):
         return
     fields: list[tuple[str, object, object]] = [
@@ -77,7 +78,7 @@ def _differences(old: Mem | None, new: Mem | None, buf_nums: bool) -> Iterable[s
         fields.append(("depth", old.queue.depth, new.queue.depth))
         if buf_nums and None not in (old.queue.buf_num, new.queue.buf_num):
             fields.append(("buf_num", old.queue.buf_num, new.queue.buf_num))
-    yield from (f"{field} {was} → {now}" for field, was, now in fields if was != now)
+    yield from (changed("storage", field, was, now) for field, was, now in fields if was != now)
 
 
 def _compare_scratch(old: Node, new: Node, changes: Changes) -> list[_Link]:
@@ -86,14 +87,15 @@ def _compare_scratch(old: Node, new: Node, changes: Changes) -> list[_Link]:
 
     pairs = list(zip(old.tmp_buffers, new.tmp_buffers, strict=False))
     if len(old.tmp_buffers) != len(new.tmp_buffers) or not all(same_size(x.size, y.size) for x, y in pairs):
-        changes.add("scratch", f"scratch bytes {sizes(old.tmp_buffers)} → {sizes(new.tmp_buffers)}", new.name)
+        changes.add(changed("scratch", "scratch bytes", sizes(old.tmp_buffers), sizes(new.tmp_buffers)), new.name)
     links = []
     for port, (x, y) in enumerate(pairs):
         if None not in (x.life_cycle, y.life_cycle) and x.life_cycle != y.life_cycle:
-            changes.add("scratch", f"scratch life_cycle {x.life_cycle} → {y.life_cycle}", new.name)
+            changes.add(changed("scratch", "scratch life_cycle", x.life_cycle, y.life_cycle), new.name)
         if x.id is not None and y.id is not None:
             if (x.id < 0) != (y.id < 0):
-                changes.add("scratch", f"scratch is {'no longer' if y.id < 0 else 'now'} allocated", new.name)
+                detail = f"scratch is {'no longer' if y.id < 0 else 'now'} allocated"
+                changes.add(Difference("scratch", detail, str(x.id), str(y.id)), new.name)
             elif x.id >= 0:
                 links.append(_Link(new.name, f"{new.name}.tmpbuf[{port}]", f"buffer {x.id}", f"buffer {y.id}"))
     return links
@@ -114,8 +116,8 @@ def _compare_groups(links: list[_Link], what: str, changes: Changes) -> set[str]
                 largest, *smaller = sorted(parts.values(), key=len, reverse=True)
                 few = [link for part in smaller for link in part]
                 subject, others = (listing((link.name for link in group), 3) for group in (few, largest))
-                text = f"{subject} {verb} share{'s' * (len(few) == 1)} {what.format(here)} with {others}"
-                changes.add("sharing", text, *(link.node for link in few + largest), whole=True)
+                text = f"{subject} {verb} {'shares' if len(few) == 1 else 'share'} {what.format(here)} with {others}"
+                changes.add(Difference("sharing", text), *(link.node for link in few + largest), whole=True)
                 touched.update(link.name for link in few + largest)
     return touched
 
@@ -125,10 +127,11 @@ def _compare_totals(a: Facts, b: Facts, changes: Changes) -> None:
     was, now = at_smallest(old), at_smallest(new)
     if old == new or was is None or now is None:
         return
-    symbolic = old.symbols or new.symbols
-    parts = [f"{was:,} B → {now:,} B ({now - was:+,}){' at the smallest tile' if symbolic else ''}"] * (was != now)
-    if symbolic and len((new - old).text) <= 80 and (new - old).symbols:
+    parts = []
+    if was != now:
+        at = " at the smallest tile" if old.symbols or new.symbols else ""
+        parts.append(f"{was:,} B → {now:,} B ({now - was:+,}){at}")
+    if (new - old).symbols and len((new - old).text) <= 80:
         parts.append(f"changes by {new - old}")
-    changes.add(
-        "ub", f"UB {', and in general '.join(parts) or 'is the same at the smallest tile, but its formula changed'}"
-    )
+    detail = ", and in general ".join(parts) or "is the same at the smallest tile, but its formula changed"
+    changes.add(Difference("ub", f"UB {detail}", str(was), str(now)))

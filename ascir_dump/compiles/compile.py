@@ -1,33 +1,35 @@
-"""Read one kernel's files, going on past those that cannot be read."""
+"""One kernel's dumps, read into a tree, with each VectorFunc's body attached to its caller."""
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.compiles.kernels import Kernel
-from ascir_dump.errors import InputError, NotAGraphError
-from ascir_dump.model.fields import Record
-from ascir_dump.model.labels import FINAL, INPUT_LABELS, SUBGRAPH
+from ascir_dump.compare.matching import Matching
+from ascir_dump.compiles.kernels import DumpFile, KernelFiles, kernel_name
+from ascir_dump.compiles.neighbours import SCRIPT
+from ascir_dump.compiles.problems import Unreadable
+from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
+from ascir_dump.model import labels, names
+from ascir_dump.model.dump import Dump
 from ascir_dump.model.stages import Stage
+from ascir_dump.words import clip
 
-
-class Unreadable(Record):
-    file: str
-    line: int | None
-    message: str
-
-    def __str__(self) -> str:
-        return str(InputError(self.message, self.line, self.file))
+Scope = Literal["all", "given", "finals", "first"]
+"""How much of a kernel to read. "given" adds the parents and bodies of the files that the user gave."""
 
 
 @dataclass(eq=False)
 class CompileDump:
-    """One graph of a kernel's family."""
+    """One graph of a compile."""
 
     facts: Facts
+    given: bool = True
+    subkernel: int = 0
     parent: "CompileDump | None" = None
     unreadable_parent: str | None = None
     """The file that it was really made from, if that could not be read and `parent` is further up."""
@@ -38,68 +40,206 @@ class CompileDump:
         return self.facts.dump.file
 
     @property
+    def name(self) -> str:
+        return self.facts.graph.name
+
+    @property
+    def label(self) -> str | None:
+        return self.facts.dump.label
+
+    @property
+    def is_body(self) -> bool:
+        return self.facts.graph.is_subgraph
+
+    @property
     def ancestors(self) -> Iterator["CompileDump"]:
         """From its parent up."""
-        member = self.parent
-        while member:
-            yield member
-            member = member.parent
+        dump = self.parent
+        while dump:
+            yield dump
+            dump = dump.parent
+
+    @property
+    def bodies(self) -> list["CompileDump"]:
+        return [child for child in self.children if child.facts in self.facts.bodies.values()]
 
     @property
     def final(self) -> bool:
         """A failure dump can be allocated under an earlier label, and is then the last word on its graph."""
-        dump = self.facts.dump
-        last = all(child.facts.graph.is_subgraph for child in self.children)
-        return dump.label == FINAL or (self.facts.stage == Stage.ALLOCATED and last)
+        last = all(child.is_body for child in self.children)
+        return self.label == labels.FINAL or (self.facts.stage == Stage.ALLOCATED and last)
+
+    @property
+    def finals(self) -> list["CompileDump"]:
+        """The final candidates that descend from it, or itself."""
+        return [self] if self.final else [final for child in self.children for final in child.finals]
+
+    @cached_property
+    def matching(self) -> Matching | None:
+        """Which of its parent's nodes is which of its own. A body is no later stage of its caller."""
+        return Matching(self.parent.facts, self.facts) if self.parent and not self.is_body else None
 
 
 class Compile:
-    """`labels` restricts what is read; the tree then skips the rest."""
+    """Reading goes on past a file that cannot be read; the tree then skips it, as it skips those out of scope."""
 
-    def __init__(self, kernel: Kernel, labels: tuple[str, ...] | None = None) -> None:
-        self.kernel = kernel
-        self.members: list[CompileDump] = []
+    def __init__(self, files: KernelFiles, scope: Scope = "given") -> None:
+        self.files = files
+        self.dumps: list[CompileDump] = []
         self.unreadable: list[Unreadable] = []
-        nearest: list[CompileDump | None] = []  # for each file: itself, or its nearest ancestor that was read
-        for position, (file, above) in enumerate(zip(kernel.files, kernel.parents, strict=True)):
-            parent = None if above is None else nearest[above]
-            wanted = labels is None or not kernel.names or kernel.names[position].label in labels
-            lost = None if above is None else kernel.files[above]
-            lost = lost if any(problem.file == lost for problem in self.unreadable) else None
-            read = [CompileDump(facts, parent, lost) for facts in self._read(file)] if wanted else []
-            self.members += read
-            if parent:
-                parent.children += read
-            nearest.append(read[0] if read else parent)
+        wanted = _wanted(files, scope)
+        nearest: list[list[CompileDump]] = []  # for each file: its graphs, or those of its nearest ancestor
+        failed: set[int | None] = set()
+        for position, file in enumerate(files.files):
+            above = [] if file.parent is None else nearest[file.parent]
+            lost = files.files[file.parent].path if file.parent is not None and file.parent in failed else None
+            graphs = self._read(file) if position in wanted else []
+            if position in wanted and not graphs:
+                failed.add(position)
+            nearest.append([self._add(graph, file, above, lost) for graph in graphs] or above)
+        self._attach_bodies()
 
-    @classmethod
-    def of_graphs(cls, path: str, graphs: list[Facts]) -> "Compile":
-        """The graphs of one file that is already read."""
-        family = cls(Kernel(graphs[0].graph.name, os.path.dirname(path)))
-        family.kernel.files.append(path)
-        family.members = [CompileDump(facts) for facts in graphs]
-        return family
-
-    def _read(self, file: str) -> list[Facts]:
+    def _read(self, file: DumpFile) -> list[Dump]:
         try:
-            return [Facts(dump) for dump in readers.read(file)]
+            graphs = readers.read(file.path)
+            if graphs[-1].script and "end" in graphs[-1].graph.unrecorded:
+                raise InputError(SCRIPT_CUT_OFF, graphs[-1].node_lines[-1])
+            return graphs
         except InputError as error:
-            if not (self.kernel.optional and isinstance(error, NotAGraphError)):
-                self.unreadable.append(Unreadable(file=error.file or file, line=error.line, message=error.message))
+            if file.given or (file.name and file.name.label == labels.SUBGRAPH):
+                self.unreadable.append(Unreadable(file=error.file or file.path, line=error.line, message=error.message))
             return []
 
+    def _add(self, graph: Dump, file: DumpFile, above: list[CompileDump], lost: str | None) -> CompileDump:
+        parent = next((dump for dump in above if dump.name == graph.graph.name), above[0] if above else None)
+        self.dumps.append(dump := CompileDump(Facts(graph), file.given, file.subkernel, parent, lost))
+        if parent:
+            parent.children.append(dump)
+        return dump
+
+    def _attach_bodies(self) -> None:
+        bodies = {dump.name: dump for dump in self.dumps if dump.is_body}
+        for dump in [dump for dump in self.dumps if "VectorFunc" in dump.facts.ops]:
+            own = {child.name: child for child in dump.children}
+            for index, node in dump.facts.compute:
+                wanted = names.body_name(node.name)
+                if node.op != "VectorFunc" or not (
+                    body := own.get(wanted) or bodies.get(wanted) or self._beside(wanted)
+                ):
+                    continue
+                dump.facts.bodies[index] = body.facts
+                if body.parent is None:
+                    body.parent = dump
+                    dump.children.append(body)
+
+    def _beside(self, body: str) -> CompileDump | None:
+        """The body of a graph whose own file was renamed."""
+        if self.files.graphs or self.files.files[0].path == "-":
+            return None
+        folder, wanted = self.files.folder, f"_{names.normal_name(body)}_"
+        with suppress(OSError):
+            for name in sorted(os.listdir(folder or ".")):
+                file = DumpFile(os.path.join(folder, name), given=False)
+                if wanted in f"_{names.normal_name(name)}_" and os.path.isfile(file.path):
+                    for graph in self._read(file):
+                        if graph.graph.name == body:
+                            return self._add(graph, file, [], None)
+        return None
+
     @cached_property
-    def proves_3510(self) -> bool:
+    def given(self) -> list[CompileDump]:
+        return [dump for dump in self.dumps if dump.given]
+
+    @cached_property
+    def examined(self) -> list[CompileDump]:
+        """The graphs that the user gave, and their bodies."""
+        bodies = {body for dump in self.given for body in dump.bodies}
+        return [dump for dump in self.dumps if dump.given or dump in bodies]
+
+    @cached_property
+    def finals(self) -> list[CompileDump]:
+        """By sub-kernel, schedule result, group and candidate."""
+        finals = [dump for dump in self.dumps if dump.final]
+        return sorted(finals, key=lambda dump: (dump.subkernel, names.candidate_id(dump.name) or ()))
+
+    @cached_property
+    def roots(self) -> list[CompileDump]:
+        """The first graph of each sub-kernel; of a lone file, each graph."""
+        roots = [dump for dump in self.dumps if dump.parent is None and not dump.is_body]
+        if not self.is_tree or any(root.facts.dump.script for root in roots):
+            return roots
+        return list({root.subkernel: root for root in reversed(roots)}.values())[::-1]
+
+    @property
+    def is_tree(self) -> bool:
+        """Whether its graphs are stages of a compile, and not just neighbours in a file."""
+        return bool(self.files.graphs)
+
+    @cached_property
+    def arch(self) -> str | None:
         """One compile is for one chip, so what any of its dumps proves holds for all."""
-        labels = {name.label for name in self.kernel.names}
-        return bool(labels & {"BeforePartition", SUBGRAPH}) or any(m.facts.proves_3510 for m in self.members)
+        named = [file.name for file in self.files.files if file.name]
+        if any(name.label in (labels.LOOPED, labels.SUBGRAPH) for name in named):
+            return "3510"
+        if any(names.has_2201_variant(name.graph) for name in named):
+            return "2201"
+        proved = {dump.facts.arch for dump in self.dumps} - {None}
+        return proved.pop() if len(proved) == 1 else None
+
+    def arch_of(self, dump: CompileDump) -> str | None:
+        return (self.arch if self.is_tree else None) or dump.facts.arch
 
     @cached_property
     def name(self) -> str:
-        """The kernel's name as its first dump spells it, where the file name had to simplify it."""
-        spelled = (m.facts.graph.name for m in self.members if m.facts.dump.label in INPUT_LABELS and self.kernel.names)
-        return next(spelled, self.kernel.name)
+        """The name that its user knows it by."""
+        path, first = self.files.files[0].path, self.dumps[0].facts.dump if self.dumps else None
+        if self.files.name is not None:
+            # The file's name may have had to simplify what the first dump spells out.
+            spelled = [dump.name for dump in self.dumps if dump.label in labels.INPUT_LABELS][:1]
+            simplified = spelled and names.normal_name(spelled[0]) == names.normal_name(self.files.name)
+            return spelled[0] if simplified else self.files.name
+        if first and first.kernel:
+            return first.kernel
+        if first and (path == "-" or os.path.basename(path) == SCRIPT):
+            return kernel_name(first.graph.name, self.files.folder, shares_folder=path == "-")
+        return os.path.basename(path)
+
+    def stem(self, dump: CompileDump) -> str:
+        """What the names of this dump and of its relatives start with."""
+        return names.kernel_stem(self.files.graphs[dump.subkernel]) if self.is_tree else ""
+
+    def suffix(self, dump: CompileDump) -> str:
+        """What tells the dump's graph from the kernel's others. Sub-kernels keep their whole names."""
+        if len(self.files.graphs) != 1:
+            return dump.name
+        return "" if dump.label in labels.TRUNK_LABELS else names.own_suffix(dump.name, self.stem(dump))
+
+    def title(self, dump: CompileDump) -> str:
+        """`00007 AfterDoTiling 0_B0Y0`"""
+        name, suffix = dump.facts.dump.name, self.suffix(dump)
+        if name is None:
+            return f"{os.path.basename(dump.file)} {dump.name}"
+        if dump.is_body:
+            return f"{name.seq:05} {names.body_title(dump.name)}"
+        return f"{name.seq:05} {name.label} {f'group {suffix}' if suffix.isdigit() else clip(suffix, 60)}".rstrip()
 
     @cached_property
     def symbols(self) -> list[str]:
-        return list(dict.fromkeys(name for member in self.members for name in member.facts.symbols))
+        return list(dict.fromkeys(name for dump in self.examined for name in dump.facts.symbols))
+
+
+def _wanted(kernel: KernelFiles, scope: Scope) -> set[int]:
+    """The positions of the files to read."""
+    files = dict(enumerate(kernel.files))
+    if scope == "all":
+        return set(files)
+    if scope == "first":
+        return {position for position, file in files.items() if file.parent is None}
+    given = {position for position, file in files.items() if file.given}
+    if scope == "finals":
+        finals = {position for position in given if (name := files[position].name) and name.label == labels.FINAL}
+        return finals if kernel.whole and finals else given
+    bodies = {
+        p for p, file in files.items() if file.name and file.name.label == labels.SUBGRAPH and file.parent in given
+    }
+    return given | bodies | {parent for position in given if (parent := files[position].parent) is not None}

@@ -1,48 +1,98 @@
-"""The files around a dump: the graphs in a folder, and the body of a VectorFunc."""
+"""From the paths that a user gives to kernels. Each folder is walked once, and each file in it is accounted for."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from ascir_dump.model.dump import Dump
-from ascir_dump.model.names import normal_name
-from ascir_dump.readers.source import STDIN, read
-
-_SUFFIXES = (".txt", ".json", ".pbtxt", ".py")
-_BY_PRODUCTS = ("ge_onnx_", "py_code_", "api_param_", ".")
+from ascir_dump.compiles.kernels import KernelFiles, join_scripts, kernels_in, lone_file
+from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify
+from ascir_dump.compiles.problems import Skipped, Unreadable
+from ascir_dump.model.names import dump_name
 
 
-def _may_hold_a_graph(name: str) -> bool:
-    return name.endswith(_SUFFIXES) and not name.startswith(_BY_PRODUCTS)
+@dataclass
+class Found:
+    paths: list[str]
+    kernels: list[KernelFiles] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    """Every file that is a graph or one of the compiler's by-products. No command may write over one."""
 
 
-def graph_files(root: str) -> Iterator[tuple[str, list[str]]]:
-    """Each folder under `root`, with the names of the files in it that may hold a graph of their own."""
-    refused: list[OSError] = []
-    for folder, subfolders, names in os.walk(root, onerror=refused.append):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        names = [name for name in names if _may_hold_a_graph(name)]
-        if names:
-            yield folder, sorted(names)
-    for error in refused:  # passed on as a file, a folder that cannot be listed is reported like one
-        yield os.path.dirname(error.filename), [os.path.basename(error.filename)]
+def discover(paths: Iterable[str]) -> Found:
+    """A dump that is given by name brings its kernel along, so that its parent and its bodies are at hand."""
+    found = Found(list(paths))
+    walked: set[tuple[int, int]] = set()
+    for path in filter(os.path.isdir, found.paths):
+        _walk(path, found, walked)
+    files = {os.path.abspath(path): path for path in found.paths if not os.path.isdir(path)}
+    seen = {os.path.abspath(file.path) for kernel in found.kernels for file in kernel.files} if files else set()
+    by_folder: dict[str, list[str]] = {}
+    for path in (path for absolute, path in files.items() if absolute not in seen):
+        folder, name = os.path.split(path)
+        if dump_name(name) and os.path.isfile(path):
+            by_folder.setdefault(folder, []).append(name)
+        else:
+            found.kernels.append(lone_file(path))
+    for folder, names in by_folder.items():
+        found.kernels += _kernels_around(folder, names)
+    found.kernels = join_scripts(found.kernels)
+    found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
+    return found
 
 
-def subgraph_name(node_name: str) -> str:
-    """Node `P_VfNode_k` has the body `P_VfSubgraph_k`."""
-    return "_VfSubgraph_".join(node_name.rsplit("_VfNode_", 1))
+def _walk(root: str, found: Found, walked: set[tuple[int, int]]) -> None:
+    """Links are followed, and a folder that two ways lead to is taken once."""
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        try:
+            status = os.stat(folder)
+            if (status.st_dev, status.st_ino) in walked:
+                continue
+            walked.add((status.st_dev, status.st_ino))
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            found.unreadable.append(Unreadable(file=folder, message=f"cannot be read: {error.strerror}"))
+            continue
+        graphs, subfolders = [], []
+        for entry in entries:
+            try:
+                if entry.is_dir():
+                    subfolders += [] if entry.name in KNOWN_FOLDERS else [entry.path]
+                    continue
+                verdict, regular = classify(entry), entry.is_file()
+            except OSError as error:
+                found.unreadable.append(Unreadable(file=entry.path, message=f"cannot be read: {error.strerror}"))
+                continue
+            if verdict.kind != "skipped":
+                found.inputs.append(entry.path)
+            if verdict.kind == "graph" and regular:
+                graphs.append(entry.name)
+            elif verdict.kind == "graph":
+                found.unreadable.append(Unreadable(file=entry.path, message="is not a regular file"))
+            elif verdict.kind == "skipped":
+                found.skipped.append(Skipped(file=entry.path, reason=verdict.reason))
+        for kernel in kernels_in(folder, graphs):
+            if clash := kernel.clash:
+                found.unreadable.append(Unreadable(file=folder, message=clash))
+            else:
+                found.kernels.append(kernel)
+        folders += reversed(subfolders)
 
 
-def find_subgraph(dump: Dump, node_name: str) -> Dump | None:
-    """In the dump's own folder. Should a later compile have left one of the same name, the counter tells them apart."""
-    if dump.file == STDIN:
-        return None
-    wanted, (folder, own) = subgraph_name(node_name), os.path.split(dump.file)
-    with suppress(OSError):
-        names = [name for name in os.listdir(folder or ".") if f"_{normal_name(wanted)}_" in f"_{normal_name(name)}_"]
-        for name in sorted(names, key=lambda name: (-len(os.path.commonprefix([name, own])), name)):
-            if _may_hold_a_graph(name):
-                for body in read(os.path.join(folder, name)):
-                    if body.graph.name == wanted:
-                        return body
-    return None
+def _kernels_around(folder: str, given: list[str]) -> list[KernelFiles]:
+    try:
+        beside = [entry.name for entry in os.scandir(folder or ".") if dump_name(entry.name) and entry.is_file()]
+    except OSError:
+        beside = []
+    wanted = {os.path.join(folder, name) for name in given}
+    kernels: list[KernelFiles] = []
+    for kernel in kernels_in(folder, {*beside, *given}):
+        own = [file.path for file in kernel.files if file.path in wanted]
+        if own and kernel.clash:
+            kernels += map(lone_file, own)
+        elif own:
+            kernels.append(kernel.narrowed_to(wanted))
+    return kernels

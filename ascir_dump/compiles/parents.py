@@ -2,48 +2,67 @@
 
 from collections.abc import Iterator
 
-from ascir_dump.model.labels import SUBGRAPH, TRUNK_LABELS
-from ascir_dump.model.names import DumpName, candidate_id, normal_name, tilings_of
-
-_SCHEDULING = ("BeforeAutoSchedule", "AfterDoTiling")
+from ascir_dump.model import labels
+from ascir_dump.model.names import DumpName, candidate_id, is_merged_group, normal_name, owner_name, tilings_of
 
 
 def parents(names: list[DumpName]) -> list[int | None]:
     """For each dump, the position of its parent. Where that was not dumped, of its nearest ancestor that was."""
-    found: list[int | None] = []
-    latest: dict[str, dict[str, int]] = {}  # graph: label: position
-    trunk: int | None = None  # the latest dump from before the kernel branched
-    scheduling: int | None = None  # the latest BeforeAutoSchedule
-
-    def last(graph: str, *labels: str, but: tuple[str, ...] = ()) -> int | None:
-        positions = latest.get(graph, {}).items()
-        return max((p for label, p in positions if (label in labels if labels else label not in but)), default=None)
-
-    def choices(name: DumpName, graph: str) -> Iterator[int | None]:
-        if name.label in TRUNK_LABELS:
-            yield None if name.label == "AfterDeserialize" else trunk
-            return
-        if name.label == SUBGRAPH:
-            graph = graph.rpartition("_VfSubgraph_")[0]
-        if candidate_id(graph):
-            yield last(graph)
-            yield from (last(tiling, "AfterDoTiling") for tiling in tilings_of(graph))
-        elif name.label == "AfterDoTiling" and scheduling is not None:
-            yield scheduling if graph.startswith(normal_name(names[scheduling].graph)) else None
-        if candidate_id(graph) or name.label == "AfterDoTiling":
-            yield from (last(stem, "BeforeAutoSchedule") for stem in _stems(graph))
-        yield from (last(stem, but=_SCHEDULING) for stem in _stems(graph))
-        yield trunk
-
+    earlier = _Earlier(names)
+    found = []
     for position, name in enumerate(names):
-        graph = normal_name(name.graph)
-        found.append(next((choice for choice in choices(name, graph) if choice is not None), None))
-        latest.setdefault(graph, {})[name.label] = position
-        if name.label in TRUNK_LABELS:
-            trunk = position
-        elif name.label == "BeforeAutoSchedule":
-            scheduling = position
+        found.append(next((parent for parent in earlier.possible_parents(name) if parent is not None), None))
+        earlier.add(position)
     return found
+
+
+class _Earlier:
+    """The dumps that have been written so far."""
+
+    def __init__(self, names: list[DumpName]) -> None:
+        self.names = names
+        self.by_graph: dict[str, list[int]] = {}
+        self.trunk: int | None = None  # the latest dump from before the kernel branched
+        self.converted: int | None = None  # the latest template in which a pass cut the graph into pieces
+        self.group: int | None = None
+
+    def add(self, position: int) -> None:
+        name = self.names[position]
+        self.by_graph.setdefault(normal_name(name.graph), []).append(position)
+        continues = not name.known and self.trunk == position - 1 and name.graph == self.names[position - 1].graph
+        if name.label in labels.TRUNK_LABELS or name.label in labels.UNFOLD_LABELS or continues:
+            self.trunk = position
+        elif name.label.startswith("AfterConvert"):
+            self.converted = position
+        elif name.label == labels.GROUP:
+            self.group = position
+
+    def latest(self, graph: str, label: str | None = None) -> int | None:
+        positions = reversed(self.by_graph.get(graph, []))
+        return next((position for position in positions if label in (None, self.names[position].label)), None)
+
+    def latest_template(self, graph: str) -> int | None:
+        positions = reversed(self.by_graph.get(graph, []))
+        return next((p for p in positions if self.names[p].label not in labels.SCHEDULING_LABELS), None)
+
+    def possible_parents(self, name: DumpName) -> Iterator[int | None]:
+        """The likeliest first."""
+        if name.label in labels.TRUNK_LABELS or name.label in labels.UNFOLD_LABELS:
+            yield None if name.label == labels.DESERIALIZED else self.trunk
+            return
+        graph = owner_name(normal_name(name.graph))
+        candidate = candidate_id(graph) or name.label in (labels.LOOPED, labels.FINAL, labels.SUBGRAPH)
+        if candidate or not name.known:
+            yield self.latest(graph)
+            yield from (self.latest(tiling, labels.TILING) for tiling in tilings_of(graph))
+        elif name.label == labels.TILING and self.group is not None:
+            yield self.group if graph.startswith(normal_name(self.names[self.group].graph)) else None
+        if candidate or name.label == labels.TILING:
+            yield from (self.latest(stem, labels.GROUP) for stem in _stems(graph))
+        yield from map(self.latest_template, _stems(graph))
+        if is_merged_group(graph):
+            yield self.converted
+        yield self.trunk
 
 
 def _stems(name: str) -> Iterator[str]:

@@ -1,134 +1,83 @@
-"""Check whole compiles: every dump, each against its parent, and each fault traced to where it began."""
+"""The `check` document: every dump checked, each against its parent, and each fault traced to where it began."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from pydantic import Field
 
-from ascir_dump.checks import RULES, Finding, RuleContext, Unchecked, check_graph
-from ascir_dump.checks.findings import explains
-from ascir_dump.compiles.compile import Compile, CompileDump, Unreadable
-from ascir_dump.expr import Bindings
-from ascir_dump.model.chips import Target
-from ascir_dump.model.fields import Record
+from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
+from ascir_dump.checks.origins import TracedFault, Tracker, traced
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.problems import Skipped, Unreadable
+from ascir_dump.compiles.schedules import passed_over
+from ascir_dump.documents.gather import FolderDocument, Settings, gather
+from ascir_dump.errors import InputError
+from ascir_dump.model.names import owner_name, short_name
+from ascir_dump.words import listing, quote
 
 
-class TracedFault(Record):
-    """One fault, however many dumps show it."""
-
-    first: Finding
-    or_in: str | None = Field(description="The dump before, if it could not be read: it may have begun there.")
-    later_dumps: int
-    becomes_error: Finding | None = Field(description="Where a fault that began as a warning first is an error.")
-    candidates: list[str] = Field(description="The final candidates that have it.")
-    all_candidates: int
-
-    @property
-    def severity(self) -> str:
-        return "error" if self.becomes_error else self.first.severity
-
-
-class CheckDocument(Record):
+class CheckDocument(FolderDocument):
     """What `ascir-dump check --json` prints. `findings` has every occurrence, and `faults` each fault once."""
 
-    format: Literal[1] = 1
     graphs: int
+    compiles: int = Field(description="The kernels of which more than one stage was checked.")
     findings: list[Finding]
     faults: list[TracedFault]
     unchecked: list[Unchecked]
-    unreadable: list[Unreadable]
+    notes: list[str]
+
+    @property
+    def questions(self) -> int:
+        """What several rules leave open for one reason is one question."""
+        return len({(doubt.file, doubt.graph, doubt.reason) for doubt in self.unchecked})
 
 
-@dataclass(frozen=True)
-class Settings:
-    bindings: Bindings = field(default_factory=dict)
-    target: Target = field(default_factory=Target)
-    ignored: frozenset[str] = frozenset()
-    graph: str | None = None
+def check_document(found: Found, settings: Settings, workers: Workers) -> CheckDocument:
+    gathered = gather(found, partial(check_compile, settings=settings), workers).checked(settings.bindings)
+    document = merged(gathered.parts, gathered.unreadable, gathered.skipped)
+    if settings.graph is not None and not (document.graphs or document.unreadable):
+        raise InputError(f"no graph is named {quote(settings.graph)}", file=found.paths[0])
+    return document
 
 
-Occurrences = dict[CompileDump, list[Finding]]
-"""Those of one fault, in the order of the dumps."""
-
-
-class _Tracker:
-    """Tells a fault that a dump inherits from one that begins in it. Later on it may well trip another rule."""
-
-    def __init__(self) -> None:
-        self.faults: list[Occurrences] = []
-        self._by_node: dict[tuple[CompileDump, str], dict[str, Occurrences]] = {}
-        self._by_rule: dict[tuple[str, str], Occurrences] = {}  # for siblings, which one stage broke alike
-
-    def add(self, member: CompileDump, finding: Finding, related: bool) -> Finding:
-        """`related`: the graphs are stages of one compile, not just neighbours in a file."""
-        key = finding.rule, finding.nodes[0] if finding.nodes else finding.message
-        inherited = (
-            fault
-            for ancestor in member.ancestors
-            for node in finding.nodes
-            for cause, fault in self._by_node.get((ancestor, node), {}).items()
-            if explains(RULES[cause], RULES[finding.rule])
-        )
-        fault = next(inherited, None) or (self._by_rule.get(key) if related else None)
-        if fault is None or next(iter(fault)) is member:
-            self.faults.append(fault := {})
-            self._by_rule.setdefault(key, fault)
-        else:
-            finding = finding.model_copy(update={"began": next(iter(fault)).file})
-        fault.setdefault(member, []).append(finding)
-        for node in finding.nodes:
-            self._by_node.setdefault((member, node), {})[finding.rule] = fault
-        return finding
-
-
-def audit(family: Compile, settings: Settings) -> CheckDocument:
-    chips = settings.target.chips(family.proves_3510)
-    related = bool(family.kernel.names)
-    members = [member for member in family.members if settings.graph in (None, member.facts.graph.name)]
-    by_name = {member.facts.graph.name: member.facts for member in family.members if member.facts.graph.name}
-    tracker = _Tracker()
+def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
+    dumps = [dump for dump in compile.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
+    spare = passed_over(compile, settings.bindings, settings.chips(compile))
+    tracker = Tracker()
     findings: list[Finding] = []
     unchecked: dict[tuple[str, str, str], Unchecked] = {}
-    for member in members:
-        parent = member.parent.facts if member.parent else by_name.get(member.facts.graph.name.rpartition("_VfSub")[0])
-        found, doubts = check_graph(RuleContext(member.facts, settings.bindings, chips, parent))
-        findings += [tracker.add(member, finding, related) for finding in found if finding.rule not in settings.ignored]
+    for dump in dumps:
+        context = RuleContext(dump, settings.bindings, settings.chips(compile, dump), spare.get(dump, ()))
+        found, doubts = check_graph(context, compile.name, settings.ignored)
+        findings += [tracker.add(dump, finding, compile.is_tree) for finding in found]
         for doubt in doubts:
-            if doubt.rule not in settings.ignored:
-                unchecked.setdefault((doubt.rule, doubt.reason, "" if related else doubt.graph), doubt)
-    finals = [member for member in members if member.final and related and len(members) > 1]
+            unchecked.setdefault((doubt.rule, doubt.reason, "" if compile.is_tree else doubt.graph), doubt)
+    staged = compile.is_tree and sum(not dump.is_body for dump in dumps) > 1
+    finals = [dump for dump in dumps if dump.final and staged]
+    too_large = listing(short_name(dump.name) for dump in compile.finals if dump in spare)
+    note = f"{compile.name}: the tiling code passes over {too_large}, too large for the UB at this shape"
     return CheckDocument(
-        graphs=len(members),
+        graphs=len(dumps),
+        compiles=int(staged),
         findings=findings,
-        faults=[_traced(fault, finals) for fault in tracker.faults],
+        faults=[traced(fault, finals) for fault in tracker.faults],
         unchecked=list(unchecked.values()),
-        unreadable=family.unreadable,
+        notes=[note] if spare else [],
     )
 
 
-def _traced(fault: Occurrences, finals: list[CompileDump]) -> TracedFault:
-    everything = [finding for findings in fault.values() for finding in findings]
-    first = everything[0]
-    # What a stage did to the meaning of a graph stays done, although no later dump shows it.
-    lasting = RULES[first.rule].topic == "history"
-    holders = {final: [final, *final.children, *(final.ancestors if lasting else ())] for final in finals}
-    return TracedFault(
-        first=first,
-        or_in=next(iter(fault)).unreadable_parent,
-        later_dumps=len(fault) - 1,
-        becomes_error=next((f for f in everything if f.severity == "error" and first.severity != "error"), None),
-        candidates=[final.facts.graph.name for final in finals if any(holder in fault for holder in holders[final])],
-        all_candidates=len(finals),
-    )
-
-
-def merged(documents: Iterable[CheckDocument]) -> CheckDocument:
-    parts = list(documents)
+def merged(
+    parts: Sequence[CheckDocument], unreadable: Iterable[Unreadable], skipped: Iterable[Skipped]
+) -> CheckDocument:
     return CheckDocument(
         graphs=sum(part.graphs for part in parts),
+        compiles=sum(part.compiles for part in parts),
         findings=[finding for part in parts for finding in part.findings],
         faults=[fault for part in parts for fault in part.faults],
         unchecked=[doubt for part in parts for doubt in part.unchecked],
-        unreadable=[file for part in parts for file in part.unreadable],
+        notes=[note for part in parts for note in part.notes],
+        unreadable=list(unreadable),
+        skipped=list(skipped),
     )

@@ -1,123 +1,175 @@
-"""The `diff` document, for two files or for two compiles."""
+"""The `diff` document, for two files or for two runs."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 from os.path import basename
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import Field
 
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.feasibility import ub_bytes
+from ascir_dump.checks import Finding
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_graphs
-from ascir_dump.compiles.compile import Compile, CompileDump, Unreadable
-from ascir_dump.compiles.kernels import Kernel
+from ascir_dump.compare.pairing import pair_up
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.counterparts import pair_dumps, pair_kernels
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.documents.check import check_compile
+from ascir_dump.documents.gather import FolderDocument, Settings
 from ascir_dump.model.fields import Record
-from ascir_dump.model.labels import SUBGRAPH, TRUNK_LABELS
-from ascir_dump.model.names import dump_name, kernel_stem, normal_name, without_candidate_id
-
-_T = TypeVar("_T")
+from ascir_dump.model.names import dump_name
 
 
-class DiffDocument(Record):
-    """What `ascir-dump diff --json` prints. For two compiles, the changes start at the stage where they part."""
+class UbChange(Record):
+    candidate: str
+    before: int
+    after: int
 
-    format: Literal[1] = 1
+
+class KernelDiff(Record):
+    kernel: str
+    kernel_a: str | None = Field(description="Its name in A. null: A does not have it.")
+    status: Literal["same", "changed", "only-in-a", "only-in-b"]
+    first_stage: str | None = Field(None, description="The first dump that differs.")
+    gained: list[str] = Field([], description="The final candidates that only B has.")
+    lost: list[str] = []  # noqa: RUF012
+    ub: list[UbChange] = Field([], description="The candidates whose UB use changed, with every size at 1.")
+    new_errors: list[Finding] = Field([], description="What `check` finds in B, and not in A.")
+    fixed_errors: list[Finding] = []  # noqa: RUF012
+    inherited: int = 0
+    change_count: int = Field(0, description="Its changes follow each other in `changes`, in the order of the kernels.")
+
+
+class DiffDocument(FolderDocument):
+    """What `ascir-dump diff --json` prints. For two compiles, the changes start at the first stage that differs."""
+
     changes: list[Change]
     compared: int = Field(description="The pairs of graphs.")
     inherited: int = Field(0, description="The pairs that differ only as their parents already did.")
-    unreadable: list[Unreadable] = []  # noqa: RUF012
-
-
-def pair_up(
-    left: Sequence[_T], right: Sequence[_T], *keys: Callable[[_T], Hashable]
-) -> list[tuple[_T | None, _T | None]]:
-    """By the first key, and what is left by the next. Items with equal keys pair in order."""
-    partner: dict[int, int] = {}
-    for key in keys:
-        taken = set(partner.values())
-        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for i, item in enumerate(left):
-            if i not in taken:
-                waiting[key(item)].append(i)
-        for j, item in enumerate(right):
-            if j not in partner and (matches := waiting[key(item)]):
-                partner[j] = matches.popleft()
-    taken = set(partner.values())
-    pairs: list[tuple[_T | None, _T | None]] = [
-        (left[partner[j]] if j in partner else None, y) for j, y in enumerate(right)
-    ]
-    return pairs + [(x, None) for i, x in enumerate(left) if i not in taken]
-
-
-def _changes(a: Facts | None, b: Facts | None, names: bool = True) -> list[Change]:
-    either = b or a
-    assert either
-    if a and b:
-        found = [change for change in diff_graphs(a, b) if names or change.kind != "graph"]
-    else:
-        text = f"{either.graph.name} is only in {'B' if b else 'A'}"
-        found = [Change(kind="only-in-b" if b else "only-in-a", nodes=[], message=text, detail=text)]
-    place = {"graph": either.graph.name, "file_a": a and a.dump.file, "file_b": b and b.dump.file}
-    return [change.model_copy(update=place) for change in found]
+    kernels: list[KernelDiff] = []  # noqa: RUF012
 
 
 def diff_files(a: Sequence[Facts], b: Sequence[Facts]) -> DiffDocument:
-    pairs = pair_up(a, b, lambda facts: facts.graph.name, lambda _: len(a) == len(b) == 1 or object())
-    changes = [change for pair in pairs for change in _changes(*pair)]
+    pairs = pair_up(a, b, lambda facts: facts.graph.name, lambda _: len(a) == len(b) == 1 or None)
+    changes = [change for x, y in pairs for change in _changes(x, y, None)]
     return DiffDocument(changes=changes, compared=sum(all(pair) for pair in pairs))
 
 
-def diff_compiles(a: Sequence[Kernel], b: Sequence[Kernel]) -> DiffDocument:
+def diff_runs(a: Found, b: Found, settings: Settings, workers: Workers) -> DiffDocument:
+    pairs = pair_kernels(a, b)
+    parts = list(workers.map(partial(_diff_kernels, settings), pairs, lambda p: sum(len(k.files) for k in p if k)))
+    return DiffDocument(
+        changes=[change for part in parts for change in part.changes],
+        compared=sum(part.compared for part in parts),
+        inherited=sum(part.inherited for part in parts),
+        kernels=[kernel for part in parts for kernel in part.kernels],
+        unreadable=[*a.unreadable, *b.unreadable, *(file for part in parts for file in part.unreadable)],
+        skipped=a.skipped + b.skipped,
+    )
+
+
+def _changes(a: Facts | None, b: Facts | None, kernel: str | None) -> list[Change]:
+    """Within a kernel, graphs are paired by their place in it, and so their names are no difference."""
+    either = b or a
+    assert either
+    if a and b:
+        found = [change for change in diff_graphs(a, b) if kernel is None or change.kind != "graph"]
+    else:
+        found = [_only_in(either.graph.name, in_b=b is not None)]
+    place = {"kernel": kernel, "graph": either.graph.name, "file_a": a and a.dump.file, "file_b": b and b.dump.file}
+    return [change.model_copy(update=place) for change in found]
+
+
+def _only_in(what: str, in_b: bool) -> Change:
+    text = f"{what} is only in {'B' if in_b else 'A'}"
+    return Change(kind="only-in-b" if in_b else "only-in-a", nodes=[], message=text, detail=text)
+
+
+def _diff_kernels(settings: Settings, pair: tuple[KernelFiles | None, KernelFiles | None]) -> DiffDocument:
+    a, b = (files and Compile(files) for files in pair)
+    compiles = [compile for compile in (a, b) if compile]
+    unreadable = [file for compile in compiles for file in compile.unreadable]
+    if not all(compile.dumps for compile in compiles):
+        return DiffDocument(changes=[], compared=0, unreadable=unreadable)
+    if a and b:
+        return _diff_compiles(a, b, settings).model_copy(update={"unreadable": unreadable})
+    name = compiles[0].name
+    kernel = KernelDiff(
+        kernel=name,
+        kernel_a=a and name,
+        status="only-in-b" if b else "only-in-a",
+        new_errors=_errors(b, settings) if b else [],
+        change_count=1,
+    )
+    change = _only_in(f"kernel {name}", in_b=b is not None).model_copy(update={"kernel": name})
+    return DiffDocument(changes=[change], compared=0, kernels=[kernel], unreadable=unreadable)
+
+
+def _diff_compiles(a: Compile, b: Compile, settings: Settings) -> DiffDocument:
+    pairs = [(x, y) for x, y in pair_dumps(a, b) if not (_is_damaged_in(a, y, x) or _is_damaged_in(b, x, y))]
+    known: dict[CompileDump, set[Hashable]] = {}
     changes: list[Change] = []
-    unreadable: list[Unreadable] = []
-    compared = inherited = 0
-    for x, y in pair_up(a, b, _place, lambda k: normal_name(k.name), lambda _: len(a) == len(b) == 1 or object()):
-        families = [Compile(kernel) for kernel in (x, y) if kernel]
-        unreadable += [file for family in families for file in family.unreadable]
-        if len(families) == 1 and families[0].members:
-            text = f"kernel {families[0].name} is only in {'B' if y else 'A'}"
-            changes.append(Change(kind="only-in-b" if y else "only-in-a", nodes=[], message=text, detail=text))
-        elif len(families) == 2:
-            for paired, found, new in _stages(*families):
-                compared += paired
-                inherited += bool(found and not new)
-                changes += new
-    return DiffDocument(changes=changes, compared=compared, inherited=inherited, unreadable=unreadable)
-
-
-def _place(kernel: Kernel) -> Hashable:
-    return normal_name(kernel.name), basename(kernel.folder)
-
-
-def _is_unreadable(member: CompileDump, other: Compile) -> bool:
-    """Whether the other compile has this dump too, but damaged. Then nothing can be said of the pair."""
-    names = (dump_name(basename(file)) for file in (member.file, *(problem.file for problem in other.unreadable)))
-    own, *damaged = (name[1:] if name else None for name in names)
-    return own is not None and own in damaged
-
-
-def _stages(a: Compile, b: Compile) -> Iterator[tuple[bool, list[Change], list[Change]]]:
-    """For each dump in order: whether both have it, how it differs, and what of that is new at this stage."""
-    stems = {member: kernel_stem(family.kernel.name) for family in (a, b) for member in family.members}
-
-    def key(member: CompileDump) -> tuple[str, str | None]:
-        name, label = normal_name(member.facts.graph.name), member.facts.dump.label
-        return "" if label in TRUNK_LABELS else name.removeprefix(stems[member]), label
-
-    def order(pair: tuple[CompileDump | None, CompileDump | None]) -> tuple[int, bool, bool]:
-        """A subgraph has its parent's counter. It goes first, as it is the closer look at the same difference."""
-        member = pair[1] or pair[0]
-        name = dump_name(basename(member.file)) if member else None
-        return (name.seq, not all(pair), name.label != SUBGRAPH) if name else (0, False, False)
-
-    known: dict[CompileDump, set[str]] = {}
-    pairs = pair_up(a.members, b.members, key, lambda member: (without_candidate_id(key(member)[0]), key(member)[1]))
-    for x, y in sorted(pairs, key=order):
-        if (x is None and y and _is_unreadable(y, a)) or (y is None and x and _is_unreadable(x, b)):
-            continue
-        found = _changes(x.facts if x else None, y.facts if y else None, names=False)
+    inherited = 0
+    for x, y in pairs:
+        found = _changes(x.facts if x else None, y.facts if y else None, b.name)
         above = next((known[ancestor] for ancestor in y.ancestors if ancestor in known), set()) if y else set()
         if x and y:
-            known[y] = {change.message for change in found}
-        yield bool(x and y), found, [change for change in found if change.message not in above]
+            known[y] = {(change.detail, node) for change in found for node in change.nodes or [""]}
+        new = [part for change in found if (part := _new_part(change, above))]
+        inherited += bool(found and not new)
+        changes += new
+    kernel = KernelDiff(kernel=b.name, kernel_a=a.name, status="same")
+    if changes:
+        before, after = _errors(a, settings), _errors(b, settings)
+        finals = [(x, y) for x, y in pairs if all(dump.final for dump in (x, y) if dump)]
+        kernel = KernelDiff(
+            kernel=b.name,
+            kernel_a=a.name,
+            status="changed",
+            first_stage=changes[0].file_b or changes[0].file_a,
+            gained=[b.suffix(y) for x, y in finals if y and not x],
+            lost=[a.suffix(x) for x, y in finals if x and not y],
+            ub=[change for x, y in finals if x and y and (change := _ub_change(b.suffix(y), x.facts, y.facts))],
+            new_errors=_beyond(after, before),
+            fixed_errors=_beyond(before, after),
+            inherited=inherited,
+            change_count=len(changes),
+        )
+    return DiffDocument(changes=changes, compared=sum(map(all, pairs)), inherited=inherited, kernels=[kernel])
+
+
+def _is_damaged_in(side: Compile, dump: CompileDump | None, partner: CompileDump | None) -> bool:
+    """Whether this side has the dump's partner too, but cannot read it. Then nothing can be said of the pair."""
+    if partner or dump is None or (own := dump.facts.dump.name) is None:
+        return False
+    return any(name and name[1:] == own[1:] for name in (dump_name(basename(f.file)) for f in side.unreadable))
+
+
+def _new_part(change: Change, above: set[Hashable]) -> Change | None:
+    """What the two parents did not already differ in."""
+    if not change.nodes:
+        return None if (change.detail, "") in above else change
+    if not (nodes := [node for node in change.nodes if (change.detail, node) not in above]):
+        return None
+    return change.of_nodes(nodes) if change.per_node else change
+
+
+def _ub_change(candidate: str, a: Facts, b: Facts) -> UbChange | None:
+    before, after = ub_bytes(a, {}), ub_bytes(b, {})
+    if before is None or after is None or before == after:
+        return None
+    return UbChange(candidate=candidate, before=before, after=after)
+
+
+def _errors(compile: Compile, settings: Settings) -> list[Finding]:
+    return [fault.first for fault in check_compile(compile, settings).faults if fault.severity == "error"]
+
+
+def _beyond(errors: list[Finding], known: list[Finding]) -> list[Finding]:
+    """Those that are left when each known error has accounted for one of its rule, on its own node if possible."""
+    pairs = pair_up(known, errors, lambda error: (error.rule, *error.nodes[:1]), lambda error: error.rule)
+    return [error for partner, error in pairs if error and not partner]

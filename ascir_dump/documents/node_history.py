@@ -1,55 +1,96 @@
 """One node's way through a compile: where it appeared, each field that changed, and where it went."""
 
+from contextlib import suppress
+from functools import partial
+
+from ascir_dump.analysis.lookup import find_name
 from ascir_dump.compare.changes import Change
-from ascir_dump.compare.graphs import diff_graphs
+from ascir_dump.compare.graphs import diff_matched
+from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.documents.passes import DumpStep, step
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.documents.gather import Settings, gather
+from ascir_dump.documents.passes import DumpStep, PassesDocument, step
+from ascir_dump.errors import InputError
+from ascir_dump.words import listing
 
 
-def node_history(family: Compile, name: str) -> list[DumpStep]:
-    """A step for each dump. Its summary is empty if it did nothing to the node. Renamings are followed."""
-    called: dict[CompileDump | None, str | None] = {None: None}
+def history_document(found: Found, query: str, settings: Settings, workers: Workers) -> PassesDocument:
+    gathered = gather(found, partial(_histories, query=query), workers).checked(settings.bindings)
+    names = (name for histories in gathered.parts for name in histories)
+    name = find_name(query, names) if gathered.parts else None
+    dumps = [step for histories in gathered.parts for step in histories.get(name or "", ())]
+    return PassesDocument(node=name, dumps=dumps, kernels=[], unreadable=gathered.unreadable, skipped=gathered.skipped)
+
+
+def _histories(compile: Compile, query: str) -> dict[str, list[DumpStep]]:
+    """Every node's name, with its history if this kernel alone would take the query to mean it."""
+    histories: dict[str, list[DumpStep]] = {node.name: [] for dump in compile.dumps for node in dump.facts.nodes}
+    with suppress(InputError):
+        name = find_name(query, histories)
+        histories[name] = node_history(compile, name)
+    return histories
+
+
+def node_history(compile: Compile, name: str) -> list[DumpStep]:
+    """A step for each dump. Its summary is empty if it did nothing to the node. Renamings and copies are followed."""
+    followed: dict[CompileDump | None, list[int]] = {None: []}
+    known_as = {name}
     history = []
-    for member in family.members:
-        before, named = called[member.parent], member.facts.flow.named
-        changes: list[Change] = []
-        if member.parent and before and not member.facts.graph.is_subgraph:
-            changes = [c for c in diff_graphs(member.parent.facts, member.facts, every_field=True) if c.nodes]
-        renamed = next((c.nodes[1] for c in changes if c.kind == "renamed" and c.nodes[0] == before), None)
-        earlier = [called[ancestor] for ancestor in member.ancestors]
-        now = called[member] = next((n for n in (renamed, *earlier, name) if n and n in named), None)
-        changes = [c for c in changes if {before, now} & {*c.nodes}]
-
-        if member.facts.graph.is_subgraph:
-            said = "is in this body" if now else ""
-        elif now and not before:
-            index = named[now][0]
-            operands = ", ".join(member.facts.names(member.facts.flow.producers(index)))
-            said = f"appears as [{index}] {member.facts.nodes[index].op}({operands})"
-        elif before and not now:
-            said = _fate(member, before)
-        else:
-            said = "; ".join([*(change.detail for change in changes), *_allocation(member, now)])
-        history.append(step(family, member, said, changes))
+    for dump in compile.dumps:
+        before, facts = followed.get(dump.parent, []), dump.facts
+        now: list[int] = []
+        said, changes = "", []
+        if dump.matching and before:
+            fates = [dump.matching.fate(old) for old in before]
+            now = [new for fate in fates if fate.kind in ("kept", "split") for new in fate.nodes]
+            changes = _changes(dump.matching, before, now)
+            said = _what_happened(dump.matching, before, now, changes)
+        elif dump.is_body:
+            said = "is in this body" if any(name in facts.flow.named for name in known_as) else ""
+        elif now := facts.flow.named.get(name, [])[:1]:
+            operands = ", ".join(facts.names(facts.flow.producers(now[0])))
+            said = f"appears as [{now[0]}] {facts.nodes[now[0]].op}({operands})"
+        followed[dump] = now
+        known_as.update(facts.names(now))
+        history.append(step(compile, dump, said, changes))
     return history
 
 
-def _allocation(member: CompileDump, name: str | None) -> list[str]:
-    if name is None or member.parent is None or member.parent.facts.storage.containers:
-        return []
-    index = member.facts.flow.named[name][0]
-    homes = member.facts.storage.homes
-    return [f"{tenant.name} in {home}" for tenant, home in homes.items() if tenant.index == index]
+def _changes(matching: Matching, before: list[int], now: list[int]) -> list[Change]:
+    names = {*matching.a.names(before), *matching.b.names(now)}
+    return [change for change in diff_matched(matching, every_field=True) if names.intersection(change.nodes)]
 
 
-def _fate(member: CompileDump, name: str) -> str:
-    assert member.parent
-    for child in member.children:
-        if child.facts.graph.is_subgraph and name in child.facts.flow.named:
-            return f"fused into {child.facts.graph.name.replace('_VfSubgraph_', '_VfNode_')}"
-    old, new = member.parent.facts, member.facts
-    for use in old.flow.uses(old.flow.named[name][0]):
-        reader = old.nodes[use.consumer].name
-        if reader in new.flow.named and (edge := new.flow.source(new.flow.named[reader][0], use.input)):
-            return f"removed; {reader} now reads {new.nodes[edge.producer].name}"
+def _what_happened(matching: Matching, before: list[int], now: list[int], changes: list[Change]) -> str:
+    if not now:
+        return fate_in_words(matching, before[0])
+    clauses = [fate_in_words(matching, old) for old in before if matching.fate(old).kind == "split"]
+    names = set(matching.b.names(now))
+    for change in changes:
+        if change.kind != "removed" and not (change.kind == "renamed" and clauses):
+            own = change.per_node and len(names) > 1
+            clauses.append(change.of_nodes([n for n in change.nodes if n in names]).message if own else change.detail)
+    if not matching.a.storage.containers:
+        clauses += [
+            f"{tenant.name} in {home}" for tenant, home in matching.b.storage.homes.items() if tenant.index in now
+        ]
+    return "; ".join(clauses)
+
+
+def fate_in_words(matching: Matching, old: int) -> str:
+    fate = matching.fate(old)
+    names = matching.b.names(fate.nodes)
+    match fate.kind:
+        case "kept":
+            return f"is now {names[0]}"
+        case "split":
+            return f"split into {listing(names)}"
+        case "fused":
+            return f"fused into {names[0]}"
+        case "replaced":
+            return f"removed; the {matching.b.nodes[fate.nodes[0]].op} {names[0]} takes its place"
+        case "removed":
+            return f"removed; {names[0]} now reads {names[1]}" if names[1:] else "removed"
     return "is no longer in this graph"

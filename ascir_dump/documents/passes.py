@@ -1,16 +1,26 @@
 """The `passes` document: each kernel's dumps, what each step changed, and the candidates that came of it."""
 
-from typing import Literal
+from functools import partial
+from typing import NamedTuple
 
 from pydantic import Field
 
-from ascir_dump.compare.changes import Change, summary
-from ascir_dump.compare.graphs import diff_graphs
-from ascir_dump.compiles.compile import Compile, CompileDump, Unreadable
-from ascir_dump.documents.check import CheckDocument, Settings, TracedFault
-from ascir_dump.documents.memory import GraphMemory, candidates
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.checks.origins import TracedFault
+from ascir_dump.compare.changes import Change
+from ascir_dump.compare.graphs import diff_matched
+from ascir_dump.compare.summary import summary
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.documents.check import CheckDocument, check_compile
+from ascir_dump.documents.gather import FolderDocument, Gathered, Settings, gather
+from ascir_dump.documents.memory.build import candidates
+from ascir_dump.documents.memory.schema import GraphMemory
+from ascir_dump.model import labels
 from ascir_dump.model.fields import Record
-from ascir_dump.words import count, listing
+from ascir_dump.model.graph import AxisType
+from ascir_dump.words import all_of, count, listing
 
 
 class DumpStep(Record):
@@ -21,6 +31,8 @@ class DumpStep(Record):
     parent: str | None = Field(description="The file that it was made from, or its nearest ancestor that was dumped.")
     summary: str = Field(description="Empty if the step changed nothing. With --node, what it did to that node.")
     changes: list[Change]
+    title: str = Field(description="`00007 AfterDoTiling 0_B0Y0`: the counter finds the file.")
+    tiling: str | None = Field(description="Of an AfterDoTiling dump, its code in words.")
 
 
 class KernelPasses(Record):
@@ -33,57 +45,89 @@ class KernelPasses(Record):
     dropped: list[str] = Field(description="The files of the tilings from which no final candidate came.")
 
 
-class PassesDocument(Record):
+class PassesDocument(FolderDocument):
     """What `ascir-dump passes --json` prints."""
 
-    format: Literal[1] = 1
     node: str | None = None
     dumps: list[DumpStep]
     kernels: list[KernelPasses]
-    unreadable: list[Unreadable]
 
 
-def kernel_passes(family: Compile, settings: Settings, report: CheckDocument) -> KernelPasses:
-    finished = any(member.final for member in family.members)
-    tilings = (m for m in family.members if m.facts.dump.label in ("AfterDoTiling", "BeforePartition"))
+class Tree(NamedTuple):
+    kernel: KernelPasses
+    steps: list[DumpStep]
+
+
+def passes_trees(found: Found, settings: Settings, workers: Workers, with_steps: bool) -> Gathered[Tree]:
+    return gather(found, partial(_tree, settings=settings, with_steps=with_steps), workers).checked(settings.bindings)
+
+
+def passes_document(trees: Gathered[Tree]) -> PassesDocument:
+    return PassesDocument(
+        dumps=[step for tree in trees.parts for step in tree.steps],
+        kernels=[tree.kernel for tree in trees.parts],
+        unreadable=trees.unreadable,
+        skipped=trees.skipped,
+    )
+
+
+def _tree(compile: Compile, settings: Settings, with_steps: bool) -> Tree:
+    return Tree(
+        kernel_passes(compile, settings, check_compile(compile, settings)), steps(compile) if with_steps else []
+    )
+
+
+def kernel_passes(compile: Compile, settings: Settings, report: CheckDocument) -> KernelPasses:
+    tilings = [dump for dump in compile.dumps if dump.label in (labels.TILING, labels.LOOPED) and compile.finals]
     return KernelPasses(
-        name=family.name,
-        folder=family.kernel.folder,
-        dumps=len(family.members),
+        name=compile.name,
+        folder=compile.files.folder,
+        dumps=len(compile.dumps),
         faults=report.faults,
-        unchecked=len(report.unchecked),
-        candidates=candidates(family, settings.bindings, settings.target),
-        dropped=[m.file for m in tilings if finished and not m.final and not m.children],
+        unchecked=report.questions,
+        candidates=candidates(compile, settings),
+        dropped=[dump.file for dump in tilings if not dump.final and not dump.children],
     )
 
 
-def step(family: Compile, member: CompileDump, said: str, changes: list[Change]) -> DumpStep:
-    return DumpStep(
-        file=member.file,
-        kernel=family.name,
-        graph=member.facts.graph.name,
-        stage=member.facts.dump.label or str(member.facts.stage),
-        parent=member.parent.file if member.parent else None,
-        summary=said,
-        changes=changes,
-    )
-
-
-def steps(family: Compile) -> list[DumpStep]:
+def steps(compile: Compile) -> list[DumpStep]:
     found = []
-    for member in family.members:
-        facts, changes = member.facts, []
-        if facts.graph.is_subgraph:
+    for dump in compile.dumps:
+        facts, changes = dump.facts, []
+        if dump.is_body:
             body = [node.name for _, node in facts.compute if node.kind not in ("load", "store")]
             said = f"the body of a VectorFunc: {listing(body, 4)}"
-        elif member.parent:
-            changes = [change for change in diff_graphs(member.parent.facts, facts) if change.kind != "graph"]
+        elif dump.matching:
+            changes = [change for change in diff_matched(dump.matching) if change.kind != "graph"]
             said = summary(changes)
         else:
-            said = (
-                f"{count(len(facts.nodes), 'node')} over {listing(axis.name for axis in facts.graph.axes) or 'no axes'}"
-            )
-        if member.unreadable_parent:
+            axes = listing(axis.name for axis in facts.graph.axes) or "no axes"
+            said = f"{count(len(facts.nodes), 'node')} over {axes}"
+        if dump.unreadable_parent:
             said = f"with the unreadable dump before it: {said or 'no change'}"
-        found.append(step(family, member, said, changes))
+        found.append(step(compile, dump, said, changes))
     return found
+
+
+def step(compile: Compile, dump: CompileDump, said: str, changes: list[Change]) -> DumpStep:
+    return DumpStep(
+        file=dump.file,
+        kernel=compile.name,
+        graph=dump.name,
+        stage=dump.label or str(dump.facts.stage),
+        parent=dump.parent.file if dump.parent else None,
+        summary=said,
+        changes=changes,
+        title=compile.title(dump),
+        tiling=_tiling_in_words(dump.facts) if dump.label == labels.TILING else None,
+    )
+
+
+def _tiling_in_words(facts: Facts) -> str | None:
+    def origins(kind: AxisType) -> str:
+        found = {origin for axis in facts.axes.of_type(kind) for origin in facts.axes.origins(axis.name)}
+        return all_of(axis.name for axis in facts.graph.axes if axis.name in found)
+
+    # In phase 1 of a multi-core reduce, a merged axis is yet to become the one that is spread over the cores.
+    cores, tiles = origins("block_outer") or origins("merged"), origins("tile_inner")
+    return ", ".join(f"{verb} {axes}" for verb, axes in (("cores over", cores), ("tiles", tiles)) if axes) or None

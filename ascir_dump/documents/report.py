@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import Compile
-from ascir_dump.documents.check import CheckDocument, Settings, audit
-from ascir_dump.documents.explain.explainer import Explainer, body_of
+from ascir_dump.documents.check import CheckDocument, check_compile
+from ascir_dump.documents.explain.explainer import Explainer
 from ascir_dump.documents.explain.schema import Explanation
-from ascir_dump.documents.memory import GraphMemory, graph_memory
+from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.memory.build import graph_memory
+from ascir_dump.documents.memory.schema import GraphMemory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
 from ascir_dump.model.stages import Stage
 
@@ -21,21 +23,20 @@ class DumpSurvey(NamedTuple):
 
 
 class Survey:
-    def __init__(self, family: Compile, settings: Settings) -> None:
-        self.family = family
+    def __init__(self, compile: Compile, settings: Settings) -> None:
+        self.compile = compile
         self.settings = settings
-        self.check: CheckDocument = audit(family, settings)
-        self.kernel: KernelPasses = kernel_passes(family, settings, self.check)
+        self.check: CheckDocument = check_compile(compile, settings)
+        self.kernel: KernelPasses = kernel_passes(compile, settings, self.check)
 
     def dumps(self) -> Iterator[DumpSurvey]:
-        bindings, chips = self.settings.bindings, self.settings.target.chips(self.family.proves_3510)
-        for member, step in zip(self.family.members, steps(self.family), strict=True):
-            facts = member.facts
-            at_hand = [other.facts for other in member.children or self.family.members]
-            explainer = Explainer(facts, bindings)
+        name, bindings = self.compile.name, self.settings.bindings
+        for dump, step in zip(self.compile.dumps, steps(self.compile), strict=True):
+            facts, chips = dump.facts, self.settings.chips(self.compile, dump)
+            explainer = Explainer(facts, name, bindings, chips)
             yield DumpSurvey(
                 facts,
                 step,
-                [explainer.explain(index, body_of(facts, index, at_hand)) for index in range(len(facts.nodes))],
-                graph_memory(facts, bindings, chips) if facts.stage == Stage.ALLOCATED else None,
+                [explainer.explain(index) for index in range(len(facts.nodes))],
+                graph_memory(facts, name, bindings, chips) if facts.stage == Stage.ALLOCATED else None,
             )

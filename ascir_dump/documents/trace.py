@@ -1,21 +1,24 @@
 """The `trace` document: a kernel's loops with their bounds, and how often each node runs."""
 
 from functools import cached_property
-from typing import Literal
 
 from pydantic import Field
 
-from ascir_dump.analysis.bindings import amount, own_bindings, pending, set_hint, unbound
+from ascir_dump.analysis.bindings import amount, own_bindings, pending, refuse_unknown, set_hint, unbound
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.feasibility import cannot_run
 from ascir_dump.analysis.loops.calls import CallCounter, Loops
 from ascir_dump.analysis.loops.cost_model import CostModel, Estimate
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.loops.unroll import Step, Unroller
+from ascir_dump.compiles.selection import Picked
+from ascir_dump.documents.gather import FolderDocument, Settings
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, minimum
 from ascir_dump.model.axes import INNER
+from ascir_dump.model.chips import Chip
 from ascir_dump.model.fields import Record
 
 
@@ -53,6 +56,7 @@ class NodeTrace(Record):
     name: str
     index: int
     op: str
+    operands: list[int | None] = Field(description="The nodes that it reads. null: unconnected or dangling.")
     loops: list[str]
     cached: str | None = Field(description="Why the cost model takes it for cached.")
     estimated_calls: int | float | None
@@ -65,6 +69,7 @@ class NodeTrace(Record):
 
 
 class GraphTrace(Record):
+    kernel: str
     graph: str
     file: str
     set: dict[str, int]
@@ -77,13 +82,26 @@ class GraphTrace(Record):
     nodes: list[NodeTrace]
     unrolled: list[Step] | None
     notes: list[str]
+    warnings: list[str] = Field(description="Why it cannot run at these sizes.")
 
 
-class TraceDocument(Record):
+class TraceDocument(FolderDocument):
     """What `ascir-dump trace --json` prints."""
 
-    format: Literal[1] = 1
     graphs: list[GraphTrace]
+
+
+def trace_document(
+    picked: Picked, settings: Settings, core: int = 0, max_trip_count: int | None = None
+) -> TraceDocument:
+    """With `max_trip_count`, each run is also unrolled."""
+    compile = picked.compile
+    refuse_unknown(settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
+    traces = [
+        Tracer(dump.facts, settings.bindings, core).trace(compile.name, settings.chips(compile, dump), max_trip_count)
+        for dump in picked.dumps
+    ]
+    return TraceDocument(graphs=traces, unreadable=picked.unreadable, skipped=picked.skipped)
 
 
 class Tracer:
@@ -103,17 +121,20 @@ class Tracer:
             return "a subgraph runs within one call of its VectorFunc: trace its parent"
         if facts.cube_tiled:
             return "the loops of a cube kernel follow tiling data that no dump holds"
+        if "loop_axes" in facts.graph.unrecorded:
+            return "this form does not record the nodes' loop axes"
         if not facts.has_loops:
             return "only a later stage chooses the loops"
         return None
 
-    def trace(self, max_trip_count: int | None = None) -> GraphTrace:
+    def trace(self, kernel: str, chips: list[Chip], max_trip_count: int | None = None) -> GraphTrace:
         """With `max_trip_count`, the run is also unrolled."""
         facts, model = self.facts, self.model
         looped = facts.has_loops and not facts.graph.is_subgraph
         sizes = [facts.axes.by_name[a].size for path in set(facts.paths) for a in path if a in facts.axes.by_name]
         needed = [self.run.cores, *(size.at(self.values) for size in sizes)]
         return GraphTrace(
+            kernel=kernel,
             graph=facts.graph.name,
             file=facts.dump.file,
             set=self.values,
@@ -135,6 +156,7 @@ class Tracer:
             nodes=[self.node(index) for index, _ in facts.compute],
             unrolled=None if max_trip_count is None or self.no_run else Unroller(self.run, max_trip_count).steps(),
             notes=[self.no_run] if self.no_run else [],
+            warnings=cannot_run(facts, self.values, chips),
         )
 
     def node(self, index: int) -> NodeTrace:
@@ -155,6 +177,7 @@ class Tracer:
             name=node.name,
             index=index,
             op=node.op,
+            operands=[edge and edge.producer for edge in self.facts.flow.sources(index)],
             loops=list(self.facts.paths[index]),
             cached=None if doubt else self.model.cached.get(index),
             estimated_calls=value if value is None or isinstance(value, int) else float(value),

@@ -60,6 +60,19 @@ def read_attr(text: str) -> Attr:
     return value if attr_text(value) == text else RawAttr(text)
 
 
+def scalar_value(value: Attr) -> int | float | None:
+    """The number that a Scalar's `value` spells in C++. None if it spells none."""
+    if isinstance(value, int | float):
+        return value
+    text = value.strip() if isinstance(value, str) else ""
+    if text in ("true", "false"):
+        return int(text == "true")
+    if re.fullmatch(r"[-+]?[0-9]{1,40}", text):
+        return int(text)
+    number = re.fullmatch(r"(?i)([-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?|nan))f?", text)
+    return float(number[1]) if number else None
+
+
 def _float_text(value: float) -> str:
     """A float32 in 6 digits if they identify it, else in 9."""
     if abs(value) > 3.4e38:

@@ -2,16 +2,22 @@
 
 from typing import NamedTuple
 
+from ascir_dump.errors import InputError
+from ascir_dump.words import listing
+
 
 class Chip(NamedTuple):
     arch: str
     ub_bytes: int
     queues: int  # the most input queues, and the most output queues
+    cores: int  # the most vector cores that any chip of the arch has
+    platform: str  # the arch whose ops and passes it has
 
 
-CHIPS = {"2201": Chip("2201", 196_608, 4), "3510": Chip("3510", 253_952, 14)}
+CHIPS = {"2201": Chip("2201", 196_608, 4, 48, "2201"), "3510": Chip("3510", 253_952, 14, 72, "3510")}
 
-WRONG_ARCH = "this dump was made for arch 3510, and is judged for the other because --arch says so"
+_LIKE_3510 = "5102"  # its UB size is not known
+ARCHS = (*CHIPS, _LIKE_3510)
 
 TILING_MARGIN = 256
 """The bytes of UB that the tiling solver leaves unused."""
@@ -23,7 +29,23 @@ class Target(NamedTuple):
     arch: str | None = None
     ub_size: int | None = None
 
-    def chips(self, proves_3510: bool) -> list[Chip]:
-        """Every chip that it may be."""
-        arch = self.arch or ("3510" if proves_3510 else None)
+    def checked(self) -> "Target":
+        if self.arch not in (None, *ARCHS):
+            raise InputError(f"arch must be one of the strings {listing(ARCHS)}")
+        if self.arch == _LIKE_3510 and self.ub_size is None:
+            raise InputError(f"the UB size of arch {_LIKE_3510} is not known: give it with --ub-size")
+        return self
+
+    def chips(self, proved: str | None) -> list[Chip]:
+        """Every chip that it may be. `proved` is the arch that the dumps show, if they show one."""
+        if self.arch == _LIKE_3510 and self.ub_size:
+            return [CHIPS["3510"]._replace(arch=_LIKE_3510, ub_bytes=self.ub_size)]
+        arch = self.arch or proved
         return [c._replace(ub_bytes=self.ub_size or c.ub_bytes) for c in CHIPS.values() if arch in (None, c.arch)]
+
+
+def wrong_arch(proved: str | None, chips: list[Chip]) -> str | None:
+    """A note, if --arch contradicts the dump."""
+    if proved is None or any(chip.platform == proved for chip in chips):
+        return None
+    return f"this dump was made for arch {proved}, and is judged for {chips[0].arch} because --arch says so"

@@ -84,6 +84,12 @@ class Dataflow:
         """The tensor on an edge, where that is known."""
         return None if edge is None or edge.output is None else self.nodes[edge.producer].outputs[edge.output]
 
+    def dtype(self, edge: Edge) -> str | None:
+        """Where it is not recorded which output is read, they may still all have one dtype."""
+        outputs = self.nodes[edge.producer].outputs
+        dtypes = {y.dtype for y in outputs} if edge.output is None else {outputs[edge.output].dtype}
+        return dtypes.pop() if len(dtypes) == 1 else None
+
     def operand(self, node: int, port: int = 0) -> Tensor | None:
         return self.tensor(self.source(node, port))
 

@@ -16,6 +16,14 @@ class Dump:
     file: str = "<graph>"
     notes: tuple[str, ...] = ()
     """What a reader of the views should know about how the file was read."""
+    flat: bool = False
+    """Whether it is a flat dump, as the compilers before 9.1 write."""
+    script: bool = False
+    """Whether it is a builder script, and so the compiler's input."""
+    kernel: str | None = None
+    """What a script says of the graph: the name of its FusedGraph, its chip, and the ATen ops that it stands for."""
+    arch: str | None = None
+    aten_ops: tuple[str, ...] = ()
 
     @cached_property
     def name(self) -> DumpName | None:

@@ -185,6 +185,12 @@ class Node(Record):
             return offset
         return parse(str(offset) if type(offset) is int and abs(offset) < 2**64 else NULL)
 
+    @property
+    def argument(self) -> int | None:
+        """Which of the kernel's inputs or outputs it is; in a VectorFunc's body, which of the caller's."""
+        index = self.attrs.get("index")
+        return index if type(index) is int and index >= 0 else None
+
     def output_name(self, output: int | None) -> str:
         """`name.y`, or `name.y[1]` where there are several."""
         if len(self.outputs) <= 1 and not output:
@@ -216,6 +222,12 @@ _DERIVED = {
     "reuse_id": "this form does not record reuse_id: it is derived from the consumers, and may be numbered differently",
     "names": "this form stores some nodes under an earlier name: the current names are derived from their consumers",
 }
+_UNRECORDED = {
+    "loop_axes": "this form does not record the nodes' loop axes",
+    "tmp_buffers": "this form does not record the nodes' scratch space",
+    "axes": "this dump has no axis table: it was trimmed to its nodes",
+    "end": "this graph may be incomplete: it was not built to the end, or its file is cut off",
+}
 
 
 class AscGraph(Record):
@@ -228,6 +240,9 @@ class AscGraph(Record):
     derived: tuple[Literal["buf_num", "reuse_id", "names"], ...] = Field(
         (), description="Fields that the source did not record, and that were rebuilt by the compiler's rules."
     )
+    unrecorded: tuple[Literal["loop_axes", "tmp_buffers", "axes", "end"], ...] = Field(
+        (), description="What the source left out, and what is therefore unknown, and not empty."
+    )
 
     @property
     def is_subgraph(self) -> bool:
@@ -238,6 +253,11 @@ class AscGraph(Record):
     def derivations(self) -> list[str]:
         """A sentence for each derived field."""
         return [_DERIVED[field] for field in self.derived]
+
+    @property
+    def omissions(self) -> list[str]:
+        """A sentence for each part that is not recorded."""
+        return [_UNRECORDED[part] for part in self.unrecorded]
 
     def axis_id(self, position: int) -> int:
         explicit = self.axes[position].id

@@ -37,6 +37,7 @@ TEMPLATE_LABELS = (
     "BeforeGroupPartition",
 )
 
+TYPED = "AfterDtypeConsistency"
 GROUP = "BeforeAutoSchedule"
 TILING = "AfterDoTiling"
 LOOPED = "BeforePartition"

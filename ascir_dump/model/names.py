@@ -62,6 +62,11 @@ def without_hash(kernel: str) -> str:
     return re.sub(r"_[0-9a-f]{32}$", "", kernel)
 
 
+def short_hash(kernel: str) -> str:
+    """With six digits of its hash, which `--kernel` takes as a prefix."""
+    return kernel[: len(without_hash(kernel)) + len("_123456")]
+
+
 def is_placeholder(graph: str) -> bool:
     """Whether it is one of the names that the inductor gives to the graphs of all its kernels."""
     return bool(re.fullmatch(r"graph[0-9]*_hint", graph))
@@ -135,6 +140,10 @@ def tiling_code(graph: str) -> str | None:
     return m[1].lstrip("_") if m else None
 
 
+def is_from_8_5(graph: str) -> bool:
+    return (tiling_code(graph) or "").startswith("general")
+
+
 def has_2201_variant(graph: str) -> bool:
     return bool(
         re.search(rf"(?:{_TILING})(?:{_VARIANT})*_(?:unaligned|inline)(?:{_VARIANT})*(?:{_CANDIDATE})?$", graph)
@@ -173,6 +182,10 @@ def is_body(graph: str) -> bool:
 
 def body_name(node: str) -> str:
     return _BODY.join(node.rsplit(_CALLER, 1))
+
+
+def caller_name(body: str) -> str:
+    return _CALLER.join(body.rsplit(_BODY, 1))
 
 
 def owner_name(graph: str) -> str:

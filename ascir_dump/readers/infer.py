@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from ascir_dump.model import AscGraph, Mem, Node, ops
 from ascir_dump.model.dataflow import Dataflow
@@ -88,23 +88,35 @@ def with_current_names(graph: AscGraph) -> AscGraph:
     return graph.model_copy(update={"nodes": nodes, "derived": (*graph.derived, "names")})
 
 
-def with_dtypes(graph: AscGraph) -> AscGraph:
-    """Give an output of unknown dtype that of the inputs which its op's signature ties it to, if they agree."""
+def with_dtypes(graph: AscGraph, wanted: Container[int]) -> AscGraph:
+    """Give the outputs of the `wanted` nodes the dtypes that follow from their inputs, where they have none."""
     flow = Dataflow(graph)
     nodes = list(graph.nodes)
     for index in flow.producers_first:
         node = nodes[index]
-        if node.op not in ops.OPS:
+        if index not in wanted or node.op not in ops.OPS or all(y.dtype for y in node.outputs):
             continue
         op = ops.OPS[node.op]
-        given: dict[str, set[str | None]] = {}
+        given: dict[str, set[str]] = {}
         for letter, edge in zip(ops.letters(op.inputs, len(node.inputs)), flow.sources(index), strict=False):
-            if edge and letter != "?":
-                given.setdefault(letter, set()).add(nodes[edge.producer].outputs[edge.output or 0].dtype)
-        outputs = list(node.outputs)
-        for k, letter in enumerate(ops.letters(op.outputs, len(outputs))[: len(outputs)]):
-            choices = given.get(letter, set()) - {None}
-            if outputs[k].dtype is None and len(choices) == 1:
-                outputs[k] = outputs[k].model_copy(update={"dtype": choices.pop()})
-        nodes[index] = node.model_copy(update={"outputs": tuple(outputs)})
+            if edge and letter != "?" and (dtype := nodes[edge.producer].outputs[edge.output or 0].dtype):
+                given.setdefault(letter, set()).add(dtype)
+        outputs = [
+            y if y.dtype else y.model_copy(update={"dtype": _result_dtype(op, letter, given)})
+            for y, letter in zip(node.outputs, ops.letters(op.outputs, len(node.outputs)), strict=False)
+        ]
+        nodes[index] = node.model_copy(update={"outputs": (*outputs, *node.outputs[len(outputs) :])})
     return graph.model_copy(update={"nodes": tuple(nodes)})
+
+
+def _result_dtype(op: ops.Op, letter: str, given: dict[str, set[str]]) -> str | None:
+    """That of the inputs which the signature ties it to; else the only one that the chips give for these inputs."""
+    if letter in op.inputs:
+        choices = given.get(letter, set())
+    else:
+        accepted = [alternative for chip in op.accepted.values() for alternative in chip if letter in alternative]
+        fitting = [a for a in accepted if all(found <= set(a[name]) for name, found in given.items())]
+        choices = {dtype for alternative in fitting or accepted for dtype in alternative[letter]}
+    if choices == {"u8", "i1"} and letter not in op.inputs:
+        return "u8"  # which both chips accept for a truth value
+    return next(iter(choices)) if len(choices) == 1 else None

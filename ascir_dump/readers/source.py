@@ -1,16 +1,22 @@
 """From a path to the graphs in it."""
 
+import os
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
 from ascir_dump import limits
-from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.errors import InputError
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.detect import read_text
 from ascir_dump.words import did_you_mean, quote
 
 STDIN = "<stdin>"
+ARCHIVE = "is an archive: unpack it first"
+
+
+def is_archive(path: str) -> bool:
+    return path.lower().endswith((".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"))
 
 
 def read(path: str) -> list[Dump]:
@@ -35,6 +41,8 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
 def _text(path: str) -> str:
     if path == "-" and sys.stdin is None:
         raise InputError("is closed")
+    if is_archive(path) and os.path.isfile(path):
+        raise InputError(ARCHIVE)
     data = bytearray()
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
@@ -45,9 +53,9 @@ def _text(path: str) -> str:
     if len(data) > limits.FILE_BYTES:
         raise InputError(f"is larger than the limit of {limits.FILE_BYTES >> 20} MB")
     if b"\0" in data:
-        raise NotAGraphError("is binary or UTF-16 (it has NUL bytes), and UTF-8 text is expected")
+        raise InputError("is binary or UTF-16 (it has NUL bytes), and UTF-8 text is expected")
     try:
         return data.decode()
     except UnicodeDecodeError as error:
         cause = "is cut off inside a character" if error.end == len(data) else "is not UTF-8 text; save it as UTF-8"
-        raise NotAGraphError(cause, data.count(b"\n", 0, error.start) + 1) from None
+        raise InputError(cause, data.count(b"\n", 0, error.start) + 1) from None

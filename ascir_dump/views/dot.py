@@ -17,7 +17,7 @@ def _string(*lines: str) -> str:
 def dot_lines(facts: Facts) -> list[str]:
     def node(index: int, indent: str) -> str:
         own = facts.nodes[index]
-        label = _string(f"[{index}] {own.name}", own.op + " (cached)" * own.cached)
+        label = _string(f"[{index}] {own.name}", f"{own.op} (cached)" if own.cached else own.op)
         return f'{indent}n{index} [label={label}, fillcolor="{COLOURS[family(own)]}"];'
 
     lines = [f"digraph {_string(facts.graph.name)} {{", '  node [shape=box, style="rounded,filled"];']

@@ -1,10 +1,13 @@
 """The largest value of one size for which a kernel fits the UB."""
 
+from bisect import bisect_left
+from typing import NamedTuple
+
 from pydantic import Field
 
 from ascir_dump.analysis.bindings import amount, set_hint, unbound
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.expr import ONE, Bindings, Formula, minimum, substitute
+from ascir_dump.expr import Bindings, Formula, const, minimum, substitute
 from ascir_dump.expr.proof import never_falls
 from ascir_dump.model.axes import INNER
 from ascir_dump.model.chips import TILING_MARGIN, Chip
@@ -32,65 +35,102 @@ class Fit(Record):
 
 
 def fit(facts: Facts, name: str, bindings: Bindings, chips: list[Chip]) -> Fit:
-    others = {symbol: value for symbol, value in bindings.items() if symbol != name}
-    total = substitute(facts.budget.total, others)
-    if missing := [symbol for symbol in unbound([total], facts.symbols) if symbol != name]:
-        return Fit(name=name, largest=None, reason=f"cannot tell without {set_hint(missing)}")
-    if substitute(total, {name: 1}).value is None:
-        return Fit(name=name, largest=None, reason=f"cannot tell: {facts.budget.doubt or 'the total has no value'}")
-
-    if facts.cube_tiled:
-        return Fit(name=name, largest=None, reason="cannot tell: the tiles of a cube op are not in the total")
-
-    axes = _split_by(facts, name, others)
-    extent = minimum(*axes.values()) if axes else None
-    ceiling = (extent and amount(extent)) or _LARGEST_SIZE
-    if not never_falls(total, name) and ceiling > _LONGEST_SCAN:
-        return Fit(name=name, largest=None, reason=f"cannot tell: the total does not grow steadily with {name}")
-
-    sizes = {chip.ub_bytes for chip in chips}
-    found = {size: _search(total, name, ceiling, size - TILING_MARGIN) for size in sizes}
-    settled = extent is None or extent.value is not None
+    search = TileSearch(facts, name, bindings)
+    if doubt := search.doubt:
+        return Fit(name=name, largest=None, reason=f"cannot tell{doubt}")
+    found = [search.largest(chip.ub_bytes - TILING_MARGIN) for chip in chips]
     per_chip = [
         ChipFit(
             arch=chip.arch,
             budget_bytes=chip.ub_bytes - TILING_MARGIN,
-            largest=found[chip.ub_bytes] if settled and 0 < found[chip.ub_bytes] < _LARGEST_SIZE else None,
-            limited_by="axis" if found[chip.ub_bytes] == ceiling else "ub",
+            largest=best if search.settled and 0 < best < _LARGEST_SIZE else None,
+            limited_by="axis" if best == search.ceiling else "ub",
         )
-        for chip in chips
+        for chip, best in zip(chips, found, strict=True)
     ]
+    limits = {chip.limited_by for chip in per_chip}
+    reason, largest, formula = _answer(search, per_chip, found)
+    return Fit(
+        name=name,
+        largest=largest,
+        formula=formula,
+        limited_by=limits.pop() if search.settled and len(limits) == 1 else None,
+        impossible=not any(found),
+        reason=reason,
+        chips=per_chip,
+    )
 
-    def result(reason: str, largest: int | None = None, formula: Formula | None = None) -> Fit:
-        limit = per_chip[0].limited_by if len({chip.limited_by for chip in per_chip}) == 1 else None
-        return Fit(
-            name=name,
-            largest=largest,
-            formula=formula and formula.text,
-            limited_by=limit if settled else None,
-            impossible=not any(found.values()),
-            reason=reason,
-            chips=per_chip,
-        )
 
-    def needs(value: int) -> str:
-        return f"{name}={value} needs {amount(substitute(total, {name: value})):,} B"
+class _Answer(NamedTuple):
+    reason: str
+    largest: int | None = None
+    formula: str | None = None
 
-    best, budget = max(found.values()), f"{max(found) - TILING_MARGIN:,} B (the UB less {TILING_MARGIN})"
+
+def _answer(search: "TileSearch", chips: list[ChipFit], found: list[int]) -> _Answer:
+    best, name = max(found), search.name
+    budget = f"the budget is {max(chip.budget_bytes for chip in chips):,} B (the UB less {TILING_MARGIN})"
+    whole_axis = f"the size of axis {', '.join(search.axes)}"
     if not best:
-        return result(f"nothing fits: {needs(1)}, and the budget is {budget}")
-    whole_axis = f"the size of axis {', '.join(axes)}"
-    if len(set(found.values())) > 1:
-        answers = " and ".join(f"{found[chip.ub_bytes] or 'none'} on {chip.arch}" for chip in chips)
-        return result(f"cannot tell without --arch: {answers}{'' if settled else f', or {whole_axis} if less'}")
-    if extent is not None and not settled:
-        bound = extent if best == _LARGEST_SIZE else minimum(extent, ONE * best)
-        return result(f"limited by the UB or by {whole_axis}: {set_hint(sorted(extent.symbols))}", formula=bound)
+        return _Answer(f"nothing fits: {name}=1 needs {search.needs(1):,} B, and {budget}")
+    if len(set(found)) > 1:
+        answers = " and ".join(f"{value or 'none'} on {chip.arch}" for chip, value in zip(chips, found, strict=True))
+        return _Answer(f"cannot tell without --arch: {answers}{'' if search.settled else f', or {whole_axis} if less'}")
+    if search.extent is not None and not search.settled:
+        bound = search.extent if best == _LARGEST_SIZE else minimum(search.extent, const(best))
+        reason = f"limited by the UB or by {whole_axis}: {set_hint(sorted(search.extent.symbols))}"
+        return _Answer(reason, formula=bound.text)
     if best == _LARGEST_SIZE:
-        return result(f"any value fits: the total does not limit {name}")
-    if best == ceiling:
-        return result(f"limited by {whole_axis}", best)
-    return result(f"limited by the UB: {needs(best + 1)}, and the budget is {budget}", best)
+        return _Answer(f"any value fits: the total does not limit {name}")
+    if best == search.ceiling:
+        return _Answer(f"limited by {whole_axis}", best)
+    return _Answer(f"limited by the UB: {name}={best + 1} needs {search.needs(best + 1):,} B, and {budget}", best)
+
+
+class TileSearch:
+    """The UB total as a function of one size, with the others bound."""
+
+    def __init__(self, facts: Facts, name: str, bindings: Bindings) -> None:
+        self.facts = facts
+        self.name = name
+        others = {symbol: value for symbol, value in bindings.items() if symbol != name}
+        self.total = substitute(facts.budget.total, others)
+        self.axes = _split_by(facts, name, others)
+        self.extent = minimum(*self.axes.values()) if self.axes else None
+        self.ceiling = (self.extent and amount(self.extent)) or _LARGEST_SIZE
+        self.settled = self.extent is None or self.extent.value is not None
+
+    @property
+    def doubt(self) -> str | None:
+        """The rest of a sentence that starts with "cannot tell"."""
+        if missing := [symbol for symbol in unbound([self.total], self.facts.symbols) if symbol != self.name]:
+            return f" without {set_hint(missing)}"
+        if self.needs(1) is None:
+            return f": {self.facts.budget.doubt or 'the total has no value'}"
+        if self.total.calls("Sqrt", "Log", "Exp", "Pow"):
+            return f": the total has no exact value for most values of {self.name}"
+        if self.facts.cube_tiled:
+            return ": the tiles of a cube op are not in the total"
+        if not never_falls(self.total, self.name) and self.ceiling > _LONGEST_SCAN:
+            return f": the total does not grow steadily with {self.name}"
+        if not never_falls(self.total, self.name) and None in map(self.needs, range(1, self.ceiling + 2)):
+            return f": the total has no value for some values of {self.name}"
+        return None
+
+    def needs(self, value: int) -> int | None:
+        return amount(substitute(self.total, {self.name: value}))
+
+    def largest(self, budget: int) -> int:
+        """0 if no value fits."""
+
+        def overflows(value: int) -> bool:
+            size = self.needs(value)
+            return size is None or size > budget
+
+        values = range(1, self.ceiling + 1)
+        if never_falls(self.total, self.name):
+            return bisect_left(values, True, key=overflows)
+        return next((value for value in reversed(values) if not overflows(value)), 0)
 
 
 def _split_by(facts: Facts, name: str, bindings: Bindings) -> dict[str, Formula]:
@@ -98,19 +138,3 @@ def _split_by(facts: Facts, name: str, bindings: Bindings) -> dict[str, Formula]
     inner = [axis for axis in facts.axes.of_type(*INNER) if axis.size.formula.text == name]
     parents = filter(None, (facts.axes.get(parent) for axis in inner for parent in axis.parents))
     return {parent.name: parent.size.at(bindings) for parent in parents}
-
-
-def _search(total: Formula, name: str, ceiling: int, budget: int) -> int:
-    """0 if no value fits."""
-
-    def fits(value: int) -> bool:
-        size = substitute(total, {name: value}).value
-        return size is not None and size <= budget
-
-    if not never_falls(total, name):
-        return next(filter(fits, range(ceiling, 0, -1)), 0)
-    low, high = 0, ceiling
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if fits(middle) else (low, middle - 1)
-    return low

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Expr, Formula, ceiling, const, maximum, product, total
 from ascir_dump.expr.functions import arguments_of
-from ascir_dump.model import Tensor, dtypes
+from ascir_dump.model import AscGraph, Tensor, dtypes
+from ascir_dump.model.names import is_from_8_5
 from ascir_dump.model.ops import Trait
 
 BLOCK = 32
@@ -94,7 +95,9 @@ def decisive(claims: Iterable[tuple[Claim, Formula]], slot: Formula) -> list[Cla
 
 
 class Budget:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, graph: AscGraph) -> None:
+        self.scratch_unknown = bool(storage.unplaced_scratch) or "tmp_buffers" in graph.unrecorded
+        self.release_8_5 = is_from_8_5(graph.name)
         self.storage = storage
         self.flow = storage.flow
         self.costs = [self._cost(container) for container in storage.containers]
@@ -110,29 +113,42 @@ class Budget:
             claims.append(Claim((), const(SMALLEST_SCRATCH), const(SMALLEST_SCRATCH)))
         slot = maximum(*(claim.bytes for claim in claims)) if claims else ZERO
         if container.kind == "buffer":
-            return Cost(container, claims, UNKNOWN if self.storage.unplaced_scratch else slot, ONE)
+            return Cost(container, claims, UNKNOWN if self.scratch_unknown else slot, ONE)
         return Cost(container, claims, slot, UNKNOWN if container.buf_num is None else const(max(container.buf_num, 1)))
 
     @cached_property
-    def blocks(self) -> list[Extra]:
-        nodes, blocks = self.flow.nodes, []
+    def _block_readers(self) -> dict[str, list[str]]:
+        """For each Scalar or Load that needs a block, the ops for which it does."""
+        nodes, found = self.flow.nodes, {}
         for index, node in enumerate(nodes):
             if node.op in ("Scalar", "Load"):
-                readers = [nodes[i].op for i in self.flow.consumers(index) if nodes[i].has(Trait.NEEDS_OPERAND_BLOCK)]
-                if readers:
-                    blocks.append(Extra(BLOCK, f"{node.name} feeds {min(readers)}"))
-        return blocks + [Extra(BLOCK, op) for op in self._ops_with(Trait.NEEDS_BLOCK)]
+                readers = {nodes[i].op for i in self.flow.consumers(index) if nodes[i].has(Trait.NEEDS_OPERAND_BLOCK)}
+                if readers and not (self.release_8_5 and readers == {"Cast"}):
+                    found[node.name] = sorted(readers)
+        return found
+
+    @cached_property
+    def blocks(self) -> list[Extra]:
+        fed = [Extra(BLOCK, f"{name} feeds {readers[0]}") for name, readers in self._block_readers.items()]
+        return fed + [Extra(BLOCK, op) for op in self._ops_with(Trait.NEEDS_BLOCK)]
 
     @cached_property
     def reserve(self) -> list[Extra]:
         users = self._ops_with(Trait.NEEDS_RESERVE)
-        reserve = [Extra(_RESERVE, ", ".join(users))] if users else []
+        reserve = (
+            [Extra(_RESERVE, ", ".join(users))] if users and not (self.release_8_5 and users == ["Gather"]) else []
+        )
         if "Gather" in users:
             reserve.append(Extra(_GATHER_RESERVE, "Gather"))
         return reserve
 
     def _ops_with(self, trait: Trait) -> list[str]:
         return sorted({node.op for node in self.flow.nodes if node.has(trait)})
+
+    @property
+    def cast_blocks(self) -> int:
+        """The bytes that compilers before 9.1 do not set aside: those for a Scalar or Load that feeds only a Cast."""
+        return BLOCK * sum(readers == ["Cast"] for readers in self._block_readers.values())
 
     @cached_property
     def listed_total(self) -> Formula:
@@ -147,6 +163,8 @@ class Budget:
         """Why there is no total, whatever the sizes."""
         if self.storage.unplaced_scratch:
             return "this form does not record which buffer holds each node's scratch space"
+        if self.scratch_unknown:
+            return "this form does not record the nodes' scratch space"
         if any(node.op == "IndirectLoad" for node in self.flow.nodes):
             return "the total is uncertain: a SIMT IndirectLoad drops nodes and reserves 32768 B, and no dump marks one"
         for cost in self.costs:

@@ -1,25 +1,27 @@
 """Rules about the axis table, and about the lists of axes on nodes and tensors."""
 
 from ascir_dump.analysis.broken_refs import unknown_axes
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
-from ascir_dump.expr import Expr
-from ascir_dump.expr.functions import FUNCTIONS
+from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
 from ascir_dump.model.stages import Stage
-from ascir_dump.words import count, did_you_mean, listing, quote, shape
-
-_MOST_INVALID_SIZES = 20
+from ascir_dump.words import count, listing, shape
 
 
-@rule("unknown-axis", "error", "axes", remedy="declare the axis, or refer to the one that replaced it")
+@rule("unknown-axis", "error", "axes", remedy="declare the axis, or refer to the one that replaced it", needs=("axes",))
 def unknown_axis(context: RuleContext) -> Verdicts:
-    """A node, a tensor or another axis refers to an axis that is not in the axis table."""
+    """A node, a tensor or another axis refers to an axis that is not in the axis table.
+
+    Bad:  .axis = {z0, z9}, with z0 and z1 in the table
+    Good: .axis = {z0, z1}
+    """
     known = context.facts.axes.by_name
     users: dict[str, list[int]] = {}
     for index, node in enumerate(context.nodes):
         for name in unknown_axes(context.facts, node):
             users.setdefault(name, []).append(index)
     for name, indexes in users.items():
-        message = f"{context.nodes[indexes[0]].name} refers to axis {name}, and the graph has only {listing(known, 12)}"
+        message = (
+            f"`{context.nodes[indexes[0]].name}` refers to axis {name}, and the graph has only {listing(known, 12)}"
+        )
         yield Fault(indexes, message)
     for axis in context.facts.graph.axes:
         for parent in axis.parents:
@@ -29,26 +31,38 @@ def unknown_axis(context: RuleContext) -> Verdicts:
 
 @rule("axis-cycle", "error", "axes", remedy="make each `from` lead back to an original axis")
 def axis_cycle(context: RuleContext) -> Verdicts:
-    """Axes derive from each other, so none of them has a trip count."""
+    """Axes derive from each other, so none of them has a trip count.
+
+    Bad:  z0T from: {z0TB}, and z0TB from: {z0T}
+    Good: z0T from: {z0}, and z0TB from: {z0T}
+    """
     for cycle in context.facts.axes.cycles:
         yield Fault((), f"the axes {listing(cycle)} derive from each other")
 
 
 @rule("repeated-axis", "error", "axes", remedy="list each axis once")
 def repeated_axis(context: RuleContext) -> Verdicts:
-    """An axis occurs twice in one list."""
+    """An axis occurs twice in one list.
+
+    Bad:  .axis = {z0, z0}
+    Good: .axis = {z0, z1}
+    """
     if len(context.facts.axes.by_name) < len(context.facts.graph.axes):
         return  # two axes of one name, which is another rule's finding
     for index, node in enumerate(context.nodes):
         for axes in (node.axes or (), *(axes for y in node.outputs for axes in (y.axes, y.vectorized_axes))):
             if len(set(axes)) < len(axes):
                 twice = next(axis for axis in axes if axes.count(axis) > 1)
-                yield Fault([index], f"{node.name} lists axis {twice} twice: {shape(axes)}")
+                yield Fault([index], f"`{node.name}` lists axis {twice} twice: {shape(axes)}")
 
 
 @rule("axis-id-out-of-place", "error", "axes", since="AfterDtypeConsistency", remedy="number the axes from 0, in order")
 def axis_id_out_of_place(context: RuleContext) -> Verdicts:
-    """An axis's id is not its position in the table. The scheduler looks axes up by position."""
+    """An axis's id is not its position in the table. The scheduler looks axes up by position.
+
+    Bad:  z0(1), z1(0)
+    Good: z0(0), z1(1)
+    """
     graph = context.facts.graph
     wrong = [(p, axis) for p, axis in enumerate(graph.axes) if graph.axis_id(p) != p]
     if wrong and not context.facts.unknown_axes:  # a lost axis shifts those after it
@@ -60,6 +74,9 @@ def view_length_mismatch(context: RuleContext) -> Verdicts:
     """A tensor's axes, repeats and strides differ in number.
 
     Buffer ops are exempt: their views may be empty or stale.
+
+    Bad:  .repeats = (s0, s1) with .strides = (1)
+    Good: .repeats = (s0, s1) with .strides = (s1, 1)
     """
     for index, node in context.facts.compute:
         for port, y in enumerate(node.outputs):
@@ -67,9 +84,28 @@ def view_length_mismatch(context: RuleContext) -> Verdicts:
                 has = f"{count(len(y.axes), 'axis', 'axes')}, {count(len(y.repeats), 'repeat')}"
                 yield Fault(
                     [index],
-                    f"{node.output_name(port)} has {has} and {count(len(y.strides), 'stride')}",
+                    f"`{node.output_name(port)}` has {has} and {count(len(y.strides), 'stride')}",
                     evidence=[f"axes    {shape(y.axes)}", f"repeats {shape(y.repeats)}", f"strides {shape(y.strides)}"],
                 )
+
+
+@rule("missing-shape", "error", "axes", remedy="give it axes, repeats and strides", needs=("axes", "end"))
+def missing_shape(context: RuleContext) -> Verdicts:
+    """A compute node has no shape, so the scheduler cannot tell how many elements it works on.
+
+    A graph with no axes at all, and ops that we do not know, are exempt.
+
+    Bad:  a Broadcast with .y: f32 and no more
+    Good: one with .axis, .repeats and .strides under its .y
+    """
+    shapeless = [
+        index
+        for index, node in context.facts.compute
+        if node.kind != "unknown" and any(not (y.axes or y.repeats or y.strides) for y in node.outputs)
+    ]
+    if shapeless and context.facts.graph.axes and context.facts.stage == Stage.UNSCHEDULED:
+        others = [f"nor have {listing(context.facts.names(shapeless[1:]))}"] if shapeless[1:] else []
+        yield Fault(shapeless, f"`{context.nodes[shapeless[0]].name}` has no axes, repeats or strides", evidence=others)
 
 
 @rule(
@@ -78,41 +114,58 @@ def view_length_mismatch(context: RuleContext) -> Verdicts:
 def vectorized_axes_invalid(context: RuleContext) -> Verdicts:
     """A tensor has no vectorized axis, one that is not among its axes, or one without a stride.
 
-    Buffer ops and cube graphs are exempt. In a subgraph, the axis may be merged from axes of the tensor.
+    Buffer ops and cube graphs are exempt, and so is a tensor with none in a graph with an IndirectLoad, whose nodes may
+    skip tiling. In a subgraph, the axis may be merged from axes of the tensor.
+
+    Bad:  .axis = {z0T, z0t} with .vectorized = {z1:1}
+    Good: .axis = {z0T, z0t} with .vectorized = {z0t:1}
     """
     tree = context.facts.axes
 
     def made_of(axis: str, axes: tuple[str, ...]) -> bool:
         return set(tree.parts(axis, whole=axes)) <= set(axes)
 
-    for index, node in () if context.facts.has_cube else context.facts.compute:
+    if context.facts.has_cube:
+        return
+    for index, node in context.facts.compute:
         for port, y in enumerate(node.outputs):
             foreign = [
                 a for a in y.vectorized_axes if a not in y.axes and not (context.subgraph and made_of(a, y.axes))
             ]
-            if not y.vectorized_axes:
-                yield Fault([index], f"{node.output_name(port)} has no vectorized axis")
+            if not y.vectorized_axes and "IndirectLoad" not in context.facts.ops:
+                yield Fault([index], f"`{node.output_name(port)}` has no vectorized axis")
             elif foreign:
                 yield Fault(
-                    [index], f"{node.output_name(port)} vectorizes {foreign[0]}, which is not in {shape(y.axes)}"
+                    [index], f"`{node.output_name(port)}` vectorizes {foreign[0]}, which is not in {shape(y.axes)}"
                 )
             elif len(y.vectorized_axes) != len(y.vectorized_strides):
                 lists = f"{shape(y.vectorized_axes)} with the strides {shape(y.vectorized_strides)}"
-                yield Fault([index], f"{node.output_name(port)} vectorizes {lists}")
+                yield Fault([index], f"`{node.output_name(port)}` vectorizes {lists}")
 
 
-@rule("loop-axis-not-scheduled", "error", "axes", since=Stage.LOOPED, remedy="pick one of the node's schedule axes")
+@rule(
+    "loop-axis-not-scheduled",
+    "error",
+    "axes",
+    since=Stage.LOOPED,
+    remedy="pick one of the node's schedule axes",
+    needs=("loop_axes",),
+)
 def loop_axis_not_scheduled(context: RuleContext) -> Verdicts:
     """A node has no loop axis, or one that is not among its schedule axes, so the kernel has no loop to put it in.
 
-    In cube graphs and subgraphs it may be unset.
+    In cube graphs, subgraphs and graphs with an IndirectLoad it may be unset.
+
+    Bad:  .axis = {z0TB, z0Tb, z0t} with .loop_axis = z0T
+    Good: .axis = {z0TB, z0Tb, z0t} with .loop_axis = z0Tb
     """
+    may_be_unset = context.subgraph or context.facts.has_cube or "IndirectLoad" in context.facts.ops
     for index, node in context.facts.compute:
         axes = node.axes or ()
-        if node.loop_axis not in axes and not (node.loop_axis is None and (context.subgraph or context.facts.has_cube)):
+        if node.loop_axis not in axes and not (node.loop_axis is None and may_be_unset):
             found = "has no loop axis" if node.loop_axis is None else f"loops over {node.loop_axis}"
             remedy = f"pick one of {', '.join(axes)}" if axes else "give it schedule axes"
-            yield Fault([index], f"{node.name} {found}, and its schedule axes are {shape(axes)}", help=remedy)
+            yield Fault([index], f"`{node.name}` {found}, and its schedule axes are {shape(axes)}", help=remedy)
 
 
 @rule(
@@ -122,48 +175,12 @@ def loop_axis_vectorized(context: RuleContext) -> Verdicts:
     """A node loops over an axis that each of its calls already covers whole.
 
     Subgraphs are exempt: there it is normal.
+
+    Bad:  .loop_axis = z0t with .vectorized = {z0t:1}
+    Good: .loop_axis = z0Tb with .vectorized = {z0t:1}
     """
-    for index, node in () if context.subgraph else context.facts.compute:
-        if any(node.loop_axis in y.vectorized_axes for y in node.outputs):
-            yield Fault([index], f"{node.name} loops over {node.loop_axis}, and also vectorizes it")
-
-
-@rule("invalid-size", "warning", "axes", remedy="correct the size")
-def invalid_size(context: RuleContext) -> Verdicts:
-    """A size is null, calls an unknown function, or makes an axis negative. Nothing that needs it is checked.
-
-    The compiler prints a null size as `invalid expression`.
-    """
-    for axis in context.facts.graph.axes:
-        if not axis.size.valid or axis.size.unknown_functions or (axis.size.formula.value or 0) < 0:
-            yield Fault((), f"axis {axis.name} has the size {_described(axis.size)}")
-    invalid = {size for size in context.facts.sizes if not size.valid or size.unknown_functions}
-    for size in sorted(invalid - {axis.size for axis in context.facts.graph.axes}, key=str)[:_MOST_INVALID_SIZES]:
-        if users := [index for index, node in context.facts.compute if size in node.sizes]:
-            yield Fault(users, f"{context.nodes[users[0]].name} has the size {_described(size)}")
-
-
-def _described(size: Expr) -> str:
-    if not size.unknown_functions:
-        return quote(size.text)
-    name = min(size.unknown_functions)
-    return f"{quote(size.text)}, and {name} is no function; {did_you_mean(name.capitalize(), filter(None, FUNCTIONS))}"
-
-
-@rule("undeclared-size", "warning", "axes", since="BeforeAutoSchedule", remedy="add the symbol to the graph's sizes")
-def undeclared_size(context: RuleContext) -> Verdicts:
-    """A size uses a symbol that is not under `Sizes:`, so the tiling code has no value for it.
-
-    A subgraph goes by the list of its parent.
-    """
-    owner = context.parent if context.subgraph else context.facts
-    used = frozenset().union(*(size.symbols for size in context.facts.sizes))
-    if owner is None:
-        if used:
-            yield Unsure("a subgraph's sizes are declared in its parent: checking the folder would settle it")
+    if context.subgraph:
         return
-    if missing := sorted(used - {var.name for var in owner.graph.sizes}):
-        users = (
-            i for i, node in enumerate(context.nodes) if any(size.symbols.intersection(missing) for size in node.sizes)
-        )
-        yield Fault(list(users), f"the graph uses {listing(missing)}, which its size list does not declare")
+    for index, node in context.facts.compute:
+        if any(node.loop_axis in y.vectorized_axes for y in node.outputs):
+            yield Fault([index], f"`{node.name}` loops over {node.loop_axis}, and also vectorizes it")

@@ -3,7 +3,7 @@
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.memory.ub_bytes import elements
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
-from ascir_dump.model.chips import WRONG_ARCH, Chip
+from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing
 
@@ -14,46 +14,63 @@ _MOST_ELEMENTS = 65_536
 def ub_overflow(context: RuleContext) -> Verdicts:
     """The kernel needs more UB than the chip has, at the given `--set` and with every other size at 1.
 
-    With no `--set`, that is the compiler's own test of a candidate.
+    With no `--set`, that is the compiler's own test of a candidate. In a folder, a candidate is exempt if the tiling
+    code has another to pick at this shape, unless `--set` gives its tile sizes.
+
+    Bad:  two slots of 1,000 × 104 f32 each
+    Good: two slots of 64 × 104 f32 each
     """
     budget = context.facts.budget
-    total = context.value(budget.total)
-    needed = at_smallest(total)
+    needed = at_smallest(context.value(budget.total))
     if needed is None:
         yield Unsure(budget.doubt or "the total has no value at these sizes")
         return
-    if context.facts.proves_3510 and context.chips[-1].arch != "3510":
-        yield Unsure(WRONG_ARCH)
+    if note := wrong_arch(context.facts.arch, context.chips):
+        yield Unsure(note)
     if context.facts.cube_tiled:
         yield Unsure("the tiles of a cube op are sized by data that no dump holds")
+    yield from context.on_chips(
+        lambda chip: needed > chip.ub_bytes and chip.arch not in context.passed_over,
+        f"{needed:,} B overflow the UB",
+        lambda chip: _overflow(context, needed, chip),
+    )
 
-    def fault(chip: Chip) -> Fault:
-        sizes = {cost.container: at_smallest(context.value(cost.bytes)) or 0 for cost in budget.costs}
-        largest = sorted(sizes, key=lambda container: -sizes[container])[:4]
-        given = [f"{name}={value}" for name, value in context.bindings.items() if name in budget.total.symbols]
-        at = " and ".join([*([", ".join(given)] if given else []), *(["the smallest tile"] if total.symbols else [])])
-        tiles = [
-            axis.size.text for axis in context.facts.axes.of_type("tile_inner") if axis.size.text in context.bindings
-        ]
-        holder = "the chip" if len(context.chips) == 1 else "the largest chip"
-        rest = needed - sum(sizes[container] for container in largest)
-        return Fault(
-            [tenant.index for container in largest for tenant in container.tenants],
-            f"the kernel needs {needed:,} B of UB{f' at {at}' if at else ''}, and {holder} has {chip.ub_bytes:,} B",
-            help=f"choose a smaller tile: `memory --fit {tiles[0]}` finds the largest that fits" if tiles else None,
-            evidence=[f"{c}: {sizes[c]:,} B for {listing((t.name for t in c.tenants), 3)}" for c in largest]
-            + [f"all else: {rest:,} B"] * (rest > 0),
-        )
 
-    yield from context.on_chips(lambda chip: needed > chip.ub_bytes, f"{needed:,} B overflow the UB", fault)
+def _overflow(context: RuleContext, needed: int, chip: Chip) -> Fault:
+    budget = context.facts.budget
+    sizes = {cost.container: at_smallest(context.value(cost.bytes)) or 0 for cost in budget.costs}
+    largest = sorted(sizes, key=lambda container: -sizes[container])[:4]
+    evidence = [f"{c}: {sizes[c]:,} B for {listing((tenant.name for tenant in c.tenants), 3)}" for c in largest]
+    if rest := needed - sum(sizes[container] for container in largest):
+        evidence.append(f"all else: {rest:,} B")
+    where = []
+    if given := [f"{name}={value}" for name, value in context.bindings.items() if name in budget.total.symbols]:
+        where.append(", ".join(given))
+    if context.value(budget.total).symbols:
+        where.append("the smallest tile")
+    at = f" at {' and '.join(where)}" if where else ""
+    holder = "the chip" if len(context.chips) == 1 else "the largest chip"
+    tiles = [axis.size.text for axis in context.facts.axes.of_type("tile_inner") if axis.size.text in context.bindings]
+    return Fault(
+        [tenant.index for container in largest for tenant in container.tenants],
+        f"the kernel needs {needed:,} B of UB{at}, and {holder} has {chip.ub_bytes:,} B",
+        help=f"choose a smaller tile: `memory --fit {tiles[0]}` finds the largest that fits" if tiles else None,
+        evidence=evidence,
+    )
 
 
 @rule("oversized-tensor", "warning", "capacity", since=Stage.ALLOCATED, remedy="choose a smaller tile")
 def oversized_tensor(context: RuleContext) -> Verdicts:
     """One on-chip tensor has more than 65,536 elements.
 
-    A count that is not a constant is skipped.
+    The limit is ours, and not the compiler's. A count that is not a constant is skipped, and so is a candidate that
+    does not fit and that the tiling code passes over.
+
+    Bad:  a tile of 1,000 × 104 elements
+    Good: a tile of 64 × 104 elements
     """
+    if context.passed_over:
+        return
     large: dict[int, list[int]] = {}
     for tenant in context.facts.storage.tensors.values():
         count = context.value(elements(tenant.node.outputs[tenant.port])).whole
@@ -61,7 +78,7 @@ def oversized_tensor(context: RuleContext) -> Verdicts:
             large.setdefault(count, []).append(tenant.index)
     for count, indexes in large.items():
         alike = [f"so do {listing(context.facts.names(indexes[1:]))}"] if len(indexes) > 1 else []
-        message = f"{context.nodes[indexes[0]].name} holds {count:,} elements on chip, more than {_MOST_ELEMENTS:,}"
+        message = f"`{context.nodes[indexes[0]].name}` holds {count:,} elements on chip, more than {_MOST_ELEMENTS:,}"
         yield Fault(indexes, message, evidence=alike)
 
 
@@ -72,6 +89,9 @@ def too_many_queues(context: RuleContext) -> Verdicts:
     """The kernel has more input queues, or more output queues, than the chip: 4 on 2201, and 14 on 3510.
 
     The compiler only logs this, and the kernel may hang.
+
+    Bad:  five VECIN queues, on 2201
+    Good: four, and a Ub2ub that copies the fifth input into a buffer
     """
     for position in ("vecin", "vecout"):
         yield from _queues_at(context, position)

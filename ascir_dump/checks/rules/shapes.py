@@ -13,18 +13,18 @@ from ascir_dump.words import listing, shape
 
 def _elementwise(context: RuleContext, node: Node) -> bool:
     if node.op in ("LogicalAnd", "LogicalOr"):
-        return all(chip.arch != "2201" for chip in context.chips)
+        return all(chip.platform != "2201" for chip in context.chips)
     return node.op == "Softmax" or (node.kind == "elementwise" and not node.has(Trait.SHAPE_UNCHECKED))
 
 
 def _operands(context: RuleContext, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
     """Each operand that a compute node made and whose view differs from the result's, with the result."""
     node = context.nodes[index]
-    for edge in context.flow.sources(index) if node.outputs else ():
-        if edge and context.nodes[edge.producer].kind != "buffer":
+    for edge in context.flow.sources(index):
+        if edge and node.outputs and context.nodes[edge.producer].kind != "buffer":
             x, y = context.flow.tensor(edge), node.outputs[0]
             if x is None:
-                yield Unsure(f"the file does not record which output of {context.nodes[edge.producer].name} is read")
+                yield Unsure(f"the file does not record which output of `{context.nodes[edge.producer].name}` is read")
             elif x.repeats != y.repeats or x.axes != y.axes:
                 yield edge, x, y
 
@@ -61,14 +61,23 @@ def shape_mismatch(context: RuleContext) -> Verdicts:
 
     Along a vectorized axis its repeat must be the result's, unless the op broadcasts inline. Along another axis it may
     also be 1. Cube graphs are exempt.
+
+    Bad:  Relu of (z0t_size, 1) gives (z0t_size, 100)
+    Good: Relu of (z0t_size, 100) gives (z0t_size, 100)
     """
-    for index, node in () if context.facts.has_cube else context.facts.compute:
-        for operand in _operands(context, index) if _elementwise(context, node) else ():
+    if context.facts.has_cube:
+        return
+    for index, node in context.facts.compute:
+        if not _elementwise(context, node):
+            continue
+        for operand in _operands(context, index):
             if isinstance(operand, Unsure):
                 yield operand
                 continue
             edge, x, y = operand
-            for axis, have in zip(x.axes, x.repeats, strict=False) if x.vectorized_axes else ():
+            if not x.vectorized_axes:
+                continue
+            for axis, have in zip(x.axes, x.repeats, strict=False):
                 want, vectorized = y.repeat(axis), axis in x.vectorized_axes
                 if want is None:
                     yield _mismatch(context, edge, x, y, f"has the axis {axis} that the result lacks")
@@ -88,6 +97,9 @@ def extent_conflict(context: RuleContext) -> Verdicts:
 
     A repeat of 1 agrees with any. A part of the graph that has a Split, Concat, Gather, Pad or cube op is exempt, and
     so are subgraphs.
+
+    Bad:  two connected nodes have 64 and 192 along z1
+    Good: one has 64 along z1_0, and the other 192 along z1
     """
     if context.subgraph:
         return
@@ -132,7 +144,7 @@ def _conflict(
     names = context.facts.names
     return Fault(
         [first, second, *odd[1]],
-        f"{context.nodes[first].name} has {odd[0]} along {axis}, and {context.nodes[second].name}, "
+        f"`{context.nodes[first].name}` has {odd[0]} along {axis}, and `{context.nodes[second].name}`, "
         f"to which it is connected, has {usual[0]}",
         evidence=[f"{axis} is {extent} in {listing(names(sorted(indexes)), 4)}" for extent, indexes in (odd, usual)],
         also_affects=usual[1] if first not in context.flow.producers(second) + context.flow.consumers(second) else (),
@@ -145,6 +157,9 @@ def repeat_not_axis_size(context: RuleContext) -> Verdicts:
 
     Buffer ops, subgraphs and graphs with a Concat or Split are exempt, as is the dump AfterConvertSplitToLoad, where
     the axis is not resized yet.
+
+    Bad:  a repeat of 96 on an axis of size 100
+    Good: a repeat of 100, or of 1
     """
     if context.subgraph or context.facts.has_pieces:
         return
@@ -157,7 +172,7 @@ def repeat_not_axis_size(context: RuleContext) -> Verdicts:
                 elif not agree:
                     node = context.nodes[min(indexes)].name
                     yield Fault(
-                        sorted(indexes), f"{node} has {extent} along {name}, whose size is {context.value(size)}"
+                        sorted(indexes), f"`{node}` has {extent} along {name}, whose size is {context.value(size)}"
                     )
 
 
@@ -166,18 +181,23 @@ def operand_extent_mismatch(context: RuleContext) -> Verdicts:
     """An operand's repeat is neither 1 nor the result's; or a reduce's result is neither 1 nor its operand's.
 
     The compiler accepts this for Add, Mul and their like. Operands that come from buffer ops are exempt.
+
+    Bad:  Add((50, 64), (50, 192))
+    Good: Add((50, 1), (50, 192))
     """
     for index, node in context.facts.compute:
         reduces = node.has(Trait.COLLAPSES)
-        for operand in (
-            _operands(context, index) if reduces or node.op == "Broadcast" or _elementwise(context, node) else ()
-        ):
+        if not (reduces or node.op == "Broadcast" or _elementwise(context, node)):
+            continue
+        for operand in _operands(context, index):
             if isinstance(operand, Unsure):
                 yield operand
                 continue
             edge, x, y = operand
             by_position = len(x.repeats) == len(y.repeats) and set(x.axes) != set(y.axes)
             for position, (axis, have) in enumerate(zip(x.axes, x.repeats, strict=False)):
+                if have.is_one and context.facts.stage > Stage.UNSCHEDULED:
+                    continue  # the scheduler has dropped a Broadcast along a loop
                 if want := y.repeat(axis) or (y.repeats[position] if by_position else None):
                     if (agree := _one_or(context, *((want, have) if reduces else (have, want)))) is None:
                         yield context.unsure_if_equal(have, want)
@@ -186,13 +206,46 @@ def operand_extent_mismatch(context: RuleContext) -> Verdicts:
                         yield _mismatch(context, edge, x, y, problem)
 
 
+@rule("transpose-changes-extent", "error", "shapes", remedy="transpose first, and then broadcast")
+def transpose_changes_extent(context: RuleContext) -> Verdicts:
+    """A Transpose has another repeat than its operand along some axis. It can only reorder elements.
+
+    It holds before tiling only: later, the scheduler drops Broadcasts on purpose.
+
+    Bad:  Transpose of (5, 1, 9) gives (9, 7, 5)
+    Good: Transpose of (5, 1, 9) gives (9, 1, 5)
+    """
+    if context.facts.stage != Stage.UNSCHEDULED:
+        return
+    for index, node in context.facts.compute:
+        if node.op != "Transpose":
+            continue
+        for operand in _operands(context, index):
+            if isinstance(operand, Unsure):
+                yield operand
+                continue
+            edge, x, y = operand
+            for axis, want in zip(y.axes, y.repeats, strict=False):
+                have = x.repeat(axis)
+                if have and (agree := context.equal(have, want)) is None:
+                    yield context.unsure_if_equal(have, want)
+                elif have and not agree:
+                    problem = f"has {context.value(have)} along {axis}, and a Transpose cannot make that"
+                    yield _mismatch(context, edge, x, y, f"{problem} {context.value(want)}")
+
+
 @rule("scalar-broadcast-shared", "warning", "shapes", remedy="give each shape of consumer a Broadcast of its own")
 def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
     """One Broadcast of a scalar feeds elementwise ops of different shapes, and is too small for one of them.
 
     It holds before tiling only: later, the scheduler drops Broadcasts on purpose.
+
+    Bad:  one Broadcast to (50, 1) feeds a Mul of (50, 1) and one of (50, 192)
+    Good: a Broadcast for each
     """
-    for index, node in context.facts.compute if context.facts.stage == Stage.UNSCHEDULED else ():
+    if context.facts.stage != Stage.UNSCHEDULED:
+        return
+    for index, node in context.facts.compute:
         scalar = node.op == "Broadcast" and any(
             context.nodes[i].op.startswith("Scalar") for i in context.flow.producers(index)
         )
@@ -210,32 +263,5 @@ def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
                         yield context.unsure_if_equal(want, ONE)
                     elif not agree:
                         name = context.nodes[consumer].name
-                        both = f"is {_extents(context, x)}, and also feeds {name}, which is {_extents(context, y)}"
-                        yield Fault([consumer, index], f"{node.name} {both}")
-
-
-@rule("vector-function-mixed-extents", "error", "shapes", remedy="put them into separate vector functions")
-def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
-    """Broadcasts inside one vector function have different vectorized extents, yet its one loop nest must serve all.
-
-    A Broadcast that only feeds a further one is exempt.
-    """
-    found = [
-        (index, node.outputs[0])
-        for index, node in (context.facts.compute if context.subgraph else ())
-        if node.op == "Broadcast" and node.outputs
-        if any(context.nodes[reader].op != "Broadcast" for reader in context.flow.consumers(index))
-    ]
-    for index, y in found[1:]:
-        first, x = found[0]
-        parts = {
-            part for axis in x.vectorized_axes + y.vectorized_axes for part in context.facts.axes.parts(axis, y.axes)
-        }
-        for axis in (axis for axis in y.axes if axis in parts):
-            if (have := y.repeat(axis)) and (want := x.repeat(axis)):
-                if (agree := context.equal(have, want)) is None:
-                    yield context.unsure_if_equal(have, want)
-                elif not agree:
-                    a, b = context.facts.names((index, first))
-                    message = f"{a} broadcasts to {context.value(have)} along {axis}, and {b} to {context.value(want)}"
-                    yield Fault([index, first], f"{message}, in one vector function")
+                        both = f"is {_extents(context, x)}, and also feeds `{name}`, which is {_extents(context, y)}"
+                        yield Fault([consumer, index], f"`{node.name}` {both}")

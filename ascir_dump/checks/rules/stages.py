@@ -1,29 +1,42 @@
-"""Rules that compare a dump with the one that it was made from. They run when a folder is checked."""
+"""Rules that compare a dump with the one that it was made from."""
 
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+from ascir_dump.analysis.shapes import reduced_axes
+from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compare.matching import Matching
 from ascir_dump.expr import Formula, product, unrounded
 from ascir_dump.model import dtypes
+from ascir_dump.model.labels import FIRST_LABELS, UNFOLD_LABELS
+from ascir_dump.model.names import reduce_phase
 from ascir_dump.model.ops import Trait
 from ascir_dump.words import listing
 
-_LONGEST_CHAIN = 32
 
-
-def _survivors(context: RuleContext, parent: Facts) -> list[tuple[int, int]]:
+def _survivors(matching: Matching) -> list[tuple[int, int]]:
     """The compute nodes that both dumps have, as (index in the parent, index here)."""
-    named = parent.flow.named
-    pairs = (
-        (named[node.name][0], index) for index, node in context.facts.compute if len(named.get(node.name, ())) == 1
-    )
-    return [(old, new) for old, new in pairs if parent.nodes[old].op == context.nodes[new].op]
+    pairs = ((matching.origins[new], new) for new, _ in matching.b.compute if new in matching.origins)
+    return [(old, new) for old, new in pairs if matching.a.nodes[old].op == matching.b.nodes[new].op]
 
 
-def _extent(facts: Facts, index: int) -> Formula | None:
-    x = facts.flow.operand(index)
-    return product(unrounded(repeat.formula) for repeat in x.repeats) if x and x.repeats else None
+def _without_parent(context: RuleContext) -> Verdicts:
+    dump = context.facts.dump
+    if context.subgraph or dump.script or context.label in (*FIRST_LABELS, *UNFOLD_LABELS):
+        return
+    if context.dump.unreadable_parent:
+        cause = "the dump before it cannot be read"
+    else:
+        cause = "the dump before it is not beside it" if context.label else "its file's name does not say its stage"
+    yield Unsure(f"the rules that compare stages did not run: {cause}")
+
+
+def _reduced_elements(facts: Facts, index: int) -> Formula | None:
+    """How many go into each element of the result."""
+    x, axes = facts.flow.operand(index), reduced_axes(facts, index)
+    if x is None or not x.repeats:
+        return None
+    return product(unrounded(repeat.formula) for axis, repeat in zip(x.axes, x.repeats, strict=False) if axis in axes)
 
 
 @rule("reduce-extent-changed", "error", "history", remedy="keep the Broadcast or the axis that the reduce runs over")
@@ -31,47 +44,64 @@ def reduce_extent_changed(context: RuleContext) -> Verdicts:
     """A stage changed the number of elements that go into a reduce, and so its result.
 
     Max, Min, Any and All are exempt where the stage removed a Broadcast: repeated elements do not change them.
+
+    Bad:  a Sum of (37, 6, 200) over z1 and z2 becomes one of (37, 1, 200)
+    Good: it stays one of (37, 6, 200)
     """
-    if context.parent is None or context.subgraph or not context.facts.has(Trait.COLLAPSES):
+    if context.parent is None:
+        yield from _without_parent(context)
+    if not context.facts.has(Trait.COLLAPSES) or (matching := context.dump.matching) is None:
         return
-    for old, new in _survivors(context, context.parent):
+    if reduce_phase(matching.b.graph.name) == 2 and reduce_phase(matching.a.graph.name) != 2:
+        return  # it reduces the partial results of phase 1
+    for old, new in _survivors(matching):
         node = context.nodes[new]
         if not node.has(Trait.COLLAPSES):
             continue
-        before, after = _extent(context.parent, old), _extent(context.facts, new)
+        before, after = _reduced_elements(matching.a, old), _reduced_elements(matching.b, new)
         if before is None or after is None or (same := context.equal(before, after)):
             continue
-        above = context.parent.flow.upstream([old], through=lambda _: True) if before != after else set()
-        sources = [context.parent.nodes[i] for i in sorted(above)]
-        gone = [n.name for n in sources if n.op == "Broadcast" and n.name not in context.flow.named]
+        above = sorted(matching.a.flow.upstream([old]) - matching.pairs.keys())
+        gone = matching.a.names(index for index in above if matching.a.nodes[index].op == "Broadcast")
         if gone and node.has(Trait.IGNORES_COPIES):
             continue
+        was, now = (
+            size.text if size.whole is None else f"{size.whole:,}" for size in map(context.value, (before, after))
+        )
         if same is None:
-            yield context.unsure(f"{node.name} still reduces {context.value(before)} elements", before, after)
+            yield context.unsure(f"`{node.name}` still reduces {was} elements", before, after)
         else:
             yield Fault(
                 [new],
-                f"{node.name} reduced {context.value(before)} elements, and now reduces {context.value(after)}",
+                f"`{node.name}` reduces {now} elements into each result, and before this stage it reduced {was}",
                 help=f"keep {listing(gone)}, which this stage removed" if gone else None,
                 gone=gone,
             )
 
 
 class _Step(NamedTuple):
-    name: str
+    node: int
     dtype: str
 
 
-def _conversions(facts: Facts, index: int, port: int) -> list[_Step] | None:
-    """The way of an operand from the node that computed it, through nodes that can only change its dtype."""
-    steps: list[_Step] = []
+def _conversions(facts: Facts) -> dict[int, list[_Step]]:
+    """For each node that only passes values on: the node that computed them, and the first Cast to each dtype since."""
+    chains: dict[int, list[_Step]] = {}
+    for index in facts.flow.producers_first:
+        node = facts.nodes[index]
+        if node.has(Trait.KEEPS_VALUES):
+            chain, dtype = _chain(facts, chains, index, 0), node.outputs[0].dtype if node.outputs else None
+            if chain and dtype:
+                chains[index] = chain if any(step.dtype == dtype for step in chain) else [*chain, _Step(index, dtype)]
+    return chains
+
+
+def _chain(facts: Facts, chains: dict[int, list[_Step]], index: int, port: int) -> list[_Step]:
+    """The dtypes that an operand has passed through. Empty where they are not all known."""
     edge = facts.flow.source(index, port)
-    while edge and len(steps) < _LONGEST_CHAIN and (x := facts.flow.tensor(edge)) and x.dtype:
-        steps.append(_Step(facts.nodes[edge.producer].name, x.dtype))
-        if not facts.nodes[edge.producer].has(Trait.KEEPS_VALUES):
-            return steps[::-1]
-        edge = facts.flow.source(edge.producer)
-    return None
+    if edge and facts.nodes[edge.producer].has(Trait.KEEPS_VALUES):
+        return chains.get(edge.producer, [])
+    return [_Step(edge.producer, dtype)] if edge and (dtype := facts.flow.dtype(edge)) else []
 
 
 @rule("value-changing-cast-removed", "error", "history", remedy="keep the intermediate Cast")
@@ -79,29 +109,41 @@ def value_changing_cast_removed(context: RuleContext) -> Verdicts:
     """A stage removed or widened a Cast that wrapped, truncated or rounded values, so they now arrive unchanged.
 
     Rounding between float types is exempt at AfterPreProcess, which raises precision on purpose.
+
+    Bad:  i8 → u8 → i16 becomes i8 → i16
+    Good: i8 → i16 → i32 becomes i8 → i32
     """
-    if context.parent is None or context.subgraph or "Cast" not in context.parent.ops:
+    if context.parent is None:
+        yield from _without_parent(context)
         return
-    if context.facts.nodes == context.parent.nodes:
+    if "Cast" not in context.parent.ops or context.nodes == context.parent.nodes:
         return
-    for old, new in _survivors(context, context.parent):
-        node = context.nodes[new]
-        for port in range(len(node.inputs)) if not node.has(Trait.KEEPS_VALUES) else ():
-            before, after = _conversions(context.parent, old, port), _conversions(context.facts, new, port)
-            if not before or not after or before[0] != after[0]:
-                continue
-            for position, step in enumerate(before[1:], 1):
-                if any(dtypes.holds(step.dtype, other.dtype) is not False for other in before[:position] + after):
-                    continue
-                rounding = dtypes.is_float(step.dtype) and dtypes.is_float(before[0].dtype)
-                if rounding and context.label == "AfterPreProcess":
-                    continue
-                was, now = (" → ".join(dict.fromkeys(s.dtype for s in chain)) for chain in (before, after))
-                kept = context.flow.named.get(step.name, [])[:1]
-                yield Fault(
-                    [*kept, new],
-                    f"{node.name} no longer gets {before[0].name} through a value-changing Cast to {step.dtype}",
-                    evidence=[f"before: {was}", f"now:    {now}"],
-                    help=f"keep {step.name} as a Cast to {step.dtype}",
-                    gone=[step.name],
-                )
+    if (matching := context.dump.matching) is None:
+        return
+    old_chains, new_chains = _conversions(matching.a), _conversions(matching.b)
+    for old, new in _survivors(matching):
+        if context.nodes[new].has(Trait.KEEPS_VALUES):
+            continue
+        for port in range(len(context.nodes[new].inputs)):
+            before, after = _chain(matching.a, old_chains, old, port), _chain(matching.b, new_chains, new, port)
+            if before and after and before[0] == after[0]._replace(node=matching.origins.get(after[0].node, -1)):
+                yield from _lost_casts(context, matching, new, before, after)
+
+
+def _lost_casts(
+    context: RuleContext, matching: Matching, reader: int, before: list[_Step], after: list[_Step]
+) -> Verdicts:
+    for position, step in enumerate(before[1:], 1):
+        if any(dtypes.holds(step.dtype, other.dtype) is not False for other in before[:position] + after):
+            continue
+        if context.label == "AfterPreProcess" and dtypes.is_float(step.dtype) and dtypes.is_float(before[0].dtype):
+            continue
+        was, now = (" → ".join(step.dtype for step in chain) for chain in (before, after))
+        source, cast = matching.a.names((before[0].node, step.node))
+        yield Fault(
+            [matching.pairs[step.node], reader] if step.node in matching.pairs else [reader],
+            f"`{context.nodes[reader].name}` no longer gets `{source}` through a value-changing Cast to {step.dtype}",
+            evidence=[f"before: {was}", f"now:    {now}"],
+            help=f"keep `{cast}` as a Cast to {step.dtype}",
+            gone=[cast],
+        )

@@ -6,10 +6,10 @@ from collections import Counter
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.model import ops
+from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing
-
-_MOST_LIVE = 256  # of the tenants that are live at once, this many are compared with the next
 
 
 @rule("storage-unassigned", "error", "storage", since=Stage.ALLOCATED, remedy="allocate it a queue or a buffer")
@@ -17,20 +17,27 @@ def storage_unassigned(context: RuleContext) -> Verdicts:
     """An on-chip tensor has no queue or buffer with an id of 0 or more.
 
     Cube graphs and subgraphs hold no storage of their own.
+
+    Bad:  .mem = UB[tensor_id=3, pos=VECCALC]
+    Good: .mem = UB[tensor_id=3, buf_id=1, pos=VECCALC]
     """
     for index, node in context.facts.compute:
         on_chip = node.kind not in ("store", "unknown") and not context.facts.has_cube
         for port, y in enumerate(node.outputs):
             home = y.mem and (y.mem.queue or y.mem.buffer)
             if home and home.id < 0:
-                yield Fault([index], f"{node.output_name(port)} is in {type(home).__name__.lower()} {home.id}")
+                yield Fault([index], f"`{node.output_name(port)}` is in {type(home).__name__.lower()} {home.id}")
             elif not home and (on_chip or (y.mem and y.mem.memory == "ub")):
-                yield Fault([index], f"{node.output_name(port)} is on chip, but in no queue or buffer")
+                yield Fault([index], f"`{node.output_name(port)}` is on chip, but in no queue or buffer")
 
 
 @rule("positions-mixed", "error", "storage", since=Stage.ALLOCATED, remedy="move it to a container of its own kind")
 def positions_mixed(context: RuleContext) -> Verdicts:
-    """A queue holds both VECIN and VECOUT tensors, or neither; or a buffer holds tensors of different positions."""
+    """A queue holds both VECIN and VECOUT tensors, or neither; or a buffer holds tensors of different positions.
+
+    Bad:  a VECIN and a VECOUT tensor with que_id=0
+    Good: one with que_id=0, and the other with que_id=1
+    """
     for container in context.facts.storage.containers:
         tensors = [tenant for tenant in container.tenants if tenant.position]
         decisive = [t for t in tensors if container.kind == "buffer" or t.position in ("vecin", "vecout")]
@@ -38,7 +45,7 @@ def positions_mixed(context: RuleContext) -> Verdicts:
         if len(positions) > 1:
             decisive.sort(key=lambda tenant: positions[tenant.position])
             a, b = decisive[0], next(t for t in decisive if t.position != decisive[0].position)
-            both = " and ".join(f"{tenant.name} ({str(tenant.position).upper()})" for tenant in (a, b))
+            both = " and ".join(f"`{tenant.name}` ({str(tenant.position).upper()})" for tenant in (a, b))
             yield Fault([tenant.index for tenant in (a, b, *decisive)], f"{container} holds both {both}")
         elif container.kind == "queue" and not positions:
             message = f"{container} holds neither a VECIN nor a VECOUT tensor, only {listing(t.name for t in tensors)}"
@@ -50,6 +57,9 @@ def tensor_id_shared(context: RuleContext) -> Verdicts:
     """An on-chip tensor has the `tensor_id` of another tensor, so the kernel uses one variable for both.
 
     Tensors in global memory may share ids.
+
+    Bad:  two UB tensors with tensor_id=3
+    Good: one with tensor_id=3, and the other with tensor_id=4
     """
     first: dict[int, tuple[int, int, bool]] = {}
     for index, node in enumerate(context.nodes):
@@ -57,7 +67,7 @@ def tensor_id_shared(context: RuleContext) -> Verdicts:
             if y.mem and y.mem.tensor_id is not None:
                 other, other_port, on_chip = first.setdefault(y.mem.tensor_id, (index, port, y.mem.contained))
                 if (other, other_port) != (index, port) and (on_chip or y.mem.contained):
-                    both = f"{node.output_name(port)} and {context.nodes[other].output_name(other_port)}"
+                    both = f"`{node.output_name(port)}` and `{context.nodes[other].output_name(other_port)}`"
                     yield Fault([index, other], f"{both} are both tensor {y.mem.tensor_id}")
 
 
@@ -67,6 +77,9 @@ def storage_overlap(context: RuleContext) -> Verdicts:
 
     Inputs of one node that share a slot, a result computed in place over its operand, and the scratch spaces of one
     call are exempt.
+
+    Bad:  tensors that live [2..5] and [4..6] share buffer 1
+    Good: tensors that live [2..3] and [4..6] share it
     """
     storage = context.facts.storage
     if storage.unplaced_scratch:
@@ -74,20 +87,38 @@ def storage_overlap(context: RuleContext) -> Verdicts:
     for container in storage.containers:
         if len(container.tenants) > 1 and any(tenant.tmp and not tenant.certain for tenant in container.tenants):
             yield Unsure(f"the file does not record how long the scratch space in {container} is held")
-        live: list[Tenant] = []
-        for later in sorted(container.tenants, key=lambda tenant: tenant.first):
-            live = [tenant for tenant in live[-_MOST_LIVE:] if tenant.last >= later.first]
-            for earlier in live:
-                if storage.side_by_side(earlier, later) or storage.hands_over(earlier, later):
-                    continue
-                if later.node.kind == "unknown" and earlier.last == later.index and not later.tmp:
-                    yield Unsure(f"whether the unknown op {later.node.op} may be computed in place")
-                    continue
-                if earlier.certain or earlier.tmp or earlier.first == later.first:
-                    yield _overlap(context, container, earlier, later)
-                    break
-                yield Unsure(f"the file does not record which nodes read {earlier.name}")
-            live.append(later)
+        yield from _overlaps_in(context, container)
+
+
+def _overlaps_in(context: RuleContext, container: Container) -> Verdicts:
+    """Of tenants that are live together, the one that lives longest stands for all, so few are compared."""
+    storage = context.facts.storage
+    live: list[Tenant] = []
+    for later in sorted(container.tenants, key=lambda tenant: tenant.first):
+        live = [tenant for tenant in live if tenant.last >= later.first]
+        partner = None
+        for earlier in live:
+            if storage.side_by_side(earlier, later):
+                partner = earlier
+            elif storage.hands_over(earlier, later):
+                if later.node.has(Trait.IN_PLACE_ON_3510):
+                    problem = f"{later.node.op} may not be computed in place, as `{later.node.name}` is,"
+                    yield from context.on_platform("2201", problem, _overlap(context, container, earlier, later))
+            elif _is_new_op(later) and earlier.last == later.index and not later.tmp:
+                yield Unsure(f"whether {later.node.op} may be computed in place")
+            elif earlier.certain or earlier.tmp or earlier.first == later.first:
+                yield _overlap(context, container, earlier, later)
+                partner = earlier
+                break
+            else:
+                yield Unsure(f"the file does not record which nodes read `{earlier.name}`")
+        live.append(later)
+        if partner and partner.certain and later.certain:
+            live.remove(min(later, partner, key=lambda tenant: tenant.last))
+
+
+def _is_new_op(tenant: Tenant) -> bool:
+    return tenant.node.op not in ops.OPS or ops.OPS[tenant.node.op].dtypes is None
 
 
 def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Fault:
@@ -96,8 +127,9 @@ def _overlap(context: RuleContext, container: Container, earlier: Tenant, later:
     width = max(len(earlier.name), len(later.name))
     return Fault(
         [later.index, earlier.index],
-        f"{later.name} overwrites {earlier.name} in {container} while {reader} still needs it",
-        help=f"give {later.name} a {container.kind} of its own" + (f", or move {reader} before it" if movable else ""),
+        f"`{later.name}` overwrites `{earlier.name}` in {container} while `{reader}` still needs it",
+        help=f"give `{later.name}` a {container.kind} of its own"
+        + (f", or move `{reader}` before it" if movable else ""),
         evidence=[f"{tenant.name:{width}}  lives [{tenant.first}..{tenant.last}]" for tenant in (earlier, later)],
     )
 
@@ -108,7 +140,10 @@ def _overlap(context: RuleContext, container: Container, earlier: Tenant, later:
 def overwritten_within_loop(context: RuleContext) -> Verdicts:
     """A tensor is made outside a loop and read inside it, and its storage is reused before that loop ends.
 
-    The next trip would then read the newcomer's data.
+    The next trip would then read the later tensor's data.
+
+    Bad:  a is made before a loop and read in it; b takes its buffer later in that loop
+    Good: b has a buffer of its own
     """
     if len({context.facts.paths[index] for index, _ in context.facts.compute}) < 2:
         return
@@ -134,7 +169,7 @@ def overwritten_within_loop(context: RuleContext) -> Verdicts:
                 and starts[following] <= ends[loop]
             ):
                 later = container.tenants[following]
-                problem = f"{later.name} overwrites {tenant.name} in {container}"
+                problem = f"`{later.name}` overwrites `{tenant.name}` in {container}"
                 yield Fault([later.index, tenant.index], f"{problem}, which the next trip of {loop.axis} reads again")
 
 
@@ -145,6 +180,9 @@ def cached_tensor_not_alone(context: RuleContext) -> Verdicts:
     """A tensor that is computed once and read on every trip shares its container, so a later trip finds it overwritten.
 
     Tenants of one slot, and operands that it was computed over in place, are exempt.
+
+    Bad:  a cached Broadcast shares buffer 1 with a later Abs
+    Good: it has buffer 1 to itself
     """
     storage = context.facts.storage
     for container in storage.containers:
@@ -154,7 +192,7 @@ def cached_tensor_not_alone(context: RuleContext) -> Verdicts:
         chain = _in_place_chain(storage, container, kept)
         for other in container.tenants:
             if other not in chain and not storage.side_by_side(kept, other):
-                message = f"{kept.name} is cached for later trips, but shares {container} with {other.name}"
+                message = f"`{kept.name}` is cached for later trips, but shares {container} with `{other.name}`"
                 yield Fault([kept.index, other.index], message)
 
 
@@ -168,11 +206,15 @@ def _in_place_chain(storage: Storage, container: Container, member: Tenant) -> s
 
 @rule("queue-without-slots", "warning", "capacity", since=Stage.ALLOCATED, remedy="set buf_num and depth to 1 or 2")
 def queue_without_slots(context: RuleContext) -> Verdicts:
-    """A tensor asks for a queue whose `buf_num` or depth is not positive."""
+    """A tensor asks for a queue whose `buf_num` or depth is not positive.
+
+    Bad:  que_id=0, depth=2, and no buf_num
+    Good: que_id=0, buf_num=2, depth=2
+    """
     for tenant in context.facts.storage.tensors.values():
         if queue := tenant.mem and tenant.mem.queue:
             if queue.depth <= 0 or (queue.buf_num is not None and queue.buf_num <= 0):
                 asked = f"depth {queue.depth}" if queue.depth <= 0 else "a buf_num that is not positive"
-                yield Fault([tenant.index], f"{tenant.name} is in queue {queue.id} with {asked}")
+                yield Fault([tenant.index], f"`{tenant.name}` is in queue {queue.id} with {asked}")
             elif queue.buf_num is None:
-                yield Unsure(f"the file does not record the buf_num of {tenant.name}")
+                yield Unsure(f"the file does not record the buf_num of `{tenant.name}`")

@@ -1,8 +1,10 @@
 """Rules about strides."""
 
+from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.analysis.shapes import call_dims, contiguous_run, reduced_axes
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
-from ascir_dump.expr import ZERO
+from ascir_dump.expr import ONE, ZERO
+from ascir_dump.model import dtypes
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 
@@ -12,6 +14,9 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
     """A reduce over its last vectorized axis writes its results packed, but its output has padded strides.
 
     Whatever reads the output then finds the wrong elements. Softmax is exempt.
+
+    Bad:  a Sum over z1 with .vectorized = {z0t:8, z1:0}
+    Good: a Sum over z1 with .vectorized = {z0t:1, z1:0}
     """
     for index, node in context.facts.compute:
         x = context.flow.operand(index) if node.has(Trait.COLLAPSES) else None
@@ -34,10 +39,44 @@ def stride_on_single_element(context: RuleContext) -> Verdicts:
     """A tensor has a repeat of 1 and a stride other than 0. The compiler recognises a broadcast axis by that 0.
 
     Buffer ops, Nddma, axes of size 1, graphs with a Concat or Split and the dump AfterConvertSplitToLoad are exempt.
+
+    Bad:  .repeats = (1, 100) with .strides = (100, 1)
+    Good: .repeats = (1, 100) with .strides = (0, 1)
     """
-    for index, node in () if context.facts.has_pieces else context.facts.compute:
-        for y in node.outputs if node.op != "Nddma" else ():
+    if context.facts.has_pieces:
+        return
+    for index, node in context.facts.compute:
+        if node.op == "Nddma":
+            continue
+        for y in node.outputs:
             for name, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=False):
                 axis = context.facts.axes.get(name) if repeat.is_one and not stride.is_zero else None
                 if axis and not axis.size.is_one and stride.valid:
-                    yield Fault([index], f"{node.name} has repeat 1 along {name}, with stride {stride.formula}")
+                    yield Fault([index], f"`{node.name}` has repeat 1 along {name}, with stride {stride.formula}")
+
+
+@rule("strided-store-from-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="align the tensor in UB")
+def strided_store_from_packed_ub(context: RuleContext) -> Verdicts:
+    """On 3510, a Store skips elements along its last axis, and its elements do not lie 32 bytes apart in UB.
+
+    It moves each element as a block of its own, and takes each from the start of a 32-byte block.
+
+    Bad:  an f32 Store with .strides = (48, 3) and .vectorized = {z0t:16, z1:1}
+    Good: the same with .vectorized = {z0t:128, z1:8}
+    """
+    for index, node in context.facts.compute:
+        if node.op != "Store" or not node.outputs or not (y := node.outputs[0]).vectorized_axes:
+            continue
+        in_gm, in_ub = call_dims(y, False, context.bindings)[-1], call_dims(y, True, context.bindings)[-1]
+        if in_gm.repeat == ONE or in_gm.stride in (ZERO, ONE) or not (bits := dtypes.bits(y.dtype)):
+            continue
+        if in_ub.stride.whole is None or in_ub.stride.whole * bits % (8 * BLOCK) == 0:
+            continue
+        if context.equal(in_gm.stride, ONE) is None:
+            yield context.unsure_if_equal(in_gm.stride, ONE)
+            continue
+        problem = f"`{node.name}` has stride {in_gm.stride} along its last axis {in_gm.axis}"
+        fault = Fault(
+            [index], f"{problem}, and its elements lie {in_ub.stride.whole * bits // 8} B apart in UB, not 32"
+        )
+        yield from context.on_platform("3510", f"{problem} and is packed in UB, which is an error", fault)

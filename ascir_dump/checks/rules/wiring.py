@@ -6,7 +6,7 @@ from collections import Counter
 from ascir_dump.analysis.broken_refs import missing_input
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import ops
-from ascir_dump.model.labels import TEMPLATE_LABELS
+from ascir_dump.model.labels import LABELS, TEMPLATE_LABELS
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing
@@ -22,17 +22,33 @@ def _orphans(context: RuleContext, index: int, unread: list[int]) -> list[int]:
     return [*context.flow.producers(index), *unread[max(position - 1, 0) : position]]
 
 
+@rule("incomplete-dump", "warning", "wiring", remedy="open a whole, verbose dump of the same graph")
+def incomplete_dump(context: RuleContext) -> Verdicts:
+    """The file leaves out a part of the graph, so the rules that need that part do not run.
+
+    This is never a finding: it is listed as unchecked.
+
+    Bad:  a flat dump that ends at a Load
+    Good: one that goes on to its Outputs
+    """
+    yield from map(Unsure, context.facts.graph.omissions)
+    yield from map(Unsure, context.facts.dump.notes)
+
+
 @rule("duplicate-name", "error", "wiring", remedy="give each a name of its own")
 def duplicate_name(context: RuleContext) -> Verdicts:
     """Two nodes, or two axes, have one name, so a reference to it is ambiguous.
 
     Workspaces are exempt: a partitioned graph has a writer and a reader of one name.
+
+    Bad:  [3] add : Add, and [5] add : Mul
+    Good: [3] add : Add, and [5] mul : Mul
     """
     for name, indexes in context.flow.named.items():
         if len(indexes) > 1 and any(context.nodes[index].op != "Workspace" for index in indexes):
             where = listing(f"[{index}]" for index in indexes)
             readers = [consumer for index in indexes for consumer in context.flow.consumers(index)]
-            yield Fault(indexes[::-1], f"{len(indexes)} nodes are named {name}: {where}", also_affects=readers)
+            yield Fault(indexes[::-1], f"{len(indexes)} nodes are named `{name}`: {where}", also_affects=readers)
     if len(context.facts.axes.by_name) < len(context.facts.graph.axes):
         for name, times in Counter(axis.name for axis in context.facts.graph.axes).items():
             if times > 1:
@@ -49,19 +65,26 @@ def dangling_input(context: RuleContext) -> Verdicts:
     """An input names a node, or an output of a node, that does not exist.
 
     An unconnected input is tolerated, and normal on a Workspace that starts a graph.
+
+    Bad:  .x = {gone.y}, and no node is named gone
+    Good: .x = {load.y}
     """
     unread = _unread(context) if context.flow.dangling else []
     readers: dict[object, list[tuple[int, int]]] = {}
     for index, port in context.flow.dangling:
         readers.setdefault(context.nodes[index].inputs[port], []).append((index, port))
     for [(index, port), *others] in readers.values():
-        message = f"{context.nodes[index].name}: {missing_input(context.facts, index, port)}"
+        message = f"`{context.nodes[index].name}`: {missing_input(context.facts, index, port)}"
         yield Fault([index, *(other for other, _ in others)], message, also_affects=_orphans(context, index, unread))
 
 
 @rule("dataflow-cycle", "error", "wiring", remedy="one of these edges points the wrong way: reconnect it")
 def dataflow_cycle(context: RuleContext) -> Verdicts:
-    """Nodes depend on each other, so none of them can run first."""
+    """Nodes depend on each other, so none of them can run first.
+
+    Bad:  add reads relu.y, and relu reads add.y
+    Good: add reads load.y, and relu reads add.y
+    """
     unread = _unread(context) if context.flow.cycles else []
     for cycle in context.flow.cycles:
         members = set(cycle)
@@ -71,18 +94,28 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
         reader, producer = context.facts.names((edge.consumer, edge.producer))
         yield Fault(
             [edge.consumer, *cycle],
-            f"{reader} depends on its own result, through {listing(context.facts.names(cycle))}",
-            help=f"reconnect input {edge.input} of {reader}, which reads {producer}",
+            f"`{reader}` depends on its own result, through {listing(context.facts.names(cycle))}",
+            help=f"reconnect input {edge.input} of `{reader}`, which reads `{producer}`",
             also_affects=_orphans(context, edge.consumer, unread),
         )
 
 
-@rule("operand-count-mismatch", "error", "wiring", remedy="connect the inputs and outputs that the op takes")
+@rule(
+    "operand-count-mismatch",
+    "error",
+    "wiring",
+    remedy="connect the inputs and outputs that the op takes",
+    needs=("end",),
+)
 def operand_count_mismatch(context: RuleContext) -> Verdicts:
-    """A node has more or fewer inputs or outputs than its op takes. A warning until the graph is allocated."""
+    """A node has more or fewer inputs or outputs than its op takes. A warning until the graph is allocated.
+
+    Bad:  Add with .x = {a.y}
+    Good: Add with .x = {a.y, b.y}
+    """
     unread = None
     for index, node in enumerate(context.nodes):
-        if (op := ops.OPS.get(node.op)) is None:
+        if (op := ops.OPS.get(node.op)) is None or op.kind == "unknown":
             continue
         inputs, outputs = len(node.inputs), len(node.outputs)
         least = int(node.op not in ("Workspace", "VectorFunc"))
@@ -94,12 +127,12 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
                 unread = _unread(context) if unread is None else unread
                 yield Fault(
                     [index],
-                    f"{node.name} has {count(have, noun)}, and {node.op} takes {wanted}",
+                    f"`{node.name}` has {count(have, noun)}, and {node.op} takes {wanted}",
                     severity="error" if context.facts.stage == Stage.ALLOCATED else "warning",
                     also_affects=_orphans(context, index, unread),
                 )
         if node.kind not in ("buffer", "cube") and not all(node.inputs):
-            yield Unsure(f"input {node.inputs.index(None)} of {node.name} is unconnected, so nothing is known of it")
+            yield Unsure(f"input {node.inputs.index(None)} of `{node.name}` is unconnected, so nothing is known of it")
 
 
 @rule("use-before-definition", "error", "wiring", since="AfterGraphPass", remedy="sort the nodes again")
@@ -107,69 +140,114 @@ def use_before_definition(context: RuleContext) -> Verdicts:
     """A node comes before its producer. The node order is the order of execution, so it reads what is not there yet.
 
     Dumps with a template label, such as after_partition, are written unsorted and are exempt.
+
+    Bad:  [3] relu reads [4] add
+    Good: [4] relu reads [3] add
     """
     if context.label in TEMPLATE_LABELS:
+        return
+    if context.flow.back_edges and context.label not in (None, *LABELS) and context.facts.stage == Stage.UNSCHEDULED:
+        yield Unsure(f"its nodes are unsorted, and we do not know whether the stage {context.label} may leave them so")
         return
     for edge in context.flow.back_edges:
         consumer, producer = context.facts.names((edge.consumer, edge.producer))
         yield Fault(
             [edge.consumer, edge.producer],
-            f"{consumer} at [{edge.consumer}] reads {producer}, which only runs at [{edge.producer}]",
-            help=f"move {producer} before {consumer}",
+            f"`{consumer}` at [{edge.consumer}] reads `{producer}`, which only runs at [{edge.producer}]",
+            help=f"move `{producer}` before `{consumer}`",
             also_affects=context.flow.producers(edge.consumer) + context.flow.producers(edge.producer),
         )
 
 
 @rule("load-not-from-memory", "warning", "wiring", remedy="read a Data or Workspace node, or drop the Load")
 def load_not_from_memory(context: RuleContext) -> Verdicts:
-    """A Load or Nddma reads something other than a Data or Workspace node."""
+    """A Load or Nddma reads something other than a Data or Workspace node.
+
+    Bad:  Abs → Load
+    Good: Data → Load
+    """
     for index, node in context.facts.compute:
         for producer in context.flow.producers(index) if node.kind == "load" else ():
             if (source := context.nodes[producer]).op not in ("Data", "Workspace"):
-                yield Fault([index], f"{node.name} loads from {source.name}, a {source.op}, which is not global memory")
+                yield Fault(
+                    [index], f"`{node.name}` loads from `{source.name}`, a {source.op}, which is not global memory"
+                )
 
 
 @rule("store-not-to-memory", "warning", "wiring", remedy="read the Store's own input, or load from a Workspace")
 def store_not_to_memory(context: RuleContext) -> Verdicts:
-    """A Store feeds something other than an Output or Workspace node."""
+    """A Store feeds something other than an Output or Workspace node.
+
+    Bad:  Store → Abs
+    Good: Store → Output
+    """
     for index, node in context.facts.compute:
         for consumer in context.flow.consumers(index) if node.kind == "store" else ():
             if (target := context.nodes[consumer]).op not in ("Output", "Workspace"):
-                yield Fault([index, consumer], f"{node.name} feeds {target.name}, a {target.op}, and not global memory")
+                yield Fault(
+                    [index, consumer], f"`{node.name}` feeds `{target.name}`, a {target.op}, and not global memory"
+                )
 
 
 @rule("unsupported-op", "warning", "wiring", since="AutoFuseBeforeOptimize", remedy="keep that op out of the fusion")
 def unsupported_op(context: RuleContext) -> Verdicts:
-    """The graph has an Unsupported node, which a front end puts where it cannot express an op."""
+    """The graph has an Unsupported node, which a front end puts where it cannot express an op.
+
+    Bad:  Load → Unsupported → Store
+    Good: Load → Abs → Store
+    """
     for index, node in enumerate(context.nodes):
         if node.op == "Unsupported":
-            yield Fault([index], f"{node.name} stands for an op that the front end could not express")
+            yield Fault([index], f"`{node.name}` stands for an op that the front end could not express")
 
 
-@rule("unused-result", "warning", "wiring", since="AutoFuseBeforeOptimize", remedy="remove it, or reconnect its reader")
+@rule(
+    "unused-result",
+    "warning",
+    "wiring",
+    since="AutoFuseBeforeOptimize",
+    remedy="remove it, or reconnect its reader",
+    needs=("end",),
+)
 def unused_result(context: RuleContext) -> Verdicts:
     """Nothing reads any output of a node. Dead nodes are removed at the start, so a pass has lost an edge.
 
     Data, ScalarData, Output and Workspace are exempt.
+
+    Bad:  Load → Abs, and nothing after it
+    Good: Load → Abs → Store
     """
     for index in _unread(context):
-        yield Fault([index], f"nothing reads the result of {context.nodes[index].name}")
+        yield Fault([index], f"nothing reads the result of `{context.nodes[index].name}`")
 
 
 @rule("unknown-op", "warning", "wiring", remedy="check the spelling; if the op is new, its operands go unchecked")
 def unknown_op(context: RuleContext) -> Verdicts:
-    """An op is not in the op table, so its operands cannot be checked."""
+    """An op is not in the op table, so its operands cannot be checked.
+
+    An op of a later compiler, of which we know the name only, is listed as unchecked.
+
+    Bad:  ascir.ops.Reluu
+    Good: ascir.ops.Relu
+    """
+    for op in sorted(context.facts.ops):
+        if op in ops.OPS and ops.OPS[op].kind == "unknown":
+            yield Unsure(f"{op} is an op of a later compiler: we do not know its operands")
     for op in sorted(context.facts.ops - ops.OPS.keys()):
         indexes = [index for index, node in enumerate(context.nodes) if node.op == op]
-        yield Fault(indexes, f"{context.nodes[indexes[0]].name} has the unknown op {op}")
+        yield Fault(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
 
 
 @rule("missing-argument-index", "error", "wiring", since=Stage.ALLOCATED, remedy="set ir_attr.index to its position")
 def missing_argument_index(context: RuleContext) -> Verdicts:
-    """A Data, ScalarData or Output node has no `index` of 0 or more, so it is tied to no argument of the kernel."""
+    """A Data, ScalarData or Output node has no `index` of 0 or more, so it is tied to no argument of the kernel.
+
+    Bad:  a Data with no .ir_attr.index
+    Good: a Data with .ir_attr.index = i: 0
+    """
     for index, node in enumerate(context.nodes):
         if node.op in ("Data", "ScalarData", "Output"):
             position = node.attrs.get("index")
             if not isinstance(position, int) or position < 0:
                 found = "no index" if position is None else f"the index {position}"
-                yield Fault([index], f"{node.op} {node.name} has {found}")
+                yield Fault([index], f"{node.op} `{node.name}` has {found}")

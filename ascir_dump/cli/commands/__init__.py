@@ -1,1 +1,1 @@
-"""One module a command. Each holds a click command of its own name, and is imported only when that runs."""
+"""One module a command. Each calls its click command `command`, and is imported only when that runs."""

@@ -2,16 +2,18 @@ import os
 
 import click
 
+from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.cli import options
-from ascir_dump.cli.files import open_graphs, report_unreadable
+from ascir_dump.cli.files import open_graphs
+from ascir_dump.cli.folders import finish, workers
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.kernels import compiles_under
-from ascir_dump.documents.diff import diff_compiles, diff_files
+from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.selection import keep_kernels, no_dumps
+from ascir_dump.documents.diff import DiffDocument, diff_files, diff_runs
+from ascir_dump.documents.gather import Settings
 from ascir_dump.errors import InputError
-from ascir_dump.readers import pick
 from ascir_dump.views.terminal.diff import file_diff_lines, folder_diff_lines
-from ascir_dump.writers.json_text import document_json
 
 _EXAMPLES = """\b
 Examples:
@@ -20,39 +22,55 @@ Examples:
 """
 
 
-@click.command(epilog=_EXAMPLES)
+@click.command("diff", epilog=_EXAMPLES)
 @click.argument("a")
 @click.argument("b")
 @options.graph
 @options.kernel
+@options.settings
 @options.as_json
 @options.terminal
-def diff(a: str, b: str, graph_name: str | None, kernel_name: str | None, as_json: bool, terminal: Terminal) -> None:
-    """Compare two graphs, or two compiles, by meaning.
+def command(
+    a: str,
+    b: str,
+    graph_name: str | None,
+    kernels: tuple[str, ...],
+    settings: Settings,
+    as_json: bool,
+    terminal: Terminal,
+) -> None:
+    """Compare two graphs, or two runs, by meaning.
 
     Renumbered ids, and whatever one format does not record, are no difference. The exit status is 1 if they differ.
     """
     folders = [path for path in (a, b) if os.path.isdir(path)]
-    options.for_kind_of_path(bool(folders), kernel_name, graph_name)
     if len(folders) == 1:
         other = b if a in folders else a
         problem = "is a file" if other == "-" or os.path.exists(other) else "does not exist"
         raise InputError(f"{problem}, and {folders[0]} is a folder: give two files or two folders", file=other)
-    if folders:
-        document = diff_compiles(compiles_under(a, kernel_name), compiles_under(b, kernel_name))
-    else:
-        sides = [open_graphs(a, None), open_graphs(b, None)]
-        several = any(len(graphs) > 1 for graphs in sides)
-        document = diff_files(*(_picked(g, graph_name) if len(g) > 1 or not several else g for g in sides))
+    if graph_name is not None if folders else kernels:
+        raise click.UsageError("--kernel picks from a folder, and --graph from a file")
+    document = _runs(a, b, kernels, settings) if folders else _files(a, b, graph_name)
+    view = folder_diff_lines if folders else file_diff_lines
+    examined = document.changes or document.compared
+    finish(document, lambda: view(document) if examined else [], terminal, as_json, failed=bool(document.changes))
 
-    if as_json:
-        terminal.show(document_json(document))
-    elif document.changes or not document.unreadable:
-        terminal.show((folder_diff_lines if folders else file_diff_lines)(document), "report")
-    report_unreadable(document.unreadable)
-    if document.changes:
-        raise click.exceptions.Exit(1)
+
+def _runs(a: str, b: str, kernels: tuple[str, ...], settings: Settings) -> DiffDocument:
+    sides = discover([a]), discover([b])
+    for side in sides:
+        if not side.kernels:
+            raise side.unreadable[0].error if side.unreadable else no_dumps(side)
+    keep_kernels(kernels, *sides)
+    return diff_runs(*sides, settings, workers(*sides))
+
+
+def _files(a: str, b: str, graph_name: str | None) -> DiffDocument:
+    """Where only one of them holds several graphs, --graph picks from that one."""
+    sides = [open_graphs(a, None), open_graphs(b, None)]
+    several = any(len(graphs) > 1 for graphs in sides)
+    return diff_files(*(_picked(graphs, graph_name) if len(graphs) > 1 or not several else graphs for graphs in sides))
 
 
 def _picked(graphs: list[Facts], name: str | None) -> list[Facts]:
-    return [Facts(dump) for dump in pick([facts.dump for facts in graphs], name)]
+    return [Facts(dump) for dump in readers.pick([facts.dump for facts in graphs], name)]

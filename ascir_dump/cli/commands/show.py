@@ -15,15 +15,15 @@ Examples:
 """
 
 
-@click.command(epilog=_EXAMPLES)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.command("show", epilog=_EXAMPLES)
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @click.option("-v", "--verbose", is_flag=True, help="Add the memory layout, as in the compiler's final dumps.")
 @click.option("--view", type=click.Choice(["loops", "structure", "memory"]), help="Print this view's body alone.")
 @click.option("--as-compiler", is_flag=True, help="Print exactly what the compiler would, mistakes included.")
 @options.graph
 @options.terminal
-def show(
-    files: tuple[str, ...],
+def command(
+    paths: tuple[str, ...],
     verbose: bool,
     view: View | None,
     as_compiler: bool,
@@ -32,7 +32,7 @@ def show(
 ) -> None:
     """Print the loop, structure and memory views of a graph."""
     style = COMPILER if as_compiler else OURS
-    graphs = [facts for file in files for facts in open_graphs(file, graph_name)]
+    graphs = [facts for file in paths for facts in open_graphs(file, graph_name)]
     parts = []
     for facts in graphs:
         heading = [f"Graph: {facts.graph.name}"] if view == "memory" and len(graphs) > 1 else []

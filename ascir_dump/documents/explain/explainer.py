@@ -1,19 +1,23 @@
 """Gather what the other analyses know of one node."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 
 from ascir_dump.analysis import shapes
-from ascir_dump.analysis.bindings import own_bindings, unbound
+from ascir_dump.analysis.bindings import own_bindings, refuse_unknown, unbound
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.feasibility import cannot_run
+from ascir_dump.analysis.lookup import find_name, find_node
 from ascir_dump.analysis.loops.indices import Indices, variable
 from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import tenant_claim
-from ascir_dump.compiles.discover import find_subgraph, subgraph_name
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.selection import Picked
 from ascir_dump.documents.explain.schema import (
     Access,
     Dimension,
+    ExplainDocument,
     Explanation,
     IndirectAccess,
     NodeRef,
@@ -21,23 +25,57 @@ from ascir_dump.documents.explain.schema import (
     Stored,
     Value,
 )
+from ascir_dump.documents.gather import Settings
 from ascir_dump.documents.trace import Tracer
 from ascir_dump.documents.values import counted
+from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, substitute, symbol, total
 from ascir_dump.model import Tensor
 from ascir_dump.model.attrs import attr_value_text
+from ascir_dump.model.chips import Chip
+from ascir_dump.model.names import caller_name
 from ascir_dump.model.stages import Stage
 
 
+def explain_document(picked: Picked, query: str, settings: Settings, last_only: bool = False) -> ExplainDocument:
+    """The node in each graph that has it, or in its bodies. With `last_only`, not where a later stage has it too."""
+    compile, bindings = picked.compile, settings.bindings
+    refuse_unknown(bindings, compile.symbols)
+    found: dict[CompileDump, int] = {}
+    misses = []
+    bodies = {body for dump in picked.dumps for body in dump.bodies}
+    for dump in (dump for dump in picked.dumps if dump not in bodies):
+        for place in sorted((dump, *dump.bodies), key=lambda place: query not in place.facts.flow.named):
+            try:
+                found[place] = find_node(place.facts, query)
+                break
+            except InputError as miss:
+                misses.append(miss.message)
+    if not found:
+        if last_only:
+            find_name(query, (node.name for dump in picked.dumps for node in dump.facts.nodes))
+        raise InputError(misses[0], file=picked.dumps[0].file)
+    outdated = {ancestor for dump in found for ancestor in dump.ancestors} if last_only else set()
+    nodes = [
+        Explainer(dump.facts, compile.name, bindings, settings.chips(compile, dump)).explain(index)
+        for dump, index in found.items()
+        if dump not in outdated
+    ]
+    return ExplainDocument(nodes=nodes, unreadable=picked.unreadable, skipped=picked.skipped)
+
+
 class Explainer:
-    def __init__(self, facts: Facts, bindings: Bindings) -> None:
+    def __init__(self, facts: Facts, kernel: str, bindings: Bindings, chips: list[Chip]) -> None:
         self.facts = facts
+        self.kernel = kernel
+        self.warnings = cannot_run(facts, bindings, chips)
         self.values = own_bindings(bindings, facts.symbols)
         self.tracer = Tracer(facts, bindings)
         self.pinned = pinned(facts)
         self._values: dict[tuple[int, int], Value] = {}
 
-    def explain(self, index: int, subgraph: Facts | None = None) -> Explanation:
+    def explain(self, index: int) -> Explanation:
+        subgraph = self.facts.bodies.get(index)
         facts, node = self.facts, self.facts.nodes[index]
         operands = [self._operand(index, port) for port in range(len(node.inputs))]
         sizes = [
@@ -46,6 +84,7 @@ class Explainer:
         ]
         bodiless = node.op == "VectorFunc" and subgraph is None
         return Explanation(
+            kernel=self.kernel,
             graph=facts.graph.name,
             file=facts.dump.file,
             line=facts.dump.line_of(index),
@@ -68,6 +107,8 @@ class Explainer:
             run=None if node.kind == "buffer" else self.tracer.node(index),
             body=subgraph and _body(subgraph, [value.name for value in operands], node.output_name),
             notes=["its body is in a VfSubgraph dump, which is not beside this file"] if bodiless else [],
+            warnings=self.warnings,
+            inside=caller_name(facts.graph.name) if facts.graph.is_subgraph else None,
         )
 
     def _refs(self, indexes: list[int]) -> list[NodeRef]:
@@ -174,18 +215,6 @@ class Explainer:
         )
 
 
-def body_of(facts: Facts, index: int, at_hand: Iterable[Facts]) -> Facts | None:
-    """The subgraph of a VectorFunc: one that is already read, or else the file beside the dump."""
-    node = facts.nodes[index]
-    if node.op != "VectorFunc":
-        return None
-    for other in at_hand:
-        if other.graph.name == subgraph_name(node.name) and other is not facts:
-            return other
-    beside = find_subgraph(facts.dump, node.name)
-    return Facts(beside) if beside else None
-
-
 def _layout(run: shapes.Run) -> str:
     if run.jump is None:
         return "contiguous"
@@ -203,8 +232,7 @@ def _body(subgraph: Facts, operands: list[str], result_name: Callable[[int], str
     """A body's Data, Scalar and Output nodes carry the number of the caller's input or output."""
 
     def port(index: int) -> int | None:
-        number = subgraph.nodes[index].attrs.get("index")
-        return number if isinstance(number, int) and number >= 0 else None
+        return subgraph.nodes[index].argument
 
     def operand(index: int) -> str:
         number = port(index) if subgraph.nodes[index].kind == "buffer" else None

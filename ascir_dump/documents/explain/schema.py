@@ -1,9 +1,8 @@
 """The `explain` document: everything about one node."""
 
-from typing import Literal
-
 from pydantic import Field
 
+from ascir_dump.documents.gather import FolderDocument
 from ascir_dump.documents.trace import NodeTrace
 from ascir_dump.documents.values import Count
 from ascir_dump.model.fields import Record
@@ -76,6 +75,7 @@ class Statement(Record):
 
 
 class Explanation(Record):
+    kernel: str
     graph: str
     file: str
     line: int | None
@@ -97,11 +97,12 @@ class Explanation(Record):
     scratch: list[Stored]
     run: NodeTrace | None = Field(description="null for a node that emits no code.")
     body: list[Statement] | None
+    inside: str | None = Field(description="The VectorFunc in whose body it is.")
     notes: list[str]
+    warnings: list[str] = Field(description="Why the graph cannot run at these sizes.")
 
 
-class ExplainDocument(Record):
+class ExplainDocument(FolderDocument):
     """What `ascir-dump explain --json` prints."""
 
-    format: Literal[1] = 1
     nodes: list[Explanation]

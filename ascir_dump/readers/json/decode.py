@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.errors import InputError
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.json.graph import read_graph_json
 from ascir_dump.readers.json.lines import JsonPlaces
@@ -22,7 +22,7 @@ def read_json(text: str, start: int) -> list[Dump]:
     line = LineCounter(text)
     if text[:start].rstrip().endswith(("[", ",", ":")) and text.lstrip().startswith(("[", "{")):
         _decode(text, len(text) - len(text.lstrip()))
-        raise NotAGraphError('expected a JSON object with "format" and "nodes" or "graphs"', 1)
+        raise InputError('expected a JSON object with "format" and "nodes" or "graphs"', 1)
     while True:
         start = text.index("{", start)
         document, end = _decode(text, start)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Axis, Buffer, Input, Mem, Node, Queue, SizeVar, Tensor, TmpBuffer
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.json.lines import JsonPlaces, Path
@@ -34,7 +34,7 @@ _EXPECTED = {
 
 def read_graph_json(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
     if not document.keys() & {"nodes", "graphs"} and not document.keys() >= {"format", "name"}:
-        raise NotAGraphError('is JSON but no graph: expected the keys "format", "name" and "nodes"', places.line(()))
+        raise InputError('is JSON but no graph: expected the keys "format", "name" and "nodes"', places.line(()))
     version = document.pop("format", None)
     if version != 1 or version is True:
         found = "there is none" if version is None else f"found {quote(json.dumps(version))}"

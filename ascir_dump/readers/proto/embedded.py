@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.errors import InputError
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.positions import LineCounter
 from ascir_dump.readers.proto.graph_def import read_graph_defs
@@ -21,7 +21,7 @@ def read_embedded(text: str) -> list[Dump]:
     places = [m.start() for m in _ATTRIBUTE.finditer(text)]
     opening = _OPENING.search(text)
     if not places or opening is None:
-        raise NotAGraphError("has no ascgraph attribute")
+        raise InputError("has no ascgraph attribute")
     end = max((m.end() for m in _CLOSING.finditer(text, places[-1])), default=len(text))
     holder = parse_message("Holder", text[opening.start() : end], line(opening.start()))
     found = list(_attributes(holder))

@@ -48,6 +48,8 @@ def read_graph_defs(text: str) -> list[Dump]:
         limit = fields[stop].start() if stop < len(fields) else len(text)
         if all(m[1] for m in own):
             raise InputError("the graph is cut off: no graph_name closes it", line(max(limit - 1, 0)))
+        if own[0][1] != "asc_graph_attr":
+            raise InputError("the graph is cut off: no asc_graph_attr opens it", line(own[0].start()))
         end = text.rfind("}", 0, limit) + 1 if own[-1][1] else own[-1].end()
         first_line = line(own[0].start())
         message = parse_message("Graph", text[own[0].start() : end], first_line)

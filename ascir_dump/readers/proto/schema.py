@@ -23,7 +23,7 @@ _MESSAGES = {
     "IrAttrs": "attr:IrAttr*",
     "IrAttr": "key:string value:Value",
     "Value": "i:int64 f:float b:bool s:string expression:string list:List",
-    "List": "s:string* i:int64* f:float* b:bool*",
+    "List": "s:string* i:int64* f:float* b:bool* val_type:ListType",
     "Tmp": "id:int64 buf_desc:TmpDesc",
     "TmpDesc": "size:string life_time_axis_id:int64",
     "Output": "attr:Tensor",
@@ -36,12 +36,16 @@ _MESSAGES = {
     "Holder": """graph:Holder* graphs:Holder* g:Holder* op:Holder* node:Holder* attr:Holder* attribute:Holder*
         value:Holder* key:bytes name:bytes s:bytes""",
 }
+_LIST_TYPES = "NONE STRING INT FLOAT BOOL BYTES TENSOR_DESC TENSOR GRAPH NAMED_ATTRS DATA_TYPE"
 
 
 @cache
 def _pool() -> descriptor_pool.DescriptorPool:
     field_type = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="ascir_dump.proto", syntax="proto2")
+    list_type = file.enum_type.add(name="ListType")
+    for number, kind in enumerate(_LIST_TYPES.split()):
+        list_type.value.add(name=f"VT_LIST_{kind}", number=number)
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
         for number, spec in enumerate(fields.split(), 1):
@@ -50,6 +54,8 @@ def _pool() -> descriptor_pool.DescriptorPool:
             field = message.field.add(name=field_name, number=number, label=label)
             if type_name in _MESSAGES:
                 field.type, field.type_name = field_type.TYPE_MESSAGE, f".{type_name}"
+            elif type_name == list_type.name:
+                field.type, field.type_name = field_type.TYPE_ENUM, f".{type_name}"
             else:
                 field.type = field_type.Type.Value(f"TYPE_{type_name.upper()}")
     pool = descriptor_pool.DescriptorPool()

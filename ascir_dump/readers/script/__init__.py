@@ -4,12 +4,15 @@ import ast
 import re
 import textwrap
 import warnings
+from dataclasses import replace
 
-from ascir_dump.errors import InputError, NotAGraphError
+from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
+from ascir_dump.model import AscGraph
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.script.follow import Follower
 
 _GENERATED = "# Python code to construct AscGraph"
+_INDUCTOR = "# --------------------graph"
 
 
 def read_script(text: str) -> list[Dump]:
@@ -20,11 +23,30 @@ def read_script(text: str) -> list[Dump]:
         raise InputError("the script is nested too deeply to follow", follower.line) from None
     dumps = follower.api.dumps()
     if not dumps:
-        raise NotAGraphError("is a Python script that builds no graph")
-    nodes = dumps[-1].graph.nodes
-    if _GENERATED in text and "Autofuser(" not in text and not (nodes and nodes[-1].op == "Output" and nodes[-1].attrs):
-        raise InputError("the script is cut off: it ends before the graph's last Output", follower.line)
-    return dumps
+        raise InputError("is a Python script that builds no graph")
+    if _ends_early(text, last := dumps[-1].graph):
+        if _GENERATED in text or _INDUCTOR in text or not last.nodes:
+            raise InputError(SCRIPT_CUT_OFF, follower.line)
+        # One that is written by hand may not be finished yet, and can still be looked at.
+        dumps[-1] = replace(dumps[-1], graph=last.model_copy(update={"unrecorded": ("end",)}))
+    aten = dict.fromkeys(
+        op for ops in re.findall(r"Original ATen: \[(.*)\]", text) for op in re.findall(r"[\w.]+", ops)
+    )
+    return [replace(dump, script=True, arch=follower.api.arch, aten_ops=tuple(aten)) for dump in dumps]
+
+
+def _ends_early(text: str, graph: AscGraph) -> bool:
+    """A script that goes on to compile its graph is whole, whatever the graph is like."""
+    if "Autofuser(" in text and graph.nodes:
+        return False
+    if _INDUCTOR in text and ".infer_dtypes()" not in text:
+        return True
+    outputs = [node for node in graph.nodes if node.op in ("Output", "Workspace") and node.inputs]
+    if not outputs or (_GENERATED in text and not (graph.nodes[-1].op == "Output" and graph.nodes[-1].attrs)):
+        return True
+    last = graph.nodes[-1]
+    is_read = any(source and source.node == last.name for node in graph.nodes for source in node.inputs)
+    return ".infer_dtypes()" not in text and not is_read and last not in outputs
 
 
 def _parse(text: str) -> ast.Module:

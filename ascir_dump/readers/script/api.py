@@ -9,11 +9,13 @@ from ascir_dump.expr import Formula, symbol
 from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import Axis, SizeVar, ops
 from ascir_dump.model.attrs import Attr
+from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers.script import sizes
+from ascir_dump.readers.script import short_form, sizes
 from ascir_dump.readers.script.assemble import assemble
 from ascir_dump.readers.script.values import (
     Api,
+    AxisMap,
     Borrowed,
     Foreign,
     GraphValue,
@@ -24,8 +26,6 @@ from ascir_dump.readers.script.values import (
     describe,
 )
 
-_NAMED_INPUTS = {"x": 0, "filter": 1, "mask": 1, "bias": 2, "value": 2, "offset_w": -1}
-_NAMED_OUTPUTS = {"mantissa": 0, "exponent": 1, "value": 0, "index": 1}
 _TENSOR_LISTS = {"axis": "axes", "size": "repeats", "repeats": "repeats", "strides": "strides"}
 _WRAPPERS = ("AscBackend", "AscGraph")  # the nodes of a fused graph that stand for a whole graph
 
@@ -33,6 +33,7 @@ _WRAPPERS = ("AscBackend", "AscGraph")  # the nodes of a fused graph that stand 
 class BuilderApi:
     def __init__(self) -> None:
         self.line = 1
+        self.arch: str | None = None
         self.graphs: list[GraphValue] = []
         self.nodes: list[NodeValue] = []
 
@@ -47,8 +48,8 @@ class BuilderApi:
                 return holder.name
             case NodeValue(output_count=1) if name == "y" and holder.op not in ("Split", *_WRAPPERS):
                 return TensorValue(holder, 0)
-            case NodeValue(output_count=2) if name in _NAMED_OUTPUTS:
-                return TensorValue(holder, _NAMED_OUTPUTS[name])
+            case NodeValue(op=op) if op in ops.OPS and name in ops.OPS[op].output_ports:
+                return TensorValue(holder, ops.OPS[op].output_ports.index(name))
             case NodeValue() if re.fullmatch(r"y[1-9]", name):
                 return self.item(Member(holder, ("y",)), int(name[1]) - 1)
             case GraphValue() | NodeValue():
@@ -90,37 +91,48 @@ class BuilderApi:
             case TensorValue(node, output), _ if name in _TENSOR_LISTS:
                 items = _axes(value) if name == "axis" else [sizes.formula(item) for item in _list(value)]
                 node.outputs.setdefault(output, {})[_TENSOR_LISTS[name]] = items
-            case NodeValue() as node, _ if name in _NAMED_INPUTS or re.fullmatch(r"x[1-9]", name):
-                self._connect(node, name, value)
+            case TensorValue(node), "offset":  # the inductor's way to write into a slice
+                node.attrs["offset"] = sizes.size(value)
+            case NodeValue() as node, _ if (port := _input_port(node.op, name)) is not None:
+                self.connect(node, port, value)
+            case Member(NodeValue() as node, ("attr", "api")), "compute_type" if isinstance(value, str):
+                node.fields["compute_type"] = "elewise" if value == "elemwise" else value
             case Member(NodeValue() as node, ("attr", "sched")), "axis":
                 node.fields["axes"] = _axes(value)
             case Member(NodeValue() as node, ("attr", "sched")), "loop_axis":
                 node.fields["loop_axis"] = _axes([value])[0].name
-            case Member(NodeValue() as node, ("attr", "ir_attr")), _:
+            case Member(NodeValue() as node, ("attr", "ir_attr") | ("ir_attr",)), _:
                 node.attrs[name] = _attr(name, value)
             case _:
                 raise NotFollowedError(f"setting .{name} of {describe(holder)}")
 
-    def _connect(self, node: NodeValue, name: str, value: Any) -> None:
-        port = _NAMED_INPUTS[name] if name in _NAMED_INPUTS else int(name[1]) - 1
-        if port < 0:
-            port = 3 if node.op.endswith("Bias") else 2
+    def connect(self, node: NodeValue, port: int, value: Any) -> None:
         if isinstance(value, list):
             node.inputs.clear()
         for k, source in enumerate(value if isinstance(value, list) else [value], port):
             if isinstance(source, NodeValue) and source.output_count == 1:
                 source = TensorValue(source, 0)
-            if not isinstance(source, TensorValue):
+            if isinstance(source, int | float):  # around an op that it cannot express, the inductor leaves numbers
+                source = None
+            elif not isinstance(source, TensorValue):
                 raise NotFollowedError(f"{describe(source)} as an input of '{node.name}'")
             node.inputs[k] = source
 
     def call(self, callee: Api | Member, args: list[Any], named: dict[str, Any]) -> Any:
         match callee, [*args, *named.values()]:
-            case Api((("HintGraph" | "ImplGraph" | "FusedGraph") as kind,)), [str(name)]:
-                self.graphs.append(GraphValue(name, self.line, fused=kind == "FusedGraph"))
+            case Api((("HintGraph" | "ImplGraph" | "FusedGraph") as kind,)), ([] | [str()]) as given:
+                self.graphs.append(GraphValue(given[0] if given else "graph", self.line, fused=kind == "FusedGraph"))
                 return self.graphs[-1]
             case Api(("ops", op)), [str(name), *rest]:
-                return self._node(op, name, rest)
+                return self.node(op, name, rest)
+            case Api(("ascir_api", op)), [GraphValue(), *_] if op[:1].isupper() and args:
+                return short_form.call(self, op, args, named)
+            case Api(("utils", "set_platform")), [str(arch), *_]:
+                self.arch = "3510" if arch == "5102" else arch if arch in CHIPS else None
+            case Member(GraphValue() as graph, ("set_name",)), [str(name)]:
+                graph.name = name
+            case Member(GraphValue() as graph, ("set_axis_map",)), [AxisMap() as axes]:
+                self._map_axes(graph, axes)
             case Api(("SizeExpr",)), [value]:
                 return sizes.formula(value)
             case Api((*_, function)), _ if function in sizes.FUNCTIONS and not named:
@@ -141,7 +153,16 @@ class BuilderApi:
                 raise NotFollowedError(f"this call of {describe(callee)}")
         return None
 
-    def _node(self, op: str, name: str, args: list[Any]) -> NodeValue:
+    def _map_axes(self, graph: GraphValue, axes: AxisMap) -> None:
+        targets = {name: _axes(value if isinstance(value, list) else [value]) for name, value in axes.items()}
+        if any(len(mapped) != 1 for mapped in targets.values()):
+            raise NotFollowedError("an axis map that gives an axis more or fewer than one other")
+        for node in (node for node in self.nodes if node.graph in (graph, None)):
+            for fields in (node.fields, *node.outputs.values()):
+                if "axes" in fields:
+                    fields["axes"] = [targets.get(axis.name, [axis])[0] for axis in fields["axes"]]
+
+    def node(self, op: str, name: str, args: list[Any]) -> NodeValue:
         graphs = [arg for arg in args if isinstance(arg, GraphValue)]
         counts = [arg for arg in args if isinstance(arg, int)]
         if len(graphs) + len(counts) < len([arg for arg in args if arg is not None]):
@@ -153,6 +174,14 @@ class BuilderApi:
             raise InputError(f"'{name}' must have from 1 to the limit of {limits.OUTPUTS:,} outputs")
         self.nodes.append(NodeValue(name, op, self.line, graphs[0] if graphs else None, outputs))
         return self.nodes[-1]
+
+
+def _input_port(op: str, name: str) -> int | None:
+    if op in ops.OPS and name in ops.OPS[op].input_ports:
+        return ops.OPS[op].input_ports.index(name)
+    if re.fullmatch(r"x[1-9]?", name):
+        return int(name[1:] or 1) - 1
+    return None
 
 
 def _list(value: object) -> list[Any]:
@@ -178,7 +207,7 @@ def _dtype(value: object) -> str:
 
 
 def _attr(name: str, value: object) -> Attr:
-    if isinstance(value, Formula) or name in ("offset", "expr"):
+    if isinstance(value, Formula) or (name in ("offset", "expr") and not isinstance(value, str)):
         return sizes.size(value)
     if isinstance(value, int) and name in ("alpha", "negative_slope"):
         return float(value)

@@ -1,6 +1,7 @@
 """Turn what a script has built into graphs."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Input, Node, Tensor
@@ -20,7 +21,9 @@ def assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
         if owner is None:
             raise InputError(f"'{node.name}' is given no graph, and is connected to none", node.line)
         members[owner].append(node)
-    return [_dump(graph, members[graph]) for graph in graphs if not graph.fused]
+    fused = [graph.name for graph in graphs if graph.fused]
+    kernel = fused[0] if len(fused) == 1 else None
+    return [replace(_dump(graph, members[graph]), kernel=kernel) for graph in graphs if not graph.fused]
 
 
 def _adopt(nodes: list[NodeValue]) -> None:
@@ -45,13 +48,14 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
     nodes = []
     for value in values:
         with at_line(value.line):
-            nodes.append(_node(value, graph.infers_dtypes or value.infers_dtype))
+            nodes.append(_node(value))
     with at_line(graph.line):
         built = AscGraph(name=graph.name, sizes=tuple(graph.sizes), axes=tuple(graph.axes), nodes=tuple(nodes))
-    return Dump(with_dtypes(built), graph.line, tuple(value.line for value in values))
+    inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
+    return Dump(with_dtypes(built, inferred), graph.line, tuple(value.line for value in values))
 
 
-def _node(value: NodeValue, inferred: bool) -> Node:
+def _node(value: NodeValue) -> Node:
     sources = [value.inputs.get(port) for port in range(max(value.inputs, default=-1) + 1)]
     outputs = [value.outputs.get(k, {}) for k in range(value.output_count)]
     return Node(
@@ -61,9 +65,10 @@ def _node(value: NodeValue, inferred: bool) -> Node:
         attrs=value.attrs,
         axes=tuple(axis.name for axis in value.fields.get("axes", ())),
         loop_axis=value.fields.get("loop_axis"),
+        compute_type=value.fields.get("compute_type"),
         outputs=tuple(
             Tensor(
-                dtype=fields.get("dtype", None if inferred else "f32"),  # the compiler's default for one never set
+                dtype=fields.get("dtype", "f32" if value.op == "Data" else None),  # only a Data has a default
                 axes=tuple(axis.name for axis in fields.get("axes", ())),
                 repeats=tuple(map(sizes.size, fields.get("repeats", ()))),
                 strides=tuple(map(sizes.size, fields.get("strides", ()))),

@@ -1,19 +1,30 @@
 """Follow the statements of a builder script in order. This is the Python; `api.py` is what its calls mean.
 
-Straight-line code and calls of the script's own functions are followed. Code that cannot reach a graph is passed over.
-Whatever else could reach one is an error.
+Straight-line code, loops over literal lists and calls of the script's own functions are followed. Code that cannot
+reach a graph is passed over. Whatever else could reach one is an error.
 """
 
 import ast
+import operator
 from collections import ChainMap
 from typing import Any
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
+from ascir_dump.model import Axis
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.script import sizes
 from ascir_dump.readers.script.api import BuilderApi
-from ascir_dump.readers.script.values import Api, Foreign, Function, Member, NotFollowedError, describe, is_part
+from ascir_dump.readers.script.values import (
+    Api,
+    AxisMap,
+    Foreign,
+    Function,
+    Member,
+    NotFollowedError,
+    describe,
+    is_part,
+)
 from ascir_dump.words import quote
 
 Scope = ChainMap[str, Any]
@@ -66,8 +77,8 @@ class Follower:
                     self.assign(target, result, scope)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self.assign(target, self.value(value, scope), scope)
-            case ast.AugAssign(ast.Name() as target, operator, value):
-                self.assign(target, self.value(ast.BinOp(target, operator, value), scope), scope)
+            case ast.AugAssign(ast.Name() as target, sign, value):
+                self.assign(target, self.value(ast.BinOp(target, sign, value), scope), scope)
             case ast.Expr(value):
                 self.value(value, scope)
             case ast.Import(names) | ast.ImportFrom(_, names):
@@ -86,6 +97,8 @@ class Follower:
                 raise _Return(value and self.value(value, scope))
             case ast.If(test, body) if ast.unparse(test) == "__name__ == '__main__'":
                 self.block(body, scope)
+            case ast.For(target, items, body, []) if not _jumps(statement) and _is_known_list(items, scope):
+                self.loop(target, self.value(items, scope), body, scope)
             case ast.Try(body, _, orelse, finalbody):
                 self.block(body + orelse + finalbody, scope)
             case ast.With(items, body):
@@ -96,6 +109,15 @@ class Follower:
                 pass
             case _:
                 self.pass_over(statement, scope)
+
+    def loop(self, target: ast.expr, items: list[Any], body: list[ast.stmt], scope: Scope) -> None:
+        at_start = list(items)
+        for item in at_start:
+            self.step(len(body))
+            self.assign(target, item, scope)
+            self.block(body, scope)
+        if len(items) != len(at_start) or not all(map(operator.is_, items, at_start)):
+            raise NotFollowedError("a for loop over a list that changes")
 
     def pass_over(self, code: ast.AST, scope: Scope) -> Foreign:
         """Skip code that we do not follow, provided that it cannot reach a graph. What it assigns becomes unknown."""
@@ -163,10 +185,13 @@ class Follower:
                 return Foreign() if isinstance(holder, Foreign | str) else self.api.item(holder, position)
             case ast.UnaryOp(ast.USub(), operand):
                 return sizes.arithmetic(ast.Sub(), 0, self.value(operand, scope))
-            case ast.BinOp(left, operator, right):
-                result = sizes.arithmetic(operator, self.value(left, scope), self.value(right, scope))
+            case ast.BinOp(left, sign, right):
+                result = sizes.arithmetic(sign, self.value(left, scope), self.value(right, scope))
                 self.step(_size(result))
                 return result
+            case ast.Dict(keys, entries) if keys and all(_names_an_axis(key, scope) for key in keys):
+                pairs = zip(filter(None, keys), entries, strict=True)
+                return AxisMap({self.value(key, scope).name: self.value(entry, scope) for key, entry in pairs})
             case ast.JoinedStr(pieces):
                 return self.formatted(pieces, scope)
             case ast.Call(function, args, keywords):
@@ -226,12 +251,28 @@ class Follower:
         return None
 
 
+def _jumps(loop: ast.For) -> bool:
+    return any(isinstance(part, ast.Break | ast.Continue) for part in ast.walk(loop))
+
+
+def _is_known_list(code: ast.expr, scope: Scope) -> bool:
+    if isinstance(code, ast.Name) and isinstance(items := scope.get(code.id), list):
+        return not any(isinstance(item, Foreign) for item in items)
+    return isinstance(code, ast.List | ast.Tuple) and not any(isinstance(item, ast.Starred) for item in code.elts)
+
+
+def _names_an_axis(code: ast.expr | None, scope: Scope) -> bool:
+    return isinstance(code, ast.Name) and isinstance(scope.get(code.id), Axis)
+
+
 def _mentions(code: ast.AST) -> set[str]:
     parts = (part for part in ast.walk(code) if isinstance(part, ast.Name | ast.Attribute))
     return {part.id if isinstance(part, ast.Name) else part.attr for part in parts}
 
 
 def _imported(path: tuple[str, ...]) -> Api | Foreign:
+    if "ascir_api" in path:
+        return Api(path[path.index("ascir_api") :])
     return Api(path[path.index("ascir") + 1 :]) if "ascir" in path else Foreign(path[-8:])
 
 

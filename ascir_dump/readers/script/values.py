@@ -1,6 +1,7 @@
 """What the names of a builder script can stand for, besides plain numbers, strings and lists."""
 
 import ast
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +45,8 @@ class GraphValue:
     sizes: list[SizeVar] = field(default_factory=list)
     axes: list[Axis] = field(default_factory=list)
     infers_dtypes: bool = False
+    made: Counter[str] = field(default_factory=Counter)
+    """How many nodes of each op `ascir_api` has added."""
 
 
 @dataclass(eq=False)
@@ -76,6 +79,10 @@ class Member:
 
 class Borrowed(list[Any]):
     """A list that was read off a node. Whether a change to it reaches the node is not known."""
+
+
+class AxisMap(dict[str, Any]):
+    """A dict whose keys are axes, here by their names."""
 
 
 def is_part(value: object) -> bool:

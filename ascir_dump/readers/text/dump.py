@@ -1,8 +1,11 @@
 """The text dumps: the three views (read from VIEW 2 alone), and the flat dumps of CANN 8.5 and 9.0."""
 
+from collections.abc import Iterator
+
 from ascir_dump.errors import InputError
-from ascir_dump.model import AscGraph, Node, dtypes
+from ascir_dump.model import AscGraph, dtypes
 from ascir_dump.model.dump import Dump
+from ascir_dump.model.stages import Stage, stage_of
 from ascir_dump.readers.infer import with_buf_nums
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.text import fields
@@ -26,10 +29,10 @@ def _dump(listing: Listing) -> Dump:
         with at_line(number):
             axes.append(names.axis(line, position))
     nodes = _reader(listing)(listing, names).nodes()
-    if not listing.closed or (listing.flat and nodes and not nodes[-1].outputs):
-        _refuse_if_cut_off(listing, nodes)
     with at_line(listing.line):
         graph = AscGraph(name=listing.name, sizes=tuple(sizes), axes=tuple(axes), nodes=tuple(nodes))
+    if unrecorded := tuple(_unrecorded(listing, graph)):
+        graph = graph.model_copy(update={"unrecorded": unrecorded})
 
     notes = [
         f"node {quote(node.name)} is numbered {node.index} in the file but stands at position {position}: "
@@ -38,7 +41,9 @@ def _dump(listing: Listing) -> Dump:
         if node.index != position
     ]
     lines = tuple(node.line for node in listing.nodes)
-    return Dump(with_buf_nums(graph) if listing.flat else graph, listing.line, lines, notes=tuple(notes[:1]))
+    return Dump(
+        with_buf_nums(graph) if listing.flat else graph, listing.line, lines, notes=tuple(notes[:1]), flat=listing.flat
+    )
 
 
 def _reader(listing: Listing) -> type[ViewReader]:
@@ -48,18 +53,43 @@ def _reader(listing: Listing) -> type[ViewReader]:
     return Flat85Reader if any(line == ".api:" for _, line in first) else Flat90Reader
 
 
-def _refuse_if_cut_off(listing: Listing, nodes: list[Node]) -> None:
-    """With no closing line to go by, a whole graph is one that leads somewhere."""
-    if not nodes:
+def _unrecorded(listing: Listing, graph: AscGraph) -> Iterator[str]:
+    if listing.trimmed:
+        yield "axes"
+    if _unfinished(listing, graph):
+        yield "end"
+    # The failure dump of 9.0 is printed without the lines that only a verbose dump has, but with its storage.
+    units = any(line.startswith((".api", ".loop_axis", ".tmp_buf")) for n in listing.nodes for _, line in n.properties)
+    if listing.flat and not units and stage_of(graph) == Stage.ALLOCATED:
+        yield from ("loop_axes", "tmp_buffers")
+
+
+def _unfinished(listing: Listing, graph: AscGraph) -> bool:
+    """A script can print a flat dump of a graph that it is still building. Any other that leads nowhere is cut off."""
+    if listing.closed and not listing.flat:
+        return False
+    if not graph.nodes:
+        if listing.closed:
+            return True
         raise InputError("the dump is cut off: it lists no nodes", listing.line)
-    last, line = nodes[-1], listing.nodes[-1].line
-    read = {source.node for node in nodes for source in node.inputs if source}
-    if not last.outputs or not (last.name in read or (last.op in ("Output", "Workspace") and last.inputs)):
-        raise InputError(f"the dump seems cut off: it ends at {quote(last.name)}, and not with a whole Output", line)
+    last, line = graph.nodes[-1], listing.nodes[-1].line
+    if not last.outputs or not (listing.closed or last.kind == "buffer" or last.outputs[-1].ranks_agree):
+        raise InputError(f"the dump seems cut off inside node `{last.name}`", line)
     dtype = last.outputs[-1].dtype
-    if dtype not in dtypes.DTYPES and listing.nodes[-1].properties[-1][1].endswith(f" {dtype}"):
-        raise InputError(f"the dump is cut off inside the dtype of {quote(last.name)}", line)
-    unread = next((node for node in nodes if node.kind != "buffer" and node.name not in read), None)
-    if listing.flat and unread:
-        problem = f"nothing reads {quote(unread.name)}, and the empty line that ends a flat dump is missing"
-        raise InputError(f"the dump seems cut off: {problem}", line)
+    if dtype not in dtypes.DTYPES and not listing.closed and listing.nodes[-1].properties[-1][1].endswith(f" {dtype}"):
+        raise InputError(f"the dump is cut off inside the dtype of `{last.name}`", line)
+
+    read = {source.node for node in graph.nodes for source in node.inputs if source}
+    sinks = [node for node in graph.nodes if node.op in ("Output", "Workspace") and node.inputs]
+    unread = next((node for node in graph.nodes if node.kind != "buffer" and node.name not in read), None)
+    if listing.closed:
+        return not sinks
+    if not (last.name in read or last in sinks):
+        problem = f"it ends at `{last.name}`, and not with a whole Output"
+    elif listing.flat and unread:
+        problem = f"nothing reads `{unread.name}`, and the empty line that ends a flat dump is missing"
+    else:
+        return False
+    if listing.flat and stage_of(graph) == Stage.UNSCHEDULED:
+        return True
+    raise InputError(f"the dump seems cut off: {problem}", line)

@@ -69,6 +69,8 @@ def size_var(line: str) -> SizeVar:
     name, colon, value = (" " + line).rpartition(": ")
     if not colon:
         raise expected("'<symbol>: VAR' or '<name>: <size>'", line)
+    if constant := re.fullmatch(r"CONST\((.*)\)", value):  # in 8.5 and 9.0, where its value is its name too
+        return SizeVar(value=parse(constant[1]))
     return SizeVar(name=name.strip(), value=None if value == "VAR" else parse(value))
 
 

@@ -17,6 +17,7 @@ _VIEW_NODE = re.compile(r"\[([0-9]{1,9})\] (.*) : ascir\.ops\.([^#]*)(?:#.*)?")
 _FLAT_NODE = re.compile(r"(.*): (\w+) \(([0-9]{1,9})\)")
 _PROPERTY = re.compile(r"\.[\w.\[\]]+(?::| =)")
 _RULE = re.compile(r"-+|=+")
+_HEADINGS = ("Sizes:", "Axis:", "Nodes:")
 _VIEW_1 = "VIEW 1: Loop Execution"
 
 
@@ -36,6 +37,8 @@ class Listing:
     flat: bool = False
     closed: bool = False
     """Whether the text shows where the node list ends."""
+    trimmed: bool = False
+    """Whether the tables of sizes and axes were cut out."""
     sizes: list[Line] = field(default_factory=list)
     axes: list[Line] = field(default_factory=list)
     nodes: list[NodeText] = field(default_factory=list)
@@ -48,7 +51,7 @@ def listings(text: str) -> Iterator[Listing]:
     at = 0
     while at < len(lines):
         number, line = lines[at]
-        if line == "Sizes:":
+        if line == "Sizes:" or (line in _HEADINGS and at and "Graph:" in lines[at - 1][1]):
             listing, at = _listing(lines, at, framed=view_1 is not None)
             if listing.flat and at < len(lines):
                 listing.closed = lines[at][0] > lines[at - 1][0] + 1
@@ -72,8 +75,13 @@ def _listing(lines: list[Line], at: int, framed: bool) -> tuple[Listing, int]:
     if not found:
         raise InputError("expected 'Graph: <name>' before 'Sizes:'", lines[at][0])
     listing = Listing(name.removeprefix(" "), number)
-    listing.sizes, at = _section(lines, at + 1, until="Axis:")
-    listing.axes, at = _section(lines, at, until="Nodes:")
+    first, at = lines[at][1], at + 1
+    if first == "Sizes:":
+        listing.sizes, at = _section(lines, at, until="Axis:")
+    if first == "Nodes:":
+        listing.trimmed = True
+    else:
+        listing.axes, at = _section(lines, at, until="Nodes:")
     listing.flat = at < len(lines) and not _VIEW_NODE.fullmatch(lines[at][1]) and not framed
     at = _nodes(listing, lines, at)
 

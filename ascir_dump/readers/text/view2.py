@@ -39,7 +39,7 @@ class ViewReader:
             for number, line in text.properties:  # noqa: B007 (the handlers report it)
                 key, _, value = line.partition(" = ")
                 if not self.read_line(key, value):
-                    raise InputError(f"{quote(line)} is no line that a node has here")
+                    raise InputError(f"unexpected line in node `{text.name}`: {quote(line)}")
             number = text.line
             return self.finish()
         except (ValidationError, ExprError) as error:
@@ -84,7 +84,7 @@ class ViewReader:
             tensor["axes"] = self.axes.names(value)
         elif key in (".repeats", ".strides"):
             tensor[key[1:]] = fields.sizes(value)
-        elif key == ".vectorized":
+        elif key in (".vectorized", ".vectorized_strides"):
             tensor["vectorized_axes"], tensor["vectorized_strides"] = self.axes.vectorized(value)
         elif key == ".mem":
             tensor["mem"] = fields.mem(value, self.absent_buf_num)

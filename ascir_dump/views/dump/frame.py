@@ -26,4 +26,5 @@ def dump_lines(facts: Facts, style: Style, verbose: bool) -> list[str]:
     for number, (view, title) in enumerate(_TITLES.items(), 1):
         if view != "memory" or (verbose and not facts.graph.is_subgraph):
             lines += [thin, f"VIEW {number}: {title}", thin, *view_lines(facts, view, style, verbose), ""]
-    return [*lines, thick, "End of Dump", thick]
+    lines += [thick, "End of Dump", thick]
+    return [*lines, ""] if style.last_line_empty else lines

@@ -14,10 +14,15 @@ class Style(NamedTuple):
     """Head a queue with its own position and slots, not with its first tenant's."""
     gaps: bool
     """Mark what is missing, and print `?`, not `0.0f`, for a Scalar with no value."""
+    last_line_empty: bool
 
 
-OURS = Style(kernel_loops=True, whole_names=True, every_output=True, queue_headings=True, gaps=True)
-COMPILER = Style(kernel_loops=False, whole_names=False, every_output=False, queue_headings=False, gaps=False)
+OURS = Style(
+    kernel_loops=True, whole_names=True, every_output=True, queue_headings=True, gaps=True, last_line_empty=False
+)
+COMPILER = Style(
+    kernel_loops=False, whole_names=False, every_output=False, queue_headings=False, gaps=False, last_line_empty=True
+)
 
 Line = tuple[str, int | None]
 """A line of a view, and the index of the node that it is about."""

@@ -9,6 +9,7 @@ from importlib.resources import files
 from string import Template
 
 from ascir_dump import __version__
+from ascir_dump.compiles.problems import Unreadable
 from ascir_dump.documents.report import Survey
 from ascir_dump.views.html.data import page_data
 from ascir_dump.words import printable
@@ -20,10 +21,10 @@ def _asset(name: str) -> str:
     return (files(__name__) / name).read_text(encoding="utf-8")
 
 
-def report_html(title: str, surveys: Iterable[Survey]) -> str:
+def report_html(title: str, surveys: Iterable[Survey], unreadable: list[Unreadable]) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
-    data = json.dumps(page_data(surveys), separators=(",", ":"))
+    data = json.dumps(page_data(surveys, unreadable), separators=(",", ":"))
     return Template(_asset("page.html")).substitute(
         title=html.escape(printable(title)),
         version=__version__,

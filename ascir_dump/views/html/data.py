@@ -11,8 +11,9 @@ from os.path import basename
 from typing import Any
 
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles.problems import Unreadable
 from ascir_dump.documents.check import merged
-from ascir_dump.documents.memory import GraphMemory, QueueMemory
+from ascir_dump.documents.memory.schema import GraphMemory, QueueMemory
 from ascir_dump.documents.report import DumpSurvey, Survey
 from ascir_dump.views.drawing import edge_label, family
 from ascir_dump.views.dump.loops import loop_view
@@ -20,7 +21,7 @@ from ascir_dump.views.dump.structure import structure_view
 from ascir_dump.views.dump.style import OURS, Line
 from ascir_dump.views.html.placement import place
 from ascir_dump.views.terminal import check as findings
-from ascir_dump.views.terminal import memory, passes
+from ascir_dump.views.terminal import memory
 from ascir_dump.views.terminal.explain import detail_lines
 from ascir_dump.views.terminal.tables import bindings_text, number
 from ascir_dump.words import printable
@@ -52,7 +53,7 @@ class _Tables:
         return self.share([[-1 if node is None else node, self.block(text for text, _ in run)] for node, run in runs])
 
 
-def page_data(surveys: Iterable[Survey]) -> Json:
+def page_data(surveys: Iterable[Survey], unreadable: list[Unreadable]) -> Json:
     tables = _Tables()
     dumps: list[Json] = []
     kernels: list[Json] = []
@@ -75,7 +76,7 @@ def page_data(surveys: Iterable[Survey]) -> Json:
             }
             for fault in survey.check.faults
         ]
-    check = merged(checks)
+    check = merged(checks, unreadable, [])
     return {
         "verdict": findings.summary(check),
         "faults": faults,
@@ -117,7 +118,7 @@ def _dump(dump: DumpSurvey, survey: Survey, tables: _Tables) -> Json:
     return {
         "file": basename(step.file),
         "graph": step.graph,
-        "title": passes.title(step),
+        "title": step.title,
         "summary": step.summary,
         "changes": tables.block(change.message for change in step.changes),
         "marks": [[index, marks[node.name]] for index, node in enumerate(facts.nodes) if node.name in marks],

@@ -4,15 +4,23 @@ from collections import Counter
 from os.path import basename
 
 from ascir_dump.checks import Finding, Unchecked
-from ascir_dump.documents.check import CheckDocument, TracedFault
+from ascir_dump.checks.origins import TracedFault
+from ascir_dump.documents.check import CheckDocument
+from ascir_dump.model.names import short_name
+from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count, listing
 
 _MOST_REASONS = 3
 
 
-def check_lines(report: CheckDocument) -> list[str]:
-    return paragraphs([*map(fault_lines, report.faults), _unchecked(report.unchecked), [summary(report)]])
+def check_lines(report: CheckDocument, verbose: bool = False) -> list[str]:
+    notes = [f"note: {note}" for note in report.notes]
+    passed = [*notes, *_unchecked(report.unchecked, verbose), *skipped_lines(report.skipped, None if verbose else "-v")]
+    last = summary(report)
+    if report.compiles and not report.faults:
+        last += " The numbers were not checked: `verify` does that."
+    return paragraphs([*map(fault_lines, report.faults), passed, [last]])
 
 
 def _place(finding: Finding) -> str:
@@ -25,6 +33,7 @@ def fault_lines(fault: TracedFault) -> list[str]:
         f"{fault.severity}[{finding.rule}]: {finding.message}",
         f"  --> {_place(finding)}",
         *(f"   | {line}" for line in finding.evidence),
+        *([] if finding.kernel == basename(finding.file) else [f"   = kernel: {finding.kernel}"]),
         *(f"   = note: {note}" for note in spread(fault)),
         f"   = help: {finding.help}",
     ]
@@ -32,28 +41,37 @@ def fault_lines(fault: TracedFault) -> list[str]:
 
 def spread(fault: TracedFault) -> list[str]:
     """How far a fault reaches beyond the dump in which it began."""
-    notes = [f"it may have begun in {basename(fault.or_in)}, which could not be read"] if fault.or_in else []
+    notes = []
+    if fault.unreadable_parent:
+        notes.append(f"it may have begun in {basename(fault.unreadable_parent)}, which could not be read")
     if fault.later_dumps:
         notes.append(f"{count(fault.later_dumps, 'later dump still shows', 'later dumps still show')} it")
     if fault.becomes_error:
         notes.append(f"a warning at this stage, it is an error from {basename(_place(fault.becomes_error))}")
     finals = count(fault.all_candidates, "final candidate")
     if fault.candidates:
-        notes.append(f"inherited by {len(fault.candidates)} of {finals}: {listing(fault.candidates, 3)}")
+        notes.append(f"inherited by {len(fault.candidates)} of {finals}: {listing(map(short_name, fault.candidates))}")
     elif fault.all_candidates:
         notes.append(f"none of the {finals} still shows it")
     return notes
 
 
-def _unchecked(doubts: list[Unchecked]) -> list[str]:
-    by_rule: dict[str, dict[str, str]] = {}
+def _unchecked(doubts: list[Unchecked], verbose: bool) -> list[str]:
+    """A line for each reason, under the rules that it holds up, with the kernels that it applies to."""
+    rules: dict[tuple[str, str, str], dict[str, None]] = {}
     for doubt in doubts:
-        by_rule.setdefault(doubt.rule, {}).setdefault(doubt.reason, doubt.graph)
+        where = doubt.graph if doubt.kernel == basename(doubt.file) else doubt.kernel
+        rules.setdefault((doubt.file, where, doubt.reason), {})[doubt.rule] = None
+    by_rules: dict[str, dict[str, dict[str, None]]] = {}
+    for (_, where, reason), names in rules.items():
+        by_rules.setdefault(", ".join(names), {}).setdefault(reason, {})[where] = None
     lines = []
-    for rule, reasons in by_rule.items():
-        lines += [f"unchecked[{rule}]: {graph}: {reason}" for reason, graph in list(reasons.items())[:_MOST_REASONS]]
-        if len(reasons) > _MOST_REASONS:
-            lines.append(f"unchecked[{rule}]: and {len(reasons) - _MOST_REASONS} more, which --json lists")
+    for heading, reasons in by_rules.items():
+        shown = list(reasons.items())[: None if verbose else _MOST_REASONS]
+        for reason, places in shown:
+            lines.append(f"unchecked[{heading}]: {listing(places, len(places) if verbose else 2)}: {reason}")
+        if len(reasons) > len(shown):
+            lines.append(f"unchecked[{heading}]: and {len(reasons) - len(shown)} more, which -v lists")
     return lines
 
 
@@ -67,7 +85,5 @@ def summary(report: CheckDocument) -> str:
     found = " and ".join(tally(report.faults))
     parts = [f"{found or 'No findings'} in {count(report.graphs, 'graph')}" if report.graphs else "Nothing was checked"]
     if report.unchecked:
-        parts.append(f"{count(len(report.unchecked), 'question')} left unchecked")
-    if report.unreadable:
-        parts.append(f"{count(len(report.unreadable), 'file')} could not be read")
-    return "; ".join(parts) + "."
+        parts.append(f"{count(report.questions, 'question')} left unchecked")
+    return "; ".join(parts + left_out(report.unreadable, report.skipped)) + "."

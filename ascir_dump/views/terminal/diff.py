@@ -1,61 +1,125 @@
-"""`diff`: the changes between two graphs, or between two compiles from the stage at which they part."""
+"""`diff`: the changes between two graphs, or between two compiles from the stage at which they first differ."""
 
-from itertools import groupby
+from collections import Counter
+from itertools import groupby, islice
 from os.path import basename
 
-from ascir_dump.compare.changes import Change, summary
-from ascir_dump.documents.diff import DiffDocument
+from ascir_dump.compare.changes import Change
+from ascir_dump.compare.summary import summary
+from ascir_dump.documents.diff import DiffDocument, KernelDiff
+from ascir_dump.model.names import dump_name, owner_name
+from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import paragraphs
-from ascir_dump.words import count
+from ascir_dump.words import count, listing
 
 _SIGNS = {"added": "+", "removed": "-", "axis-added": "+", "axis-removed": "-", "only-in-b": "+", "only-in-a": "-"}
+_MOST_CANDIDATES = 4
 
 
 def _line(change: Change) -> str:
     return f"  {_SIGNS.get(change.kind, '~')} {change.message}"
 
 
-def _by_pair(diff: DiffDocument) -> list[list[Change]]:
-    return [list(group) for _, group in groupby(diff.changes, key=lambda c: (c.file_a, c.file_b, c.graph))]
+def _by_pair(changes: list[Change]) -> list[list[Change]]:
+    return [list(group) for _, group in groupby(changes, key=lambda c: (c.file_a, c.file_b, c.graph))]
 
 
-def _none(diff: DiffDocument) -> list[str]:
-    return [f"No differences{f' in {diff.compared} pairs of graphs' if diff.compared != 1 else ''}."]
+def _no_differences(diff: DiffDocument) -> str:
+    pairs = f" in {diff.compared} pairs of graphs" if diff.compared != 1 else ""
+    return "; ".join([f"No differences{pairs}", *left_out(diff.unreadable, diff.skipped)]) + "."
 
 
 def file_diff_lines(diff: DiffDocument) -> list[str]:
-    return paragraphs([f"Graph: {group[0].graph}", *map(_line, group)] for group in _by_pair(diff)) or _none(diff)
+    parts = [[f"Graph: {group[0].graph}", *map(_line, group)] for group in _by_pair(diff.changes)]
+    return paragraphs(parts) or [_no_differences(diff)]
 
 
 def folder_diff_lines(diff: DiffDocument) -> list[str]:
-    """The first stage that differs is given in full, with the subgraphs of that stage. Each later one gets a line."""
-    groups = _by_pair(diff)
-    if not groups:
-        return _none(diff)
-    lead = [group for group in groups if _stage(group[0]) == _stage(groups[0][0])]
+    """A summary, then each kernel that changed. Of many, only the first stage of each is shown, and that in short."""
+    if not diff.changes:
+        return paragraphs([skipped_lines(diff.skipped), [_no_differences(diff)]])
+    changed = sum(kernel.status == "changed" for kernel in diff.kernels)
+    parts, changes = [[_overview(diff)]], iter(diff.changes)
+    for kernel in diff.kernels:
+        own = list(islice(changes, kernel.change_count))
+        if kernel.status == "changed":
+            groups = _by_pair(own)
+            if changed == 1:
+                parts += [_kernel(kernel), *_stages(groups, kernel)]
+            else:
+                parts.append([*_kernel(kernel), f"  First difference in {_file(own[0])}: {_in_short(groups[0])}"])
+    alone = [kernel for kernel in diff.kernels if kernel.status in ("only-in-a", "only-in-b")]
+    parts.append([line for k in alone for line in (f"Only in {k.status[-1].upper()}: {k.kernel}", *_errors(k))])
+    hint = ["--kernel NAME shows one kernel's changes in full."] if changed > 1 else []
+    return paragraphs([*parts, skipped_lines(diff.skipped) + hint])
+
+
+def _overview(diff: DiffDocument) -> str:
+    statuses = Counter(kernel.status for kernel in diff.kernels)
+    clauses = [f"{statuses['changed']} of {count(statuses['changed'] + statuses['same'], 'kernel')} changed"]
+    if statuses["only-in-a"]:
+        clauses.append(f"{statuses['only-in-a']} only in A")
+    if statuses["only-in-b"]:
+        clauses.append(f"{statuses['only-in-b']} only in B")
+    if new := sum(len(kernel.new_errors) for kernel in diff.kernels):
+        clauses.append(count(new, "new error"))
+    if fixed := sum(len(kernel.fixed_errors) for kernel in diff.kernels):
+        clauses.append(f"{count(fixed, 'error')} fixed")
+    return "; ".join(clauses + left_out(diff.unreadable, diff.skipped)) + "."
+
+
+def _errors(kernel: KernelDiff) -> list[str]:
+    new = [f"  ✗ new error[{error.rule}]: {error.message}" for error in kernel.new_errors]
+    return new + [f"  fixed error[{error.rule}]: {error.message}" for error in kernel.fixed_errors]
+
+
+def _kernel(kernel: KernelDiff) -> list[str]:
+    renamed = f" ({kernel.kernel_a} in A)" if kernel.kernel_a != kernel.kernel else ""
+    lines = [f"Kernel {kernel.kernel}{renamed}", *_errors(kernel)]
+    if kernel.gained:
+        lines.append(f"  candidates gained: {listing(kernel.gained)}")
+    if kernel.lost:
+        lines.append(f"  candidates lost: {listing(kernel.lost)}")
+    for ub in kernel.ub[:_MOST_CANDIDATES]:
+        change = f"{ub.before:,} B → {ub.after:,} B ({ub.after - ub.before:+,})"
+        lines.append(f"  UB of {ub.candidate} at the smallest tile: {change}")
+    if len(kernel.ub) > _MOST_CANDIDATES:
+        lines.append(f"  and the UB of {count(len(kernel.ub) - _MOST_CANDIDATES, 'more candidate')} changed")
+    return lines
+
+
+def _stages(groups: list[list[Change]], kernel: KernelDiff) -> list[list[str]]:
+    """The first stage that differs, with the bodies of that stage. Each later one gets a line."""
+    first = [group for group in groups if _stage(group[0]) == _stage(groups[0][0])]
+    later = [group for group in groups if _stage(group[0]) != _stage(groups[0][0])]
     parts = []
-    for group in lead:
+    for group in first:
         files = [f"  {side}: {file}" for side, file in (("A", group[0].file_a), ("B", group[0].file_b)) if file]
-        heading = "First difference" if group is lead[0] else "At the same stage"
-        parts.append([f"{heading} in {_file(group[0])}" if files else heading, *files, *map(_line, group)])
-    later: list[str] = []
-    for group in (group for group in groups if not any(group is first for first in lead)):
-        whole = group[0].kind.startswith("only-in")
-        if group[0].graph is None:
-            later += map(_line, group)
-        else:
-            said = f"only in {group[0].kind[-1].upper()}" if whole else summary(group)
-            later.append(f"  {_SIGNS[group[0].kind] if whole else '~'} {_file(group[0])}: {said}")
-    if diff.inherited:
-        later.append(f"  {count(diff.inherited, 'more dump differs', 'more dumps differ')} only as earlier ones do")
-    return paragraphs([*parts, ["Later", *later] if later else []])
+        heading = "First difference" if group is first[0] else "At the same stage"
+        parts.append([f"{heading} in {_file(group[0])}", *files, *map(_line, group)])
+    lines = [f"  {_sign(group)} {_file(group[0])}: {_in_short(group)}" for group in later]
+    if kernel.inherited:
+        lines.append(f"  {count(kernel.inherited, 'more dump differs', 'more dumps differ')} only as earlier ones do")
+    return [*parts, ["Later", *lines] if lines else []]
+
+
+def _is_alone(group: list[Change]) -> bool:
+    return group[0].kind in ("only-in-a", "only-in-b")
+
+
+def _sign(group: list[Change]) -> str:
+    return _SIGNS[group[0].kind] if _is_alone(group) else "~"
+
+
+def _in_short(group: list[Change]) -> str:
+    return f"only in {'B' if group[0].file_b else 'A'}" if _is_alone(group) else summary(group)
 
 
 def _file(change: Change) -> str:
     return basename(change.file_b or change.file_a or "")
 
 
-def _stage(change: Change) -> tuple[str, str]:
-    """A candidate and its subgraphs are written at once."""
-    counter = _file(change).split("_")[:2]
-    return "_".join(counter), (change.graph or "").partition("_VfSubgraph_")[0]
+def _stage(change: Change) -> tuple[int | None, str]:
+    """A candidate and its bodies are written at once."""
+    name = dump_name(_file(change))
+    return name and name.seq, owner_name(change.graph or "")

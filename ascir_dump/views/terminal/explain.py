@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.documents.explain.schema import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
-from ascir_dump.views.terminal.tables import bindings_text, cells, number, table
+from ascir_dump.views.terminal.tables import bindings_text, cells, names_kernel, number, table
 from ascir_dump.views.terminal.trace import estimated
 from ascir_dump.words import clip, listing
 
@@ -17,6 +17,11 @@ _LONGEST_REPEATED = 14  # a longer cell that equals its left neighbour is not sp
 def explain_lines(node: Explanation, width: int) -> list[str]:
     place = f"{node.file}:{node.line}" if node.line else node.file
     lines = [f"[{node.index}] {node.name} : {node.op}", f"  --> {place}"]
+    if not names_kernel(node.graph, node.kernel, node.file):
+        lines.append(f"  in kernel {node.kernel}")
+    if node.inside:
+        lines.append(f"  in the body of {node.inside}")
+    lines += [f"warning: {text}" for text in node.warnings]
     if node.set:
         lines.append(f"  at {bindings_text(node.set)}")
     if node.unbound:
@@ -66,7 +71,7 @@ def _table(values: list[tuple[str, Value]]) -> list[str]:
         [
             ["repeat @ stride" if axes else "", *(f"{title}: {clip(value.name, 18)}" for title, value in values)],
             ["dtype", *(value.dtype or "?" for _, value in values)],
-            *([a + " (vector)" * (a in vectorized), *(column.get(a, "") for column in columns)] for a in axes),
+            *([f"{a} (vector)" if a in vectorized else a, *(column.get(a, "") for column in columns)] for a in axes),
         ]
     )
 

@@ -1,8 +1,6 @@
 """The lifetime chart: containers down, node order across. A long graph continues in further bands."""
 
-from collections.abc import Sequence
-
-from ascir_dump.documents.memory import ContainerMemory, GraphMemory
+from ascir_dump.documents.memory.schema import ContainerMemory, GraphMemory
 from ascir_dump.views.terminal.tables import flow
 from ascir_dump.words import clip
 
@@ -19,32 +17,33 @@ _MARKS = {
 }
 
 
-def lifetime_chart(memory: GraphMemory, names: Sequence[str], width: int) -> list[str]:
+def lifetime_chart(memory: GraphMemory, width: int) -> list[str]:
     rows = [(f"queue {q.id}", q) for q in memory.queues] + [(f"buffer {b.id}", b) for b in memory.buffers]
     if not rows:
         return []
-    if len(names) > _MOST_NODES:
+    if memory.nodes > _MOST_NODES:
         return ["", f"Lifetimes are drawn for up to {_MOST_NODES:,} nodes; --json has them all."]
     label = max(len(title) for title, _ in rows)
     room = width - label - 4
-    cell = max(min(room // len(names), 3), 1)
-    band = len(names) if len(names) * cell <= room else max(room // 10 * 10, 10)
-    tracks = [(title, _track(container, len(names))) for title, container in rows]
+    cell = max(min(room // memory.nodes, 3), 1)
+    band = memory.nodes if memory.nodes * cell <= room else max(room // 10 * 10, 10)
+    tracks = [(title, _track(container, memory.nodes)) for title, container in rows]
 
     lines = ["", "Lifetimes, by node index"]
-    for start in range(0, len(names), band):
-        stop = min(start + band, len(names))
+    for start in range(0, memory.nodes, band):
+        stop = min(start + band, memory.nodes)
         step = 1 if cell > len(str(stop - 1)) else 5
         ruler = "".join(str(index).ljust(step * cell) for index in range(start, stop, step))
-        lines += [""] * bool(start) + [f"  {'':{label}}  {ruler}".rstrip()]
+        lines += [""] if start else []
+        lines.append(f"  {'':{label}}  {ruler}".rstrip())
         for title, track in tracks:
             if any(mark != "·" for mark, _ in track[start:stop]):
                 drawn = "".join(mark + fill * (cell - 1) for mark, fill in track[start:stop])
                 lines.append(f"  {title:{label}}  {drawn}".rstrip())
     used = {mark for _, track in tracks for pair in track for mark in pair}
     lines += ["", *flow((f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used), width)]
-    tenants = sorted({tenant.node for _, container in rows for tenant in container.tenants})
-    return [*lines, *flow((f"[{index}] {clip(names[index], 36)}" for index in tenants), width)]
+    names = {tenant.node: tenant.node_name for _, container in rows for tenant in container.tenants}
+    return [*lines, *flow((f"[{index}] {clip(names[index], 36)}" for index in sorted(names)), width)]
 
 
 def _track(container: ContainerMemory, length: int) -> list[tuple[str, str]]:

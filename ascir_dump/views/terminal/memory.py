@@ -5,11 +5,10 @@ from itertools import groupby
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.memory.fit import Fit
-from ascir_dump.documents.memory import Capacity, ContainerMemory, GraphMemory, QueueMemory
+from ascir_dump.documents.memory.schema import Capacity, ContainerMemory, GraphMemory, QueueMemory
 from ascir_dump.model.chips import TILING_MARGIN
-from ascir_dump.model.names import without_candidate_id
 from ascir_dump.views.terminal.lifetimes import lifetime_chart
-from ascir_dump.views.terminal.tables import bindings_text, number, table
+from ascir_dump.views.terminal.tables import bindings_text, cells, graph_heading, number, paragraphs, table
 from ascir_dump.words import clip, count, listing
 
 SMALLEST = "* at the smallest tile: every size that is not set is 1."
@@ -17,11 +16,11 @@ _BAR = 24
 _WIDEST_FORMULA = 36
 
 
-def memory_lines(memory: GraphMemory, names: Sequence[str], width: int) -> list[str]:
-    lines = [f"Graph: {memory.graph}"]
+def memory_lines(memory: GraphMemory, width: int) -> list[str]:
+    lines = [graph_heading(memory.graph, memory.kernel, memory.file)]
     notes = [f"note: {note}" for note in memory.notes]
     if not memory.allocated:
-        return lines + notes
+        return paragraphs([lines + notes, global_memory(memory)])
     if memory.set:
         lines.append(f"at {bindings_text(memory.set)}")
     if memory.fit:
@@ -32,7 +31,20 @@ def memory_lines(memory: GraphMemory, names: Sequence[str], width: int) -> list[
     lines += [_bar(memory, capacity) for capacity in distinct_chips(memory.capacities)]
     if len({capacity.fits for capacity in memory.capacities}) > 1:
         lines.append("  cannot tell: the dump does not name its chip, and --arch would settle it")
-    return [*lines, *notes, *lifetime_chart(memory, names, width)]
+    return [*lines, *notes, *lifetime_chart(memory, width)]
+
+
+def global_memory(memory: GraphMemory) -> list[str]:
+    """The inputs and outputs, which a graph shows before it has any storage on chip."""
+    rows = [["in global memory", "", "", "bytes"]]
+    for role, arguments in (("in", memory.inputs), ("out", memory.outputs)):
+        rows += [
+            [f"{role}{a.index}", clip(a.name, 32), str(a), number(a.bytes.value, a.bytes.formula)] for a in arguments
+        ]
+    sizes = [argument.bytes.value for argument in memory.inputs + memory.outputs]
+    if sizes and None not in sizes:
+        rows.append(["total", "", "", number(sum(size or 0 for size in sizes))])
+    return table(rows, right=(3,)) if sizes else []
 
 
 def fit_text(fit: Fit) -> str:
@@ -115,13 +127,19 @@ def verdict(memory: GraphMemory) -> str:
         return "cannot tell"
     shares = ", ".join(f"{_percent(used, c.ub_bytes)} of {c.arch}" for c in distinct_chips(memory.capacities))
     over = [capacity.fits is False for capacity in memory.capacities]
+    if memory.passed_over:
+        return f"{shares}: too large, so not picked"
     if any(over):
         return f"{shares}: {'does not fit' if all(over) else 'cannot tell without --arch'}"
     return f"{shares}: cannot tell" if memory.incomplete else shares
 
 
-def candidate_table(graphs: Sequence[GraphMemory]) -> list[str]:
-    return table(candidate_rows(graphs), right=(3,))
+def candidate_table(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
+    """In a narrow terminal, the headings of the first two columns shrink to their letters."""
+    rows = candidate_rows(graphs)
+    if limit is not None and max(map(cells, table(rows))) > limit:
+        rows[0][:2] = "S", "G"
+    return table(rows, right=(3,), limit=limit)
 
 
 def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
@@ -131,7 +149,7 @@ def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
     before: tuple[int | None, int | None] = (-1, -1)
     for graph in graphs:
         place = graph.result, graph.group
-        name = without_candidate_id(graph.graph).removeprefix(f"{graph.kernel}_")
+        name = graph.title
         rows.append(
             [
                 f"S{graph.result}" if graph.result not in (None, before[0]) else "",
@@ -153,16 +171,18 @@ def _fitted(fit: Fit) -> str:
 CANDIDATE_KEY = "One result (S) is picked at run time. All its groups (G) run, each as one of its candidates (C)."
 
 
-def folder_lines(graphs: Sequence[GraphMemory]) -> list[str]:
+def folder_lines(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
     lines = []
     for (kernel, _), members in groupby(graphs, key=lambda graph: (graph.kernel, graph.file.rpartition("/")[0])):
         own = list(members)
         if own[0].allocated:
-            lines += [f"Kernel {kernel}: {count(len(own), 'candidate')}", *candidate_table(own)]
+            lines += [f"Kernel {kernel}: {count(len(own), 'candidate')}", *candidate_table(own, limit)]
         else:
             lines.append(f"Kernel {kernel}: no candidate")
+            lines += [line for graph in own for line in global_memory(graph)]
         lines += [*(f"  note: {note}" for note in dict.fromkeys(note for graph in own for note in graph.notes)), ""]
-    lines += [CANDIDATE_KEY] if graphs else []
+    if any(graph.allocated for graph in graphs):
+        lines.append(CANDIDATE_KEY)
     if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
         lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
     return lines

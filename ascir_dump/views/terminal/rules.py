@@ -5,12 +5,13 @@ from itertools import groupby
 
 from ascir_dump.checks import RULES, Rule
 from ascir_dump.model.stages import Stage
-from ascir_dump.views.terminal.tables import table
+from ascir_dump.views.terminal.tables import paragraphs, table
 
 _TOPICS = {
     "wiring": "Names, edges and order",
     "axes": "Axes and sizes",
     "dtypes": "Dtypes",
+    "chip": "What the chip accepts",
     "shapes": "Shapes",
     "access": "Global memory",
     "caching": "Caching",
@@ -39,8 +40,8 @@ def rule_list() -> list[str]:
 
 
 def rule_lines(rule: Rule) -> list[str]:
-    texts = [*rule.paragraphs, f"It holds {_since(rule)}.", f"help: {rule.remedy}"]
-    return [f"{rule.severity}[{rule.name}]", *(line for text in texts for line in ("", *textwrap.wrap(text, 80)))]
+    texts = [textwrap.wrap(text, 80) for text in (*rule.paragraphs, f"It holds {_since(rule)}.")]
+    return paragraphs([[f"{rule.severity}[{rule.name}]"], *texts, rule.examples, [f"help: {rule.remedy}"]])
 
 
 def rules_page() -> str:
@@ -49,5 +50,6 @@ def rules_page() -> str:
         lines += ["", f"## {title}"]
         for rule in rules:
             facts = f"*{rule.severity.capitalize()}, {_since(rule)}.* Remedy: {rule.remedy}."
-            lines += ["", f"### {rule.name}", "", *textwrap.wrap(" ".join(rule.paragraphs), 120), "", facts]
+            lines += ["", f"### {rule.name}", "", *textwrap.wrap(" ".join(rule.paragraphs), 120)]
+            lines += ["", "```", *rule.examples, "```", "", facts]
     return "\n".join([*lines, ""])

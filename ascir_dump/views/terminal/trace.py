@@ -1,25 +1,25 @@
 """`trace`: the loop nest with its bounds and call counts, or one core's run unrolled."""
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.unroll import Step
 from ascir_dump.documents.trace import GraphTrace, LoopTrace, NodeTrace, Split
-from ascir_dump.views.terminal.tables import bindings_text, number, table
+from ascir_dump.views.terminal.tables import bindings_text, graph_heading, number, paragraphs, table
 from ascir_dump.words import clip, count
 
 
-def trace_lines(trace: GraphTrace, facts: Facts) -> list[str]:
-    lines = [f"Graph: {trace.graph}"]
+def trace_lines(trace: GraphTrace) -> list[str]:
+    lines = [graph_heading(trace.graph, trace.kernel, trace.file)]
     if trace.set:
         lines.append(f"at {bindings_text(trace.set)}")
-    lines += [f"note: {note}" for note in trace.notes]
+    lines += [f"note: {note}" for note in trace.notes] + [f"warning: {text}" for text in trace.warnings]
     if not trace.loops:
         return lines
     if trace.unbound:
         lines.append(f"For numbers: {set_hint(trace.unbound)}")
     lines += ["", f"Cores used: {trace.cores}", *table([_split(split) for split in trace.splits])]
     if trace.unrolled is not None:
-        return [*lines, "", f"Run of core {trace.core}", *(_step(step, facts) for step in trace.unrolled)]
+        nodes = {node.index: node for node in trace.nodes}
+        return [*lines, "", f"Run of core {trace.core}", *(_step(step, nodes) for step in trace.unrolled)]
 
     inputs = [[clip(i.name, 40), *map(", ".join, (i.broadcast, i.reduce, i.non_reduce))] for i in trace.inputs]
     if any(any(row[1:]) for row in inputs):
@@ -66,7 +66,7 @@ def _nest(trace: GraphTrace) -> list[str]:
     lines = []
     for position, line in enumerate(table(rows, right=(2, 3))):
         lines += [*headings.get(position, ()), line]
-    return [*lines, *[""] * bool(footnotes), *(f"  {mark} {text}" for text, mark in footnotes.items())]
+    return paragraphs([lines, [f"  {mark} {text}" for text, mark in footnotes.items()]])
 
 
 def _letters(position: int) -> str:
@@ -80,11 +80,11 @@ def _heading(loop: LoopTrace, core: int) -> str:
     return f"{indent}for %{loop.axis} in {loop.trips}"
 
 
-def _step(step: Step, facts: Facts) -> str:
+def _step(step: Step, nodes: dict[int, NodeTrace]) -> str:
     indent = "  " * (step.depth + 1)
     if step.node is not None:
-        node = facts.nodes[step.node]
-        operands = ", ".join(f"[{edge.producer}]" if edge else "?" for edge in facts.flow.sources(step.node))
+        node = nodes[step.node]
+        operands = ", ".join("?" if operand is None else f"[{operand}]" for operand in node.operands)
         call = f"[{step.node}] {node.name} = {node.op}({operands})"
         return f"{indent}if {step.condition}: {call}  # {step.reason}" if step.condition else indent + call
     if step.kind == "loop":

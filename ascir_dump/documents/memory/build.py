@@ -1,100 +1,79 @@
-"""The `memory` document: a graph's budget at given sizes, against a chip."""
+"""Fill in the `memory` document: a graph's UB use at given sizes, against a chip."""
 
-from typing import Literal
+from functools import partial
 
-from pydantic import Field
-
-from ascir_dump.analysis.bindings import amount, at_smallest, own_bindings, pending, unbound
+from ascir_dump.analysis import arguments
+from ascir_dump.analysis.bindings import amount, at_smallest, own_bindings, pending, refuse_unknown, unbound
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.memory.fit import Fit, fit
+from ascir_dump.analysis.feasibility import too_many_cores
+from ascir_dump.analysis.memory.fit import fit
 from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import Cost, Extra, decisive, tenant_claim
 from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.schedules import candidate_ids, passed_over
+from ascir_dump.documents.gather import Settings, gather
+from ascir_dump.documents.memory.schema import (
+    Capacity,
+    ContainerMemory,
+    ExtraMemory,
+    GraphMemory,
+    MemoryDocument,
+    QueueMemory,
+    Sized,
+    TenantMemory,
+)
+from ascir_dump.documents.values import described
+from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
-from ascir_dump.model.chips import WRONG_ARCH, Chip, Target
-from ascir_dump.model.fields import Record
+from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.labels import FINAL
-from ascir_dump.model.names import candidate_id
+from ascir_dump.model.names import candidate_id, without_candidate_id
 from ascir_dump.model.stages import Stage
+from ascir_dump.words import did_you_mean, quote
 
 
-class Sized(Record):
-    bytes: int | None
-    formula: str | None = Field(description="Where `bytes` needs a size that is not set.")
-    smallest_bytes: int | None = Field(description="With every size that is not set at 1.")
+def memory_document(found: Found, settings: Settings, workers: Workers, fit_name: str | None = None) -> MemoryDocument:
+    """Of a compile, its final candidates; with none, the last graph that it got to."""
+    gathered = gather(found, partial(_kernel_memory, settings=settings, fit_name=fit_name), workers, "finals")
+    graphs = [graph for part in gathered.parts for graph in part]
+    if graphs and settings.graph not in (None, *(names := [graph.graph for graph in graphs])):
+        hint = did_you_mean(str(settings.graph), names)
+        raise InputError(f"no graph is named {quote(str(settings.graph))}; {hint}", file=found.paths[0])
+    if any(graph.allocated for graph in graphs):
+        refuse_unknown(settings.bindings, gathered.symbols)
+        refuse_unknown([] if fit_name is None else [fit_name], gathered.symbols, "--fit")
+    return MemoryDocument(
+        graphs=[graph for graph in graphs if settings.graph in (None, graph.graph)],
+        unreadable=gathered.unreadable,
+        skipped=gathered.skipped,
+    )
 
 
-class TenantMemory(Sized):
-    name: str
-    node: int
-    scratch: bool
-    first: int
-    last: int | None = Field(description="null: the form does not record enough to tell.")
-    shares_with: str | None = Field(description="The first tenant of the slot, if it lies there beside others.")
-    in_place_of: str | None
-    pinned: str | None = Field(description="Why it keeps its storage to the end of the kernel.")
+def _kernel_memory(compile: Compile, settings: Settings, fit_name: str | None) -> list[GraphMemory]:
+    if compile.files.whole and compile.finals:
+        return candidates(compile, settings, fit_name)
+    dumps = compile.given[-1:] if compile.files.whole else compile.given
+    return [graph_memory(d.facts, compile.name, settings.bindings, settings.chips(compile, d), fit_name) for d in dumps]
 
 
-class ContainerMemory(Sized):
-    id: int
-    position: str | None
-    sized_by: list[str] = Field(description="The tenants that set its size. Several while the sizes leave it open.")
-    padding_bytes: int | None
-    tenants: list[TenantMemory]
-
-
-class QueueMemory(ContainerMemory):
-    slots: int | None
-    slot_bytes: int | None
-    slot_formula: str | None
-
-
-class ExtraMemory(Record):
-    bytes: int
-    cause: str
-
-
-class Capacity(Record):
-    arch: str
-    ub_bytes: int
-    fits: bool | None = Field(description="While sizes are unbound, only false is certain.")
-
-
-class GraphMemory(Record):
-    graph: str
-    file: str
-    kernel: str | None
-    result: int | None
-    group: int | None
-    candidate: int | None
-    allocated: bool
-    set: dict[str, int]
-    unbound: list[str]
-    queues: list[QueueMemory]
-    buffers: list[ContainerMemory]
-    blocks: list[ExtraMemory]
-    reserve: list[ExtraMemory]
-    total_bytes: int | None
-    total_formula: str | None
-    smallest_total_bytes: int | None
-    padding_bytes: int | None
-    capacities: list[Capacity]
-    fits: bool | None = Field(description="null: it depends on the chip or on a size, or the total is not known.")
-    incomplete: bool = Field(description="The kernel has a cube op, whose tiles are not in the total.")
-    fit: Fit | None
-    notes: list[str]
-
-
-class MemoryDocument(Record):
-    """What `ascir-dump memory --json` prints."""
-
-    format: Literal[1] = 1
-    graphs: list[GraphMemory]
+def candidates(compile: Compile, settings: Settings, fit_name: str | None = None) -> list[GraphMemory]:
+    """By schedule result, group and candidate."""
+    chips = settings.chips(compile)
+    shape = {name: value for name, value in settings.bindings.items() if name != fit_name}
+    spare = passed_over(compile, shape, chips)
+    graphs = []
+    for dump, place in candidate_ids(compile).items():
+        graph = graph_memory(dump.facts, compile.name, settings.bindings, settings.chips(compile, dump), fit_name)
+        in_compile = {"passed_over": dump in spare, "title": without_candidate_id(compile.suffix(dump))}
+        graphs.append(graph.model_copy(update=in_compile | place._asdict()) if compile.is_tree else graph)
+    return graphs
 
 
 def graph_memory(
-    facts: Facts, bindings: Bindings, chips: list[Chip], fit_name: str | None = None, kernel: str | None = None
+    facts: Facts, kernel: str, bindings: Bindings, chips: list[Chip], fit_name: str | None = None
 ) -> GraphMemory:
     """With `fit_name`, the numbers are those at the fitted value."""
     allocated = facts.stage == Stage.ALLOCATED
@@ -114,12 +93,14 @@ def graph_memory(
     place = candidate_id(facts.graph.name)
     return GraphMemory(
         graph=facts.graph.name,
+        title=without_candidate_id(facts.graph.name),
         file=facts.dump.file,
         kernel=kernel,
         result=place.result if place else None,
         group=place.group if place else None,
         candidate=place.candidate if place else None,
         allocated=allocated,
+        nodes=len(facts.nodes),
         set=values,
         unbound=unbound([whole, *(substitute(cost.slot, values) for cost in costs)], facts.symbols),
         queues=[sizer.queue(cost) for cost in costs if cost.container.kind == "queue"],
@@ -134,7 +115,10 @@ def graph_memory(
         fits=verdicts.pop() if len(verdicts) == 1 else None,
         incomplete=facts.cube_tiled,
         fit=fitted,
-        notes=_notes(facts) + ([WRONG_ARCH] if facts.proves_3510 and chips[-1].arch != "3510" else []),
+        passed_over=False,
+        inputs=described(facts, arguments.inputs(facts), values),
+        outputs=described(facts, arguments.outputs(facts), values),
+        notes=[*_notes(facts), *too_many_cores(facts, values, chips), *filter(None, [wrong_arch(facts.arch, chips)])],
     )
 
 
@@ -155,6 +139,8 @@ def _notes(facts: Facts) -> list[str]:
     if facts.stage != Stage.ALLOCATED:
         return [f"this graph is {facts.stage} and not allocated yet: queues and buffers come with the {FINAL} dumps"]
     notes = [*filter(None, [facts.budget.doubt]), *facts.graph.derivations]
+    if facts.dump.flat and (spared := facts.budget.cast_blocks):
+        notes.append(f"a compiler before 9.1 needs {spared} B less: it sets no block aside for the operand of a Cast")
     if facts.cube_tiled:
         notes.append(
             "this kernel has a cube op, whose tiles are sized by data that no dump holds: they are not counted"
@@ -200,6 +186,7 @@ class _Sizer:
             **vars(self.sized(tenant_claim(tenant).bytes)),
             name=tenant.name,
             node=tenant.index,
+            node_name=tenant.node.name,
             scratch=tenant.tmp is not None,
             first=tenant.first,
             last=tenant.last if tenant.certain else None,
@@ -207,13 +194,3 @@ class _Sizer:
             in_place_of=earlier.name if earlier else None,
             pinned=self.pinned.get(tenant),
         )
-
-
-def candidates(
-    family: Compile, bindings: Bindings, target: Target, fit: str | None = None, latest: bool = False
-) -> list[GraphMemory]:
-    """By schedule result, group and candidate. With `latest`, just the last graph that the compile got to."""
-    members = family.members[-1:] if latest else [member for member in family.members if member.final]
-    members.sort(key=lambda member: candidate_id(member.facts.graph.name) or ())
-    chips = target.chips(family.proves_3510)
-    return [graph_memory(member.facts, bindings, chips, fit, family.name) for member in members]

@@ -1,0 +1,80 @@
+"""A kernel's inputs and outputs. Their own nodes often have no shape, so that is worked out from who uses them."""
+
+from typing import NamedTuple
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.shapes import Dim, contiguous_run, in_memory_order, reach
+from ascir_dump.expr import ONE, UNKNOWN, ZERO, Formula, maximum, product
+from ascir_dump.model import Tensor
+
+
+class Argument(NamedTuple):
+    number: int
+    nodes: list[int]
+    """The Data, ScalarData or Output nodes that stand for it."""
+    dtype: str | None
+    elements: Formula
+    """The length of its buffer, as far as the graph shows it: up to the last element that it declares or touches."""
+    shape: tuple[Formula, ...]
+    """That of a view which covers the buffer; else flat."""
+
+
+def numbered(facts: Facts, *ops: str) -> dict[int, int]:
+    """The number of each node of these ops. Where none has an `index`, the compiler counts them in order."""
+    indexes = [index for index, node in enumerate(facts.nodes) if node.op in ops]
+    given = {index: number for index in indexes if (number := facts.nodes[index].argument) is not None}
+    unnumbered = (index for index in indexes if index not in given)
+    return given | {index: n for n, index in enumerate(unnumbered, max(given.values(), default=-1) + 1)}
+
+
+def inputs(facts: Facts) -> list[Argument]:
+    return _arguments(facts, numbered(facts, "Data", "ScalarData"))
+
+
+def outputs(facts: Facts) -> list[Argument]:
+    return _arguments(facts, numbered(facts, "Output"))
+
+
+def _arguments(facts: Facts, numbers: dict[int, int]) -> list[Argument]:
+    nodes: dict[int, list[int]] = {}
+    for index, number in numbers.items():
+        if facts.nodes[index].outputs:
+            nodes.setdefault(number, []).append(index)
+    return [_argument(facts, number, nodes[number]) for number in sorted(nodes)]
+
+
+def _argument(facts: Facts, number: int, indexes: list[int]) -> Argument:
+    first = facts.nodes[indexes[0]]
+    if first.op == "ScalarData":
+        return Argument(number, indexes, first.outputs[0].dtype, ONE, ())
+    if first.op == "Output":  # its own dtype and view are often unset or stale
+        users = [facts.nodes[user] for index in indexes for user in facts.flow.producers(index)]
+        views = [(user.outputs[0], user.offset.formula) for user in users if user.outputs]
+    else:
+        users = [facts.nodes[user] for index in indexes for user in facts.flow.consumers(index)]
+        views = [(facts.nodes[index].outputs[0], ZERO) for index in indexes]
+        views += [(user.outputs[0], user.offset.formula) for user in users if user.kind == "load" and user.outputs]
+    dtype = views[0][0].dtype if views else None
+    ends = [(y, offset + reach(y.repeats, y.strides)[1] + 1) for y, offset in views if y.repeats and y.ranks_agree]
+    elements = maximum(*(end for _, end in ends)) if ends else UNKNOWN
+    shapes = (_dense_shape(facts, y) for y, end in ends if end == elements)
+    shape = next((shape for shape in shapes if shape is not None and product(shape) == elements), (elements,))
+    return Argument(number, indexes, dtype, elements, shape)
+
+
+def _dense_shape(facts: Facts, y: Tensor) -> tuple[Formula, ...] | None:
+    """Its extents in memory order, with the halves of each split put together again."""
+    dims = [
+        Dim(axis, repeat.formula, stride.formula)
+        for axis, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=True)
+    ]
+    dims = [dim for dim in dims if dim.repeat == ONE or dim.stride != ZERO]
+    if not contiguous_run(dims).contiguous:
+        dims = in_memory_order([dim for dim in dims if dim.repeat != ONE])
+    if not contiguous_run(dims).contiguous:
+        return None
+    extents: dict[tuple[str, ...], Formula] = {}
+    for dim in dims:
+        origins = tuple(facts.axes.origins(dim.axis))
+        extents[origins] = extents.get(origins, ONE) * dim.repeat
+    return tuple(extents.values()) if all(extent.integer for extent in extents.values()) else None

@@ -1,0 +1,56 @@
+"""What a file in a debug folder is, as far as its name and a look at its bytes can tell."""
+
+import os
+import re
+from typing import Literal, NamedTuple
+
+from ascir_dump import limits
+from ascir_dump.readers.detect import looks_like_a_graph
+from ascir_dump.readers.source import ARCHIVE, is_archive
+
+SCRIPT = "asc_graph.py"
+
+_KNOWN_FILES = re.compile(
+    r"(ge_onnx|py_code|api_param)_.*"  # the compiler's own by-products
+    r"|(benchmark|asc_kernel|output_code|fx_graph_\w+)\.py|ir_(pre|post)_fusion\.txt|inductor_provenance_\w+\.json"
+    r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini"
+)
+KNOWN_FOLDERS = ("__pycache__", "__MACOSX", ".git")
+_HEAD_BYTES = 2**20
+
+
+class Verdict(NamedTuple):
+    kind: Literal["graph", "known", "skipped"]
+    reason: str = ""
+
+
+def classify(entry: os.DirEntry[str]) -> Verdict:
+    """A "graph" need not be readable: what looks like one and is not is an error, and never skipped."""
+    if _KNOWN_FILES.fullmatch(entry.name):
+        return Verdict("known")
+    if entry.name.startswith("ascgraph_") or entry.name == SCRIPT:
+        return Verdict("graph")
+    if not entry.is_file():
+        return Verdict("skipped", "is not a regular file")
+    if is_archive(entry.name):
+        return Verdict("skipped", ARCHIVE)
+    try:
+        too_large = entry.stat().st_size > limits.FILE_BYTES
+        with open(entry.path, "rb") as stream:
+            data = stream.read(_HEAD_BYTES if too_large else -1)
+    except OSError:
+        return Verdict("graph")
+    if looks_like_a_graph(data):
+        return Verdict("graph")
+    return Verdict("skipped", "is too large to search for a graph" if too_large else "holds no graph")
+
+
+def head(path: str) -> str:
+    """The start of a file, for a look at the names in it. Whatever is wrong with it shows when it is read."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as stream:
+            return stream.read(_HEAD_BYTES)
+    except OSError:
+        return ""

@@ -1,0 +1,130 @@
+"""What runs together: a kernel's schedule results, their groups, and the candidates of each group.
+
+At run time the tiling code picks one result of each sub-kernel, runs all its groups, and picks one candidate in each.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.feasibility import tile_symbols, ub_bytes
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.expr import Bindings
+from ascir_dump.model import labels
+from ascir_dump.model.chips import Chip
+from ascir_dump.model.names import CandidateId, candidate_id, reduce_phase
+
+
+def written_workspaces(facts: Facts) -> set[str]:
+    return {node.name for node in facts.nodes if node.op == "Workspace" and node.inputs}
+
+
+def read_workspaces(facts: Facts) -> set[str]:
+    """Those that another graph must write."""
+    read = {node.name for index, node in enumerate(facts.nodes) if node.op == "Workspace" and facts.flow.uses(index)}
+    return read - written_workspaces(facts)
+
+
+@dataclass(eq=False)
+class Group:
+    number: int
+    candidates: list[CompileDump]
+
+    @property
+    def writes(self) -> set[str]:
+        return written_workspaces(self.candidates[0].facts)
+
+    @property
+    def reads(self) -> set[str]:
+        return read_workspaces(self.candidates[0].facts)
+
+
+@dataclass(eq=False)
+class ScheduleResult:
+    subkernel: int
+    number: int
+    groups: list[Group]
+
+    @property
+    def uses_workspace(self) -> bool:
+        return any(group.writes or group.reads for group in self.groups)
+
+    def writers_of(self, group: Group) -> list[Group]:
+        """The groups whose Workspaces it reads."""
+        return [other for other in self.groups if other is not group and other.writes & group.reads]
+
+    @property
+    def writers_first(self) -> list[Group]:
+        """The order in which the groups can run. A cube group is numbered after its readers."""
+        ordered, waiting = [], list(self.groups)
+        while waiting:
+            ready = (group for group in waiting if not any(writer in waiting for writer in self.writers_of(group)))
+            ordered.append(next(ready, waiting[0]))
+            waiting.remove(ordered[-1])
+        return ordered
+
+
+def schedule_results(compile: Compile) -> list[ScheduleResult]:
+    ids = candidate_ids(compile)
+    results = []
+    for (subkernel, number), finals in groupby(ids, key=lambda dump: (dump.subkernel, ids[dump].result)):
+        groups = [Group(group, list(dumps)) for group, dumps in groupby(finals, key=lambda dump: ids[dump].group)]
+        results.append(ScheduleResult(subkernel, number, groups))
+    return results
+
+
+def candidate_ids(compile: Compile) -> dict[CompileDump, CandidateId]:
+    """In order. CANN 8.5 puts no ids into names: there they are worked out from the tree and the order of the files."""
+    named = {dump: own for dump in compile.finals if (own := candidate_id(dump.name))}
+    if len(named) == len(compile.finals):
+        return named
+    ids: dict[CompileDump, CandidateId] = {}
+    for before, dump in zip([None, *compile.finals], compile.finals, strict=False):
+        if before is None or not compile.is_tree:
+            ids[dump] = CandidateId(len(ids), 0, 0)
+        elif _group_of(before) is _group_of(dump):
+            ids[dump] = ids[before]._replace(candidate=ids[before].candidate + 1)
+        elif _run_together(before, dump):
+            ids[dump] = CandidateId(ids[before].result, ids[before].group + 1, 0)
+        else:
+            ids[dump] = CandidateId(ids[before].result + 1, 0, 0)
+    return ids
+
+
+def _group_of(dump: CompileDump) -> CompileDump | None:
+    return next((ancestor for ancestor in dump.ancestors if ancestor.label == labels.GROUP), None)
+
+
+def _run_together(first: CompileDump, second: CompileDump) -> bool:
+    """Whether two groups that follow each other belong to one result: the two phases, or two pieces of one graph."""
+    if reduce_phase(first.name) or reduce_phase(second.name):
+        return (reduce_phase(first.name), reduce_phase(second.name)) == (1, 2)
+    a, b = _group_of(first), _group_of(second)
+    return bool(a and b and a.parent is b.parent and a.name != b.name)
+
+
+def can_run(results: list[ScheduleResult], usable: Callable[[CompileDump], bool]) -> bool:
+    """Whether each sub-kernel has a result in which each group has a usable candidate."""
+    runs = {result.subkernel: False for result in results}
+    for result in results:
+        runs[result.subkernel] |= all(any(map(usable, group.candidates)) for group in result.groups)
+    return all(runs.values())
+
+
+def passed_over(compile: Compile, bindings: Bindings, chips: list[Chip]) -> dict[CompileDump, set[str]]:
+    """The candidates that are too large at this shape, with the archs on which the tiling code has others that fit.
+
+    One whose own file or tile sizes the user gave is meant to run, and is not among them.
+    """
+    if not (compile.is_tree and compile.files.whole):
+        return {}
+    needs = {dump: ub_bytes(dump.facts, bindings) or 0 for dump in compile.finals}
+    found: dict[CompileDump, set[str]] = {}
+    for chip in chips:
+        fitting = {dump for dump, needed in needs.items() if needed <= chip.ub_bytes}
+        if len(fitting) < len(needs) and can_run(schedule_results(compile), fitting.__contains__):
+            for dump in needs.keys() - fitting:
+                if not dump.facts.budget.total.symbols.intersection(tile_symbols(dump.facts), bindings):
+                    found.setdefault(dump, set()).add(chip.arch)
+    return found

@@ -1,0 +1,128 @@
+"""Pick the kernels that `--kernel` names, and the dumps that `--graph` and `--stage` name."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from os.path import basename
+from typing import NamedTuple
+
+from ascir_dump.compiles.compile import Compile, CompileDump, Scope
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.compiles.problems import Skipped, Unreadable
+from ascir_dump.errors import InputError
+from ascir_dump.model import labels
+from ascir_dump.model.names import candidate_id, kernel_stem, normal_name, own_suffix
+from ascir_dump.readers.source import is_archive
+from ascir_dump.words import did_you_mean, listing, quote
+
+
+def keep_kernels(queries: Sequence[str], *sides: Found) -> None:
+    """Drop the kernels that no query names. A query has to match on one side only."""
+    if not queries:
+        return
+    kernels = [(kernel, *_names(kernel)) for side in sides for kernel in side.kernels]
+    kept = {id(kernel) for query in queries for kernel in _matches(query, kernels, sides[0].paths[0])}
+    for side in sides:
+        side.kernels = [kernel for kernel in side.kernels if id(kernel) in kept]
+
+
+def _names(kernel: KernelFiles) -> tuple[str, set[str]]:
+    """Its own name, and those of its graphs."""
+    if kernel.name is not None and kernel.graphs:
+        return kernel.name, {*kernel.graphs, *(file.name.graph for file in kernel.files if file.name)}
+    read = Compile(kernel, "first")
+    return read.name, {basename(kernel.files[0].path), *(dump.name for dump in read.dumps)}
+
+
+def _matches(query: str, kernels: list[tuple[KernelFiles, str, set[str]]], path: str) -> list[KernelFiles]:
+    if globbed := [kernel for kernel, name, _ in kernels if fnmatchcase(name, query)]:
+        return globbed
+    stem = kernel_stem(query)
+    for matches in (
+        [(kernel, name) for kernel, name, _ in kernels if stem and normal_name(name) == normal_name(query)],
+        [(kernel, name) for kernel, name, graphs in kernels if query in graphs or normal_name(query) in graphs],
+        [(kernel, name) for kernel, name, _ in kernels if query and name.startswith(query)],
+        [(kernel, name) for kernel, name, _ in kernels if stem and normal_name(name) == stem],
+    ):
+        if len(names := list(dict.fromkeys(name for _, name in matches))) > 1:
+            raise InputError(f"--kernel {quote(query)} matches {len(names)} kernels: {listing(names, 12)}", file=path)
+        if matches:
+            return [kernel for kernel, _ in matches]
+    hint = did_you_mean(query, (name for _, name, _ in kernels))
+    raise InputError(f"no kernel is named {quote(query)}; {hint}", file=path)
+
+
+def only_kernel(found: Found) -> KernelFiles:
+    if len(found.kernels) > 1:
+        names = list(dict.fromkeys(_names(kernel)[0] for kernel in found.kernels))
+        if len(names) == 1:
+            folders = listing((kernel.folder for kernel in found.kernels), 3)
+            problem = f"holds {len(found.kernels)} compiles of {names[0]}: give the folder of one ({folders})"
+        else:
+            problem = f"holds {len(found.kernels)} kernels: pick one with --kernel ({listing(names)})"
+        raise InputError(problem, file=found.paths[0])
+    if not found.kernels:
+        raise found.unreadable[0].error if found.unreadable else no_dumps(found)
+    return found.kernels[0]
+
+
+def no_dumps(found: Found) -> InputError:
+    if archives := [file for file in found.skipped if is_archive(file.file)]:
+        return InputError(archives[0].reason, file=archives[0].file)
+    return InputError("holds no dumps: expected ascgraph_*.txt or asc_graph.py in it or below it", file=found.paths[0])
+
+
+def named_graphs(dumps: list[CompileDump], graph: str | None) -> list[CompileDump]:
+    chosen = [dump for dump in dumps if graph in (None, dump.name)]
+    if graph is not None and dumps and not chosen:
+        hint = did_you_mean(graph, (dump.name for dump in dumps))
+        raise InputError(f"no graph is named {quote(graph)}; {hint}", file=dumps[0].file)
+    return chosen
+
+
+def at_stage(compile: Compile, stage: str) -> list[CompileDump]:
+    """By counter (`9`), label (`AfterDoTiling`), candidate (`S0G0C1`, `C1`), tiling (`B0Y1`), `first` or `final`."""
+    dumps = [dump for dump in compile.given if not dump.is_body]
+    if stage in ("first", "final"):
+        chosen = compile.roots if stage == "first" else compile.finals
+    elif re.fullmatch(r"[0-9]{1,12}", stage):
+        chosen = [dump for dump in compile.given if (name := dump.facts.dump.name) and name.seq == int(stage)][:1]
+    elif re.fullmatch(r"(S[0-9]+)?(G[0-9]+)?(C[0-9]+)?", stage):
+        parts = set(re.findall(r"[SGC][0-9]+", stage))
+        chosen = [d for d in compile.finals if parts <= set(re.findall(r"[SGC][0-9]+", str(candidate_id(d.name))))]
+    else:
+        chosen = [dump for dump in dumps if dump.label == stage]
+        chosen = chosen or [dump for dump in dumps if f"_{dump.name}".endswith(f"_{stage}")]
+    if not chosen:
+        ids = [str(candidate_id(dump.name) or own_suffix(dump.name, compile.stem(dump))) for dump in compile.finals]
+        known = ["first", *ids, *(dump.label for dump in dumps if dump.label and dump.label != labels.FINAL)]
+        problem = f"{compile.name} has no stage {quote(stage)}; {did_you_mean(stage, known)}"
+        raise InputError(problem, file=compile.files.folder or None)
+    return chosen
+
+
+class Picked(NamedTuple):
+    """The graphs that a command for single graphs is to work on."""
+
+    compile: Compile
+    dumps: list[CompileDump]
+    unreadable: list[Unreadable]
+    skipped: list[Skipped]
+
+
+def pick(found: Found, graph: str | None, stage: str | None, default: str, scope: Scope = "given") -> Picked:
+    """Of a file, its graphs. Of a kernel's folder, those at `stage`, or at `default`: "first", "final" or "all"."""
+    files = only_kernel(found)
+    if stage is not None and not files.whole:
+        raise InputError("--stage picks from a kernel's folder, and this is one file", file=found.paths[0])
+    compile = Compile(files, scope)
+    if not compile.given:
+        raise compile.unreadable[0].error
+    if stage is not None:
+        dumps = at_stage(compile, stage)
+    elif graph is not None or not files.whole or default == "all":
+        dumps = compile.given
+    else:
+        dumps = compile.roots if default == "first" else compile.finals or compile.given[-1:]
+    return Picked(compile, named_graphs(dumps, graph), found.unreadable + compile.unreadable, found.skipped)

@@ -1,0 +1,1 @@
+"""The `memory` document, and what fills it in."""

@@ -1,0 +1,33 @@
+"""What a command did not look at. A clean verdict names it, and counts it in its last line."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ascir_dump.compiles.problems import Skipped, Unreadable
+from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.views.terminal.tables import paragraphs
+from ascir_dump.words import count
+
+_MOST_NAMED = 3
+
+
+def skipped_lines(skipped: Sequence[Skipped], lister: str | None = "--json") -> list[str]:
+    """`lister` is the option that lists them all; None to list them here. The rarest reasons go first."""
+    reasons = Counter(file.reason for file in skipped)
+    shown = sorted(skipped, key=lambda file: reasons[file.reason])[: _MOST_NAMED if lister else None]
+    lines = [f"skipped: {file.file} {file.reason}" for file in shown]
+    if len(skipped) > len(shown):
+        lines.append(f"skipped: {count(len(skipped) - len(shown), 'more file')}, which {lister} lists")
+    return lines
+
+
+def left_out(unreadable: Sequence[Unreadable], skipped: Sequence[Skipped]) -> list[str]:
+    clauses = [f"{count(len(unreadable), 'file')} could not be read"] if unreadable else []
+    return clauses + ([f"{count(len(skipped), 'file')} skipped"] if skipped else [])
+
+
+def with_coverage(lines: list[str], document: FolderDocument) -> list[str]:
+    """For a view that has no last line of its own."""
+    if not lines or not (clauses := left_out(document.unreadable, document.skipped)):
+        return lines
+    return paragraphs([lines, [*skipped_lines(document.skipped), "; ".join(clauses) + "."]])
