@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.diff import DiffDocument
 from ascir_dump.documents.explain.schema import ExplainDocument
-from ascir_dump.documents.memory import MemoryDocument
+from ascir_dump.documents.list import ListDocument
+from ascir_dump.documents.memory.schema import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument
 from ascir_dump.documents.trace import TraceDocument
 from ascir_dump.views.terminal.rules import rules_page
@@ -22,6 +23,7 @@ DOCUMENTS = {
     "check": CheckDocument,
     "passes": PassesDocument,
     "diff": DiffDocument,
+    "list": ListDocument,
 }
 
 

@@ -1,7 +1,7 @@
 """Where the samples are, and how tests run the command line and edit graphs."""
 
-import gc
 import json
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 FORMS = EXAMPLES / "forms"
 GRAPH = EXAMPLES / "graph.json"
+DATA = ROOT / "tests" / "data"
 CORPUS = ROOT.parent / "shared" / "corpus"
 
 CACHED = "cache_block_split_fused_brc_axis"
@@ -32,12 +33,7 @@ class Result(NamedTuple):
 def run(*args, stdin=None):
     """The command line, in this process. A dict on standard input is a graph.json."""
     text = json.dumps(stdin) if isinstance(stdin, dict) else stdin
-    try:
-        result = CliRunner().invoke(
-            cli, list(map(str, args)), input=text, prog_name="ascir-dump", catch_exceptions=False
-        )
-    finally:
-        gc.enable()
+    result = CliRunner().invoke(cli, list(map(str, args)), input=text, prog_name="ascir-dump", catch_exceptions=False)
     return Result(result.exit_code, result.stdout, result.stderr)
 
 
@@ -46,6 +42,10 @@ def refusal(*args, stdin=None):
     result = run(*args, stdin=stdin)
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1), result
     return result.err
+
+
+def copied(example, target):
+    return Path(shutil.copytree(EXAMPLES / example, target))
 
 
 def only(folder, pattern):

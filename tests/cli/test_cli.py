@@ -15,10 +15,10 @@ COMMAND = [sys.executable, "-m", "ascir_dump"]
 HOSTILE = "[bold]a[/bold]\x1b[2J\x9b\n\u202e"
 
 
-def on_terminal(*args, rows=500, **env):
+def on_terminal(*args, rows=500, columns=100, **env):
     pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
     reader, writer = pty.openpty()
-    termios.tcsetwinsize(writer, (rows, 100))
+    termios.tcsetwinsize(writer, (rows, columns))
     env = {"PATH": os.environ["PATH"], "TERM": "xterm", **env}
     with subprocess.Popen([*COMMAND, *map(str, args)], stdin=writer, stdout=writer, stderr=writer, env=env, cwd=ROOT):
         os.close(writer)
@@ -51,7 +51,7 @@ def test_long_output_is_paged(tmp_path):
 def test_a_progress_bar_on_a_terminal(tmp_path):
     for number in range(10):
         shutil.copytree(EXAMPLES / "bias_gelu", tmp_path / str(number))
-    assert "Checking 130 files" in on_terminal("check", tmp_path)
+    assert "Reading 130 files" in on_terminal("check", tmp_path)
     assert run("check", tmp_path).err == ""
 
 

@@ -34,6 +34,7 @@ CASES = {
     "rules-one": "rules storage-overlap",
     "passes": "bias_gelu",
     "passes-node": "passes bias_gelu --node broadcast_0",
+    "list": "list bias_gelu row_sum forms/asc_graph.py",
     "diff-files": "diff forms/builder.py forms/verbose.txt",
     "diff-folders": "diff wrap_bytes/good wrap_bytes/bad",
 }
@@ -42,4 +43,5 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_output(case, golden, monkeypatch):
     monkeypatch.chdir(EXAMPLES)
-    assert f"$ ascir-dump {CASES[case]}\n{run(*CASES[case].split()).out}" == golden
+    result = run(*CASES[case].split())
+    assert f"$ ascir-dump {CASES[case]}\n{result.out}exit status {result.status}\n" == golden

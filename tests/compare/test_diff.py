@@ -133,7 +133,7 @@ def test_renamed_nodes_are_told_apart_by_their_consumers():
 def test_what_a_split_does_to_every_tensor_is_said_once_and_hides_nothing():
     before, after = (Draft.of(only(COMPILE, pattern)) for pattern in ("*BeforeAutoSchedule*", "*B0Y0_AfterDoTiling*"))
     kinds = [change.kind for change in ascir_dump.diff(before.graph, after.graph)]
-    assert kinds == ["axis-split", "axis-split", "cached", "vectorized", "graph"]
+    assert kinds == ["axis-split", "axis-split", "cached", "vectorized", "vectorized", "vectorized", "graph"]
     after.y("gelu_0")["repeats"][3] = 7
     assert "gelu_0: shape (z0: s0, z1: s1) → (z0: s0, z1: 7)" in messages(before, after)
 
@@ -147,9 +147,10 @@ def test_two_compiles_are_paired_by_name_and_stage_and_not_by_counter(tmp_path):
     assert (result.status, [change["kind"] for change in result.json["changes"]]) == (1, ["only-in-a"])
 
 
-def test_two_compiles_lead_with_the_stage_at_which_they_part():
+def test_two_compiles_lead_with_the_stage_that_first_differs():
     result = run("diff", EXAMPLES / "wrap_bytes" / "good", EXAMPLES / "wrap_bytes" / "bad")
-    assert result.out.startswith("First difference in ascgraph_00002_wrap_bytes_AfterDtypeConsistency_0.txt\n")
+    assert result.out.startswith("1 of 1 kernel changed; 1 new error.\n")
+    assert "First difference in ascgraph_00002_wrap_bytes_AfterDtypeConsistency_0.txt\n" in result.out
     assert "as_unsigned: dtype u8 → i16" in result.out
 
 

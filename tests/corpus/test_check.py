@@ -1,17 +1,23 @@
+import re
 from os.path import basename
 
 import pytest
 
 import ascir_dump
+from ascir_dump.checks import RULES
 from tests.corpus.data import CASES, FAULTY, RUNS, finals
 from tests.support import CORPUS, run
 
-NEED_FACTS_THAT_NO_DUMP_HOLDS = ("concat-input-reused", "unsupported-dtype")
+NEED_FACTS_THAT_NO_DUMP_HOLDS = ("concat-input-reused",)
 
 
 @pytest.mark.parametrize("arch", [None, "2201", "3510"])
 def test_no_false_alarm(arch):
-    folders = [folder for folder in (*RUNS, *CORPUS.glob("formats/*")) if folder.name.endswith(arch or "")]
+    folders = [
+        folder
+        for folder in (*RUNS, *CORPUS.glob("formats/*"), *CORPUS.glob("numbers/[gs]*/*"))
+        if folder.name.endswith(arch or "")
+    ]
     folders += [good for case in CASES if arch in (None, case["arch"]) for good in FAULTY.glob(f"{case['name']}/good")]
     result = run("check", "--json", *folders, CORPUS / "folders", *(["--arch", arch] if arch else []))
     assert (result.status, result.json["findings"]) == (0, [])
@@ -38,3 +44,23 @@ def test_a_real_fault_is_found_once_and_where_it_began(case):
     if case["visible_in"] == "one dump":
         alone = run("check", bad / case["first_bad_file"], "--arch", case["arch"], "--json").json["findings"]
         assert [finding["rule"] for finding in alone] == [fault["first"]["rule"]]
+
+
+@pytest.mark.parametrize("folder", sorted(CORPUS.glob("numbers/refused/*")), ids=lambda folder: folder.name)
+def test_each_refusal_of_the_compiler_is_explained(folder):
+    faults = run("check", folder, "--arch", folder.name[-4:], "--json").json["faults"]
+    assert faults and all(RULES[fault["first"]["rule"]].topic == "chip" for fault in faults)
+    if op := re.search(r"ir type:\[(\w+)\]|ASCIR\((\w+)\)", (folder / "error.txt").read_text()):
+        assert any(f"does {op[1] or op[2]} on " in fault["first"]["message"] for fault in faults)
+
+
+def test_the_body_beside_a_final_dump_is_checked():
+    finals = FAULTY.glob("vf-mixed-tails/bad/*AutoFuseAfterOptimize*")
+    assert "vector-function-mixed-extents" in run("check", *finals).out
+
+
+def test_the_inductors_scripts_have_all_their_dtypes():
+    scripts = [path for path in CORPUS.glob("inductor/**/asc_graph.py") if "unsupported_" not in path.read_text()]
+    assert len(scripts) > 40
+    for path in scripts:
+        assert all(y.dtype for node in ascir_dump.load(path).nodes for y in node.outputs), path

@@ -36,11 +36,14 @@ def test_each_form_gives_the_same_views_in_all_that_it_records(folder):
 
 
 def test_a_derived_buf_num_is_never_wrong():
+    derived = 0
     for path, _ in finals():
         blanked = ascir_dump.loads(re.sub(r"buf_num=\d", "buf_num=?", path.read_text(encoding="utf-8")))
         for ours, theirs in zip(with_buf_nums(blanked).nodes, load(path).nodes, strict=True):
             for y, real in zip(ours.outputs, theirs.outputs, strict=True):
                 assert not (y.mem and y.mem.queue) or y.mem.queue.buf_num in (None, real.mem.queue.buf_num), path
+                derived += bool(y.mem and y.mem.queue and y.mem.queue.buf_num)
+    assert derived > 1500
 
 
 def test_every_embedded_file_opens():

@@ -201,15 +201,21 @@ PLANTS = {
 
 def test_every_kind_is_planted():
     of_the_axis_table = {"axis-cycle", "axis-id-out-of-place"}
-    of_other_dumps = {"scalar-broadcast-shared", "vector-function-mixed-extents"}
+    of_other_dumps = {"scalar-broadcast-shared", "vector-function-mixed-extents", "vector-function-ports"}
+    of_other_dumps |= {"missing-shape", "transpose-changes-extent", "transpose-of-dynamic-rows", "incomplete-dump"}
+    with_real_cases = {name for name, rule in RULES.items() if rule.topic == "chip"}  # in test_check.py
+    with_real_cases |= {"fractional-axis-size", "scalar-not-a-number", "workspace-written-twice"}  # in tests/data
+    with_real_cases |= {"strided-store-from-packed-ub", "cube-input-without-strides"}
     across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}
-    assert RULES.keys() - PLANTS.keys() == of_the_axis_table | of_other_dumps | across_stages
+    assert RULES.keys() - PLANTS.keys() == of_the_axis_table | of_other_dumps | across_stages | with_real_cases
 
 
 @pytest.mark.parametrize("rule", PLANTS)
 def test_a_planted_fault_is_reported_on_its_node(rule):
     suits, plant = PLANTS[rule]
     hosts = [(path, node.name) for path, _ in finals() for node in load(path).nodes if suits(load(path), node)]
+    if rule == "cached-result-goes-stale":  # what a VectorFunc gives is unknown without its body
+        hosts = [(path, name) for path, name in hosts if all(node.op != "VectorFunc" for node in load(path).nodes)]
     assert len(hosts) >= 5
     for path, name in random.Random(rule).sample(hosts, min(len(hosts), 30)):
         draft = Draft.of(path)

@@ -11,7 +11,7 @@ def test_as_compiler_rebuilds_every_dump_from_its_text_and_through_json():
     for path in DUMPS:
         text = path.read_text(encoding="utf-8")
         for graph in (load(path), ascir_dump.loads(ascir_dump.to_json(load(path)))):
-            assert ascir_dump.render(graph, verbose="VIEW 3" in text, as_compiler=True) + "\n" == text, path
+            assert ascir_dump.render(graph, verbose="VIEW 3" in text, as_compiler=True) == text, path
 
 
 def loops_in(text):

@@ -29,12 +29,12 @@ def test_any_level_of_the_tree_with_its_neighbours(tmp_path):
         (folder / name).write_text("not a graph")
     for level in (tmp_path, folder.parent, folder):
         result = run(level)
-        assert (result.status, result.err) == (0, "") and result.out.startswith("Kernel bias_gelu: 13 dumps")
+        assert (result.status, result.err) == (0, "") and result.out.startswith("Kernel fused: 13 dumps")
 
 
 def kernels(*names):
     files = [f"ascgraph_{seq:05}_{name}_0.txt" for seq, name in names]
-    return {(kernel.name, *(name.seq for name in kernel.names)) for kernel in kernels_in("", files)}
+    return {(kernel.name, *(file.name.seq for file in kernel.files)) for kernel in kernels_in("", files)}
 
 
 def test_kernels_whose_names_extend_each_other_and_whose_counters_restart():
@@ -60,9 +60,7 @@ def test_a_name_that_changes_on_the_way():
 
 def test_each_step_says_what_changed_and_the_others_are_folded():
     out = run(COMPILE).out
-    assert (
-        "00007 AfterDoTiling 0_B0Y0: z0 split into z0T × z0t, z0T into z0TB × z0Tb; load_1, broadcast_0 cached" in out
-    )
+    assert "00007 AfterDoTiling 0_B0Y0 (cores over z0, tiles z0): z0 split into z0T × z0t, z0T into z0TB × z0Tb" in out
     assert "# unchanged in 00002 AfterDtypeConsistency" in out
 
 
@@ -82,9 +80,9 @@ def test_many_kernels_get_a_line_each(tmp_path):
     for number in range(3):
         shutil.copytree(COMPILE, tmp_path / str(number))
     shutil.copytree(EXAMPLES / "wrap_bytes" / "bad", tmp_path / "bad")
-    assert "4 kernels. --kernel NAME opens one." in run(tmp_path).out
+    assert "4 kernels. `list` shows what each computes, and --kernel NAME opens one." in run(tmp_path).out
     assert run(tmp_path, "--kernel", "wrap_bytes").out.count("Kernel ") == 1
-    assert "did you mean wrap_bytes" in refusal(tmp_path, "--kernel", "wrap_byte")
+    assert "did you mean wrap_bytes" in refusal(tmp_path, "--kernel", "warp_bytes")
 
 
 def test_a_file_that_the_compiler_did_not_name_is_a_kernel_of_its_own():

@@ -35,7 +35,7 @@ def test_concatenated_files(path):
 
 def test_view_2_alone():
     body = run("-v", "--view", "structure", FORMS / "verbose.txt").out
-    assert run("-v", "--as-compiler", "-", stdin=body).out == VERBOSE
+    assert run("-v", "--as-compiler", "-", stdin=body).out == VERBOSE + "\n"
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_a_dtype_that_the_op_table_does_not_decide_is_unknown():
         None,
         None,
     ]
-    assert [node.outputs[0].dtype for node in ascir_dump.loads(script).nodes] == ["f16", "f32", "f32"]
+    assert [node.outputs[0].dtype for node in ascir_dump.loads(script).nodes] == ["f16", None, None]
 
 
 @pytest.mark.parametrize(

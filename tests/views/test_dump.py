@@ -9,7 +9,7 @@ def test_as_compiler_rebuilds_the_real_dumps():
     assert len(REAL_DUMPS) > 30
     for path in REAL_DUMPS:
         text = path.read_text(encoding="utf-8")
-        assert run("--as-compiler", *["-v"] * ("VIEW 3" in text), path).out + "\n" == text, path
+        assert run("--as-compiler", *["-v"] * ("VIEW 3" in text), path).out == text, path
 
 
 def test_a_plain_dump_gets_its_memory_layout_but_no_invented_mem_lines():
@@ -53,8 +53,8 @@ def test_a_scalar_with_no_value():
     ("edit", "mark"),
     [
         (lambda g: g.node("add").update(inputs=["relu", "spread"]), "dataflow cycle through add, relu"),
-        (lambda g: g.node("add").update(inputs=["ghost", "spread"]), "input 0 reads ghost, which does not exist"),
-        (lambda g: g.node("relu").update(inputs=[{"node": "add", "output": 3}]), "input 0 reads output 3 of add"),
+        (lambda g: g.node("add").update(inputs=["ghost", "spread"]), "input 0 reads `ghost`, which does not exist"),
+        (lambda g: g.node("relu").update(inputs=[{"node": "add", "output": 3}]), "input 0 reads output 3 of `add`"),
         (lambda g: g.node("add").update(loop_axis="z9"), "unknown axis z9"),
         (lambda g: g.node("add").update(op="Frob"), "unknown op Frob"),
         (lambda g: g.y("add").update(dtype="f33"), "unknown dtype f33"),

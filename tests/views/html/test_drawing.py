@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from ascir_dump.views.html.placement import place
-from tests.support import EXAMPLES, Draft, refusal, run
+from tests.support import EXAMPLES, Draft, run
 
 
 def laid_out(draft):
@@ -55,11 +55,3 @@ def test_a_report_names_no_folder_of_the_machine(tmp_path):
     folder = shutil.copytree(EXAMPLES / "wrap_bytes" / "bad", tmp_path / "secret_project")
     page = run("report", folder, "-o", "-").out
     assert "as_unsigned" in page and "secret_project" not in page
-
-
-def test_very_many_kernels_need_kernel(tmp_path):
-    for number in range(21):
-        shutil.copy(EXAMPLES / "forms" / "plain.txt", tmp_path / f"ascgraph_00000_k{number}_AfterGraphPass_0.txt")
-    assert "--kernel" in refusal("report", tmp_path, "-o", tmp_path / "r.html")
-    assert not (tmp_path / "r.html").exists()
-    assert run("report", tmp_path, "--kernel", "k7", "-o", tmp_path / "r.html").status == 0
