@@ -16,7 +16,20 @@ from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, quote
 
 # Each is `command` in the module of that name, which is imported only when it runs.
-_COMMANDS = ("list", "show", "explain", "check", "rules", "passes", "diff", "memory", "trace", "convert", "report")
+_COMMANDS = (
+    "list",
+    "show",
+    "explain",
+    "check",
+    "verify",
+    "rules",
+    "passes",
+    "diff",
+    "memory",
+    "trace",
+    "convert",
+    "report",
+)
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 _EXAMPLES = """\b

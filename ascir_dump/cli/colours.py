@@ -20,9 +20,9 @@ _SYNTAXES = {
         (r"(?<= )\.[\w.\[\]]+(?= =|:)", "yellow"),
     ],
     "report": [
-        (r"^error\[[\w-]+\]|\b(?:does not fit|nothing fits)\b|✗.*", "bold red"),
-        (r"^warning(?:\[[\w-]+\]|:)|^skipped:|\bcannot tell\b|⚠.*|^unchecked\b|^note:", "yellow"),
-        (r"\bfits\b|^No findings|^No differences", "bold green"),
+        (r"^error\[[\w-]+\]|^wrong:|\b(?:does not fit|nothing fits)\b|✗.*", "bold red"),
+        (r"^warning(?:\[[\w-]+\]|:)|^skipped:|^unverified:|\bcannot tell\b|⚠.*|^unchecked\b|^note:", "yellow"),
+        (r"\bfits\b|^No findings|^agrees:|^No differences", "bold green"),
         (r"^ +(?:-->|\||= \w+:)", "blue"),
         (r"^[A-Z][^:]*:?$|^(?:Graph|Kernel):? .*", "bold"),
         (r"^ *\+ .*", "green"),

@@ -21,6 +21,7 @@ kernel = click.option(
 stage = click.option(
     "--stage", metavar="STAGE", help="Of a folder: a counter (9), a label, a candidate (S0G0C1), first or final."
 )
+seed = click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For the inputs. Default: 0.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON document instead.")
 
 

@@ -83,7 +83,7 @@ def candidate_ids(compile: Compile) -> dict[CompileDump, CandidateId]:
     for before, dump in zip([None, *compile.finals], compile.finals, strict=False):
         if before is None or not compile.is_tree:
             ids[dump] = CandidateId(len(ids), 0, 0)
-        elif _group_of(before) is _group_of(dump):
+        elif group_of(before) is group_of(dump):
             ids[dump] = ids[before]._replace(candidate=ids[before].candidate + 1)
         elif _run_together(before, dump):
             ids[dump] = CandidateId(ids[before].result, ids[before].group + 1, 0)
@@ -92,15 +92,16 @@ def candidate_ids(compile: Compile) -> dict[CompileDump, CandidateId]:
     return ids
 
 
-def _group_of(dump: CompileDump) -> CompileDump | None:
-    return next((ancestor for ancestor in dump.ancestors if ancestor.label == labels.GROUP), None)
+def group_of(dump: CompileDump) -> CompileDump | None:
+    """Its BeforeAutoSchedule dump."""
+    return next((d for d in (dump, *dump.ancestors) if d.label == labels.GROUP), None)
 
 
 def _run_together(first: CompileDump, second: CompileDump) -> bool:
     """Whether two groups that follow each other belong to one result: the two phases, or two pieces of one graph."""
     if reduce_phase(first.name) or reduce_phase(second.name):
         return (reduce_phase(first.name), reduce_phase(second.name)) == (1, 2)
-    a, b = _group_of(first), _group_of(second)
+    a, b = group_of(first), group_of(second)
     return bool(a and b and a.parent is b.parent and a.name != b.name)
 
 

@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 from os.path import basename
 from typing import NamedTuple
 
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import Compile, CompileDump, Scope
-from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.errors import InputError
@@ -126,3 +127,18 @@ def pick(found: Found, graph: str | None, stage: str | None, default: str, scope
     else:
         dumps = compile.roots if default == "first" else compile.finals or compile.given[-1:]
     return Picked(compile, named_graphs(dumps, graph), found.unreadable + compile.unreadable, found.skipped)
+
+
+def one_graph(path: str) -> Facts:
+    """That of a file, with its bodies; or the first of a kernel's folder."""
+    picked = pick(discover([path]), None, None, default="first")
+    return only_graph(picked).facts
+
+
+def only_graph(picked: Picked) -> CompileDump:
+    dumps = [dump for dump in picked.dumps if not dump.is_body] or picked.dumps
+    if len(dumps) > 1:
+        option = "--stage" if picked.compile.is_tree else "--graph"
+        names = listing(picked.compile.title(dump) if picked.compile.is_tree else dump.name for dump in dumps)
+        raise InputError(f"that is {len(dumps)} graphs ({names}): pick one with {option}", file=dumps[0].file)
+    return dumps[0]

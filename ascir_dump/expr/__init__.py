@@ -2,6 +2,7 @@
 
 from ascir_dump.expr.formula import ONE, UNKNOWN, ZERO, Formula, Number, const, product, total
 from ascir_dump.expr.functions import ceiling, floor, maximum, minimum, modulo, substitute, symbol, unrounded
+from ascir_dump.expr.numbers import evaluate
 from ascir_dump.expr.proof import at_most, equal
 from ascir_dump.expr.size import Bindings, Expr, parse
 from ascir_dump.expr.syntax import ExprError
@@ -19,6 +20,7 @@ __all__ = [
     "ceiling",
     "const",
     "equal",
+    "evaluate",
     "floor",
     "maximum",
     "minimum",

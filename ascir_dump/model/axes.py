@@ -34,6 +34,12 @@ class TreeRow(NamedTuple):
     leaf: bool
 
 
+class Split(NamedTuple):
+    whole: str
+    outer: str
+    inner: str
+
+
 class AxisTree:
     """A graph's axes by name. Names that do not exist and axes that derive from each other are survived."""
 
@@ -104,6 +110,21 @@ class AxisTree:
         wanted, step = (INNER, 1) if axis.type in OUTER else (OUTER, -1)
         halves = [a for a in self.children[axis.parents[0]] if a.type in wanted and a.parents == axis.parents]
         return min(halves, key=lambda a: abs(self.ids[a.name] - self.ids[axis.name] - step), default=None)
+
+    @cached_property
+    def splits(self) -> dict[str, "Split"]:
+        """For each half of a split, the split."""
+        pairs = ((self.other_half(inner), inner) for inner in self.of_type(*INNER))
+        found = [Split(inner.parents[0], outer.name, inner.name) for outer, inner in pairs if outer]
+        return {half: split for split in found for half in (split.outer, split.inner)}
+
+    @cached_property
+    def partial_results(self) -> str | None:
+        """In phase 1 of a multi-core reduce, the axis with one partial result for each index: tiles of tiles."""
+        for axis in self.of_type("tile_outer"):
+            if any(self.type(part) == "tile_outer" for parent in axis.parents for part in self.parts(parent)):
+                return axis.name
+        return None
 
     @cached_property
     def cycles(self) -> list[list[str]]:

@@ -18,7 +18,7 @@ class CallCounter:
         self.facts = facts
         self.bindings = bindings
         self.core = core
-        self.guards = Guards(facts, bindings, core)
+        self.guards = Guards(facts, bindings, facts.paths)
         self._counts: dict[tuple[tuple[str, ...], Guard], Formula] = {}
         self._steps = 0
 
@@ -44,7 +44,8 @@ class CallCounter:
         return {**outer, axis: const(self.core) if trips.value is None else modulo(const(self.core), trips)}
 
     def calls(self, index: int) -> Formula:
-        key = self.facts.paths[index], self.guards.of(index)
+        path, guard = self.facts.paths[index], self.guards.of(index)
+        key = path[:-1] if guard.outer else path, guard
         if key not in self._counts:
             self._steps = 0
             self._counts[key] = self._count(*key, {})
@@ -56,7 +57,7 @@ class CallCounter:
         axis, rest = path[0], path[1:]
         trips = ONE if self.is_block(axis) else self.trips(axis, outer)
         if not rest:
-            return guard.runs(trips)
+            return guard.runs(trips, self.core)
         self._steps += 1
         if self._steps > _MOST_STEPS:
             return UNKNOWN

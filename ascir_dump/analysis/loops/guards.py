@@ -1,9 +1,12 @@
-"""The conditions that the generated kernel puts around a call. They test the index of the innermost loop."""
+"""The conditions that the generated kernel puts around a call. They test the index of a loop, mostly the innermost."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import Indices
+from ascir_dump.analysis.shapes import reduced_axes, small_operand
 from ascir_dump.expr import UNKNOWN, ZERO, Bindings, Formula, const, floor, minimum
 from ascir_dump.model.ops import Trait
 
@@ -13,97 +16,140 @@ class Guard(NamedTuple):
     first: tuple[int, ...] = ()
     """It runs on this many first trips only. Two values where the dump leaves that open."""
     period: Formula | None = None
-    phase: Formula = ZERO
-    """It runs on trip 0, and on each trip i where (phase + i) mod period is 0."""
+    block: Formula = ZERO
+    """It runs on trip 0, and on each trip i where (core × block + i) mod period is 0."""
+    outer: bool = False
+    """Whether it tests the loop around the innermost, which then has one trip."""
     settled: bool = True
 
-    def runs(self, trips: Formula) -> Formula:
+    def runs(self, trips: Formula, core: int) -> Formula:
         """How many of a loop's first `trips` trips make the call."""
         if trips.value == 0:
             return ZERO
-        counts = {self._refreshes(minimum(trips, const(most))) for most in self.first} or {self._refreshes(trips)}
+        spans = [minimum(trips, const(most)) for most in self.first] or [trips]
+        counts = {self._refreshes(span, core) for span in spans}
         return counts.pop() if len(counts) == 1 and self.settled else UNKNOWN
 
-    def _refreshes(self, trips: Formula) -> Formula:
+    def _phase(self, core: int) -> Formula:
+        return self.block * core if core else ZERO
+
+    def _refreshes(self, trips: Formula, core: int) -> Formula:
         if self.period is None or trips.value == 1:
             return trips
-        return floor((self.phase + trips - 1) / self.period) - floor(self.phase / self.period) + 1
+        return floor((self._phase(core) + trips - 1) / self.period) - floor(self._phase(core) / self.period) + 1
 
-    def taken(self, trip: int) -> bool | None:
+    def taken(self, trip: int, core: int) -> bool | None:
         if not self.settled:
             return None
         if self.first and trip >= max(self.first):
             return False
         if trip and self.period is not None:
-            turns = ((self.phase + trip) / self.period).value
-            if turns is None or turns.denominator != 1:
-                return None if turns is None else False
+            period, block = self.period.whole, self.block.whole if core else 0
+            if period is None or block is None:
+                return None
+            if (core * block + trip) % period:
+                return False
         return None if self.first and trip >= min(self.first) else True
 
-    def condition(self, i: str) -> str | None:
+    def condition(self, i: str, core: int) -> str | None:
         if not self.settled:
             return "?"
         tests = [f"{i} < {' or '.join(map(str, self.first))}"] if self.first else []
         if self.period is not None and self.first != (1,):
-            shifted = i if self.phase.value == 0 else f"{self.phase} + {i}"
+            shifted = i if self._phase(core) == ZERO else f"{self._phase(core)} + {i}"
             tests.append(f"{i} == 0 or Mod({shifted}, {self.period}) == 0")
         return " and ".join(f"({test})" if len(tests) > 1 else test for test in tests) or None
 
 
+ALWAYS = Guard()
+
+
 class Guards:
-    def __init__(self, facts: Facts, bindings: Bindings, core: int) -> None:
+    def __init__(self, facts: Facts, bindings: Bindings, paths: Sequence[tuple[str, ...]]) -> None:
         self.facts = facts
-        self.core = core
+        self.paths = paths
         self.indices = Indices(facts.axes, bindings, {})
         self.has_reduce = facts.has(Trait.PLAIN_REDUCE)
-        self.undocumented = self._broadcast_chains() if self.has_reduce and self._tiled_twice() else set()
-
-    def _tiled_twice(self) -> bool:
-        tensors = (y for node in self.facts.nodes for y in node.outputs)
-        return any(sum(self.facts.axes.type(axis) == "tile_inner" for axis in y.vectorized_axes) > 1 for y in tensors)
-
-    def _broadcast_chains(self) -> set[int]:
-        nodes = self.facts.nodes
-        ends = [index for index, node in self.facts.compute if node.op in ("Broadcast", "Nddma")]
-        return self.facts.flow.upstream(ends, through=lambda index: nodes[index].kind != "buffer")
 
     def of(self, index: int) -> Guard:
-        node, path = self.facts.nodes[index], self.facts.paths[index]
+        node, path = self.facts.nodes[index], self.paths[index]
         if not path:
-            return Guard()
-        if index in self.undocumented and len(path) > 2:
-            return Guard("the kernel may cache it by an analysis that the dump does not record", settled=False)
-        guard = self._cache(index) if node.cached and not self.has_reduce else Guard()
+            return ALWAYS
+        guard = self._cached_under_reduce(index) if self.has_reduce else self._cached(index)
         if node.outputs and all(y.single for y in node.outputs) and not node.has(Trait.PLAIN_REDUCE):
-            guard = self._single(index, guard)
-        if guard.reason and self.facts.axes.type(path[-1]) == "block_outer" and self.core:
-            return Guard("it has a guard, but no loop of its own on this core to test", settled=False)
+            return self._single(index, guard)
         return guard
 
-    def _cache(self, index: int) -> Guard:
-        tree = self.facts.axes
-        if not any(axis.type.startswith("tile") for axis in tree.ancestry(self.facts.paths[index][-1])):
-            return Guard()
-        if self.facts.has(Trait.COLLAPSES):
-            return Guard("whether a graph with an ArgMax honours cache marks is not known", settled=False)
-        if "origin" in self.facts.nodes[index].exec_condition:
+    def _cached(self, index: int) -> Guard:
+        ancestry = self.facts.axes.ancestry(self.paths[index][-1])
+        if not (self.facts.nodes[index].cached and any(axis.type.startswith("tile") for axis in ancestry)):
+            return ALWAYS
+        if self.facts.nodes[index].exec_condition == "cache_block_split_origin_brc_axis":
             return Guard("cached, so first trip only", first=(1,))
-        blocks, tiles = tree.of_type("block_inner"), tree.of_type("tile_outer")
-        if not tiles or (self.core and not blocks):
+        return self._refreshed
+
+    @cached_property
+    def _refreshed(self) -> Guard:
+        blocks, tiles = self.facts.axes.of_type("block_inner"), self.facts.axes.of_type("tile_outer")
+        if not tiles:
             return Guard("it is cached, but the axes that its guard tests are missing", settled=False)
-        phase = self.indices.size(blocks[0].name) * self.core if self.core else ZERO
         reason = f"cached, so the first trip and each time {tiles[0].name} starts over"
-        return Guard(reason, period=self.indices.trips(tiles[0].name), phase=phase)
+        block = self.indices.size(blocks[0].name) if blocks else UNKNOWN
+        return Guard(reason, period=self.indices.size(tiles[0].name), block=block)
+
+    def _cached_under_reduce(self, index: int) -> Guard:
+        """A graph with a reduce ignores cache marks. With two tiled axes, the kernel caches the way to a broadcast."""
+        path = self.paths[index]
+        if len(path) <= 2 or not (constant_along := self._on_the_way_to_a_broadcast.get(index)):
+            return ALWAYS
+        if constant_along & self._reduced_tiles:
+            return Guard("it is the same for each tile of the reduce, so first trip only", first=(1,))
+        trips = self.indices.size(path[-1])
+        if trips.value is None:
+            return Guard(f"it is cached if the reduce loop {path[-1]} has one trip", settled=False)
+        return self._refreshed._replace(outer=True) if trips.value == 1 else ALWAYS
+
+    @cached_property
+    def _reduced_tiles(self) -> set[str]:
+        return {axis for index, _ in self.facts.compute for axis in reduced_axes(self.facts, index)}
+
+    @cached_property
+    def _on_the_way_to_a_broadcast(self) -> dict[int, set[str]]:
+        """The Loads that have stride 0 on a tiled axis and the nodes after them, each with those axes."""
+        facts, flow = self.facts, self.facts.flow
+        tiles = {axis.name for axis in facts.axes.of_type("tile_inner")}
+        if not any(len(tiles.intersection(y.vectorized_axes)) > 1 for node in facts.nodes for y in node.outputs):
+            return {}
+        ends = [index for index, node in facts.compute if node.op in ("Broadcast", "Nddma")]
+        small = ((index, small_operand(facts, index)) for index, _ in facts.compute)
+        ends += [edge.producer for index, port in small if port is not None and (edge := flow.source(index, port))]
+        found: dict[int, set[str]] = {}
+        for index in sorted(flow.upstream(ends, through=lambda index: facts.nodes[index].kind != "buffer")):
+            node = facts.nodes[index]
+            if node.kind == "load" and node.outputs:
+                y = node.outputs[0]
+                found[index] = {a for a in tiles.intersection(y.vectorized_axes) if (s := y.stride(a)) and s.is_zero}
+            elif operands := [i for i in flow.producers(index) if facts.nodes[i].kind != "buffer"]:
+                found[index] = tiles.intersection(*(found.get(operand, set()) for operand in operands))
+        return found
 
     def _single(self, index: int, guard: Guard) -> Guard:
+        if guard.first or not guard.settled:
+            return guard
         storage = self.facts.storage
         tenant = storage.tensors.get((index, 0))
         home = storage.homes[tenant] if tenant else None
-        two_slots = home is not None and home.kind == "queue" and home.buf_num != 1
-        unallocated = not storage.containers and self.facts.nodes[index].op != "Store"
-        if guard.first or not guard.settled:
-            return guard
-        if two_slots or unallocated:
-            reason = "a single element, so the first trip, and the second if read back as a scalar (not recorded)"
-            return guard._replace(reason=reason, first=(1, 2))
+        if is_read_as_scalar(self.facts, index):
+            if not storage.containers or (home and home.kind == "queue" and home.buf_num is None):
+                reason = "a single element, so the first trip, and the second if it gets two slots (not recorded)"
+                return guard._replace(reason=reason, first=(1, 2))
+            if home and home.kind == "queue" and home.buf_num != 1:
+                return guard._replace(reason="a single element in two slots, so the first two trips only", first=(2,))
         return guard._replace(reason="a single element, so first trip only", first=(1,))
+
+
+def is_read_as_scalar(facts: Facts, index: int) -> bool:
+    """Whether the kernel saves this single element outside the UB. Its first reader with more elements decides."""
+    readers = (facts.nodes[reader] for reader in sorted(facts.flow.consumers(index)))
+    first = next((reader for reader in readers if not all(y.single for y in reader.outputs)), None)
+    return first is not None and first.has(Trait.READS_SAVED_SCALAR)

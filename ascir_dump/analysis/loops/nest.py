@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ascir_dump.model import Node
+from ascir_dump.model.axes import AxisTree
+from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.ops import Trait
 
 
@@ -69,3 +71,37 @@ def walk(body: Body) -> Iterator[tuple[int, Loop | int | None]]:
             yield len(stack) - 1, item
         if isinstance(item, Loop):
             stack.append(iter(item.body))
+
+
+def planned_paths(nodes: Sequence[Node], flow: Dataflow, tree: AxisTree) -> list[tuple[str, ...]]:
+    """The paths that the scheduler will give a graph that is tiled, and has no loop axes yet.
+
+    A node loops over its last axis that is not vectorized. After a reduce it also leaves the loops along which an
+    operand has one element, unless the reduce has all its input at once.
+    """
+    paths: list[tuple[str, ...]] = []
+    first_reduce = next((index for index, node in enumerate(nodes) if node.has(Trait.COLLAPSES)), len(nodes))
+    in_tiles = len(tree.of_type("tile_inner")) > 1
+    for index, node in enumerate(nodes):
+        excluded = {axis for y in node.outputs for axis in y.vectorized_axes}
+        if index >= first_reduce and in_tiles:
+            for x in filter(None, map(flow.tensor, flow.sources(index))):
+                view = zip(x.axes, x.repeats, x.strides, strict=False)
+                excluded.update(axis for axis, repeat, stride in view if repeat.is_one and stride.is_zero)
+        axes = () if node.kind == "buffer" else node.axes or ()
+        loops = [
+            n for n, axis in enumerate(axes, 1) if _spans_cores(tree, axis) or not _is_made_of(tree, axis, excluded)
+        ]
+        paths.append(axes[: max(loops, default=0)])
+    return paths
+
+
+def _spans_cores(tree: AxisTree, axis: str) -> bool:
+    return tree.type(axis) in ("block_outer", "block_inner") or tree.partial_results in tree.parts(axis)
+
+
+def _is_made_of(tree: AxisTree, name: str, excluded: set[str]) -> bool:
+    if name in excluded:
+        return True
+    axis = tree.get(name)
+    return bool(axis and axis.parents and all(_is_made_of(tree, parent, excluded) for parent in axis.parents))

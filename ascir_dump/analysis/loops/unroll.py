@@ -7,7 +7,9 @@ from pydantic import Field
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.loops.calls import CallCounter, Loops
+from ascir_dump.analysis.loops.indices import variable
 from ascir_dump.analysis.loops.nest import Body, Loop
+from ascir_dump.analysis.loops.walk import Event, Point, Walk
 from ascir_dump.expr import const
 from ascir_dump.model.fields import Record
 
@@ -30,13 +32,28 @@ class Unroller:
     def __init__(self, run: CallCounter, max_trip_count: int) -> None:
         self.run = run
         self.max_trip_count = max_trip_count
-        self.guards = {index: run.guards.of(index) for index, _ in run.facts.compute}
+        self.walk = Walk(run.facts, run.bindings)
         self.too_much: set[Loop] = set()
-        self.lines = len(self.guards)
+        self.lines = len(run.facts.compute)
         self._plan(run.facts.nest, {})
 
     def steps(self) -> list[Step]:
-        return list(self._body(self.run.facts.nest, {}, 0))
+        steps: list[Step] = []
+        for event in self.walk.events(self.run.core, self._unrolls):
+            point, depth = event.point, event.point.trips.count(None)
+            if event.kind == "calls":
+                steps += self._calls(event, depth)
+            elif event.kind == "trip":
+                axis = point.loops[-1]
+                steps.append(Step(kind="trip", depth=depth, axis=axis, value=str(point.indexes[axis])))
+            elif event.kind == "loop" and event.loop:
+                steps.append(self._loop(event.loop, point, depth))
+            else:
+                steps.append(Step(kind="end", depth=depth))
+        return steps
+
+    def _unrolls(self, loop: Loop, trips: int) -> bool:
+        return trips <= self.max_trip_count and loop not in self.too_much
 
     def _plan(self, body: Body, outer: Loops) -> int:
         """Innermost first, unroll while the whole output stays in bounds. Returns the lines of `body`."""
@@ -57,36 +74,25 @@ class Unroller:
             lines += copies * inside
         return lines
 
-    def _body(self, body: Body, outer: Loops, depth: int) -> Iterator[Step]:
-        skipped = 0
-        innermost = next(reversed(outer), "")
-        trip = 0 if not outer or self.run.is_block(innermost) else outer[innermost].whole
-        for item in body:
-            if isinstance(item, Loop):
-                yield from self._loop(item, outer, depth)
-            elif guard := self.guards.get(item):
-                taken = None if trip is None else guard.taken(trip)
-                condition = guard.condition(f"%{innermost}" if trip is None else str(trip)) if taken is None else None
-                if taken is False:
-                    skipped += 1
-                else:
-                    reason = guard.reason if condition else None
-                    yield Step(kind="call", depth=depth, node=item, condition=condition, reason=reason)
+    def _calls(self, event: Event, depth: int) -> Iterator[Step]:
+        point, skipped = event.point, 0
+        for node in event.nodes:
+            taken, guard = self.walk.runs(node, point), self.walk.guards[node]
+            if taken is None:
+                level = -2 if guard.outer else -1
+                trip = f"%{point.loops[level]}" if point.trips[level] is None else str(point.trips[level])
+                condition = guard.condition(trip, point.core)
+                yield Step(kind="call", depth=depth, node=node, condition=condition, reason=guard.reason)
+            elif taken:
+                yield Step(kind="call", depth=depth, node=node)
+            else:
+                skipped += 1
         if skipped:
             yield Step(kind="skip", depth=depth, value=str(skipped))
 
-    def _loop(self, loop: Loop, outer: Loops, depth: int) -> Iterator[Step]:
-        axis, inside = loop.axis, self.run.enter(loop.axis, outer)
-        if self.run.is_block(axis):
-            yield Step(kind="trip", depth=depth, axis=axis, value=str(inside[axis]))
-            yield from self._body(loop.body, inside, depth)
-            return
-        trips = self.run.trips(axis, outer)
-        if trips.whole is not None and trips.whole <= self.max_trip_count and loop not in self.too_much:
-            for trip in range(trips.whole):
-                yield Step(kind="trip", depth=depth, axis=axis, value=str(trip))
-                yield from self._body(loop.body, {**outer, axis: const(trip)}, depth)
-            return
+    def _loop(self, loop: Loop, point: Point, depth: int) -> Step:
+        outer = {axis: const(point.indexes[axis]) if axis in point.indexes else variable(axis) for axis in point.loops}
+        trips = self.run.trips(loop.axis, outer)
         if trips.whole is None:
             sizes = sorted(name for name in trips.symbols if not name.startswith("%"))
             reason = f"needs {set_hint(sizes)}" if sizes else "its trip count is not a constant"
@@ -94,6 +100,4 @@ class Unroller:
             reason = f"more trips than --max-trip-count {self.max_trip_count}"
         else:
             reason = f"unrolling it would pass the limit of {MOST_LINES:,} lines"
-        yield Step(kind="loop", depth=depth, axis=axis, value=str(trips), reason=reason)
-        yield from self._body(loop.body, inside, depth + 1)
-        yield Step(kind="end", depth=depth)
+        return Step(kind="loop", depth=depth, axis=loop.axis, value=str(trips), reason=reason)

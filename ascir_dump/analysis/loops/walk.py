@@ -1,0 +1,136 @@
+"""One core's calls in order, with whole numbers as indexes. `run --tiled`, `trace --unroll` and `tiling` all use it."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.loops.guards import ALWAYS, Guards
+from ascir_dump.analysis.loops.nest import Body, Loop, kernel_nest
+from ascir_dump.expr import Bindings, evaluate
+
+
+class Point(NamedTuple):
+    """Where a core is in its loops."""
+
+    core: int
+    indexes: dict[str, int]
+    """Of each open loop, and of each axis that follows from those: a split's parent, a merged axis's parts."""
+    loops: tuple[str, ...] = ()
+    trips: tuple[int | None, ...] = ()
+    """The trip of each open loop; 0 for a block level, which is no `for`. None in a loop that is not run through."""
+    last: bool = True
+    """Whether the innermost loop is on its last trip."""
+
+
+class Event(NamedTuple):
+    """`trip` starts one; `loop` and `end` enclose a loop that is not run through; `calls` is straight-line code."""
+
+    kind: Literal["trip", "calls", "loop", "end"]
+    point: Point
+    loop: Loop | None = None
+    nodes: Sequence[int] = ()
+
+
+class Walk:
+    def __init__(self, facts: Facts, bindings: Bindings, paths: Sequence[tuple[str, ...]] | None = None) -> None:
+        """`paths` stand in for those of a graph that has no loop axes yet."""
+        self.facts = facts
+        self.tree = facts.axes
+        self.paths = facts.paths if paths is None else paths
+        self.nest = facts.nest if paths is None else kernel_nest(facts.nodes, paths)
+        guards = Guards(facts, bindings, self.paths)
+        self.guards = {index: guards.of(index) for index, _ in facts.compute}
+        sizes = {name: evaluate(axis.size.formula, bindings) for name, axis in self.tree.by_name.items()}
+        self.sizes = {name: size for name, size in sizes.items() if isinstance(size, int) and size > 0}
+        usable = () if self.tree.cycles else self.tree.by_name
+        self._splits = {name: split for name, split in self.tree.splits.items() if name in usable}
+        self._parts = {name: self.tree.by_name[name].parents for name in usable if self.tree.is_merged(name)}
+        self._segments: dict[Loop | None, list[Loop | list[int]]] = {}
+
+    @property
+    def cores(self) -> int | None:
+        blocks = {axis for path in set(self.paths) for axis in path if self.is_block(axis)}
+        return max((self.sizes[axis] for axis in blocks), default=1) if blocks <= self.sizes.keys() else None
+
+    def is_block(self, axis: str) -> bool:
+        return self.tree.type(axis) == "block_outer"
+
+    def trips(self, axis: str, index: dict[str, int]) -> int | None:
+        """The last piece of a split runs short. None if that hangs on a size or an index that has no value."""
+        if axis in self._parts:
+            parts = [self.trips(part, index) for part in self._parts[axis]]
+            return None if None in parts else math.prod(part or 0 for part in parts)
+        if (split := self._splits.get(axis)) is None:
+            return self.sizes.get(axis)
+        whole, piece = self.trips(split.whole, index), self.sizes.get(split.inner)
+        if whole is None or piece is None:
+            return None
+        if axis == split.outer:
+            return -(-whole // piece)
+        if split.outer in index:
+            return min(piece, whole - index[split.outer] * piece)
+        return piece if whole % piece == 0 else whole if whole < piece else None
+
+    def fix(self, index: dict[str, int], axis: str, value: int) -> None:
+        """Add an axis's index, and all that follow from it."""
+        index[axis] = value
+        if axis in self._parts:
+            for part in reversed(self._parts[axis]):
+                if (trips := self.trips(part, index)) is None:
+                    return
+                value, own = divmod(value, trips)
+                self.fix(index, part, own)
+        elif (split := self._splits.get(axis)) and split.outer in index and split.inner in index:
+            self.fix(index, split.whole, index[split.outer] * self.sizes.get(split.inner, 0) + index[split.inner])
+
+    def runs(self, node: int, point: Point) -> bool | None:
+        """Whether the node's guard lets the call through."""
+        guard = self.guards[node]
+        if guard is ALWAYS:
+            return True
+        trip = point.trips[-2 if guard.outer else -1]
+        return None if trip is None else guard.taken(trip, point.core)
+
+    def events(
+        self, core: int, runs_through: Callable[[Loop, int], bool] = lambda loop, trips: True
+    ) -> Iterator[Event]:
+        """`runs_through` is asked of each loop that has a trip count."""
+        return self._body(None, self.nest, Point(core, {}), runs_through)
+
+    def _body(
+        self, owner: Loop | None, body: Body, point: Point, runs_through: Callable[[Loop, int], bool]
+    ) -> Iterator[Event]:
+        if owner not in self._segments:
+            self._segments[owner] = self._cut(body)
+        for item in self._segments[owner]:
+            if not isinstance(item, Loop):
+                yield Event("calls", point, owner, item)
+                continue
+            trips, loops = self.trips(item.axis, point.indexes), (*point.loops, item.axis)
+            block = self.is_block(item.axis)
+            if not block and (trips is None or not runs_through(item, trips)):
+                yield Event("loop", point, item)
+                inside = Point(point.core, point.indexes, loops, (*point.trips, None))
+                yield from self._body(item, item.body, inside, runs_through)
+                yield Event("end", point, item)
+                continue
+            count = 1 if block else trips or 0
+            for trip in range(count):
+                index = dict(point.indexes)
+                self.fix(index, item.axis, point.core % (trips or point.core + 1) if block else trip)
+                inside = Point(point.core, index, loops, (*point.trips, trip), trip == count - 1)
+                yield Event("trip", inside, item)
+                yield from self._body(item, item.body, inside, runs_through)
+
+    def _cut(self, body: Body) -> list[Loop | list[int]]:
+        """Loops, and the runs of calls between them."""
+        segments: list[Loop | list[int]] = []
+        for item in body:
+            if isinstance(item, Loop):
+                segments.append(item)
+            elif item in self.guards and segments and isinstance(segments[-1], list):
+                segments[-1].append(item)
+            elif item in self.guards:
+                segments.append([item])
+        return segments

@@ -1,0 +1,1 @@
+"""The `verify` document, and what fills it in."""

@@ -1,0 +1,108 @@
+"""Turn the evidence against a dump into a finding that a user can act on."""
+
+import math
+
+import numpy as np
+
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.partners import team
+from ascir_dump.documents.values import cell_value
+from ascir_dump.documents.verify.schema import NumericFault, WrongCell
+from ascir_dump.interpreter.evidence import Evidence, Mismatch
+from ascir_dump.interpreter.judge import Judge
+from ascir_dump.interpreter.tolerance import picture
+from ascir_dump.interpreter.trials import tiled_verdict
+from ascir_dump.model.stages import Stage
+
+_LONGEST_TRIED = 200_000
+
+
+def described_fault(
+    judge: Judge, dumps: list[CompileDump], evidence: Evidence, finals: list[CompileDump]
+) -> NumericFault:
+    """`dumps` are broken alike. The first stands for them."""
+    dump, facts, seed = dumps[0], dumps[0].facts, judge.experiment.seed
+    known = {
+        *judge.experiment.program.facts.symbols,
+        *(name for d in team(judge.compile, dump) for name in d.facts.symbols),
+    }
+    sizes = {name: value for name, value in evidence.sizes.items() if name in known}
+    run = ["run", dump.file, *(["--tiled"] if evidence.tiled else [])]
+    if not judge.compile.is_tree and len(judge.compile.roots) > 1:
+        run += ["--graph", dump.name]
+    if sizes:
+        run += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
+    if seed:
+        run += ["--seed", str(seed)]
+    index = next((facts.flow.named[name][0] for name in evidence.nodes if name in facts.flow.named), None)
+    return NumericFault(
+        file=dump.file,
+        line=facts.dump.line_of(index),
+        stage=dump.label or str(facts.stage),
+        graph=dump.name,
+        nodes=list(evidence.nodes[:3]),
+        message=evidence.message,
+        level="tiled" if evidence.tiled else "logical",
+        cell=evidence.mismatch and _cell(evidence.mismatch, judge.experiment.shape_of(evidence.mismatch.port)),
+        set=sizes,
+        only_if=_condition(judge, dump, evidence) if evidence.tiled else None,
+        also_in=[other.file for other in dumps[1:]],
+        candidates=[final.file for final in judge.compile.finals if final in finals],
+        all_candidates=len(judge.compile.finals),
+        run=run,
+        slice=_slice(dump, evidence),
+    )
+
+
+def _cell(mismatch: Mismatch, shape: tuple[int, ...]) -> WrongCell:
+    end = int(mismatch.addresses.max()) + 1
+    if math.prod(shape) < end:
+        shape = (end,)
+    return WrongCell(
+        buffer=str(mismatch.port),
+        index=list(map(int, np.unravel_index(mismatch.address, shape))),
+        found=None if mismatch.found is None else cell_value(mismatch.found),
+        expected=None if mismatch.expected is None else cell_value(mismatch.expected),
+        differing=int(mismatch.wrong.sum()),
+        compared=mismatch.wrong.size,
+        picture=picture(mismatch.addresses, mismatch.wrong, shape),
+    )
+
+
+def _condition(judge: Judge, dump: CompileDump, evidence: Evidence) -> str | None:
+    """`z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
+    tree = dump.facts.axes
+    for axis in reversed(tree.of_type("tile_inner")):
+        name, split = axis.size.text, tree.splits.get(axis.name)
+        if split is None or name not in evidence.sizes or split.whole not in tree.by_name:
+            continue
+        size = tree.by_name[split.whole].size
+        whole = size.at(evidence.sizes).whole
+        if not (whole and evidence.sizes[name] < whole <= _LONGEST_TRIED):
+            continue
+        if tiled_verdict(judge, dump, evidence.sizes | {name: whole}).agrees:
+            return f"{name} < {size.formula}"
+    return None
+
+
+def _slice(dump: CompileDump, evidence: Evidence) -> list[str] | None:
+    """The slice of the first dump at the node that the faulty one stems from, or else at the nearest one after it."""
+    line = [dump, *dump.ancestors]
+    first = line[-1].facts
+    if first.stage != Stage.UNSCHEDULED:
+        return None
+    named = [index for name in evidence.nodes[:1] for index in dump.facts.flow.named.get(name, ())]
+    pending = named or [index for name in evidence.nodes for index in dump.facts.flow.named.get(name, ())]
+    computing = {node.name for _, node in first.compute}
+    found = next((name for name in evidence.nodes[:1] if name in computing), None)
+    for index in pending:
+        if found is not None:
+            break
+        origin: int | None = index
+        for step in line[:-1]:
+            origin = step.matching.origins.get(origin) if step.matching and origin is not None else None
+        if origin is not None and first.nodes[origin].kind != "buffer":
+            found = first.nodes[origin].name
+        pending += [reader for reader in dump.facts.flow.consumers(index) if reader not in pending]
+    found = found or next((node.name for _, node in reversed(first.compute) if node.kind == "store"), None)
+    return None if found is None else ["slice", line[-1].file, found, "--to", "py"]

@@ -1,0 +1,77 @@
+"""The fields of the `verify` document."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.values import CellValue
+from ascir_dump.model.fields import Record
+
+Outcome = Literal["agrees", "differs", "unverified"]
+
+
+class WrongCell(Record):
+    """The first cell that differs, in the first buffer that does."""
+
+    buffer: str
+    index: list[int]
+    found: CellValue | None = Field(description="null: the cell is not written.")
+    expected: CellValue | None = Field(description="null: the cell should not be written.")
+    differing: int
+    compared: int
+    picture: list[str] = Field(description="The buffer in rows: `#` differs, `.` agrees, a space was not compared.")
+
+
+class NumericFault(Record):
+    file: str = Field(description="The first dump that computes something else.")
+    line: int | None
+    stage: str
+    graph: str
+    nodes: list[str] = Field(description="At most 3, the likeliest first.")
+    message: str
+    level: Literal["logical", "tiled"]
+    cell: WrongCell | None
+    set: dict[str, int] = Field(description="The sizes that show it.")
+    only_if: str | None = Field(description="A condition on the sizes, where one was found.")
+    also_in: list[str] = Field(description="Other dumps that the same stage broke at the same node.")
+    candidates: list[str] = Field(description="The final files that inherit it.")
+    all_candidates: int
+    run: list[str] = Field(description="The arguments of a command that shows it.")
+    slice: list[str] | None = Field(description="Those of one that cuts its node out of the first dump.")
+
+
+class Unverified(Record):
+    file: str
+    reason: str
+
+
+class PrecisionLoss(Record):
+    file: str
+    stage: str
+    nodes: list[str] = Field(description="Those that this stage made compute in a narrow float.")
+    buffer: str
+    error: CellValue = Field(
+        description="The 90th percentile of its relative error, with each node rounded to its dtype."
+    )
+    first_stage_error: CellValue
+
+
+class KernelVerdict(Record):
+    kernel: str
+    verdict: Outcome
+    verified: int = Field(description="The dumps that were run and judged. A body counts with its caller.")
+    dumps: int
+    set: dict[str, int] = Field(description="The shape that it was run at.")
+    sampled: bool = Field(description="Whether only some of the cells were computed.")
+    faults: list[NumericFault]
+    unverified: list[Unverified]
+    warnings: list[PrecisionLoss]
+    notes: list[str]
+
+
+class VerifyDocument(FolderDocument):
+    """What `ascir-dump verify --json` prints."""
+
+    seed: int
+    kernels: list[KernelVerdict]

@@ -1,0 +1,228 @@
+"""Which node of a wrong dump is at fault."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ascir_dump.analysis.loops.walk import Point
+from ascir_dump.compare.graphs import diff_matched
+from ascir_dump.compare.matching import Matching
+from ascir_dump.interpreter import sampling
+from ascir_dump.interpreter.arithmetic import EXACT, Array
+from ascir_dump.interpreter.bodies import Body
+from ascir_dump.interpreter.geometry import Value, array_shape, lined_up
+from ascir_dump.interpreter.logical import LogicalRun
+from ascir_dump.interpreter.memory import Strided, along
+from ascir_dump.interpreter.reference import Reference
+from ascir_dump.interpreter.tiled import TiledRun
+from ascir_dump.interpreter.tolerance import between_stages
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.ops import Trait
+
+_MOST_KEPT = 2**26  # elements, in all the tensors of one graph
+_MEANING = ("op", "attribute", "offset", "stride", "shape", "rewired", "dtype", "added")
+
+
+class Blame(NamedTuple):
+    nodes: tuple[str, ...]
+    """The likeliest first."""
+    message: str
+
+
+class Tensors:
+    """Every tensor of one logical run. None are kept of a graph that is too large for that."""
+
+    def __init__(self, run: Reference) -> None:
+        self.program, self.picks = run.program, run.picks
+        self.values: dict[int, list[Value]] = {}
+        if sampling.largest(run.program, run.geometry, run.picks) * len(run.program.order) <= _MOST_KEPT:
+            LogicalRun(run.program, run.geometry, run.memory, EXACT, run.picks).run(watcher=self.values.__setitem__)
+
+    def in_full(self, value: Value) -> Array:
+        return np.broadcast_to(value.array, array_shape(value.shape, self.picks))
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        return np.array([fingerprint(value.array) for values in self.values.values() for value in values])
+
+    def has_one_like(self, array: Array) -> bool:
+        return bool(self.values) and bool((np.abs(self.fingerprints - fingerprint(array)) < 1e-9).all(axis=1).any())
+
+
+def fingerprint(values: Array) -> list[float]:
+    """Means of bounded functions, which no reordering or broadcast changes."""
+    with np.errstate(all="ignore"):
+        bounded = np.nan_to_num(np.arcsinh(values.astype(np.float64)), nan=0.37, posinf=1.3, neginf=-1.7)
+    return [float(np.tanh(bounded).mean()), float(np.sin(3 * bounded + 1).mean()), float(np.cos(7 * bounded).mean())]
+
+
+class StageBlame:
+    """Walk back from a wrong Store through the nodes whose values the parent does not have, to where that begins."""
+
+    def __init__(self, own: Tensors, parent: Tensors, matching: Matching) -> None:
+        self.own, self.parent, self.matching = own, parent, matching
+        self.facts = matching.b
+        self._verdicts: dict[tuple[int, int], bool] = {}
+
+    @cached_property
+    def _changes(self) -> dict[str, list[str]]:
+        """What the stage did to each node, of the things that can change its values."""
+        changes: dict[str, list[str]] = {}
+        for change in sorted(diff_matched(self.matching), key=lambda change: change.kind == "added"):
+            if change.kind in _MEANING:
+                for node in change.nodes:
+                    changes.setdefault(node, []).append(change.detail)
+        return changes
+
+    def is_sound(self, index: int, port: int = 0) -> bool:
+        if index not in self.own.values:
+            return self.facts.nodes[index].kind == "buffer"
+        if (index, port) not in self._verdicts:
+            self._verdicts[index, port] = self._is_known(self.own.values[index][port], index, port)
+        return self._verdicts[index, port]
+
+    def _is_known(self, value: Value, index: int, port: int) -> bool:
+        namesakes = self.parent.values.get(self.matching.origins.get(index, -1), [])
+        if port >= len(namesakes):
+            return self.parent.has_one_like(value.array)
+        before = namesakes[port]
+        new, old = self.own.in_full(value), self.parent.in_full(before)
+        same_order = "".join(root for root in value.shape) == "".join(root for root in before.shape)
+        if new.size == old.size and same_order and (not self.own.picks or value.shape == before.shape):
+            return not between_stages(new.ravel(), old.ravel()).any()
+        if self.own.picks or self.parent.picks:  # samples of other cells cannot be compared
+            return self.facts.nodes[index].name not in self._changes and not self._unsound_operands(index)
+        if new.size < old.size and value.array.size < before.array.size:  # a piece of it
+            return bool(np.isin(_rounded(new), _rounded(old)).all())
+        return self.parent.has_one_like(value.array)
+
+    def _unsound_operands(self, index: int) -> list[int]:
+        sources = filter(None, self.facts.flow.sources(index))
+        found = [edge.producer for edge in sources if not self.is_sound(edge.producer, edge.output or 0)]
+        return found + [store for store in self._workspace_writers(index) if not self.is_sound(store)]
+
+    def _workspace_writers(self, index: int) -> list[int]:
+        program = self.own.program
+        read = {program.ports.get(producer) for producer in self.facts.flow.producers(index)}
+        return [store for store, ports in program.stores.items() if read.intersection(ports) and store != index]
+
+    def blame(self, store: int) -> Blame:
+        for index in self.own.program.order:  # in this order, no verdict needs a deep recursion
+            self.is_sound(index)
+        starts, seen, pending = [], {store}, [store]
+        while pending:
+            operands = self._unsound_operands(index := pending.pop())
+            starts += [] if operands else [index]
+            pending += [operand for operand in operands if operand not in seen]
+            seen.update(operands)
+        starts.sort(key=lambda index: (self.facts.nodes[index].name not in self._changes, index))
+        names = [name for index in starts for name in self._inside(index)]
+        # A piece of a Load has values that the parent has, even if it is the wrong piece.
+        above = sorted(
+            self.facts.flow.upstream([store]), key=lambda index: (self.facts.nodes[index].kind != "load", -index)
+        )
+        suspects = [
+            *names,
+            *(name for name in self.facts.names(above) if name in self._changes),
+            self.facts.nodes[store].name,
+        ]
+        return Blame(
+            tuple(dict.fromkeys(suspects)), self._message(names[0], starts[0] == store and self.is_sound(store))
+        )
+
+    def _message(self, name: str, misplaced: bool) -> str:
+        what = "writes its values to other cells" if misplaced else "is the first node whose values differ"
+        changes = self._changes.get(name, [])[:2]
+        return f"`{name}` {what}" + (f"; this stage changed it: {'; '.join(changes)}" if changes else "")
+
+    def _inside(self, index: int) -> list[str]:
+        """The node's name; of a VectorFunc, after that of the first node in its body whose values are new."""
+        node = self.facts.nodes[index]
+        if node.kind == "vector-func" and self.own.values and not self.own.picks:
+            shapes = [value.shape for value in self.own.values[index]]
+            common = {root: max(shape.get(root, 1) for shape in shapes) for shape in shapes for root in shape}
+            edges = self.own.program.sources(index)
+            body = Body(self.facts, index, EXACT)
+            with np.errstate(all="ignore"):
+                values = body.values(
+                    [lined_up(self.own.values[e.producer][e.output or 0], common).array for e in edges]
+                )
+            inner = (i for i in sorted(body.ops) if not self.parent.has_one_like(values[i][0]))
+            return [*body.facts.names(inner)[:1], node.name]
+        return [node.name]
+
+
+def _rounded(values: Array) -> Array:
+    return np.nan_to_num(values.astype(np.float32))
+
+
+class TileBlame:
+    """Compare each operand, as a call reads it, with the logical value of the same dump."""
+
+    def __init__(self, tensors: Tensors, run: TiledRun) -> None:
+        self.tensors = tensors
+        self.run = run
+        self.facts = run.facts
+        self.first: Edge | None = None
+
+    def __call__(self, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
+        if self.first or edge.producer not in self.tensors.values:
+            return
+        if (expected := self._logical_tile(edge, point, layout)) is not None:
+            found, expected = np.broadcast_arrays(values, expected)
+            if between_stages(found, expected).any():
+                self.first = edge
+
+    def _logical_tile(self, edge: Edge, point: Point, layout: Strided) -> Array | None:
+        """None where the sample does not have these cells."""
+        value, dims = self.tensors.values[edge.producer][edge.output or 0], self.run.layouts.dims
+        indexes: dict[str, Array] = {axis: np.asarray(index) for axis, index in point.indexes.items()}
+        for dim, axis in enumerate(dims):
+            indexes.setdefault(axis, along(np.arange(layout.shape[dim]), dim, len(dims)))
+        where = []
+        for (root, extent), length in zip(
+            value.shape.items(), value.array.shape or [1] * len(value.shape), strict=True
+        ):
+            index = self._index(root, indexes) if length > 1 else np.asarray(0)
+            if root in self.tensors.picks and length > 1:
+                picks = self.tensors.picks[root]
+                if not np.isin(index, picks).all():
+                    return None
+                index = np.searchsorted(picks, index)
+            if index.max() >= extent:
+                return None
+            where.append(index)
+        return np.asarray(value.array[tuple(where)]) if value.array.ndim else value.array
+
+    def _index(self, axis: str, known: dict[str, Array]) -> Array:
+        """An axis that no loop has fixed counts as 0."""
+        tree, geometry = self.facts.axes, self.run.geometry
+        if axis in known:
+            return known[axis]
+        for child in tree.children.get(axis, ()):
+            if (split := tree.splits.get(child.name)) and split.whole == axis:
+                outer, inner = self._index(split.outer, known), self._index(split.inner, known)
+                return np.asarray(outer * geometry.size(split.inner) + inner)
+            if tree.is_merged(child.name):
+                later = math.prod(map(geometry.size, child.parents[child.parents.index(axis) + 1 :]))
+                return np.asarray(self._index(child.name, known) // later % geometry.size(axis))
+        return np.asarray(0)
+
+    def blame(self, store: int) -> Blame:
+        """`store` is the one that wrote a wrong cell."""
+        if self.first is None:
+            name = self.facts.nodes[store].name
+            return Blame((name,), f"`{name}` writes its tiles to other cells than it should")
+        producer, reader = self.facts.nodes[self.first.producer], self.facts.nodes[self.first.consumer]
+        y, tree = producer.outputs[0], self.facts.axes
+        if producer.op == "Softmax" and y.vectorized_axes and y.vectorized_axes[-1] in tree.splits:
+            problem = f"normalises each tile of {tree.splits[y.vectorized_axes[-1]].whole} alone"
+        elif self.run.walk.guards[self.first.producer].reason:
+            problem = f"is not computed again when it changes, so `{reader.name}` reads an earlier tile's values"
+        elif producer.has(Trait.COLLAPSES):
+            problem = f"has not reduced its tiles to the right result when `{reader.name}` reads it"
+        else:
+            problem = f"has other values in a tile than in the whole tensor, as `{reader.name}` reads it"
+        return Blame((producer.name, reader.name), f"`{producer.name}` {problem}")

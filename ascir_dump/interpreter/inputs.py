@@ -1,0 +1,174 @@
+"""Seeded inputs that suit how a graph uses them: masks, indexes, divisors and the values that it compares with."""
+
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ascir_dump.interpreter import gathers
+from ascir_dump.interpreter.arithmetic import REAL, Array, is_float, numpy_dtype
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.memory import Port, Table
+from ascir_dump.interpreter.program import Program
+from ascir_dump.model import Node
+from ascir_dump.model.attrs import scalar_value
+from ascir_dump.model.ops import Trait
+
+_LONGEST_TABLE = 65_521  # a prime, so that no stride keeps meeting the same values
+_SPECIAL = [0, 0.5, -0.5, 1, -1, 2, -2]
+
+
+class Spread(NamedTuple):
+    """Floats are uniform from `low` to `high`. A share of `rare` of them is mirrored to the other side of 0."""
+
+    low: float = -3
+    high: float = 3
+    rare: float = 0
+
+
+USUAL = Spread()
+OTHER_SPREADS = [
+    Spread(0.05, 0.95),
+    Spread(0.1, 3),
+    Spread(1.1, 4),
+    Spread(-0.95, 0.95),
+    Spread(-4, -0.1, 0.05),
+    Spread(0.1, 4, 0.05),
+    Spread(-4, -0.1, 0.003),
+    Spread(0.1, 4, 0.003),
+    Spread(-300, 300),
+]
+"""For graphs whose outputs are not finite, or do not vary, at the usual one."""
+
+Use = Literal["any", "mask", "index", "small", "factor", "divisor"]
+
+
+class Need(NamedTuple):
+    dtype: str
+    elements: int
+    use: Use = "any"
+    limit: int = 0
+    """Of an index: the length of what it indexes."""
+
+
+class Inputs:
+    """The same seed gives the same values for a buffer, whatever else is asked for."""
+
+    def __init__(self, program: Program, geometry: Geometry, seed: int) -> None:
+        self.seed = seed
+        self.needs = dict(_needs(program, geometry))
+        nodes = program.facts.nodes
+        constants = (
+            scalar_value(node.attrs["value"]) for node in nodes if node.op == "Scalar" and "value" in node.attrs
+        )
+        compares = not program.facts.ops.isdisjoint(("Eq", "Ne", "Gt", "Ge", "Lt", "Le"))
+        self.special = _SPECIAL + [c for c in constants if compares and c is not None and abs(c) < 1e4]
+        self.not_finite = not program.facts.ops.isdisjoint(("Isnan", "IsInf", "IsFinite"))
+        self.spreads: Mapping[Port, Spread] = {}
+        self._tables: dict[tuple[Port, Spread], Table] = {}
+
+    def __call__(self, port: Port) -> Table:
+        key = port, self.spreads.get(port, USUAL)
+        if key not in self._tables:
+            self._tables[key] = Table(self._values(*key))
+        return self._tables[key]
+
+    def _values(self, port: Port, spread: Spread) -> Array:
+        need = self.needs.get(port, Need("f32", 1000))
+        chance = np.random.default_rng([self.seed, zlib.crc32(str(port).encode())])
+        size = min(need.elements + 101, _LONGEST_TABLE)  # a read past the end finds other values
+        values: Array
+        if need.use == "index":
+            values = chance.integers(0, need.limit, size)
+        elif need.use == "small":
+            values = chance.integers(0, 7, size)
+        elif need.use == "mask" or need.dtype == "i1":
+            values = _uniform(chance, spread, size) > 0
+        elif is_float(need.dtype):
+            values = self._floats(chance, need, spread, size)
+        else:
+            values = _integers(chance, need, spread, size)
+        rounded = REAL.convert(values, need.dtype)
+        return rounded.astype(np.float64) if is_float(need.dtype) else rounded
+
+    def _floats(self, chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:
+        if need.use == "factor" and spread is USUAL:
+            return 1 + _uniform(chance, spread, size) / (3 * max(need.elements**0.25, 3))
+        values = _uniform(chance, spread, size)
+        special = [c for c in self.special if spread.low <= c <= spread.high or spread is USUAL]
+        special = [c for c in special if c or need.use != "divisor"]
+        if need.elements > 1 and special:  # so that Ge differs from Gt
+            values = np.where(chance.random(size) < 0.15, chance.choice(special, size), values)
+        if need.elements > 1 and self.not_finite:
+            values = np.where(chance.random(size) < 0.06, chance.choice([np.nan, np.inf, -np.inf], size), values)
+        return values
+
+
+def _uniform(chance: np.random.Generator, spread: Spread, size: int) -> Array:
+    values = chance.uniform(spread.low, spread.high, size)
+    return np.where(chance.random(size) < spread.rare, -values, values) if spread.rare else values
+
+
+def _integers(chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:
+    """Half are near 0, where ties are. Half fill an 8 or 16-bit range, where a lost sign or wrap shows."""
+    if spread is USUAL:
+        bits, signed = min(8 * numpy_dtype(need.dtype).itemsize, 16), numpy_dtype(need.dtype).kind == "i"
+        least = -(2 ** (bits - 1)) if signed else 0
+        near, far = chance.integers(-4 if signed else 0, 5, size), chance.integers(least, least + 2**bits, size)
+        values = np.where(chance.random(size) < 0.5, near, far)
+    else:
+        values = np.ceil(_uniform(chance, spread, size) * 2).astype(np.int64)
+    return np.where(values == 0, 3, values) if need.use in ("divisor", "factor") else values
+
+
+def _needs(program: Program, geometry: Geometry) -> Iterator[tuple[Port, Need]]:
+    facts = program.facts
+    live = set(program.order)
+    in_a_product = facts.flow.upstream(index for index in live if facts.nodes[index].op == "Prod")
+    for port in sorted(program.reads):
+        nodes = [index for index in live if program.ports.get(index) == port]
+        loads = [
+            i for index in nodes for i in facts.flow.consumers(index) if i in live and facts.nodes[i].kind == "load"
+        ]
+        ends = [geometry.end(load) for load in loads]
+        ends += [math.prod(geometry.shape(index).values()) for index in nodes if not loads]
+        typed = facts.nodes[(loads if port.kind == "workspace" else nodes)[0]]
+        need = Need(typed.outputs[0].dtype or "f32", max(ends), "factor" if in_a_product.intersection(nodes) else "any")
+        for reader, position in _readers(program, nodes):
+            if (use := _use(facts.nodes[reader], position)) == "index":
+                table = gathers.operand_extents(geometry, reader, 0)
+                limit = table[gathers.indexed_dim(facts.nodes[reader], len(table))]
+                need = need._replace(use=use, limit=min(limit, need.limit or limit))
+            elif use != "any" and need.use != "index":
+                need = need._replace(use=use)
+        yield port, need
+
+
+def _readers(program: Program, starts: list[int]) -> Iterator[tuple[int, int]]:
+    """Each (node, input) that gets these nodes' values as they are."""
+    flow, pending, seen = program.facts.flow, list(starts), set(starts)
+    while pending:
+        for edge in flow.uses(pending.pop()):
+            yield edge.consumer, edge.input
+            node = program.facts.nodes[edge.consumer]
+            passes_on = node.kind in ("load", "concat", "split") or node.has(Trait.KEEPS_VALUES)
+            if passes_on and edge.consumer not in seen:
+                seen.add(edge.consumer)
+                pending.append(edge.consumer)
+
+
+def _use(node: Node, position: int) -> Use:
+    match node.op, position:
+        case ("Gather" | "IndirectLoad", 1):
+            return "index"
+        case ("Where" | "Select", 0) | ("MaskedFill", 1) | ("Any" | "All", _):
+            return "mask"
+        case ("LogicalAnd" | "LogicalOr" | "LogicalXor" | "LogicalNot", _):
+            return "mask"
+        case ("LShift" | "RShift" | "LaguerrePolynomialL" | "LegendrePolynomialP", 1):
+            return "small"
+        case ("Div" | "TrueDiv" | "FloorDiv" | "TruncDiv" | "Remainder" | "Mod" | "Fmod", 1) | ("Reciprocal", 0):
+            return "divisor"
+    return "any"

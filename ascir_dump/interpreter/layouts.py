@@ -1,0 +1,98 @@
+"""Whose layout a call uses. Many calls never look at their operand's strides, and so a layout fault changes numbers.
+
+A tile is an array with one dimension for each vectorized axis of the graph, of length 1 where it has no such axis.
+"""
+
+import math
+from collections.abc import Mapping
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.shapes import reduced_axes, small_operand
+from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.memory import Strided
+from ascir_dump.model import Tensor
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.ops import Trait
+
+Tails = Mapping[str, int]
+"""The current trips of each vectorized axis that is the inner half of a split."""
+
+_MOST_DIMS = 60
+
+
+class Layouts:
+    def __init__(self, facts: Facts, geometry: Geometry) -> None:
+        self.facts = facts
+        self.geometry = geometry
+        for _, node in facts.compute:
+            for y in node.outputs:
+                if len(y.vectorized_axes) != len(y.vectorized_strides) or not set(y.vectorized_axes) <= set(y.axes):
+                    raise CannotRunError(f"`{node.name}` has no whole list of vectorized axes and strides")
+        self.dims = list(dict.fromkeys(a for _, node in facts.compute for y in node.outputs for a in y.vectorized_axes))
+        if len(self.dims) > _MOST_DIMS:
+            raise CannotRunError(f"it has more than {_MOST_DIMS} vectorized axes")
+
+    def extents(self, y: Tensor, tails: Tails) -> dict[str, int]:
+        """What one call covers."""
+        extents = {}
+        for axis in y.vectorized_axes:
+            repeat = y.repeat(axis)
+            if repeat is None or repeat.is_one:
+                extents[axis] = 1
+            else:
+                extents[axis] = tails[axis] if axis in tails else math.ceil(self.geometry.number(repeat))
+        return extents
+
+    def strided(self, extents: Mapping[str, int], strides: Mapping[str, int]) -> Strided:
+        shape = tuple(extents.get(axis, 1) for axis in self.dims)
+        return Strided(0, shape, tuple(strides[axis] if n > 1 else 0 for axis, n in zip(self.dims, shape, strict=True)))
+
+    def _strides(self, y: Tensor) -> dict[str, int]:
+        return dict(zip(y.vectorized_axes, map(self.geometry.whole, y.vectorized_strides), strict=True))
+
+    def own(self, y: Tensor, tails: Tails) -> Strided:
+        return self.strided(self.extents(y, tails), self._strides(y))
+
+    def in_gm(self, y: Tensor, tails: Tails) -> Strided:
+        """From the start of the tile."""
+        strides = {axis: self.geometry.whole(stride) for axis, stride in zip(y.axes, y.strides, strict=True)}
+        return self.strided(self.extents(y, tails), strides)
+
+    def written(self, index: int, port: int, tails: Tails) -> Strided:
+        """A reduce over its last vectorized axis packs its results, whatever its strides say."""
+        node, x = self.facts.nodes[index], self.facts.flow.operand(index)
+        y = node.outputs[port]
+        if node.has(Trait.COLLAPSES) and x and set(x.vectorized_axes[-1:]) & set(reduced_axes(self.facts, index)):
+            return self.strided(self.extents(y, tails), _packed(self.extents(y, {})))
+        return self.own(y, tails)
+
+    def read(self, edge: Edge, tails: Tails) -> Strided:
+        node, x = self.facts.nodes[edge.consumer], self.facts.nodes[edge.producer].outputs[edge.output or 0]
+        y, extents = node.outputs[0], self.extents(x, tails)
+        if node.kind == "store":
+            own = self.own(y, tails)
+            return own if max(extents.values(), default=1) > 1 or not x.single else self.own(x, tails)
+        if node.kind == "reduce" or node.has(Trait.READS_OPERAND_STRIDES) or self._is_exempt(edge, x):
+            return self.strided(*self._renamed(extents, self._strides(x), y))
+        return self.own(y, tails)
+
+    def _is_exempt(self, edge: Edge, x: Tensor) -> bool:
+        """The operands that an elementwise op does not take as one flat run."""
+        one_element = all((repeat := x.repeat(axis)) and repeat.is_one for axis in x.vectorized_axes)
+        return one_element or small_operand(self.facts, edge.consumer) == edge.input
+
+    def _renamed(self, extents: dict[str, int], strides: dict[str, int], y: Tensor) -> tuple[dict[str, int], ...]:
+        """Axes that only the operand has pair by position with those that only the result has."""
+        own = [axis for axis in extents if axis not in y.vectorized_axes]
+        lacking = [axis for axis in y.vectorized_axes if axis not in extents]
+        names = dict(zip(own, lacking, strict=True)) if len(own) == len(lacking) else {}
+        return tuple({names.get(axis, axis): n for axis, n in table.items()} for table in (extents, strides))
+
+
+def _packed(extents: Mapping[str, int]) -> dict[str, int]:
+    strides, step = {}, 1
+    for axis in reversed(list(extents)):
+        strides[axis] = step
+        step *= extents[axis]
+    return strides

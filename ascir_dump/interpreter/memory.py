@@ -1,0 +1,189 @@
+"""Global memory: flat buffers, the places in them that a node touches, and the cells that a run has written."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from ascir_dump.interpreter.arithmetic import Array
+
+
+class Port(NamedTuple):
+    """One buffer: an input or output by its number, or a Workspace by its name."""
+
+    kind: Literal["in", "out", "workspace"]
+    key: int | str
+
+    def __str__(self) -> str:
+        return f"Workspace `{self.key}`" if self.kind == "workspace" else f"{self.kind}{self.key}"
+
+
+class Strided(NamedTuple):
+    """Element `i` of an array of this shape lies at `offset + i · strides`."""
+
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def distinct(self) -> "Strided":
+        """With one element along each dimension whose stride is 0."""
+        return self._replace(
+            shape=tuple(n if stride else 1 for n, stride in zip(self.shape, self.strides, strict=True))
+        )
+
+
+Place = Strided | Array
+"""Where that is not strided, the address of each element."""
+
+
+def addresses(place: Place) -> Array:
+    if not isinstance(place, Strided):
+        return place
+    found = np.full((1,) * len(place.shape), place.offset)
+    for dim, (extent, stride) in enumerate(zip(place.shape, place.strides, strict=True)):
+        if extent != 1:
+            found = found + along(np.arange(extent) * stride, dim, len(place.shape))
+    return found
+
+
+def along(values: Array, dim: int, rank: int) -> Array:
+    """A list of values as an array of that rank, which varies in one dimension."""
+    return values.reshape((1,) * dim + (-1,) + (1,) * (rank - dim - 1))
+
+
+def span(place: Place) -> tuple[int, int]:
+    """The lowest and the highest address."""
+    if not isinstance(place, Strided):
+        return int(place.min()), int(place.max())
+    low = high = place.offset
+    for extent, stride in zip(place.shape, place.strides, strict=True):
+        if stride > 0:
+            high += (extent - 1) * stride
+        else:
+            low += (extent - 1) * stride
+    return low, high
+
+
+def is_one_to_one(place: Strided) -> bool:
+    """Whether each stride clears all that the smaller ones reach, so that no two elements share a cell."""
+    reach = 0
+    for stride, extent in sorted(zip(map(abs, place.strides), place.shape, strict=True)):
+        if extent > 1 and stride <= reach:
+            return False
+        reach += (extent - 1) * stride
+    return True
+
+
+def _view(cells: Array, place: Strided) -> Array:
+    size = cells.itemsize
+    return np.ndarray(place.shape, cells.dtype, cells, place.offset * size, [stride * size for stride in place.strides])
+
+
+class BadReadError(Exception):
+    """The rest of a sentence about what a node reads."""
+
+
+class Source(Protocol):
+    def read(self, place: Place) -> Array: ...
+
+
+Memory = Callable[[Port], Source]
+
+
+class Buffer:
+    """Cells that are all there, as a user's input is."""
+
+    def __init__(self, cells: Array) -> None:
+        self.cells = np.ascontiguousarray(cells).reshape(-1)
+
+    def read(self, place: Place) -> Array:
+        low, high = span(place)
+        if low < 0 or high >= self.cells.size:
+            raise BadReadError(f"element {low if low < 0 else high:,}, and there are {self.cells.size:,}")
+        return _view(self.cells, place) if isinstance(place, Strided) else self.cells[place]
+
+
+class Table(Buffer):
+    """An endless input, which repeats its cells. So a seeded input needs no memory, however large it is."""
+
+    def read(self, place: Place) -> Array:
+        low, high = span(place)
+        if low >= 0 and high < self.cells.size and isinstance(place, Strided):
+            return _view(self.cells, place)
+        return np.asarray(self.cells[addresses(place) % self.cells.size])
+
+
+class Write(NamedTuple):
+    """What one Store, or one call of it, writes. `values` may have 1 in a dimension in which they do not vary."""
+
+    node: int
+    port: Port
+    place: Place
+    values: Array
+
+
+class Written(Buffer):
+    """A buffer that Stores fill, wholly or in part."""
+
+    def __init__(self, writes: Sequence[Write], size: int = 0) -> None:
+        """It is at least large enough for the writes, which must not start below 0."""
+        size = max([size, *(span(write.place)[1] + 1 for write in writes)])
+        self.mask: Array | None = None
+        """Which cells are written. None: all."""
+        if len(writes) == 1 and _fills(writes[0], size):
+            super().__init__(writes[0].values)
+            return
+        super().__init__(np.zeros(size, writes[0].values.dtype))
+        self.mask = np.zeros(size, np.bool_)
+        for write in writes:
+            if isinstance(write.place, Strided) and is_one_to_one(write.place):
+                _view(self.cells, write.place)[...] = write.values
+                _view(self.mask, write.place)[...] = True
+            else:
+                self.cells[addresses(write.place)] = write.values
+                self.mask[addresses(write.place)] = True
+
+    def read(self, place: Place) -> Array:
+        values = super().read(place)
+        if self.mask is not None and not (written := Buffer(self.mask).read(place)).all():
+            raise BadReadError(f"element {addresses(place)[~written].flat[0]:,}, which nothing has written")
+        return values
+
+
+def _fills(write: Write, size: int) -> bool:
+    """Whether its values, in C order, are the whole buffer."""
+    place = write.place
+    if not isinstance(place, Strided) or place.offset or write.values.shape != place.shape or write.values.size != size:
+        return False
+    dims = enumerate(zip(place.shape, place.strides, strict=True))
+    return all(extent == 1 or stride == math.prod(place.shape[dim + 1 :]) for dim, (extent, stride) in dims)
+
+
+class Cells(NamedTuple):
+    """What some writes leave in one buffer, in the order of the addresses."""
+
+    addresses: Array
+    values: Array
+    nodes: Array
+    """The Store that wrote each last."""
+
+
+def cells_by_port(writes: Iterable[Write]) -> dict[Port, Cells]:
+    parts: dict[Port, list[tuple[Array, Array, int]]] = {}
+    for write in writes:
+        where, values = addresses(write.place), write.values
+        if values.shape != where.shape:
+            where, values = np.broadcast_arrays(where, values)
+        parts.setdefault(write.port, []).append((where.ravel(), values.ravel(), write.node))
+    return {port: _last_writes(own) for port, own in parts.items()}
+
+
+def _last_writes(parts: list[tuple[Array, Array, int]]) -> Cells:
+    where, values = (np.concatenate(arrays) for arrays in zip(*(part[:2] for part in parts), strict=True))
+    nodes: Any = np.repeat([part[2] for part in parts], [part[0].size for part in parts])
+    if (where[1:] > where[:-1]).all():
+        return Cells(where, values, nodes)
+    distinct, from_the_end = np.unique(where[::-1], return_index=True)
+    return Cells(distinct, values[::-1][from_the_end], nodes[::-1][from_the_end])

@@ -1,0 +1,309 @@
+"""What each elementwise op and each reduce computes. Shapes, memory and dtypes are the runners' business."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ascir_dump.interpreter.arithmetic import Arithmetic, Array, is_integer, widened
+from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.model import Node, ops
+from ascir_dump.model.attrs import Attr, scalar_value
+
+Meaning = Callable[..., Any]
+
+
+def _special(name: str, *fixed: int) -> Meaning:
+    """SciPy takes long to import, and few kernels need it."""
+
+    def meaning(*operands: Array) -> Any:
+        import scipy.special
+
+        return getattr(scipy.special, name)(*fixed, *operands)
+
+    return meaning
+
+
+def _same(x: Array) -> Array:
+    return x
+
+
+def _divide(x: Array, y: Array) -> Any:
+    return _truncated_quotient(x, y) if is_integer(x) else x / y
+
+
+def _truncated_quotient(x: Array, y: Array) -> Any:
+    return (x - np.fmod(x, y)) // y if is_integer(x) else np.trunc(x / y)
+
+
+def _power(x: Array, y: Array) -> Any:
+    if not (is_integer(x) and is_integer(y)):
+        return np.power(x, y)
+    return np.where((y >= 0) | (np.abs(x) == 1), np.power(x, np.abs(y)), 0)
+
+
+def _sigmoid(x: Array) -> Any:
+    return 1 / (1 + np.exp(-x))
+
+
+def _gelu(x: Array) -> Any:
+    """The routine is the vendor's, and unknown to us. This is the tanh form."""
+    return x / (1 + np.exp((x * x * -0.044715 - 1) * x * 1.595769121))
+
+
+def _shifted_chebyshev(first: Callable[[Array], Any], x: Array, n: float) -> Any:
+    """The four kinds share one recurrence, and differ in their polynomial of degree 1. SciPy has only T and U."""
+    t = 2 * x - 1
+    if n < 0:
+        return np.zeros_like(t)
+    below, current = np.ones_like(t), first(t)
+    for _ in range(int(min(n, _HIGHEST_DEGREE))):
+        below, current = current, 2 * t * current - below
+    return below
+
+
+_HIGHEST_DEGREE = 10_000
+
+
+def _polynomial(name: str) -> Meaning:
+    return lambda x, n: np.where(n < 0, 0, _special(name)(n.astype(np.int64), x))
+
+
+_ON_ANY_NUMBERS: dict[str, Meaning] = {
+    **dict.fromkeys(("Cast", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop"), _same),
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Div": _divide,
+    "FloorDiv": np.floor_divide,
+    "TruncDiv": _truncated_quotient,
+    "Remainder": np.remainder,
+    "Mod": np.fmod,
+    "Fmod": np.fmod,
+    "Pow": _power,
+    "Neg": np.negative,
+    "Abs": np.abs,
+    "Square": np.square,
+    "Sign": np.sign,
+    "Minimum": np.minimum,
+    "Maximum": np.maximum,
+    "Relu": lambda x: np.maximum(x, 0),
+    "LeakyRelu": lambda x, negative_slope: np.where(x < 0, x * negative_slope, x),
+    "Axpy": lambda x, y, alpha: x + alpha * y,
+    "Fma": lambda x, y, z: x * y + z,
+    "ClipByValue": lambda x, low, high: np.maximum(np.minimum(x, high), low),
+    "Eq": np.equal,
+    "Ne": np.not_equal,
+    "Gt": np.greater,
+    "Ge": np.greater_equal,
+    "Lt": np.less,
+    "Le": np.less_equal,
+    "Isnan": np.isnan,
+    "IsInf": np.isinf,
+    "IsFinite": np.isfinite,
+    "LogicalAnd": np.logical_and,
+    "LogicalOr": np.logical_or,
+    "LogicalXor": np.logical_xor,
+    "LogicalNot": np.logical_not,
+    "Where": np.where,
+    "Select": np.where,
+    "MaskedFill": lambda x, mask, value: np.where(mask, value, x),
+    "LaguerrePolynomialL": _polynomial("eval_laguerre"),
+    "LegendrePolynomialP": _polynomial("eval_legendre"),
+    **dict.fromkeys(("Floor", "FloorToInt"), lambda x: x if is_integer(x) else np.floor(x)),
+    **dict.fromkeys(("Ceil", "Ceil2Int"), lambda x: x if is_integer(x) else np.ceil(x)),
+    **dict.fromkeys(("Trunc", "TruncToInt"), lambda x: x if is_integer(x) else np.trunc(x)),
+    **dict.fromkeys(("Round", "RoundToInt"), lambda x: x if is_integer(x) else np.rint(x)),
+}
+
+_ON_INTEGERS: dict[str, Meaning] = {
+    "BitwiseAnd": np.bitwise_and,
+    "BitwiseOr": np.bitwise_or,
+    "BitwiseXor": np.bitwise_xor,
+    "Xor": np.bitwise_xor,
+    "BitwiseNot": np.invert,
+    "LShift": lambda x, n: np.left_shift(x, n.astype(x.dtype)),
+    "RShift": lambda x, n: np.right_shift(x, n.astype(x.dtype)),
+}
+
+_ON_FLOATS: dict[str, Meaning] = {
+    "TrueDiv": np.true_divide,
+    "Sqrt": np.sqrt,
+    "Rsqrt": lambda x: 1 / np.sqrt(x),
+    "Reciprocal": np.reciprocal,
+    "Sigmoid": _sigmoid,
+    "Gelu": _gelu,
+    "Exp": np.exp,
+    "Exp2": np.exp2,
+    "Expm": np.expm1,
+    "Expm1": np.expm1,
+    "Ln": np.log,
+    "Log2": np.log2,
+    "Log10": np.log10,
+    "Log1p": np.log1p,
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Tan": np.tan,
+    "Sinh": np.sinh,
+    "Cosh": np.cosh,
+    "Tanh": np.tanh,
+    "Asin": np.arcsin,
+    "Acos": np.arccos,
+    "Atan": np.arctan,
+    "Asinh": np.arcsinh,
+    "Acosh": np.arccosh,
+    "Atanh": np.arctanh,
+    "Atan2": np.arctan2,
+    "CopySign": np.copysign,
+    "SignBit": np.signbit,
+    "Hypot": np.hypot,
+    "Frexp": np.frexp,
+    "Erf": _special("erf"),
+    "Erfc": _special("erfc"),
+    "Erfcx": _special("erfcx"),
+    "Erfinv": _special("erfinv"),
+    "Lgamma": _special("gammaln"),
+    "Digamma": _special("digamma"),
+    "Ndtr": _special("ndtr"),
+    "Ndtri": _special("ndtri"),
+    "Igamma": _special("gammainc"),
+    "Igammac": _special("gammaincc"),
+    "Zeta": _special("zeta"),
+    "AiryAi": lambda x: _special("airy")(x)[0],
+    "BesselJ0": _special("j0"),
+    "BesselJ1": _special("j1"),
+    "BesselY0": _special("y0"),
+    "BesselY1": _special("y1"),
+    "SphericalBesselJ0": _special("spherical_jn", 0),
+    "ModifiedBesselI0": _special("i0"),
+    "ModifiedBesselI1": _special("i1"),
+    "ModifiedBesselK0": _special("k0"),
+    "ModifiedBesselK1": _special("k1"),
+    "ScaledModifiedBesselK0": _special("k0e"),
+    "ScaledModifiedBesselK1": _special("k1e"),
+    "ShiftedChebyshevPolynomialT": partial(_shifted_chebyshev, lambda t: t),
+    "ShiftedChebyshevPolynomialU": partial(_shifted_chebyshev, lambda t: 2 * t),
+    "ShiftedChebyshevPolynomialV": partial(_shifted_chebyshev, lambda t: 2 * t - 1),
+    "ShiftedChebyshevPolynomialW": partial(_shifted_chebyshev, lambda t: 2 * t + 1),
+}
+
+ELEMENTWISE = _ON_ANY_NUMBERS | _ON_INTEGERS | _ON_FLOATS
+
+
+class Elementwise:
+    """One node's op, ready to be applied to operands that line up."""
+
+    def __init__(self, node: Node, arithmetic: Arithmetic) -> None:
+        if node.op not in ELEMENTWISE:
+            raise no_meaning(node)
+        if len(node.inputs) != len(ops.OPS[node.op].inputs):
+            raise IllFormedError(f"`{node.name}` has {len(node.inputs)} inputs, which {node.op} cannot take", node.name)
+        self.node = node
+        self.arithmetic = arithmetic
+        self.meaning = ELEMENTWISE[node.op]
+        self.attrs = [_number(node, node.attrs, name) for name in ops.OPS[node.op].attrs]
+        self.dtypes = [y.dtype for y in node.outputs]
+
+    def __call__(self, operands: Sequence[Array], spare: Array | None = None) -> list[Array]:
+        """`spare` is an operand that nobody needs any more, and that may be written over."""
+        op, convert = self.node.op, self.arithmetic.convert
+        if self.meaning is _same:
+            return [convert(operands[0], self.dtypes[0])]
+        if self.arithmetic.rounds:
+            operands = list(map(widened, operands))
+        if op in _ON_FLOATS:
+            operands = [x.astype(np.float64) if is_integer(x) else x for x in operands]
+        elif op in _ON_INTEGERS and not all(map(is_integer, operands)):
+            raise CannotRunError(f"`{self.node.name}` does {op} on floats, and we do not know what that means")
+        if spare is not None and self._can_overwrite(spare, operands):
+            results = self.meaning(*operands, out=spare)
+        else:
+            results = self.meaning(*operands, *self.attrs)
+        if op == "BitwiseNot" and self.dtypes[0] == "i1":
+            results = results & 1
+        several = results if isinstance(results, tuple) else (results,)
+        return [convert(np.asarray(result), dtype) for result, dtype in zip(several, self.dtypes, strict=False)]
+
+    def _can_overwrite(self, spare: Array, operands: Sequence[Array]) -> bool:
+        if not (isinstance(self.meaning, np.ufunc) and self.meaning.nout == 1 and self.dtypes[0]):
+            return False
+        same_dtype = {x.dtype for x in operands} == {spare.dtype} == {self.arithmetic.held_as(self.dtypes[0])}
+        return same_dtype and np.broadcast_shapes(*(x.shape for x in operands)) == spare.shape
+
+
+def _number(node: Node, attrs: Mapping[str, Attr], name: str) -> float:
+    if name not in attrs or (value := scalar_value(attrs[name])) is None:
+        raise CannotRunError(f"`{node.name}` has no number as its attribute {name}")
+    return value
+
+
+def no_meaning(node: Node) -> CannotRunError:
+    return CannotRunError(f"we do not know what {node.op} computes (node `{node.name}`)")
+
+
+def scalar(node: Node, arithmetic: Arithmetic) -> Array:
+    value = _number(node, node.attrs, "value")
+    fits = not isinstance(value, int) or -(2**63) <= value < 2**64
+    return arithmetic.convert(np.asarray(value if fits else float(value)), node.outputs[0].dtype)
+
+
+# Reduces
+
+_COMBINE: dict[str, np.ufunc] = {
+    "Sum": np.add,
+    "Mean": np.add,
+    "Prod": np.multiply,
+    "Max": np.maximum,
+    "Min": np.minimum,
+    "Any": np.logical_or,
+    "All": np.logical_and,
+}
+ARG_MAXES = ("ArgMax", "Argmax")
+REDUCES = (*_COMBINE, *ARG_MAXES, "Softmax")
+
+
+def reduce(op: str, x: Array, dims: Sequence[int]) -> Array:
+    """The dimensions stay, with one element. A Mean gives its sum: what to divide by is for the runner to say."""
+    x = widened(x)
+    if op in ARG_MAXES:
+        kept = [dim for dim in range(x.ndim) if dim not in dims]
+        rows = x.transpose(*kept, *dims).reshape(-1, math.prod(x.shape[dim] for dim in dims))
+        return np.asarray(rows.argmax(axis=1)).reshape([1 if dim in dims else n for dim, n in enumerate(x.shape)])
+    wide = np.float64 if op in ("Sum", "Mean", "Prod") and not is_integer(x) else None
+    return np.asarray(_COMBINE[op].reduce(x, axis=tuple(dims), keepdims=True, dtype=wide))
+
+
+def combine(op: str, so_far: Array, more: Array) -> Array:
+    """Two partial results of one reduce."""
+    return np.asarray(_COMBINE[op](so_far, more))
+
+
+def softmax(x: Array, dim: int) -> Array:
+    x = x.astype(np.float64) if is_integer(x) else widened(x)
+    weights: Array = np.exp(x - x.max(axis=dim, keepdims=True))
+    weights /= weights.sum(axis=dim, keepdims=True)
+    return weights
+
+
+# Cube ops
+
+MATMULS = ("MatMul", "MatMulBias", "BatchMatMul", "BatchMatMulBias")
+
+
+def matmul(node: Node, a: Array, b: Array, bias: Array | None = None) -> Array:
+    flags = ("adj_x1", "adj_x2") if node.op.startswith("Batch") else ("transpose_x1", "transpose_x2")
+    a, b = (
+        widened(x).swapaxes(-1, -2) if node.attrs.get(flag) else widened(x)
+        for x, flag in zip((a, b), flags, strict=True)
+    )
+    result: Array = a @ b if bias is None else a @ b + widened(bias)
+    return np.maximum(result, 0) if node.attrs.get("has_relu") else result
+
+
+_MOVES = (
+    "Data ScalarData Scalar IndexExpr Output Workspace Load Nddma Store Gather IndirectLoad Concat Split VectorFunc"
+)
+KNOWN = frozenset([*ELEMENTWISE, *REDUCES, *MATMULS, *_MOVES.split()])
+"""Every op that can be run."""

@@ -1,0 +1,135 @@
+"""A graph made ready to run: which buffers it touches, which nodes matter, and in which order they go."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from ascir_dump.analysis.arguments import numbered
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.expr import Expr, parse
+from ascir_dump.interpreter import ops
+from ascir_dump.interpreter.arithmetic import Arithmetic, Array
+from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.stages import Stage
+
+
+class Program:
+    def __init__(self, facts: Facts, renamed: Mapping[Port, Port] | None = None) -> None:
+        """`renamed`: the first dumps of a sub-kernel number their own buffers, and later ones those of the kernel."""
+        self.facts = facts
+        ports = {index: Port("in", number) for index, number in numbered(facts, "Data", "ScalarData").items()}
+        ports |= {index: Port("out", number) for index, number in numbered(facts, "Output").items()}
+        ports |= {i: Port("workspace", node.name) for i, node in enumerate(facts.nodes) if node.op == "Workspace"}
+        self.ports = {index: renamed.get(port, port) for index, port in ports.items()} if renamed else ports
+
+    @cached_property
+    def stores(self) -> dict[int, list[Port]]:
+        """Each node that an Output or a Workspace takes, with the buffers that it goes to."""
+        stores: dict[int, list[Port]] = {}
+        for index, port in self.ports.items():
+            for producer in self.facts.flow.producers(index):
+                stores.setdefault(producer, []).append(port)
+        return dict(sorted(stores.items()))
+
+    @cached_property
+    def writes(self) -> set[Port]:
+        return {port for ports in self.stores.values() for port in ports}
+
+    @cached_property
+    def reads(self) -> set[Port]:
+        """The buffers that must come from outside."""
+        live = self.facts.flow.upstream(self.stores)
+        return {port for index, port in self.ports.items() if index in live} - self.writes
+
+    def sources(self, index: int) -> list[Edge]:
+        node, edges = self.facts.nodes[index], self.facts.flow.sources(index)
+        for port, edge in enumerate(edges):
+            if edge is None:
+                raise IllFormedError(f"input {port} of `{node.name}` is connected to nothing", node.name)
+            if edge.output is None:
+                producer = self.facts.nodes[edge.producer].name
+                raise CannotRunError(f"the file does not record which output of `{producer}` is read")
+        return list(filter(None, edges))
+
+    def source_port(self, index: int, input_number: int = 0) -> Port:
+        """The buffer that a node reads directly."""
+        node, sources = self.facts.nodes[index], self.sources(index)
+        if input_number >= len(sources) or sources[input_number].producer not in self.ports:
+            raise IllFormedError(f"`{node.name}` does not read from a Data or a Workspace", node.name)
+        return self.ports[sources[input_number].producer]
+
+    @cached_property
+    def order(self) -> list[int]:
+        if not self.stores:
+            raise CannotRunError("it writes no output")
+        if "end" in self.facts.graph.unrecorded or "axes" in self.facts.graph.unrecorded:
+            raise CannotRunError(self.facts.graph.omissions[0])
+        for index in self.stores:
+            if (node := self.facts.nodes[index]).op != "Store":
+                raise IllFormedError(f"`{node.name}` goes to an output, and is no Store", node.name)
+        return self.needed_for(self.stores)
+
+    def needed_for(self, wanted: Collection[int]) -> list[int]:
+        """These nodes and all that they need, producers first. A Workspace's writers go before its readers."""
+        order: dict[int, None] = {}
+        for start in wanted:
+            stack, open_nodes = [(start, self._needs(start))], {start}
+            while stack:
+                index, needs = stack[-1]
+                if (need := next(needs, None)) is None:
+                    order[index] = None
+                    open_nodes.discard(stack.pop()[0])
+                elif need in open_nodes:
+                    name = self.facts.nodes[need].name
+                    raise IllFormedError(f"`{name}` depends on its own result", name)
+                elif need not in order:
+                    open_nodes.add(need)
+                    stack.append((need, self._needs(need)))
+        return list(order)
+
+    def _needs(self, index: int) -> Iterator[int]:
+        node = self.facts.nodes[index]
+        if node.op not in ops.KNOWN:
+            raise ops.no_meaning(node)
+        if not node.outputs:
+            raise IllFormedError(f"`{node.name}` has no output", node.name)
+        in_order = self.facts.stage > Stage.UNSCHEDULED
+        for edge in self.sources(index):
+            if in_order and edge.producer > index and self.facts.nodes[edge.producer].kind != "buffer":
+                producer = self.facts.nodes[edge.producer].name
+                raise IllFormedError(f"`{node.name}` reads `{producer}`, which only runs after it", node.name, producer)
+            yield edge.producer
+        if node.op == "Workspace":
+            yield from (store for store, ports in self.stores.items() if self.ports[index] in ports)
+
+    def read(self, index: int, memory: Memory, port: Port, place: Place) -> Array:
+        try:
+            return memory(port).read(place)
+        except BadReadError as error:
+            name = self.facts.nodes[index].name
+            raise IllFormedError(f"`{name}` reads, of {port}, {error}", name) from None
+
+    def constant(self, index: int, geometry: Geometry, memory: Memory, arithmetic: Arithmetic) -> Array:
+        """The one number that a Scalar, ScalarData or IndexExpr stands for."""
+        node = self.facts.nodes[index]
+        if node.op == "Scalar":
+            return ops.scalar(node, arithmetic)
+        if node.op == "ScalarData":
+            value = self.read(index, memory, self.ports[index], Strided(0, (), ()))
+        elif node.op == "IndexExpr":
+            value = np.asarray(geometry.whole(self._indexed_size(index)))
+        else:
+            raise IllFormedError(f"`{node.name}` is read with no Load", node.name)
+        return arithmetic.convert(value, node.outputs[0].dtype)
+
+    def _indexed_size(self, index: int) -> Expr:
+        node, sizes = self.facts.nodes[index], self.facts.graph.sizes
+        position = node.attrs.get("expr")
+        position = position.formula.whole if isinstance(position, Expr) else position
+        if not isinstance(position, int) or not 0 <= position < len(sizes):
+            raise CannotRunError(f"`{node.name}` names no entry of this dump's size list")
+        return sizes[position].value or parse(sizes[position].name)

@@ -1,0 +1,58 @@
+"""A reduce at the tiled level, where its result may build up over the trips of a loop."""
+
+import math
+
+import numpy as np
+
+from ascir_dump.analysis.loops.walk import Point, Walk
+from ascir_dump.analysis.shapes import reduced_axes
+from ascir_dump.interpreter import ops
+from ascir_dump.interpreter.arithmetic import Array, widened
+from ascir_dump.interpreter.errors import IllFormedError
+from ascir_dump.interpreter.geometry import Geometry
+
+
+class TiledReduce:
+    def __init__(self, walk: Walk, geometry: Geometry, dims: list[str], index: int) -> None:
+        facts, tree = walk.facts, walk.tree
+        node, x = facts.nodes[index], facts.flow.operand(index)
+        if x is None:
+            raise IllFormedError(f"`{node.name}` has no operand", node.name)
+        self.op, y = node.op, node.outputs[0]
+        reduced = y.vectorized_axes[-1:] if node.op == "Softmax" else reduced_axes(facts, index)
+        self.dims = [dims.index(axis) for axis in x.vectorized_axes if axis in reduced]
+
+        # Only the innermost loop accumulates. Of a merged one, the first part that the result has decides.
+        parts = tree.parts(walk.paths[index][-1], whole=y.axes) if walk.paths[index] else []
+        self.accumulates = node.op != "Softmax" and next((axis for axis in parts if axis in y.axes), None) in reduced
+        self.tiles = [
+            (split.outer, geometry.size(axis))
+            for axis in reduced
+            if (split := tree.splits.get(axis)) and axis == split.inner
+        ]
+
+        ones = (axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if repeat.is_one)
+        self.count = math.prod(geometry.size(root) for root in {root for axis in ones for root in tree.origins(axis)})
+        """What a Mean divides by: the full sizes of the roots on which its result has one element."""
+        tiled_twice = any(
+            sum(tree.type(axis) == "tile_inner" for axis in tensor.vectorized_axes) > 1
+            for other in facts.nodes
+            for tensor in other.outputs
+        )
+        self.divides_after_loop = node.op == "Mean" and tiled_twice
+        self._so_far = self._best = np.zeros(())
+
+    def __call__(self, x: Array, point: Point) -> Array:
+        if self.op == "Softmax":
+            return ops.softmax(x, self.dims[0]) if self.dims else np.ones_like(x)
+        result, goes_on = ops.reduce(self.op, x, self.dims), self.accumulates and bool(point.trips[-1])
+        if self.op in ops.ARG_MAXES:
+            result = result + sum(point.indexes.get(outer, 0) * size for outer, size in self.tiles)
+            best = ops.reduce("Max", widened(x), self.dims)
+            if goes_on:
+                result, best = np.where(best > self._best, result, self._so_far), np.maximum(best, self._best)
+            self._best = best
+        elif goes_on:
+            result = ops.combine(self.op, self._so_far, result)
+        self._so_far = result
+        return result / self.count if self.op == "Mean" and not self.accumulates else result

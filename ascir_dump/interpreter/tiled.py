@@ -1,0 +1,274 @@
+"""The tiled level: core by core and tile by tile, through the UB, as the generated kernel does it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ascir_dump.analysis.loops.guards import is_read_as_scalar
+from ascir_dump.analysis.loops.nest import planned_paths
+from ascir_dump.analysis.loops.walk import Point, Walk
+from ascir_dump.interpreter import gathers, ops
+from ascir_dump.interpreter.arithmetic import Arithmetic, Array
+from ascir_dump.interpreter.bodies import Body
+from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.layouts import Layouts, Tails
+from ascir_dump.interpreter.logical import joined_root, refuse_negative
+from ascir_dump.interpreter.memory import Memory, Strided, Write, addresses, is_one_to_one
+from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.reduces import TiledReduce
+from ascir_dump.interpreter.ub import Contents, Hazard, Ub, Variable, stored, variables
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.ops import Trait
+from ascir_dump.model.stages import Stage
+
+Watcher = Callable[[Edge, Point, Strided, Array], None]
+"""It is told each operand as it is read, with the layout that it is read at."""
+
+
+def why_not_tiled(program: Program) -> str | None:
+    facts = program.facts
+    if facts.cube_tiled:
+        return "the loops of a cube kernel follow tiling data that no dump holds"
+    if "IndirectLoad" in facts.ops:
+        return "the nodes around an IndirectLoad have roles that no dump records"
+    if facts.stage == Stage.UNSCHEDULED:
+        return "it is not tiled yet"
+    return None
+
+
+class _Plan(NamedTuple):
+    """What a node's calls have in common, as long as the tails stay the same."""
+
+    reads: list[Strided]
+    writes: list[Strided]
+    plain: bool
+    """Whether no two elements that it writes share a cell."""
+    in_gm: Strided | None
+
+
+class _Call:
+    """One node, ready to be called."""
+
+    def __init__(self, run: "TiledRun", index: int) -> None:
+        facts = run.facts
+        self.index = index
+        self.node = node = facts.nodes[index]
+        in_gm = node.kind in ("load", "gather")
+        self.edges = [] if in_gm else run.program.sources(index)
+        self.results = [] if node.kind == "store" else [run.variables[index, port] for port in range(len(node.outputs))]
+        homes = facts.storage.homes
+        self.scratch = [home for tenant, home in homes.items() if tenant.tmp and tenant.index == index]
+        self.in_place = node.has(Trait.IN_PLACE) or node.has(Trait.IN_PLACE_ON_3510)
+        self.saves = all(y.single for y in node.outputs) and is_read_as_scalar(facts, index)
+        self.reads_saved = node.has(Trait.READS_SAVED_SCALAR) and node.kind != "store"
+        depths = [len(run.walk.paths[reader]) for reader in facts.flow.consumers(index)]
+        self.slot_before_loop = node.kind != "store" and max(depths, default=0) < len(run.walk.paths[index])
+        y = node.outputs[0]
+        self.gm_strides: list[tuple[str, int]] = []
+        if in_gm or node.kind == "store":
+            view = zip(y.axes, y.repeats, y.strides, strict=True)
+            loops = ((axis, stride) for axis, _, stride in view if axis not in y.vectorized_axes and not stride.is_zero)
+            self.gm_strides = [] if in_gm and y.single else [(axis, run.geometry.whole(s)) for axis, s in loops]
+            self.offset = run.geometry.whole(node.offset)
+        self.plans: dict[tuple[int, ...], _Plan] = {}
+        self.compute = run.meaning(self)
+
+
+_Meaning = Callable[[_Call, list[Array], _Plan, Point], list[Array]]
+
+
+class TiledRun:
+    def __init__(self, program: Program, geometry: Geometry, memory: Memory, arithmetic: Arithmetic) -> None:
+        if reason := why_not_tiled(program):
+            raise CannotRunError(reason)
+        self.program = program
+        self.facts = facts = program.facts
+        self.geometry = geometry
+        self.memory = memory
+        self.arithmetic = arithmetic
+        paths = None if facts.has_loops else planned_paths(facts.nodes, facts.flow, facts.axes)
+        self.walk = Walk(facts, geometry.bindings, paths)
+        for axis in {axis for path in set(self.walk.paths) for axis in path}:
+            geometry.size(axis)
+        self.layouts = Layouts(facts, geometry)
+        self.variables = variables(facts, geometry)
+        self._tiles = [axis for axis in self.layouts.dims if axis in facts.axes.splits]
+        self._one = (1,) * len(self.layouts.dims)
+        live = [(index, facts.nodes[index]) for index in program.order]
+        self._constants = {
+            index: program.constant(index, geometry, memory, arithmetic).reshape(self._one)
+            for index, node in live
+            if node.kind == "buffer" and not node.has(Trait.PARAMETER)
+        }
+        self._reduces: dict[int, TiledReduce] = {}
+        self._calls = {index: _Call(self, index) for index, node in live if node.kind != "buffer"}
+        self.ub = Ub()
+        self.saved: dict[Variable, Array] = {}
+        self.writes: list[Write] = []
+        self.hazards: list[Hazard] = list(self._body_hazards())
+        self.calls = self.elements = 0
+        """The work so far."""
+        self.read_elements: Counter[int] = Counter()
+        """What each Load has moved so far."""
+
+    @cached_property
+    def cores(self) -> int:
+        return self.walk.cores or 1
+
+    def run_core(
+        self, core: int, enough: Callable[[], bool] = lambda: False, watcher: Watcher | None = None
+    ) -> tuple[list[Write], bool]:
+        """Its writes, and whether it ran to the end. `enough` is asked before each trip of the core's block."""
+        self.ub, self.saved, self.writes = Ub(), {}, []
+        finished = True
+        with np.errstate(all="ignore"):
+            for event in self.walk.events(core):
+                if event.kind == "calls":
+                    self._straight_line(event.nodes, event.point, watcher)
+                elif event.kind != "trip":
+                    raise CannotRunError("one of its loops has no trip count")
+                elif enough() and len(event.point.loops) <= 2 and self.writes:
+                    finished = False
+                    break
+        self.hazards += self.ub.hazards[:1]
+        return self.writes, finished
+
+    def _straight_line(self, nodes: Sequence[int], point: Point, watcher: Watcher | None) -> None:
+        tails = tuple(self.walk.trips(axis, point.indexes) or self.geometry.size(axis) for axis in self._tiles)
+        for call in filter(None, map(self._calls.get, nodes)):
+            for variable in call.results:
+                self.ub.take_slot(variable, advance=not (call.slot_before_loop and point.trips[-1]))
+            if self.walk.runs(call.index, point) is not False:
+                if tails not in call.plans:
+                    call.plans[tails] = self._plan(call, dict(zip(self._tiles, tails, strict=True)))
+                self._make(call, call.plans[tails], point, watcher)
+        if point.last and self._reduces:
+            self._end_of_loop(nodes)
+
+    def _plan(self, call: _Call, tails: Tails) -> _Plan:
+        layouts, y = self.layouts, call.node.outputs[0]
+        reads = [
+            Strided(0, self._one, self._one) if e.producer in self._constants else layouts.read(e, tails)
+            for e in call.edges
+        ]
+        writes = [layouts.written(call.index, port, tails) for port in range(len(call.results))]
+        in_gm = layouts.in_gm(y, tails) if call.node.kind in ("load", "gather", "store") else None
+        return _Plan(reads, writes, all(map(is_one_to_one, writes)), in_gm)
+
+    def _make(self, call: _Call, plan: _Plan, point: Point, watcher: Watcher | None) -> None:
+        ub = self.ub
+        for container in call.scratch:
+            ub.use_as_scratch(container, call.node.name)
+        if not call.in_place and call.edges:
+            for variable in call.results:
+                ub.spoil(variable)
+        operands = [self._read(call, edge, layout) for edge, layout in zip(call.edges, plan.reads, strict=True)]
+        if watcher:
+            for edge, layout, values in zip(call.edges, plan.reads, operands, strict=True):
+                watcher(edge, point, layout, values)
+        try:
+            results = call.compute(call, operands, plan, point)
+        except ValueError:
+            raise IllFormedError(f"the tiles that `{call.node.name}` reads differ in shape", call.node.name) from None
+        for variable, layout, values in zip(call.results, plan.writes, results, strict=False):
+            if values.shape != layout.shape:
+                values = self._fitted(call, values, layout)
+            ub.write(variable, Contents(layout, values) if plan.plain else stored(layout, values))
+            self.elements += values.size
+            if call.saves:
+                self.saved[variable] = values
+        self.calls += 1
+
+    def _fitted(self, call: _Call, values: Array, layout: Strided) -> Array:
+        if any(length not in (1, extent) for length, extent in zip(values.shape, layout.shape, strict=False)):
+            raise IllFormedError(f"`{call.node.name}` gives more elements than its tile has", call.node.name)
+        return np.broadcast_to(values, layout.shape)
+
+    def _read(self, call: _Call, edge: Edge, layout: Strided) -> Array:
+        if edge.producer in self._constants:
+            return self._constants[edge.producer]
+        variable = self.variables.get((edge.producer, edge.output or 0))
+        if variable is None:
+            raise IllFormedError(f"`{call.node.name}` reads global memory with no Load", call.node.name)
+        if call.reads_saved and variable in self.saved:
+            return self.saved[variable]
+        contents = self.ub.held(variable)
+        if contents and contents.layout == layout:
+            return contents.values
+        dtype = self.facts.flow.dtype(edge) or "f32"
+        return self.ub.read(variable, layout, call.node.name, np.zeros(self._one, self.arithmetic.held_as(dtype)))
+
+    def meaning(self, call: _Call) -> _Meaning:
+        node = call.node
+        if node.op in ops.ELEMENTWISE or node.kind == "vector-func":
+            inner = Body(self.facts, call.index, self.arithmetic) if node.op == "VectorFunc" else None
+            function = inner or ops.Elementwise(node, self.arithmetic)
+            return lambda call, operands, plan, point: function(operands)
+        if node.kind == "reduce":
+            reduce = self._reduces[call.index] = TiledReduce(self.walk, self.geometry, self.layouts.dims, call.index)
+            return lambda call, operands, plan, point: [self._converted(call, reduce(operands[0], point))]
+        return {"store": self._store, "concat": self._concat, "split": self._split}.get(node.kind, self._load)
+
+    def _converted(self, call: _Call, values: Array) -> Array:
+        return self.arithmetic.convert(values, call.node.outputs[0].dtype)
+
+    def _in_gm(self, call: _Call, plan: _Plan, point: Point) -> Strided:
+        assert plan.in_gm
+        start = call.offset + sum(point.indexes.get(axis, 0) * stride for axis, stride in call.gm_strides)
+        return Strided(start, plan.in_gm.shape, plan.in_gm.strides)
+
+    def _load(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+        place = self._in_gm(call, plan, point)
+        self.read_elements[call.index] += math.prod(place.shape)
+        if call.node.op == "Gather":
+            values = gathers.gather(self.program, self.geometry, self.memory, call.index, addresses(place))
+        else:
+            values = self.program.read(call.index, self.memory, self.program.source_port(call.index), place)
+        return [self._converted(call, values)]
+
+    def _store(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+        place, values = self._in_gm(call, plan, point), self._converted(call, operands[0])
+        refuse_negative(call.node, place)
+        self.writes += [Write(call.index, port, place, values) for port in self.program.stores[call.index]]
+        return []
+
+    def _joined_dim(self, call: _Call, pieces: list[Strided], whole: Strided) -> int:
+        shapes = [dict(zip(self.layouts.dims, layout.shape, strict=True)) for layout in (*pieces, whole)]
+        return self.layouts.dims.index(joined_root(call.node, shapes[:-1], shapes[-1]))
+
+    def _concat(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+        dim, whole = self._joined_dim(call, plan.reads, plan.writes[0]), plan.writes[0].shape
+        shapes = ((*whole[:dim], layout.shape[dim], *whole[dim + 1 :]) for layout in plan.reads)
+        return [self._converted(call, np.concatenate(list(map(np.broadcast_to, operands, shapes)), dim))]
+
+    def _split(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+        dim = self._joined_dim(call, plan.writes, plan.reads[0])
+        ends = np.cumsum([layout.shape[dim] for layout in plan.writes])
+        return np.split(np.broadcast_to(operands[0], plan.reads[0].shape), ends[:-1], dim)
+
+    def _end_of_loop(self, nodes: Sequence[int]) -> None:
+        """With two tiled axes, a loop whose first reduce is a Mean ends by dividing the result of its last node."""
+        reduce = next(filter(None, map(self._reduces.get, nodes)), None)
+        if reduce and reduce.divides_after_loop and (last := self._calls.get(nodes[-1])):
+            for variable in last.results:
+                if contents := self.ub.held(variable):
+                    self.ub.write(
+                        variable, contents._replace(values=self._converted(last, contents.values / reduce.count))
+                    )
+
+    def _body_hazards(self) -> Iterator[Hazard]:
+        """In a body only the innermost loop works on many elements at once, so a Store further out writes one."""
+        for body in self.facts.bodies.values():
+            depth = max((len(path) for path in body.paths), default=0)
+            for index, node in body.compute:
+                if node.kind == "store" and 0 < len(body.paths[index]) < depth and not node.outputs[0].single:
+                    problem = f"`{node.name}` is in the loop {node.loop_axis} of its body, and not in the innermost"
+                    yield Hazard(
+                        f"{problem}, so it writes its tile wrongly",
+                        (*body.names(body.flow.producers(index)), node.name),
+                    )

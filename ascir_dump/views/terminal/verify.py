@@ -1,0 +1,147 @@
+"""The report of `verify`."""
+
+import shlex
+from collections import Counter
+from os.path import basename
+
+from ascir_dump.documents.values import CellValue
+from ascir_dump.documents.verify.schema import (
+    KernelVerdict,
+    NumericFault,
+    Outcome,
+    PrecisionLoss,
+    VerifyDocument,
+    WrongCell,
+)
+from ascir_dump.model.names import dump_name, short_name
+from ascir_dump.views.terminal.coverage import left_out, skipped_lines
+from ascir_dump.views.terminal.tables import bindings_text, paragraphs
+from ascir_dump.words import count, listing
+
+_MOST_REASONS = 3
+_MOST_NAMED = 20
+
+
+def verify_lines(document: VerifyDocument) -> list[str]:
+    kernels = document.kernels
+    parts = [fault_lines(kernel, fault) for kernel in kernels for fault in kernel.faults]
+    parts += [_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.warnings]
+    rest = [line for kernel in kernels for line in unverified_lines(kernel)]
+    if len(kernels) <= _MOST_NAMED:
+        rest += [_agreement(kernel) for kernel in kernels if kernel.verdict == "agrees"]
+    notes: dict[str, list[str]] = {}
+    for kernel in kernels:
+        for note in [*kernel.notes, *([_SAMPLED] if kernel.sampled else [])]:
+            notes.setdefault(note, []).append(kernel.kernel)
+    rest += [f"note: {listing(dict.fromkeys(names), 2)}: {note}" for note, names in notes.items()]
+    return paragraphs([*parts, rest + skipped_lines(document.skipped), [summary(document)]])
+
+
+_SAMPLED = "its tensors are large, so only a sample of their cells was computed"
+
+
+def _agreement(kernel: KernelVerdict) -> str:
+    at = f", at {bindings_text(kernel.set)}" if kernel.set else ""
+    return f"agrees: {kernel.kernel}: {count(kernel.verified, 'dump')}{at}"
+
+
+def unverified_lines(kernel: KernelVerdict) -> list[str]:
+    files: dict[str, list[str]] = {}
+    for entry in kernel.unverified:
+        files.setdefault(entry.reason, []).append(entry.file)
+    lines = [
+        f"unverified: {kernel.kernel}, {listing(map(_dump_title, own), 3)}: {reason}"
+        for reason, own in list(files.items())[:_MOST_REASONS]
+    ]
+    if len(files) > _MOST_REASONS:
+        lines.append(f"unverified: {kernel.kernel}: {len(files) - _MOST_REASONS} more reasons, which --json lists")
+    return lines
+
+
+def _dump_title(file: str) -> str:
+    name = dump_name(basename(file))
+    return f"dump {name.seq:05}" if name else basename(file)
+
+
+def _candidate(file: str) -> str:
+    name = dump_name(basename(file))
+    return short_name(name.graph) if name else basename(file)
+
+
+def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
+    lines = [
+        f"wrong: {kernel.kernel} computes something else from stage {fault.stage} on",
+        f"  --> {fault.file}:{fault.line}" if fault.line else f"  --> {fault.file}",
+        f"   | {fault.message}",
+    ]
+    if fault.cell:
+        lines.append(f"   | {cell_text(fault.cell)}")
+    lines += [f"   = note: {note}" for note in fault_notes(fault)]
+    return lines + [f"   = help: ascir-dump {shlex.join(command)}" for command in (fault.run, fault.slice) if command]
+
+
+def fault_notes(fault: NumericFault) -> list[str]:
+    sentences = [f"only if {fault.only_if}"] if fault.only_if else []
+    finals = count(fault.all_candidates, "final candidate")
+    if fault.candidates:
+        sentences.append(
+            f"inherited by {len(fault.candidates)} of {finals}: {listing(map(_candidate, fault.candidates))}"
+        )
+    if fault.also_in:
+        sentences.append(f"the same fault begins in {listing(map(_dump_title, fault.also_in), 3)}")
+    if fault.nodes[1:]:
+        sentences.append(f"look also at {listing(f'`{name}`' for name in fault.nodes[1:])}")
+    return sentences
+
+
+def value_text(value: CellValue, digits: int = 4) -> str:
+    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def told_apart(found: CellValue, expected: CellValue) -> tuple[str, str]:
+    """With as many digits as it takes to show that they differ."""
+    digits = next((n for n in range(4, 17) if value_text(found, n) != value_text(expected, n)), 17)
+    return value_text(found, digits), value_text(expected, digits)
+
+
+def cell_text(cell: WrongCell) -> str:
+    if cell.found is None or cell.expected is None:
+        found = "not written" if cell.found is None else value_text(cell.found)
+        expected = "not be written" if cell.expected is None else f"be {value_text(cell.expected)}"
+    else:
+        found, right = told_apart(cell.found, cell.expected)
+        expected = f"be {right}"
+    place = f"{cell.buffer}[{', '.join(map(str, cell.index))}]"
+    return f"{place} is {found}, and should {expected}; {cell.differing:,} of {count(cell.compared, 'cell')} differ"
+
+
+def warning_text(warning: PrecisionLoss) -> str:
+    now, before = value_text(warning.error, 2), value_text(warning.first_stage_error, 2)
+    return f"{warning.buffer} has a relative error of {now}, and had {before} in the first stage"
+
+
+def _warning_lines(kernel: KernelVerdict, warning: PrecisionLoss) -> list[str]:
+    return [
+        f"warning: {kernel.kernel} loses precision from stage {warning.stage} on",
+        f"  --> {warning.file}",
+        f"   | {warning_text(warning)}",
+        f"   = note: this stage made {listing((f'`{name}`' for name in warning.nodes), 3)} compute in a narrow float",
+    ]
+
+
+def summary(document: VerifyDocument) -> str:
+    kernels = document.kernels
+    verdicts = Counter(kernel.verdict for kernel in kernels)
+    words: dict[Outcome, tuple[str, str]] = {
+        "differs": ("differs", "differ"),
+        "agrees": ("agrees", "agree"),
+        "unverified": ("is unverified", "are unverified"),
+    }
+    said = [
+        f"{verdicts[key]} {one if verdicts[key] == 1 else many}" for key, (one, many) in words.items() if verdicts[key]
+    ]
+    ran, total = sum(kernel.verified for kernel in kernels), sum(kernel.dumps for kernel in kernels)
+    clauses = [f"Of {count(len(kernels), 'kernel')}, {', '.join(said)}", f"{ran:,} of {count(total, 'dump')} run"]
+    if warnings := sum(len(kernel.warnings) for kernel in kernels):
+        clauses.append(count(warnings, "warning"))
+    return "; ".join(clauses + left_out(document.unreadable, document.skipped)) + "."
