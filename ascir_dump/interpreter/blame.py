@@ -150,8 +150,18 @@ class StageBlame:
                     [lined_up(self.own.values[e.producer][e.output or 0], common).array for e in edges]
                 )
             inner = (i for i in sorted(body.ops) if not self.parent.has_one_like(values[i][0]))
-            return [*body.facts.names(inner)[:1], node.name]
+            first = body.facts.names(inner)[:1]
+            return [node.name, *first] if self._is_miswired(index) else [*first, node.name]
         return [node.name]
+
+    def _is_miswired(self, index: int) -> bool:
+        """The compiler names each Data of a body after the node that it stands for."""
+        operands = self.facts.names(edge.producer for edge in self.own.program.sources(index))
+        for node in self.facts.bodies[index].nodes:
+            meant = [n for n, name in enumerate(operands) if node.name == f"Data_{name}{node.argument}"]
+            if meant and node.argument not in meant:
+                return True
+        return False
 
 
 def _rounded(values: Array) -> Array:
@@ -166,6 +176,7 @@ class TileBlame:
         self.run = run
         self.facts = run.facts
         self.first: Edge | None = None
+        self.overrun: Blame | None = None
 
     def __call__(self, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
         if self.first or edge.producer not in self.tensors.values:
@@ -186,13 +197,16 @@ class TileBlame:
             value.shape.items(), value.array.shape or [1] * len(value.shape), strict=True
         ):
             index = self._index(root, indexes) if length > 1 else np.asarray(0)
+            if index.max() >= extent:
+                name = self.facts.nodes[edge.producer].name
+                problem = f"`{name}` has {extent:,} elements along {root}, and the loops around it run on past them"
+                self.overrun = self.overrun or Blame((name,), problem)
+                return None
             if root in self.tensors.picks and length > 1:
                 picks = self.tensors.picks[root]
                 if not np.isin(index, picks).all():
                     return None
                 index = np.searchsorted(picks, index)
-            if index.max() >= extent:
-                return None
             where.append(index)
         return np.asarray(value.array[tuple(where)]) if value.array.ndim else value.array
 
@@ -214,7 +228,7 @@ class TileBlame:
         """`store` is the one that wrote a wrong cell."""
         if self.first is None:
             name = self.facts.nodes[store].name
-            return Blame((name,), f"`{name}` writes its tiles to other cells than it should")
+            return self.overrun or Blame((name,), f"`{name}` writes its tiles to other cells than it should")
         producer, reader = self.facts.nodes[self.first.producer], self.facts.nodes[self.first.consumer]
         y, tree = producer.outputs[0], self.facts.axes
         if producer.op == "Softmax" and y.vectorized_axes and y.vectorized_axes[-1] in tree.splits:

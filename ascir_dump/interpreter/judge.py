@@ -198,7 +198,8 @@ class Judge:
         whole = self.run(group) if group else self.experiment.reference
         for port in whole.cells:
             if port in self.experiment.outputs and run.count(port) < whole.count(port):
-                return Verdict(missing_cells(port, [run], whole, dict(run.geometry.bindings)))
+                evidence = missing_cells(port, [run], whole, dict(run.geometry.bindings))
+                return Verdict(_with_stray_stores(evidence, run, whole))
         return AGREES
 
     def stage_blame(self, dump: CompileDump, run: Reference) -> StageBlame:
@@ -230,6 +231,16 @@ def missing_cells(port: Port, runs: list[Reference], whole: Reference, sizes: di
     return Evidence(
         (store,), f"{count(lacking, 'cell')} of {port} that `{store}` wrote are never written", sizes, mismatch
     )
+
+
+def _with_stray_stores(evidence: Evidence, run: Reference, whole: Reference) -> Evidence:
+    """Cells may stay unwritten because a Store has missed them, and another has covered its traces."""
+    for write in run.writes:
+        if write.port in whole.cells and other_values(write.port, cells_by_port([write])[write.port], whole):
+            name = run.program.facts.nodes[write.node].name
+            message = f"`{name}` writes its values to other cells, so {evidence.message}"
+            return replace(evidence, nodes=(name, *evidence.nodes), message=message)
+    return evidence
 
 
 def _partial_results_combined(run: Reference, port: Port) -> Cells:

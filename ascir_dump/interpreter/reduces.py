@@ -10,6 +10,7 @@ from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.errors import IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.model.axes import AxisTree
 
 
 class TiledReduce:
@@ -22,9 +23,9 @@ class TiledReduce:
         reduced = y.vectorized_axes[-1:] if node.op == "Softmax" else reduced_axes(facts, index)
         self.dims = [dims.index(axis) for axis in x.vectorized_axes if axis in reduced]
 
-        # Only the innermost loop accumulates. Of a merged one, the first part that the result has decides.
-        parts = tree.parts(walk.paths[index][-1], whole=y.axes) if walk.paths[index] else []
-        self.accumulates = node.op != "Softmax" and next((axis for axis in parts if axis in y.axes), None) in reduced
+        loop = _among(y.axes, walk.paths[index][-1], tree) if walk.paths[index] else None
+        self.accumulates = node.op != "Softmax" and loop in reduced
+        """Nothing builds up over any loop but the innermost."""
         self.tiles = [
             (split.outer, geometry.size(axis))
             for axis in reduced
@@ -56,3 +57,11 @@ class TiledReduce:
             result = ops.combine(self.op, self._so_far, result)
         self._so_far = result
         return result / self.count if self.op == "Mean" and not self.accumulates else result
+
+
+def _among(axes: tuple[str, ...], loop: str, tree: AxisTree) -> str | None:
+    """The loop's axis if the result has it, or else the first that the result has of those that it was made from."""
+    if loop in axes:
+        return loop
+    parents = axis.parents if (axis := tree.get(loop)) else ()
+    return next(filter(None, (_among(axes, parent, tree) for parent in parents)), None)

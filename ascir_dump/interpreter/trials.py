@@ -114,7 +114,8 @@ class Trial:
     def _other_values(self, writes: list[Write]) -> Mismatch | None:
         first = self.judge.experiment.reference
         for port, cells in cells_by_port(writes).items():
-            if mismatch := other_values(port, cells, first if port in first.cells else self.logical):
+            same_for_all_tiles = port in first.cells and not self.dump.facts.axes.partial_results
+            if mismatch := other_values(port, cells, first if same_for_all_tiles else self.logical):
                 return mismatch
         return None
 
@@ -122,7 +123,7 @@ class Trial:
         written, first = cells_by_port(writes), self.judge.experiment.reference
         for port in self.judge.programs[self.dump].writes:
             found = written[port].addresses if port in written else np.zeros(0, np.int64)
-            all_of_it = 0 < found.size == first.count(port)
+            all_of_it = port.kind == "out" and 0 < found.size == first.count(port)
             if not all_of_it and (mismatch := unwritten(port, found, self.logical.cells[port])):
                 return mismatch
         return None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import Indices
-from ascir_dump.analysis.shapes import reduced_axes, small_operand
+from ascir_dump.analysis.shapes import moving_axes, reduced_axes, small_operand
 from ascir_dump.expr import UNKNOWN, ZERO, Bindings, Formula, const, floor, minimum
 from ascir_dump.model.ops import Trait
 
@@ -129,6 +129,9 @@ class Guards:
             if node.kind == "load" and node.outputs:
                 y = node.outputs[0]
                 found[index] = {a for a in tiles.intersection(y.vectorized_axes) if (s := y.stride(a)) and s.is_zero}
+                loop = facts.axes.parts(self.paths[index][-1]) if self.paths[index] else ()
+                if len(loop) > 1 and any(axis in loop for axis, _ in moving_axes(y)):
+                    found[index] -= self._reduced_tiles  # it moves along another part of the merged reduce loop
             elif operands := [i for i in flow.producers(index) if facts.nodes[i].kind != "buffer"]:
                 found[index] = tiles.intersection(*(found.get(operand, set()) for operand in operands))
         return found

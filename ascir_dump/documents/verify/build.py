@@ -146,7 +146,7 @@ class _Tree:
         """The first of an unbroken line of wrong ancestors."""
         for parent in dump.ancestors:
             verdict = self.judge.verdict(parent)
-            if verdict.agrees and not why_not_tiled(self.programs[parent]):
+            if verdict.agrees and evidence.tiled and not why_not_tiled(self.programs[parent]):
                 verdict = tiled_verdict(self.judge, parent, evidence.sizes)
             if verdict.evidence is None:
                 break

@@ -34,10 +34,12 @@ def described_fault(
         run += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
     if seed:
         run += ["--seed", str(seed)]
-    index = next((facts.flow.named[name][0] for name in evidence.nodes if name in facts.flow.named), None)
+    homes = (graph for name in evidence.nodes for graph in (facts, *facts.bodies.values()) if name in graph.flow.named)
+    home = next(homes, facts)
+    index = next((home.flow.named[name][0] for name in evidence.nodes if name in home.flow.named), None)
     return NumericFault(
-        file=dump.file,
-        line=facts.dump.line_of(index),
+        file=home.dump.file,
+        line=home.dump.line_of(index),
         stage=dump.label or str(facts.stage),
         graph=dump.name,
         nodes=list(evidence.nodes[:3]),
@@ -56,7 +58,7 @@ def described_fault(
 
 def _cell(mismatch: Mismatch, shape: tuple[int, ...]) -> WrongCell:
     end = int(mismatch.addresses.max()) + 1
-    if math.prod(shape) < end:
+    if math.prod(shape) < end or not shape:
         shape = (end,)
     return WrongCell(
         buffer=str(mismatch.port),

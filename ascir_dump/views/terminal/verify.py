@@ -112,7 +112,8 @@ def cell_text(cell: WrongCell) -> str:
         found, right = told_apart(cell.found, cell.expected)
         expected = f"be {right}"
     place = f"{cell.buffer}[{', '.join(map(str, cell.index))}]"
-    return f"{place} is {found}, and should {expected}; {cell.differing:,} of {count(cell.compared, 'cell')} differ"
+    verb = "differs" if cell.differing == 1 else "differ"
+    return f"{place} is {found}, and should {expected}; {cell.differing:,} of {count(cell.compared, 'cell')} {verb}"
 
 
 def warning_text(warning: PrecisionLoss) -> str:
