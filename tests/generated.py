@@ -10,7 +10,9 @@ from ascir_dump.documents.explain.schema import ExplainDocument
 from ascir_dump.documents.list import ListDocument
 from ascir_dump.documents.memory.schema import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument
+from ascir_dump.documents.run.schema import RunDocument
 from ascir_dump.documents.trace import TraceDocument
+from ascir_dump.documents.verify.schema import VerifyDocument
 from ascir_dump.views.terminal.rules import rules_page
 from ascir_dump.writers.graph_json import GraphFile, GraphsFile
 from tests.support import ROOT
@@ -24,6 +26,8 @@ DOCUMENTS = {
     "passes": PassesDocument,
     "diff": DiffDocument,
     "list": ListDocument,
+    "run": RunDocument,
+    "verify": VerifyDocument,
 }
 
 

@@ -17,6 +17,8 @@ class Argument(NamedTuple):
     """The length of its buffer, as far as the graph shows it: up to the last element that it declares or touches."""
     shape: tuple[Formula, ...]
     """That of a view which covers the buffer; else flat."""
+    whole: bool = True
+    """Whether `elements` is all of the buffer. A view with gaps or an offset shows only that it is at least as long."""
 
 
 def numbered(facts: Facts, *ops: str) -> dict[int, int]:
@@ -58,8 +60,8 @@ def _argument(facts: Facts, number: int, indexes: list[int]) -> Argument:
     ends = [(y, offset + reach(y.repeats, y.strides)[1] + 1) for y, offset in views if y.repeats and y.ranks_agree]
     elements = maximum(*(end for _, end in ends)) if ends else UNKNOWN
     shapes = (_dense_shape(facts, y) for y, end in ends if end == elements)
-    shape = next((shape for shape in shapes if shape is not None and product(shape) == elements), (elements,))
-    return Argument(number, indexes, dtype, elements, shape)
+    shape = next((shape for shape in shapes if shape is not None and product(shape) == elements), None)
+    return Argument(number, indexes, dtype, elements, (elements,) if shape is None else shape, shape is not None)
 
 
 def _dense_shape(facts: Facts, y: Tensor) -> tuple[Formula, ...] | None:

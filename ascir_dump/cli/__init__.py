@@ -22,6 +22,7 @@ _COMMANDS = (
     "explain",
     "check",
     "verify",
+    "run",
     "rules",
     "passes",
     "diff",

@@ -24,7 +24,7 @@ def open_graphs(path: str, graph_name: str | None) -> list[Facts]:
     return [Facts(dump) for dump in dumps]
 
 
-def write_file(path: str, content: str | bytes, inputs: Iterable[str]) -> None:
+def write_file(path: str, content: str | memoryview, inputs: Iterable[str]) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole. `-` is standard output."""
     if path == "-" and isinstance(content, str):
         write(content)
@@ -56,7 +56,7 @@ def _is_file(status: os.stat_result, file: str | int) -> bool:
     return other is not None and os.path.samestat(status, other)
 
 
-def _replace(target: str, data: bytes, existing: os.stat_result | None) -> None:
+def _replace(target: str, data: bytes | memoryview, existing: os.stat_result | None) -> None:
     draft = f"{os.path.dirname(target)}/.ascir-dump-{os.urandom(6).hex()}"
     try:
         with open(draft, "xb") as stream:

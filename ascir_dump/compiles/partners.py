@@ -1,5 +1,7 @@
 """The dumps that must run together with one: the other groups of its schedule result, and the other sub-kernels."""
 
+from collections.abc import Sequence
+
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.schedules import group_of, read_workspaces, schedule_results, written_workspaces
 from ascir_dump.model import labels
@@ -41,3 +43,14 @@ def _writers(compile: Compile, dump: CompileDump, taken: list[CompileDump]) -> l
         if writer and writer not in taken + found:
             found += [*_writers(compile, writer, [*taken, *found, writer]), writer]
     return found
+
+
+def whole_kernel(compile: Compile, dumps: Sequence[CompileDump]) -> list[CompileDump]:
+    """These dumps, the groups that run with them, and the first graph of each other sub-kernel."""
+    members = list(dumps)
+    for dump in dumps:
+        taken = {group_of(member) or member for member in members}
+        if sum(other.subkernel == dump.subkernel for other in dumps) == 1:
+            members += [other for other in team(compile, dump) if (group_of(other) or other) not in taken]
+    others = compile.roots if len(compile.files.graphs) > 1 else []
+    return members + [root for root in others if all(root.subkernel != member.subkernel for member in members)]

@@ -135,6 +135,11 @@ def one_graph(path: str) -> Facts:
     return only_graph(picked).facts
 
 
+def one_of_each_subkernel(picked: Picked) -> list[CompileDump]:
+    dumps = [dump for dump in picked.dumps if not dump.is_body]
+    return dumps if 1 < len(dumps) == len({dump.subkernel for dump in dumps}) else [only_graph(picked)]
+
+
 def only_graph(picked: Picked) -> CompileDump:
     dumps = [dump for dump in picked.dumps if not dump.is_body] or picked.dumps
     if len(dumps) > 1:
@@ -142,3 +147,11 @@ def only_graph(picked: Picked) -> CompileDump:
         names = listing(picked.compile.title(dump) if picked.compile.is_tree else dump.name for dump in dumps)
         raise InputError(f"that is {len(dumps)} graphs ({names}): pick one with {option}", file=dumps[0].file)
     return dumps[0]
+
+
+def node_named(name: str, known: Sequence[str], file: str) -> str:
+    """A front end puts its graph's name and a slash before the name of each node, and the user need not."""
+    matches = [name] if name in known else [other for other in dict.fromkeys(known) if other.endswith(f"/{name}")]
+    if len(matches) != 1:
+        raise InputError(f"no node is named {quote(name)}; {did_you_mean(name, matches or known)}", file=file)
+    return matches[0]

@@ -1,6 +1,5 @@
 """Which node of a wrong dump is at fault."""
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,12 +10,12 @@ from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
 from ascir_dump.interpreter import sampling
 from ascir_dump.interpreter.arithmetic import EXACT, Array
-from ascir_dump.interpreter.bodies import Body
-from ascir_dump.interpreter.geometry import Value, array_shape, lined_up
+from ascir_dump.interpreter.geometry import Value, array_shape
 from ascir_dump.interpreter.logical import LogicalRun
-from ascir_dump.interpreter.memory import Strided, along
+from ascir_dump.interpreter.memory import Strided
 from ascir_dump.interpreter.reference import Reference
 from ascir_dump.interpreter.tiled import TiledRun
+from ascir_dump.interpreter.tiles import root_indexes
 from ascir_dump.interpreter.tolerance import between_stages
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
@@ -37,8 +36,16 @@ class Tensors:
     def __init__(self, run: Reference) -> None:
         self.program, self.picks = run.program, run.picks
         self.values: dict[int, list[Value]] = {}
-        if sampling.largest(run.program, run.geometry, run.picks) * len(run.program.order) <= _MOST_KEPT:
-            LogicalRun(run.program, run.geometry, run.memory, EXACT, run.picks).run(watcher=self.values.__setitem__)
+        self.in_bodies: dict[int, dict[int, list[Value]]] = {}
+        nodes = len(run.program.order) + sum(len(body.nodes) for body in run.program.facts.bodies.values())
+        if sampling.largest(run.program, run.geometry, run.picks) * nodes <= _MOST_KEPT:
+            LogicalRun(run.program, run.geometry, run.memory, EXACT, run.picks).run(watcher=self)
+
+    def keeps(self, index: int) -> bool:
+        return True
+
+    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
+        self.values[index], self.in_bodies[index] = values, in_body
 
     def in_full(self, value: Value) -> Array:
         return np.broadcast_to(value.array, array_shape(value.shape, self.picks))
@@ -141,16 +148,9 @@ class StageBlame:
         """The node's name; of a VectorFunc, after that of the first node in its body whose values are new."""
         node = self.facts.nodes[index]
         if node.kind == "vector-func" and self.own.values and not self.own.picks:
-            shapes = [value.shape for value in self.own.values[index]]
-            common = {root: max(shape.get(root, 1) for shape in shapes) for shape in shapes for root in shape}
-            edges = self.own.program.sources(index)
-            body = Body(self.facts, index, EXACT)
-            with np.errstate(all="ignore"):
-                values = body.values(
-                    [lined_up(self.own.values[e.producer][e.output or 0], common).array for e in edges]
-                )
-            inner = (i for i in sorted(body.ops) if not self.parent.has_one_like(values[i][0]))
-            first = body.facts.names(inner)[:1]
+            body, values = self.facts.bodies[index], self.own.in_bodies[index]
+            inner = (i for i, node in body.compute if i in values and node.kind not in ("load", "store"))
+            first = body.names(i for i in inner if not self.parent.has_one_like(values[i][0].array))[:1]
             return [node.name, *first] if self._is_miswired(index) else [*first, node.name]
         return [node.name]
 
@@ -187,42 +187,20 @@ class TileBlame:
                 self.first = edge
 
     def _logical_tile(self, edge: Edge, point: Point, layout: Strided) -> Array | None:
-        """None where the sample does not have these cells."""
-        value, dims = self.tensors.values[edge.producer][edge.output or 0], self.run.layouts.dims
-        indexes: dict[str, Array] = {axis: np.asarray(index) for axis, index in point.indexes.items()}
-        for dim, axis in enumerate(dims):
-            indexes.setdefault(axis, along(np.arange(layout.shape[dim]), dim, len(dims)))
-        where = []
-        for (root, extent), length in zip(
-            value.shape.items(), value.array.shape or [1] * len(value.shape), strict=True
-        ):
-            index = self._index(root, indexes) if length > 1 else np.asarray(0)
+        """None where the tensor, or the sample of it, does not have these cells."""
+        value, picks = self.tensors.values[edge.producer][edge.output or 0], self.tensors.picks
+        indexes, where = root_indexes(self.run, point, layout, value.shape), []
+        for (root, extent), index in zip(value.shape.items(), indexes, strict=True):
             if index.max() >= extent:
                 name = self.facts.nodes[edge.producer].name
                 problem = f"`{name}` has {extent:,} elements along {root}, and the loops around it run on past them"
                 self.overrun = self.overrun or Blame((name,), problem)
                 return None
-            if root in self.tensors.picks and length > 1:
-                picks = self.tensors.picks[root]
-                if not np.isin(index, picks).all():
-                    return None
-                index = np.searchsorted(picks, index)
-            where.append(index)
-        return np.asarray(value.array[tuple(where)]) if value.array.ndim else value.array
-
-    def _index(self, axis: str, known: dict[str, Array]) -> Array:
-        """An axis that no loop has fixed counts as 0."""
-        tree, geometry = self.facts.axes, self.run.geometry
-        if axis in known:
-            return known[axis]
-        for child in tree.children.get(axis, ()):
-            if (split := tree.splits.get(child.name)) and split.whole == axis:
-                outer, inner = self._index(split.outer, known), self._index(split.inner, known)
-                return np.asarray(outer * geometry.size(split.inner) + inner)
-            if tree.is_merged(child.name):
-                later = math.prod(map(geometry.size, child.parents[child.parents.index(axis) + 1 :]))
-                return np.asarray(self._index(child.name, known) // later % geometry.size(axis))
-        return np.asarray(0)
+            sampled = root in picks and extent > 1
+            if sampled and not np.isin(index, picks[root]).all():
+                return None
+            where.append(np.searchsorted(picks[root], index) if sampled else index)
+        return np.asarray(self.tensors.in_full(value)[tuple(where)])
 
     def blame(self, store: int) -> Blame:
         """`store` is the one that wrote a wrong cell."""

@@ -37,7 +37,9 @@ class Body:
         return values
 
     def __call__(self, operands: Sequence[Array]) -> list[Array]:
-        values = self.values(operands)
+        return self.results(self.values(operands))
+
+    def results(self, values: dict[int, list[Array]]) -> list[Array]:
         results = zip(self.outputs, self.caller.outputs, strict=True)
         return [self.arithmetic.convert(values[index][0], y.dtype) for index, y in results]
 

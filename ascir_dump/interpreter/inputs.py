@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ascir_dump import limits
 from ascir_dump.interpreter import gathers
 from ascir_dump.interpreter.arithmetic import REAL, Array, is_float, numpy_dtype
 from ascir_dump.interpreter.geometry import Geometry
@@ -74,6 +75,12 @@ class Inputs:
         if key not in self._tables:
             self._tables[key] = Table(self._values(*key))
         return self._tables[key]
+
+    def in_dtype(self, port: Port) -> Table:
+        """The same values, in the buffer's own dtype, and long enough to be read with no wrapping around."""
+        need, cells = self.needs[port], self(port).cells
+        copies = -(-min(need.elements, limits.RUN_ELEMENTS) // cells.size)
+        return Table(np.tile(REAL.convert(cells, need.dtype), copies))
 
     def _values(self, port: Port, spread: Spread) -> Array:
         need = self.needs.get(port, Need("f32", 1000))

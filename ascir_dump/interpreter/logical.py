@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from typing import Protocol
 
 import numpy as np
 
@@ -17,8 +18,13 @@ from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
 
-Watcher = Callable[[int, list[Value]], None]
-"""It is told each node's results, and may keep them."""
+
+class Watcher(Protocol):
+    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
+        """A node's results; of a VectorFunc, also those of each node in its body."""
+
+    def keeps(self, index: int) -> bool:
+        """Whether it holds on to what it saw of this node."""
 
 
 class LogicalRun:
@@ -33,10 +39,12 @@ class LogicalRun:
         self.picks = picks or {}
         self.writes: list[Write] = []
         self._values: dict[int, list[Value]] = {}
+        self._in_body: dict[int, list[Value]] = {}
+        self._kept: list[Array] = []
         self._workspaces: dict[Port, Written] = {}
 
     def run(self, order: Collection[int] | None = None, watcher: Watcher | None = None) -> list[Write]:
-        """Each value is dropped after its last use, and a large one that nobody watches may be written over."""
+        """Each value is dropped after its last use, and a large one that nobody keeps may be written over."""
         order = self.program.order if order is None else order
         uses = Counter(producer for index in order for producer in self.facts.flow.producers(index))
         with np.errstate(all="ignore"):
@@ -46,9 +54,11 @@ class LogicalRun:
                 producers = self.facts.flow.producers(index)
                 uses.subtract(producers)
                 dying = [producer for producer in producers if not uses[producer]]
-                self._values[index] = self._evaluate(index, None if watcher else self._spare(dying))
+                self._in_body = {}
+                self._values[index] = self._evaluate(index, self._spare(dying))
                 if watcher:
-                    watcher(index, self._values[index])
+                    watcher.see(index, self._values[index], self._in_body)
+                    self._kept += [value.array for value in self._values[index] if watcher.keeps(index)]
                 for producer in dying:
                     self._values.pop(producer, None)
         return self.writes
@@ -58,7 +68,7 @@ class LogicalRun:
         for array in (value.array for index in dying for value in self._values.get(index, ())):
             if array.size > 2**16 and array.flags.owndata:
                 holders = [value.array for values in self._values.values() for value in values]
-                holders += [write.values for write in self.writes]
+                holders += [*(write.values for write in self.writes), *self._kept]
                 if sum(other is array or other.base is array for other in holders) == 1:
                     return array
         return None
@@ -213,8 +223,10 @@ class LogicalRun:
         shapes = [self.geometry.shape(index, port) for port in range(len(node.outputs))]
         common = {root: max(shape.get(root, 1) for shape in shapes) for shape in shapes for root in shape}
         operands = [self._operand(edge, common) for edge in self.program.sources(index)]
-        results = []
-        for array, shape in zip(Body(self.facts, index, self.arithmetic)(operands), shapes, strict=True):
+        body, results = Body(self.facts, index, self.arithmetic), []
+        inner = body.values(operands)
+        self._in_body = {i: [Value(array, common) for array in arrays] for i, arrays in inner.items()}
+        for array, shape in zip(body.results(inner), shapes, strict=True):
             lengths = zip(common.items(), array.shape or (1,) * len(common), strict=True)
             varying = {root: extent if length > 1 else 1 for (root, extent), length in lengths}
             value = lined_up(Value(array if array.ndim else array.reshape((1,) * len(common)), varying), shape)
@@ -255,10 +267,11 @@ class LogicalRun:
         rows = np.moveaxis(x, dims, range(-len(dims), 0)).reshape(math.prod(kept), -1)
         of_reduced = {root: shape[root] for root in reduced}
         blocks = np.broadcast_to(self.geometry.index(partial, of_reduced, {}), tuple(of_reduced.values())).ravel()
-        some_empty = len(np.unique(blocks)) < self.geometry.size(partial)
-        if node.op in ops.ARG_MAXES or (some_empty and node.has(Trait.IGNORES_COPIES)):
+        lengths = np.bincount(blocks, minlength=self.geometry.size(partial))
+        if node.op in ops.ARG_MAXES or (not lengths.all() and node.has(Trait.IGNORES_COPIES)):
             raise CannotRunError(f"we do not know the partial results of `{node.name}`")
-        parts = [ops.reduce(node.op, rows[:, blocks == block], [1]) for block in range(self.geometry.size(partial))]
+        by_block = np.split(rows[:, np.argsort(blocks, kind="stable")], np.cumsum(lengths)[:-1], axis=1)
+        parts = [ops.reduce(node.op, block, [1]) for block in by_block]
         return np.stack(parts).reshape(len(parts), *kept)
 
 

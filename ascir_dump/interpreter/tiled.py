@@ -26,7 +26,7 @@ from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 
-Watcher = Callable[[Edge, Point, Strided, Array], None]
+TileWatcher = Callable[[Edge, Point, Strided, Array], None]
 """It is told each operand as it is read, with the layout that it is read at."""
 
 
@@ -121,7 +121,7 @@ class TiledRun:
         return self.walk.cores or 1
 
     def run_core(
-        self, core: int, enough: Callable[[], bool] = lambda: False, watcher: Watcher | None = None
+        self, core: int, enough: Callable[[], bool] = lambda: False, watcher: TileWatcher | None = None
     ) -> tuple[list[Write], bool]:
         """Its writes, and whether it ran to the end. `enough` is asked before each trip of the core's block."""
         self.ub, self.saved, self.writes = Ub(), {}, []
@@ -138,7 +138,7 @@ class TiledRun:
         self.hazards += self.ub.hazards[:1]
         return self.writes, finished
 
-    def _straight_line(self, nodes: Sequence[int], point: Point, watcher: Watcher | None) -> None:
+    def _straight_line(self, nodes: Sequence[int], point: Point, watcher: TileWatcher | None) -> None:
         tails = tuple(self.walk.trips(axis, point.indexes) or self.geometry.size(axis) for axis in self._tiles)
         for call in filter(None, map(self._calls.get, nodes)):
             for variable in call.results:
@@ -160,7 +160,7 @@ class TiledRun:
         in_gm = layouts.in_gm(y, tails) if call.node.kind in ("load", "gather", "store") else None
         return _Plan(reads, writes, all(map(is_one_to_one, writes)), in_gm)
 
-    def _make(self, call: _Call, plan: _Plan, point: Point, watcher: Watcher | None) -> None:
+    def _make(self, call: _Call, plan: _Plan, point: Point, watcher: TileWatcher | None) -> None:
         ub = self.ub
         for container in call.scratch:
             ub.use_as_scratch(container, call.node.name)

@@ -1,6 +1,6 @@
 """Compare arrays: which cells differ, the worst of them, and what they have in common."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,10 @@ class Tolerance(NamedTuple):
     atol: float
 
 
-def for_dtypes(floats: Iterable[str], expected: Array) -> Tolerance:
+def for_dtypes(floats: Iterable[str], expected: Array, rtol: float | None = None) -> Tolerance:
     """By the coarsest float that the values passed through. Sums cancel, so atol goes by the mean magnitude."""
-    rtol = max((_RELATIVE.get(dtype, _RELATIVE_IN_8_BITS) for dtype in floats), default=0.0)
+    if rtol is None:
+        rtol = max((_RELATIVE.get(dtype, _RELATIVE_IN_8_BITS) for dtype in floats), default=0.0)
     finite = np.abs(expected[np.isfinite(expected)])
     return Tolerance(rtol, rtol * float(finite.mean(dtype=np.float64)) if rtol and finite.size else 0.0)
 
@@ -62,8 +63,8 @@ def relative_error(found: Array, exact: Array) -> float:
     return float(np.sort(np.nan_to_num(errors, nan=np.inf))[errors.size * 9 // 10]) if errors.size else 0.0
 
 
-def pattern(wrong: Array, tiles: Mapping[int, int]) -> str | None:
-    """Where the wrong cells lie, if not all over. `tiles` has the tile size of each dimension that is tiled."""
+def pattern(wrong: Array) -> str | None:
+    """Where the wrong cells lie, if not all over."""
     clauses = []
     long = [dim for dim, length in enumerate(wrong.shape) if length > 1]
     for dim in long:
@@ -73,7 +74,7 @@ def pattern(wrong: Array, tiles: Mapping[int, int]) -> str | None:
         else:
             noun, of = "column" if dim == long[-1] else "row", ""
         if clause := _along(hit, wrong.shape[dim], noun):
-            clauses.append(clause + of + _tile_clause(hit, wrong.shape[dim], tiles.get(dim)))
+            clauses.append(clause + of)
     return f"only {' and '.join(clauses)}" if clauses else None
 
 
@@ -93,13 +94,12 @@ def _along(hit: Array, length: int, noun: str) -> str | None:
     return f"some of the {plural} {first} to {last}" if last - first + 1 < 0.75 * length else None
 
 
-def _tile_clause(hit: Array, length: int, tile: int | None) -> str:
-    if tile is None or tile >= length:
-        return ""
+def tile_pattern(hit: Array, length: int, tile: int) -> str | None:
+    """`hit` has the index, along an axis of that length, of each wrong cell."""
     tiles, last = np.unique(hit // tile), (length - 1) // tile
-    if tiles.size == 1 and tiles[0] in (0, last):
-        return f" (only the {'last' if tiles[0] else 'first'} tile)"
-    return " (every tile but the first)" if tiles.size == last and tiles[0] == 1 else ""
+    if last and tiles.size == 1 and tiles[0] in (0, last):
+        return f"only the {'last' if tiles[0] else 'first'} tile"
+    return "every tile but the first" if last and tiles.size == last and tiles[0] == 1 else None
 
 
 def picture(addresses: Array, wrong: Array, shape: tuple[int, ...], height: int = 24, width: int = 48) -> list[str]:

@@ -18,7 +18,7 @@ from ascir_dump.interpreter.judge import AGREES, Judge, Verdict
 from ascir_dump.interpreter.memory import Write, cells_by_port
 from ascir_dump.interpreter.reference import Reference
 from ascir_dump.interpreter.sizes import tile_sizes
-from ascir_dump.interpreter.tiled import TiledRun, Watcher
+from ascir_dump.interpreter.tiled import TiledRun, TileWatcher
 from ascir_dump.model.names import without_candidate_id
 
 
@@ -86,7 +86,9 @@ class Trial:
     def _start(self) -> TiledRun:
         return TiledRun(self.judge.programs[self.dump], self.geometry, self.around, EXACT)
 
-    def _run(self, run: TiledRun, budget: Budget, thorough: bool, watcher: Watcher | None = None) -> Mismatch | None:
+    def _run(
+        self, run: TiledRun, budget: Budget, thorough: bool, watcher: TileWatcher | None = None
+    ) -> Mismatch | None:
         """The last core has the tails, and the second shows whether a cache is refreshed. They always run."""
         first = [run.cores - 1, 1 % run.cores, 0][: 3 if thorough else 2]
         writes: list[Write] = []

@@ -55,7 +55,7 @@ def test_the_tails_of_a_reduce_across_cores(core, calls):
     assert list(counts(graph).values()) == [calls, calls, calls, 1]
 
 
-@pytest.mark.parametrize(("slots", "tiles", "calls"), [(1, 5, 1), (2, 5, None), (2, 1, 1)])
+@pytest.mark.parametrize(("slots", "tiles", "calls"), [(1, 5, 1), (2, 5, 2), (2, 1, 1), (None, 5, None)])
 def test_a_single_element_is_loaded_on_the_first_trip_and_perhaps_the_second(slots, tiles, calls):
     draft = Draft.of()
     draft.node("load_bias")["exec_condition"] = "no_cache"
@@ -104,13 +104,14 @@ def test_the_conditional_case_of_the_cost_model():
     assert load["estimated_calls"] is None and "if Ceiling(80/z1t_size) = 1" in load["estimated_formula"]
 
 
-def test_a_guard_that_the_dump_does_not_settle_gives_null_and_the_reason():
+def test_under_a_reduce_the_way_to_a_broadcast_is_cached_only_if_the_reduce_loop_has_one_trip():
     draft = broadcast_then_sum()
     for node in draft["nodes"][1:]:
         node["axes"] = ["z0", *node["axes"]]
     load, _, total = trace(draft, "z0t_size=10,z1t_size=40")["nodes"]
-    assert (load["calls"], total["calls"]) == (None, 60 * 6 * 2)
-    assert "does not record" in load["calls_reason"]
+    assert (load["calls"], total["calls"]) == (60 * 6 * 2, 60 * 6 * 2)
+    load = trace(draft, "z0t_size=10")["nodes"][0]
+    assert load["calls"] is None and "has one trip" in load["calls_reason"]
 
 
 def test_a_billion_trips_are_counted_and_not_unrolled():

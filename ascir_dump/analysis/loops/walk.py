@@ -53,6 +53,11 @@ class Walk:
         blocks = {axis for path in set(self.paths) for axis in path if self.is_block(axis)}
         return max((self.sizes[axis] for axis in blocks), default=1) if blocks <= self.sizes.keys() else None
 
+    @property
+    def most_calls(self) -> int:
+        """Over all cores, if no tile ran short and no guard skipped a call."""
+        return sum(math.prod(self.sizes.get(axis, 1) for axis in self.paths[index]) for index in self.guards)
+
     def is_block(self, axis: str) -> bool:
         return self.tree.type(axis) == "block_outer"
 

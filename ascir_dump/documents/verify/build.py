@@ -160,6 +160,9 @@ class _Tree:
         for dump, evidence in wrong.items():
             tiling = dump.label in (labels.TILING, labels.LOOPED) and not dump.final
             if tiling and self.compile.files.whole and self.compile.finals:
+                if dump.parent not in wrong and not any(final in wrong for final in dump.finals):
+                    title = self.compile.title(dump)
+                    self.notes.append(f"{title} computes something else, but no final candidate inherits that")
                 continue
             known = next(
                 (d for d in dump.ancestors if d in origins and not evidence.tiled and dump.parent in wrong), None

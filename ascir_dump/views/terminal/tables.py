@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from os.path import basename
 
+from ascir_dump.model.names import dump_name
 from ascir_dump.words import clip, printable
 
 _NARROWEST = 12
@@ -96,3 +97,8 @@ def graph_heading(graph: str, kernel: str, file: str) -> str:
 def names_kernel(graph: str, kernel: str, file: str) -> bool:
     """Whether the kernel's name would add nothing to those of the graph and the file."""
     return graph.startswith(kernel) or kernel == basename(file)
+
+
+def dump_title(file: str) -> str:
+    name = dump_name(basename(file))
+    return f"dump {name.seq:05}" if name else basename(file)

@@ -4,7 +4,6 @@ import shlex
 from collections import Counter
 from os.path import basename
 
-from ascir_dump.documents.values import CellValue
 from ascir_dump.documents.verify.schema import (
     KernelVerdict,
     NumericFault,
@@ -14,8 +13,9 @@ from ascir_dump.documents.verify.schema import (
     WrongCell,
 )
 from ascir_dump.model.names import dump_name, short_name
+from ascir_dump.views.terminal.cells import cell_text, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.tables import bindings_text, paragraphs
+from ascir_dump.views.terminal.tables import bindings_text, dump_title, paragraphs
 from ascir_dump.words import count, listing
 
 _MOST_REASONS = 3
@@ -50,17 +50,12 @@ def unverified_lines(kernel: KernelVerdict) -> list[str]:
     for entry in kernel.unverified:
         files.setdefault(entry.reason, []).append(entry.file)
     lines = [
-        f"unverified: {kernel.kernel}, {listing(map(_dump_title, own), 3)}: {reason}"
+        f"unverified: {kernel.kernel}, {listing(map(dump_title, own), 3)}: {reason}"
         for reason, own in list(files.items())[:_MOST_REASONS]
     ]
     if len(files) > _MOST_REASONS:
         lines.append(f"unverified: {kernel.kernel}: {len(files) - _MOST_REASONS} more reasons, which --json lists")
     return lines
-
-
-def _dump_title(file: str) -> str:
-    name = dump_name(basename(file))
-    return f"dump {name.seq:05}" if name else basename(file)
 
 
 def _candidate(file: str) -> str:
@@ -75,7 +70,7 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
         f"   | {fault.message}",
     ]
     if fault.cell:
-        lines.append(f"   | {cell_text(fault.cell)}")
+        lines.append(f"   | {wrong_cell_text(fault.cell)}")
     lines += [f"   = note: {note}" for note in fault_notes(fault)]
     return lines + [f"   = help: ascir-dump {shlex.join(command)}" for command in (fault.run, fault.slice) if command]
 
@@ -88,32 +83,15 @@ def fault_notes(fault: NumericFault) -> list[str]:
             f"inherited by {len(fault.candidates)} of {finals}: {listing(map(_candidate, fault.candidates))}"
         )
     if fault.also_in:
-        sentences.append(f"the same fault begins in {listing(map(_dump_title, fault.also_in), 3)}")
+        sentences.append(f"the same fault begins in {listing(map(dump_title, fault.also_in), 3)}")
     if fault.nodes[1:]:
         sentences.append(f"look also at {listing(f'`{name}`' for name in fault.nodes[1:])}")
     return sentences
 
 
-def value_text(value: CellValue, digits: int = 4) -> str:
-    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
-
-
-def told_apart(found: CellValue, expected: CellValue) -> tuple[str, str]:
-    """With as many digits as it takes to show that they differ."""
-    digits = next((n for n in range(4, 17) if value_text(found, n) != value_text(expected, n)), 17)
-    return value_text(found, digits), value_text(expected, digits)
-
-
-def cell_text(cell: WrongCell) -> str:
-    if cell.found is None or cell.expected is None:
-        found = "not written" if cell.found is None else value_text(cell.found)
-        expected = "not be written" if cell.expected is None else f"be {value_text(cell.expected)}"
-    else:
-        found, right = told_apart(cell.found, cell.expected)
-        expected = f"be {right}"
-    place = f"{cell.buffer}[{', '.join(map(str, cell.index))}]"
-    verb = "differs" if cell.differing == 1 else "differ"
-    return f"{place} is {found}, and should {expected}; {cell.differing:,} of {count(cell.compared, 'cell')} {verb}"
+def wrong_cell_text(cell: WrongCell) -> str:
+    share = f"{cell.differing:,} of {count(cell.compared, 'cell')} {'differs' if cell.differing == 1 else 'differ'}"
+    return f"{cell_text(cell.buffer, cell.index, cell.found, cell.expected)}; {share}"
 
 
 def warning_text(warning: PrecisionLoss) -> str:

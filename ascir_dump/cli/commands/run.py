@@ -1,0 +1,85 @@
+import click
+
+from ascir_dump.cli import options
+from ascir_dump.cli.files import write_file
+from ascir_dump.cli.folders import find
+from ascir_dump.cli.terminal import Terminal
+from ascir_dump.compiles.selection import one_of_each_subkernel, pick
+from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.run.build import Request, Runner
+from ascir_dump.interpreter.arrays import holds, npz_bytes, read_arrays
+from ascir_dump.views.terminal.run import run_lines
+from ascir_dump.writers.json_text import document_json
+
+_EXAMPLES = """\b
+Examples:
+  ascir-dump run asc_graph.py --input io.npz --expect io.npz
+  ascir-dump run graph.json --input 0=x.npy --input 1=w.bin -o out.npz
+  ascir-dump run autofused_softmax/ --stage S0G0C1 --tiled --set s0=4,s1=8192,z1t_size=4096
+"""
+_TOLERANCE = click.FloatRange(0, 1e30)
+
+
+@click.command("run", epilog=_EXAMPLES)
+@click.argument("path", metavar="FILE")
+@click.option("--input", "inputs", metavar="[N=]FILE", multiple=True, help="An .npz, or input N as .npy or raw .bin.")
+@click.option("--expect", "expected", metavar="[N=]FILE", multiple=True, help="The same, for outputs to compare with.")
+@click.option("--rtol", type=_TOLERANCE, metavar="X", help="The relative tolerance. Default: by the dtypes.")
+@click.option("--atol", type=_TOLERANCE, metavar="X", help="The absolute one. Default: rtol × the mean magnitude.")
+@click.option("-o", "--output", metavar="OUT.npz", help="Save the outputs, and each --node.")
+@click.option("--tiled", is_flag=True, help="Core by core and tile by tile, as the kernel does.")
+@click.option("--node", "nodes", metavar="NAME", multiple=True, help="Give this node's tensor too.")
+@options.seed
+@options.settings
+@options.graph
+@options.kernel
+@options.stage
+@options.as_json
+@options.terminal
+def command(
+    path: str,
+    inputs: tuple[str, ...],
+    expected: tuple[str, ...],
+    rtol: float | None,
+    atol: float | None,
+    output: str | None,
+    tiled: bool,
+    nodes: tuple[str, ...],
+    seed: int,
+    settings: Settings,
+    graph_name: str | None,
+    kernels: tuple[str, ...],
+    stage: str | None,
+    as_json: bool,
+    terminal: Terminal,
+) -> None:
+    """Compute a graph's outputs, from your arrays or from seeded ones.
+
+    An .npz holds arrays in0, in1, … and out0, …. Of a kernel's folder, the first stage is run. The exit status is 1 if
+    an output differs from --expect.
+    """
+    if output == "-":
+        raise click.UsageError("-o takes the name of a file: an .npz is not text")
+    picked = pick(find([path], kernels), graph_name, stage, default="first", scope="all")
+    runner = Runner(picked.compile, one_of_each_subkernel(picked))
+    request = Request(
+        sizes=settings.bindings,
+        inputs=read_arrays(inputs or [file for file in expected if holds(file, "in")], "in", runner.only("in")),
+        expected=read_arrays(expected, "out", runner.only("out")),
+        nodes=nodes,
+        tiled=tiled,
+        seed=seed,
+        rtol=rtol,
+        atol=atol,
+        with_first_stage=not (output or expected),
+    )
+    arrays, document = runner.run(request)
+    if output:
+        read = [array.file for array in (*request.inputs.values(), *request.expected.values()) if array.file]
+        write_file(output, npz_bytes(arrays), [*read, *(file.path for file in picked.compile.files.files)])
+    if as_json:
+        terminal.show(document_json(document))
+    else:
+        terminal.show(run_lines(document, output), "report")
+    if any(comparison.differing for comparison in document.expected):
+        raise click.exceptions.Exit(1)

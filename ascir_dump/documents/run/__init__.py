@@ -1,0 +1,1 @@
+"""The `run` document, and what fills it in."""

@@ -1,0 +1,113 @@
+"""The sizes and input buffers of a run, from the user's arrays or from a seed; and the shapes of its outputs."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from ascir_dump.analysis import arguments
+from ascir_dump.analysis.arguments import Argument
+from ascir_dump.analysis.bindings import set_hint
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings, evaluate
+from ascir_dump.interpreter.arrays import UserArray
+from ascir_dump.interpreter.experiment import Experiment, extents_of
+from ascir_dump.interpreter.fitting import fitted_sizes
+from ascir_dump.interpreter.launch import Launch
+from ascir_dump.interpreter.memory import Buffer, Port, Strided
+from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.programs import KEPT_ELEMENTS, PARTIAL_RESULTS
+from ascir_dump.interpreter.sizes import shape_symbols
+from ascir_dump.words import count, listing, shape
+
+
+class Signature:
+    """A kernel's inputs and outputs, as its earliest graphs show them."""
+
+    def __init__(self, programs: Sequence[Program], partial: bool) -> None:
+        """`partial`: these graphs are groups, and may touch only the start of a buffer."""
+        self.programs = programs
+        self.arguments: dict[Port, Argument] = {}
+        self._own: dict[Program, list[Port]] = {program: [] for program in programs}
+        for program in programs:
+            for argument in (*arguments.inputs(program.facts), *arguments.outputs(program.facts)):
+                port = program.ports[argument.nodes[0]]
+                if port.kind != "workspace" and port not in self.arguments:
+                    self.arguments[port] = argument._replace(whole=False) if partial else argument
+                    self._own[program].append(port)
+
+    def dtype(self, port: Port) -> str:
+        return self.arguments[port].dtype or "f32"
+
+    def known(self, kind: str, arrays: Mapping[int, UserArray]) -> dict[Port, UserArray]:
+        """An `.npz` may hold more arrays than this graph has."""
+        ports = {port.key: port for port in self.arguments if port.kind == kind}
+        for number, array in arrays.items():
+            if array.named and number not in ports:
+                raise InputError(f"the graph has no {kind}{number}; it has {listing(ports.values())}", file=array.file)
+        return {ports[number]: array for number, array in arrays.items() if number in ports}
+
+    def sizes(self, arrays: Mapping[Port, UserArray], given: Bindings) -> dict[str, int]:
+        sizes = dict(given)
+        for program, ports in self._own.items():
+            shapes = [(self.arguments[port], arrays[port].shape(self.dtype(port))) for port in ports if port in arrays]
+            sizes = fitted_sizes(program.facts, shapes, sizes)
+        return sizes
+
+    def checked(self, port: Port, array: UserArray, sizes: Bindings) -> None:
+        argument, found = self.arguments[port], array.shape(self.dtype(port))
+        length, wanted = math.prod(found), evaluate(argument.elements, sizes)
+        if not length:
+            raise InputError(f"{port} is empty", file=array.file)
+        if wanted is None or length == wanted or (length > wanted and not argument.whole):
+            return
+        needs = f"{wanted:,} {shape(extents_of(argument, sizes))}" if argument.whole else f"at least {wanted:,}"
+        used = ", ".join(f"{name}={sizes[name]}" for name in sorted(argument.elements.symbols))
+        problem = f"{port} has {count(length, 'element')} {shape(found)}, and the graph needs {needs}"
+        raise InputError(f"{problem}, at {used}" if used else problem, file=array.file)
+
+    def output_shape(self, port: Port, launch: Launch) -> tuple[int, ...]:
+        """Where the graph writes rows with gaps between them, the last row is as long as the others."""
+        end, argument = launch.end(port), self.arguments.get(port)
+        extents = extents_of(argument, launch.sizes) if argument else ()
+        if argument and argument.whole and len(extents) == len(argument.shape) and math.prod(extents) >= end:
+            return extents
+        for program, geometry in launch.geometries.items():
+            places = (geometry.strided(store) for store, ports in program.stores.items() if port in ports)
+            pitches = (max(place.strides, default=1) for place in places if isinstance(place, Strided))
+            if (pitch := max(pitches, default=1)) > 1:
+                return -(-end // pitch), pitch
+        return (end,)
+
+
+def given_inputs(
+    signature: Signature, members: Sequence[Program], arrays: Mapping[Port, UserArray], sizes: Bindings
+) -> dict[Port, Buffer]:
+    needed = sorted({port for program in members for port in program.reads if port.kind == "in"})
+    if missing := [port for port in needed if port not in arrays]:
+        problem = f"no array is given for {listing(missing)}: add it to the .npz, or --input {missing[0].key}=FILE"
+        raise InputError(problem, file=members[0].facts.dump.file)
+    for port, array in arrays.items():
+        signature.checked(port, array, sizes)
+    symbols = (name for program in members for name in shape_symbols(program.facts) if _matters(program, name))
+    if unset := [name for name in dict.fromkeys(symbols) if name not in {*sizes, PARTIAL_RESULTS, KEPT_ELEMENTS}]:
+        problem = f"the shapes of the arrays do not settle every size: add {set_hint(unset)}"
+        raise InputError(problem, file=members[0].facts.dump.file)
+    return {port: Buffer(arrays[port].as_dtype(signature.dtype(port))) for port in needed}
+
+
+def _matters(program: Program, name: str) -> bool:
+    nodes = [node for _, node in program.facts.compute]
+    sizes = [size for node in nodes for y in node.outputs for size in (node.offset, *y.repeats, *y.strides)]
+    return any(name in size.symbols for size in sizes)
+
+
+def seeded_inputs(signature: Signature, given: Bindings, seed: int) -> tuple[dict[str, int], dict[Port, Buffer]]:
+    """The sizes and inputs that `verify` takes."""
+    sizes, inputs = dict(given), dict[Port, Buffer]()
+    for program in signature.programs:
+        own = {name: value for name, value in sizes.items() if name in program.facts.symbols}
+        experiment = Experiment(program, own, seed)
+        sizes |= experiment.shape
+        inputs = {
+            port: experiment.inputs.in_dtype(port) for port in experiment.inputs.needs if port.kind == "in"
+        } | inputs
+    return sizes, inputs

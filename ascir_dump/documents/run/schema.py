@@ -1,0 +1,65 @@
+"""The fields of the `run` document."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ascir_dump.documents.values import CellValue
+from ascir_dump.model.fields import Record
+
+
+class ArraySummary(Record):
+    name: str
+    dtype: str | None
+    shape: list[int]
+    unwritten: int = Field(description="The cells that nothing wrote. The other fields leave them out.")
+    min: CellValue | None = Field(description="Of the finite cells.")
+    max: CellValue | None
+    nan: int
+    inf: int
+    first: list[CellValue]
+
+
+class NotFinite(Record):
+    kind: Literal["NaN", "inf"]
+    node: str = Field(description="The first that yields it.")
+    op: str
+
+
+class WorstCell(Record):
+    index: list[int]
+    found: CellValue | None = Field(description="null: the cell is not written.")
+    expected: CellValue | None = Field(description="null: the cell should not be written.")
+
+
+class Comparison(Record):
+    """A cell agrees if |found - expected| <= atol + rtol × |expected|. NaN agrees with NaN."""
+
+    name: str
+    against: str = Field(description="The file of the expected array, or of the first stage.")
+    rtol: float
+    atol: float
+    compared: int
+    differing: int
+    worst: WorstCell | None
+    pattern: str | None
+
+
+class RunDocument(Record):
+    """What `ascir-dump run --json` prints."""
+
+    format: Literal[1] = 1
+    kernel: str
+    file: str
+    graph: str
+    level: Literal["logical", "tiled"]
+    set: dict[str, int]
+    seed: int | None = Field(description="null: the inputs are the user's.")
+    partners: list[str] = Field(description="The other groups and sub-kernels that ran with it.")
+    outputs: list[ArraySummary]
+    nodes: list[ArraySummary]
+    not_finite: list[NotFinite]
+    hazards: list[str] = Field(description="Reads of UB that did not hold the operand, in a tiled run.")
+    expected: list[Comparison] = Field(description="With the arrays of --expect.")
+    first_stage: list[Comparison] = Field(description="With the kernel's first dump, if it lies beside this one.")
+    notes: list[str]
