@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from benchmarks.inputs import EXAMPLES, chain, compile_of
 
-RUNS = EXAMPLES.parent.parent / "shared" / "corpus" / "runs"
+CORPUS = EXAMPLES.parent.parent / "shared" / "corpus"
+RUNS = CORPUS / "runs"
 FLOOR = ["-c", "import click, networkx; from pydantic import BaseModel"]
 ROUNDS = 15
 

@@ -21,6 +21,7 @@ def swap_operands(draft, rng):
     if node := nodes and rng.choice(nodes):
         node["inputs"].reverse()
         return [node["name"]]
+    return None
 
 
 def shift_offset(draft, rng):
@@ -29,6 +30,7 @@ def shift_offset(draft, rng):
         old = node.setdefault("attrs", {}).get("offset", {"expression": 0})["expression"]
         node["attrs"]["offset"] = {"expression": f"({old}) + {rng.randint(1, 3)}"}
         return [node["name"]]
+    return None
 
 
 def change_stride(draft, rng):
@@ -40,6 +42,7 @@ def change_stride(draft, rng):
         node, y, k = rng.choice(places)
         y["strides"][k] = f"({y['strides'][k]}) + 1"
         return [node["name"]]
+    return None
 
 
 def change_op(draft, rng):
@@ -47,6 +50,7 @@ def change_op(draft, rng):
     if node := nodes and rng.choice(nodes):
         node["op"] = OTHER_OP[node["op"]]
         return [node["name"]]
+    return None
 
 
 def cache_a_load(draft, rng):
@@ -60,6 +64,7 @@ def cache_a_load(draft, rng):
     if node := loads and rng.choice(loads):
         node["exec_condition"] = CACHED
         return [node["name"]]
+    return None
 
 
 def share_a_buffer(draft, rng):
@@ -72,6 +77,7 @@ def share_a_buffer(draft, rng):
         victim, thief = rng.choice(pairs)
         thief["outputs"][0]["mem"]["buffer"] = victim["outputs"][0]["mem"]["buffer"]
         return [thief["name"], victim["name"]]
+    return None
 
 
 KINDS = [swap_operands, shift_offset, change_stride, change_op, cache_a_load, share_a_buffer]

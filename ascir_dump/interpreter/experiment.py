@@ -97,5 +97,6 @@ def _finite_share(cells: Cells) -> float:
 
 
 def _varies(cells: Cells) -> bool:
+    """By much more than the least difference that is told from a rounding error."""
     finite = cells.values[np.isfinite(cells.values)]
-    return cells.values.size == 1 or bool(finite.size and (finite != finite[0]).any())
+    return cells.values.size == 1 or bool(finite.size and finite.max().item() - finite.min().item() > 1e-6)

@@ -141,7 +141,7 @@ def _needs(program: Program, geometry: Geometry) -> Iterator[tuple[Port, Need]]:
         ]
         ends = [geometry.end(load) for load in loads]
         ends += [math.prod(geometry.shape(index).values()) for index in nodes if not loads]
-        typed = facts.nodes[(loads if port.kind == "workspace" else nodes)[0]]
+        typed = facts.nodes[(loads if port.kind == "workspace" and loads else nodes)[0]]
         need = Need(typed.outputs[0].dtype or "f32", max(ends), "factor" if in_a_product.intersection(nodes) else "any")
         for reader, position in _readers(program, nodes):
             if (use := _use(facts.nodes[reader], position)) == "index":

@@ -260,7 +260,8 @@ def _partial_results_combined(run: Reference, port: Port) -> Cells:
 
 def missing_from_result(judge: Judge, groups: list[CompileDump]) -> Evidence | None:
     """The cells that no group of one schedule result writes. The Store that should is sought in their template."""
-    runs = [judge.run(group_of(dump) or dump) for dump in groups]
+    origins = [group if (group := group_of(dump)) and judge.verdict(group).agrees else dump for dump in groups]
+    runs = [judge.run(origin) for origin in origins]
     first = judge.experiment.reference
     for port in judge.experiment.outputs:
         if any(run.picks for run in (*runs, first)):

@@ -1,4 +1,4 @@
-"""Run the graphs of one kernel one after another, in their real dtypes, as a launch does."""
+"""Run the graphs of one kernel one after another, as a launch does."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 from ascir_dump import limits
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter import sampling
-from ascir_dump.interpreter.arithmetic import REAL
+from ascir_dump.interpreter.arithmetic import REAL, Arithmetic
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.logical import LogicalRun
@@ -23,7 +23,12 @@ from ascir_dump.model.names import reduce_phase
 
 class Launch:
     def __init__(
-        self, inputs: Mapping[Port, Buffer], sizes: Bindings, tiled: bool, wanted: Collection[str] = ()
+        self,
+        inputs: Mapping[Port, Buffer],
+        sizes: Bindings,
+        tiled: bool,
+        wanted: Collection[str] = (),
+        arithmetic: Arithmetic = REAL,
     ) -> None:
         """`wanted` names the nodes whose tensors are kept."""
         self.inputs = inputs
@@ -31,6 +36,7 @@ class Launch:
         """The given ones, and those that follow from phase 1 of a multi-core reduce."""
         self.tiled = tiled
         self.wanted = wanted
+        self.arithmetic = arithmetic
         self.geometries: dict[Program, Geometry] = {}
         self.writes: dict[Port, list[Write]] = {}
         self.dtypes: dict[Port, str | None] = {}
@@ -61,7 +67,7 @@ class Launch:
             writes = self._tile_by_tile(program, geometry, probe)
         else:
             order = program.needed_for([*program.order, *filter(probe.keeps, range(len(facts.nodes)))])
-            writes = LogicalRun(program, geometry, self.memory, REAL).run(order, probe)
+            writes = LogicalRun(program, geometry, self.memory, self.arithmetic).run(order, probe)
         for write in writes:
             self.writes.setdefault(write.port, []).append(write)
             self.dtypes[write.port] = facts.nodes[write.node].outputs[0].dtype
@@ -70,7 +76,7 @@ class Launch:
             self.sizes |= phase_2_sizes(program, geometry)
 
     def _tile_by_tile(self, program: Program, geometry: Geometry, probe: Probe) -> list[Write]:
-        run, writes = TiledRun(program, geometry, self.memory, REAL), []
+        run, writes = TiledRun(program, geometry, self.memory, self.arithmetic), []
         if (calls := run.walk.most_calls) > limits.RUN_CALLS:
             raise CannotRunError(f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}")
         for core in range(run.cores):

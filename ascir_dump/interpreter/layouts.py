@@ -27,6 +27,8 @@ class Layouts:
         self.geometry = geometry
         for _, node in facts.compute:
             for y in node.outputs:
+                if node.kind in ("load", "gather", "store") and not y.ranks_agree:
+                    raise CannotRunError(f"`{node.name}` has not one repeat and one stride for each axis")
                 if len(y.vectorized_axes) != len(y.vectorized_strides) or not set(y.vectorized_axes) <= set(y.axes):
                     raise CannotRunError(f"`{node.name}` has no whole list of vectorized axes and strides")
         self.dims = list(dict.fromkeys(a for _, node in facts.compute for y in node.outputs for a in y.vectorized_axes))

@@ -12,7 +12,18 @@ from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.bodies import Body
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.geometry import Geometry, Picks, Shape, Value, array_shape, lined_up
-from ascir_dump.interpreter.memory import Memory, Place, Port, Source, Strided, Write, Written, addresses, span
+from ascir_dump.interpreter.memory import (
+    BadReadError,
+    Memory,
+    Place,
+    Port,
+    Source,
+    Strided,
+    Write,
+    Written,
+    addresses,
+    span,
+)
 from ascir_dump.interpreter.program import Program
 from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
@@ -77,7 +88,9 @@ class LogicalRun:
         if port not in self.program.writes:
             return self.outside(port)
         if port not in self._workspaces:
-            self._workspaces[port] = Written([write for write in self.writes if write.port == port])
+            if not (writes := [write for write in self.writes if write.port == port]):
+                raise BadReadError("cells that nothing has written yet")
+            self._workspaces[port] = Written(writes)
         return self._workspaces[port]
 
     def _evaluate(self, index: int, spare: Array | None) -> list[Value]:
@@ -110,12 +123,6 @@ class LogicalRun:
             reader, source = self.facts.names((edge.consumer, edge.producer))
             raise IllFormedError(f"`{reader}` reads `{source}` with no Load", reader)
         return self._values[edge.producer][edge.output or 0]
-
-    def _only_edge(self, index: int) -> Edge:
-        if len(edges := self.program.sources(index)) != 1:
-            node = self.facts.nodes[index]
-            raise IllFormedError(f"`{node.name}` has {len(edges)} inputs, which {node.op} cannot take", node.name)
-        return edges[0]
 
     def _operand(self, edge: Edge, shape: Shape) -> Array:
         """An extent of 1 is stretched to the result's. The scheduler relies on that when it drops a Broadcast."""
@@ -154,7 +161,7 @@ class LogicalRun:
         return x
 
     def _store(self, index: int, shape: Shape) -> Array:
-        values = self._converted(index, self._operand(self._only_edge(index), shape))
+        values = self._converted(index, self._operand(self.program.sources(index)[0], shape))
         place = self.geometry.place(index, self.picks)
         refuse_negative(self.facts.nodes[index], place)
         self.writes += [Write(index, port, place, values) for port in self.program.stores.get(index, ())]
@@ -204,7 +211,7 @@ class LogicalRun:
         return self._converted(index, np.concatenate(arrays, list(shape).index(root)))
 
     def _split(self, index: int) -> list[Value]:
-        node, edge = self.facts.nodes[index], self._only_edge(index)
+        node, edge = self.facts.nodes[index], self.program.sources(index)[0]
         shapes = [self.geometry.shape(index, port) for port in range(len(node.outputs))]
         wholes = [lined_up(self._value(edge), shape) for shape in shapes]
         by_position = [dict(zip(shapes[0], shape.values(), strict=False)) for shape in shapes]
@@ -236,7 +243,7 @@ class LogicalRun:
         return results
 
     def _reduce(self, index: int, shape: Shape) -> Array:
-        node, edge = self.facts.nodes[index], self._only_edge(index)
+        node, edge = self.facts.nodes[index], self.program.sources(index)[0]
         partial = self.geometry.tree.partial_results if index in self.geometry.partial else None
         result = {root: extent for root, extent in shape.items() if root != partial}
         if node.op == "Softmax":

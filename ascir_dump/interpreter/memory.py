@@ -177,13 +177,19 @@ def cells_by_port(writes: Iterable[Write]) -> dict[Port, Cells]:
         if values.shape != where.shape:
             where, values = np.broadcast_arrays(where, values)
         parts.setdefault(write.port, []).append((where.ravel(), values.ravel(), write.node))
-    return {port: _last_writes(own) for port, own in parts.items()}
+    return {port: last_writes(own) for port, own in parts.items()}
 
 
-def _last_writes(parts: list[tuple[Array, Array, int]]) -> Cells:
+def last_writes(parts: list[tuple[Array, Array, int]]) -> Cells:
     where, values = (np.concatenate(arrays) for arrays in zip(*(part[:2] for part in parts), strict=True))
     nodes: Any = np.repeat([part[2] for part in parts], [part[0].size for part in parts])
     if (where[1:] > where[:-1]).all():
         return Cells(where, values, nodes)
     distinct, from_the_end = np.unique(where[::-1], return_index=True)
     return Cells(distinct, values[::-1][from_the_end], nodes[::-1][from_the_end])
+
+
+def values_at(cells: Cells, wanted: Array) -> tuple[Array, Array]:
+    """The values at these addresses, and which of those are written."""
+    positions = np.minimum(np.searchsorted(cells.addresses, wanted), cells.addresses.size - 1)
+    return cells.values[positions], cells.addresses[positions] == wanted

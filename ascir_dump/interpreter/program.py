@@ -31,8 +31,9 @@ class Program:
         """Each node that an Output or a Workspace takes, with the buffers that it goes to."""
         stores: dict[int, list[Port]] = {}
         for index, port in self.ports.items():
-            for producer in self.facts.flow.producers(index):
-                stores.setdefault(producer, []).append(port)
+            if port.kind != "in":
+                for producer in self.facts.flow.producers(index):
+                    stores.setdefault(producer, []).append(port)
         return dict(sorted(stores.items()))
 
     @cached_property
@@ -95,8 +96,15 @@ class Program:
         node = self.facts.nodes[index]
         if node.op not in ops.KNOWN:
             raise ops.no_meaning(node)
-        if not node.outputs:
-            raise IllFormedError(f"`{node.name}` has no output", node.name)
+        several = node.kind in ("split", "vector-func") or node.op == "Frexp"
+        if not node.outputs or (len(node.outputs) > 1 and not several):
+            raise IllFormedError(
+                f"`{node.name}` has {len(node.outputs)} outputs, which {node.op} cannot give", node.name
+            )
+        if node.kind in ("store", "reduce", "split") and len(node.inputs) != 1:
+            raise IllFormedError(f"`{node.name}` has {len(node.inputs)} inputs, which {node.op} cannot take", node.name)
+        if node.op in ("Data", "ScalarData") and node.inputs:
+            raise IllFormedError(f"`{node.name}` is an input of the kernel, and has an operand", node.name)
         in_order = self.facts.stage > Stage.UNSCHEDULED
         for edge in self.sources(index):
             if in_order and edge.producer > index and self.facts.nodes[edge.producer].kind != "buffer":

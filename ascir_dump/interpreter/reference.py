@@ -22,6 +22,7 @@ from ascir_dump.interpreter.memory import (
     addresses,
     cells_by_port,
     is_one_to_one,
+    values_at,
 )
 from ascir_dump.interpreter.program import Program
 
@@ -81,18 +82,12 @@ class Reference:
             own = zip(self.geometry.shape(store).items(), indexes, strict=True)
             picks = {root: np.unique(index[inside]) for (root, extent), index in own if root in free and extent > 1}
             picks = {**self.picks, **picks}
-            sampling.refuse_if_too_large(self.program, self.geometry, picks)
-            writes = LogicalRun(self.program, self.geometry, self.memory, EXACT, picks).run(
-                self.program.needed_for([store])
-            )
+            order, writes = self.program.needed_for([store]), []
+            for part in sampling.in_parts(self.program, self.geometry, picks):
+                writes += LogicalRun(self.program, self.geometry, self.memory, EXACT, part).run(order)
             cells = cells_by_port(write for write in writes if write.node == store)[port]
             values[inside], found[inside] = values_at(cells, wanted[inside])
         return values, found
-
-
-def values_at(cells: Cells, wanted: Array) -> tuple[Array, Array]:
-    positions = np.minimum(np.searchsorted(cells.addresses, wanted), cells.addresses.size - 1)
-    return cells.values[positions], cells.addresses[positions] == wanted
 
 
 def _indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:

@@ -80,3 +80,12 @@ def refuse_if_too_large(program: Program, geometry: Geometry, picks: Picks) -> N
         involved = (index, *program.facts.flow.producers(index)[:2])
         if math.prod(math.prod(geometry.shape(i).values()) for i in involved) > _MOST_PRODUCTS**2:
             raise CannotRunError(f"`{program.facts.nodes[index].name}` multiplies matrices that are too large")
+
+
+def in_parts(program: Program, geometry: Geometry, picks: Picks) -> list[Picks]:
+    """The picks, cut along their longest root so that each part takes little memory."""
+    elements, root = largest(program, geometry, picks), max(picks, key=lambda root: len(picks[root]))
+    count = min(-(-elements // (4 * IN_FULL)), len(picks[root])) if elements <= 16 * MOST_ELEMENTS else 1
+    parts: list[Picks] = [{**picks, root: part} for part in np.array_split(picks[root], count)]
+    refuse_if_too_large(program, geometry, parts[0])
+    return parts

@@ -14,7 +14,7 @@ from ascir_dump.model.axes import INNER
 # Small, different and odd: equal sizes hide swapped axes, and multiples of 8 hide padding.
 _BY_COUNT = {1: [37], 2: [23, 37], 3: [11, 13, 19], 4: [5, 7, 9, 11]}
 _MANY = [3, 5, 7, 2, 9, 4, 11, 6]
-_TILE_ELEMENTS = 20_000
+TILE_ELEMENTS = 20_000
 _MOST_TRIPS = 40
 
 
@@ -52,7 +52,9 @@ def _with_the_rest(facts: Facts, names: list[str], values: dict[str, int]) -> di
     return values | dict(zip((name for name in names if name not in values), count(room, 2), strict=False))
 
 
-def tile_sizes(facts: Facts, given: Bindings, style: str = "tails", seed: object = 0) -> dict[str, int]:
+def tile_sizes(
+    facts: Facts, given: Bindings, style: str = "tails", seed: object = 0, elements: int = TILE_ELEMENTS
+) -> dict[str, int]:
     """The given sizes, and one for each tile and block. They need not be aligned, nor fit the UB.
 
     "tails": several tiles and blocks, and the last of each runs short. "whole": one tile for each axis, as far as
@@ -67,7 +69,7 @@ def tile_sizes(facts: Facts, given: Bindings, style: str = "tails", seed: object
         if axis.type == "block_inner" or _cuts_tiles(facts, axis):
             values[name] = _block(facts, values, whole, style, chance)
         else:
-            room = _room(facts, axis, values, _TILE_ELEMENTS * (16 if style == "fast" else 1))
+            room = _room(facts, axis, values, elements * (16 if style == "fast" else 1))
             values[name] = _tile(whole, room, style, chance, pieces=7 if facts.axes.partial_results else 4)
     return values
 
@@ -92,7 +94,7 @@ def _tile(whole: int, room: int, style: str, chance: random.Random, pieces: int)
         return min(whole, room)
     if style == "random":
         return chance.randint(min(-(-whole // 6), room), min(whole, room))
-    return _with_a_tail(whole, min(max(-(-whole // pieces), 2), room))
+    return _with_a_tail(whole, min(max(-(-whole // pieces), 2), room, max(whole - 1, 1)))
 
 
 def _block(facts: Facts, values: Bindings, whole: int, style: str, chance: random.Random) -> int:
@@ -102,6 +104,8 @@ def _block(facts: Facts, values: Bindings, whole: int, style: str, chance: rando
     # At least 3, so that both slots are used again; and past the trips of the first tile loop, to refresh a cache.
     trips = math.ceil(next((evaluate(a.size.formula, values) or 1 for a in facts.axes.of_type("tile_outer")), 1))
     refreshes = trips + 1 if trips + 1 < min(whole, _MOST_TRIPS) and not facts.axes.partial_results else 3
+    if facts.axes.partial_results and whole <= 3:
+        return max(whole - 1, 1)  # with one partial result, phase 2 would have nothing to reduce
     return _with_a_tail(whole, max(refreshes, 3, fewest))
 
 

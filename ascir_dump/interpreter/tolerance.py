@@ -9,7 +9,6 @@ from ascir_dump.interpreter.arithmetic import Array, is_integer
 
 _RELATIVE = {"f64": 1e-9, "f32": 1e-4, "f16": 2e-3, "bf16": 1.6e-2}
 _RELATIVE_IN_8_BITS = 0.25
-_STAGES = 1e-9
 
 
 class Tolerance(NamedTuple):
@@ -20,27 +19,29 @@ class Tolerance(NamedTuple):
 
 
 def for_dtypes(floats: Iterable[str], expected: Array, rtol: float | None = None) -> Tolerance:
-    """By the coarsest float that the values passed through. Sums cancel, so atol goes by the mean magnitude."""
+    """By the coarsest float that the values passed through. Sums cancel, so atol goes by a typical magnitude."""
     if rtol is None:
         rtol = max((_RELATIVE.get(dtype, _RELATIVE_IN_8_BITS) for dtype in floats), default=0.0)
-    finite = np.abs(expected[np.isfinite(expected)])
-    return Tolerance(rtol, rtol * float(finite.mean(dtype=np.float64)) if rtol and finite.size else 0.0)
+    some = expected.ravel()[:: expected.size // 100_003 + 1]
+    magnitudes = np.abs(some[np.isfinite(some) & (some != 0)].astype(np.float64))
+    return Tolerance(rtol, rtol * float(np.median(magnitudes)) if magnitudes.size else 0.0)
 
 
 def between_stages(found: Array, expected: Array) -> Array:
     """Which cells differ, where both were computed with no rounding."""
     if not (suspects := found != expected).any():
         return np.asarray(suspects)
-    wrong = differing(found, expected, Tolerance(_STAGES, _STAGES / 100))
-    if wrong.any() and (finite := np.abs(expected[np.isfinite(expected)])).size:  # in a sum that cancels
-        wrong = differing(found, expected, Tolerance(_STAGES, _STAGES * (0.01 + float(np.median(finite)))))
+    exact = Tolerance(_RELATIVE["f64"], _RELATIVE["f64"] / 100)
+    wrong = differing(found, expected, exact)
+    if wrong.any() and not is_integer(expected):
+        wrong = differing(found, expected, exact._replace(atol=exact.atol + for_dtypes(["f64"], expected).atol))
     return wrong
 
 
 def differing(found: Array, expected: Array, tolerance: Tolerance) -> Array:
     with np.errstate(all="ignore"):
         same = found == expected
-        if is_integer(found) and is_integer(expected) and tolerance.atol < 1 and tolerance.rtol <= _STAGES:
+        if is_integer(found) and is_integer(expected) and tolerance.atol < 1 and tolerance.rtol <= _RELATIVE["f64"]:
             return np.asarray(~same)
         found, expected = found.astype(np.float64, copy=False), expected.astype(np.float64, copy=False)
         near = np.isfinite(expected) & (np.abs(found - expected) <= tolerance.atol + tolerance.rtol * np.abs(expected))

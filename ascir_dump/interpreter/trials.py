@@ -17,7 +17,7 @@ from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.judge import AGREES, Judge, Verdict
 from ascir_dump.interpreter.memory import Write, cells_by_port
 from ascir_dump.interpreter.reference import Reference
-from ascir_dump.interpreter.sizes import tile_sizes
+from ascir_dump.interpreter.sizes import TILE_ELEMENTS, tile_sizes
 from ascir_dump.interpreter.tiled import TiledRun, TileWatcher
 from ascir_dump.model.names import without_candidate_id
 
@@ -38,9 +38,12 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
     """At these sizes; or with tails, with whole axes, and with random sizes, as far as none were given."""
     try:
         given = {**judge.surroundings(dump).sizes, **judge.tiles.get(dump, {}), **(sizes or {})}
+        # Each cell of a large kernel's Workspace is computed when it is read, perhaps by a long reduce.
+        elements = 256 if judge.sampled and judge.surroundings(dump).workspaces else TILE_ELEMENTS
+        seed = judge.experiment.seed, without_candidate_id(dump.name)
         tried: list[dict[str, int]] = []
         for style in ("tails", "whole", "random"):
-            chosen = tile_sizes(dump.facts, given, style, seed=(judge.experiment.seed, without_candidate_id(dump.name)))
+            chosen = tile_sizes(dump.facts, given, style, seed, elements)
             if chosen not in tried and (evidence := Trial(judge, dump, chosen).evidence(thorough=not tried)):
                 return Verdict(evidence)
             tried.append(chosen)

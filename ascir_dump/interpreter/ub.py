@@ -15,7 +15,7 @@ from ascir_dump.analysis.memory.storage import Container, Tenant
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.interpreter.arithmetic import Array, is_integer
 from ascir_dump.interpreter.geometry import Geometry
-from ascir_dump.interpreter.memory import Strided, addresses, is_one_to_one, span
+from ascir_dump.interpreter.memory import Strided, addresses, is_one_to_one, last_writes, values_at
 from ascir_dump.model import Tensor, dtypes
 
 
@@ -152,11 +152,9 @@ def reread(contents: Contents, layout: Strided, by_cell: bool = False) -> tuple[
     dims = zip(layout.shape, layout.strides, contents.layout.shape, contents.layout.strides, strict=True)
     if not by_cell and all(n == 1 or (n <= written and stride == own) for n, stride, written, own in dims):
         return contents.values[tuple(map(slice, layout.shape))], True
-    where, wanted = addresses(contents.layout), addresses(layout)
-    size = max(span(contents.layout)[1], span(layout)[1]) + 1
-    cells, written = np.full(size, _garbage(contents.values).flat[0]), np.zeros(size, np.bool_)
-    cells[where], written[where] = contents.values, True
-    return cells[wanted], bool(written[wanted].all())
+    cells = last_writes([(addresses(contents.layout).ravel(), contents.values.ravel(), 0)])
+    values, written = values_at(cells, addresses(layout))
+    return np.where(written, values, _garbage(values)), bool(written.all())
 
 
 def _garbage(like: Array) -> Array:

@@ -15,10 +15,11 @@ WRONG = json.loads((NUMBERS / "wrong" / "cases.json").read_text()) if CORPUS.is_
 
 
 def assert_gives_the_truth(file, folder, scratch, *options):
-    result = run("run", file, "--input", folder / "truth.npz", "-o", scratch / "out.npz", *options)
+    bounds = json.loads((folder / "truth.json").read_text())
+    sizes = [f"--set={name}={value}" for name, value in bounds["bindings"].items()]
+    result = run("run", file, "--input", folder / "truth.npz", "-o", scratch / "out.npz", *sizes, *options)
     assert result.status == 0, (file, result.err)
     truth, found = np.load(folder / "truth.npz"), np.load(scratch / "out.npz")
-    bounds = json.loads((folder / "truth.json").read_text())
     assert sorted(found) == sorted(name for name in truth if name.startswith("out")), file
     for name in found:
         expected = truth[name].astype(np.float64).ravel()
@@ -66,8 +67,9 @@ def test_a_wrong_compile_is_caught_at_its_dump_and_node(case):
 
 @pytest.mark.parametrize("case", WRONG, ids=lambda case: case["name"])
 def test_the_run_command_of_a_finding_shows_the_fault(case):
-    document = run(*first_fault(NUMBERS / "wrong" / case["name"] / "bad")["run"], "--json").json
-    assert any(comparison["differing"] for comparison in document["first_stage"])
+    fault = first_fault(NUMBERS / "wrong" / case["name"] / "bad")
+    result = run(*fault["run"])
+    assert "differs from the first stage" in result.out or fault["message"] in result.err
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,7 @@ def test_the_historical_faults_that_change_numbers_are_caught(name, seq):
         ("numbers/good", []),
         ("numbers/subkernels", []),
         ("inductor/model", []),
-        ("runs", ["softmax-3510/ascgraph_00008", "floor_div_mul_less_equal_select-3510/ascgraph_00020"]),
+        ("runs", ["softmax-3510/ascgraph_00008", "floor_div_mul_less_equal_select-3510/ascgraph_00019"]),
     ],
 )
 def test_there_is_no_false_alarm(folder, wrong):

@@ -15,9 +15,9 @@ from ascir_dump.model.ops import OPS
 NO_MEANING = """
     Arange ArgMaxMultiRPhase1 ArgMaxMultiRPhase2 ArgmaxWithValue Argmin ArgminWithValue BatchMatMulOffset
     BatchMatMulOffsetBias Bucketize ChebyshevPolynomialT ChebyshevPolynomialU ChebyshevPolynomialV ChebyshevPolynomialW
-    Conv2D Conv2DBias Conv2DOffset Conv2DOffsetBias DeviceAssertAsync FlashSoftmax HermitePolynomialH HermitePolynomialHe
-    I0 I0e I1 I1e Identity InlineAsmElementwise LogNdtr Masked MatMulOffset MatMulOffsetBias NextAfter PolyGamma Rand
-    RandInt Randint64 Randn Scan StoreReduction Unsupported Welford XorSum
+    Conv2D Conv2DBias Conv2DOffset Conv2DOffsetBias DeviceAssertAsync FlashSoftmax HermitePolynomialH
+    HermitePolynomialHe I0 I0e I1 I1e Identity InlineAsmElementwise LogNdtr Masked MatMulOffset MatMulOffsetBias
+    NextAfter PolyGamma Rand RandInt Randint64 Randn Scan StoreReduction Unsupported Welford XorSum
 """
 
 

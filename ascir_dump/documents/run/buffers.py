@@ -57,6 +57,9 @@ class Signature:
         length, wanted = math.prod(found), evaluate(argument.elements, sizes)
         if not length:
             raise InputError(f"{port} is empty", file=array.file)
+        if wanted is None and argument.whole and len(unknown := argument.elements.symbols - sizes.keys()) == 1:
+            problem = f"{port} has {count(length, 'element')}, and the graph needs {argument.elements}"
+            raise InputError(f"{problem}, which no {min(unknown)} gives", file=array.file)
         if wanted is None or length == wanted or (length > wanted and not argument.whole):
             return
         needs = f"{wanted:,} {shape(extents_of(argument, sizes))}" if argument.whole else f"at least {wanted:,}"

@@ -16,7 +16,7 @@ from ascir_dump.documents.run.schema import Comparison, NotFinite, RunDocument
 from ascir_dump.documents.run.summaries import Comparer, Result, result_of, summary
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.arithmetic import Array, portable
+from ascir_dump.interpreter.arithmetic import EXACT, Array, portable
 from ascir_dump.interpreter.arrays import UserArray
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.experiment import extents_of
@@ -101,7 +101,7 @@ class Runner:
             not_finite=[NotFinite(kind=kind, node=node.name, op=node.op) for kind, node in launch.not_finite.items()],
             hazards=[hazard.message for hazard in launch.hazards],
             expected=self._with_expected(comparer, results, expected) if request.expected else [],
-            first_stage=self._with_first_stage(comparer, results, request) if request.with_first_stage else [],
+            first_stage=self._with_first_stage(launch, shapes, request) if request.with_first_stage else [],
             notes=self._notes(request, results, expected),
         )
         arrays = {name: portable(result.values, result.dtype) for name, result in (nodes | outputs).items()}
@@ -180,17 +180,20 @@ class Runner:
             raise InputError(f"no expected array is given for {listing(results)}", file=self.dump.file)
         return comparisons
 
-    def _with_first_stage(self, comparer: Comparer, results: dict[Port, Result], request: Request) -> list[Comparison]:
-        firsts, launch, comparisons = self.signature.programs, comparer.launch, []
+    def _with_first_stage(
+        self, launch: Launch, shapes: dict[Port, tuple[int, ...]], request: Request
+    ) -> list[Comparison]:
+        """Both are run with no rounding, as `verify` does, so that a small fault does not pass for a rounding error."""
+        firsts, comparisons = in_order(self.signature.programs), []
         if set(firsts) == set(self.members) and not request.tiled:
             return []
         with suppress(InputError):
-            first = self._launch(in_order(firsts), Launch(launch.inputs, launch.sizes, tiled=False), request)
-            for port in (port for port in results if port in first.writes):
-                found = results[port]
-                if first.end(port) > found.values.size:
-                    found = result_of(launch, port, self.signature.output_shape(port, first))
-                right = result_of(first, port, found.values.shape)
+            own = self._launch(self.members, Launch(launch.inputs, launch.sizes, request.tiled, (), EXACT), request)
+            first = self._launch(firsts, Launch(launch.inputs, launch.sizes, False, (), EXACT), request)
+            comparer = Comparer(own, [], None, None, request.tiled)
+            for port in (port for port in shapes if port.kind == "out" and port in first.writes):
+                shape = max(shapes[port], self.signature.output_shape(port, first), key=math.prod)
+                found, right = result_of(own, port, shape), result_of(first, port, shape)
                 comparisons.append(comparer.compare(port, found, right, firsts[0].facts.dump.file, cover=True))
         return comparisons
 

@@ -65,6 +65,8 @@ class Comparer:
         graphs = [graph for p in (*launch.geometries, *firsts) for graph in (p.facts, *p.facts.bodies.values())]
         used = {y.dtype for graph in graphs for _, node in graph.compute for y in node.outputs}
         self.floats = {dtype for dtype in used if dtype and (dtypes.is_float(dtype) or "FLOAT" in dtype)}
+        if not launch.arithmetic.rounds:
+            self.floats = {"f64"}
 
     def compare(self, port: Port, found: Result, expected: Result, against: str, cover: bool = False) -> Comparison:
         """On the cells that the graph writes. With `cover`, it must write just those that are expected."""
