@@ -11,6 +11,7 @@ from ascir_dump.documents.list import ListDocument
 from ascir_dump.documents.memory.schema import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument
 from ascir_dump.documents.run.schema import RunDocument
+from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument
 from ascir_dump.documents.verify.schema import VerifyDocument
 from ascir_dump.views.terminal.rules import rules_page
@@ -27,6 +28,7 @@ DOCUMENTS = {
     "diff": DiffDocument,
     "list": ListDocument,
     "run": RunDocument,
+    "tiling": TilingDocument,
     "verify": VerifyDocument,
 }
 

@@ -1,10 +1,13 @@
-"""Why a kernel cannot run at the sizes that a user gave."""
+"""What kind each size of a kernel is, and why it cannot run at the values that a user gave."""
+
+import math
 
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.expr import Bindings, substitute
+from ascir_dump.expr import Bindings, evaluate, product, substitute
 from ascir_dump.model.axes import INNER
 from ascir_dump.model.chips import Chip
+from ascir_dump.model.names import PHASE_2_SIZES
 
 
 def ub_bytes(facts: Facts, bindings: Bindings) -> int | None:
@@ -36,3 +39,22 @@ def _too_large(facts: Facts, bindings: Bindings, chips: list[Chip]) -> list[str]
 
 def cannot_run(facts: Facts, bindings: Bindings, chips: list[Chip]) -> list[str]:
     return too_many_cores(facts, bindings, chips) + _too_large(facts, bindings, chips)
+
+
+def shape_symbols(facts: Facts) -> list[str]:
+    """Those that the caller of a kernel gives it."""
+    tiles = tile_symbols(facts)
+    return [name for name in facts.symbols if name not in tiles]
+
+
+def phase_2_sizes(phase_1: Facts, sizes: Bindings) -> dict[str, int]:
+    """They follow from the tile sizes of phase 1. Before that is tiled, it has one partial result."""
+    partial = phase_1.axes.get(phase_1.axes.partial_results or "")
+    for index, node in enumerate(phase_1.nodes):
+        if node.op == "Workspace" and (y := phase_1.flow.operand(index)):
+            kept = product(
+                r.formula for axis, r in zip(y.axes, y.repeats, strict=False) if axis != phase_1.axes.partial_results
+            )
+            values = evaluate(partial.size.formula, sizes) if partial else 1, evaluate(kept, sizes)
+            return {name: math.ceil(value) for name, value in zip(PHASE_2_SIZES, values, strict=True) if value}
+    return {}

@@ -26,6 +26,7 @@ _COMMANDS = (
     "rules",
     "passes",
     "diff",
+    "tiling",
     "memory",
     "trace",
     "convert",

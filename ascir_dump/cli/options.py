@@ -58,8 +58,8 @@ def _bindings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
 
 
 def settings(command: Command) -> Command:
-    """Adds --set, --arch and --ub-size, and passes them on as `settings`."""
-    from ascir_dump.documents.gather import Settings
+    """Adds --set and the options for the chip, and passes them on as `settings`."""
+    from ascir_dump.documents.settings import Settings
 
     @click.option(
         "--set",
@@ -71,8 +71,22 @@ def settings(command: Command) -> Command:
     )
     @click.option("--arch", type=click.Choice(ARCHS), help="The chip. Default: what the dumps prove.")
     @click.option("--ub-size", type=click.IntRange(1, 2**40), metavar="BYTES", help="The UB size, if not the chip's.")
+    @click.option("--cores", type=click.IntRange(1, 4096), metavar="N", help="Its vector cores. Default: the most.")
     @functools.wraps(command)
-    def with_settings(bindings: dict[str, int], arch: str | None, ub_size: int | None, **rest: Any) -> Any:
-        return command(settings=Settings(bindings, Target(arch, ub_size).checked()), **rest)
+    def with_settings(
+        bindings: dict[str, int],
+        arch: str | None,
+        ub_size: int | None,
+        cores: int | None,
+        log: str | None = None,
+        **rest: Any,
+    ) -> Any:
+        return command(settings=Settings.given(bindings, Target(arch, ub_size, cores), log), **rest)
 
     return with_settings
+
+
+log = click.option(
+    "--log", metavar="FILE", multiple=True, callback=once, help="Take the shape, the chip and the winner from this log."
+)
+"""It goes above `settings`, which reads the file."""

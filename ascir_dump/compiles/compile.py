@@ -19,8 +19,11 @@ from ascir_dump.model.dump import Dump
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import clip
 
-Scope = Literal["all", "given", "finals", "first"]
-"""How much of a kernel to read. "given" adds the parents and bodies of the files that the user gave."""
+Scope = Literal["all", "given", "finals", "first", "ends"]
+"""How much of a kernel to read. "given" adds the parents and bodies of the files that the user gave.
+
+"ends" adds the first and the final dumps to a file that was given, and of a folder takes only those.
+"""
 
 
 @dataclass(eq=False)
@@ -236,9 +239,13 @@ def _wanted(kernel: KernelFiles, scope: Scope) -> set[int]:
     if scope == "first":
         return {position for position, file in files.items() if file.parent is None}
     given = {position for position, file in files.items() if file.given}
-    if scope == "finals":
-        finals = {position for position in given if (name := files[position].name) and name.label == labels.FINAL}
-        return finals if kernel.whole and finals else given
+    if scope in ("finals", "ends"):
+        named = {position: file.name for position, file in files.items() if file.name}
+        finals = {position for position, name in named.items() if name.label == labels.FINAL}
+        if not all(names.candidate_id(named[position].graph) for position in finals):
+            return set(files)  # CANN 8.5: only the tree tells which group a candidate is of
+        wanted = finals if kernel.whole and finals else given
+        return wanted | finals | _wanted(kernel, "first") if scope == "ends" else wanted
     bodies = {
         p for p, file in files.items() if file.name and file.name.label == labels.SUBGRAPH and file.parent in given
     }

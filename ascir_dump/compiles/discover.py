@@ -18,6 +18,8 @@ class Found:
     skipped: list[Skipped] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     """Every file that is a graph or one of the compiler's by-products. No command may write over one."""
+    dropped: list[str] = field(default_factory=list)
+    """The names of the kernels that --kernel has left out."""
 
 
 def discover(paths: Iterable[str]) -> Found:

@@ -25,6 +25,7 @@ def keep_kernels(queries: Sequence[str], *sides: Found) -> None:
     kernels = [(kernel, *_names(kernel)) for side in sides for kernel in side.kernels]
     kept = {id(kernel) for query in queries for kernel in _matches(query, kernels, sides[0].paths[0])}
     for side in sides:
+        side.dropped = [kernel.name or "" for kernel in side.kernels if id(kernel) not in kept]
         side.kernels = [kernel for kernel in side.kernels if id(kernel) in kept]
 
 
@@ -110,6 +111,8 @@ class Picked(NamedTuple):
     dumps: list[CompileDump]
     unreadable: list[Unreadable]
     skipped: list[Skipped]
+    named: bool
+    """Whether the user named them, and did not leave the choice to the command."""
 
 
 def pick(found: Found, graph: str | None, stage: str | None, default: str, scope: Scope = "given") -> Picked:
@@ -126,7 +129,8 @@ def pick(found: Found, graph: str | None, stage: str | None, default: str, scope
         dumps = compile.given
     else:
         dumps = compile.roots if default == "first" else compile.finals or compile.given[-1:]
-    return Picked(compile, named_graphs(dumps, graph), found.unreadable + compile.unreadable, found.skipped)
+    named = graph is not None or stage is not None or not files.whole
+    return Picked(compile, named_graphs(dumps, graph), found.unreadable + compile.unreadable, found.skipped, named)
 
 
 def one_graph(path: str) -> Facts:
@@ -147,11 +151,3 @@ def only_graph(picked: Picked) -> CompileDump:
         names = listing(picked.compile.title(dump) if picked.compile.is_tree else dump.name for dump in dumps)
         raise InputError(f"that is {len(dumps)} graphs ({names}): pick one with {option}", file=dumps[0].file)
     return dumps[0]
-
-
-def node_named(name: str, known: Sequence[str], file: str) -> str:
-    """A front end puts its graph's name and a slash before the name of each node, and the user need not."""
-    matches = [name] if name in known else [other for other in dict.fromkeys(known) if other.endswith(f"/{name}")]
-    if len(matches) != 1:
-        raise InputError(f"no node is named {quote(name)}; {did_you_mean(name, matches or known)}", file=file)
-    return matches[0]

@@ -12,7 +12,8 @@ from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.compiles.schedules import passed_over
-from ascir_dump.documents.gather import FolderDocument, Settings, gather
+from ascir_dump.documents.gather import FolderDocument, gather
+from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import owner_name, short_name
 from ascir_dump.words import listing, quote
@@ -35,21 +36,36 @@ class CheckDocument(FolderDocument):
 
 
 def check_document(found: Found, settings: Settings, workers: Workers) -> CheckDocument:
-    gathered = gather(found, partial(check_compile, settings=settings), workers).checked(settings.bindings)
-    document = merged(gathered.parts, gathered.unreadable, gathered.skipped)
+    gathered = gather(found, partial(_check_launches, settings=settings), workers, settings.scope)
+    if gathered.checked(settings.bindings).parts and not any(launched for launched, _ in gathered.parts):
+        raise settings.no_launch()
+    document = merged([part for _, part in gathered.parts], gathered.unreadable, gathered.skipped)
     if settings.graph is not None and not (document.graphs or document.unreadable):
         raise InputError(f"no graph is named {quote(settings.graph)}", file=found.paths[0])
     return document
 
 
+def _check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDocument]:
+    """Whether it has a launch, and what any of them shows. A fault that several show is given once."""
+    launches = settings.launches(compile)
+    first, *rest = (check_compile(compile, launch) for launch in launches or [settings])
+    if not launches:
+        first.notes.append(f"{compile.name} has no launch in the log, and is checked with no sizes")
+    for other in rest:
+        first.findings.extend(finding for finding in other.findings if finding not in first.findings)
+        first.faults.extend(fault for fault in other.faults if fault not in first.faults)
+        first.notes.extend(note for note in other.notes if note not in first.notes)
+    return bool(launches), first
+
+
 def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
     dumps = [dump for dump in compile.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
-    spare = passed_over(compile, settings.bindings, settings.chips(compile))
+    spare = passed_over(compile, settings.shape, settings.chips(compile))
     tracker = Tracker()
     findings: list[Finding] = []
     unchecked: dict[tuple[str, str, str], Unchecked] = {}
     for dump in dumps:
-        context = RuleContext(dump, settings.bindings, settings.chips(compile, dump), spare.get(dump, ()))
+        context = RuleContext(dump, settings.sizes(dump), settings.chips(compile, dump), spare.get(dump, ()))
         found, doubts = check_graph(context, compile.name, settings.ignored)
         findings += [tracker.add(dump, finding, compile.is_tree) for finding in found]
         for doubt in doubts:

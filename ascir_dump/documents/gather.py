@@ -1,35 +1,23 @@
-"""What the commands that take a folder share: the user's settings, and one pass over the kernels."""
+"""What the commands that take a folder share: one pass over the kernels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
 from ascir_dump.analysis.bindings import refuse_unknown
-from ascir_dump.compiles.compile import Compile, CompileDump, Scope
+from ascir_dump.compiles.compile import Compile, Scope
 from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.compiles.selection import no_dumps
 from ascir_dump.expr import Bindings
-from ascir_dump.model.chips import Chip, Target
 from ascir_dump.model.fields import Record
 
 _Part = TypeVar("_Part")
-
-
-@dataclass(frozen=True)
-class Settings:
-    bindings: Bindings = field(default_factory=dict)
-    target: Target = field(default_factory=Target)
-    graph: str | None = None
-    ignored: frozenset[str] = frozenset()
-
-    def chips(self, compile: Compile, dump: CompileDump | None = None) -> list[Chip]:
-        return self.target.chips(compile.arch_of(dump) if dump else compile.arch)
 
 
 class FolderDocument(Record):

@@ -8,10 +8,10 @@ from ascir_dump.compiles.compile import Compile
 from ascir_dump.documents.check import CheckDocument, check_compile
 from ascir_dump.documents.explain.explainer import Explainer
 from ascir_dump.documents.explain.schema import Explanation
-from ascir_dump.documents.gather import Settings
 from ascir_dump.documents.memory.build import graph_memory
 from ascir_dump.documents.memory.schema import GraphMemory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
+from ascir_dump.documents.settings import Settings
 from ascir_dump.model.stages import Stage
 
 

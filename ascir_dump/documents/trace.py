@@ -13,7 +13,8 @@ from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.loops.unroll import Step, Unroller
 from ascir_dump.compiles.selection import Picked
-from ascir_dump.documents.gather import FolderDocument, Settings
+from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, minimum
@@ -98,8 +99,9 @@ def trace_document(
     compile = picked.compile
     refuse_unknown(settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
     traces = [
-        Tracer(dump.facts, settings.bindings, core).trace(compile.name, settings.chips(compile, dump), max_trip_count)
-        for dump in picked.dumps
+        Tracer(dump.facts, launch.sizes(dump), core).trace(compile.name, launch.chips(compile, dump), max_trip_count)
+        for launch, dumps in settings.chosen(picked)
+        for dump in dumps
     ]
     return TraceDocument(graphs=traces, unreadable=picked.unreadable, skipped=picked.skipped)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.compiles.partners import is_group, team
@@ -22,10 +23,10 @@ from ascir_dump.interpreter.evidence import Evidence, other_values, unwritten
 from ascir_dump.interpreter.experiment import Experiment
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Cells, Port, Source, addresses, cells_by_port
-from ascir_dump.interpreter.programs import KEPT_ELEMENTS, Programs, phase_2_sizes
+from ascir_dump.interpreter.programs import Programs
 from ascir_dump.interpreter.reference import Reference
 from ascir_dump.interpreter.sizes import tile_sizes
-from ascir_dump.model.names import reduce_phase
+from ascir_dump.model.names import KEPT_ELEMENTS, reduce_phase
 from ascir_dump.model.ops import Trait
 from ascir_dump.words import count
 
@@ -56,7 +57,7 @@ class Surroundings:
     def take_from(self, writer: Reference, port: Port) -> None:
         self.workspaces[port] = writer.source(port)
         if reduce_phase(writer.program.facts.graph.name) == 1:
-            self.sizes |= {**writer.geometry.bindings, **phase_2_sizes(writer.program, writer.geometry)}
+            self.sizes |= {**writer.geometry.bindings, **phase_2_sizes(writer.program.facts, writer.geometry.bindings)}
 
     def __call__(self, port: Port) -> Source:
         return self.workspaces.get(port) or self.inputs(port)
@@ -128,7 +129,7 @@ class Judge:
         if ancestor := self._earliest_writer(reader, port):
             with suppress(CannotRunError):
                 return self.run(ancestor)
-        others = [*team(self.compile, reader), *reversed(self.compile.dumps)]
+        others = [*self.tiles, *team(self.compile, reader), *reversed(self.compile.dumps)]
         writers = [
             d for d in others if is_group(d) and d.subkernel == reader.subkernel and port in self.programs[d].writes
         ]
@@ -250,7 +251,7 @@ def _partial_results_combined(run: Reference, port: Port) -> Cells:
     op = next((facts.nodes[i].op for i in sorted(run.geometry.partial) if facts.nodes[i].has(Trait.COLLAPSES)), None)
     if op is None or write.node not in run.geometry.partial:
         return run.cells[port]
-    where, kept = addresses(write.place), phase_2_sizes(run.program, run.geometry)[KEPT_ELEMENTS]
+    where, kept = addresses(write.place), phase_2_sizes(facts, run.geometry.bindings)[KEPT_ELEMENTS]
     if (np.diff(where, axis=0) != kept).any():
         name = facts.nodes[write.node].name
         raise IllFormedError(f"`{name}` does not lay its partial results {kept} elements apart", name)

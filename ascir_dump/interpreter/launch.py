@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from ascir_dump import limits
+from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter import sampling
 from ascir_dump.interpreter.arithmetic import REAL, Arithmetic
@@ -13,7 +14,6 @@ from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import Buffer, Port, Write, Written, span
 from ascir_dump.interpreter.probe import Kept, Probe
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.programs import phase_2_sizes
 from ascir_dump.interpreter.sizes import tile_sizes
 from ascir_dump.interpreter.tiled import TiledRun, why_not_tiled
 from ascir_dump.interpreter.ub import Hazard
@@ -73,7 +73,7 @@ class Launch:
             self.dtypes[write.port] = facts.nodes[write.node].outputs[0].dtype
             self._workspaces.pop(write.port, None)
         if reduce_phase(facts.graph.name) == 1:
-            self.sizes |= phase_2_sizes(program, geometry)
+            self.sizes |= phase_2_sizes(facts, geometry.bindings)
 
     def _tile_by_tile(self, program: Program, geometry: Geometry, probe: Probe) -> list[Write]:
         run, writes = TiledRun(program, geometry, self.memory, self.arithmetic), []

@@ -1,15 +1,9 @@
 """The dumps of a compile as programs that agree on what each buffer is called."""
 
-import math
-
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Port
 from ascir_dump.interpreter.program import Program
 from ascir_dump.model import labels
-
-PARTIAL_RESULTS, KEPT_ELEMENTS = "Rm_org_size", "A_org_size"
-"""The sizes of phase 2 of a multi-core reduce, whose Workspace is [Rm, A]."""
 
 
 class Programs:
@@ -46,13 +40,3 @@ class Programs:
 
 def _is_first(dump: CompileDump) -> bool:
     return dump.label in labels.FIRST_LABELS or dump.facts.dump.script
-
-
-def phase_2_sizes(phase_1: Program, geometry: Geometry) -> dict[str, int]:
-    """They are not free: they follow from the tile sizes of phase 1. Before it is tiled, it has one partial result."""
-    for store, ports in phase_1.stores.items():
-        if any(port.kind == "workspace" for port in ports):
-            shape = dict(geometry.shape(store))
-            partial = shape.pop(geometry.tree.partial_results or "", 1)
-            return {PARTIAL_RESULTS: partial, KEPT_ELEMENTS: math.prod(shape.values())}
-    return {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.feasibility import tile_symbols
+from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.model import Axis
 from ascir_dump.model.axes import INNER
@@ -16,12 +16,6 @@ _BY_COUNT = {1: [37], 2: [23, 37], 3: [11, 13, 19], 4: [5, 7, 9, 11]}
 _MANY = [3, 5, 7, 2, 9, 4, 11, 6]
 TILE_ELEMENTS = 20_000
 _MOST_TRIPS = 40
-
-
-def shape_symbols(facts: Facts) -> list[str]:
-    """Those that the caller of a kernel gives it."""
-    tiles = tile_symbols(facts)
-    return [name for name in facts.symbols if name not in tiles]
 
 
 def shapes_to_try(facts: Facts, given: Bindings) -> Iterator[dict[str, int]]:

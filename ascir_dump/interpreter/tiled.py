@@ -113,8 +113,8 @@ class TiledRun:
         self.hazards: list[Hazard] = list(self._body_hazards())
         self.calls = self.elements = 0
         """The work so far."""
-        self.read_elements: Counter[int] = Counter()
-        """What each Load has moved so far."""
+        self.moved: Counter[int] = Counter()
+        """The elements that each Load and Store has moved so far."""
 
     @cached_property
     def cores(self) -> int:
@@ -224,7 +224,7 @@ class TiledRun:
 
     def _load(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
         place = self._in_gm(call, plan, point)
-        self.read_elements[call.index] += math.prod(place.shape)
+        self.moved[call.index] += math.prod(place.distinct.shape)
         if call.node.op == "Gather":
             values = gathers.gather(self.program, self.geometry, self.memory, call.index, addresses(place))
         else:
@@ -234,6 +234,7 @@ class TiledRun:
     def _store(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
         place, values = self._in_gm(call, plan, point), self._converted(call, operands[0])
         refuse_negative(call.node, place)
+        self.moved[call.index] += math.prod(place.distinct.shape)
         self.writes += [Write(call.index, port, place, values) for port in self.program.stores[call.index]]
         return []
 

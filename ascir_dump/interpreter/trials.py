@@ -64,10 +64,15 @@ class Trial:
     def logical(self) -> Reference:
         return self.judge.run_at(self.dump, self.around, self.sizes)
 
+    @property
+    def _is_real(self) -> bool:
+        """Whether it is a launch that has happened, and is small enough to be run in full."""
+        return self.dump in self.judge.tiles and not self.judge.sampled
+
     def evidence(self, thorough: bool = True) -> Evidence | None:
         try:
             run = self._start()
-            mismatch = self._run(run, _TO_FIND, thorough)
+            mismatch = self._run(run, _TO_SHOW if self._is_real else _TO_FIND, thorough)
         except IllFormedError as error:
             return Evidence(error.nodes, str(error), self.sizes, tiled=True)
         return Evidence((), "", self.sizes, mismatch, tiled=True) if mismatch or run.hazards else None

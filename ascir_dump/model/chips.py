@@ -28,6 +28,7 @@ class Target(NamedTuple):
 
     arch: str | None = None
     ub_size: int | None = None
+    cores: int | None = None
 
     def checked(self) -> "Target":
         if self.arch not in (None, *ARCHS):
@@ -38,10 +39,11 @@ class Target(NamedTuple):
 
     def chips(self, proved: str | None) -> list[Chip]:
         """Every chip that it may be. `proved` is the arch that the dumps show, if they show one."""
-        if self.arch == _LIKE_3510 and self.ub_size:
-            return [CHIPS["3510"]._replace(arch=_LIKE_3510, ub_bytes=self.ub_size)]
-        arch = self.arch or proved
-        return [c._replace(ub_bytes=self.ub_size or c.ub_bytes) for c in CHIPS.values() if arch in (None, c.arch)]
+        if self.arch == _LIKE_3510:
+            chips = [CHIPS["3510"]._replace(arch=_LIKE_3510)]
+        else:
+            chips = [chip for chip in CHIPS.values() if (self.arch or proved) in (None, chip.arch)]
+        return [c._replace(ub_bytes=self.ub_size or c.ub_bytes, cores=self.cores or c.cores) for c in chips]
 
 
 def wrong_arch(proved: str | None, chips: list[Chip]) -> str | None:

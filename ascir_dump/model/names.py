@@ -225,3 +225,7 @@ def joined_names(axis: str, known: Container[str]) -> tuple[str, ...]:
         parts.append(part)
         axis = axis[len(part) :]
     return tuple(parts)
+
+
+PHASE_2_SIZES = PARTIAL_RESULTS, KEPT_ELEMENTS = "Rm_org_size", "A_org_size"
+"""The sizes of phase 2 of a multi-core reduce, whose Workspace is [Rm, A]. They follow from phase 1's."""

@@ -7,7 +7,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.check import check_document
-from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.settings import Settings
 from ascir_dump.views.terminal.check import check_lines
 
 _EXAMPLES = """\b
@@ -22,6 +22,7 @@ Examples:
 @click.option("--ignore", metavar="RULE", multiple=True, help="Switch a rule off.")
 @click.option("--strict", is_flag=True, help="Let warnings fail too.")
 @click.option("-v", "--verbose", is_flag=True, help="List all that was left unchecked or skipped.")
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -44,6 +45,6 @@ def command(
     """
     ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
     found = find(paths, kernels)
-    report = check_document(found, replace(settings, graph=graph_name, ignored=ignored), workers(found))
+    report = check_document(found, replace(settings.among(found, graph_name), ignored=ignored), workers(found))
     failed = any(strict or fault.severity == "error" for fault in report.faults)
     finish(report, lambda: check_lines(report, verbose) if report.graphs else [], terminal, as_json, failed)

@@ -5,7 +5,7 @@ from ascir_dump.cli.folders import find, finish
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.selection import pick
 from ascir_dump.documents.explain.explainer import explain_document
-from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.explain import explain_lines
 from ascir_dump.views.terminal.tables import paragraphs
@@ -21,6 +21,7 @@ Examples:
 @click.command("explain", epilog=_EXAMPLES)
 @click.argument("path")
 @click.argument("node")
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -42,7 +43,10 @@ def command(
     NODE is a name, a unique ending of one, an index from VIEW 2, or %N from VIEW 1. Of a kernel's folder it takes the
     last dump of each branch that has the node, or what --stage names.
     """
-    picked = pick(find([path], kernels), graph_name, stage, default="all")
-    document = explain_document(picked, node, settings, last_only=picked.compile.files.whole and stage is None)
+    found = find([path], kernels)
+    picked = pick(found, graph_name, stage, default="all", scope=settings.scope)
+    document = explain_document(
+        picked, node, settings.among(found, graph_name), last_only=picked.compile.files.whole and stage is None
+    )
     parts = (explain_lines(explanation, terminal.width) for explanation in document.nodes)
     finish(document, lambda: with_coverage(paragraphs(parts), document), terminal, as_json)

@@ -1,13 +1,12 @@
 import os
-from dataclasses import replace
 
 import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.gather import Settings
 from ascir_dump.documents.memory.build import memory_document
+from ascir_dump.documents.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.memory import folder_lines, memory_lines
 from ascir_dump.views.terminal.tables import paragraphs
@@ -25,6 +24,7 @@ Examples:
 @click.option(
     "--fit", metavar="NAME", multiple=True, callback=options.once, help="Find the largest value of this size that fits."
 )
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -41,15 +41,15 @@ def command(
 ) -> None:
     """Show what each queue and buffer costs, and whether it all fits.
 
-    On a folder, one row for each final candidate. The exit status is 1 if a graph does not fit, and the tiling code
-    has no other to pick.
+    On a folder, one row for each final candidate; with --log, those that ran. The exit status is 1 if a graph does not
+    fit, and the tiling code has no other to pick.
     """
     found = find([path], kernels)
-    document = memory_document(found, replace(settings, graph=graph_name), workers(found), fit)
+    document = memory_document(found, settings.among(found, graph_name), workers(found), fit)
 
     def lines() -> list[str]:
-        if os.path.isdir(path):
+        if os.path.isdir(path) and not settings.log:
             return with_coverage(folder_lines(document.graphs, terminal.limit), document)
-        return paragraphs(memory_lines(graph, terminal.width) for graph in document.graphs)
+        return with_coverage(paragraphs(memory_lines(graph, terminal.width) for graph in document.graphs), document)
 
     finish(document, lines, terminal, as_json, failed=any(graph.fails for graph in document.graphs))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import click
 
 from ascir_dump.cli import options
@@ -7,8 +5,9 @@ from ascir_dump.cli.files import write_file
 from ascir_dump.cli.folders import end, find
 from ascir_dump.cli.terminal import message
 from ascir_dump.compiles.parallel import Workers
-from ascir_dump.documents.gather import FolderDocument, Settings, gather
+from ascir_dump.documents.gather import FolderDocument, gather
 from ascir_dump.documents.report import Survey
+from ascir_dump.documents.settings import Settings
 from ascir_dump.views.html import report_html
 from ascir_dump.words import count, listing
 
@@ -22,6 +21,7 @@ Examples:
 @click.command("report", epilog=_EXAMPLES)
 @click.argument("path")
 @click.option("-o", "--output", metavar="OUT.html", required=True, help="The file to write; - for standard output.")
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -30,7 +30,7 @@ def command(path: str, output: str, settings: Settings, graph_name: str | None, 
     found = find([path], kernels)
     read = gather(found, lambda compile: compile, Workers()).checked(settings.bindings)
     if read.parts:
-        surveys = (Survey(compile, replace(settings, graph=graph_name)) for compile in read.parts)
+        surveys = (Survey(compile, settings.among(found, graph_name)) for compile in read.parts)
         page = report_html(listing((compile.name for compile in read.parts), 3), surveys, read.unreadable)
         write_file(output, page, found.inputs)
         if output != "-":

@@ -4,9 +4,9 @@ from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
 from ascir_dump.cli.folders import find
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.selection import one_of_each_subkernel, pick
-from ascir_dump.documents.gather import Settings
-from ascir_dump.documents.run.build import Request, Runner
+from ascir_dump.compiles.selection import pick
+from ascir_dump.documents.run.build import Request, runner_for
+from ascir_dump.documents.settings import Settings
 from ascir_dump.interpreter.arrays import holds, npz_bytes, read_arrays
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
@@ -30,6 +30,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 @click.option("--tiled", is_flag=True, help="Core by core and tile by tile, as the kernel does.")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Give this node's tensor too.")
 @options.seed
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -55,15 +56,15 @@ def command(
 ) -> None:
     """Compute a graph's outputs, from your arrays or from seeded ones.
 
-    An .npz holds arrays in0, in1, … and out0, …. Of a kernel's folder, the first stage is run. The exit status is 1 if
-    an output differs from --expect.
+    An .npz holds arrays in0, in1, … and out0, …. Of a kernel's folder, the first stage is run; with --log, the
+    candidates that ran. The exit status is 1 if an output differs from --expect.
     """
     if output == "-":
         raise click.UsageError("-o takes the name of a file: an .npz is not text")
-    picked = pick(find([path], kernels), graph_name, stage, default="first", scope="all")
-    runner = Runner(picked.compile, one_of_each_subkernel(picked))
+    found = find([path], kernels)
+    picked = pick(found, graph_name, stage, default="first", scope="all")
+    runner = runner_for(picked, settings.among(found, graph_name))
     request = Request(
-        sizes=settings.bindings,
         inputs=read_arrays(inputs or [file for file in expected if holds(file, "in")], "in", runner.only("in")),
         expected=read_arrays(expected, "out", runner.only("out")),
         nodes=nodes,

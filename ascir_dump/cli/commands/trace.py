@@ -4,7 +4,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.selection import pick
-from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.trace import trace_document
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.tables import paragraphs
@@ -25,6 +25,7 @@ Examples:
 @click.option(
     "--max-trip-count", type=click.IntRange(0), default=64, metavar="N", help="The longest loop to unroll. Default: 64."
 )
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -47,6 +48,7 @@ def command(
 
     Of a kernel's folder it takes the final candidates, or what --stage names.
     """
-    picked = pick(find([path], kernels), graph_name, stage, default="final")
-    document = trace_document(picked, settings, core, max_trip_count if unroll else None)
+    found = find([path], kernels)
+    picked = pick(found, graph_name, stage, default="final", scope=settings.scope)
+    document = trace_document(picked, settings.among(found, graph_name), core, max_trip_count if unroll else None)
     finish(document, lambda: with_coverage(paragraphs(map(trace_lines, document.graphs)), document), terminal, as_json)

@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.selection import one_graph
-from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.verify.build import verify_document
 from ascir_dump.views.terminal.verify import verify_lines
 
@@ -22,6 +20,7 @@ Examples:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--against", metavar="FILE", help="Compare with this graph, and not with each kernel's first dump.")
 @options.seed
+@options.log
 @options.settings
 @options.graph
 @options.kernel
@@ -44,7 +43,7 @@ def command(
     """
     found = find(paths, kernels)
     reference = None if against is None else one_graph(against)
-    document = verify_document(found, replace(settings, graph=graph_name), workers(found), seed, reference)
+    document = verify_document(found, settings.among(found, graph_name), workers(found), seed, reference)
     wrong = any(kernel.faults for kernel in document.kernels)
     finish(document, lambda: verify_lines(document) if document.kernels else [], terminal, as_json, wrong)
     if not any(kernel.verified for kernel in document.kernels):

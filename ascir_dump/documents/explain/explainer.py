@@ -25,7 +25,7 @@ from ascir_dump.documents.explain.schema import (
     Stored,
     Value,
 )
-from ascir_dump.documents.gather import Settings
+from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.trace import Tracer
 from ascir_dump.documents.values import counted
 from ascir_dump.errors import InputError
@@ -39,12 +39,22 @@ from ascir_dump.model.stages import Stage
 
 def explain_document(picked: Picked, query: str, settings: Settings, last_only: bool = False) -> ExplainDocument:
     """The node in each graph that has it, or in its bodies. With `last_only`, not where a later stage has it too."""
-    compile, bindings = picked.compile, settings.bindings
-    refuse_unknown(bindings, compile.symbols)
+    compile, nodes = picked.compile, []
+    refuse_unknown(settings.bindings, compile.symbols)
+    for launch, dumps in settings.chosen(picked):
+        if dumps is not picked.dumps:  # the winners, whose node may have been rewritten since an earlier stage
+            dumps = [d for d in compile.dumps if any(d is winner or d in winner.ancestors for winner in dumps)]
+        for dump, index in _places(dumps, query, last_only).items():
+            explainer = Explainer(dump.facts, compile.name, launch.sizes(dump), launch.chips(compile, dump))
+            nodes.append(explainer.explain(index))
+    return ExplainDocument(nodes=nodes, unreadable=picked.unreadable, skipped=picked.skipped)
+
+
+def _places(dumps: list[CompileDump], query: str, last_only: bool) -> dict[CompileDump, int]:
     found: dict[CompileDump, int] = {}
     misses = []
-    bodies = {body for dump in picked.dumps for body in dump.bodies}
-    for dump in (dump for dump in picked.dumps if dump not in bodies):
+    bodies = {body for dump in dumps for body in dump.bodies}
+    for dump in (dump for dump in dumps if dump not in bodies):
         for place in sorted((dump, *dump.bodies), key=lambda place: query not in place.facts.flow.named):
             try:
                 found[place] = find_node(place.facts, query)
@@ -53,15 +63,10 @@ def explain_document(picked: Picked, query: str, settings: Settings, last_only: 
                 misses.append(miss.message)
     if not found:
         if last_only:
-            find_name(query, (node.name for dump in picked.dumps for node in dump.facts.nodes))
-        raise InputError(misses[0], file=picked.dumps[0].file)
+            find_name(query, (node.name for dump in dumps for node in dump.facts.nodes))
+        raise InputError(misses[0], file=dumps[0].file)
     outdated = {ancestor for dump in found for ancestor in dump.ancestors} if last_only else set()
-    nodes = [
-        Explainer(dump.facts, compile.name, bindings, settings.chips(compile, dump)).explain(index)
-        for dump, index in found.items()
-        if dump not in outdated
-    ]
-    return ExplainDocument(nodes=nodes, unreadable=picked.unreadable, skipped=picked.skipped)
+    return {dump: index for dump, index in found.items() if dump not in outdated}
 
 
 class Explainer:

@@ -10,11 +10,11 @@ from ascir_dump.analysis.memory.fit import fit
 from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import Cost, Extra, decisive, tenant_claim
-from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.schedules import candidate_ids, passed_over
-from ascir_dump.documents.gather import Settings, gather
+from ascir_dump.documents.gather import gather
 from ascir_dump.documents.memory.schema import (
     Capacity,
     ContainerMemory,
@@ -25,6 +25,7 @@ from ascir_dump.documents.memory.schema import (
     Sized,
     TenantMemory,
 )
+from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.values import described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
@@ -37,8 +38,11 @@ from ascir_dump.words import did_you_mean, quote
 
 def memory_document(found: Found, settings: Settings, workers: Workers, fit_name: str | None = None) -> MemoryDocument:
     """Of a compile, its final candidates; with none, the last graph that it got to."""
-    gathered = gather(found, partial(_kernel_memory, settings=settings, fit_name=fit_name), workers, "finals")
+    work = partial(_kernel_memory, settings=settings, fit_name=fit_name)
+    gathered = gather(found, work, workers, "all" if settings.log else "finals")
     graphs = [graph for part in gathered.parts for graph in part]
+    if gathered.parts and not graphs:
+        raise settings.no_launch()
     if graphs and settings.graph not in (None, *(names := [graph.graph for graph in graphs])):
         hint = did_you_mean(str(settings.graph), names)
         raise InputError(f"no graph is named {quote(str(settings.graph))}; {hint}", file=found.paths[0])
@@ -53,20 +57,36 @@ def memory_document(found: Found, settings: Settings, workers: Workers, fit_name
 
 
 def _kernel_memory(compile: Compile, settings: Settings, fit_name: str | None) -> list[GraphMemory]:
-    if compile.files.whole and compile.finals:
-        return candidates(compile, settings, fit_name)
-    dumps = compile.given[-1:] if compile.files.whole else compile.given
-    return [graph_memory(d.facts, compile.name, settings.bindings, settings.chips(compile, d), fit_name) for d in dumps]
+    graphs = []
+    for launch in settings.launches(compile):
+        if compile.files.whole and compile.finals:
+            own = candidates(compile, launch if fit_name else launch.with_tiles(compile), fit_name)
+            graphs += [graph for graph in own if graph.chosen and not settings.graph] or own
+        else:
+            dumps = compile.given[-1:] if compile.files.whole else compile.given
+            graphs += [dump_memory(compile, dump, launch, fit_name) for dump in dumps]
+    return graphs
+
+
+def dump_memory(compile: Compile, dump: CompileDump, settings: Settings, fit_name: str | None = None) -> GraphMemory:
+    graph = graph_memory(dump.facts, compile.name, settings.sizes(dump), settings.chips(compile, dump), fit_name)
+    if not (plan := settings.plan) or dump not in plan.sizings:
+        return graph
+    source, chosen = plan.sizings[dump].source, dump in plan.winners if plan.logged else None
+    notes = graph.notes + plan.notes if source in ("predicted", "largest") else graph.notes
+    return graph.model_copy(
+        update={"sizes_from": None if source == "set" else source, "chosen": chosen, "notes": notes}
+    )
 
 
 def candidates(compile: Compile, settings: Settings, fit_name: str | None = None) -> list[GraphMemory]:
     """By schedule result, group and candidate."""
     chips = settings.chips(compile)
-    shape = {name: value for name, value in settings.bindings.items() if name != fit_name}
+    shape = {name: value for name, value in settings.shape.items() if name != fit_name}
     spare = passed_over(compile, shape, chips)
     graphs = []
     for dump, place in candidate_ids(compile).items():
-        graph = graph_memory(dump.facts, compile.name, settings.bindings, settings.chips(compile, dump), fit_name)
+        graph = dump_memory(compile, dump, settings, fit_name)
         in_compile = {"passed_over": dump in spare, "title": without_candidate_id(compile.suffix(dump))}
         graphs.append(graph.model_copy(update=in_compile | place._asdict()) if compile.is_tree else graph)
     return graphs

@@ -6,6 +6,7 @@ from ascir_dump.analysis.memory.fit import Fit
 from ascir_dump.documents.gather import FolderDocument
 from ascir_dump.documents.values import KernelArgument
 from ascir_dump.model.fields import Record
+from ascir_dump.tiling.sources import Source
 
 
 class Sized(Record):
@@ -62,6 +63,8 @@ class GraphMemory(Record):
     allocated: bool
     nodes: int
     set: dict[str, int]
+    sizes_from: Source | None = Field(None, description="Where its tile sizes come from, if not all from --set.")
+    chosen: bool | None = Field(None, description="Whether it ran, by the log.")
     unbound: list[str]
     queues: list[QueueMemory]
     buffers: list[ContainerMemory]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ascir_dump.analysis import arguments
 from ascir_dump.analysis.arguments import Argument
 from ascir_dump.analysis.bindings import set_hint
+from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.interpreter.arrays import UserArray
@@ -14,8 +15,7 @@ from ascir_dump.interpreter.fitting import fitted_sizes
 from ascir_dump.interpreter.launch import Launch
 from ascir_dump.interpreter.memory import Buffer, Port, Strided
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.programs import KEPT_ELEMENTS, PARTIAL_RESULTS
-from ascir_dump.interpreter.sizes import shape_symbols
+from ascir_dump.model.names import PHASE_2_SIZES
 from ascir_dump.words import count, listing, shape
 
 
@@ -91,7 +91,7 @@ def given_inputs(
     for port, array in arrays.items():
         signature.checked(port, array, sizes)
     symbols = (name for program in members for name in shape_symbols(program.facts) if _matters(program, name))
-    if unset := [name for name in dict.fromkeys(symbols) if name not in {*sizes, PARTIAL_RESULTS, KEPT_ELEMENTS}]:
+    if unset := [name for name in dict.fromkeys(symbols) if name not in {*sizes, *PHASE_2_SIZES}]:
         problem = f"the shapes of the arrays do not settle every size: add {set_hint(unset)}"
         raise InputError(problem, file=members[0].facts.dump.file)
     return {port: Buffer(arrays[port].as_dtype(signature.dtype(port))) for port in needed}

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ascir_dump.analysis.bindings import refuse_unknown
-from ascir_dump.analysis.feasibility import tile_symbols
+from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
+from ascir_dump.analysis.lookup import find_name
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group, whole_kernel
-from ascir_dump.compiles.selection import node_named
+from ascir_dump.compiles.selection import Picked, one_of_each_subkernel
 from ascir_dump.documents.run.buffers import Signature, given_inputs, seeded_inputs
 from ascir_dump.documents.run.schema import Comparison, NotFinite, RunDocument
 from ascir_dump.documents.run.summaries import Comparer, Result, result_of, summary
+from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
-from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import EXACT, Array, portable
 from ascir_dump.interpreter.arrays import UserArray
 from ascir_dump.interpreter.errors import CannotRunError
@@ -24,16 +25,12 @@ from ascir_dump.interpreter.launch import Launch, in_order
 from ascir_dump.interpreter.memory import Buffer, Port
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.programs import Programs
-from ascir_dump.interpreter.sizes import shape_symbols
 from ascir_dump.interpreter.tiled import why_not_tiled
-from ascir_dump.words import listing
+from ascir_dump.words import bindings_text, listing
 
 
 @dataclass(frozen=True)
 class Request:
-    sizes: Bindings = field(default_factory=dict)
-    tiles: Mapping[CompileDump, Bindings] = field(default_factory=dict)
-    """Sizes that hold for one dump only."""
     inputs: Mapping[int, UserArray] = field(default_factory=dict)
     expected: Mapping[int, UserArray] = field(default_factory=dict)
     nodes: Sequence[str] = ()
@@ -51,10 +48,25 @@ class RunResult(NamedTuple):
     document: RunDocument
 
 
+def runner_for(picked: Picked, settings: Settings) -> "Runner":
+    (launch, dumps), *others = settings.chosen(picked)
+    if others and settings.log:
+        shapes = listing((f"({bindings_text(own.shape)})" for own in (launch, *(other for other, _ in others))), 4)
+        raise InputError(
+            f"has {len(others) + 1} launches of the kernel, at {shapes}: pick one with --set", file=settings.log.file
+        )
+    if dumps is picked.dumps:
+        dumps = one_of_each_subkernel(picked)
+    ran = launch.plan.winners if launch.plan else []
+    own = [winner for winner in ran if winner in dumps[0].finals]
+    partners = [winner for winner in ran if winner not in (*own, *dumps)] if own and is_group(dumps[0]) else []
+    return Runner(picked.compile, [*dumps, *partners], launch)
+
+
 class Runner:
-    def __init__(self, compile: Compile, dumps: Sequence[CompileDump]) -> None:
+    def __init__(self, compile: Compile, dumps: Sequence[CompileDump], settings: Settings) -> None:
         """`dumps` are of different groups or sub-kernels. The rest of the kernel is found."""
-        self.compile, self.dump = compile, dumps[0]
+        self.compile, self.dump, self.settings = compile, dumps[0], settings
         if self.dump.is_body:
             caller = f": run {self.dump.parent.file}" if self.dump.parent else ""
             raise InputError(
@@ -74,19 +86,21 @@ class Runner:
 
     def run(self, request: Request) -> RunResult:
         signature = self.signature
-        refuse_unknown(request.sizes, (n for p in (*signature.programs, *self.members) for n in p.facts.symbols))
+        refuse_unknown(
+            self.settings.bindings, (n for p in (*signature.programs, *self.members) for n in p.facts.symbols)
+        )
         if request.tiled and (reason := why_not_tiled(self.program)):
             raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
         wanted = [self._node(name, request.tiled) for name in request.nodes]
         given, expected = signature.known("in", request.inputs), signature.known("out", request.expected)
         sizes, inputs = self._inputs(request, given, expected)
-        launch = self._launch(self.members, Launch(inputs, sizes, request.tiled, wanted), request)
+        launch = self._launch(self.members, Launch(inputs, sizes, request.tiled, wanted))
         shapes = {port: signature.output_shape(port, launch) for port in sorted(launch.writes, key=str)}
         shapes |= {port: self._expected_shape(port, expected[port], launch) for port in shapes if port in expected}
         results = {port: result_of(launch, port, shape) for port, shape in shapes.items() if self._is_result(port)}
         outputs = {str(port.key if port.kind == "workspace" else port): result for port, result in results.items()}
         nodes = {name: Result(*kept) for name, kept in launch.tensors.items()} | self._buffers(wanted, launch)
-        tiles_known = request.tiled or self._has_all_tiles(request)
+        tiles_known = request.tiled or self._has_all_tiles
         comparer = Comparer(launch, signature.programs, request.rtol, request.atol, tiles_known)
         document = RunDocument(
             kernel=self.compile.name,
@@ -111,17 +125,17 @@ class Runner:
         self, request: Request, given: dict[Port, UserArray], expected: dict[Port, UserArray]
     ) -> tuple[dict[str, int], dict[Port, Buffer]]:
         try:
-            sizes = self.signature.sizes(given | expected, request.sizes)
+            sizes = self.signature.sizes(given | expected, self.settings.shape)
             if request.inputs:
                 return sizes, given_inputs(self.signature, self.members, given, sizes)
             return seeded_inputs(self.signature, sizes, request.seed)
         except CannotRunError as error:
             raise _refusal(self.signature.programs[0], error) from None
 
-    def _launch(self, members: list[Program], launch: Launch, request: Request) -> Launch:
+    def _launch(self, members: list[Program], launch: Launch) -> Launch:
         for program in members:
             try:
-                launch.run(program, request.tiles.get(self.dumps[program], {}) if program in self.dumps else {})
+                launch.run(program, self.settings.sizes(self.dumps[program]) if program in self.dumps else {})
             except CannotRunError as error:
                 raise _refusal(program, error) from None
         return launch
@@ -129,7 +143,7 @@ class Runner:
     def _node(self, name: str, tiled: bool) -> str:
         outer = [node.name for program in self.members for node in program.facts.nodes]
         inner = [node.name for program in self.members for body in program.facts.bodies.values() for node in body.nodes]
-        found = node_named(name, outer + inner, self.dump.file)
+        found = find_name(name, outer + inner)
         if tiled and found not in outer:
             problem = f"`{found}` is in the body of a VectorFunc, and has no tensor in the UB: leave out --tiled"
             raise InputError(problem, file=self.dump.file)
@@ -188,8 +202,8 @@ class Runner:
         if set(firsts) == set(self.members) and not request.tiled:
             return []
         with suppress(InputError):
-            own = self._launch(self.members, Launch(launch.inputs, launch.sizes, request.tiled, (), EXACT), request)
-            first = self._launch(firsts, Launch(launch.inputs, launch.sizes, False, (), EXACT), request)
+            own = self._launch(self.members, Launch(launch.inputs, launch.sizes, request.tiled, (), EXACT))
+            first = self._launch(firsts, Launch(launch.inputs, launch.sizes, False, (), EXACT))
             comparer = Comparer(own, [], None, None, request.tiled)
             for port in (port for port in shapes if port.kind == "out" and port in first.writes):
                 shape = max(shapes[port], self.signature.output_shape(port, first), key=math.prod)
@@ -197,8 +211,9 @@ class Runner:
                 comparisons.append(comparer.compare(port, found, right, firsts[0].facts.dump.file, cover=True))
         return comparisons
 
-    def _has_all_tiles(self, request: Request) -> bool:
-        return all(name in request.sizes or self.dump in request.tiles for name in tile_symbols(self.dump.facts))
+    @property
+    def _has_all_tiles(self) -> bool:
+        return all(name in self.settings.sizes(self.dump) for name in tile_symbols(self.dump.facts))
 
     def _sizes_used(self, launch: Launch, request: Request) -> dict[str, int]:
         """Tile sizes change nothing at the logical level, but for the partial results of a multi-core reduce."""

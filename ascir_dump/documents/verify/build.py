@@ -1,6 +1,7 @@
 """Fill in the `verify` document: judge each dump, and trace each wrong one back to the first."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 
 from ascir_dump.analysis.facts import Facts
@@ -9,7 +10,8 @@ from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.partners import is_group
 from ascir_dump.compiles.schedules import group_of, schedule_results
-from ascir_dump.documents.gather import Settings, gather
+from ascir_dump.documents.gather import gather
+from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.values import cell_value
 from ascir_dump.documents.verify.faults import described_fault
 from ascir_dump.documents.verify.schema import KernelVerdict, NumericFault, PrecisionLoss, Unverified, VerifyDocument
@@ -39,8 +41,22 @@ def verify_document(
 
 
 def verify_compile(compile: Compile, settings: Settings, seed: int = 0, against: Facts | None = None) -> KernelVerdict:
-    dumps = [dump for dump in compile.given if settings.graph in (None, dump.name)]
-    return _kernel_verdict(compile, _verify(compile, dumps, settings.bindings, {}, seed, against))
+    """With a log, only the candidates that ran are judged, at the sizes that they ran with."""
+    given = [dump for dump in compile.given if settings.graph in (None, dump.name)]
+    if settings.log is None:
+        return _kernel_verdict(compile, _verify(compile, given, settings.bindings, {}, seed, against), [])
+    trees, doubts = [], []
+    for plan in settings.plans(compile):
+        launch = replace(settings, plan=plan)
+        dumps = plan.winners if compile.files.whole and settings.graph is None else given
+        if plan.outcome == "chosen":
+            tiles = {dump: launch.sizes(dump) for dump in (*plan.winners, *dumps)}
+            trees += _verify(compile, dumps, launch.shape, tiles, seed, against)
+        else:
+            what = "is cut off" if plan.outcome == "cut off" else "failed, so nothing ran"
+            doubts.append(f"the tiling at line {plan.logged and plan.logged.line} {what}")
+    reasons = doubts if trees or doubts else ["it has no launch in the log"]
+    return _kernel_verdict(compile, trees, [Unverified(file=settings.log.file, reason=reason) for reason in reasons])
 
 
 def _verify(
@@ -61,9 +77,10 @@ def _verify(
     return trees
 
 
-def _kernel_verdict(compile: Compile, trees: list["_Tree"]) -> KernelVerdict:
-    faults = [fault for tree in trees for fault in tree.faults]
-    unverified = [entry for tree in trees for entry in tree.unverified]
+def _kernel_verdict(compile: Compile, trees: list["_Tree"], doubts: list[Unverified]) -> KernelVerdict:
+    """Several launches may show one fault."""
+    faults = list({(fault.file, *fault.nodes[:1]): fault for tree in trees for fault in tree.faults}.values())
+    unverified = [*{(entry.file, entry.reason): entry for tree in trees for entry in tree.unverified}.values(), *doubts]
     unverified += [Unverified(file=file.file, reason=f"it {file.message}") for file in compile.unreadable]
     return KernelVerdict(
         kernel=compile.name,
@@ -71,6 +88,7 @@ def _kernel_verdict(compile: Compile, trees: list["_Tree"]) -> KernelVerdict:
         verified=sum(tree.verified for tree in trees),
         dumps=sum(len(tree.dumps) for tree in trees) + len(compile.unreadable),
         set={name: value for tree in trees for name, value in tree.shape.items()},
+        launches=[tree.shape for tree in trees if tree.logged and tree.root is trees[0].root],
         sampled=any(tree.sampled for tree in trees),
         faults=faults,
         unverified=unverified,
@@ -94,10 +112,10 @@ class _Tree:
         self.notes: list[str] = []
         self.shape: dict[str, int] = {}
         self.verified = 0
-        self.sampled = False
+        self.sampled = self.logged = False
 
     def verify(self, shape: Bindings, tiles: Mapping[CompileDump, Bindings], seed: int) -> None:
-        first_file = self.first.facts.dump.file
+        first_file, self.logged = self.first.facts.dump.file, bool(tiles)
         try:
             if self.root.is_body:
                 raise CannotRunError("it is the body of a VectorFunc, and runs only through its caller")
@@ -189,7 +207,9 @@ class _Tree:
         if not (self.compile.is_tree and self.compile.files.whole) or self.compile.unreadable or is_group(self.root):
             return
         for result in schedule_results(self.compile):
-            members = [group.candidates[0] for group in result.groups]
+            members = [
+                next((d for d in group.candidates if d in verdicts), group.candidates[0]) for group in result.groups
+            ]
             if not all(member in verdicts and self.judge.verdict(member).agrees for member in members):
                 continue
             if (evidence := missing_from_result(self.judge, members)) is None:

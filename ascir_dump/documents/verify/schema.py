@@ -63,6 +63,7 @@ class KernelVerdict(Record):
     verified: int = Field(description="The dumps that were run and judged. A body counts with its caller.")
     dumps: int
     set: dict[str, int] = Field(description="The shape that it was run at.")
+    launches: list[dict[str, int]] = Field(description="With a log, the shape of each launch that was judged.")
     sampled: bool = Field(description="Whether only some of the cells were computed.")
     faults: list[NumericFault]
     unverified: list[Unverified]

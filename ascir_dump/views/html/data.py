@@ -23,8 +23,8 @@ from ascir_dump.views.html.placement import place
 from ascir_dump.views.terminal import check as findings
 from ascir_dump.views.terminal import memory
 from ascir_dump.views.terminal.explain import detail_lines
-from ascir_dump.views.terminal.tables import bindings_text, number
-from ascir_dump.words import printable
+from ascir_dump.views.terminal.tables import number
+from ascir_dump.words import bindings_text, printable
 
 Json = dict[str, Any]
 

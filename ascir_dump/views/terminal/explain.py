@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.documents.explain.schema import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
-from ascir_dump.views.terminal.tables import bindings_text, cells, names_kernel, number, table
+from ascir_dump.views.terminal.tables import cells, names_kernel, number, table
 from ascir_dump.views.terminal.trace import estimated
-from ascir_dump.words import clip, listing
+from ascir_dump.words import bindings_text, clip, listing
 
 Row = tuple[str, str]
 

@@ -8,8 +8,8 @@ from ascir_dump.analysis.memory.fit import Fit
 from ascir_dump.documents.memory.schema import Capacity, ContainerMemory, GraphMemory, QueueMemory
 from ascir_dump.model.chips import TILING_MARGIN
 from ascir_dump.views.terminal.lifetimes import lifetime_chart
-from ascir_dump.views.terminal.tables import bindings_text, cells, graph_heading, number, paragraphs, table
-from ascir_dump.words import clip, count, listing
+from ascir_dump.views.terminal.tables import cells, graph_heading, number, paragraphs, table
+from ascir_dump.words import bindings_text, clip, count, listing
 
 SMALLEST = "* at the smallest tile: every size that is not set is 1."
 _BAR = 24
@@ -22,7 +22,7 @@ def memory_lines(memory: GraphMemory, width: int) -> list[str]:
     if not memory.allocated:
         return paragraphs([lines + notes, global_memory(memory)])
     if memory.set:
-        lines.append(f"at {bindings_text(memory.set)}")
+        lines.append(f"at {bindings_text(memory.set)}{' (from the log)' if memory.sizes_from == 'log' else ''}")
     if memory.fit:
         lines += ["", fit_text(memory.fit)]
     lines += ["", *_terms(memory), ""]
@@ -145,7 +145,7 @@ def candidate_table(graphs: Sequence[GraphMemory], limit: int | None) -> list[st
 def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
     """One kernel's candidates, under a row of headings. Nothing is added up: most of them are alternatives."""
     fitted = next((graph.fit.name for graph in graphs if graph.fit), "")
-    rows = [["result", "group", "candidate", "UB bytes ", "", fitted and f"largest {fitted}"]]
+    rows = [["result", "group", "candidate", "UB bytes ", "", "tiles", fitted and f"largest {fitted}"]]
     before: tuple[int | None, int | None] = (-1, -1)
     for graph in graphs:
         place = graph.result, graph.group
@@ -157,6 +157,7 @@ def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
                 clip(name, 48) if graph.candidate is None else f"C{graph.candidate} {clip(name, 48)}",
                 number(graph.smallest_total_bytes) + ("*" if graph.total_formula else " "),
                 verdict(graph),
+                graph.sizes_from or "",
                 _fitted(graph.fit) if graph.fit else "",
             ]
         )
@@ -183,6 +184,8 @@ def folder_lines(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
         lines += [*(f"  note: {note}" for note in dict.fromkeys(note for graph in own for note in graph.notes)), ""]
     if any(graph.allocated for graph in graphs):
         lines.append(CANDIDATE_KEY)
+    if any(graph.sizes_from for graph in graphs):
+        lines.append("The tiles are the predicted ones, or else the largest that fit. `tiling` shows them.")
     if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
         lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
     return lines

@@ -5,8 +5,8 @@ from os.path import basename
 
 from ascir_dump.documents.run.schema import ArraySummary, Comparison, RunDocument
 from ascir_dump.views.terminal.cells import cell_text, value_text
-from ascir_dump.views.terminal.tables import bindings_text, dump_title, graph_heading, paragraphs
-from ascir_dump.words import count, listing
+from ascir_dump.views.terminal.tables import dump_title, graph_heading, paragraphs
+from ascir_dump.words import bindings_text, count, listing
 
 
 def run_lines(document: RunDocument, saved: str | None = None) -> list[str]:

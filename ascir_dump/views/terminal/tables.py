@@ -61,10 +61,6 @@ def number(value: int | None, formula: str | None = None) -> str:
     return f"{value:,}" if value is not None else formula or "?"
 
 
-def bindings_text(values: dict[str, int]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
-
-
 def paragraphs(parts: Iterable[Sequence[str]]) -> list[str]:
     """The parts, with an empty line between them."""
     return [line for part in parts if part for line in ("", *part)][1:]

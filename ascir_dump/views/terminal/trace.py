@@ -3,8 +3,8 @@
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.loops.unroll import Step
 from ascir_dump.documents.trace import GraphTrace, LoopTrace, NodeTrace, Split
-from ascir_dump.views.terminal.tables import bindings_text, graph_heading, number, paragraphs, table
-from ascir_dump.words import clip, count
+from ascir_dump.views.terminal.tables import graph_heading, number, paragraphs, table
+from ascir_dump.words import bindings_text, clip, count
 
 
 def trace_lines(trace: GraphTrace) -> list[str]:

@@ -15,8 +15,8 @@ from ascir_dump.documents.verify.schema import (
 from ascir_dump.model.names import dump_name, short_name
 from ascir_dump.views.terminal.cells import cell_text, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.tables import bindings_text, dump_title, paragraphs
-from ascir_dump.words import count, listing
+from ascir_dump.views.terminal.tables import dump_title, paragraphs
+from ascir_dump.words import bindings_text, count, listing
 
 _MOST_REASONS = 3
 _MOST_NAMED = 20
@@ -42,6 +42,9 @@ _SAMPLED = "its tensors are large, so only a sample of their cells was computed"
 
 def _agreement(kernel: KernelVerdict) -> str:
     at = f", at {bindings_text(kernel.set)}" if kernel.set else ""
+    if kernel.launches:
+        shapes = f" at {listing((f'({bindings_text(shape)})' for shape in kernel.launches), 3)}" if kernel.set else ""
+        return f"agrees: {kernel.kernel}: what ran{shapes} computes the same as the first stage"
     return f"agrees: {kernel.kernel}: {count(kernel.verified, 'dump')}{at}"
 
 

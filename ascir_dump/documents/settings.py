@@ -1,0 +1,101 @@
+"""What the user has said of sizes and of the chip: with options, or with a log that has them for each launch."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from ascir_dump.compiles.compile import Compile, CompileDump, Scope
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.selection import Picked
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.model.chips import Chip, Target
+from ascir_dump.words import bindings_text, listing
+
+if TYPE_CHECKING:
+    from ascir_dump.tiling.logfile import TilingLog
+    from ascir_dump.tiling.plan import Plan
+
+
+@dataclass(frozen=True)
+class Settings:
+    bindings: Bindings = field(default_factory=dict)
+    target: Target = field(default_factory=Target)
+    graph: str | None = None
+    ignored: frozenset[str] = frozenset()
+    log: "TilingLog | None" = None
+    kernels: tuple[str, ...] = ()
+    """The names of all that the command was given, so that none takes another's launches for its own."""
+    plan: "Plan | None" = None
+    """The launch that these are the settings of."""
+
+    @classmethod
+    def given(cls, bindings: Bindings, target: Target, log: str | None) -> "Settings":
+        if log is None:
+            return cls(bindings, target.checked())
+        from ascir_dump.tiling.logfile import read_log
+
+        return cls(bindings, target.checked(), log=read_log(log, bindings))
+
+    def among(self, found: Found, graph: str | None) -> "Settings":
+        return replace(self, graph=graph, kernels=(*(kernel.name or "" for kernel in found.kernels), *found.dropped))
+
+    @property
+    def scope(self) -> Scope:
+        """A log knows a candidate by its position among all the final dumps."""
+        return "all" if self.log else "given"
+
+    def chips(self, compile: Compile, dump: CompileDump | None = None) -> list[Chip]:
+        if self.plan and self.plan.logged:
+            return [self.plan.chip]
+        return self.target.chips(compile.arch_of(dump) if dump else compile.arch)
+
+    @property
+    def shape(self) -> Bindings:
+        return {**self.plan.shape, **self.bindings} if self.plan else self.bindings
+
+    def sizes(self, dump: CompileDump) -> Bindings:
+        """An earlier stage has the sizes of the final graph that comes from it, and a body those of its caller."""
+        if self.plan is None:
+            return self.bindings
+        own = dump.parent if dump.is_body and dump.parent else dump
+        finals = [final for final in (*self.plan.winners, *own.finals) if final in own.finals]
+        tiles = next((sizing.sizes for final in finals if (sizing := self.plan.sizings[final]).source), {})
+        return {**tiles, **self.shape}
+
+    def plans(self, compile: Compile) -> "list[Plan]":
+        from ascir_dump.tiling.matching import logged_plans
+
+        return logged_plans(compile, self.log, self.kernels, self.bindings, self.target) if self.log else []
+
+    def launches(self, compile: Compile) -> list["Settings"]:
+        """The settings of each distinct launch in the log that is not cut off. With no log, these."""
+        if self.log is None:
+            return [self]
+        plans = self.plans(compile)
+        if plans and all(plan.outcome == "cut off" for plan in plans):
+            line = plans[0].logged.line if plans[0].logged else None
+            raise InputError(f"the launch of {compile.name} is cut off before its choice", line, self.log.file)
+        return [replace(self, plan=plan) for plan in plans if plan.outcome != "cut off"]
+
+    def with_tiles(self, compile: Compile) -> "Settings":
+        """With predicted or largest tiles for each candidate, if the shape is known and no log gives them."""
+        from ascir_dump.tiling.plan import open_sizes, planned
+
+        if self.plan or not compile.finals or open_sizes(compile, self.bindings):
+            return self
+        return replace(self, plan=planned(compile, self.bindings, self.target))
+
+    def no_launch(self) -> InputError:
+        assert self.log
+        at = f" at {bindings_text(self.bindings)}" if self.bindings else ""
+        has = f"; it has {listing(self.log.launches, 3)}" if self.log.launches else ""
+        return InputError(f"has no launch of the kernel{at}{has}", file=self.log.file)
+
+    def chosen(self, picked: Picked) -> list[tuple["Settings", list[CompileDump]]]:
+        """For each launch, the dumps to work on: those that the user named, or else the candidates that ran."""
+        if not (launches := self.launches(picked.compile)):
+            raise self.no_launch()
+        return [
+            (launch, launch.plan.winners if launch.plan and launch.plan.winners and not picked.named else picked.dumps)
+            for launch in launches
+        ]

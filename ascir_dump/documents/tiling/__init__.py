@@ -1,0 +1,1 @@
+"""The `tiling` document, and what fills it in."""

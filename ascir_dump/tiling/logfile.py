@@ -1,0 +1,170 @@
+"""Sift a log of any size for the lines of the tiling code, and sort them into launches."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
+from ascir_dump.tiling.messages import LoggedLaunch, understood
+
+_BLOCK = 1 << 16
+_MOST_MESSAGES = 20_000
+
+# A block with none of these words has no line of ours, and that is much faster to find out than to search it.
+_WORDS = (b"iling", b"The value of ", b"the best choice", b"Set hardware", b"FINAL_TILING")
+_LINE = re.compile(
+    rb"\[([^][\n]{1,400})\] ?(?:\[PROF\] ?)?("
+    rb"The (?:value of (?![bq][0-9]+_size)|objective value )|Among |Set (?:input|hardware) params"
+    rb"|(?:Start|End) GetTiling|tiling case ?R?[0-9]+ of |Failed to execute |multicore tiling failed|\[FINAL_TILING"
+    rb")([^\r\n]*)"
+)
+_THREAD = re.compile(rb"\] ?([0-9]+) ")
+_OPERATOR = re.compile(rb' operator="([^"]*)"')
+
+_NO_TILING_LINES = (
+    "has no line of the tiling code. Run the model with ASCEND_GLOBAL_LOG_LEVEL=1, and with "
+    "ASCEND_SLOG_PRINT_TO_STDOUT=1 to get the log on standard output. With CANN 8.5 and 9.0, clear the kernel cache "
+    "first: there the level counts when the kernel is compiled"
+)
+
+
+@dataclass
+class TilingLog:
+    file: str
+    launches: dict[str, list[LoggedLaunch]] = field(default_factory=dict)
+    """The distinct ones of each kernel, in the order in which they first came."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many launches of a kernel came after the limit of distinct ones."""
+
+
+def read_log(path: str, shape: Bindings) -> TilingLog:
+    """Only the launches whose sizes agree with `shape`."""
+    sorter = _Sorter(TilingLog(STDIN if path == "-" else path), shape)
+    if is_archive(path):
+        raise InputError(ARCHIVE, file=path)
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            for line, block in _blocks(stream, sorter.log.file):
+                sorter.sift(block, line)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", file=sorter.log.file) from None
+    if not sorter.finish():
+        raise InputError(_NO_TILING_LINES, file=sorter.log.file)
+    return sorter.log
+
+
+def _blocks(stream: BinaryIO, file: str) -> Iterator[tuple[int, bytes]]:
+    """Whole lines, with the number of the first. A last line that is cut off inside a number is dropped."""
+    line = 1
+    while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
+        if line == 1 and block.startswith((b"\xff\xfe", b"\xfe\xff")):
+            raise InputError("is UTF-16 text; save it as UTF-8", file=file)
+        if block[-1:].isdigit():
+            block = block[: block.rfind(b"\n") + 1]
+        if any(word in block for word in _WORDS):
+            yield line, block
+        line += block.count(b"\n")
+
+
+class _Open:
+    """The messages so far of one thread's launch of one kernel."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.messages: list[bytes] = []
+        self.marked = False
+        """Whether it began with `Start GetTiling`, and so will end with a line of its own."""
+        self.ended = False
+        self.choices = 0
+        self.recorded: set[tuple[bytes, ...]] = set()
+
+    def is_followed_by(self, head: bytes, rest: bytes) -> bool:
+        """Whether this message belongs to the next launch. A record may come after the end of its own."""
+        if head == b"[FINAL_TILING":
+            return _recorded_group(rest) in self.recorded
+        if self.ended or head == b"Start GetTiling" or len(self.messages) > _MOST_MESSAGES:
+            return True
+        if self.marked or head not in (b"Set input params", b"tiling case0 of "):
+            return False
+        decided = self.messages[-1].startswith(b"Among all") or (
+            self.choices == 1 and self.messages[-1].startswith(b"Among")
+        )
+        return decided and re.search(rb"(?i)graph0_?schedule_?result0_?g0", rest) is not None
+
+
+def _recorded_group(rest: bytes) -> tuple[bytes, ...]:
+    found = re.search(rb" graph=([0-9]+) result=[0-9]+ group=([0-9]+)", rest)
+    return found.groups() if found else ()
+
+
+class _Sorter:
+    def __init__(self, log: TilingLog, shape: Bindings) -> None:
+        self.log = log
+        self.shape = shape
+        self._open: dict[tuple[bytes, bytes], _Open] = {}
+        self._known: dict[tuple[bytes, int], LoggedLaunch] = {}
+        self._operators: dict[bytes, bytes] = {}
+        self._any = False
+
+    def sift(self, block: bytes, line: int) -> None:
+        counted = 0
+        for match in _LINE.finditer(block):
+            kernel, head, rest = match.groups()
+            at = match.start()
+            found = _THREAD.search(block, block.rfind(b"\n", 0, at) + 1, at)
+            thread = found[1] if found else b""
+            if head == b"[FINAL_TILING":
+                kernel = self._operator(thread, rest)
+            launch = self._open.get((thread, kernel))
+            if launch is None or launch.is_followed_by(head, rest):
+                self._close(thread, kernel)
+                line, counted = line + block.count(b"\n", counted, at), at
+                launch = self._open[thread, kernel] = _Open(line)
+                launch.marked = head == b"Start GetTiling"
+            launch.messages.append(head + rest)
+            if head == b"Among ":
+                launch.choices += 1
+            elif head == b"End GetTiling":
+                launch.ended = True
+            elif head == b"[FINAL_TILING" and (group := _recorded_group(rest)):
+                launch.recorded.add(group)
+
+    def _operator(self, thread: bytes, rest: bytes) -> bytes:
+        """Of the lines of a long record, only the first names it."""
+        if named := _OPERATOR.search(rest):
+            self._operators[thread] = named[1]
+        return self._operators.get(thread, b"")
+
+    def _close(self, thread: bytes, kernel: bytes) -> None:
+        if (launch := self._open.pop((thread, kernel), None)) is None:
+            return
+        key = kernel, hash(tuple(launch.messages))
+        if key in self._known:
+            self._known[key].count += 1
+            return
+        logged = understood(kernel.decode(errors="replace"), launch.line, launch.messages)
+        self._any |= bool(logged.solves or logged.winners)
+        if any(self.shape.get(name, value) != value for name, value in logged.shape.items()):
+            return
+        own = self.log.launches.setdefault(logged.kernel, [])
+        if same := next((other for other in own if other.outcome == logged.outcome), None):
+            same.count += 1
+        elif len(own) < limits.LAUNCHES:
+            own.append(logged)
+            self._known[key] = logged
+        else:
+            self.log.left_out[logged.kernel] = self.log.left_out.get(logged.kernel, 0) + 1
+
+    def finish(self) -> bool:
+        """Whether the log had any line of the tiling code."""
+        for thread, kernel in list(self._open):
+            self._close(thread, kernel)
+        for launches in self.log.launches.values():
+            launches.sort(key=lambda launch: launch.line)
+        return self._any or bool(self.log.launches)

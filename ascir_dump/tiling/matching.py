@@ -1,0 +1,191 @@
+"""Match the launches of a log to a kernel's final dumps: cases go by position, and the logged UB bytes confirm it."""
+
+import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from ascir_dump.analysis.bindings import amount
+from ascir_dump.analysis.feasibility import tile_symbols
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.schedules import schedule_results
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings, substitute
+from ascir_dump.model.chips import CHIPS, TILING_MARGIN, Chip, Target
+from ascir_dump.model.names import PHASE_2_SIZES, is_fused_kernel, normal_name, short_name
+from ascir_dump.tiling.logfile import TilingLog
+from ascir_dump.tiling.messages import Case, GroupId, LoggedLaunch, Solve
+from ascir_dump.tiling.plan import Plan, Sizing, open_sizes, sized
+from ascir_dump.words import count, listing
+
+
+class OtherCompileError(InputError):
+    """A launch that these dumps cannot have made."""
+
+
+def logged_plans(
+    compile: Compile, log: TilingLog, others: Collection[str], given: Bindings, target: Target
+) -> list[Plan]:
+    """One for each distinct launch of the kernel. `others` are the names of all the kernels that the user gave."""
+    if not compile.finals:
+        return []
+
+    def plans(kernel: str) -> list[Plan]:
+        found = [_Matcher(compile, launch, log.file, given, target).plan() for launch in log.launches[kernel]]
+        if left_out := log.left_out.get(kernel):
+            found[-1].notes.append(
+                f"{count(left_out, 'later launch', 'later launches')} at other shapes are left out: pick with --set"
+            )
+        return found
+
+    names = {compile.name, os.path.basename(os.path.abspath(compile.files.folder)), *compile.files.graphs}
+    if named := [kernel for kernel in log.launches if normal_name(kernel) in map(normal_name, names)]:
+        return plans(named[0])
+
+    # A folder may have been renamed. Two names that a front end has given, though, are two kernels.
+    strangers = [
+        k for k in log.launches if k not in others and not (is_fused_kernel(k) and is_fused_kernel(compile.name))
+    ]
+    if len(strangers) == len(others) == 1:
+        return plans(strangers[0])
+    matches = []
+    for kernel in strangers:
+        with suppress(OtherCompileError):
+            if any(
+                sizing.solve and "ub_size" in sizing.solve.values
+                for p in plans(kernel)
+                for sizing in p.sizings.values()
+            ):
+                matches.append(kernel)
+    if len(matches) > 1:
+        problem = f"no kernel in it is named {compile.name}, and several match its dumps ({listing(matches, 3)})"
+        raise InputError(f"{problem}: give the kernel's folder its name", file=log.file)
+    return plans(matches[0]) if matches else []
+
+
+class _Matcher:
+    def __init__(self, compile: Compile, launch: LoggedLaunch, file: str, given: Bindings, target: Target) -> None:
+        self.compile, self.launch, self.file = compile, launch, file
+        self.results = schedule_results(compile)
+        self.chip = _chip(launch, compile, target)
+        self.groups: dict[GroupId, list[CompileDump]] = {}
+        for result in self.results:
+            position = [other for other in self.results if other.subkernel == result.subkernel].index(result)
+            for number, group in enumerate(result.groups):
+                self.groups[GroupId(result.subkernel, position, number)] = group.candidates
+        symbols, tiles = compile.symbols, {name for dump in compile.finals for name in tile_symbols(dump.facts)}
+        recorded = {name: n for solve in launch.solves.values() for name, n in solve.values.items()}
+        known = {**given, **recorded, **launch.shape}
+        self.shape = {name: known[name] for name in symbols if name in known and name not in {*tiles, *PHASE_2_SIZES}}
+
+    def _mismatch(self, problem: str) -> OtherCompileError:
+        text = f"this launch of {self.launch.kernel} is not from the compile in {self.compile.files.folder or '.'}"
+        return OtherCompileError(f"{text}: {problem}", self.launch.line, self.file)
+
+    def _dump(self, case: Case) -> CompileDump:
+        candidates = self.groups.get(case.group, [])
+        if case.position >= len(candidates):
+            place = f"case {case.position} of result {case.group.result}, group {case.group.group}"
+            raise self._mismatch(f"it has a {place}, and the dumps have no such candidate")
+        return candidates[case.position]
+
+    def plan(self) -> Plan:
+        launch = self.launch
+        if launch.mixed_up:
+            problem = f"two launches of {launch.kernel} are mixed up here, and the lines do not name their threads"
+            raise InputError(problem, launch.line, self.file)
+        if unknown := [name for name in launch.shape if name not in self.compile.symbols]:
+            raise self._mismatch(f"the dumps have no size {unknown[0]}")
+        plan = Plan(self.shape, self.chip, self.results, {}, launch)
+        for case, solve in sorted(launch.solves.items(), key=self._preference):
+            if sizing := self._confirmed(self._dump(case), solve):
+                plan.sizings[self._dump(case)] = sizing
+        failures = {self._dump(case): reason for case, reason in launch.failures.items()}
+        for group, candidates in self.groups.items():
+            for position, dump in enumerate(candidates):
+                if dump not in plan.sizings:
+                    plan.sizings[dump] = self._unsolved(dump, Case(group, position), failures.get(dump))
+        winners = self._winners()
+        if (
+            winners
+            and all(plan.sizings[dump].source for dump in winners)
+            and (launch.shape or not self._lost_its_start)
+        ):
+            plan.outcome, plan.winners = "chosen", winners
+        else:
+            plan.outcome = "failed" if launch.failures and launch.ended and not winners else "cut off"
+        if launch.started and launch.ended:
+            self._refuse_another_kernels(plan)
+        if launch.kernel != self.compile.name:
+            plan.notes.append(f"the log calls this kernel {launch.kernel}")
+        return plan
+
+    def _refuse_another_kernels(self, plan: Plan) -> None:
+        """A launch that is whole, and has no UB bytes to be checked by, must still make sense for these dumps."""
+        if self.launch.solves and (lacking := open_sizes(self.compile, self.shape)) and self.launch.ub_limit:
+            raise self._mismatch(f"it gives no {lacking[0]}")
+        if plan.outcome == "cut off" and len(self.groups) > 1 and set(self.launch.winners) == {GroupId(0, 0, 0)}:
+            raise self._mismatch("it has one group, and the dumps have several")
+        too_large = {dump for dump, sizing in plan.sizings.items() if sizing.missing_bytes}
+        if plan.outcome == "failed" and not too_large and "cores" not in self.launch.failures.values():
+            raise self._mismatch("its tiling failed, and every candidate in the dumps fits")
+
+    @property
+    def _lost_its_start(self) -> bool:
+        """Whether it has logged UB bytes, which a record has not, and not the shape that they need."""
+        logs_bytes = any("ub_size" in solve.values for solve in self.launch.solves.values())
+        return logs_bytes and bool(open_sizes(self.compile, self.shape))
+
+    def _preference(self, entry: tuple[Case, Solve]) -> tuple[bool, float]:
+        """Of a candidate's two solves, the winning or else the cheaper one goes last."""
+        case, solve = entry
+        return self.launch.winners.get(case.group) == case, -(solve.cost or 0)
+
+    def _confirmed(self, dump: CompileDump, solve: Solve) -> Sizing | None:
+        """None if its lines are not all there."""
+        facts, values = dump.facts, solve.values
+        tiles = tile_symbols(facts)
+        if not all(name in values for name in tiles):
+            if strange := [name for name in values if re.search(r"(?<!u)[tb]_size$", name) and name not in tiles]:
+                raise self._mismatch(f"{short_name(dump.name)} has no size {strange[0]}")
+            return None
+        sizes = {name: values[name] for name in (*tiles, *PHASE_2_SIZES) if name in values and name in facts.symbols}
+        ours, theirs = amount(substitute(facts.budget.total, self.shape | sizes)), values.get("ub_size")
+        if ours is not None and not facts.cube_tiled and theirs not in (None, ours, ours - facts.budget.cast_blocks):
+            raise self._mismatch(f"it logs {theirs:,} B of UB for {short_name(dump.name)}, whose dump needs {ours:,} B")
+        return Sizing(sizes, "log", True, solve=solve)
+
+    def _unsolved(self, dump: CompileDump, case: Case, failure: str | None) -> Sizing:
+        own = sized(dump, self.shape, self.chip, doubt="it has no sizes in the log")
+        if own.fits is False:
+            return own
+        if failure:
+            reason = f"no sizes keep it within {self.chip.cores} cores" if failure == "cores" else "the solver failed"
+            return Sizing(fits=False, remark=reason)
+        scores = [score for other, score in self.launch.scores.items() if other.group == case.group]
+        outscored = self.launch.scores.get(case, 0) < max(scores, default=0)
+        return Sizing(
+            fits=own.fits, remark="not solved, as another has a higher score" if outscored else "not in the log"
+        )
+
+    def _winners(self) -> list[CompileDump]:
+        """A kernel with one result of one group logs no choice of a result."""
+        winners = []
+        for subkernel in dict.fromkeys(group.subkernel for group in self.groups):
+            own = [group for group in self.groups if group.subkernel == subkernel]
+            result = self.launch.results.get(subkernel, 0 if len(own) == 1 else None)
+            groups = [group for group in own if group.result == result]
+            if result is not None and not groups:
+                raise self._mismatch(f"it chooses result {result}, and the dumps have no such result")
+            if not groups or not all(group in self.launch.winners for group in groups):
+                return []
+            winners += [self._dump(self.launch.winners[group]) for group in groups]
+        return winners
+
+
+def _chip(launch: LoggedLaunch, compile: Compile, target: Target) -> Chip:
+    """The log gives the UB size and the cores, and the UB size tells the arch."""
+    ub = launch.ub_limit and launch.ub_limit + TILING_MARGIN
+    by_size = next((chip.arch for chip in CHIPS.values() if chip.ub_bytes == ub), None)
+    chip = target.chips(compile.arch or by_size)[0]
+    return chip._replace(ub_bytes=ub or chip.ub_bytes, cores=launch.cores or chip.cores)

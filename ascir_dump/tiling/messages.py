@@ -1,0 +1,151 @@
+"""What the lines of one launch say: its shape, each candidate's solution, and the choice between them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ascir_dump.model.names import PHASE_2_SIZES
+from ascir_dump.tiling.records import final_records
+
+
+class GroupId(NamedTuple):
+    """Each is a position among those that have survived, and not the number in a file's name."""
+
+    subkernel: int
+    result: int
+    group: int
+
+
+class Case(NamedTuple):
+    group: GroupId
+    position: int
+    second_order: bool = False
+    """A candidate of a multi-core reduce is solved again with its tiles in another order, as `R0`."""
+
+
+@dataclass
+class Solve:
+    values: dict[str, int] = field(default_factory=dict)
+    """The tile and block sizes, `ub_size`, `block_dim`, and the inputs of phase 2."""
+    cycles: dict[str, float] = field(default_factory=dict)
+    cost: float | None = None
+
+
+@dataclass
+class LoggedLaunch:
+    kernel: str
+    line: int
+    count: int = 1
+    shape: dict[str, int] = field(default_factory=dict)
+    ub_limit: int | None = None
+    cores: int | None = None
+    solves: dict[Case, Solve] = field(default_factory=dict)
+    failures: dict[Case, str] = field(default_factory=dict)
+    """Why: "cores" if no split over the cores was found, and else "solver"."""
+    scores: dict[Case, int] = field(default_factory=dict)
+    winners: dict[GroupId, Case] = field(default_factory=dict)
+    results: dict[int, int] = field(default_factory=dict)
+    """The chosen one of each sub-kernel."""
+    result_costs: dict[tuple[int, int], float] = field(default_factory=dict)
+    started: bool = False
+    ended: bool = False
+    mixed_up: bool = False
+    """Whether it has two values for one size, and so the lines of two launches."""
+
+    @cached_property
+    def outcome(self) -> object:
+        """Launches that agree in this are one."""
+        solves = [(case, solve.values) for case, solve in self.solves.items()]
+        return self.shape, self.winners, self.results, self.ended, self.cores, solves
+
+
+_N, _X = r"([0-9]{1,18})", r"([-+]?[0-9]{1,30}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"
+_GROUP = rf"graph{_N}_?(?:schedule_?)?result{_N}_?g{_N}"
+_INPUT = re.compile(rf"(?i)Set input params for tiling case R?{_N}(?: of asc_?{_GROUP})?(.*)")
+_ASSIGNMENT = re.compile(rf"(\w+) = {_N}\b")
+_VALUE = re.compile(rf"The (?:value of (\w+)|objective value of the tiling data) is {_X} in {_GROUP}_(R?){_N}")
+_RESULT_COST = re.compile(rf"The value of graph{_N}_result{_N} is {_X}")
+_SCORE = re.compile(rf"tiling case ?(R?){_N} of asc_{_GROUP} score is (-?[0-9]{{1,9}})")
+_WINNER = re.compile(rf"Among the templates, tiling case (R?){_N}(?: of {_GROUP})? is the best choice")
+_RESULT = re.compile(rf"Among all schedule results, graph{_N}_result{_N} is the best choice")
+
+
+def understood(kernel: str, line: int, messages: Sequence[bytes]) -> LoggedLaunch:
+    reader = _Reader(LoggedLaunch(kernel, line))
+    texts = [message.decode(errors="replace") for message in messages]
+    for text in texts:
+        reader.read(text)
+    launch = reader.launch
+    for record in final_records(texts):
+        case = Case(GroupId(*record.group), record.case, record.second_order)
+        launch.winners[case.group], launch.results[case.group.subkernel] = case, case.group.result
+        solve = launch.solves.setdefault(case, Solve())
+        solve.values, solve.cycles = record.values | solve.values, solve.cycles or record.cycles
+    return launch
+
+
+def _group(numbers: Sequence[str]) -> GroupId:
+    return GroupId(*map(int, numbers))
+
+
+class _Reader:
+    def __init__(self, launch: LoggedLaunch) -> None:
+        self.launch = launch
+        self.current = Case(GroupId(0, 0, 0), 0)
+        self.inputs: dict[str, int] = {}
+        self.filling: Case | None = None
+        """A case can be solved twice, and then its last values count."""
+
+    def read(self, text: str) -> None:
+        launch = self.launch
+        if m := _VALUE.match(text):
+            self._value(m[1], float(m[2]) if "." in m[2] or "e" in m[2] else int(m[2]), _case(m.group(3, 4, 5, 6, 7)))
+        elif m := _INPUT.match(text):
+            self._inputs(m)
+        elif text.startswith("Set hardware"):
+            limits = {name: int(value) for name, value in _ASSIGNMENT.findall(text)}
+            launch.ub_limit = launch.ub_limit or limits.get("ub_size")
+            launch.cores = launch.cores or limits.get("block_dim")
+        elif m := _SCORE.match(text):
+            launch.scores[_case(m.group(3, 4, 5, 1, 2))] = int(m[6])
+        elif m := _WINNER.match(text):
+            group = _group(m.group(3, 4, 5)) if m[3] else (self.filling or self.current).group
+            launch.winners[group] = Case(group, int(m[2]), bool(m[1]))
+        elif m := _RESULT.match(text):
+            launch.results[int(m[1])] = int(m[2])
+        elif m := _RESULT_COST.match(text):
+            launch.result_costs[int(m[1]), int(m[2])] = float(m[3])
+        elif text.startswith("multicore"):
+            launch.failures[self.current] = "cores"
+        elif text.startswith("Failed") and self.filling is None:
+            launch.failures.setdefault(self.current, "solver")
+        elif text.startswith("Start GetTiling"):
+            launch.started = True
+        elif text.startswith("End GetTiling"):
+            launch.ended = True
+
+    def _inputs(self, m: re.Match[str]) -> None:
+        self.current = Case(_group(m.group(2, 3, 4)) if m[2] else self.current.group, int(m[1]))
+        self.filling, self.inputs = None, {}
+        for name, value in _ASSIGNMENT.findall(m[5]):
+            if name in PHASE_2_SIZES:
+                self.inputs[name] = int(value)
+            elif self.launch.shape.setdefault(name, int(value)) != int(value):
+                self.launch.mixed_up = True
+
+    def _value(self, name: str | None, value: float, case: Case) -> None:
+        if self.filling != case:
+            self.filling, self.launch.solves[case] = case, Solve(dict(self.inputs))
+        solve = self.launch.solves[case]
+        if name is None:
+            solve.cost = value
+        elif isinstance(value, float) or name.startswith(("AIV_", "AIC_")):
+            solve.cycles[name] = value
+        else:
+            solve.values[name] = int(value)
+
+
+def _case(groups: Sequence[str]) -> Case:
+    return Case(_group(groups[:3]), int(groups[4]), bool(groups[3]))

@@ -1,0 +1,116 @@
+"""A kernel's candidates at one shape: the sizes of each, and which of them run."""
+
+from dataclasses import dataclass, field
+
+from ascir_dump.analysis.feasibility import phase_2_sizes, shape_symbols, tile_symbols
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.schedules import Group, ScheduleResult, schedule_results
+from ascir_dump.expr import Bindings
+from ascir_dump.model import labels
+from ascir_dump.model.chips import Chip, Target
+from ascir_dump.model.names import PHASE_2_SIZES
+from ascir_dump.tiling.messages import LoggedLaunch, Solve
+from ascir_dump.tiling.solver import NoSizesError, Solver
+from ascir_dump.tiling.sources import LaunchOutcome, Source
+
+
+@dataclass
+class Sizing:
+    """One candidate's sizes, without the shape. Those of phase 2 include what it takes from phase 1."""
+
+    sizes: dict[str, int] = field(default_factory=dict)
+    source: Source | None = None
+    fits: bool | None = None
+    remark: str | None = None
+    """Why it has no sizes, or none that are predicted."""
+    missing_bytes: int | None = None
+    solve: Solve | None = None
+
+
+@dataclass
+class Plan:
+    shape: dict[str, int]
+    chip: Chip
+    results: list[ScheduleResult]
+    sizings: dict[CompileDump, Sizing]
+    logged: LoggedLaunch | None = None
+    outcome: LaunchOutcome | None = None
+    winners: list[CompileDump] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def side_by_side(self, result: ScheduleResult) -> bool:
+        """Whether its groups share the cores, and do not run in turn."""
+        return len(result.groups) > 1 and not any(other.uses_workspace for other in self.results)
+
+
+def open_sizes(compile: Compile, given: Bindings) -> list[str]:
+    """The sizes of the shape that the candidates use, and that are not given."""
+    used = {name for dump in compile.finals for size in dump.facts.sizes for name in size.symbols}
+    names = dict.fromkeys(name for dump in compile.finals for name in shape_symbols(dump.facts))
+    return [name for name in names if name in used and name not in given and name not in PHASE_2_SIZES]
+
+
+def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
+    """From the dumps alone. Which candidate wins is a matter of the cost model, and is left open."""
+    chips = target.chips(compile.arch)
+    shape = {name for dump in compile.finals for name in shape_symbols(dump.facts)}.difference(PHASE_2_SIZES)
+    plan = Plan({name: given[name] for name in given if name in shape}, chips[0], schedule_results(compile), {})
+    sure = len(chips) == 1 or _lacks_the_stage_of_3510(compile)
+    if len(chips) > 1:
+        why = "it has no BeforePartition dump" if sure else "the dumps do not show their chip"
+        plan.notes.append(f"arch {chips[0].arch} is assumed, as {why}: --arch says otherwise")
+    if target.cores is None:
+        plan.notes.append(
+            f"{plan.chip.cores} cores are assumed, the most that arch {plan.chip.arch} has: --cores says otherwise"
+        )
+    for result in plan.results:
+        doubt = None if sure else "the chip is not known"
+        if plan.side_by_side(result):
+            doubt = "its groups run side by side, so its sizes depend on which of the others win"
+        for group in result.writers_first:
+            sizes, guess = _with_phase_1(plan, result.writers_of(group), given)
+            for dump in group.candidates:
+                plan.sizings[dump] = sized(dump, sizes, plan.chip, doubt or guess)
+    return plan
+
+
+def _lacks_the_stage_of_3510(compile: Compile) -> bool:
+    names = [file.name for file in compile.files.files if file.name]
+    counters = {name.seq for name in names}
+    complete = bool(names) and len(counters) == max(counters) - min(counters) + 1
+    return complete and any(name.label == labels.TILING for name in names)
+
+
+def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[Bindings, str | None]:
+    """The given sizes and those that follow from phase 1; and why these are not sure."""
+    for dump in (dump for group in writers for dump in group.candidates if dump.facts.axes.partial_results):
+        sizing = plan.sizings.get(dump)
+        if sizing and sizing.source and not all(name in given for name in PHASE_2_SIZES):
+            guess = (
+                None if sizing.source == "set" else "its input follows from the sizes of phase 1, which are not known"
+            )
+            return {**phase_2_sizes(dump.facts, {**given, **sizing.sizes}), **given}, guess
+    return given, None
+
+
+def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> Sizing:
+    facts = dump.facts
+    own = {
+        name: given[name] for name in (*tile_symbols(facts), *PHASE_2_SIZES) if name in given and name in facts.symbols
+    }
+    try:
+        if lacking := [name for name in PHASE_2_SIZES if name in facts.symbols and name not in given]:
+            raise NoSizesError(f"{lacking[0]} follows from phase 1, which has no sizes")
+        solver = Solver(facts, given, chip)
+        all_set = bool(tile_symbols(facts)) and not (solver.tiles or solver.block)
+        if (missing := solver.least_bytes - solver.budget) > 0:
+            at = "with these sizes" if all_set else "even with its smallest tiles"
+            remark = f"it needs {missing:,} B more than the {solver.budget:,} B of UB, {at}"
+            return Sizing(own if all_set else {}, "set" if all_set else None, False, remark, missing)
+        if all_set:
+            return Sizing(own, "set", True)
+        if doubt := doubt or solver.why_not_predicted:
+            return Sizing(solver.largest() | own, "largest", True, doubt)
+        return Sizing(solver.predicted() | own, "predicted", True)
+    except NoSizesError as error:
+        return Sizing(remark=str(error))

@@ -1,0 +1,240 @@
+"""The sizes that the tiling code gives a candidate where it needs no cost model; else the largest that fit."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.feasibility import tile_symbols
+from ascir_dump.analysis.shapes import broadcast_axes, reduced_axes
+from ascir_dump.expr import Bindings, Formula, evaluate, product, substitute
+from ascir_dump.model import Axis, Tensor, dtypes
+from ascir_dump.model.axes import INNER
+from ascir_dump.model.chips import TILING_MARGIN, Chip
+from ascir_dump.model.names import is_from_8_5
+from ascir_dump.model.ops import Trait
+
+Sizes = dict[str, int]
+
+
+class Thresholds(NamedTuple):
+    """In balanced mode, a tile shrinks to this share of the UB if that brings this share of the cores into use."""
+
+    ub: float
+    cores: float
+
+
+_ON_3510, _ON_2201 = Thresholds(0.01, 1), Thresholds(0.1, 0.4)
+_SHORTEST_TRANSFER = 128  # bytes, on 3510
+_SHORT_ROW = {"2201": 512, "3510": 128}
+_LONG_REDUCE = 256
+
+
+class NoSizesError(Exception):
+    """Why a candidate's sizes cannot be worked out."""
+
+
+class Solver:
+    def __init__(self, facts: Facts, given: Bindings, chip: Chip) -> None:
+        """`given` has the shape, and may fix some tile and block sizes."""
+        self.facts, self.chip = facts, chip
+        self.given = {name: value for name, value in given.items() if name in facts.symbols}
+        self.budget = chip.ub_bytes - TILING_MARGIN
+        self.total = substitute(facts.budget.total, self.given)
+        inner = [axis for axis in facts.axes.of_type(*INNER) if axis.size.text in axis.size.symbols - self.given.keys()]
+        self.tiles = {axis.size.text: axis for axis in inner if axis.type == "tile_inner"}
+        self.block = next((axis for axis in inner if axis.type == "block_inner"), None)
+        if facts.cube_tiled:
+            raise NoSizesError("a cube kernel has tiling data of its own, which no dump holds")
+        if facts.budget.doubt:
+            raise NoSizesError(facts.budget.doubt)
+        if set(tile_symbols(facts)) - self.given.keys() != {axis.size.text for axis in inner}:
+            raise NoSizesError("its tile sizes are formulas")
+
+    def _value(self, formula: Formula, sizes: Bindings) -> int:
+        if (value := evaluate(formula, {**self.given, **sizes})) is None:
+            raise NoSizesError(f"the size {formula} has no value")
+        return math.ceil(value)
+
+    def _whole(self, inner: Axis, sizes: Bindings) -> int:
+        """The size of the axis that it is cut from."""
+        parents = (self.facts.axes.get(name) for name in inner.parents)
+        return max(self._value(product(axis.size.formula for axis in parents if axis), sizes), 1)
+
+    def cores(self, sizes: Bindings) -> int:
+        return max(
+            (self._value(axis.size.formula, sizes) for axis in self.facts.axes.of_type("block_outer")), default=1
+        )
+
+    @cached_property
+    def smallest(self) -> Sizes:
+        return dict.fromkeys(self.tiles, 1)
+
+    @property
+    def least_bytes(self) -> int:
+        return self._value(self.total, self.smallest)
+
+    def _largest_tile(self, name: str, sizes: Sizes) -> int:
+        whole = self._whole(self.tiles[name], sizes)
+        return _least(1, whole, lambda size: self._value(self.total, sizes | {name: size}) > self.budget) - 1
+
+    def _with_block(self, sizes: Sizes) -> Sizes:
+        """The least block size that needs no more cores than there are."""
+        if self.block is None:
+            return sizes
+        name, trips = self.block.size.text, self._whole(self.block, sizes)
+        return sizes | {name: min(_least(1, trips, lambda b: self.cores(sizes | {name: b}) <= self.chip.cores), trips)}
+
+    def largest(self) -> Sizes:
+        """Each tile in turn as large as fits. Phase 1 may need the other order, to stay within the cores."""
+        found = []
+        for order in (self._order, self._order[::-1]):
+            sizes = dict(self.smallest)
+            for name in order:
+                sizes[name] = max(self._largest_tile(name, sizes), 1)
+            found.append(self._with_block(sizes))
+        return min(found, key=lambda sizes: max(self.cores(sizes), self.chip.cores))
+
+    @cached_property
+    def why_not_predicted(self) -> str | None:
+        facts = self.facts
+        if len(tile_symbols(facts)) != len(self.tiles) + bool(self.block):
+            return "some of its sizes are set"
+        if facts.axes.partial_results:
+            return "the block size of a multi-core reduce follows no known rule"
+        if is_from_8_5(facts.graph.name):
+            return "the solver of CANN 8.5 has other thresholds"
+        if self.block is None or not self._spread or self._thresholds is None:
+            return "the solver fills the UB here, and then goes by its cost model"
+        if len(self._last_in_gm) > 1 and not facts.has(Trait.COLLAPSES):
+            return "the two tiles of a transpose grow together, by a search of their own"
+        return None
+
+    @property
+    def _thresholds(self) -> Thresholds | None:
+        if self.chip.platform == "3510":
+            return _ON_3510
+        return _ON_2201 if self.facts.has(Trait.BALANCES_TILING) else None
+
+    @cached_property
+    def _spread(self) -> list[str]:
+        """The tiles on which the number of trips that are spread over the cores depends."""
+        parents = [self.facts.axes.get(name) for name in self.block.parents] if self.block else []
+        return [name for name in self._order if any(axis and name in axis.size.symbols for axis in parents)]
+
+    def predicted(self) -> Sizes:
+        sizes = dict(self.smallest)
+        for name in self._order:
+            highest = self._largest_tile(name, sizes)
+            sizes[name] = self._rounded(name, self._balanced(name, highest, sizes) if name in self._spread else highest)
+        sizes = self._with_block(sizes)
+
+        # The first tile that is spread shrinks as far as that costs no more cores.
+        name, step = self._spread[0], self._multiple(self._spread[0])[0]
+        cores, most = self.cores(sizes), sizes[name] // step
+        steps = _least(1, most, lambda count: self.cores(sizes | {name: count * step}) <= cores)
+        return sizes | {name: steps * step} if steps <= most else sizes
+
+    def _balanced(self, name: str, highest: int, sizes: Sizes) -> int:
+        assert self._thresholds and self.block
+        block, available = self.block, self.chip.cores
+        full_enough = math.ceil(self._thresholds.ub * self.budget)
+
+        def trips(size: int) -> int:
+            return self._whole(block, sizes | {name: size})
+
+        def cores(size: int) -> int:
+            return -(-trips(size) // -(-trips(size) // available))
+
+        def worth_it(size: int) -> bool:
+            return self._value(self.total, sizes | {name: size}) > full_enough and self._moves_enough(name, size)
+
+        lowest = min(_least(1, highest, worth_it), highest)
+        first_block, wanted = -(-trips(highest) // available), math.floor(self._thresholds.cores * available)
+        if lowest == highest or -(-trips(highest) // first_block) >= wanted:
+            return highest
+        size = _least(lowest, highest - 1, lambda size: -(-trips(size) // first_block) < wanted) - 1
+        return size if size > 0 and cores(size) > cores(size + 1) else size + 1
+
+    def _moves_enough(self, name: str, size: int) -> bool:
+        sizes = dict.fromkeys(self.tiles, 65_535) | {name: size}
+        return self.chip.platform != "3510" or all(self._value(n, sizes) >= _SHORTEST_TRANSFER for n in self._transfers)
+
+    @cached_property
+    def _in_gm(self) -> list[Tensor]:
+        return [y for _, node in self.facts.compute if node.kind in ("load", "store") for y in node.outputs]
+
+    @cached_property
+    def _transfers(self) -> set[Formula]:
+        """The bytes of a call of each Load and Store, where that is no constant."""
+        found = (product(r.formula for a in y.vectorized_axes if (r := y.repeat(a))) * _bytes(y) for y in self._in_gm)
+        return {size for size in found if size.symbols}
+
+    def _rounded(self, name: str, size: int) -> int:
+        step, element = self._multiple(name)
+        whole = size == self._whole(self.tiles[name], {})
+        return size if size < step or size * element <= 64 or (whole and size * element <= 512) else size - size % step
+
+    def _multiple(self, name: str) -> tuple[int, int]:
+        """The multiple that a tile prefers, and the bytes that an element counts as."""
+        axis = self.tiles[name].name
+        for y in (y for _, node in self.facts.compute if node.kind == "concat" for y in node.outputs):
+            if axis == y.vectorized_axes[-1]:
+                return 32 // _bytes(y), _bytes(y)
+            if axis in y.vectorized_axes:
+                return (1 if self._concat_is_aligned else 16), _bytes(y)
+        return (8 if name in self._last_vectorized else 1), 4
+
+    @property
+    def _concat_is_aligned(self) -> bool:
+        concats = (index for index, node in self.facts.compute if node.kind == "concat")
+        for x in filter(None, (self.facts.flow.tensor(e) for index in concats for e in self.facts.flow.sources(index))):
+            row = product(
+                r.formula for axis, r in zip(x.axes, x.repeats, strict=False) if axis in x.vectorized_axes[1:]
+            )
+            if row.whole is None or row.whole * _bytes(x) % 32:
+                return False
+        return True
+
+    def _tiles_among(self, axes: set[str]) -> list[str]:
+        return [name for name, axis in self.tiles.items() if axis.name in axes]
+
+    @cached_property
+    def _last_vectorized(self) -> list[str]:
+        return self._tiles_among(
+            {a for _, node in self.facts.compute for y in node.outputs for a in y.vectorized_axes[-1:]}
+        )
+
+    @cached_property
+    def _last_in_gm(self) -> list[str]:
+        return self._tiles_among({axis for y in self._in_gm for axis in (*y.vectorized_axes[-1:], *y.axes[-1:])})
+
+    @cached_property
+    def _order(self) -> list[str]:
+        facts = self.facts
+        reduced = self._tiles_among({axis for index, _ in facts.compute for axis in reduced_axes(facts, index)})
+        broadcast = self._tiles_among({axis for index, _ in facts.compute for axis in broadcast_axes(facts, index)})
+        kinds = [reduced, broadcast, self._last_vectorized]
+        if reduced and self._has_short_rows(reduced[0]):
+            kinds.reverse()
+        return list(dict.fromkeys([*(name for kind in kinds for name in kind), *self.tiles]))
+
+    def _has_short_rows(self, reduced: str) -> bool:
+        index = next(index for index, node in self.facts.compute if node.has(Trait.COLLAPSES))
+        x, tree = self.facts.flow.operand(index), self.facts.axes
+        if x is None or not x.vectorized_axes or (last := tree.get(x.vectorized_axes[-1])) is None:
+            return False
+        row = self._whole(last, {}) if last.type == "tile_inner" else self._value(last.size.formula, {})
+        long_reduce = self._whole(self.tiles[reduced], {}) * _bytes(x) > _LONG_REDUCE
+        return row * _bytes(x) < _SHORT_ROW[self.chip.platform] and long_reduce
+
+
+def _bytes(y: Tensor) -> int:
+    return max((dtypes.bits(y.dtype) or 32) // 8, 1)
+
+
+def _least(low: int, high: int, holds: Callable[[int], bool]) -> int:
+    """The least value up to `high` from which it holds, or `high` + 1."""
+    return low + bisect_left(range(low, min(high, 2**62) + 1), True, key=holds)

@@ -1,0 +1,6 @@
+"""How the sizes of a candidate, and the choice of one, came to be known."""
+
+from typing import Literal
+
+Source = Literal["log", "predicted", "largest", "set"]
+LaunchOutcome = Literal["chosen", "failed", "cut off"]

@@ -1,0 +1,107 @@
+"""`tiling` against the tiling data of real launches, and against the tiled runner."""
+
+import json
+from os.path import basename
+
+import numpy as np
+import pytest
+
+from ascir_dump.compiles.selection import one_graph
+from ascir_dump.interpreter.arithmetic import EXACT
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.memory import Table
+from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.sizes import shapes_to_try, tile_sizes
+from ascir_dump.interpreter.tiled import TiledRun, why_not_tiled
+from ascir_dump.tiling.traffic import Traffic
+from tests.support import CORPUS, refusal, run
+
+TILING, MODEL = CORPUS / "tiling", CORPUS / "inductor" / "model"
+PHASE_2 = ("Rm_org_size", "A_org_size")
+
+
+def launches():
+    found = [
+        (chosen.parent, launch, ["--kernel", launch["kernel"]] if "kernel" in launch else [])
+        for chosen in (*sorted(TILING.glob("*/chosen.json")), MODEL / "chosen.json")
+        for launch in json.loads(chosen.read_text())
+    ]
+    assert len(found) == 72
+    return found
+
+
+def test_the_log_gives_the_winners_with_their_sizes_cores_and_bytes():
+    for folder, launch, options in launches():
+        result = run("tiling", folder, "--log", folder / launch["log"], *options, "--json")
+        [found] = result.json["launches"]
+        winners = [
+            {"file": basename(c["file"]), "sizes": c["sizes"], "ub_bytes": c["ub_bytes"], "cores": c["cores"]}
+            for c in found["candidates"]
+            if c["chosen"]
+        ]
+        assert winners == [{key: w[key] for key in ("file", "sizes", "ub_bytes", "cores")} for w in launch["winners"]]
+        assert (found["set"], result.status) == (launch["bindings"], int(not winners))
+
+
+def test_with_no_log_the_predictable_winners_are_predicted_and_no_prediction_is_wrong():
+    """Phase 2 can be predicted only from what phase 1 hands it."""
+    predictions = 0
+    for folder, launch, options in launches():
+        logged = run("tiling", folder, "--log", folder / launch["log"], *options, "--json").json["launches"][0]
+        truth = {c["file"]: c["sizes"] for c in logged["candidates"] if c["sizes_from"]}
+        handed = {name: w["sizes"][name] for w in launch["winners"] for name in PHASE_2 if name in w["sizes"]}
+        for extra in ({}, handed):
+            sizes = [f"--set={name}={value}" for name, value in (launch["bindings"] | extra).items()]
+            [found] = run("tiling", folder, *sizes, "--cores", 48, *options, "--json").json["launches"]
+            predicted = {c["file"]: c["sizes"] for c in found["candidates"] if c["sizes_from"] == "predicted"}
+            for file in predicted.keys() & truth.keys():
+                if all(truth[file].get(name, value) == value for name, value in extra.items()):
+                    assert predicted[file] == truth[file], file
+                    predictions += 1
+        assert {w["file"] for w in launch["winners"] if w["predictable"]} <= set(map(basename, predicted))
+    assert predictions > 150
+
+
+def test_one_log_of_a_model_serves_all_its_kernels():
+    document = run("tiling", MODEL, "--log", MODEL / "plog.txt", "--json").json
+    assert [launch["outcome"] for launch in document["launches"]] == ["chosen"] * 12
+    assert run("verify", MODEL, "--log", MODEL / "plog.txt").status == 0
+
+
+def test_a_log_of_another_compile_is_an_error():
+    logs = {folder: min(folder.glob("*.log")) for folder in TILING.iterdir()}
+    for folder in logs:
+        for other in (other for other in logs if other != folder):
+            assert "is not from the compile" in refusal("tiling", folder / "dumps", "--log", logs[other]), other
+
+
+def test_what_ran_is_wrong_only_in_the_compiles_that_are_known_to_be():
+    wrong = {
+        (folder.name, launch["log"])
+        for folder, launch, options in launches()
+        if run("verify", folder, "--log", folder / launch["log"], *options).status == 1
+    }
+    known = {"softmax_columns-3510", "split_of_slice-3510", "sum_into_column-2201"}
+    assert {name for name, _ in wrong} == known | {"softmax_rows-3510"}
+    assert {log for name, log in wrong if name == "softmax_rows-3510"} == {"s0=4_s1=8192.log", "s0=2_s1=100000.log"}
+
+
+def test_a_kernel_that_leaves_most_cores_idle_is_told_so():
+    folder = TILING / "dequantize_wide-2201"
+    assert any("uses 2 of 48 cores" in run("tiling", folder, "--log", log).out for log in folder.glob("*.log"))
+
+
+@pytest.mark.parametrize("style", ["tails", "random"])
+def test_the_closed_form_counts_what_the_tiled_runner_moves(style):
+    checked = 0
+    for file in sorted(CORPUS.glob("numbers/good/*/*AfterOptimize*")):
+        program = Program(facts := one_graph(str(file)))
+        if not why_not_tiled(program):
+            sizes = tile_sizes(facts, next(shapes_to_try(facts, {})), style)
+            tiled = TiledRun(program, Geometry(facts, sizes), lambda port: Table(np.zeros(7, np.int64)), EXACT)
+            for core in range(tiled.cores):
+                tiled.run_core(core)
+            traffic = Traffic(facts, sizes)
+            assert {t.node: traffic.elements(t.node) for t in traffic.transfers()} == tiled.moved, file
+            checked += 1
+    assert checked > 800
