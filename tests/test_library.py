@@ -1,9 +1,13 @@
 import re
+import subprocess
+import sys
 
+import networkx as nx
+import numpy as np
 import pytest
 
 import ascir_dump
-from tests.support import FORMS, GRAPH, ROOT, run
+from tests.support import EXAMPLES, FORMS, GRAPH, ROOT, copied, only, run
 
 
 def test_the_library_gives_what_the_commands_print():
@@ -23,10 +27,91 @@ def test_check_refuses_what_the_command_would(arguments):
         ascir_dump.check(ascir_dump.load(GRAPH), **arguments)
 
 
-def test_the_documented_example_prints_what_it_says(monkeypatch, capsys):
+def test_the_documented_examples_do_what_they_say(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    code, printed = re.findall(
-        r"```\w*\n(.*?)```", (ROOT / "docs" / "library.md").read_text(encoding="utf-8"), re.DOTALL
+    page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```\n(?:\n```\n(.*?)```)?", page, re.DOTALL)
+    assert len(examples) == 3
+    for code, printed in examples:
+        exec(code, names := {})
+        for test in (value for name, value in names.items() if name.startswith("test_")):
+            test()
+        assert capsys.readouterr().out == printed
+
+
+SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
+LOG, SHAPE = SOFTMAX.with_name("4x8192.log"), {"s0": 4, "s1": 64}
+
+
+@pytest.mark.parametrize(
+    ("call", "args"),
+    [
+        (lambda source: ascir_dump.check_all(source, SHAPE), ["check", "--set", "s0=4,s1=64"]),
+        (ascir_dump.passes, ["passes"]),
+        (lambda source: ascir_dump.memory(source, SHAPE, cores=8), ["memory", "--set", "s0=4,s1=64", "--cores", 8]),
+        (lambda source: ascir_dump.trace(source, log=LOG, core=3), ["trace", "--log", LOG, "--core", 3]),
+        (lambda source: ascir_dump.tiling(source, log=LOG), ["tiling", "--log", LOG]),
+        (lambda source: ascir_dump.explain(source, "load_0"), ["explain", "load_0"]),
+        (lambda source: ascir_dump.verify(source, seed=2), ["verify", "--seed", 2]),
+        (lambda source: ascir_dump.run(source, seed=2).document, ["run", "--seed", 2]),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_each_call_gives_the_document_of_its_command(call, args):
+    expected = run(args[0], SOFTMAX, *args[1:], "--json").json
+    assert [call(source).model_dump(mode="json") for source in (SOFTMAX, *ascir_dump.kernels(SOFTMAX))] == [
+        expected
+    ] * 2
+
+
+def test_a_folder_opens_as_kernels():
+    [kernel] = ascir_dump.kernels(EXAMPLES, kernel="row_sum")
+    assert (kernel.name, len(kernel.stages), len(kernel.candidates)) == ("row_sum", 18, 4)
+    assert kernel.at("S1G1") == [kernel.candidates[2]] and kernel.at(3)[0].origin.label == "AfterGraphPass"
+
+
+def test_a_loaded_graph_keeps_its_origin_and_is_checked_as_its_file_is():
+    file = only(EXAMPLES / "wrap_bytes" / "bad", "*00002*")
+    graph = ascir_dump.load(file)
+    assert (graph.origin.file, graph.origin.label) == (str(file), "AfterDtypeConsistency")
+    assert graph.nodes[2].name in file.read_text().splitlines()[graph.origin.lines[2] - 1]
+    findings = [finding.model_dump(mode="json") for finding in ascir_dump.check(graph)[0]]
+    assert findings and findings == run("check", file, "--json").json["findings"]
+    assert graph == ascir_dump.loads(file.read_text())
+
+
+def test_an_edited_graph_or_one_whose_file_has_changed_is_taken_as_it_is(tmp_path):
+    file = only(copied("row_sum", tmp_path / "k"), "*00003*")
+    graph = ascir_dump.load(file)
+    edited = graph.model_copy(update={"nodes": graph.nodes[1:]})
+    assert edited.origin.file is None and ascir_dump.check(edited)[0][0].nodes == ["load_0"]
+    file.write_text(ascir_dump.render(edited))
+    assert ascir_dump.check(graph)[0] == []
+
+
+def test_producers_consumers_and_the_networkx_graph():
+    graph = ascir_dump.load(EXAMPLES / "rms_norm.json")
+    assert [node.name for node in ascir_dump.producers(graph, "square")] == ["load_x", "load_x"]
+    assert [node.name for node in ascir_dump.consumers(graph, graph.nodes[1])] == ["square", "normed"]
+    digraph = ascir_dump.to_networkx(graph)
+    assert nx.ancestors(digraph, "mean") == {"x", "load_x", "square"} and digraph.nodes["mean"]["op"] == "Mean"
+
+
+def test_an_output_is_never_the_callers_own_array():
+    x = np.arange(5, dtype=np.float32)
+    out = ascir_dump.run(EXAMPLES / "minimal.json", [x]).arrays["out0"]
+    out += 1
+    assert (x.tolist(), out.tolist()) == ([0, 1, 2, 3, 4], [1, 2, 3, 4, 5])
+
+
+def test_dir_shows_the_names_and_each_is_documented():
+    page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+    assert set(dir(ascir_dump)) == {*ascir_dump.__all__, "__version__"}
+    assert [name for name in ascir_dump.__all__ if not (getattr(ascir_dump, name) and f"`{name}" in page)] == []
+
+
+def test_only_run_and_verify_import_numpy():
+    code = (
+        f"import ascir_dump, sys; ascir_dump.tiling({str(SOFTMAX)!r}, log={str(LOG)!r}); print('numpy' in sys.modules)"
     )
-    exec(code, {})
-    assert capsys.readouterr().out == printed
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

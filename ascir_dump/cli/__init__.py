@@ -29,6 +29,7 @@ _COMMANDS = (
     "tiling",
     "memory",
     "trace",
+    "slice",
     "convert",
     "report",
 )
@@ -36,11 +37,13 @@ _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 _EXAMPLES = """\b
 Examples:
-  ascir-dump -v FILE                       the loop, structure and memory views
-  ascir-dump check DIR                     what is wrong, and which stage broke it
-  ascir-dump DIR                           the stages of a compile, and what each changed
-  ascir-dump memory FILE --set s0=1024     where the on-chip memory went
-  ascir-dump report DIR -o report.html     all of it in one offline page
+  ascir-dump list DIR                    which kernels are here
+  ascir-dump verify DIR                  the first stage with wrong numbers
+  ascir-dump check DIR                   what is ill-formed, and since when
+  ascir-dump tiling DIR --log plog.txt   what ran, and what it wastes
+  ascir-dump DIR                         what each stage changed
+  ascir-dump -v FILE                     the loop, structure and memory views
+  ascir-dump report DIR -o report.html   all of it in one offline page
 
 FILE is a text dump, protobuf text, a builder script or graph.json; - is standard input.
 

@@ -19,10 +19,11 @@ from ascir_dump.model.dump import Dump
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import clip
 
-Scope = Literal["all", "given", "finals", "first", "ends"]
+Scope = Literal["all", "given", "finals", "first", "ends", "line"]
 """How much of a kernel to read. "given" adds the parents and bodies of the files that the user gave.
 
-"ends" adds the first and the final dumps to a file that was given, and of a folder takes only those.
+"ends" adds the first and the final dumps to a file that was given, and of a folder takes only those. "line" adds all
+the ancestors of such a file.
 """
 
 
@@ -104,7 +105,7 @@ class Compile:
 
     def _read(self, file: DumpFile) -> list[Dump]:
         try:
-            graphs = readers.read(file.path)
+            graphs = list(self.files.loaded) or readers.read(file.path)
             if graphs[-1].script and "end" in graphs[-1].graph.unrecorded:
                 raise InputError(SCRIPT_CUT_OFF, graphs[-1].node_lines[-1])
             return graphs
@@ -137,7 +138,7 @@ class Compile:
 
     def _beside(self, body: str) -> CompileDump | None:
         """The body of a graph whose own file was renamed."""
-        if self.files.graphs or self.files.files[0].path == "-":
+        if self.files.graphs or self.files.loaded or self.files.files[0].path == "-":
             return None
         folder, wanted = self.files.folder, f"_{names.normal_name(body)}_"
         with suppress(OSError):
@@ -239,6 +240,11 @@ def _wanted(kernel: KernelFiles, scope: Scope) -> set[int]:
     if scope == "first":
         return {position for position, file in files.items() if file.parent is None}
     given = {position for position, file in files.items() if file.given}
+    if scope == "line":
+        for position in sorted(files, reverse=True):
+            if position in given and (parent := files[position].parent) is not None:
+                given.add(parent)
+        return given
     if scope in ("finals", "ends"):
         named = {position: file.name for position, file in files.items() if file.name}
         finals = {position for position, name in named.items() if name.label == labels.FINAL}

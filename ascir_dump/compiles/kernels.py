@@ -10,6 +10,7 @@ from ascir_dump.compiles.lineages import Lineage, NamedFile, sort_dumps
 from ascir_dump.compiles.neighbours import SCRIPT, head
 from ascir_dump.compiles.parents import parents
 from ascir_dump.model import labels, names
+from ascir_dump.model.dump import Dump
 from ascir_dump.model.names import DumpName
 
 
@@ -36,6 +37,8 @@ class KernelFiles:
     """The name of each sub-kernel's first graph. Nearly all kernels have one."""
     whole: bool = True
     """False if the user named some of its files, and not its folder."""
+    loaded: tuple[Dump, ...] = ()
+    """What stands for its one file, where the library was given a graph that is in no file."""
 
     def narrowed_to(self, paths: Collection[str]) -> "KernelFiles":
         return replace(self, files=[file._replace(given=file.path in paths) for file in self.files], whole=False)

@@ -12,8 +12,8 @@ from ascir_dump.model.chips import Chip, Target
 from ascir_dump.words import bindings_text, listing
 
 if TYPE_CHECKING:
-    from ascir_dump.tiling.logfile import TilingLog
-    from ascir_dump.tiling.plan import Plan
+    from ascir_dump.launches.logfile import TilingLog
+    from ascir_dump.launches.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Settings:
     def given(cls, bindings: Bindings, target: Target, log: str | None) -> "Settings":
         if log is None:
             return cls(bindings, target.checked())
-        from ascir_dump.tiling.logfile import read_log
+        from ascir_dump.launches.logfile import read_log
 
         return cls(bindings, target.checked(), log=read_log(log, bindings))
 
@@ -63,7 +63,7 @@ class Settings:
         return {**tiles, **self.shape}
 
     def plans(self, compile: Compile) -> "list[Plan]":
-        from ascir_dump.tiling.matching import logged_plans
+        from ascir_dump.launches.matching import logged_plans
 
         return logged_plans(compile, self.log, self.kernels, self.bindings, self.target) if self.log else []
 
@@ -79,7 +79,7 @@ class Settings:
 
     def with_tiles(self, compile: Compile) -> "Settings":
         """With predicted or largest tiles for each candidate, if the shape is known and no log gives them."""
-        from ascir_dump.tiling.plan import open_sizes, planned
+        from ascir_dump.launches.plan import open_sizes, planned
 
         if self.plan or not compile.finals or open_sizes(compile, self.bindings):
             return self

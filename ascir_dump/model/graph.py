@@ -4,9 +4,10 @@ Axes and nodes are referred to by name. Where a field says "null: not recorded",
 is not the same as empty.
 """
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PrivateAttr, model_validator
 
 from ascir_dump import limits
 from ascir_dump.expr import Expr, parse
@@ -230,6 +231,17 @@ _UNRECORDED = {
 }
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where the library read a graph. It is no part of the graph's value, so any two are equal."""
+
+    nodes: tuple[Node, ...] = field(default=(), compare=False)
+    """A copy of the graph that has other nodes has no origin."""
+    file: str | None = field(default=None, compare=False)
+    label: str | None = field(default=None, compare=False)
+    lines: tuple[int, ...] = field(default=(), compare=False)
+
+
 class AscGraph(Record):
     """A kernel at some stage of compilation. The order of `nodes` is the order of execution."""
 
@@ -244,6 +256,17 @@ class AscGraph(Record):
         (), description="What the source left out, and what is therefore unknown, and not empty."
     )
 
+    _origin: Origin = PrivateAttr(Origin())
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin if self._origin.nodes is self.nodes else Origin()
+
+    def with_origin(self, file: str, label: str | None, lines: tuple[int, ...]) -> Self:
+        graph = self.model_copy()
+        graph._origin = Origin(self.nodes, file, label, lines)
+        return graph
+
     @property
     def is_subgraph(self) -> bool:
         """Whether this is the body of a VectorFunc."""
@@ -252,7 +275,7 @@ class AscGraph(Record):
     @property
     def derivations(self) -> list[str]:
         """A sentence for each derived field."""
-        return [_DERIVED[field] for field in self.derived]
+        return [_DERIVED[name] for name in self.derived]
 
     @property
     def omissions(self) -> list[str]:

@@ -13,7 +13,7 @@ from ascir_dump.interpreter.memory import Table
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.sizes import shapes_to_try, tile_sizes
 from ascir_dump.interpreter.tiled import TiledRun, why_not_tiled
-from ascir_dump.tiling.traffic import Traffic
+from ascir_dump.launches.traffic import Traffic
 from tests.support import CORPUS, refusal, run
 
 TILING, MODEL = CORPUS / "tiling", CORPUS / "inductor" / "model"

@@ -1,41 +1,41 @@
-import os
-
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.files import open_graphs, write_file
+from ascir_dump.cli.files import open_graphs
+from ascir_dump.cli.forms import form_of, form_options, write_graphs
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.views.dot import dot_lines
-from ascir_dump.writers.graph_json import graph_json
-
-_SUFFIXES = {".dot": "dot", ".gv": "dot"}
+from ascir_dump.model import AscGraph
 
 _EXAMPLES = """\b
 Examples:
   ascir-dump convert ascgraph_00009_*.txt -o graph.json
+  ascir-dump convert ascgraph_00000_*.txt --anonymize -o compile_it.py
   ascir-dump convert graph.json --to dot | dot -Tsvg -o graph.svg
 """
 
 
 @click.command("convert", epilog=_EXAMPLES)
 @click.argument("file")
-@click.option(
-    "--to",
-    "form",
-    type=click.Choice(["json", "dot"]),
-    help="The form to write. Default: by the suffix of OUT, or json.",
-)
-@click.option("-o", "--output", metavar="OUT", default="-", help="The file to write. Default: standard output.")
+@form_options
 @options.graph
 @options.terminal
-def command(file: str, form: str | None, output: str, graph_name: str | None, terminal: Terminal) -> None:
-    """Write a graph as graph.json, or for Graphviz."""
-    graphs = open_graphs(file, graph_name)
-    if (form or _SUFFIXES.get(os.path.splitext(output)[1].lower())) == "dot":
-        lines = [line for facts in graphs for line in dot_lines(facts)]
-    else:
-        lines = graph_json([facts.graph for facts in graphs])
-    if output == "-":
-        terminal.show(lines)
-    else:
-        write_file(output, "\n".join([*lines, ""]), inputs=[file])
+def command(
+    file: str, form: str | None, output: str, anonymize: bool, graph_name: str | None, terminal: Terminal
+) -> None:
+    """Write a graph as graph.json, as a script that the compiler can run, or for Graphviz."""
+    form = form_of(form, output)
+    graphs = (
+        [_unscheduled(file, graph_name)] if form == "py" else [facts.graph for facts in open_graphs(file, graph_name)]
+    )
+    write_graphs(graphs, form, anonymize, output, [file], terminal)
+
+
+def _unscheduled(file: str, graph_name: str | None) -> AscGraph:
+    """Only a script needs the file's neighbours: to say which of them will do."""
+    from ascir_dump.compiles.discover import discover
+    from ascir_dump.compiles.selection import only_graph, pick
+    from ascir_dump.documents.handover import refuse_if_tiled
+
+    dump = only_graph(pick(discover([file]), graph_name, None, default="first", scope="line"))
+    refuse_if_tiled(dump, "a script")
+    return dump.facts.graph

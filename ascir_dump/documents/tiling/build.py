@@ -14,12 +14,12 @@ from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, Sh
 from ascir_dump.documents.tiling.wastes import Use, largest_wastes
 from ascir_dump.errors import InputError
 from ascir_dump.expr import substitute, total
+from ascir_dump.launches.footprint import least_bytes
+from ascir_dump.launches.plan import Plan, open_sizes, planned
+from ascir_dump.launches.traffic import Traffic
 from ascir_dump.model.chips import TILING_MARGIN
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.model.stages import Stage
-from ascir_dump.tiling.footprint import least_bytes
-from ascir_dump.tiling.plan import Plan, open_sizes, planned
-from ascir_dump.tiling.traffic import Traffic
 from ascir_dump.words import listing
 
 

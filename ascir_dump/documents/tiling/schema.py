@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.launches.sources import LaunchOutcome, Source
 from ascir_dump.model.fields import Record
-from ascir_dump.tiling.sources import LaunchOutcome, Source
 
 
 class ShortestTransfer(Record):

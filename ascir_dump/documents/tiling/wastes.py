@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.launches.traffic import Transfer
 from ascir_dump.model.chips import TILING_MARGIN, Chip
-from ascir_dump.tiling.traffic import Transfer
 from ascir_dump.words import count
 
 _WORTH_SAYING = 0.15

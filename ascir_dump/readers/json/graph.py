@@ -1,6 +1,7 @@
 """Our own `graph.json`, and the messages for one that is wrong."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +11,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Axis, Buffer, Input, Mem, Node, Queue, SizeVar, Tensor, TmpBuffer
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.json.lines import JsonPlaces, Path
+from ascir_dump.readers.json.short import completed
 from ascir_dump.words import did_you_mean, quote
 
 _MODELS: dict[str, type[BaseModel]] = {
@@ -39,6 +41,13 @@ def read_graph_json(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
     if version != 1 or version is True:
         found = "there is none" if version is None else f"found {quote(json.dumps(version))}"
         raise InputError(f'format: expected "format": 1, the one this release reads; {found}', places.line(["format"]))
+    if not isinstance(infer := document.pop("infer", False), bool):
+        raise InputError("infer: expected true or false", places.line(["infer"]))
+    dumps = _dumps(document, places)
+    return [replace(dump, graph=completed(dump)) for dump in dumps] if infer else dumps
+
+
+def _dumps(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
     if "graphs" not in document:
         return [_dump(document, (), places)]
     graphs = document.pop("graphs")

@@ -84,7 +84,8 @@ def test_a_launch_that_is_cut_off_anywhere_is_told_as_that_or_is_right():
 
 def record(**data):
     fields = 'operator="softmax_rows" graph=0 result=0 group=0 case_id=1 tiling_key=1 sub_case_tag=""'
-    return f"schema=1 {fields} pipe_estimates={json.dumps(json.dumps({'AIV_VEC': 9.5}))} tiling_repr={json.dumps(json.dumps(data))}"
+    pipes, tiling = (json.dumps(json.dumps(value)) for value in ({"AIV_VEC": 9.5}, data))
+    return f"schema=1 {fields} pipe_estimates={pipes} tiling_repr={tiling}"
 
 
 def test_the_records_of_newer_compilers_alone_whole_or_in_chunks():

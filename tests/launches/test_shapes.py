@@ -1,6 +1,7 @@
 """`tiling` with no log: sizes, and bytes against formulas and against the tiled runner."""
 
 import itertools
+import math
 import random
 
 import numpy as np
@@ -12,8 +13,8 @@ from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Table
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.tiled import TiledRun
-from ascir_dump.tiling.footprint import View, distinct_elements
-from ascir_dump.tiling.traffic import Traffic
+from ascir_dump.launches.footprint import View, distinct_elements
+from ascir_dump.launches.traffic import Traffic
 from tests.support import EXAMPLES, GRAPH, Draft, refusal, run
 
 SOFTMAX = EXAMPLES / "softmax"
@@ -44,7 +45,7 @@ def test_where_the_cost_model_decides_the_sizes_are_the_largest_that_fit():
 
 def test_phase_2_follows_from_phase_1():
     _, first, second, _ = launch(EXAMPLES / "row_sum", "s0=2,s1=1000000")["candidates"]
-    partial_results = -(-(-(-1_000_000 // first["sizes"]["z1t_size"])) // first["sizes"]["z1Tt_size"])
+    partial_results = math.ceil(1_000_000 / (first["sizes"]["z1t_size"] * first["sizes"]["z1Tt_size"]))
     assert (second["sizes"]["Rm_org_size"], second["sizes"]["A_org_size"]) == (partial_results, 2)
     assert first["workspace_bytes"] == second["read_bytes"] == partial_results * 2 * 4
     assert (first["sizes_from"], second["sizes_from"]) == ("largest", "largest")

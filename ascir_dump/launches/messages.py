@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from ascir_dump.launches.records import final_records
 from ascir_dump.model.names import PHASE_2_SIZES
-from ascir_dump.tiling.records import final_records
 
 
 class GroupId(NamedTuple):

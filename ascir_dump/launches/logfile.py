@@ -10,8 +10,8 @@ from typing import BinaryIO
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
+from ascir_dump.launches.messages import LoggedLaunch, understood
 from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
-from ascir_dump.tiling.messages import LoggedLaunch, understood
 
 _BLOCK = 1 << 16
 _MOST_MESSAGES = 20_000

@@ -6,12 +6,12 @@ from ascir_dump.analysis.feasibility import phase_2_sizes, shape_symbols, tile_s
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.schedules import Group, ScheduleResult, schedule_results
 from ascir_dump.expr import Bindings
+from ascir_dump.launches.messages import LoggedLaunch, Solve
+from ascir_dump.launches.solver import NoSizesError, Solver
+from ascir_dump.launches.sources import LaunchOutcome, Source
 from ascir_dump.model import labels
 from ascir_dump.model.chips import Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES
-from ascir_dump.tiling.messages import LoggedLaunch, Solve
-from ascir_dump.tiling.solver import NoSizesError, Solver
-from ascir_dump.tiling.sources import LaunchOutcome, Source
 
 
 @dataclass

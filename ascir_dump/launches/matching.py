@@ -11,11 +11,11 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, substitute
+from ascir_dump.launches.logfile import TilingLog
+from ascir_dump.launches.messages import Case, GroupId, LoggedLaunch, Solve
+from ascir_dump.launches.plan import Plan, Sizing, open_sizes, sized
 from ascir_dump.model.chips import CHIPS, TILING_MARGIN, Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES, is_fused_kernel, normal_name, short_name
-from ascir_dump.tiling.logfile import TilingLog
-from ascir_dump.tiling.messages import Case, GroupId, LoggedLaunch, Solve
-from ascir_dump.tiling.plan import Plan, Sizing, open_sizes, sized
 from ascir_dump.words import count, listing
 
 

@@ -1,0 +1,1 @@
+"""What `import ascir_dump` offers. docs/library.md describes it."""

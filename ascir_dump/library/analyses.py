@@ -1,0 +1,114 @@
+"""The commands that need no numbers, each giving the document that its `--json` prints."""
+
+from ascir_dump.analysis.bindings import refuse_unknown
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.checks import Finding, Unchecked
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.selection import only_graph, pick
+from ascir_dump.documents.check import CheckDocument, check_document
+from ascir_dump.documents.explain.explainer import explain_document
+from ascir_dump.documents.explain.schema import ExplainDocument
+from ascir_dump.documents.handover import checked_slice, refuse_if_tiled
+from ascir_dump.documents.memory.build import memory_document
+from ascir_dump.documents.memory.schema import MemoryDocument
+from ascir_dump.documents.passes import PassesDocument, passes_document, passes_trees
+from ascir_dump.documents.tiling.build import tiling_document
+from ascir_dump.documents.tiling.schema import TilingDocument
+from ascir_dump.documents.trace import TraceDocument, trace_document
+from ascir_dump.expr import Bindings
+from ascir_dump.library.sources import Path, Source, prepared
+from ascir_dump.model import AscGraph
+from ascir_dump.model.chips import Target
+from ascir_dump.rewrites.anonymizing import anonymized
+from ascir_dump.writers.script import script_lines
+
+
+def check(
+    graph: AscGraph, sizes: Bindings | None = None, arch: str | None = None
+) -> tuple[list[Finding], list[Unchecked]]:
+    """What is provably wrong with one graph, and what could not be checked."""
+    refuse_unknown(sizes or {}, Facts(graph).symbols, "sizes")
+    document = check_all(graph, sizes, arch)
+    return document.findings, document.unchecked
+
+
+def check_all(
+    source: Source, sizes: Bindings | None = None, arch: str | None = None, *, log: Path | None = None, workers: int = 1
+) -> CheckDocument:
+    """`check`, of a graph, a kernel or a whole folder."""
+    return check_document(*prepared(source, sizes, Target(arch), log), Workers(workers))
+
+
+def passes(source: Source, *, workers: int = 1) -> PassesDocument:
+    return passes_document(passes_trees(*prepared(source, None, Target()), Workers(workers), with_steps=True))
+
+
+def memory(
+    source: Source,
+    sizes: Bindings | None = None,
+    arch: str | None = None,
+    *,
+    ub_size: int | None = None,
+    cores: int | None = None,
+    log: Path | None = None,
+    fit: str | None = None,
+) -> MemoryDocument:
+    return memory_document(*prepared(source, sizes, Target(arch, ub_size, cores), log), Workers(), fit)
+
+
+def tiling(
+    source: Source,
+    sizes: Bindings | None = None,
+    arch: str | None = None,
+    *,
+    ub_size: int | None = None,
+    cores: int | None = None,
+    log: Path | None = None,
+) -> TilingDocument:
+    return tiling_document(*prepared(source, sizes, Target(arch, ub_size, cores), log), Workers())
+
+
+def trace(
+    source: Source,
+    sizes: Bindings | None = None,
+    arch: str | None = None,
+    *,
+    stage: str | None = None,
+    log: Path | None = None,
+    core: int = 0,
+    unroll: bool = False,
+    max_trip_count: int = 64,
+) -> TraceDocument:
+    found, settings = prepared(source, sizes, Target(arch), log)
+    picked = pick(found, settings.graph, stage, default="final", scope=settings.scope)
+    return trace_document(picked, settings, core, max_trip_count if unroll else None)
+
+
+def explain(
+    source: Source, node: str, sizes: Bindings | None = None, *, stage: str | None = None, log: Path | None = None
+) -> ExplainDocument:
+    found, settings = prepared(source, sizes, Target(), log)
+    picked = pick(found, settings.graph, stage, default="all", scope=settings.scope)
+    return explain_document(picked, node, settings, last_only=picked.compile.files.whole and stage is None)
+
+
+def slice(source: Source, node: str, depth: int | None = None) -> AscGraph:
+    """The node and what feeds it, `depth` steps back. Of a kernel, in its first stage."""
+    return checked_slice(_first(source), node, depth).graph
+
+
+def to_py(source: Source) -> str:
+    """A script that builds the graph and compiles it."""
+    refuse_if_tiled(dump := _first(source), "a script")
+    return "\n".join([*script_lines(dump.facts.graph), ""])
+
+
+def anonymize(graph: AscGraph) -> AscGraph:
+    """With neutral names for itself and its nodes."""
+    return anonymized([graph])[0]
+
+
+def _first(source: Source) -> CompileDump:
+    found, settings = prepared(source, None, Target())
+    return only_graph(pick(found, settings.graph, None, default="first", scope="line"))

@@ -1,0 +1,96 @@
+"""What the library's functions work on: a path, a kernel, or a graph."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from numbers import Integral
+
+from ascir_dump import readers
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.discover import Found, discover
+from ascir_dump.compiles.kernels import DumpFile, KernelFiles
+from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
+from ascir_dump.documents.settings import Settings
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.library.graphs import dump_of, graph_of
+from ascir_dump.model import AscGraph
+from ascir_dump.model.chips import Target
+
+Path = str | os.PathLike[str]
+
+
+class Kernel:
+    """One compile of one kernel. Its files are read when they are first asked for."""
+
+    def __init__(self, files: KernelFiles) -> None:
+        self._files = files
+        self.folder = files.folder
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name}>"
+
+    @cached_property
+    def name(self) -> str:
+        return Compile(self._files, "first").name
+
+    @cached_property
+    def _compile(self) -> Compile:
+        compile = Compile(self._files, "all")
+        if compile.unreadable:
+            raise compile.unreadable[0].error
+        return compile
+
+    @cached_property
+    def _graphs(self) -> dict[CompileDump, AscGraph]:
+        return {dump: graph_of(dump.facts.dump) for dump in self._compile.dumps}
+
+    @property
+    def stages(self) -> list[AscGraph]:
+        """Every dump, in the order of writing."""
+        return list(self._graphs.values())
+
+    @property
+    def candidates(self) -> list[AscGraph]:
+        """The final ones, by schedule result, group and candidate."""
+        return [self._graphs[dump] for dump in self._compile.finals]
+
+    def at(self, stage: str | int) -> list[AscGraph]:
+        """What `--stage` would pick."""
+        return [self._graphs[dump] for dump in at_stage(self._compile, str(stage))]
+
+
+Source = Path | Kernel | AscGraph
+
+
+def kernels(*paths: Path, kernel: str | None = None) -> list[Kernel]:
+    """The kernels in these folders and below them. `kernel` picks as `--kernel` does."""
+    found = discover(map(os.fspath, paths or ["."]))
+    if found.unreadable or not found.kernels:
+        raise found.unreadable[0].error if found.unreadable else no_dumps(found)
+    keep_kernels([kernel] if kernel else [], found)
+    return list(map(Kernel, found.kernels))
+
+
+def prepared(source: Source, sizes: Bindings | None, target: Target, log: Path | None = None) -> tuple[Found, Settings]:
+    if not all(isinstance(value, Integral) and int(value) > 0 for value in (sizes or {}).values()):
+        raise InputError("sizes must be positive whole numbers")
+    settings = Settings.given(
+        {name: int(n) for name, n in (sizes or {}).items()}, target, None if log is None else os.fspath(log)
+    )
+    found = _found(source)
+    return found, settings.among(found, source.name if isinstance(source, AscGraph) else None)
+
+
+def _found(source: Source) -> Found:
+    """A graph that is still what its file holds brings along that file's neighbours, as on the command line."""
+    if isinstance(source, Kernel):
+        return Found([source.folder], [source._files])
+    if not isinstance(source, AscGraph):
+        return discover([os.fspath(source)])
+    if (file := source.origin.file) and os.path.isfile(file):
+        with suppress(InputError):
+            if [dump.graph for dump in readers.read(file) if dump.graph.name == source.name] == [source]:
+                return discover([file])
+    dump = dump_of(source)
+    return Found([dump.file], [KernelFiles(source.name, "", [DumpFile(dump.file)], whole=False, loaded=(dump,))])

@@ -1,0 +1,1 @@
+"""Graphs that are made from other graphs, to be handed on."""

@@ -1,0 +1,134 @@
+"""A node and what feeds it, as a whole graph."""
+
+from collections.abc import Iterator
+
+from ascir_dump.analysis.arguments import numbered
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Expr, parse
+from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor
+from ascir_dump.model.attrs import Attr
+from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.views import dense_strides
+
+_START: dict[str, Attr] = {"offset": parse("0")}
+
+
+def sliced(facts: Facts, index: int, depth: int | None) -> AscGraph:
+    """Its first outputs are the node's. Inputs that are left keep their order, and new ones come after them."""
+    node = facts.nodes[index]
+    if node.op == "Output" and facts.flow.producers(index):
+        index = facts.flow.producers(index)[0]
+    elif node.kind == "buffer":
+        raise InputError(f"`{node.name}` is a {node.op}, and computes nothing: name a node that reads it")
+    nodes = _Slicer(facts, index, depth).nodes()
+    axes = _fitted_axes(facts, nodes)
+    used = {name for size in (*(axis.size for axis in axes), *_sizes(nodes)) for name in size.symbols}
+    sizes = tuple(SizeVar(name=name) for name in facts.symbols if name in used)
+    by_position = any(node.op == "IndexExpr" for node in nodes)
+    return AscGraph(
+        name=f"{facts.graph.name}_slice", sizes=facts.graph.sizes if by_position else sizes, axes=axes, nodes=nodes
+    )
+
+
+class _Slicer:
+    def __init__(self, facts: Facts, last: int, depth: int | None) -> None:
+        self.facts, self.flow, self.last = facts, facts.flow, last
+        self.kept = self._within(depth)
+        self.names = {node.name for node in facts.nodes}
+        old = numbered(facts, "Data", "ScalarData")
+        left = sorted({number for index, number in old.items() if index in self.kept})
+        self.numbers = {index: left.index(number) for index, number in old.items() if index in self.kept}
+        self.inputs, self.outputs = len(left), 0
+        self.loads: dict[tuple[int, int], str] = {}
+        """For each tensor that is cut off, the Load that stands for it."""
+
+    def _within(self, depth: int | None) -> set[int]:
+        """A Load, and the Data or Scalar that a node reads, cost no step: cutting there would only make them again."""
+        nodes, kept, edge, steps = self.facts.nodes, {self.last}, {self.last}, 0
+        while edge:
+            producers = {producer for index in edge for producer in self.flow.producers(index)} - kept
+            free = {index for index in producers if nodes[index].kind in ("buffer", "load")}
+            edge = producers if depth is None or steps < depth else free
+            kept |= edge
+            steps += 1
+        return kept
+
+    def _fresh(self, wish: str) -> str:
+        while wish in self.names:
+            wish += "_"
+        self.names.add(wish)
+        return wish
+
+    def nodes(self) -> tuple[Node, ...]:
+        order = [index for index in self.flow.producers_first if index in self.kept]
+        body = [node for index in order for node in self._copied(index)]
+        ends = (node for index in (self.last, *(i for i in order if i != self.last)) for node in self._stored(index))
+        return (*body, *ends)
+
+    def _copied(self, index: int) -> Iterator[Node]:
+        node, edges = self.facts.nodes[index], self.flow.sources(index)
+        if node.op == "Workspace" and not self.kept.intersection(self.flow.producers(index)):
+            dtype = next((self.facts.nodes[i].outputs[0].dtype for i in self.flow.consumers(index)), None)
+            yield self._data(node.name, Tensor(dtype=dtype))
+            return
+        inputs = list(node.inputs)
+        for edge in (edge for edge in edges if edge and edge.producer not in self.kept):
+            yield from self._loaded(edge)
+            inputs[edge.input] = Input(node=self.loads[edge.producer, edge.output or 0])
+        attrs = node.attrs | {"index": self.numbers[index]} if index in self.numbers else node.attrs
+        yield node.model_copy(update={"inputs": tuple(inputs), "attrs": attrs})
+
+    def _data(self, name: str, y: Tensor) -> Node:
+        self.inputs += 1
+        return Node(name=name, op="Data", attrs={"index": self.inputs - 1}, axes=y.axes, outputs=(y,))
+
+    def _loaded(self, edge: Edge) -> Iterator[Node]:
+        key, producer = (edge.producer, edge.output or 0), self.facts.nodes[edge.producer]
+        if key not in self.loads:
+            y, stem = _dense(producer.outputs[key[1]]), _stem(producer, key[1])
+            yield (data := self._data(self._fresh(f"{stem}_data"), y))
+            self.loads[key] = self._fresh(f"{stem}_load")
+            inputs = (Input(node=data.name),)
+            yield Node(name=self.loads[key], op="Load", inputs=inputs, attrs=_START, axes=y.axes, outputs=(y,))
+
+    def _stored(self, index: int) -> Iterator[Node]:
+        """Each of its results that nothing in the slice reads."""
+        node = self.facts.nodes[index]
+        for port, y in enumerate(node.outputs):
+            if index != self.last and any(edge.consumer in self.kept for edge in self.flow.uses(index, port)):
+                continue
+            source, stem = Input(node=node.name, output=port), _stem(node, port)
+            if node.op != "Store":
+                name = self._fresh(f"{stem}_store")
+                yield Node(name=name, op="Store", inputs=(source,), axes=node.axes or y.axes, outputs=(_dense(y),))
+                source = Input(node=name)
+            attrs: dict[str, Attr] = {"index": self.outputs}
+            name, self.outputs = self._fresh(f"{stem}_output"), self.outputs + 1
+            yield Node(name=name, op="Output", inputs=(source,), attrs=attrs, outputs=(Tensor(dtype=y.dtype),))
+
+
+def _stem(node: Node, port: int) -> str:
+    return node.name if len(node.outputs) == 1 else f"{node.name}_{port}"
+
+
+def _dense(y: Tensor) -> Tensor:
+    return Tensor(dtype=y.dtype, axes=y.axes, repeats=y.repeats, strides=dense_strides(y.repeats))
+
+
+def _sizes(nodes: tuple[Node, ...]) -> list[Expr]:
+    return [size for node in nodes for size in (*node.sizes, node.offset)]
+
+
+def _fitted_axes(facts: Facts, nodes: tuple[Node, ...]) -> tuple[Axis, ...]:
+    """Those that are used. One along which every tensor is a piece, or one element, shrinks to that."""
+    named = {axis for node in nodes for axes in (node.axes or (), *(y.axes for y in node.outputs)) for axis in axes}
+    gathers = any(node.kind == "gather" for node in nodes)
+    tensors = [y for node in nodes if node.kind != "buffer" or gathers for y in node.outputs]
+    fitted = []
+    for axis in (axis for axis in facts.graph.axes if axis.name in named):
+        repeats = {repeat.formula: repeat for y in tensors if (repeat := y.repeat(axis.name))}
+        long = [repeat for repeat in repeats.values() if not repeat.is_one] or list(repeats.values())
+        fits = len(long) != 1 or long[0].formula == axis.size.formula
+        fitted.append(Axis(name=axis.name, size=axis.size if fits else long[0]))
+    return tuple(fitted)

@@ -1,0 +1,194 @@
+"""A pyautofuse script that builds a graph and compiles it, in the form of the compiler's own `py_code_*.py`.
+
+Text from a dump gets into it only as a string literal, or as an identifier that has been checked.
+"""
+
+import keyword
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Expr, Formula
+from ascir_dump.expr.formula import Atom, Monomial, Number
+from ascir_dump.model import AscGraph, Node, Tensor, ops
+from ascir_dump.model.attrs import Attr, RawAttr
+from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.words import quote
+
+_HEAD = [
+    "# Python code to construct AscGraph",
+    "from autofuse.pyautofuse import ascir",
+    "from autofuse.pyautofuse import Autofuser, AutofuserOptions",
+    "",
+]
+_TAIL = [
+    "fuser = Autofuser(AutofuserOptions())",
+    "schedule_results = fuser.schedule(graph)",
+    "tiling_def, host_impl, device_impl = fuser.codegen(schedule_results)",
+]
+_DTYPES = {
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "double",
+    "bf16": "bf16",
+    "i1": "bool",
+}
+_FUNCTIONS = ("Max", "Min", "Mod")
+
+
+def script_lines(graph: AscGraph) -> list[str]:
+    """Of a graph that is not tiled."""
+    return [*_HEAD, *_Script(graph).lines(), *_TAIL]
+
+
+def _literal(text: str) -> str:
+    return f'"{text}"' if re.fullmatch(r"[A-Za-z0-9_/.:+\- ]*", text) else ascii(text)
+
+
+def _identifier(text: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", text) or keyword.iskeyword(text):
+        raise InputError(f"no script can spell the {what} {quote(text)}")
+    return text
+
+
+class _Script:
+    def __init__(self, graph: AscGraph) -> None:
+        self.graph = graph
+        self.flow = Dataflow(graph)
+        self.taken = set(re.findall(r"\w+", " ".join([*_HEAD, *_TAIL, "graph"])))
+        self.sizes: dict[str, str] = {}
+        self.axes: dict[str, str] = {}
+        self.nodes: dict[int, str] = {}
+
+    def _variable(self, wish: str, fallback: str) -> str:
+        safe = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,60}", wish) and not keyword.iskeyword(wish)
+        name = wish if safe else fallback
+        while name in self.taken:
+            name += "_"
+        self.taken.add(name)
+        return name
+
+    def lines(self) -> Iterator[str]:
+        graph = self.graph
+        if self.flow.cycles or self.flow.dangling or graph.omissions:
+            broken = "its nodes depend on each other in a cycle" if self.flow.cycles else "an input names no node"
+            raise InputError(f"no script can build this graph: {(*graph.omissions, broken)[0]}")
+        yield f"graph = ascir.HintGraph({_literal(graph.name)})"
+        used = [axis.size for axis in graph.axes] + [size for node in graph.nodes for size in _sizes(node)]
+        symbols = sorted({name for size in used for name in size.symbols})
+        for name in dict.fromkeys([*(var.name for var in graph.sizes if var.value is None), *symbols]):
+            self.sizes[name] = self._variable(name, f"size_{len(self.sizes)}")
+            yield f"{self.sizes[name]} = graph.create_size({_literal(name)})"
+        for axis in graph.axes:
+            self.axes[axis.name] = self._variable(axis.name, f"axis_{len(self.axes)}")
+            yield f"{self.axes[axis.name]} = graph.create_axis({_literal(axis.name)}, {self._size(axis.size)})"
+        made: Counter[str] = Counter()
+        for index in self.flow.producers_first:
+            op = _identifier(graph.nodes[index].op, "op")
+            self.nodes[index] = self._variable(f"{op}_{made[op]}", f"node_{index}")
+            made[op] += 1
+            yield from self._node(index, graph.nodes[index])
+
+    def _node(self, index: int, node: Node) -> Iterator[str]:
+        """A node with inputs joins their graph."""
+        own, record = self.nodes[index], ops.OPS.get(node.op)
+        arguments = [_literal(node.name)]
+        if not any(node.inputs):
+            arguments.append("graph")
+        if record and record.outputs.endswith("*"):
+            arguments.append(str(len(node.outputs)))
+        yield f"{own} = ascir.ops.{node.op}({', '.join(arguments)})"
+        if node.axes:
+            yield f"{own}.attr.sched.axis = {self._axes(node.axes)}"
+        yield from self._inputs(index, node)
+        for port, y in enumerate(node.outputs):
+            yield from self._tensor(self._output(index, port), y)
+        for name, value in node.attrs.items():
+            yield f"{own}.attr.ir_attr.{_identifier(name, 'attribute')} = {self._attr(name, value)}"
+
+    def _inputs(self, index: int, node: Node) -> Iterator[str]:
+        own, record = self.nodes[index], ops.OPS.get(node.op)
+        sources = [edge and self._output(edge.producer, edge.output) for edge in self.flow.sources(index)]
+        takes_list = node.kind == "concat" or (record and record.inputs.endswith("*") and len(sources) > 1)
+        if takes_list and all(sources):
+            yield f"{own}.x = [{', '.join(map(str, sources))}]"
+            return
+        count = max(len(sources), len(record.inputs.rstrip("*")) if record else 0)
+        numbered = ["x"] if count == 1 else [f"x{port + 1}" for port in range(count)]
+        ports = record.input_ports if record and len(record.input_ports) == count else numbered
+        yield from (f"{own}.{port} = {source}" for port, source in zip(ports, sources, strict=False) if source)
+
+    def _output(self, index: int, port: int | None) -> str:
+        node, record = self.graph.nodes[index], ops.OPS.get(self.graph.nodes[index].op)
+        if port is None:
+            raise InputError(
+                f"no script can build this graph: its file does not say which output of `{node.name}` is read"
+            )
+        if record and len(record.output_ports) == len(node.outputs):
+            return f"{self.nodes[index]}.{record.output_ports[port]}"
+        return (
+            f"{self.nodes[index]}.y[{port}]"
+            if node.kind == "split" or len(node.outputs) > 1
+            else f"{self.nodes[index]}.y"
+        )
+
+    def _tensor(self, own: str, y: Tensor) -> Iterator[str]:
+        if y.dtype:
+            name = _DTYPES.get(y.dtype) or _identifier(y.dtype, "dtype").lower().removeprefix("dt_")
+            yield f"{own}.dtype = ascir.dtypes.{_identifier(name, 'dtype')}"
+        if y.axes:
+            yield f"{own}.axis = {self._axes(y.axes)}"
+        for field, sizes in (("size", y.repeats), ("strides", y.strides)):
+            if sizes:
+                yield f"{own}.{field} = [{', '.join(map(self._size, sizes))}]"
+
+    def _axes(self, names: Iterable[str]) -> str:
+        if unknown := [name for name in names if name not in self.axes]:
+            raise InputError(f"no script can build this graph: it has no axis {quote(unknown[0])}")
+        return f"[{', '.join(self.axes[name] for name in names)}]"
+
+    def _attr(self, name: str, value: Attr) -> str:
+        if isinstance(value, RawAttr):
+            raise InputError(f"no script can spell the value of the attribute {name}")
+        if isinstance(value, Expr):
+            return self._size(value)
+        return ascii(value)
+
+    def _size(self, size: Expr) -> str:
+        if not size.formula.known or (size.formula.value is not None and size.formula.whole is None):
+            raise InputError(f"no script can spell the size {quote(size.text)}")
+        return self._formula(size.formula)
+
+    def _formula(self, formula: Formula) -> str:
+        terms = sorted(formula.terms.items(), key=lambda term: (term[1] < 0, not term[0]))
+        text = "".join(f" {'-' if c < 0 else '+'} {self._term(monomial, abs(c))}" for monomial, c in terms)
+        if formula.value is not None:
+            return str(formula.value)
+        return text[3:] if text.startswith(" +") else f"0{text}"
+
+    def _term(self, monomial: Monomial, c: Number) -> str:
+        above = [self._atom(atom) for atom, power in monomial for _ in range(power)]
+        below = [self._atom(atom) for atom, power in monomial for _ in range(-power)]
+        factors = above if c.numerator == 1 and above else [str(c.numerator), *above]
+        if c.denominator != 1 and not monomial:
+            factors = [f"ascir.SizeExpr({c.numerator})"]
+        return " / ".join([" * ".join(factors), *below, *([str(c.denominator)] if c.denominator != 1 else [])])
+
+    def _atom(self, atom: Atom) -> str:
+        if not atom.args:
+            return self.sizes[atom.name]
+        first, *rest = map(self._formula, atom.args)
+        if atom.name in _FUNCTIONS:
+            for argument in rest:
+                first = f"ascir.{atom.name}({first}, {argument})"
+            return first
+        spelled = {"": f"({first})", "Floor": f"(({first}) // 1)", "Ceiling": f"(0 - (0 - ({first})) // 1)"}
+        if atom.name not in spelled:
+            raise InputError(f"no script can spell the size {quote(atom.text)}")
+        return spelled[atom.name]
+
+
+def _sizes(node: Node) -> list[Expr]:
+    return [*node.sizes, *(value for value in node.attrs.values() if isinstance(value, Expr))]
