@@ -13,7 +13,7 @@ from ascir_dump.words import bindings_text, listing
 
 if TYPE_CHECKING:
     from ascir_dump.launches.logfile import TilingLog
-    from ascir_dump.launches.plan import Plan
+    from ascir_dump.launches.plan import Plan, Sizing
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,16 @@ class Settings:
     def shape(self) -> Bindings:
         return {**self.plan.shape, **self.bindings} if self.plan else self.bindings
 
-    def sizes(self, dump: CompileDump) -> Bindings:
-        """An earlier stage has the sizes of the final graph that comes from it, and a body those of its caller."""
+    def sizing(self, dump: CompileDump) -> "Sizing | None":
+        """An earlier stage has the sizes of a final graph that comes from it, and a body those of its caller."""
         if self.plan is None:
-            return self.bindings
+            return None
         own = dump.parent if dump.is_body and dump.parent else dump
         finals = [final for final in (*self.plan.winners, *own.finals) if final in own.finals]
-        tiles = next((sizing.sizes for final in finals if (sizing := self.plan.sizings[final]).source), {})
-        return {**tiles, **self.shape}
+        return next((sizing for final in finals if (sizing := self.plan.sizings[final]).source), None)
+
+    def sizes(self, dump: CompileDump) -> Bindings:
+        return {**sizing.sizes, **self.shape} if (sizing := self.sizing(dump)) else self.shape
 
     def plans(self, compile: Compile) -> "list[Plan]":
         from ascir_dump.launches.matching import logged_plans

@@ -46,21 +46,27 @@ def logged_plans(
     strangers = [
         k for k in log.launches if k not in others and not (is_fused_kernel(k) and is_fused_kernel(compile.name))
     ]
-    if len(strangers) == len(others) == 1:
+    if len(strangers) == len(others) == 1 and _may_be_its_name(compile, strangers[0], plans(strangers[0])):
         return plans(strangers[0])
     matches = []
     for kernel in strangers:
         with suppress(OtherCompileError):
-            if any(
-                sizing.solve and "ub_size" in sizing.solve.values
-                for p in plans(kernel)
-                for sizing in p.sizings.values()
-            ):
+            if _is_confirmed(plans(kernel)):
                 matches.append(kernel)
     if len(matches) > 1:
         problem = f"no kernel in it is named {compile.name}, and several match its dumps ({listing(matches, 3)})"
         raise InputError(f"{problem}: give the kernel's folder its name", file=log.file)
     return plans(matches[0]) if matches else []
+
+
+def _is_confirmed(plans: list[Plan]) -> bool:
+    return any(s.solve and "ub_size" in s.solve.values for plan in plans for s in plan.sizings.values())
+
+
+def _may_be_its_name(compile: Compile, kernel: str, plans: list[Plan]) -> bool:
+    """A failed launch has no UB bytes that could tell it from another kernel's, so its name has to be near."""
+    near = normal_name(kernel) in normal_name(os.path.abspath(compile.files.folder))
+    return near or _is_confirmed(plans) or all(plan.outcome != "failed" for plan in plans)
 
 
 class _Matcher:

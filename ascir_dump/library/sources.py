@@ -65,7 +65,7 @@ Source = Path | Kernel | AscGraph
 
 def kernels(*paths: Path, kernel: str | None = None) -> list[Kernel]:
     """The kernels in these folders and below them. `kernel` picks as `--kernel` does."""
-    found = discover(map(os.fspath, paths or ["."]))
+    found = discover([os.fspath(path) for path in paths] or ["."])
     if found.unreadable or not found.kernels:
         raise found.unreadable[0].error if found.unreadable else no_dumps(found)
     keep_kernels([kernel] if kernel else [], found)

@@ -163,7 +163,7 @@ class _Script:
 
     def _formula(self, formula: Formula) -> str:
         terms = sorted(formula.terms.items(), key=lambda term: (term[1] < 0, not term[0]))
-        text = "".join(f" {'-' if c < 0 else '+'} {self._term(monomial, abs(c))}" for monomial, c in terms)
+        text = "".join(f" {'-' if c < 0 else '+'} {self._term(monomial, -c if c < 0 else c)}" for monomial, c in terms)
         if formula.value is not None:
             return str(formula.value)
         return text[3:] if text.startswith(" +") else f"0{text}"

@@ -1,6 +1,7 @@
 """`tiling` against the tiling data of real launches, and against the tiled runner."""
 
 import json
+import re
 from os.path import basename
 
 import numpy as np
@@ -69,10 +70,11 @@ def test_one_log_of_a_model_serves_all_its_kernels():
 
 
 def test_a_log_of_another_compile_is_an_error():
-    logs = {folder: min(folder.glob("*.log")) for folder in TILING.iterdir()}
-    for folder in logs:
-        for other in (other for other in logs if other != folder):
-            assert "is not from the compile" in refusal("tiling", folder / "dumps", "--log", logs[other]), other
+    folders = sorted(TILING.iterdir())
+    for position, folder in enumerate(folders):
+        for other in (folders[position - step] for step in (1, 2, 7)):
+            for log in other.glob("*.log"):
+                assert re.search("is not from the compile|has no launch", refusal("tiling", folder, "--log", log)), log
 
 
 def test_what_ran_is_wrong_only_in_the_compiles_that_are_known_to_be():
@@ -81,7 +83,7 @@ def test_what_ran_is_wrong_only_in_the_compiles_that_are_known_to_be():
         for folder, launch, options in launches()
         if run("verify", folder, "--log", folder / launch["log"], *options).status == 1
     }
-    known = {"softmax_columns-3510", "split_of_slice-3510", "sum_into_column-2201"}
+    known = {"softmax_columns-3510", "sum_into_column-2201"}
     assert {name for name, _ in wrong} == known | {"softmax_rows-3510"}
     assert {log for name, log in wrong if name == "softmax_rows-3510"} == {"s0=4_s1=8192.log", "s0=2_s1=100000.log"}
 

@@ -127,7 +127,8 @@ def test_logs_that_cannot_be_used():
 def test_a_failed_launch_says_by_how_much_the_closest_candidate_misses():
     text = "".join(line for line in WIDE.read_text().splitlines(True) if "PROF" not in line).replace("253696", "8000")
     text = re.sub(r"(?m)^(.*\])(Set hardware.*)$", r"\1\2\n\1Failed to execute axes reorder solver.", text)
-    result = run("tiling", KERNEL, "--log", "-", stdin=text)
+    assert "has no launch of the kernel" in refusal("tiling", KERNEL, "--log", "-", stdin=text)
+    result = run("tiling", KERNEL, "--log", "-", stdin=text.replace("softmax_rows", "autofused_softmax"))
     assert result.status == 1 and f"the closest, S0G0C1, misses by {5 * 32 + 8192 - 8000} B" in result.out
 
 

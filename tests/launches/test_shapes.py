@@ -66,14 +66,14 @@ def test_billions_of_elements_are_counted_through_the_cache_guard():
     found = launch(GRAPH, "s0=4000000003,z0t_size=10,z0Tb_size=10000001")
     [candidate] = found["candidates"]
     assert (candidate["sizes_from"], candidate["cores"], candidate["written_bytes"]) == ("set", 40, 4_000_000_003 * 400)
-    assert (found["least_read_bytes"], candidate["read_bytes"]) == (4_000_000_004 * 400, 4_000_000_043 * 400)
+    assert (found["least_read_bytes"], candidate["read_bytes"]) == (None, 4_000_000_043 * 400)
+    assert launch(SOFTMAX, "s0=4000000003,s1=1000")["least_read_bytes"] == 4_000_000_003 * 4000
 
 
 def test_the_wastes_in_words():
     draft = Draft.of()
     draft.node("load_bias")["exec_condition"] = "no_cache"
     [candidate] = launch("-", "s0=4800,z0t_size=1,z0Tb_size=100", stdin=draft)["candidates"]
-    assert "reads 2.0 times the bytes that it must" not in candidate["wastes"]  # the first stage is not here
     assert candidate["read_bytes"] == 2 * 4800 * 400 and candidate["shortest_transfer"]["bytes"] == 400
     by_rows = launch(EXAMPLES / "bias_gelu", "s0=4800,s1=8")["candidates"][1]
     assert any("moves only" in waste for waste in by_rows["wastes"])

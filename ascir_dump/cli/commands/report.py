@@ -1,38 +1,50 @@
+from functools import partial
+
 import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import end, find
+from ascir_dump.cli.folders import end, find, workers
 from ascir_dump.cli.terminal import message
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.documents.gather import FolderDocument, gather
-from ascir_dump.documents.report import Survey
 from ascir_dump.documents.settings import Settings
-from ascir_dump.views.html import report_html
-from ascir_dump.words import count, listing
+from ascir_dump.errors import InputError
+from ascir_dump.views.html import left_out, report_html, with_room
+from ascir_dump.views.html.kernels import kernel_page
+from ascir_dump.words import count, quote
 
 _EXAMPLES = """\b
 Examples:
-  ascir-dump report autofuse_compile_debug/ -o report.html
+  ascir-dump report autofuse_compile_debug/ --log plog.txt -o report.html
   ascir-dump report graph.json --set s0=1024,z0t_size=16 -o report.html
 """
+_FILES_A_BATCH = 12
 
 
 @click.command("report", epilog=_EXAMPLES)
 @click.argument("path")
 @click.option("-o", "--output", metavar="OUT.html", required=True, help="The file to write; - for standard output.")
+@click.option("--no-verify", is_flag=True, help="Do not run the stages on numbers.")
 @options.log
 @options.settings
 @options.graph
 @options.kernel
-def command(path: str, output: str, settings: Settings, graph_name: str | None, kernels: tuple[str, ...]) -> None:
-    """Write a graph or a whole compile as one offline HTML page."""
+def command(
+    path: str, output: str, no_verify: bool, settings: Settings, graph_name: str | None, kernels: tuple[str, ...]
+) -> None:
+    """Write a graph, a compile or a whole model as one offline HTML page."""
     found = find([path], kernels)
-    read = gather(found, lambda compile: compile, Workers()).checked(settings.bindings)
-    if read.parts:
-        surveys = (Survey(compile, settings.among(found, graph_name)) for compile in read.parts)
-        page = report_html(listing((compile.name for compile in read.parts), 3), surveys, read.unreadable)
-        write_file(output, page, found.inputs)
+    settings = settings.among(found, graph_name)
+    work = partial(kernel_page, settings=settings, with_numbers=not no_verify, roomy=with_room(found.kernels))
+    gathered = gather(found, work, workers(found), settings.scope, _FILES_A_BATCH).checked(settings.bindings)
+    if pages := gathered.parts:
+        if settings.log and not any(page.launched for page in pages):
+            raise settings.no_launch()
+        if not (graphs := sum(page.check.graphs for page in pages)):
+            raise InputError(f"no graph is named {quote(str(graph_name))}", file=path)
+        write_file(output, report_html(gathered), [path, *found.inputs, *([settings.log.file] if settings.log else [])])
         if output != "-":
-            message(f"wrote {output}: {count(sum(len(compile.dumps) for compile in read.parts), 'graph')}")
-    end(FolderDocument(unreadable=read.unreadable))
+            message(f"wrote {output}: {count(graphs, 'graph')}")
+        if note := left_out(pages):
+            message(f"note: {note}")
+    end(FolderDocument(unreadable=gathered.unreadable))

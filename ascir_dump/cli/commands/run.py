@@ -77,7 +77,9 @@ def command(
     arrays, document = runner.run(request)
     if output:
         read = [array.file for array in (*request.inputs.values(), *request.expected.values()) if array.file]
-        write_file(output, npz_bytes(arrays), [*read, *(file.path for file in picked.compile.files.files)])
+        write_file(
+            output, npz_bytes(arrays), [*read, path, *found.inputs, *([settings.log.file] if settings.log else [])]
+        )
     if as_json:
         terminal.show(document_json(document))
     else:

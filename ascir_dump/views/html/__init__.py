@@ -4,32 +4,76 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib.resources import files
+from os.path import basename
 from string import Template
 
 from ascir_dump import __version__
-from ascir_dump.compiles.problems import Unreadable
-from ascir_dump.documents.report import Survey
-from ascir_dump.views.html.data import page_data
-from ascir_dump.words import printable
+from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.documents.check import merged
+from ascir_dump.documents.gather import Gathered
+from ascir_dump.documents.verify.schema import VerifyDocument
+from ascir_dump.views.html.kernels import KernelPage
+from ascir_dump.views.terminal import check, verify
+from ascir_dump.words import count, listing, printable
 
-_SCRIPTS = ("dom.js", "graph.js", "memory.js", "page.js")
+_SCRIPTS = "dom model following route overview verdict tree heading code graph node memory candidates search page"
+
+DUMP_BYTES = 32 * 2**20
+"""The dumps of kernels with no findings go into a page until their files add up to this."""
 
 
-def _asset(name: str) -> str:
-    return (files(__name__) / name).read_text(encoding="utf-8")
+def with_room(kernels: Sequence[KernelFiles]) -> frozenset[str]:
+    """The first file of each kernel that there is room for."""
+    kept, used = set(), 0
+    for kernel in kernels:
+        if used < DUMP_BYTES:
+            kept.add(kernel.files[0].path)
+            with suppress(OSError):
+                used += sum(os.path.getsize(file.path) for file in kernel.files)
+    return frozenset(kept)
 
 
-def report_html(title: str, surveys: Iterable[Survey], unreadable: list[Unreadable]) -> str:
+def left_out(pages: Sequence[KernelPage]) -> str | None:
+    number = sum(page.details is None for page in pages)
+    said = f"The dumps of {count(number, 'kernel')} with no findings are left out, to keep this page small."
+    return f"{said} `ascir-dump report --kernel NAME` shows any of them." if number else None
+
+
+def report_html(gathered: Gathered[KernelPage]) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
-    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
-    data = json.dumps(page_data(surveys, unreadable), separators=(",", ":"))
+    pages, unreadable, skipped = gathered.parts, gathered.unreadable, gathered.skipped
+    numbers = [page.numbers for page in pages if page.numbers]
+    model = {
+        "verdict": check.summary(merged([page.check for page in pages], unreadable, skipped)),
+        "numbersVerdict": f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else None,
+        "unreadable": [f"{basename(file.file)}: {file.message}" for file in unreadable],
+        "skipped": [f"skipped: {basename(file.file)} {file.reason}" for file in skipped],
+        "leftOut": left_out(pages),
+        "kernels": [page.overview | {"hasDumps": page.details is not None} for page in pages],
+    }
+    blocks = {"model": json.dumps(model)} | {
+        f"kernel-{n}": page.details for n, page in enumerate(pages) if page.details
+    }
+    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
+    names = (page.overview["name"] for page in pages)
     return Template(_asset("page.html")).substitute(
-        title=html.escape(printable(title)),
+        title=html.escape(printable(listing(names) if len(pages) == 1 else count(len(pages), "kernel"))),
         version=__version__,
         style=_asset("page.css"),
-        data=data.replace("<", "\\u003c"),
+        data="\n".join(_data_block(name, text) for name, text in blocks.items()),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _asset(name: str) -> str:
+    return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _data_block(name: str, text: str) -> str:
+    escaped = text.replace("<", "\\u003c")
+    return f'<script id="{name}" type="application/json">{escaped}</script>'

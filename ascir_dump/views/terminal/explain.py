@@ -94,8 +94,8 @@ def _rows(node: Explanation) -> Iterator[Row]:
         )
     yield "producers", _refs(node.producers)
     yield "consumers", _refs(node.consumers)
-    yield from (("storage", _stored(y.storage)) for y in node.results if y.storage)
-    yield from (("scratch", _stored(scratch)) for scratch in node.scratch)
+    yield from (("storage", stored_text(y.storage)) for y in node.results if y.storage)
+    yield from (("scratch", stored_text(scratch)) for scratch in node.scratch)
     if run := node.run:
         if run.loops or run.calls is not None:
             yield "loops", " > ".join(run.loops) or "none"
@@ -134,7 +134,7 @@ def _indirect(access: IndirectAccess) -> Iterator[Row]:
     yield from _where(access.where)
 
 
-def _stored(stored: Stored) -> str:
+def stored_text(stored: Stored) -> str:
     home = f"{stored.container} {stored.position.upper()}" if stored.position else stored.container
     size = number(stored.bytes.value, stored.bytes.formula)
     parts = [home, f"{size} B", f"lives [{stored.first}..{'?' if stored.last is None else stored.last}]"]

@@ -62,7 +62,7 @@ def candidate_facts(candidate: CandidateTiling, in_full: bool) -> list[str]:
         lines.append(f"bound by {PIPES.get(str(c.bound_by), c.bound_by)} ({c.bound_by}); cycles: {pipes}")
     if in_full:
         lines.append(", ".join(_spare(c)))
-    return [*filter(None, lines), *(f"⚠ {waste}" for waste in c.wastes)]
+    return list(filter(None, lines))
 
 
 def _spare(c: CandidateTiling) -> list[str]:
@@ -87,5 +87,6 @@ def _launch_parts(launch: LaunchTiling, limit: int | None) -> list[list[str]]:
     details = []
     for candidate in sorted(launch.candidates, key=lambda candidate: not candidate.chosen):
         first, *rest = candidate_facts(candidate, in_full=candidate.chosen is not False)
+        rest += [f"⚠ {waste}" for waste in candidate.wastes]
         details += [f"  {candidate.id}{' ran' if candidate.chosen else ''}: {first}", *(f"    {line}" for line in rest)]
     return [heading, rows, details, [f"note: {note}" for note in launch.notes]]

@@ -31,13 +31,24 @@ def verify_lines(document: VerifyDocument) -> list[str]:
         rest += [_agreement(kernel) for kernel in kernels if kernel.verdict == "agrees"]
     notes: dict[str, list[str]] = {}
     for kernel in kernels:
-        for note in [*kernel.notes, *([_SAMPLED] if kernel.sampled else [])]:
+        for note in kernel_notes(kernel):
             notes.setdefault(note, []).append(kernel.kernel)
     rest += [f"note: {listing(dict.fromkeys(names), 2)}: {note}" for note, names in notes.items()]
     return paragraphs([*parts, rest + skipped_lines(document.skipped), [summary(document)]])
 
 
-_SAMPLED = "its tensors are large, so only a sample of their cells was computed"
+def kernel_notes(kernel: KernelVerdict) -> list[str]:
+    sampled = ["its tensors are large, so only a sample of their cells was computed"] if kernel.sampled else []
+    return kernel.notes + sampled
+
+
+def kernel_summary(kernel: KernelVerdict) -> str:
+    if kernel.verdict == "differs":
+        return f"It computes wrong numbers: {count(len(kernel.faults), 'fault')}."
+    if kernel.verdict == "unverified":
+        return f"Its numbers are unverified: {kernel.unverified[0].reason if kernel.unverified else 'no dump was run'}."
+    what = "What ran computes" if kernel.launches else f"All {count(kernel.verified, 'dump')} compute"
+    return f"{what} the same as the first stage."
 
 
 def _agreement(kernel: KernelVerdict) -> str:

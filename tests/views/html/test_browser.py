@@ -1,14 +1,20 @@
 """The report in headless Chromium. Every test also demands no console error and no request."""
 
+import json
 import os
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import EXAMPLES, GRAPH, Draft, run
+import ascir_dump
+from ascir_dump.views import html
+from benchmarks.inputs import chain
+from tests.support import EXAMPLES, GRAPH, Draft, copied, run
 
 BAD = EXAMPLES / "wrap_bytes" / "bad"
+SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +28,7 @@ def browser():
 
 @pytest.fixture
 def report(browser, tmp_path):
-    page = browser.new_page(viewport={"width": 1500, "height": 900})
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
     trouble = []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(error.message))
@@ -48,10 +54,10 @@ def expect_selected(page, name):
 
 def test_it_opens_on_the_verdict_and_a_finding_leads_to_its_node(report):
     page = report(BAD)
-    expect(page.locator("#verdict h2")).to_have_text("1 error in 11 graphs.")
+    expect(page.locator("#verdict h2")).to_have_text("It computes wrong numbers: 1 fault. Rules: 1 error in 11 graphs.")
     page.locator("#tree a").first.click()
     page.keyboard.press("Escape")
-    page.locator("#verdict a").click()
+    page.locator("#verdict a").last.click()
     expect(page.locator("#dump h2")).to_contain_text("AfterDtypeConsistency")
     expect_selected(page, "as_unsigned")
     expect(page.locator("#graph .selected .badge")).to_have_text("✗")
@@ -136,3 +142,168 @@ def test_pan_zoom_and_theme(report):
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
     page.locator("#theme").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+
+
+def open_dump(page, text):
+    page.locator("#tree a", has_text=text).first.click()
+
+
+def select(page, name):
+    page.keyboard.press("/")
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+
+
+def test_a_fault_of_verify_is_marked_with_its_values_and_its_cells(report):
+    page = report(SOFTMAX)
+    expect(page.locator("#verdict")).to_contain_text("out0[0, 0] is 0.3513, and should be 0.09812")
+    expect(page.locator("#verdict figure .differs")).to_have_count(23)
+    expect(page.locator("#tree [aria-current]")).to_contain_text("✗ 00009")
+    expect_selected(page, "truediv_0_softmax")
+    expect(page.locator("#graph .selected .badge")).to_have_text("✗")
+    expect(report(SOFTMAX, "--no-verify").locator("#verdict")).not_to_contain_text("wrong numbers")
+
+
+def test_with_a_log_the_candidates_are_those_of_tiling(report):
+    page = report(SOFTMAX, "--log", SOFTMAX.with_name("4x8192.log"))
+    expect(page.locator("#candidates .winner")).to_contain_text("S0G0C1")
+    expect(page.locator("#candidates .winner .bar")).to_have_count(3)
+    expect(page.locator("#candidates")).to_contain_text("uses 4 of 48 cores")
+    expect(page.locator("#dump")).to_contain_text("z1t_size=688")
+
+
+def test_a_node_is_followed_into_its_vector_func_and_its_body_and_back(report):
+    page = report(SOFTMAX)
+    open_dump(page, "00000")
+    select(page, "graph0/mul_0")
+    open_dump(page, "00012 AutoFuse")
+    expect(page.locator("#explain .story")).to_contain_text("fused into")
+    expect_selected(page, "VfNode_0")
+    page.get_by_text("Open its body").click()
+    expect_selected(page, "mul_0")
+    expect(page.locator("#dump")).to_contain_text("inside the loops z0TB > z0Tb. output 0: buffer 1")
+    page.locator("#dump a").click()
+    expect_selected(page, "VfNode_0")
+
+
+def test_a_node_that_a_stage_removed_leads_to_what_took_its_place(report):
+    page = report(SOFTMAX)
+    open_dump(page, "00000")
+    select(page, "graph0/exp_0")
+    open_dump(page, "00009")
+    expect(page.locator("#explain .story")).to_contain_text("00004 AfterGraphPass: graph0/exp_0 removed; the Softmax")
+    expect_selected(page, "truediv_0_softmax")
+    open_dump(page, "00001")
+    expect_selected(page, "exp_0")
+
+
+def test_a_model_opens_on_its_table_with_the_failing_kernels_first(report):
+    page = report(EXAMPLES)
+    names = page.locator("#kernels .name a")
+    expect(names.first).to_contain_text("✗")
+    assert names.count() > 20
+    page.locator("#kernels th button", has_text="Kernel").click()
+    expect(names.first).to_have_text("autofused_add_relu")
+    page.locator("#filter").fill("gather")
+    expect(names).to_have_text(["embedding_scale"])
+    names.click()
+    expect(page.locator("#tree h2")).to_have_text("embedding_scale")
+    page.locator("#switch").select_option(label="row_sum")
+    expect(page.locator("#tree h2")).to_have_text("row_sum")
+
+
+def test_past_the_size_budget_only_kernels_with_findings_keep_their_dumps(report, tmp_path, monkeypatch):
+    for name in ("bias_gelu", "row_sum", "softmax"):
+        copied(name, tmp_path / "model" / name)
+    monkeypatch.setattr(html, "DUMP_BYTES", 1)
+    page = report(tmp_path / "model")
+    expect(page.locator("#verdict")).to_contain_text("The dumps of 1 kernel with no findings are left out")
+    expect(page.locator("#kernels .name", has_text="left out")).to_contain_text("row_sum")
+    page.locator("#kernels .name a").first.click()
+    expect_selected(page, "truediv_0_softmax")
+
+
+def test_search_counts_its_matches_names_their_kernels_and_stays_in_the_dump(report, tmp_path):
+    for name in ("bias_gelu", "row_sum", "square_transpose"):
+        copied(name, tmp_path / "model" / name)
+    page = report(tmp_path / "model")
+    select(page, "row_sum")
+    expect(page.locator("#dump h2")).to_contain_text("S0G0C0")
+    page.locator("#search").fill("load_0")
+    expect(page.locator("#matches li").first).to_have_text(f"{page.locator('#matches a').count()} matches")
+    for kernel in ("bias_gelu", "row_sum", "square_transpose"):
+        expect(page.locator("#matches a", has_text=f"load_0 Load in {kernel}")).to_have_count(1)
+    page.keyboard.press("Enter")
+    expect_selected(page, "load_0")
+    expect(page.locator("#dump h2")).to_contain_text("S0G0C0")
+
+
+def test_an_early_stage_says_which_sizes_were_set(report):
+    page = report(EXAMPLES / "bias_gelu", "--set", "s0=64,s1=100")
+    open_dump(page, "00001")
+    expect(page.locator("#dump .sizes")).to_have_text("Numbers are at s0=64, s1=100")
+
+
+def test_memory_is_hinted_at_and_says_what_sizes_each_queue(report):
+    page = report(GRAPH)
+    expect(page.locator("#to-memory")).to_be_in_viewport()
+    page.locator("#to-memory").click()
+    expect(page.locator("#memory h2")).to_be_in_viewport()
+    expect(page.locator("#memory")).to_contain_text("queue 1 VECIN, 2 slots")
+    expect(page.locator("#memory")).to_contain_text("sized by load_x.y")
+
+
+def test_memory_scrolls_to_the_selected_node(report):
+    page = report(Draft(json.loads(ascir_dump.to_json(ascir_dump.loads(chain(400))))), "--no-verify")
+    select(page, "step_380")
+    page.locator("#to-memory").click()
+    expect(page.locator("#memory .selected")).to_be_in_viewport()
+
+
+def luminance(colour):
+    channels = [int(value) / 255 for value in re.findall(r"[0-9]+", colour)]
+    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_labels_of_the_graph_can_be_read(report, scheme):
+    page = report(SOFTMAX)
+    page.emulate_media(color_scheme=scheme)
+    open_dump(page, "00000")
+    labels = page.locator("#graph [data-node] text:not(.badge)").evaluate_all(
+        """labels => labels.map(label => ({
+            size: parseFloat(getComputedStyle(label).fontSize) * label.getScreenCTM().a,
+            colours: [label, label.parentNode.querySelector("rect")].map(part => getComputedStyle(part).fill)}))"""
+    )
+    for label in labels:
+        darker, lighter = sorted(map(luminance, label["colours"]))
+        assert label["size"] >= 11 and (lighter + 0.05) / (darker + 0.05) >= 4.5
+    assert len(labels) == 26
+
+
+def test_the_zoom_and_the_open_change_list_last_and_the_graph_follows_the_window(report):
+    page = report(SOFTMAX)
+    canvas = page.locator("#graph > g")
+    before = canvas.get_attribute("transform")
+    page.set_viewport_size({"width": 1600, "height": 900})
+    expect(canvas).not_to_have_attribute("transform", before)
+    page.locator("#zoom-out").click()
+    scale = canvas.get_attribute("transform").partition("scale")[2]
+    page.locator("#dump summary").click()
+    open_dump(page, "00004")
+    expect(page.locator("#dump li").first).to_be_visible()
+    assert canvas.get_attribute("transform").endswith(scale)
+
+
+def test_no_pane_cuts_off_its_text_and_each_can_be_widened(report):
+    page = report(SOFTMAX)
+    for pane in ("#loops", "#structure", "#explain"):
+        assert page.locator(pane).evaluate("pane => pane.scrollWidth <= pane.clientWidth")
+        narrow = page.locator(pane).bounding_box()["width"]
+        page.locator(f"{pane}-pane .widen").click()
+        assert page.locator(pane).bounding_box()["width"] > 1.4 * narrow
+        page.locator(f"{pane}-pane .widen").click()
+    expect(page.locator("#tree a").first).to_have_attribute("href", "#dump=0&node=graph0%2Ftruediv_0_softmax")

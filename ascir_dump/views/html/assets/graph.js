@@ -1,53 +1,63 @@
 // The dataflow graph, with pan and zoom. The positions come with the data.
 
 const BOX = { width: 136, height: 36 };
+const READABLE = 0.93; // the scale at which a label is 11 px high
 
 class GraphView {
   constructor(element) {
     this.element = element;
     this.view = { x: 0, y: 0, scale: 1 };
+    this.ownScale = null;
+    this.selected = [];
     this.listen();
   }
 
-  draw(dump, marks) {
-    const { points, edges, inputs, dangling } = data.shared[dump.drawing];
-    const port = (node, input) => [
-      points[node][0] + ((input + 1) / (inputs[node] + 1) - 0.5) * BOX.width * 0.8,
-      points[node][1] - BOX.height / 2,
-    ];
-    this.points = points;
-    this.edges = edges.map(([from, to, input, label, via]) => {
-      const [start, end] = [[points[from][0], points[from][1] + BOX.height / 2], port(to, input)];
-      const kind = via ? "" : end[1] > start[1] ? "far" : "broken";
+  draw({ boxes, edges, dangling }, nodes, marks) {
+    const port = (node, input) => ({
+      x: boxes[node].x + ((input + 1) / (boxes[node].inputs + 1) - 0.5) * BOX.width * 0.8,
+      y: boxes[node].y - BOX.height / 2,
+    });
+    this.boxes = boxes;
+    this.edges = edges.map(({ from, to, input, label, via }) => {
+      const [start, end] = [{ x: boxes[from].x, y: boxes[from].y + BOX.height / 2 }, port(to, input)];
+      const kind = via ? "" : end.y > start.y ? "far" : "broken";
       const path = via ? routed([start, ...via, end]) : apart(start, end);
-      const text = svg("text", { x: end[0] + 5, y: end[1] - 7 }, label);
+      const text = svg("text", { x: end.x + 5, y: end.y - 7 }, label);
       return { from, to, element: svg("g", { class: `edge ${kind}` }, svg("path", { d: path }), text) };
     });
-    const stubs = dangling.map(([node, input, name]) => {
-      const [x, y] = port(node, input);
+    const stubs = dangling.map(({ to, input, name }) => {
+      const { x, y } = port(to, input);
       const label = svg("text", { x: x + 5, y: y - 18 }, `${ending(name, 20)} is missing`);
       return svg("g", { class: "edge broken" }, svg("path", { d: `M${x} ${y - 28}V${y}` }), label);
     });
-    const boxes = nodesOf(dump).map((node, index) => box(node, index, points[index], marks.get(index)));
+    const drawn = nodes.map((node, index) => box(node, index, boxes[index], marks.get(index)));
     const arrow = { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };
-    this.canvas = svg("g", {}, this.edges.map((edge) => edge.element), stubs, boxes);
+    this.canvas = svg("g", {}, this.edges.map((edge) => edge.element), stubs, drawn);
     refill(this.element, svg("marker", { ...arrow, markerUnits: "userSpaceOnUse" }, svg("path", { d: "M0 0 8 4 0 8z" })), this.canvas);
-    this.fit(0.6);
+    this.place();
   }
 
-  // Show it all, unless that takes a scale below `smallest`: then show its top.
-  fit(smallest) {
+  // The scale at which all of it shows.
+  get fitting() {
     const [area, room] = [this.canvas.getBBox(), this.element.getBoundingClientRect()];
-    const scale = Math.max(Math.min((room.width - 20) / area.width, (room.height - 20) / area.height, 1.1), smallest);
+    return Math.min((room.width - 20) / area.width, (room.height - 20) / area.height, 1.1);
+  }
+
+  // At the reader's own zoom, or else as much of it as stays readable: in the middle, or from its top.
+  place() {
+    if (!this.canvas || !this.element.clientWidth) return;
+    const [area, room] = [this.canvas.getBBox(), this.element.getBoundingClientRect()];
+    const scale = this.ownScale ?? Math.max(this.fitting, READABLE);
     const y = Math.max((room.height - area.height * scale) / 2, 10) - area.y * scale;
     this.move({ x: (room.width - area.width * scale) / 2 - area.x * scale, y, scale });
   }
 
-  select(index) {
-    for (const { from, to, element } of this.edges) element.classList.toggle("near", from === index || to === index);
-    if (index < 0) return;
+  select(nodes) {
+    this.selected = nodes;
+    for (const { from, to, element } of this.edges) element.classList.toggle("near", nodes.includes(from) || nodes.includes(to));
+    if (!nodes.length) return;
     const [room, { x, y, scale }] = [this.element.getBoundingClientRect(), this.view];
-    const [left, top] = this.points[index].map((value) => value * scale);
+    const [left, top] = [this.boxes[nodes[0]].x * scale, this.boxes[nodes[0]].y * scale];
     const [across, down] = [(BOX.width / 2) * scale, BOX.height * scale];
     this.move({
       x: x + left < across || x + left > room.width - across ? room.width / 2 - left : x,
@@ -63,7 +73,7 @@ class GraphView {
   zoom(factor, atX = this.element.clientWidth / 2, atY = this.element.clientHeight / 2) {
     const { x, y, scale } = this.view;
     const ratio = Math.min(Math.max(scale * factor, 0.005), 4) / scale;
-    this.move({ x: atX - (atX - x) * ratio, y: atY - (atY - y) * ratio, scale: scale * ratio });
+    this.move({ x: atX - (atX - x) * ratio, y: atY - (atY - y) * ratio, scale: (this.ownScale = scale * ratio) });
   }
 
   listen() {
@@ -94,33 +104,40 @@ class GraphView {
     });
     byId("zoom-in").onclick = () => this.zoom(1.25);
     byId("zoom-out").onclick = () => this.zoom(0.8);
-    byId("zoom-fit").onclick = () => this.fit(0.005);
+    byId("zoom-fit").onclick = () => {
+      this.ownScale = this.fitting < READABLE ? Math.max(this.fitting, 0.005) : null;
+      this.place();
+    };
+    new ResizeObserver(() => {
+      this.place();
+      if (this.canvas) this.select(this.selected);
+    }).observe(element.parentElement);
   }
 }
 
-function box(node, index, [x, y], mark) {
+function box(node, index, { x, y }, mark) {
   const { width, height } = BOX;
   return svg(
     "g",
     { class: `${node.family} ${mark?.tone ?? ""}`, "data-node": index, transform: `translate(${x} ${y})` },
     svg("title", {}, `[${index}] ${node.name} : ${node.op}`),
     svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: node.family === "argument" ? height / 2 : 5 }),
-    svg("text", { y: -3 }, ending(node.name, 18)),
-    svg("text", { y: 11, class: "faint" }, ending(node.op, 16)),
+    svg("text", { y: -3 }, ending(node.name.length > 17 ? node.name.split("/").at(-1) : node.name, 17)),
+    svg("text", { y: 12, class: "op" }, ending(node.op, 16)),
     mark && svg("text", { x: -width / 2 - 8, y: 5, class: "badge" }, mark.sign),
   );
 }
 
 function routed(points) {
-  const bends = points.slice(1).map(([x, y], i) => {
-    const middle = (points[i][1] + y) / 2;
-    return `C${points[i][0]} ${middle} ${x} ${middle} ${x} ${y}`;
+  const bends = points.slice(1).map(({ x, y }, i) => {
+    const middle = (points[i].y + y) / 2;
+    return `C${points[i].x} ${middle} ${x} ${middle} ${x} ${y}`;
   });
-  return `M${points[0].join(" ")}${bends.join("")}`;
+  return `M${points[0].x} ${points[0].y}${bends.join("")}`;
 }
 
 // A very long edge, a back edge or a self-loop swings out to the side, clear of the nodes between its ends.
-function apart([x1, y1], [x2, y2]) {
+function apart({ x: x1, y: y1 }, { x: x2, y: y2 }) {
   const side = Math.max(x1, x2) + BOX.width * 0.6 + Math.min(Math.abs(y2 - y1) / 60, 70);
   const turn = y2 > y1 ? 40 : -Math.min((y1 - y2) / 2, 30);
   return `M${x1} ${y1}C${x1} ${y1 + 24} ${side} ${y1 + 14} ${side} ${y1 + turn}V${y2 - turn}` +

@@ -1,0 +1,56 @@
+// The final candidates side by side: the table of `tiling` for each launch, or with no shape their least UB use.
+
+function drawCandidates(kernel, dump) {
+  const section = byId("candidates");
+  section.hidden = byId("to-candidates").hidden = !kernel.candidates.length;
+  refill(byId("to-candidates"), `↓ Candidates: ${kernel.candidates.length}`);
+  refill(
+    section,
+    html("h2", {}, "Candidates"),
+    kernel.launches.length ? kernel.launches.map((launch) => launchTable(launch, dump)) : smallestTable(kernel, dump),
+    kernel.dropped.map((dropped) => html("p", {}, "Dropped: ", dumpLink(dropped, kernel.dumps[dropped].title))),
+    (kernel.launches.length ? kernel.launchKey : kernel.key).map((line) => html("p", { class: "faint" }, line)),
+  );
+}
+
+const tableOf = (heads, rows) => html("table", {}, html("tr", {}, heads.map((head) => html("th", {}, head))), rows);
+
+function candidateRow(candidate, dump, cells) {
+  const attributes = { "aria-current": candidate.dump === dump.index && "true", class: candidate.chosen ? "winner" : false };
+  return html("tr", attributes, cells.map((cell) => html("td", {}, cell)));
+}
+
+function smallestTable(kernel, dump) {
+  const rows = kernel.candidates.map((candidate) => {
+    const { result, group, name, bytes, use, used, ub } = candidate;
+    const usage = bar(used === null ? [] : [{ size: used }], ub, used > ub ? "error" : "");
+    return candidateRow(candidate, dump, [result, group, dumpLink(candidate.dump, name), [usage, bytes], use]);
+  });
+  return tableOf(["Result", "Group", "Candidate", "UB bytes", "Use"], rows);
+}
+
+function launchTable(launch, dump) {
+  const mostBytes = Math.max(launch.leastBytes ?? 0, ...launch.candidates.map(({ read, written }) => read + written));
+  const share = (used, whole) => [bar([{ size: used ?? 0 }], whole, used > whole ? "error" : ""), `${grouped(used)} of ${grouped(whole)}`];
+  const rows = launch.candidates.map((candidate) => {
+    const { name, chosen, fits, sized, cores, ub, read, written, cost, facts, wastes } = candidate;
+    const traffic = [{ size: read ?? 0, title: "read" }, { size: written ?? 0, title: "written" }];
+    return candidateRow(candidate, dump, [
+      [chosen && html("span", { class: "tone good" }, "✓ ran "), dumpLink(candidate.dump, name)],
+      sized && share(ub, launch.ub),
+      sized && share(cores, launch.cores),
+      sized && [bar(traffic, mostBytes), `${grouped(read)} + ${grouped(written)}`],
+      cost !== null && grouped(cost),
+      [
+        wastes.map((waste) => html("p", { class: "tone warning" }, `⚠ ${waste}`)),
+        facts.map((fact) => html("p", { class: fits === false ? "tone error" : "faint" }, fact)),
+      ],
+    ]);
+  });
+  return [
+    html("h3", {}, launch.heading),
+    html("p", { class: "faint" }, launch.facts.join("; ")),
+    launch.outcome && html("p", { class: "tone error" }, launch.outcome),
+    tableOf(["Candidate", "UB bytes", "Cores", "Bytes read + written", "Cost", "Wastes and sizes"], rows),
+  ];
+}

@@ -1,0 +1,44 @@
+// The making of elements. Text from a dump only ever becomes a text node.
+
+const byId = (id) => document.getElementById(id);
+const grouped = (number) => (number === null ? "?" : Math.round(number).toLocaleString("en-US"));
+const SIGNS = { error: "✗", warning: "⚠", added: "+", changed: "~" };
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined && value !== false) element.setAttribute(name, value);
+  }
+  for (const child of children.flat(3)) {
+    if (child) element.append(child);
+  }
+  return element;
+}
+
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS(byId("graph").namespaceURI, tag), attributes, children);
+
+function refill(element, ...children) {
+  element.replaceChildren();
+  fill(element, {}, children);
+}
+
+// Generated names differ at their ends, so it is the start that goes.
+const ending = (text, length) => (text.length <= length ? text : "…" + text.slice(text.length - length + 1));
+
+// `parts` each have a `size` and perhaps a `title`. The bar is `capacity` long, or as long as they are.
+function bar(parts, capacity, tone = "") {
+  const whole = Math.max(capacity, parts.reduce((sum, { size }) => sum + size, 0), 1);
+  const spans = parts.map(({ size, title }) => html("span", { title, style: `width:${(100 * size) / whole}%` }));
+  return html("div", { class: `bar ${tone}` }, spans);
+}
+
+// Scroll one pane until the element shows, and not the page around it.
+function reveal(pane, element) {
+  if (!element) return;
+  const [room, area] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
+  if (area.top < room.top || area.bottom > room.bottom) {
+    pane.scrollTop += area.top - room.top - Math.max((room.height - area.height) / 2, 0);
+  }
+  if (area.right < room.left || area.left > room.right - 20) pane.scrollLeft += area.left - room.left - room.width / 2;
+}

@@ -1,0 +1,20 @@
+// The Selected node pane: how the chosen name leads to a node of this dump, its findings, and what `explain` says.
+
+function drawNode({ kernel, dump, name, nodes, story }) {
+  const steps = story.map((step) => html("p", { class: "story" }, nodeLink(step.dump.index, name, step.dump.title), `: ${step.name} ${step.text}`));
+  if (!nodes.length) {
+    const hint = name === null ? "Select a node in any view, or press n." : `${name} is not in this dump. It stays selected for the others.`;
+    return refill(byId("explain"), steps, html("p", { class: "faint" }, hint));
+  }
+  const [index] = nodes;
+  const node = kernel.nodesOf(dump)[index];
+  const body = dump.bodies.find((call) => call.node === index);
+  const inBody = body && kernel.find(kernel.dumps[body.dump], name) >= 0;
+  refill(
+    byId("explain"),
+    steps,
+    html("p", {}, html("b", {}, `[${index}] ${node.name}`), " : ", html("span", { class: "op" }, node.op), body && [" ", nodeLink(body.dump, inBody ? name : null, "Open its body")]),
+    dump.findings.filter((finding) => finding.nodes.includes(index)).map(({ severity, text }) => html("p", { class: `tone ${severity}` }, text)),
+    html("div", {}, kernel.linesOf(kernel.shared[dump.explain][index]).join("\n")),
+  );
+}

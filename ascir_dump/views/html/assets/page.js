@@ -1,0 +1,108 @@
+// Draw what the route asks for, and listen to the keys and the mouse.
+
+const graph = new GraphView(byId("graph"));
+
+function showRoute() {
+  const { kernel, dump = null, name = null, namesake = null } = readRoute();
+  const isNew = { kernel: kernel !== state.kernel || !byId("verdict").hasChildNodes(), dump: dump !== state.dump };
+  Object.assign(state, { kernel, dump, name });
+  if (isNew.kernel) showKernel(kernel);
+  if (!dump) return;
+  if (isNew.dump) showDump(kernel, dump);
+  const isNamesake = kernel.nodesOf(dump)[namesake]?.name === name;
+  Object.assign(state, isNamesake ? { nodes: [Number(namesake)], story: [] } : follow(kernel, name, dump));
+  showSelection();
+}
+
+function showKernel(kernel) {
+  byId("overview").hidden = Boolean(kernel);
+  byId("details").hidden = !kernel?.hasDumps;
+  byId("switch").value = kernel?.position ?? "";
+  document.body.classList.toggle("treeless", !kernel || kernel.dumps.length < 2);
+  document.querySelector("main").scrollTop = 0;
+  drawVerdict(kernel);
+  if (kernel) drawTree(kernel);
+  else drawOverview();
+}
+
+function marksOf(dump) {
+  const marks = new Map(dump.marks.map(({ node, mark }) => [node, { sign: SIGNS[mark] }]));
+  for (const severity of ["warning", "error"]) {
+    for (const finding of dump.findings.filter((finding) => finding.severity === severity)) {
+      for (const node of finding.nodes) marks.set(node, { sign: SIGNS[severity], tone: severity });
+    }
+  }
+  return marks;
+}
+
+function showDump(kernel, dump) {
+  const marks = marksOf(dump);
+  drawHeading(kernel, dump);
+  drawCode(kernel, dump, marks);
+  graph.draw(kernel.shared[dump.drawing], kernel.nodesOf(dump), marks);
+  drawMemory(kernel, dump);
+  drawCandidates(kernel, dump);
+  markInTree(dump);
+}
+
+function showSelection() {
+  for (const element of document.querySelectorAll(".selected")) element.classList.remove("selected");
+  for (const index of state.nodes) {
+    for (const element of document.querySelectorAll(`[data-node="${index}"]`)) element.classList.add("selected");
+  }
+  graph.select(state.nodes);
+  revealInCode();
+  revealInMemory();
+  drawNode(state);
+  pointLinks();
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest(".search")) return onSearchKey(event);
+  if (event.target.closest("input, select")) return;
+  const { kernel, dump, nodes } = state;
+  const [stage, step] = [{ j: 1, k: -1 }[event.key], { n: 1, p: -1 }[event.key]];
+  const last = dump ? kernel.nodesOf(dump).length - 1 : -1;
+  if (event.key === "/") byId("search").select();
+  else if (dump && stage) go(kernel.treeOrder[kernel.treeOrder.indexOf(dump) + stage] ?? dump);
+  else if (step && last >= 0) goToNode(Math.min(Math.max((nodes[0] ?? -1) + step, 0), last));
+  else if (dump && event.key === "Escape") go(dump, null);
+  else return;
+  event.preventDefault();
+}
+
+function onClick({ target }) {
+  const [node, widener, jump] = ["[data-node]", ".widen", "[data-jump]"].map((kind) => target.closest(kind));
+  if (target.closest("#matches a")) closeSearch();
+  else if (!target.closest(".search")) byId("matches").hidden = true;
+  if (node) goToNode(Number(node.dataset.node));
+  if (jump) byId(jump.dataset.jump).scrollIntoView();
+  if (widener) {
+    widener.setAttribute("aria-pressed", widener.closest(".pane").classList.toggle("wide"));
+    revealInCode();
+  }
+}
+
+// A browser may forbid a local file to store anything. The theme then lasts until the page is closed.
+function rememberedTheme(theme) {
+  try {
+    if (theme) localStorage.setItem("ascir-dump-theme", theme);
+    return localStorage.getItem("ascir-dump-theme");
+  } catch {
+    return theme;
+  }
+}
+
+const root = document.documentElement.dataset;
+if (rememberedTheme()) root.theme = rememberedTheme();
+byId("theme").onclick = () => {
+  const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.theme = rememberedTheme(dark ? "light" : "dark");
+};
+byId("search").addEventListener("input", search);
+document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
+window.addEventListener("hashchange", showRoute);
+drawSwitch();
+showRoute();

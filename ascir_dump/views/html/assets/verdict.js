@@ -1,0 +1,45 @@
+// What `check` and `verify` found: in one kernel, or in the whole model.
+
+const CELL_CLASSES = { "#": "differs", ".": "agrees" };
+
+function drawVerdict(kernel) {
+  const kernels = kernel ? [kernel] : model.kernels;
+  const whole = !kernel || model.kernels.length === 1;
+  const said = kernel ?? model;
+  const unreadable = whole ? model.unreadable : [];
+  const doubts = [...(kernel?.doubts ?? []), ...(whole ? model.skipped : [])];
+  const worst = Math.max(...kernels.map(urgency), unreadable.length ? 1 : 0);
+  const lines = [`Rules: ${whole ? model.verdict : said.verdict}`, said.numbersVerdict];
+  if (kernels.some(({ numbers }) => numbers === "differs")) lines.reverse();
+  byId("verdict").className = worst === 3 ? "error" : worst ? "warning" : "good";
+  refill(
+    byId("verdict"),
+    html("h2", { class: "tone" }, lines.filter(Boolean).join(" ")),
+    html("ul", {}, kernel?.faults.map(faultItem) ?? [], unreadable.map((text) => html("li", { class: "error tone" }, `✗ could not be read: ${text}`))),
+    !kernel?.hasDumps && model.leftOut && html("p", {}, model.leftOut),
+    doubts.length > 0 && html("details", {}, html("summary", {}, `What was left open (${doubts.length})`), html("ul", {}, doubts.map((text) => html("li", {}, text)))),
+  );
+}
+
+function faultItem(fault) {
+  const text = html(
+    "div",
+    {},
+    html("span", { class: "tone" }, `${SIGNS[fault.severity]} ${fault.title} `),
+    nodeLink(fault.dump, fault.node, fault.message),
+    html("span", { class: "faint" }, ` in ${state.kernel.dumps[fault.dump].title}`),
+    fault.evidence.length > 0 && html("pre", {}, fault.evidence.join("\n")),
+    html("p", { class: "faint" }, fault.notes.join("; ")),
+    fault.help && html("p", { class: "help" }, `help: ${fault.help}`),
+  );
+  return html("li", { class: `fault ${fault.severity}` }, text, fault.picture && cellPicture(fault.picture));
+}
+
+function cellPicture({ buffer, rows }) {
+  const runs = rows.flatMap((row, y) =>
+    [...row.matchAll(/#+|\.+/g)].map((run) => svg("rect", { x: run.index, y, width: run[0].length, height: 1, class: CELL_CLASSES[run[0][0]] })),
+  );
+  const frame = { viewBox: `0 0 ${rows[0].length} ${rows.length}`, preserveAspectRatio: "none", role: "img" };
+  const picture = svg("svg", { ...frame, "aria-label": `The cells of ${buffer} that differ` }, runs);
+  return html("figure", {}, picture, html("figcaption", { class: "faint" }, `${buffer}: red cells differ`));
+}

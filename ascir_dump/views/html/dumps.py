@@ -1,0 +1,146 @@
+"""What the page shows of one dump. The texts are those of the terminal views; the script only arranges them."""
+
+from os.path import basename
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.compare.matching import Matching
+from ascir_dump.documents.explain.schema import Explanation
+from ascir_dump.documents.memory.schema import ContainerMemory, GraphMemory, QueueMemory
+from ascir_dump.documents.node_history import fate_in_words
+from ascir_dump.documents.report import DumpSurvey
+from ascir_dump.views.drawing import edge_label, family
+from ascir_dump.views.dump.loops import loop_view
+from ascir_dump.views.dump.structure import structure_view
+from ascir_dump.views.dump.style import OURS
+from ascir_dump.views.html.placement import Point, place
+from ascir_dump.views.html.tables import Json, Tables
+from ascir_dump.views.terminal import memory
+from ascir_dump.views.terminal.explain import detail_lines, stored_text
+from ascir_dump.views.terminal.tables import number
+from ascir_dump.views.terminal.tiling import SOURCES
+from ascir_dump.words import bindings_text, count, printable
+
+_EXPLAIN_WIDTH = 84
+_EVERYWHERE = ("vectorized",)  # tiling does this to every node, so marking it would single out none
+
+
+def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
+    """Only the file's name goes in: a report is sent to others, and the folders above it are not their business."""
+    facts, step = survey.dump.facts, survey.step
+    marks = {name: "changed" for change in step.changes if change.kind not in _EVERYWHERE for name in change.nodes}
+    marks |= {name: "added" for change in step.changes if change.kind == "added" for name in change.nodes}
+    nodes = [{"name": printable(node.name), "op": node.op, "family": family(node)} for node in facts.nodes]
+    return {
+        "file": basename(step.file),
+        "graph": step.graph,
+        "title": step.title,
+        "summary": step.summary,
+        "at": _sizes_text(survey),
+        "changes": tables.block(change.message for change in step.changes),
+        "marks": [{"node": i, "mark": marks[node.name]} for i, node in enumerate(facts.nodes) if node.name in marks],
+        "nodes": tables.share(nodes),
+        "fates": tables.share(_fates(survey.dump.matching) if survey.dump.matching else []),
+        "drawing": tables.share(_drawing(facts)),
+        "loops": tables.view(loop_view(facts, OURS)),
+        "structure": tables.view(structure_view(facts, OURS, verbose=True)),
+        "explain": tables.share([tables.block(detail_lines(e, _EXPLAIN_WIDTH)[1:]) for e in survey.explanations]),
+        "memory": survey.memory and _memory(survey.memory, _sizes_text(survey)),
+    }
+
+
+def _sizes_text(survey: DumpSurvey) -> str:
+    tiles = f" (tiles: {SOURCES[survey.tiles_from]})" if survey.tiles_from not in (None, "set") else ""
+    return f"at {bindings_text(survey.sizes)}{tiles}" if survey.sizes else ""
+
+
+def _fates(matching: Matching) -> list[Json]:
+    """Of each node of the parent that does not simply keep its name."""
+    fates = []
+    for old, node in enumerate(matching.a.nodes):
+        fate = matching.fate(old)
+        if fate.kind != "kept" or matching.b.nodes[fate.nodes[0]].name != node.name:
+            heirs = [] if fate.kind == "removed" else fate.nodes
+            fates.append(
+                {"old": old, "kind": fate.kind, "nodes": heirs, "text": printable(fate_in_words(matching, old))}
+            )
+    return fates
+
+
+def caller_data(call: Explanation) -> Json:
+    """What a body cannot show of itself."""
+    return {
+        "node": printable(call.name),
+        "index": call.index,
+        "loops": call.run.loops if call.run else [],
+        "results": [f"output {port}: {stored_text(y.storage)}" for port, y in enumerate(call.results) if y.storage],
+    }
+
+
+def _point(point: Point) -> Json:
+    return {"x": point[0], "y": point[1]}
+
+
+def _drawing(facts: Facts) -> Json:
+    flow = facts.flow
+    placed = place(tuple(flow.producers_first), frozenset((edge.producer, edge.consumer) for edge in flow.edges))
+    routes = {link: list(map(_point, points)) for link, points in placed.routes.items()}
+    return {
+        "boxes": [
+            _point(at) | {"inputs": len(node.inputs)} for at, node in zip(placed.nodes, facts.nodes, strict=True)
+        ],
+        "edges": [
+            {
+                "from": edge.producer,
+                "to": edge.consumer,
+                "input": edge.input,
+                "label": edge_label(facts, edge),
+                "via": routes.get((edge.producer, edge.consumer)),
+            }
+            for edge in flow.edges
+        ],
+        "dangling": [
+            {"to": index, "input": port, "name": source.node}
+            for index, port in flow.dangling
+            if (source := facts.nodes[index].inputs[port])
+        ],
+    }
+
+
+def _memory(graph: GraphMemory, at: str) -> Json:
+    smallest = f"at the smallest tile ({', '.join(graph.unbound)} = 1)" if graph.unbound else ""
+    chips = memory.distinct_chips(graph.capacities)
+    return {
+        "at": " and ".join(filter(None, (at, smallest))) or "with constant sizes",
+        "total": graph.smallest_total_bytes,
+        "chips": [{"arch": c.arch, "capacity": c.ub_bytes, "text": memory.usage(graph, c)} for c in chips],
+        "extra": sum(extra.bytes for extra in graph.blocks + graph.reserve),
+        "notes": graph.notes,
+        "containers": [_container(container) for container in (*graph.queues, *graph.buffers)],
+    }
+
+
+def _container(container: ContainerMemory) -> Json:
+    slots = container.slots if isinstance(container, QueueMemory) else None
+    return {
+        "title": memory.container_title(container),
+        "bytes": container.smallest_bytes,
+        "slots": slots or 1,
+        "size": f"{number(container.smallest_bytes)} B",
+        "slotsText": (count(slots, "slot") if slots else "? slots") if isinstance(container, QueueMemory) else "",
+        "sizedBy": " or ".join(container.sized_by[:3]),
+        "formula": container.formula,
+        "tenants": [
+            {
+                "node": tenant.node,
+                "name": printable(tenant.name),
+                "label": printable(tenant.node_name),
+                "first": tenant.first,
+                "last": tenant.last,
+                "bytes": tenant.smallest_bytes,
+                "kind": "scratch" if tenant.scratch else "in place" if tenant.in_place_of else "",
+                "slotOf": tenant.shares_with,
+                "pinned": tenant.pinned,
+            }
+            for tenant in container.tenants
+        ],
+    }
