@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support import EXAMPLES, FORMS, GRAPH, Draft, refusal, run
+from tests.support import DATA, EXAMPLES, FORMS, GRAPH, Draft, refusal, run
 
 
 @pytest.mark.parametrize("path", [*FORMS.iterdir(), *EXAMPLES.glob("*.json")], ids=lambda path: path.name)
@@ -62,3 +62,9 @@ def test_attribute_values_keep_their_kind():
     lines = [line.strip().partition(" = ")[2] for line in draft.text.splitlines() if ".ir_attr." in line][2:8]
     assert lines == ["i: 1", "b: true", "f: 0.1", r's: "\303\251\""', 'expression: "s0"', "list { }"]
     assert Draft(run("convert", "-", stdin=draft.text).json).node("relu")["attrs"] == draft.node("relu")["attrs"]
+
+
+@pytest.mark.parametrize("path", sorted((DATA / "format_1").glob("*.json")), ids=lambda path: path.stem)
+def test_a_file_that_release_0_1_0_wrote_prints_as_it_did_and_is_written_back_whole(path):
+    assert run("-v", path).out == path.with_suffix(".txt").read_text(encoding="utf-8")
+    assert run("convert", path).json == json.loads(path.read_text(encoding="utf-8"))

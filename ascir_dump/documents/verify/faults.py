@@ -52,7 +52,7 @@ def described_fault(
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),
         run=run,
-        slice=_slice(dump, evidence),
+        slice=_slice(judge, dump, evidence),
     )
 
 
@@ -87,24 +87,18 @@ def _condition(judge: Judge, dump: CompileDump, evidence: Evidence) -> str | Non
     return None
 
 
-def _slice(dump: CompileDump, evidence: Evidence) -> list[str] | None:
-    """The slice of the first dump at the node that the faulty one stems from, or else at the nearest one after it."""
-    line = [dump, *dump.ancestors]
-    first = line[-1].facts
-    if first.stage != Stage.UNSCHEDULED:
+def _slice(judge: Judge, dump: CompileDump, evidence: Evidence) -> list[str] | None:
+    """The wrong output's Store in the first dump. What follows a faulty node is often what set the fault off."""
+    root = [dump, *dump.ancestors][-1]
+    first, stores = root.facts, judge.programs[root].stores
+    if first.stage != Stage.UNSCHEDULED or not stores:
         return None
-    named = [index for name in evidence.nodes[:1] for index in dump.facts.flow.named.get(name, ())]
-    pending = named or [index for name in evidence.nodes for index in dump.facts.flow.named.get(name, ())]
-    computing = {node.name for _, node in first.compute}
-    found = next((name for name in evidence.nodes[:1] if name in computing), None)
-    for index in pending:
-        if found is not None:
-            break
-        origin: int | None = index
-        for step in line[:-1]:
-            origin = step.matching.origins.get(origin) if step.matching and origin is not None else None
-        if origin is not None and first.nodes[origin].kind != "buffer":
-            found = first.nodes[origin].name
-        pending += [reader for reader in dump.facts.flow.consumers(index) if reader not in pending]
-    found = found or next((node.name for _, node in reversed(first.compute) if node.kind == "store"), None)
-    return None if found is None else ["slice", line[-1].file, found, "--to", "py"]
+
+    def likelihood(store: int) -> tuple[bool, bool]:
+        above = first.names(first.flow.upstream([store]))
+        return bool(evidence.mismatch and evidence.mismatch.port in stores[store]), any(
+            n in above for n in evidence.nodes
+        )
+
+    several = ["--graph", root.name] if len(judge.compile.roots) > 1 and not judge.compile.is_tree else []
+    return ["slice", root.file, first.nodes[max(stores, key=likelihood)].name, *several, "--to", "py"]

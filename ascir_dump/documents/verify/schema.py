@@ -38,7 +38,7 @@ class NumericFault(Record):
     candidates: list[str] = Field(description="The final files that inherit it.")
     all_candidates: int
     run: list[str] = Field(description="The arguments of a command that shows it.")
-    slice: list[str] | None = Field(description="Those of one that cuts its node out of the first dump.")
+    slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
 
 
 class Unverified(Record):
