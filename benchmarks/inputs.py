@@ -7,6 +7,7 @@ from pathlib import Path
 import ascir_dump
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
 
 
 def chain(nodes, edited=False):
@@ -33,3 +34,38 @@ def compile_of(dumps, folder):
         text = text.replace(old, new).replace("gelu_0 ", f"gelu_{seq} ").replace("gelu_0.", f"gelu_{seq}.")
         (folder / f"ascgraph_{seq:05}_{new}_AutoFuseAfterOptimize_0.txt").write_text(text)
     return folder
+
+
+def _short_json(name, nodes):
+    """Over s0 × s1. It stores the last node."""
+    axes = [{"name": "z0", "size": "s0"}, {"name": "z1", "size": "s1"}]
+    store = {"name": "store", "op": "Store", "inputs": [nodes[-1]["name"]]}
+    out = {"name": "out", "op": "Output", "inputs": ["store"], "attrs": {"index": 0}}
+    return json.dumps({"format": 1, "infer": True, "name": name, "axes": axes, "nodes": [*nodes, store, out]})
+
+
+def _loaded(number):
+    data = {"name": f"x{number}", "op": "Data", "attrs": {"index": number}}
+    return [data, {"name": f"load{number}", "op": "Load", "inputs": [data["name"]]}]
+
+
+def gelu():
+    return ascir_dump.loads(_short_json("gelu", [*_loaded(0), {"name": "gelu", "op": "Gelu", "inputs": ["load0"]}]))
+
+
+def sum_of(inputs):
+    nodes = _loaded(0)
+    for n in range(1, inputs):
+        nodes += [*_loaded(n), {"name": f"add{n}", "op": "Add", "inputs": [nodes[-1]["name"], f"load{n}"]}]
+    return _short_json("sum", nodes)
+
+
+def write_log(path, megabytes):
+    """A launch after each thousand lines of other modules."""
+    prefix = "[INFO] RUNTIME(14231,python3):2027-01-01-05:41:26.010.{:03} [stream.cc:1204]14231 "
+    other = prefix + "Submit: stream_id=3, task_id={}, type=[KERNEL]\n"
+    noise = "".join(other.format(n, n * 7919) for n in range(1000))
+    text = "".join(noise + SOFTMAX.with_name(name).read_text() for name in ("4x8192.log", "4096x1024.log"))
+    with path.open("w") as stream:
+        for _ in range(megabytes * 10**6 // len(text)):
+            stream.write(text)

@@ -1,102 +1,147 @@
-"""Time the commands against the cost of importing their libraries, in one run: `python -m benchmarks.run`.
+"""Time the commands and the library against baselines, in one run: `python -m benchmarks.run [PART...]`.
 
 The exit status is 1 if a figure is past its budget. Rows that need `../shared/corpus` are left out without it.
 """
 
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
+import tracemalloc
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.inputs import EXAMPLES, chain, compile_of
+import numpy as np
+
+import ascir_dump
+from benchmarks import inputs
+from benchmarks.inputs import EXAMPLES, SOFTMAX
+from benchmarks.timing import FLOOR, Figure, best, command, megabytes, once, over_floor
 
 CORPUS = EXAMPLES.parent.parent / "shared" / "corpus"
-RUNS = CORPUS / "runs"
-FLOOR = ["-c", "import click, networkx; from pydantic import BaseModel"]
-ROUNDS = 15
-
-# A child's peak memory starts from its parent's, so it is taken by a go-between that is itself small.
-PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))"""
 
 
-class Timing(NamedTuple):
-    seconds: float
-    floor: float
-
-    @property
-    def ratio(self):
-        return self.seconds / self.floor
-
-
-def command(*args):
-    return [sys.executable, "-m", "ascir_dump", *map(str, args)]
-
-
-def once(argv):
-    start = time.perf_counter()
-    done = subprocess.run(argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
-    if done.returncode > 1 or b"Traceback" in done.stderr:
-        sys.exit(done.stderr.decode())
-    return time.perf_counter() - start
-
-
-def timed_together(*commands):
-    """The best of several rounds. Each round runs the floor and every command, so that a slow spell hits all alike."""
-    argvs = [[sys.executable, *FLOOR], *(command(*args) for args in commands)]
-    floor, *best = map(min, zip(*([once(argv) for argv in argvs] for _ in range(ROUNDS)), strict=True))
-    return [Timing(seconds, floor) for seconds in best]
-
-
-def timed(*args):
-    return timed_together(args)[0]
-
-
-def megabytes(*args):
-    return float(subprocess.check_output([sys.executable, "-c", PEAK, *command(*args)]))
-
-
-def figures(scratch):
-    """(what, figure, budget, unit)"""
-    files = {}
-    for nodes, edited in ((2_000, False), (2_000, True), (20_000, False)):
-        files[nodes, edited] = scratch / f"chain_{nodes}_{edited}.txt"
-        files[nodes, edited].write_text(chain(nodes, edited))
-    small, large = files[2_000, False], files[20_000, False]
+def graphs(scratch):
+    small, edited, large = scratch / "small.txt", scratch / "edited.txt", scratch / "large.txt"
+    for file, text in (
+        (small, inputs.chain(2_000)),
+        (edited, inputs.chain(2_000, True)),
+        (large, inputs.chain(20_000)),
+    ):
+        file.write_text(text)
     typical = next((EXAMPLES / "bias_gelu").glob("*S0G0C0*"))
-
     for name, budget in (("show", 1.5), ("memory", 2), ("trace", 2)):
         flags = ["-v"] if name == "show" else []
-        start, tenth, whole = timed_together(*((name, *flags, file) for file in (typical, small, large)))
-        yield f"`{name}`, a typical dump", start.ratio, budget, "× floor"
+        jobs = (command(name, *flags, file) for file in (typical, small, large))
+        floor, start, tenth, whole = (timing.seconds for timing in best(FLOOR, *jobs, rounds=7))
+        yield Figure(f"`{name}`, a typical dump", start / floor, budget, "× floor", start)
         if name == "show":
-            yield "`show`, 20,000 nodes", whole.ratio, 12, "× floor"
-            yield "`show`, 20,000 nodes, peak memory", megabytes(name, *flags, large), 500, "MB"
-        growth = (whole.seconds - start.seconds) / (tenth.seconds - start.seconds)
-        yield f"`{name}`, work for 20,000 nodes over that for 2,000", growth, 12, "×"
-    yield "`passes`, one kernel", timed("passes", EXAMPLES / "bias_gelu").ratio, 3, "× floor"
-    yield "`diff`, two graphs of 2,000 nodes", timed("diff", small, files[2_000, True]).ratio, 6, "× floor"
-    page = scratch / "report.html"
-    yield "`report`, 60 dumps", timed("report", compile_of(60, scratch / "compile"), "-o", page).ratio, 10, "× floor"
-    yield "`report`, 60 dumps, size", page.stat().st_size / 2**20, 2, "MiB"
-    if RUNS.is_dir():
-        yield "`check`, 3,293 dumps", timed("check", RUNS).ratio, 40, "× floor"
-        copies = [shutil.copytree(RUNS, scratch / f"copy_{n}", copy_function=shutil.copyfile) for n in range(4)]
-        growth = megabytes("check", *copies) / megabytes("check", RUNS)
-        yield "`check`, peak memory for four times the dumps", growth, 1.25, "×"
+            yield Figure("`show`, 20,000 nodes", whole / floor, 12, "× floor", whole)
+            yield Figure("`show`, 20,000 nodes, peak memory", megabytes(name, *flags, large), 500, "MB")
+        yield Figure(f"`{name}`, work for 20,000 nodes over that for 2,000", (whole - start) / (tenth - start), 12, "×")
+    yield over_floor("`passes`, one kernel", 3, "passes", EXAMPLES / "bias_gelu")
+    yield over_floor("`diff`, two graphs of 2,000 nodes", 6, "diff", small, edited)
+
+
+def report(scratch):
+    page, wide = scratch / "report.html", scratch / "wide.json"
+    yield over_floor(
+        "`report`, 60 dumps", 10, "report", inputs.compile_of(60, scratch / "compile"), "-o", page, rounds=5
+    )
+    yield Figure("`report`, 60 dumps, size", page.stat().st_size / 2**20, 2, "MiB")
+    wide.write_text(inputs.sum_of(2_700))
+    yield Figure("`report`, a sum of 2,700 inputs, peak memory", megabytes("report", wide, "-o", page), 1000, "MB")
+
+
+def folders(scratch):
+    yield over_floor("`verify`, a typical compile", 6, "verify", EXAMPLES / "bias_gelu")
+    if not CORPUS.is_dir():
+        return
+    runs, good = CORPUS / "runs", CORPUS / "numbers" / "good"
+    floor, check, listed = (t.seconds for t in best(FLOOR, command("check", runs), command("list", runs), rounds=3))
+    yield Figure("`check`, 3,293 dumps", check / floor, 40, "× floor", check)
+    yield Figure("`list` of the same", listed / check, 1.05, "× `check`", listed)
+    copies = [shutil.copytree(runs, scratch / f"copy_{n}", copy_function=shutil.copyfile) for n in range(4)]
+    growth = megabytes("check", *copies) / megabytes("check", runs)
+    yield Figure("`check`, peak memory for four times the dumps", growth, 1.25, "×")
+    check, verify = best(command("check", good), command("verify", good), rounds=1)
+    yield Figure("`verify`, 3,961 dumps, CPU time", verify.cpu / check.cpu, 4, "× `check`", verify.cpu)
+    slowest = max(ascir_dump.kernels(runs, good, CORPUS / "tiling"), key=lambda k: once(partial(ascir_dump.verify, k)))
+    seconds = once(command("verify", slowest.folder)).seconds
+    yield Figure("`verify`, the slowest compile of the corpus", seconds, 5, "s")
+
+
+def _peak(job):
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def numbers(scratch):
+    x = np.random.default_rng(0).standard_normal((4096, 4096), np.float32)
+    cases = {
+        "an RMS norm": (
+            ascir_dump.load(EXAMPLES / "rms_norm.json"),
+            [x, x[0]],
+            lambda: x * (1 / np.sqrt((x * x).mean(1, keepdims=True) + 1e-6)) * x[0],
+        ),
+        "a GELU": (inputs.gelu(), [x], lambda: x / (1 + np.exp(-1.595769121 * (x + 0.044715 * x * x * x)))),
+    }
+    for name, (graph, arrays, plain) in cases.items():
+        ours = partial(ascir_dump.run, graph, arrays)
+        theirs, own = best(plain, ours)
+        yield Figure(f"`run`, {name} of 16 million elements", own.seconds / theirs.seconds, 1.5, "× NumPy", own.seconds)
+        yield Figure(f"`run`, {name}, peak memory", _peak(ours) / _peak(plain), 2, "× NumPy")
+
+
+def logs(scratch):
+    log = scratch / "plog.txt"
+    search = [sys.executable, "-c", f"print(sum('[PROF]' in line for line in open({str(log)!r})))"]
+    inputs.write_log(log, megabytes=500)
+    plain, own = best(search, command("tiling", SOFTMAX, "--log", log), rounds=3)
+    yield Figure("`tiling`, a log of 500 MB", own.seconds / plain.seconds, 3, "× a plain search", own.seconds)
+    large = megabytes("tiling", SOFTMAX, "--log", log)
+    inputs.write_log(log, megabytes=5)
+    yield Figure(
+        "`tiling`, peak memory over that for 5 MB", large / megabytes("tiling", SOFTMAX, "--log", log), 1.1, "×"
+    )
+    yield over_floor("`tiling`, 4 × 10¹² elements", 3, "tiling", SOFTMAX, "--set", "s0=4000000000,s1=1000")
+
+
+def library(scratch):
+    """Each call in a process that has imported it, beside its command."""
+    log, first = SOFTMAX.with_name("4x8192.log"), min(SOFTMAX.iterdir())
+    for name, call, args in (
+        ("kernels", lambda: [kernel.stages for kernel in ascir_dump.kernels(SOFTMAX)], ["list", SOFTMAX]),
+        ("check", lambda: ascir_dump.check(ascir_dump.load(first)), ["check", first]),
+        ("check_all", lambda: ascir_dump.check_all(SOFTMAX), ["check", SOFTMAX]),
+        ("passes", lambda: ascir_dump.passes(SOFTMAX), ["passes", SOFTMAX]),
+        ("memory", lambda: ascir_dump.memory(SOFTMAX, log=log), ["memory", SOFTMAX, "--log", log]),
+        ("trace", lambda: ascir_dump.trace(SOFTMAX, log=log), ["trace", SOFTMAX, "--log", log]),
+        ("explain", lambda: ascir_dump.explain(SOFTMAX, "load_0"), ["explain", SOFTMAX, "load_0"]),
+        ("tiling", lambda: ascir_dump.tiling(SOFTMAX, log=log), ["tiling", SOFTMAX, "--log", log]),
+        ("run", lambda: ascir_dump.run(first), ["run", first]),
+        ("verify", lambda: ascir_dump.verify(SOFTMAX), ["verify", SOFTMAX]),
+        ("slice", lambda: ascir_dump.slice(first, "exp_0"), ["slice", first, "exp_0"]),
+        ("to_py", lambda: ascir_dump.to_py(first), ["convert", first, "--to", "py"]),
+    ):
+        own, theirs = best(call, command(*args), rounds=3)
+        yield Figure(f"`ascir_dump.{name}`", own.seconds / theirs.seconds, 1, "× its command", own.seconds)
+
+
+PARTS = {part.__name__: part for part in (graphs, report, folders, numbers, logs, library)}
 
 
 def main():
     over = False
-    print("| What | Measured | Budget |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        for what, figure, budget, unit in figures(Path(scratch)):
-            over |= figure > budget
-            print(f"| {what} | {figure:.3g} {unit} | {budget}{' **over**' * (figure > budget)} |", flush=True)
+    print("| What | Measured | Budget | Seconds |\n|---|---|---|---|")
+    for name in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            for what, value, budget, unit, seconds in PARTS[name](Path(scratch)):
+                over |= value > budget
+                limit, took = f"{budget} **over**" if value > budget else budget, f"{seconds:.2g}" if seconds else ""
+                print(f"| {what} | {value:.3g} {unit} | {limit} | {took} |", flush=True)
     sys.exit(over)
 
 

@@ -41,7 +41,9 @@ class Launch:
         self.writes: dict[Port, list[Write]] = {}
         self.dtypes: dict[Port, str | None] = {}
         self.tensors: dict[str, Kept] = {}
-        self.not_finite: dict[str, Node] = {}
+        self.not_finite: dict[str, Node] | None = None
+        """Where it is set before the run, the first nodes that yield NaN and inf are searched for. That takes time."""
+        self.float_errors = False
         self.hazards: list[Hazard] = []
         self._workspaces: dict[Port, Written] = {}
 
@@ -67,7 +69,9 @@ class Launch:
             writes = self._tile_by_tile(program, geometry, probe)
         else:
             order = program.needed_for([*program.order, *filter(probe.keeps, range(len(facts.nodes)))])
-            writes = LogicalRun(program, geometry, self.memory, self.arithmetic).run(order, probe)
+            run = LogicalRun(program, geometry, self.memory, self.arithmetic)
+            writes = run.run(order, probe)
+            self.float_errors |= bool(run.float_errors)
         for write in writes:
             self.writes.setdefault(write.port, []).append(write)
             self.dtypes[write.port] = facts.nodes[write.node].outputs[0].dtype

@@ -49,6 +49,8 @@ class LogicalRun:
         self.arithmetic = arithmetic
         self.picks = picks or {}
         self.writes: list[Write] = []
+        self.float_errors: set[str] = set()
+        """What NumPy has flagged, such as an overflow. A NaN or inf comes with one, unless it was read."""
         self._values: dict[int, list[Value]] = {}
         self._in_body: dict[int, list[Value]] = {}
         self._kept: list[Array] = []
@@ -58,7 +60,7 @@ class LogicalRun:
         """Each value is dropped after its last use, and a large one that nobody keeps may be written over."""
         order = self.program.order if order is None else order
         uses = Counter(producer for index in order for producer in self.facts.flow.producers(index))
-        with np.errstate(all="ignore"):
+        with np.errstate(all="call", under="ignore", call=lambda kind, flag: self.float_errors.add(kind)):
             for index in order:
                 if self.facts.nodes[index].op in ("Data", "Workspace", "Output"):
                     continue

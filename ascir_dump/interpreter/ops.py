@@ -49,8 +49,11 @@ def _sigmoid(x: Array) -> Any:
 
 
 def _gelu(x: Array) -> Any:
-    """The routine is the vendor's, and unknown to us. This is the tanh form."""
-    return x / (1 + np.exp((x * x * -0.044715 - 1) * x * 1.595769121))
+    """The routine is the vendor's, and unknown to us. This is the tanh form, in one array."""
+    divisor = np.asarray((x * x * -0.044715 - 1) * x * 1.595769121)
+    np.exp(divisor, out=divisor)
+    divisor += 1
+    return np.divide(x, divisor, out=divisor)
 
 
 def _shifted_chebyshev(first: Callable[[Array], Any], x: Array, n: float) -> Any:

@@ -22,8 +22,10 @@ class Kept(NamedTuple):
 
 
 class Probe:
-    def __init__(self, facts: Facts, wanted: Collection[str], tensors: dict[str, Kept], first: dict[str, Node]) -> None:
-        """It adds to `tensors`, by name, and to `first`, under "NaN" and "inf"."""
+    def __init__(
+        self, facts: Facts, wanted: Collection[str], tensors: dict[str, Kept], first: dict[str, Node] | None
+    ) -> None:
+        """It adds to `tensors`, by name, and to any `first`, under "NaN" and "inf"."""
         self.facts = facts
         self.wanted = wanted
         self.tensors = tensors
@@ -59,7 +61,7 @@ class Probe:
             whole[tuple(index[inside] for index in indexes)] = tile[inside] if indexes else tile.flat[0]
 
     def _look_at(self, node: Node, values: Array) -> None:
-        if len(self.first) == 2 or is_integer(values) or node.kind in ("buffer", "store", "broadcast"):
+        if self.first is None or is_integer(values) or node.kind in ("buffer", "store", "broadcast"):
             return
         if not np.isfinite(widened(values).sum()):  # which takes no memory
             for kind, test in (("NaN", np.isnan), ("inf", np.isinf)):

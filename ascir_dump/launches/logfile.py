@@ -16,13 +16,10 @@ from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
 _BLOCK = 1 << 16
 _MOST_MESSAGES = 20_000
 
-# A block with none of these words has no line of ours, and that is much faster to find out than to search it.
-_WORDS = (b"iling", b"The value of ", b"the best choice", b"Set hardware", b"FINAL_TILING")
-_LINE = re.compile(
-    rb"\[([^][\n]{1,400})\] ?(?:\[PROF\] ?)?("
-    rb"The (?:value of (?![bq][0-9]+_size)|objective value )|Among |Set (?:input|hardware) params"
-    rb"|(?:Start|End) GetTiling|tiling case ?R?[0-9]+ of |Failed to execute |multicore tiling failed|\[FINAL_TILING"
-    rb")([^\r\n]*)"
+# It starts at the bracket that closes `[kernel]` or `[PROF]`, as a search from any other character is much slower.
+_MESSAGE = re.compile(
+    rb"\] ?(The (?:value of (?![bq][0-9]+_size)|objective value )|Among |Set (?:input|hardware) params|Start GetTiling"
+    rb"|End GetTiling|tiling case ?R?[0-9]+ of |Failed to execute |multicore tiling failed|\[FINAL_TILING)([^\r\n]*)"
 )
 _THREAD = re.compile(rb"\] ?([0-9]+) ")
 _OPERATOR = re.compile(rb' operator="([^"]*)"')
@@ -67,8 +64,7 @@ def _blocks(stream: BinaryIO, file: str) -> Iterator[tuple[int, bytes]]:
             raise InputError("is UTF-16 text; save it as UTF-8", file=file)
         if block[-1:].isdigit():
             block = block[: block.rfind(b"\n") + 1]
-        if any(word in block for word in _WORDS):
-            yield line, block
+        yield line, block
         line += block.count(b"\n")
 
 
@@ -114,10 +110,13 @@ class _Sorter:
 
     def sift(self, block: bytes, line: int) -> None:
         counted = 0
-        for match in _LINE.finditer(block):
-            kernel, head, rest = match.groups()
-            at = match.start()
-            found = _THREAD.search(block, block.rfind(b"\n", 0, at) + 1, at)
+        for match in _MESSAGE.finditer(block):
+            (head, rest), at = match.groups(), match.start()
+            prefix = block[block.rfind(b"\n", 0, at) + 1 : at]
+            before, _, kernel = prefix.rpartition(b"[")
+            if kernel == b"PROF":
+                kernel = before.rpartition(b"[")[2].rstrip(b"] ")
+            found = _THREAD.search(prefix)
             thread = found[1] if found else b""
             if head == b"[FINAL_TILING":
                 kernel = self._operator(thread, rest)
@@ -149,7 +148,9 @@ class _Sorter:
             self._known[key].count += 1
             return
         logged = understood(kernel.decode(errors="replace"), launch.line, launch.messages)
-        self._any |= bool(logged.solves or logged.winners)
+        if not (logged.started or logged.shape or logged.solves or logged.winners):
+            return  # another module's line that begins with the same words
+        self._any = True
         if any(self.shape.get(name, value) != value for name, value in logged.shape.items()):
             return
         own = self.log.launches.setdefault(logged.kernel, [])
@@ -167,4 +168,4 @@ class _Sorter:
             self._close(thread, kernel)
         for launches in self.log.launches.values():
             launches.sort(key=lambda launch: launch.line)
-        return self._any or bool(self.log.launches)
+        return self._any

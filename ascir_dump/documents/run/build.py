@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
@@ -13,7 +15,7 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group, whole_kernel
 from ascir_dump.compiles.selection import Picked, one_of_each_subkernel
 from ascir_dump.documents.run.buffers import Signature, given_inputs, seeded_inputs
-from ascir_dump.documents.run.schema import Comparison, NotFinite, RunDocument
+from ascir_dump.documents.run.schema import ArraySummary, Comparison, NotFinite, RunDocument
 from ascir_dump.documents.run.summaries import Comparer, Result, result_of, summary
 from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
@@ -102,6 +104,7 @@ class Runner:
         nodes = {name: Result(*kept) for name, kept in launch.tensors.items()} | self._buffers(wanted, launch)
         tiles_known = request.tiled or self._has_all_tiles
         comparer = Comparer(launch, signature.programs, request.rtol, request.atol, tiles_known)
+        summaries = [summary(name, result) for name, result in outputs.items()]
         document = RunDocument(
             kernel=self.compile.name,
             file=self.dump.file,
@@ -110,9 +113,9 @@ class Runner:
             set=self._sizes_used(launch, request),
             seed=None if request.inputs else request.seed,
             partners=[self.dumps[member].file for member in self.members if member is not self.program],
-            outputs=[summary(name, result) for name, result in outputs.items()],
+            outputs=summaries,
             nodes=[summary(name, result) for name, result in nodes.items()],
-            not_finite=[NotFinite(kind=kind, node=node.name, op=node.op) for kind, node in launch.not_finite.items()],
+            not_finite=self._first_not_finite(launch, summaries),
             hazards=[hazard.message for hazard in launch.hazards],
             expected=self._with_expected(comparer, results, expected) if request.expected else [],
             first_stage=self._with_first_stage(launch, shapes, request) if request.with_first_stage else [],
@@ -140,6 +143,15 @@ class Runner:
                 raise _refusal(program, error) from None
         return launch
 
+    def _first_not_finite(self, launch: Launch, outputs: list[ArraySummary]) -> list[NotFinite]:
+        """By a second run, if the first has shown a sign of one."""
+        if not (launch.float_errors or any(output.nan or output.inf for output in outputs)):
+            return []
+        again = Launch(launch.inputs, launch.sizes, launch.tiled)
+        again.not_finite = {}
+        found = self._launch(self.members, again).not_finite or {}
+        return [NotFinite(kind=kind, node=node.name, op=node.op) for kind, node in found.items()]
+
     def _node(self, name: str, tiled: bool) -> str:
         outer = [node.name for program in self.members for node in program.facts.nodes]
         inner = [node.name for program in self.members for body in program.facts.bodies.values() for node in body.nodes]
@@ -160,7 +172,7 @@ class Runner:
                     found[name] = result_of(launch, port, self.signature.output_shape(port, launch))
                 elif port in launch.inputs:
                     cells, extents = launch.inputs[port].cells, extents_of(self.signature.arguments[port], launch.sizes)
-                    found[name] = Result(cells[: math.prod(extents)].reshape(extents), self.signature.dtype(port))
+                    found[name] = Result(np.resize(cells, extents), self.signature.dtype(port))
         for name in wanted:
             if name not in found and not any(
                 kept.partition(".y")[0] == name or kept == name for kept in launch.tensors
