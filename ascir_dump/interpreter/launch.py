@@ -6,17 +6,17 @@ from functools import partial
 from ascir_dump import limits
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter import sampling
 from ascir_dump.interpreter.arithmetic import REAL, Arithmetic
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.inputs import sampling
+from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import Buffer, Port, Write, Written, span
 from ascir_dump.interpreter.probe import Kept, Probe
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.sizes import tile_sizes
-from ascir_dump.interpreter.tiled import TiledRun, why_not_tiled
-from ascir_dump.interpreter.ub import Hazard
+from ascir_dump.interpreter.tiled.run import TiledRun, why_not_tiled
+from ascir_dump.interpreter.tiled.ub import Hazard
 from ascir_dump.model import Node
 from ascir_dump.model.names import reduce_phase
 

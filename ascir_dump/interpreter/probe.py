@@ -10,8 +10,8 @@ from ascir_dump.analysis.loops.walk import Point
 from ascir_dump.interpreter.arithmetic import Array, is_integer, widened
 from ascir_dump.interpreter.geometry import Value
 from ascir_dump.interpreter.memory import Strided
-from ascir_dump.interpreter.tiled import TiledRun
-from ascir_dump.interpreter.tiles import root_indexes
+from ascir_dump.interpreter.tiled.indexes import root_indexes
+from ascir_dump.interpreter.tiled.run import TiledRun
 from ascir_dump.model import Node
 from ascir_dump.model.dataflow import Edge
 

@@ -12,7 +12,7 @@ from ascir_dump.documents.verify.build import verify_document
 from ascir_dump.documents.verify.schema import VerifyDocument
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.arrays import UserArray
+from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.library.sources import Path, Source, prepared
 from ascir_dump.model.chips import Target
 

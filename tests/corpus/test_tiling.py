@@ -10,10 +10,10 @@ import pytest
 from ascir_dump.compiles.selection import one_graph
 from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.inputs.sizes import shapes_to_try, tile_sizes
 from ascir_dump.interpreter.memory import Table
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.sizes import shapes_to_try, tile_sizes
-from ascir_dump.interpreter.tiled import TiledRun, why_not_tiled
+from ascir_dump.interpreter.tiled.run import TiledRun, why_not_tiled
 from ascir_dump.launches.traffic import Traffic
 from tests.support import CORPUS, refusal, run
 

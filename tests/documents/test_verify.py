@@ -160,3 +160,8 @@ def test_planted_faults_are_caught_at_their_node(tmp_path):
     outcomes = list(mutants.outcomes([EXAMPLES / name for name in SOUND if name != "dense_relu"], tmp_path, 6, seed=0))
     assert {outcome.kind for outcome in outcomes} == {kind.__name__ for kind in mutants.KINDS}
     assert [outcome for outcome in outcomes if not outcome.at_the_node] == []
+
+
+def test_a_graph_with_nothing_to_be_compared_with_is_no_pass():
+    result = run("verify", EXAMPLES / "rms_norm.json")
+    assert result.status == 2 and "no other stage" in result.out

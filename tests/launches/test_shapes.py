@@ -12,7 +12,7 @@ from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Table
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.tiled import TiledRun
+from ascir_dump.interpreter.tiled.run import TiledRun
 from ascir_dump.launches.footprint import View, distinct_elements
 from ascir_dump.launches.traffic import Traffic
 from tests.support import EXAMPLES, GRAPH, Draft, refusal, run

@@ -7,7 +7,7 @@ from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.selection import pick
 from ascir_dump.documents.run.build import Request, runner_for
 from ascir_dump.documents.settings import Settings
-from ascir_dump.interpreter.arrays import holds, npz_bytes, read_arrays
+from ascir_dump.interpreter.inputs.arrays import holds, npz_bytes, read_arrays
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
 

@@ -39,7 +39,7 @@ def command(
     """Run every stage on numbers, and name the first that computes something else.
 
     It picks sizes, tile sizes and inputs, unless --set gives them. The exit status is 1 if a dump is wrong, and 2 if
-    none could be run.
+    none could be judged.
     """
     found = find(paths, kernels)
     reference = None if against is None else one_graph(against)

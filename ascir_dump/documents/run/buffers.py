@@ -9,12 +9,12 @@ from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, evaluate
-from ascir_dump.interpreter.arrays import UserArray
-from ascir_dump.interpreter.experiment import Experiment, extents_of
-from ascir_dump.interpreter.fitting import fitted_sizes
+from ascir_dump.interpreter.inputs.arrays import UserArray
+from ascir_dump.interpreter.inputs.fitting import fitted_sizes
 from ascir_dump.interpreter.launch import Launch
 from ascir_dump.interpreter.memory import Buffer, Port, Strided
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.stages.experiment import Experiment, extents_of
 from ascir_dump.model.names import PHASE_2_SIZES
 from ascir_dump.words import count, listing, shape
 

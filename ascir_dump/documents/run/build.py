@@ -20,14 +20,14 @@ from ascir_dump.documents.run.summaries import Comparer, Result, result_of, summ
 from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.arithmetic import EXACT, Array, portable
-from ascir_dump.interpreter.arrays import UserArray
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.experiment import extents_of
+from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.interpreter.launch import Launch, in_order
 from ascir_dump.interpreter.memory import Buffer, Port
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.programs import Programs
-from ascir_dump.interpreter.tiled import why_not_tiled
+from ascir_dump.interpreter.stages.experiment import extents_of
+from ascir_dump.interpreter.tiled.run import why_not_tiled
 from ascir_dump.words import bindings_text, listing
 
 

@@ -43,8 +43,10 @@ Bytes = tuple[int | None, int | None]
 def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least: Bytes, alone: bool) -> list[str]:
     """`cores` and `moved` are with those of the groups that it shares them with."""
     everything = sum(filter(None, moved))
-    weight = sum(filter(None, (use.read_bytes, use.written_bytes))) / everything if everything else 1
-    own = [*_of_cores(use, chip, cores), *_of_ub(use, chip)]  # they matter little in a group that does little
+    weight = (
+        sum(filter(None, (use.read_bytes, use.written_bytes))) / everything if everything and cores == use.cores else 1
+    )
+    own = [*_of_cores(use, chip, cores), *_of_ub(use, chip)]  # they matter little in a small group that runs in turn
     found = [*((share * weight, text) for share, text in own), *_of_traffic(use, moved, least, alone)]
     return [text for share, text in sorted(found, key=lambda waste: -waste[0])[:2] if share >= _WORTH_SAYING]
 

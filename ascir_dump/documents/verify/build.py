@@ -16,16 +16,16 @@ from ascir_dump.documents.values import cell_value
 from ascir_dump.documents.verify.faults import described_fault
 from ascir_dump.documents.verify.schema import KernelVerdict, NumericFault, PrecisionLoss, Unverified, VerifyDocument
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter import precision
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.evidence import Evidence
-from ascir_dump.interpreter.experiment import Experiment
-from ascir_dump.interpreter.judge import Judge, Verdict, missing_from_result
 from ascir_dump.interpreter.memory import Port
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.programs import Programs
-from ascir_dump.interpreter.tiled import why_not_tiled
-from ascir_dump.interpreter.trials import Trial, tiled_verdict
+from ascir_dump.interpreter.stages import precision
+from ascir_dump.interpreter.stages.evidence import Evidence
+from ascir_dump.interpreter.stages.experiment import Experiment
+from ascir_dump.interpreter.stages.judge import Judge, Verdict, missing_from_result
+from ascir_dump.interpreter.stages.trials import Trial, tiled_verdict
+from ascir_dump.interpreter.tiled.run import why_not_tiled
 from ascir_dump.model import labels
 from ascir_dump.model.stages import Stage
 
@@ -127,6 +127,8 @@ class _Tree:
         self.judge = Judge(self.programs, experiment, tiles)
         self.shape = {name: value for name, value in experiment.shape.items() if name in self.first.facts.symbols}
         self.unverified += [Unverified(file=first_file, reason=doubt) for doubt in experiment.doubts + self._lacks()]
+        if self._is_alone:
+            return
         verdicts = {dump: self._verdict(dump) for dump in self.dumps if not dump.is_body}
         for dump in self.dumps:
             verdict = verdicts.get(dump.parent if dump.is_body and dump.parent else dump)
@@ -140,11 +142,15 @@ class _Tree:
         self._check_precision([dump for dump, verdict in verdicts.items() if verdict.agrees])
         self.sampled = self.judge.sampled
 
+    @property
+    def _is_alone(self) -> bool:
+        return self.first.facts is self.root.facts and not self.root.children and bool(why_not_tiled(self.first))
+
     def _lacks(self) -> list[str]:
         if self.first.facts is not self.root.facts:
             return []
-        if not self.root.children and why_not_tiled(self.first):
-            return ["there is no other stage to compare it with: give its folder, or --against FILE"]
+        if self._is_alone:
+            return ["there is no other stage to compare it with: give the compiler's dumps, or --against FILE"]
         if is_group(self.root) or self.root.facts.stage > Stage.UNSCHEDULED:
             return ["the kernel's first stage is not here, so this dump stands in for it"]
         return []

@@ -8,10 +8,10 @@ from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.compiles.partners import team
 from ascir_dump.documents.values import cell_value
 from ascir_dump.documents.verify.schema import NumericFault, WrongCell
-from ascir_dump.interpreter.evidence import Evidence, Mismatch
-from ascir_dump.interpreter.judge import Judge
+from ascir_dump.interpreter.stages.evidence import Evidence, Mismatch
+from ascir_dump.interpreter.stages.judge import Judge
+from ascir_dump.interpreter.stages.trials import tiled_verdict
 from ascir_dump.interpreter.tolerance import picture
-from ascir_dump.interpreter.trials import tiled_verdict
 from ascir_dump.model.stages import Stage
 
 _LONGEST_TRIED = 200_000

@@ -12,6 +12,7 @@ from ascir_dump.views.terminal.tables import cells, graph_heading, number, parag
 from ascir_dump.words import bindings_text, clip, count, listing
 
 SMALLEST = "* at the smallest tile: every size that is not set is 1."
+_MARKS: dict[str | None, str] = {"predicted": "p", "largest": "+"}
 _BAR = 24
 _WIDEST_FORMULA = 36
 
@@ -145,7 +146,7 @@ def candidate_table(graphs: Sequence[GraphMemory], limit: int | None) -> list[st
 def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
     """One kernel's candidates, under a row of headings. Nothing is added up: most of them are alternatives."""
     fitted = next((graph.fit.name for graph in graphs if graph.fit), "")
-    rows = [["result", "group", "candidate", "UB bytes ", "", "tiles", fitted and f"largest {fitted}"]]
+    rows = [["result", "group", "candidate", "UB bytes ", "", fitted and f"largest {fitted}"]]
     before: tuple[int | None, int | None] = (-1, -1)
     for graph in graphs:
         place = graph.result, graph.group
@@ -155,9 +156,9 @@ def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
                 f"S{graph.result}" if graph.result not in (None, before[0]) else "",
                 f"G{graph.group}" if graph.group is not None and place != before else "",
                 clip(name, 48) if graph.candidate is None else f"C{graph.candidate} {clip(name, 48)}",
-                number(graph.smallest_total_bytes) + ("*" if graph.total_formula else " "),
+                number(graph.smallest_total_bytes)
+                + ("*" if graph.total_formula else _MARKS.get(graph.sizes_from, " ")),
                 verdict(graph),
-                graph.sizes_from or "",
                 _fitted(graph.fit) if graph.fit else "",
             ]
         )
@@ -184,8 +185,8 @@ def folder_lines(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
         lines += [*(f"  note: {note}" for note in dict.fromkeys(note for graph in own for note in graph.notes)), ""]
     if any(graph.allocated for graph in graphs):
         lines.append(CANDIDATE_KEY)
-    if any(graph.sizes_from for graph in graphs):
-        lines.append("The tiles are the predicted ones, or else the largest that fit. `tiling` shows them.")
+    if any(graph.sizes_from in _MARKS for graph in graphs):
+        lines.append("p at the predicted tiles, + at the largest that fit. `tiling` shows them.")
     if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
         lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
     return lines

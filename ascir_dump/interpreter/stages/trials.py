@@ -10,15 +10,15 @@ import numpy as np
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import EXACT
-from ascir_dump.interpreter.blame import Tensors, TileBlame
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.evidence import Evidence, Mismatch, other_values, unwritten
 from ascir_dump.interpreter.geometry import Geometry
-from ascir_dump.interpreter.judge import AGREES, Judge, Verdict
+from ascir_dump.interpreter.inputs.sizes import TILE_ELEMENTS, tile_sizes
 from ascir_dump.interpreter.memory import Write, cells_by_port
-from ascir_dump.interpreter.reference import Reference
-from ascir_dump.interpreter.sizes import TILE_ELEMENTS, tile_sizes
-from ascir_dump.interpreter.tiled import TiledRun, TileWatcher
+from ascir_dump.interpreter.stages.blame import Tensors, TileBlame
+from ascir_dump.interpreter.stages.evidence import Evidence, Mismatch, other_values, unwritten
+from ascir_dump.interpreter.stages.judge import AGREES, Judge, Verdict
+from ascir_dump.interpreter.stages.reference import Reference
+from ascir_dump.interpreter.tiled.run import TiledRun, TileWatcher
 from ascir_dump.model.names import without_candidate_id
 
 

@@ -127,8 +127,8 @@ class Ub:
             return contents.values
         values, found = reread(contents, layout)
         if not found:
-            problem = f"`{reader}` reads cells of `{variable.name}` that it did not write"
-            layouts = f"it wrote {_described(contents.layout)}, and is read as {_described(layout)}"
+            problem = f"`{reader}` reads cells that are no part of `{variable.name}`"
+            layouts = f"that was written as {_described(contents.layout)}, and is read as {_described(layout)}"
             self.hazards.append(Hazard(f"{problem}: {layouts}", (variable.node, reader)))
         return values
 

@@ -8,7 +8,7 @@ from ascir_dump.analysis.loops.walk import Point
 from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.geometry import Geometry, Shape
 from ascir_dump.interpreter.memory import Strided, along
-from ascir_dump.interpreter.tiled import TiledRun
+from ascir_dump.interpreter.tiled.run import TiledRun
 
 
 def root_indexes(run: TiledRun, point: Point, layout: Strided, shape: Shape) -> list[Array]:

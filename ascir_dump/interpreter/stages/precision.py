@@ -4,7 +4,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.interpreter.arithmetic import REAL
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import Port, cells_by_port
-from ascir_dump.interpreter.reference import Reference
+from ascir_dump.interpreter.stages.reference import Reference
 from ascir_dump.interpreter.tolerance import relative_error
 from ascir_dump.model import dtypes
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ascir_dump.interpreter import sampling
 from ascir_dump.interpreter.arithmetic import EXACT, Array
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import (
     BadReadError,

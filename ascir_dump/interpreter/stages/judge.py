@@ -17,15 +17,15 @@ from ascir_dump.compiles.partners import is_group, team
 from ascir_dump.compiles.schedules import group_of
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter import ops
-from ascir_dump.interpreter.blame import StageBlame, Tensors
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.evidence import Evidence, other_values, unwritten
-from ascir_dump.interpreter.experiment import Experiment
 from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.memory import Cells, Port, Source, addresses, cells_by_port
 from ascir_dump.interpreter.programs import Programs
-from ascir_dump.interpreter.reference import Reference
-from ascir_dump.interpreter.sizes import tile_sizes
+from ascir_dump.interpreter.stages.blame import StageBlame, Tensors
+from ascir_dump.interpreter.stages.evidence import Evidence, other_values, unwritten
+from ascir_dump.interpreter.stages.experiment import Experiment
+from ascir_dump.interpreter.stages.reference import Reference
 from ascir_dump.model.names import KEPT_ELEMENTS, reduce_phase
 from ascir_dump.model.ops import Trait
 from ascir_dump.words import count

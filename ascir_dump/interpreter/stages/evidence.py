@@ -7,7 +7,7 @@ import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.memory import Cells, Port
-from ascir_dump.interpreter.reference import Reference
+from ascir_dump.interpreter.stages.reference import Reference
 from ascir_dump.interpreter.tolerance import between_stages
 
 

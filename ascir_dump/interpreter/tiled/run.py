@@ -16,12 +16,12 @@ from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.bodies import Body
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
-from ascir_dump.interpreter.layouts import Layouts, Tails
 from ascir_dump.interpreter.logical import joined_root, refuse_negative
 from ascir_dump.interpreter.memory import Memory, Strided, Write, addresses, is_one_to_one
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.reduces import TiledReduce
-from ascir_dump.interpreter.ub import Contents, Hazard, Ub, Variable, stored, variables
+from ascir_dump.interpreter.tiled.layouts import Layouts, Tails
+from ascir_dump.interpreter.tiled.reduces import TiledReduce
+from ascir_dump.interpreter.tiled.ub import Contents, Hazard, Ub, Variable, stored, variables
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage

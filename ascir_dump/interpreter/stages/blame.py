@@ -8,14 +8,14 @@ import numpy as np
 from ascir_dump.analysis.loops.walk import Point
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
-from ascir_dump.interpreter import sampling
 from ascir_dump.interpreter.arithmetic import EXACT, Array
 from ascir_dump.interpreter.geometry import Value, array_shape
+from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import Strided
-from ascir_dump.interpreter.reference import Reference
-from ascir_dump.interpreter.tiled import TiledRun
-from ascir_dump.interpreter.tiles import root_indexes
+from ascir_dump.interpreter.stages.reference import Reference
+from ascir_dump.interpreter.tiled.indexes import root_indexes
+from ascir_dump.interpreter.tiled.run import TiledRun
 from ascir_dump.interpreter.tolerance import between_stages
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait

@@ -6,13 +6,13 @@ import numpy as np
 
 from ascir_dump.analysis import arguments
 from ascir_dump.expr import Bindings, evaluate
-from ascir_dump.interpreter import sizes
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
-from ascir_dump.interpreter.inputs import OTHER_SPREADS, Inputs
+from ascir_dump.interpreter.inputs import sizes
+from ascir_dump.interpreter.inputs.seeded import OTHER_SPREADS, Inputs
 from ascir_dump.interpreter.memory import Cells, Port
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.reference import Reference
+from ascir_dump.interpreter.stages.reference import Reference
 
 _FINITE_ENOUGH = 0.9
 _FINITE_AT_LEAST = 0.25
