@@ -115,3 +115,17 @@ def test_only_run_and_verify_import_numpy():
         f"import ascir_dump, sys; ascir_dump.tiling({str(SOFTMAX)!r}, log={str(LOG)!r}); print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ascir_dump.run(GRAPH, sizes="s0=2"),
+        lambda: ascir_dump.verify([GRAPH]),
+        lambda: ascir_dump.verify(GRAPH, seed=-1),
+        lambda: ascir_dump.tiling(GRAPH, {"s0": 2}, cores=0),
+    ],
+)
+def test_an_argument_that_cannot_be_used_is_an_input_error(call):
+    with pytest.raises(ascir_dump.InputError):
+        call()

@@ -73,7 +73,7 @@ class _Matcher:
     def __init__(self, compile: Compile, launch: LoggedLaunch, file: str, given: Bindings, target: Target) -> None:
         self.compile, self.launch, self.file = compile, launch, file
         self.results = schedule_results(compile)
-        self.chip = _chip(launch, compile, target)
+        self.target, self.chip = target, _chip(launch, compile, target)
         self.groups: dict[GroupId, list[CompileDump]] = {}
         for result in self.results:
             position = [other for other in self.results if other.subkernel == result.subkernel].index(result)
@@ -122,6 +122,10 @@ class _Matcher:
             plan.outcome = "failed" if launch.failures and launch.ended and not winners else "cut off"
         if launch.started and launch.ended:
             self._refuse_another_kernels(plan)
+        logged = Target(self.chip.arch, self.chip.ub_bytes, self.chip.cores)
+        for option, given, own in zip(("--arch", "--ub-size", "--cores"), self.target, logged, strict=True):
+            if given not in (None, own):
+                plan.notes.append(f"{option} {given} is not used: the log says {own}")
         if launch.kernel != self.compile.name:
             plan.notes.append(f"the log calls this kernel {launch.kernel}")
         return plan
@@ -190,8 +194,8 @@ class _Matcher:
 
 
 def _chip(launch: LoggedLaunch, compile: Compile, target: Target) -> Chip:
-    """The log gives the UB size and the cores, and the UB size tells the arch."""
+    """The log gives the UB size and the cores, and the UB size tells the arch. Options fill in what it lacks."""
     ub = launch.ub_limit and launch.ub_limit + TILING_MARGIN
     by_size = next((chip.arch for chip in CHIPS.values() if chip.ub_bytes == ub), None)
-    chip = target.chips(compile.arch or by_size)[0]
+    chip = (Target() if by_size else target).chips(compile.arch or by_size)[0]
     return chip._replace(ub_bytes=ub or chip.ub_bytes, cores=launch.cores or chip.cores)

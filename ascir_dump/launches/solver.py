@@ -107,7 +107,7 @@ class Solver:
         if is_from_8_5(facts.graph.name):
             return "the solver of CANN 8.5 has other thresholds"
         if self.block is None or not self._spread or self._thresholds is None:
-            return "the solver fills the UB here, and then goes by its cost model"
+            return "for this graph the solver goes by its cost model"
         if len(self._last_in_gm) > 1 and not facts.has(Trait.COLLAPSES):
             return "the two tiles of a transpose grow together, by a search of their own"
         return None

@@ -1,5 +1,6 @@
 """The commands that compute. Only these import NumPy."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,12 +13,12 @@ from ascir_dump.documents.verify.build import verify_document
 from ascir_dump.documents.verify.schema import VerifyDocument
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.inputs.arrays import UserArray
+from ascir_dump.interpreter.inputs.arrays import UserArray, read_arrays
 from ascir_dump.library.sources import Path, Source, prepared
 from ascir_dump.model.chips import Target
 
-Arrays = Sequence[ArrayLike] | Mapping[int, ArrayLike] | Mapping[str, ArrayLike]
-"""In the order of their indexes; by index; or as an `.npz` names them."""
+Arrays = Sequence[ArrayLike] | Mapping[int, ArrayLike] | Mapping[str, ArrayLike] | Path
+"""In the order of their indexes; by index; as an `.npz` names them; or the path of one."""
 
 
 def run(
@@ -38,14 +39,22 @@ def run(
     found, settings = prepared(source, sizes, Target(), log)
     runner = runner_for(pick(found, settings.graph, stage, default="first", scope="all"), settings)
     given, names = _numbered(inputs, "in"), [nodes] if isinstance(nodes, str) else nodes
-    arrays, document = runner.run(Request(given, _numbered(expect, "out"), names, tiled, seed, rtol, atol))
+    arrays, document = runner.run(Request(given, _numbered(expect, "out"), names, tiled, _checked(seed), rtol, atol))
     for name, array in arrays.items():
         if not array.flags.writeable or any(np.may_share_memory(array, own.values) for own in given.values()):
             arrays[name] = array.copy()
     return RunResult(arrays, document)
 
 
+def _checked(seed: int) -> int:
+    if not isinstance(seed, int) or seed < 0:
+        raise InputError("seed must be a whole number from 0 on")
+    return seed
+
+
 def _numbered(arrays: Arrays, prefix: str) -> dict[int, UserArray]:
+    if isinstance(arrays, str | os.PathLike):
+        return read_arrays([os.fspath(arrays)], prefix)
     if isinstance(arrays, np.ndarray):
         arrays = [arrays]
     if not isinstance(arrays, Mapping):
@@ -72,4 +81,4 @@ def verify(
     if against is not None:
         found, settings = prepared(against, None, Target())
         reference = only_graph(pick(found, settings.graph, None, default="first")).facts
-    return verify_document(*prepared(source, sizes, Target(), log), Workers(workers), seed, reference)
+    return verify_document(*prepared(source, sizes, Target(), log), Workers(workers), _checked(seed), reference)

@@ -1,6 +1,7 @@
 """What the library's functions work on: a path, a kernel, or a graph."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from numbers import Integral
@@ -73,8 +74,10 @@ def kernels(*paths: Path, kernel: str | None = None) -> list[Kernel]:
 
 
 def prepared(source: Source, sizes: Bindings | None, target: Target, log: Path | None = None) -> tuple[Found, Settings]:
-    if not all(isinstance(value, Integral) and int(value) > 0 for value in (sizes or {}).values()):
-        raise InputError("sizes must be positive whole numbers")
+    if not isinstance(sizes or {}, Mapping) or not all(
+        isinstance(n, Integral) and n > 0 for n in (sizes or {}).values()
+    ):
+        raise InputError("sizes must map names to positive whole numbers")
     settings = Settings.given(
         {name: int(n) for name, n in (sizes or {}).items()}, target, None if log is None else os.fspath(log)
     )
@@ -86,8 +89,10 @@ def _found(source: Source) -> Found:
     """A graph that is still what its file holds brings along that file's neighbours, as on the command line."""
     if isinstance(source, Kernel):
         return Found([source.folder], [source._files])
-    if not isinstance(source, AscGraph):
+    if isinstance(source, str | os.PathLike):
         return discover([os.fspath(source)])
+    if not isinstance(source, AscGraph):
+        raise InputError(f"expected a path, a Kernel or an AscGraph, and found a {type(source).__name__}")
     if (file := source.origin.file) and os.path.isfile(file):
         with suppress(InputError):
             if [dump.graph for dump in readers.read(file) if dump.graph.name == source.name] == [source]:

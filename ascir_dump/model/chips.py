@@ -33,6 +33,8 @@ class Target(NamedTuple):
     def checked(self) -> "Target":
         if self.arch not in (None, *ARCHS):
             raise InputError(f"arch must be one of the strings {listing(ARCHS)}")
+        if not all(value is None or (isinstance(value, int) and value > 0) for value in (self.ub_size, self.cores)):
+            raise InputError("ub_size and cores must be positive whole numbers")
         if self.arch == _LIKE_3510 and self.ub_size is None:
             raise InputError(f"the UB size of arch {_LIKE_3510} is not known: give it with --ub-size")
         return self

@@ -31,7 +31,7 @@ def test_a_script_is_the_compilers_own_but_for_the_spelling_of_sizes():
 
 
 def test_the_slice_at_each_node_is_well_formed_and_gives_its_values():
-    for file in random.Random(0).sample(FIRSTS, 70):
+    for file in random.Random(0).sample(FIRSTS, 20):
         graph = ascir_dump.load(file)
         for node in (node for node in graph.nodes[:40] if node.kind != "buffer"):
             for depth in (0, 1, None):

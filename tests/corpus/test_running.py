@@ -6,6 +6,11 @@ from os.path import basename
 import numpy as np
 import pytest
 
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import discover
+from ascir_dump.documents.run.build import Request, Runner
+from ascir_dump.documents.settings import Settings
+from ascir_dump.interpreter.inputs.arrays import read_arrays
 from tests import mutants
 from tests.corpus.data import CASES, FAULTY
 from tests.support import CORPUS, run
@@ -14,34 +19,34 @@ NUMBERS = CORPUS / "numbers"
 WRONG = json.loads((NUMBERS / "wrong" / "cases.json").read_text()) if CORPUS.is_dir() else []
 
 
-def assert_gives_the_truth(file, folder, scratch, *options):
-    bounds = json.loads((folder / "truth.json").read_text())
-    sizes = [f"--set={name}={value}" for name, value in bounds["bindings"].items()]
-    result = run("run", file, "--input", folder / "truth.npz", "-o", scratch / "out.npz", *sizes, *options)
-    assert result.status == 0, (file, result.err)
-    truth, found = np.load(folder / "truth.npz"), np.load(scratch / "out.npz")
-    assert sorted(found) == sorted(name for name in truth if name.startswith("out")), file
-    for name in found:
-        expected = truth[name].astype(np.float64).ravel()
-        atol = bounds["atol_times_max_abs"] * np.abs(expected[np.isfinite(expected)]).max(initial=0)
-        np.testing.assert_allclose(
-            found[name].astype(np.float64).ravel(), expected, bounds["rtol"], atol, err_msg=str(file)
-        )
+def assert_gives_the_truth(folder, choose, tiled):
+    """Gives how many dumps it has run. The compile is read once for all of them."""
+    truth, bounds = np.load(folder / "truth.npz"), json.loads((folder / "truth.json").read_text())
+    compile = Compile(discover([str(folder / "bad" if (folder / "bad").is_dir() else folder)]).kernels[0], "all")
+    request = Request(read_arrays([str(folder / "truth.npz")], "in"), tiled=tiled)
+    for dump in (dumps := choose(compile)):
+        found = Runner(compile, [dump], Settings(bounds["bindings"])).run(request).arrays
+        assert sorted(found) == sorted(name for name in truth if name.startswith("out")), dump.file
+        for name, values in found.items():
+            expected = truth[name].astype(np.float64).ravel()
+            atol = bounds["atol_times_max_abs"] * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+            np.testing.assert_allclose(
+                values.astype(np.float64).ravel(), expected, bounds["rtol"], atol, True, dump.file
+            )
+    return len(dumps)
 
 
-def test_each_first_dump_gives_the_truth(tmp_path):
+def test_each_first_dump_gives_the_truth():
     folders = [path.parent for path in NUMBERS.glob("*/*/truth.npz")]
-    assert len(folders) > 190
-    for folder in folders:
-        assert_gives_the_truth(min(folder.rglob("ascgraph_00000*")), folder, tmp_path)
+    assert sum(assert_gives_the_truth(folder, lambda compile: compile.roots[:1], False) for folder in folders) == 194
 
 
-def test_each_sound_final_candidate_gives_the_truth_tile_by_tile(tmp_path):
-    finals = [file for kind in ("good", "subkernels") for file in NUMBERS.glob(f"{kind}/*/*AfterOptimize*")]
-    assert len(finals) > 850
-    for file in finals:
-        if "IndirectLoad" not in file.read_text():
-            assert_gives_the_truth(file, file.parent, tmp_path, "--tiled")
+def test_each_sound_final_candidate_gives_the_truth_tile_by_tile():
+    def runnable(compile):
+        return [dump for dump in compile.finals if "IndirectLoad" not in dump.facts.ops]
+
+    folders = [*NUMBERS.glob("good/*"), *NUMBERS.glob("subkernels/*")]
+    assert sum(assert_gives_the_truth(folder, runnable, True) for folder in folders) == 858
 
 
 def test_the_inductors_scripts_give_what_eager_pytorch_does():

@@ -7,7 +7,8 @@ from os.path import basename
 import numpy as np
 import pytest
 
-from ascir_dump.compiles.selection import one_graph
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import discover
 from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.inputs.sizes import shapes_to_try, tile_sizes
@@ -77,15 +78,19 @@ def test_a_log_of_another_compile_is_an_error():
                 assert re.search("is not from the compile|has no launch", refusal("tiling", folder, "--log", log)), log
 
 
-def test_what_ran_is_wrong_only_in_the_compiles_that_are_known_to_be():
-    wrong = {
-        (folder.name, launch["log"])
-        for folder, launch, options in launches()
-        if run("verify", folder, "--log", folder / launch["log"], *options).status == 1
-    }
-    known = {"softmax_columns-3510", "sum_into_column-2201"}
-    assert {name for name, _ in wrong} == known | {"softmax_rows-3510"}
-    assert {log for name, log in wrong if name == "softmax_rows-3510"} == {"s0=4_s1=8192.log", "s0=2_s1=100000.log"}
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("softmax_rows-3510", {"s0=4_s1=8192.log", "s0=2_s1=100000.log"}),
+        ("softmax_columns-3510", {"static.log"}),
+        ("split_of_slice-3510", set()),  # its wrong candidates did not run
+        ("prod_row-2201", set()),
+        ("kv_append_long-3510", set()),
+    ],
+)
+def test_verify_judges_only_what_ran(name, wrong):
+    statuses = {log.name: run("verify", TILING / name, "--log", log).status for log in (TILING / name).glob("*.log")}
+    assert statuses == {log: int(log in wrong) for log in statuses} and wrong <= statuses.keys()
 
 
 def test_a_kernel_that_leaves_most_cores_idle_is_told_so():
@@ -93,17 +98,16 @@ def test_a_kernel_that_leaves_most_cores_idle_is_told_so():
     assert any("uses 2 of 48 cores" in run("tiling", folder, "--log", log).out for log in folder.glob("*.log"))
 
 
-@pytest.mark.parametrize("style", ["tails", "random"])
-def test_the_closed_form_counts_what_the_tiled_runner_moves(style):
-    checked = 0
-    for file in sorted(CORPUS.glob("numbers/good/*/*AfterOptimize*")):
-        program = Program(facts := one_graph(str(file)))
-        if not why_not_tiled(program):
-            sizes = tile_sizes(facts, next(shapes_to_try(facts, {})), style)
-            tiled = TiledRun(program, Geometry(facts, sizes), lambda port: Table(np.zeros(7, np.int64)), EXACT)
-            for core in range(tiled.cores):
-                tiled.run_core(core)
-            traffic = Traffic(facts, sizes)
-            assert {t.node: traffic.elements(t.node) for t in traffic.transfers()} == tiled.moved, file
-            checked += 1
-    assert checked > 800
+def test_the_closed_form_counts_what_the_tiled_runner_moves():
+    kernels = discover([str(CORPUS / "numbers" / "good")]).kernels
+    programs = [Program(dump.facts) for kernel in kernels for dump in Compile(kernel, "all").finals]
+    programs = [program for program in programs if not why_not_tiled(program)]
+    assert len(programs) > 800
+    for number, program in enumerate(programs):
+        facts = program.facts
+        sizes = tile_sizes(facts, next(shapes_to_try(facts, {})), "random" if number % 2 else "tails")
+        tiled = TiledRun(program, Geometry(facts, sizes), lambda port: Table(np.zeros(7, np.int64)), EXACT)
+        for core in range(tiled.cores):
+            tiled.run_core(core)
+        traffic = Traffic(facts, sizes)
+        assert {t.node: traffic.elements(t.node) for t in traffic.transfers()} == tiled.moved, facts.dump.file

@@ -245,3 +245,13 @@ def test_what_cannot_be_run_is_refused_with_the_reason(tmp_path):
 
 def test_an_input_is_never_written_over():
     assert "is the input" in refusal("run", GRAPH, "--input", "io.npz", "-o", "io.npz")
+
+
+def test_what_could_pass_for_a_fault_or_for_a_pass_gets_a_note():
+    np.savez("odd.npz", in0=X, in1=BIAS, in2=BIAS, out0=RELU.T, out1=RELU)
+    notes = " ".join(run("run", GRAPH, "--expect", "odd.npz", "--json").json["notes"])
+    for part in ("--tiled runs it", "in2 is not used", "out1 is not compared", "out0 is given as (100, 37)"):
+        assert part in notes
+    np.save("eager.npy", RELU)
+    assert "no --input is given" in run("run", GRAPH, "--expect", "eager.npy").out
+    assert "OUT.npz" in run("run", GRAPH, "-o", "x.npy").err

@@ -112,7 +112,7 @@ def test_a_wrong_tiling_that_no_final_graph_inherits_is_only_a_note(tmp_path):
     folder = copied("square_transpose", tmp_path / "k")
     edit(folder, "*00007*", lambda draft: draft.node("sub_0")["inputs"].reverse())
     kernel = verify(folder)
-    assert kernel["verdict"] == "agrees" and "no final candidate inherits" in kernel["notes"][0]
+    assert kernel["verdict"] == "agrees" and "no final candidate that is here inherits" in kernel["notes"][0]
 
 
 def test_lost_precision_is_a_warning_and_no_fault(tmp_path):
@@ -165,3 +165,25 @@ def test_planted_faults_are_caught_at_their_node(tmp_path):
 def test_a_graph_with_nothing_to_be_compared_with_is_no_pass():
     result = run("verify", EXAMPLES / "rms_norm.json")
     assert result.status == 2 and "no other stage" in result.out
+
+
+def test_the_first_dump_of_a_compile_is_not_compared_with_itself():
+    assert verify(only(EXAMPLES / "row_sum", "*00000*"))["verdict"] == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("example", "gone", "note"),
+    [
+        ("wrap_bytes/bad", "*0000[01]_*", "its dumps before 00002 AfterDtypeConsistency are missing"),
+        ("softmax/autofused_softmax", "*00013*", "computes something else, but no final candidate that is here"),
+        ("bias_gelu", "*AfterOptimize*", "it has no final candidate here"),
+    ],
+)
+def test_dumps_that_are_missing_at_either_end_are_noted(example, gone, note, tmp_path):
+    for file in (folder := copied(example, tmp_path / "k")).glob(gone):
+        file.unlink()
+    assert note in " ".join(verify(folder)["notes"])
+
+
+def test_a_verdict_names_the_tile_sizes_that_it_was_held_to():
+    assert "z1t_size=64" in run("verify", EXAMPLES / "softmax", "--set", "s1=64,z1t_size=64").out

@@ -160,3 +160,9 @@ def test_the_other_commands_take_the_winner_and_its_sizes_from_the_log():
 def test_a_loser_that_is_named_has_its_own_sizes():
     [memory] = run("memory", only(KERNEL, "*00012*AfterOptimize*"), "--log", WIDE, "--json").json["graphs"]
     assert (memory["total_bytes"], memory["chosen"]) == (196_640, False)
+
+
+def test_the_log_wins_over_the_options_for_the_chip_and_says_so():
+    [launch] = launches(WIDE.read_text(), "--cores", 20, "--arch", 2201)
+    assert (launch["arch"], launch["cores"]) == ("3510", 48)
+    assert "--cores 20 is not used: the log says 48" in launch["notes"]

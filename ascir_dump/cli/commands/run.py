@@ -59,8 +59,8 @@ def command(
     An .npz holds arrays in0, in1, … and out0, …. Of a kernel's folder, the first stage is run; with --log, the
     candidates that ran. The exit status is 1 if an output differs from --expect.
     """
-    if output == "-":
-        raise click.UsageError("-o takes the name of a file: an .npz is not text")
+    if output == "-" or (output or "").lower().endswith((".npy", ".bin")):
+        raise click.UsageError("-o writes an .npz, with an array for each output: name the file OUT.npz")
     found = find([path], kernels)
     picked = pick(found, graph_name, stage, default="first", scope="all")
     runner = runner_for(picked, settings.among(found, graph_name))

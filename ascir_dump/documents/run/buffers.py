@@ -67,6 +67,14 @@ class Signature:
         problem = f"{port} has {count(length, 'element')} {shape(found)}, and the graph needs {needs}"
         raise InputError(f"{problem}, at {used}" if used else problem, file=array.file)
 
+    def other_shape(self, port: Port, array: UserArray, sizes: Bindings) -> tuple[int, ...] | None:
+        """The graph's, if the array has as many long dimensions and they are not the same: it may be transposed."""
+        if port not in self.arguments or not self.arguments[port].whole:
+            return None
+        own = extents_of(self.arguments[port], sizes)
+        wanted, found = ([n for n in extents if n > 1] for extents in (own, array.values.shape))
+        return own if len(wanted) == len(found) > 1 and wanted != found else None
+
     def output_shape(self, port: Port, launch: Launch) -> tuple[int, ...]:
         """Where the graph writes rows with gaps between them, the last row is as long as the others."""
         end, argument = launch.end(port), self.arguments.get(port)

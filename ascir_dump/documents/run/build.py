@@ -1,7 +1,7 @@
 """Run one graph with its partners, and fill in the `run` document."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -119,7 +119,7 @@ class Runner:
             hazards=[hazard.message for hazard in launch.hazards],
             expected=self._with_expected(comparer, results, expected) if request.expected else [],
             first_stage=self._with_first_stage(launch, shapes, request) if request.with_first_stage else [],
-            notes=self._notes(request, results, expected),
+            notes=[*self._of_level(request), *self._of_arrays(request, launch, results)],
         )
         arrays = {name: portable(result.values, result.dtype) for name, result in (nodes | outputs).items()}
         return RunResult(arrays, document)
@@ -144,8 +144,8 @@ class Runner:
         return launch
 
     def _first_not_finite(self, launch: Launch, outputs: list[ArraySummary]) -> list[NotFinite]:
-        """By a second run, if the first has shown a sign of one."""
-        if not (launch.float_errors or any(output.nan or output.inf for output in outputs)):
+        """By a second run, if the first has shown a sign of one. After a hazard, a NaN is only our mark for garbage."""
+        if launch.hazards or not (launch.float_errors or any(output.nan or output.inf for output in outputs)):
             return []
         again = Launch(launch.inputs, launch.sizes, launch.tiled)
         again.not_finite = {}
@@ -236,15 +236,26 @@ class Runner:
             sizes |= {name: bindings[name] for name in matter if name in bindings and name not in sizes}
         return sizes
 
-    def _notes(self, request: Request, results: dict[Port, Result], expected: dict[Port, UserArray]) -> list[str]:
-        notes = [
-            f"{port} is not compared: no array is given for it" for port in results if expected and port not in expected
-        ]
-        notes += [f"{port} is not compared: this graph does not write it" for port in expected if port not in results]
-        for program in self.members:
-            if request.tiled and (reason := why_not_tiled(program)):
-                notes.append(f"{program.facts.graph.name} was run as whole tensors: {reason}")
-        return notes
+    def _of_level(self, request: Request) -> Iterator[str]:
+        if not request.tiled and not why_not_tiled(self.program):
+            yield "run as whole tensors, its loops, tiles and buffers play no part: --tiled runs it as the kernel does"
+        for program in self.members if request.tiled else ():
+            if reason := why_not_tiled(program):
+                yield f"{program.facts.graph.name} was run as whole tensors: {reason}"
+
+    def _of_arrays(self, request: Request, launch: Launch, results: dict[Port, Result]) -> Iterator[str]:
+        """What was given and not used, and what was not given."""
+        inputs = {Port("in", number): array for number, array in request.inputs.items()}
+        expected = {Port("out", number): array for number, array in request.expected.items()}
+        if expected and not inputs:
+            yield f"no --input is given, so it is compared on inputs from seed {request.seed}"
+        yield from (f"{port} is not used: the graph does not read it" for port in inputs if port not in launch.inputs)
+        yield from (f"{port} is not compared: the graph does not write it" for port in expected if port not in results)
+        if expected:
+            yield from (f"{port} is not compared: no array is given for it" for port in results if port not in expected)
+        for port, array in (inputs | expected).items():
+            if other := self.signature.other_shape(port, array, launch.sizes):
+                yield f"{port} is given as {array.values.shape}, and the graph has {other}: it is taken in C order"
 
 
 def _refusal(program: Program, error: CannotRunError) -> InputError:

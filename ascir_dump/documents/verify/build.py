@@ -81,7 +81,9 @@ def _kernel_verdict(compile: Compile, trees: list["_Tree"], doubts: list[Unverif
     """Several launches may show one fault."""
     faults = list({(fault.file, *fault.nodes[:1]): fault for tree in trees for fault in tree.faults}.values())
     unverified = [*{(entry.file, entry.reason): entry for tree in trees for entry in tree.unverified}.values(), *doubts]
-    unverified += [Unverified(file=file.file, reason=f"it {file.message}") for file in compile.unreadable]
+    unverified += [
+        Unverified(file=file.file, reason=f"it cannot be read: {file.message}") for file in compile.unreadable
+    ]
     return KernelVerdict(
         kernel=compile.name,
         verdict="differs" if faults else "unverified" if unverified or not trees else "agrees",
@@ -126,9 +128,12 @@ class _Tree:
             return
         self.judge = Judge(self.programs, experiment, tiles)
         self.shape = {name: value for name, value in experiment.shape.items() if name in self.first.facts.symbols}
+        if not tiles:
+            self.shape |= {name: value for name, value in shape.items() if name in self.compile.symbols}
         self.unverified += [Unverified(file=first_file, reason=doubt) for doubt in experiment.doubts + self._lacks()]
         if self._is_alone:
             return
+        self.notes += self._gaps()
         verdicts = {dump: self._verdict(dump) for dump in self.dumps if not dump.is_body}
         for dump in self.dumps:
             verdict = verdicts.get(dump.parent if dump.is_body and dump.parent else dump)
@@ -144,7 +149,7 @@ class _Tree:
 
     @property
     def _is_alone(self) -> bool:
-        return self.first.facts is self.root.facts and not self.root.children and bool(why_not_tiled(self.first))
+        return self.first.facts is self.root.facts and self.dumps == [self.root] and bool(why_not_tiled(self.first))
 
     def _lacks(self) -> list[str]:
         if self.first.facts is not self.root.facts:
@@ -155,10 +160,24 @@ class _Tree:
             return ["the kernel's first stage is not here, so this dump stands in for it"]
         return []
 
+    def _gaps(self) -> list[str]:
+        """The ends of the compile that are not in the folder."""
+        gaps, compile = [], self.compile
+        if (
+            compile.is_tree
+            and self.first.facts is self.root.facts
+            and self.root.label not in (None, *labels.FIRST_LABELS)
+        ):
+            gaps.append(f"its dumps before {compile.title(self.root)} are missing, so a fault in those does not show")
+        if compile.is_tree and compile.files.whole and not compile.finals:
+            gaps.append("it has no final candidate here, so no queue or buffer was put to the test")
+        return gaps
+
     def _verdict(self, dump: CompileDump) -> Verdict:
         """An earlier tiling is run tile by tile only to find where a final graph's fault began."""
         verdict = self.judge.verdict(dump)
-        counts = dump.final or not self.compile.files.whole or not self.compile.finals
+        last_word = dump.final or (dump.label == labels.LOOPED and not dump.children)
+        counts = last_word or not self.compile.files.whole or not self.compile.finals
         if not (verdict.agrees and counts) or dump.facts.stage == Stage.UNSCHEDULED:
             return verdict
         if reason := why_not_tiled(self.programs[dump]):
@@ -186,7 +205,9 @@ class _Tree:
             if tiling and self.compile.files.whole and self.compile.finals:
                 if dump.parent not in wrong and not any(final in wrong for final in dump.finals):
                     title = self.compile.title(dump)
-                    self.notes.append(f"{title} computes something else, but no final candidate inherits that")
+                    self.notes.append(
+                        f"{title} computes something else, but no final candidate that is here inherits that"
+                    )
                 continue
             known = next(
                 (d for d in dump.ancestors if d in origins and not evidence.tiled and dump.parent in wrong), None

@@ -23,7 +23,7 @@ def described_fault(
     """`dumps` are broken alike. The first stands for them."""
     dump, facts, seed = dumps[0], dumps[0].facts, judge.experiment.seed
     known = {
-        *judge.experiment.program.facts.symbols,
+        *[dump, *dump.ancestors][-1].facts.symbols,
         *(name for d in team(judge.compile, dump) for name in d.facts.symbols),
     }
     sizes = {name: value for name, value in evidence.sizes.items() if name in known}
@@ -42,7 +42,7 @@ def described_fault(
         line=home.dump.line_of(index),
         stage=dump.label or str(facts.stage),
         graph=dump.name,
-        nodes=list(evidence.nodes[:3]),
+        nodes=list(dict.fromkeys(evidence.nodes))[:3],
         message=evidence.message,
         level="tiled" if evidence.tiled else "logical",
         cell=evidence.mismatch and _cell(evidence.mismatch, judge.experiment.shape_of(evidence.mismatch.port)),

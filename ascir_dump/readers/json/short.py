@@ -2,18 +2,25 @@
 
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr
-from ascir_dump.model import AscGraph, Node, Tensor
+from ascir_dump.model import AscGraph, Node, Tensor, ops
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dump import Dump
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.views import dense_strides
 from ascir_dump.readers.infer import with_dtypes
+from ascir_dump.words import did_you_mean, quote
 
 
 def completed(dump: Dump) -> AscGraph:
     """Only a key that is left out is filled in."""
     graph, flow = dump.graph, Dataflow(dump.graph)
     nodes = list(graph.nodes)
+    for index, port in flow.dangling:
+        source = nodes[index].inputs[port]
+        problem = f"nothing follows from input {port} of `{nodes[index].name}`, which is no node's output"
+        raise InputError(
+            f"nodes[{index}]: {problem}; {did_you_mean(source.node if source else '', flow.named)}", dump.line_of(index)
+        )
     for index in flow.producers_first:
         operands = [nodes[edge.producer].outputs[edge.output or 0] for edge in flow.sources(index) if edge]
         try:
@@ -24,6 +31,8 @@ def completed(dump: Dump) -> AscGraph:
     for index, node in enumerate(typed.nodes):
         if not all(y.dtype for y in node.outputs):
             problem = f"the dtype of `{node.name}` does not follow from its inputs: give it"
+            if node.op not in ops.OPS:
+                problem += f". We know no op {quote(node.op)}; {did_you_mean(node.op, ops.OPS)}"
             raise InputError(f"nodes[{index}]: {problem}", dump.line_of(index))
     return typed
 
