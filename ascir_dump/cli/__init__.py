@@ -113,7 +113,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 2, 2)  # seldom, as graphs are many small objects; but thoroughly, to free whole kernels
+    gc.set_threshold(1_000_000)  # seldom, as graphs are many small objects; a batch of kernels is freed as it ends
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

@@ -1,5 +1,6 @@
 """Run a function on many kernels, on all cores, with only a few kernels in memory at a time."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -81,7 +82,9 @@ def _start_worker() -> None:
 
 
 def _run_batch(work: Callable[[_Item], _Result], batch: list[_Item]) -> list[_Result]:
-    return [work(item) for item in batch]
+    results = [work(item) for item in batch]
+    gc.collect(1)  # a compile's dumps refer to each other, and are still young
+    return results
 
 
 def _batches(items: Sequence[_Item], files: Callable[[_Item], int], size: int) -> Iterator[list[_Item]]:

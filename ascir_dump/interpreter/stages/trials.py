@@ -109,7 +109,7 @@ class Trial:
 
         for core in chain(dict.fromkeys(first), (core for core in range(run.cores) if core not in first)):
             start = Budget(run.calls, run.elements) if core in first else Budget(0, 0)
-            if core not in first and spent(1):
+            if core not in first and (self.judge.sampled or spent(1)):
                 complete = False
                 break
             written, finished = run.run_core(core, partial(spent, 10), watcher)
