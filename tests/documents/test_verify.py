@@ -77,8 +77,9 @@ def test_a_large_shape_is_sampled_and_its_faults_are_still_found():
 
 
 def test_what_cannot_fit_is_unverified():
-    result = run("verify", EXAMPLES / "row_sum", "--set", "s1=4000000000")
-    assert result.status == 2 and "too large" in result.out
+    for example, length in (("row_sum", 4_000_000_000), ("softmax", 17_000_000)):
+        result = run("verify", EXAMPLES / example, "--set", f"s1={length}")
+        assert result.status == 2 and "too large" in result.out
 
 
 def test_the_same_seed_gives_the_same_report():
@@ -187,3 +188,8 @@ def test_dumps_that_are_missing_at_either_end_are_noted(example, gone, note, tmp
 
 def test_a_verdict_names_the_tile_sizes_that_it_was_held_to():
     assert "z1t_size=64" in run("verify", EXAMPLES / "softmax", "--set", "s1=64,z1t_size=64").out
+
+
+def test_a_candidate_that_no_ub_can_hold_is_run_as_whole_tensors_only():
+    kernel = verify(EXAMPLES / "bias_gelu", "--set", "s0=2,s1=3000000")
+    assert kernel["verdict"] == "agrees" and "far too large for any UB" in kernel["notes"][0]

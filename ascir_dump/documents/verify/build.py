@@ -24,7 +24,7 @@ from ascir_dump.interpreter.stages import precision
 from ascir_dump.interpreter.stages.evidence import Evidence
 from ascir_dump.interpreter.stages.experiment import Experiment
 from ascir_dump.interpreter.stages.judge import Judge, Verdict, missing_from_result
-from ascir_dump.interpreter.stages.trials import Trial, tiled_verdict
+from ascir_dump.interpreter.stages.trials import Trial, has_huge_tiles, tiled_verdict
 from ascir_dump.interpreter.tiled.run import why_not_tiled
 from ascir_dump.model import labels
 from ascir_dump.model.stages import Stage
@@ -180,7 +180,8 @@ class _Tree:
         counts = last_word or not self.compile.files.whole or not self.compile.finals
         if not (verdict.agrees and counts) or dump.facts.stage == Stage.UNSCHEDULED:
             return verdict
-        if reason := why_not_tiled(self.programs[dump]):
+        huge = "at this shape their tiles are far too large for any UB" if has_huge_tiles(self.judge, dump) else None
+        if reason := why_not_tiled(self.programs[dump]) or huge:
             self.notes.append(f"some dumps were run as whole tensors only: {reason}")
             return verdict
         return tiled_verdict(self.judge, dump)

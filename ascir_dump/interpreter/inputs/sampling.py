@@ -12,6 +12,7 @@ from ascir_dump.interpreter.program import Program
 IN_FULL = 2**18
 """A graph whose tensors have no more elements than this is not sampled."""
 MOST_ELEMENTS = 2**24 + 2**20
+_MOST_WRITTEN = 2**23  # cells, which are kept with their addresses
 _MOST_PRODUCTS = 2**33  # of a MatMul
 
 
@@ -76,6 +77,8 @@ def _some(extent: int, count: int, seed: int) -> np.ndarray:
 def refuse_if_too_large(program: Program, geometry: Geometry, picks: Picks) -> None:
     if (elements := largest(program, geometry, picks)) > MOST_ELEMENTS:
         raise CannotRunError(f"it is too large: even a sample of it needs tensors of {elements:,} elements")
+    if (cells := sum(math.prod(array_shape(geometry.shape(store), picks)) for store in program.stores)) > _MOST_WRITTEN:
+        raise CannotRunError(f"it is too large: even a sample of it writes {cells:,} cells")
     for index in (index for index in program.order if program.facts.nodes[index].kind == "cube"):
         involved = (index, *program.facts.flow.producers(index)[:2])
         if math.prod(math.prod(geometry.shape(i).values()) for i in involved) > _MOST_PRODUCTS**2:

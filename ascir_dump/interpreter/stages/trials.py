@@ -1,5 +1,7 @@
 """Try a dump that is right at the logical level at the tiled level too, with several sets of tile sizes."""
 
+import gc
+import math
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -8,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.expr import Bindings
+from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
@@ -31,7 +33,15 @@ class Budget(NamedTuple):
 
 _TO_FIND = Budget(calls=150, elements=1_500_000)
 _TO_SHOW = Budget(calls=30_000, elements=20_000_000)
+_LARGEST_TILE = 2**20  # elements
 _MOST_CALLS = 200_000
+
+
+def has_huge_tiles(judge: Judge, dump: CompileDump) -> bool:
+    """Whether even its smallest tiles are so far beyond any UB that it can never run, and would be costly to try."""
+    sizes = {**dict.fromkeys(dump.facts.symbols, 1), **judge.experiment.shape, **judge.tiles.get(dump, {})}
+    views = {tuple(map(y.repeat, y.vectorized_axes)) for _, node in dump.facts.compute for y in node.outputs}
+    return any(math.prod(evaluate(r.formula, sizes) or 1 for r in view if r) > _LARGEST_TILE for view in views)
 
 
 def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None) -> Verdict:
@@ -47,6 +57,8 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
             if chosen not in tried and (evidence := Trial(judge, dump, chosen).evidence(thorough=not tried)):
                 return Verdict(evidence)
             tried.append(chosen)
+            if judge.sampled:
+                gc.collect(1)  # a run and its calls refer to each other, and hold large arrays
     except CannotRunError as error:
         return Verdict(doubt=str(error))
     return AGREES
