@@ -3,17 +3,18 @@
 import shutil
 
 import pytest
-from marionette_driver import Wait
-from marionette_driver.marionette import Marionette
 
 from tests.support import EXAMPLES, run
+
+marionette = pytest.importorskip("marionette_driver.marionette", reason="it needs telnetlib, which Python 3.13 lacks")
+wait = pytest.importorskip("marionette_driver.wait")
 
 
 @pytest.fixture
 def firefox(tmp_path):
     if (path := shutil.which("firefox-esr") or shutil.which("firefox")) is None:
         pytest.skip("Firefox is not installed")
-    browser = Marionette(bin=path, headless=True, port=0, gecko_log=str(tmp_path / "gecko.log"))
+    browser = marionette.Marionette(bin=path, headless=True, port=0, gecko_log=str(tmp_path / "gecko.log"))
     browser.start_session()
     yield browser
     browser.cleanup()
@@ -21,7 +22,7 @@ def firefox(tmp_path):
 
 def test_from_the_table_to_a_fault_and_on_through_the_stages(firefox, tmp_path):
     def shows(selector, text):
-        return Wait(firefox, 10).until(
+        return wait.Wait(firefox, 10).until(
             lambda _: any(text in e.text for e in firefox.find_elements("css selector", selector))
         )
 
