@@ -49,6 +49,11 @@ class Facts:
         return [(index, node) for index, node in enumerate(self.nodes) if node.kind != "buffer"]
 
     @cached_property
+    def live(self) -> set[int]:
+        """The Stores, and the nodes that reach one."""
+        return self.flow.upstream(index for index, node in self.compute if node.kind == "store")
+
+    @cached_property
     def ops(self) -> frozenset[str]:
         return frozenset(node.op for node in self.nodes)
 

@@ -9,6 +9,7 @@ from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.parallel import Workers, usable_cores
 from ascir_dump.compiles.selection import keep_kernels
 from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.settings import Settings
 from ascir_dump.writers.json_text import document_json
 
 
@@ -39,3 +40,8 @@ def end(document: FolderDocument, failed: bool = False) -> None:
         message(f"error: {file}")
     if document.unreadable or failed:
         raise click.exceptions.Exit(2 if document.unreadable else 1)
+
+
+def files_read(found: Found, settings: Settings) -> list[str]:
+    """Those that an output must not replace."""
+    return [*found.paths, *found.inputs, *([settings.log.file] if settings.log else [])]

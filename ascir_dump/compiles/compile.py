@@ -64,6 +64,11 @@ class CompileDump:
             dump = dump.parent
 
     @property
+    def root(self) -> "CompileDump":
+        """Its earliest ancestor, or itself."""
+        return [self, *self.ancestors][-1]
+
+    @property
     def bodies(self) -> list["CompileDump"]:
         return [child for child in self.children if child.facts in self.facts.bodies.values()]
 

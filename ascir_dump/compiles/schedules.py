@@ -3,9 +3,10 @@
 At run time the tiling code picks one result of each sub-kernel, runs all its groups, and picks one candidate in each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol, TypeVar
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import tile_symbols, ub_bytes
@@ -14,6 +15,18 @@ from ascir_dump.expr import Bindings
 from ascir_dump.model import labels
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.names import CandidateId, candidate_id, reduce_phase
+
+
+class _UsesBuffers(Protocol):
+    @property
+    def reads(self) -> Collection[Hashable]:
+        """Those that another must write."""
+
+    @property
+    def writes(self) -> Collection[Hashable]: ...
+
+
+_Part = TypeVar("_Part", bound=_UsesBuffers)
 
 
 def written_workspaces(facts: Facts) -> set[str]:
@@ -57,12 +70,17 @@ class ScheduleResult:
     @property
     def writers_first(self) -> list[Group]:
         """The order in which the groups can run. A cube group is numbered after its readers."""
-        ordered, waiting = [], list(self.groups)
-        while waiting:
-            ready = (group for group in waiting if not any(writer in waiting for writer in self.writers_of(group)))
-            ordered.append(next(ready, waiting[0]))
-            waiting.remove(ordered[-1])
-        return ordered
+        return in_running_order(self.groups)
+
+
+def in_running_order(parts: Iterable[_Part]) -> list[_Part]:
+    """The writers of each buffer go before its readers. Otherwise, and in a cycle, the order stays."""
+    ordered, waiting = [], list(parts)
+    while waiting:
+        unwritten = {buffer for part in waiting for buffer in part.writes}
+        ordered.append(next((part for part in waiting if unwritten.isdisjoint(part.reads)), waiting[0]))
+        waiting.remove(ordered[-1])
+    return ordered
 
 
 def schedule_results(compile: Compile) -> list[ScheduleResult]:

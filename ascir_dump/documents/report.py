@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.analysis.bindings import own_bindings
@@ -14,7 +15,7 @@ from ascir_dump.documents.memory.build import dump_memory
 from ascir_dump.documents.memory.schema import GraphMemory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
 from ascir_dump.documents.settings import Settings
-from ascir_dump.documents.tiling.build import kernel_tilings
+from ascir_dump.documents.tiling.build import launch_tiling
 from ascir_dump.documents.tiling.schema import LaunchTiling
 from ascir_dump.documents.verify.schema import KernelVerdict
 from ascir_dump.launches.sources import Source
@@ -35,7 +36,7 @@ class Survey:
 
     def __init__(self, compile: Compile, settings: Settings, verify: bool) -> None:
         self.compile = compile
-        plans = settings.plans(compile)
+        self._plans = plans = settings.plans(compile)
         self.launched = bool(plans)
         self.settings = settings if plans else replace(settings, log=None)
         self._launch = replace(self.settings, plan=next((p for p in plans if p.outcome != "cut off"), None))
@@ -56,10 +57,15 @@ class Survey:
         return kernel_passes(self.compile, self._launch, self.check)
 
     def tilings(self) -> list[LaunchTiling]:
-        return kernel_tilings(self.compile, self.settings)
+        plans = self._plans or filter(None, [self._with_tiles.plan])
+        return [launch_tiling(self.compile, plan, self.settings) for plan in plans]
+
+    @cached_property
+    def _with_tiles(self) -> Settings:
+        return self._launch.with_tiles(self.compile)
 
     def dumps(self) -> Iterator[DumpSurvey]:
-        compile, settings = self.compile, self._launch.with_tiles(self.compile)
+        compile, settings = self.compile, self._with_tiles
         for dump, step in zip(compile.dumps, steps(compile), strict=True):
             facts, sizes = dump.facts, settings.sizes(dump)
             explainer = Explainer(facts, compile.name, sizes, settings.chips(compile, dump))

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.model.dtypes import NUMBER_NAMES
 
 Array = NDArray[Any]
 
 _NUMPY_NAMES = {
-    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **NUMBER_NAMES,
     "i1": "uint8",  # a truth value takes a whole byte, and can be added up
     "DT_INT4": "int8",
 }

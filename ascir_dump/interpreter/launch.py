@@ -1,6 +1,6 @@
 """Run the graphs of one kernel one after another, as a launch does."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import partial
 
 from ascir_dump import limits
@@ -90,14 +90,3 @@ class Launch:
 
     def end(self, port: Port) -> int:
         return max(span(write.place)[1] for write in self.writes[port]) + 1
-
-
-def in_order(programs: Sequence[Program]) -> list[Program]:
-    """The writers of each Workspace go before its readers."""
-    ordered, waiting = [], list(programs)
-    while waiting:
-        unwritten = {port for program in waiting for port in program.writes}
-        ready = next((program for program in waiting if program.reads.isdisjoint(unwritten)), waiting[0])
-        ordered.append(ready)
-        waiting.remove(ready)
-    return ordered

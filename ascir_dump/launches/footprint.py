@@ -26,12 +26,11 @@ class View(NamedTuple):
 
 def least_bytes(facts: Facts, shape: Bindings, written: bool) -> int | None:
     """A Gather counts with the elements that it gives, or with its table if that is smaller."""
-    live = facts.flow.upstream(index for index, node in facts.compute if node.kind == "store")
     numbers = numbered(facts, "Output" if written else "Data")
     views: dict[tuple[int, int | None], set[View | None]] = {}
     for index, number in numbers.items():
         users = facts.flow.producers(index) if written else [e.consumer for e in facts.flow.uses(index) if not e.input]
-        for node in (facts.nodes[user] for user in users if user in live and facts.nodes[user].outputs):
+        for node in (facts.nodes[user] for user in users if user in facts.live and facts.nodes[user].outputs):
             view = _view(node, shape)
             if node.op == "Gather" and view and (table := _view(facts.nodes[index], shape)):
                 view = min(view, table, key=lambda view: view.end)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 
 from ascir_dump.analysis.bindings import amount
 from ascir_dump.analysis.feasibility import tile_symbols
@@ -30,6 +31,7 @@ def logged_plans(
     if not compile.finals:
         return []
 
+    @cache
     def plans(kernel: str) -> list[Plan]:
         found = [_Matcher(compile, launch, log.file, given, target).plan() for launch in log.launches[kernel]]
         if left_out := log.left_out.get(kernel):

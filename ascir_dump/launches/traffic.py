@@ -39,9 +39,12 @@ class Traffic:
 
     def transfers(self) -> list[Transfer]:
         facts, found = self.facts, []
-        live = facts.flow.upstream(index for index, node in facts.compute if node.kind == "store")
         for index, node in facts.compute:
-            if index not in live or not node.outputs or not (node.kind in ("load", "store") or node.op == "Gather"):
+            if (
+                index not in facts.live
+                or not node.outputs
+                or not (node.kind in ("load", "store") or node.op == "Gather")
+            ):
                 continue
             y, writes = node.outputs[0], node.kind == "store"
             elements, bits = self.elements(index), dtypes.bits(y.dtype)

@@ -26,14 +26,18 @@ DTYPES = {
     for name, number, bits in map(str.split, table.split(","))
 }
 _BY_NUMBER = {dtype.number: name for name, dtype in DTYPES.items()}
+NUMBER_NAMES = {
+    **{f"{long[0]}{bits}": f"{long}{bits}" for long in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+}
+"""The plain integers and floats, as NumPy and most others spell them."""
 _LONG_NAMES = {
     "float": "f32",
     "half": "f16",
     "double": "f64",
     "bfloat16": "bf16",
     "bool": "i1",
-    **{f"{long}{bits}": f"{long[0]}{bits}" for long in ("int", "uint") for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
+    **{long: name for name, long in NUMBER_NAMES.items()},
     **{name.lower().removeprefix("dt_"): name for name in DTYPES},
 }
 _SIGNIFICAND_AND_EXPONENT = {"f16": (11, 15), "bf16": (8, 127), "f32": (24, 127), "f64": (53, 1023)}
@@ -55,6 +59,11 @@ def bits(name: str | None) -> int | None:
 
 def is_float(name: str) -> bool:
     return name in _SIGNIFICAND_AND_EXPONENT
+
+
+def is_any_float(name: str) -> bool:
+    """Those of 8 bits and fewer too."""
+    return is_float(name) or "FLOAT" in name
 
 
 def holds(wide: str, narrow: str) -> bool | None:

@@ -227,5 +227,6 @@ def joined_names(axis: str, known: Container[str]) -> tuple[str, ...]:
     return tuple(parts)
 
 
-PHASE_2_SIZES = PARTIAL_RESULTS, KEPT_ELEMENTS = "Rm_org_size", "A_org_size"
+KEPT_ELEMENTS = "A_org_size"
+PHASE_2_SIZES = ("Rm_org_size", KEPT_ELEMENTS)
 """The sizes of phase 2 of a multi-core reduce, whose Workspace is [Rm, A]. They follow from phase 1's."""

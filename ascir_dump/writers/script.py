@@ -14,6 +14,7 @@ from ascir_dump.expr.formula import Atom, Monomial, Number
 from ascir_dump.model import AscGraph, Node, Tensor, ops
 from ascir_dump.model.attrs import Attr, RawAttr
 from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model.dtypes import NUMBER_NAMES
 from ascir_dump.words import quote
 
 _HEAD = [
@@ -27,14 +28,7 @@ _TAIL = [
     "schedule_results = fuser.schedule(graph)",
     "tiling_def, host_impl, device_impl = fuser.codegen(schedule_results)",
 ]
-_DTYPES = {
-    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
-    "f16": "float16",
-    "f32": "float32",
-    "f64": "double",
-    "bf16": "bf16",
-    "i1": "bool",
-}
+_DTYPES = NUMBER_NAMES | {"f64": "double", "bf16": "bf16", "i1": "bool"}
 _FUNCTIONS = ("Max", "Min", "Mod")
 
 

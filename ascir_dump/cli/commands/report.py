@@ -4,7 +4,7 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import end, find, workers
+from ascir_dump.cli.folders import end, files_read, find, workers
 from ascir_dump.cli.terminal import message
 from ascir_dump.documents.gather import FolderDocument, gather
 from ascir_dump.documents.settings import Settings
@@ -42,7 +42,7 @@ def command(
             raise settings.no_launch()
         if not (graphs := sum(page.check.graphs for page in pages)):
             raise InputError(f"no graph is named {quote(str(graph_name))}", file=path)
-        write_file(output, report_html(gathered), [path, *found.inputs, *([settings.log.file] if settings.log else [])])
+        write_file(output, report_html(gathered), files_read(found, settings))
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):

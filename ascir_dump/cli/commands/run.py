@@ -2,7 +2,7 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import find
+from ascir_dump.cli.folders import files_read, find
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.selection import pick
 from ascir_dump.documents.run.build import Request, runner_for
@@ -77,9 +77,7 @@ def command(
     arrays, document = runner.run(request)
     if output:
         read = [array.file for array in (*request.inputs.values(), *request.expected.values()) if array.file]
-        write_file(
-            output, npz_bytes(arrays), [*read, path, *found.inputs, *([settings.log.file] if settings.log else [])]
-        )
+        write_file(output, npz_bytes(arrays), [*read, *files_read(found, settings)])
     if as_json:
         terminal.show(document_json(document))
     else:

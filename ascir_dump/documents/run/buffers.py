@@ -16,7 +16,7 @@ from ascir_dump.interpreter.memory import Buffer, Port, Strided
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.stages.experiment import Experiment, extents_of
 from ascir_dump.model.names import PHASE_2_SIZES
-from ascir_dump.words import count, listing, shape
+from ascir_dump.words import bindings_text, count, listing, shape
 
 
 class Signature:
@@ -63,7 +63,7 @@ class Signature:
         if wanted is None or length == wanted or (length > wanted and not argument.whole):
             return
         needs = f"{wanted:,} {shape(extents_of(argument, sizes))}" if argument.whole else f"at least {wanted:,}"
-        used = ", ".join(f"{name}={sizes[name]}" for name in sorted(argument.elements.symbols))
+        used = bindings_text({name: sizes[name] for name in sorted(argument.elements.symbols)})
         problem = f"{port} has {count(length, 'element')} {shape(found)}, and the graph needs {needs}"
         raise InputError(f"{problem}, at {used}" if used else problem, file=array.file)
 

@@ -13,6 +13,7 @@ from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group, whole_kernel
+from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.compiles.selection import Picked, one_of_each_subkernel
 from ascir_dump.documents.run.buffers import Signature, given_inputs, seeded_inputs
 from ascir_dump.documents.run.schema import ArraySummary, Comparison, NotFinite, RunDocument
@@ -22,7 +23,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.interpreter.arithmetic import EXACT, Array, portable
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.inputs.arrays import UserArray
-from ascir_dump.interpreter.launch import Launch, in_order
+from ascir_dump.interpreter.launch import Launch
 from ascir_dump.interpreter.memory import Buffer, Port
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.programs import Programs
@@ -76,8 +77,8 @@ class Runner:
             )
         programs = Programs(compile)
         self.dumps = {programs[dump]: dump for dump in whole_kernel(compile, dumps)}
-        self.members = in_order(list(self.dumps))
-        roots = list(dict.fromkeys([dump, *dump.ancestors][-1] for dump in (*dumps, *self.dumps.values())))
+        self.members = in_running_order(self.dumps)
+        roots = list(dict.fromkeys(dump.root for dump in (*dumps, *self.dumps.values())))
         self.signature = Signature([programs[root] for root in roots], partial=any(map(is_group, roots)))
         self.program = programs[self.dump]
 
@@ -210,7 +211,7 @@ class Runner:
         self, launch: Launch, shapes: dict[Port, tuple[int, ...]], request: Request
     ) -> list[Comparison]:
         """Both are run with no rounding, as `verify` does, so that a small fault does not pass for a rounding error."""
-        firsts, comparisons = in_order(self.signature.programs), []
+        firsts, comparisons = in_running_order(self.signature.programs), []
         if set(firsts) == set(self.members) and not request.tiled:
             return []
         with suppress(InputError):

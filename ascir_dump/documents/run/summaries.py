@@ -64,7 +64,7 @@ class Comparer:
         self.tiles_known = tiles_known
         graphs = [graph for p in (*launch.geometries, *firsts) for graph in (p.facts, *p.facts.bodies.values())]
         used = {y.dtype for graph in graphs for _, node in graph.compute for y in node.outputs}
-        self.floats = {dtype for dtype in used if dtype and (dtypes.is_float(dtype) or "FLOAT" in dtype)}
+        self.floats = {dtype for dtype in used if dtype and dtypes.is_any_float(dtype)}
         if not launch.arithmetic.rounds:
             self.floats = {"f64"}
 

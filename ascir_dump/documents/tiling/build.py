@@ -38,18 +38,11 @@ def _kernel(compile: Compile, settings: Settings) -> list[LaunchTiling] | str:
         return f"{compile.name} has no final candidate"
     if not settings.log and (names := open_sizes(compile, settings.bindings)):
         return f"{compile.name} needs a shape: --log FILE, or {set_hint(names)}"
-    return kernel_tilings(compile, settings) or f"{compile.name} has no launch in the log"
+    plans = settings.plans(compile) if settings.log else [planned(compile, settings.bindings, settings.target)]
+    return [launch_tiling(compile, plan, settings) for plan in plans] or f"{compile.name} has no launch in the log"
 
 
-def kernel_tilings(compile: Compile, settings: Settings) -> list[LaunchTiling]:
-    if settings.log:
-        return [_launch(compile, plan, settings) for plan in settings.plans(compile)]
-    if not compile.finals or open_sizes(compile, settings.bindings):
-        return []
-    return [_launch(compile, planned(compile, settings.bindings, settings.target), settings)]
-
-
-def _launch(compile: Compile, plan: Plan, settings: Settings) -> LaunchTiling:
+def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTiling:
     firsts = [root.facts for root in compile.roots]
     known = all(facts.stage == Stage.UNSCHEDULED for facts in firsts)
     read, written = (

@@ -69,7 +69,7 @@ def _verify(
 ) -> list["_Tree"]:
     by_root: dict[CompileDump, list[CompileDump]] = {}
     for dump in dumps:
-        by_root.setdefault([dump, *dump.ancestors][-1], []).append(dump)
+        by_root.setdefault(dump.root, []).append(dump)
     programs = Programs(compile)
     trees = [_Tree(programs, root, own, against) for root, own in by_root.items()]
     for tree in trees:

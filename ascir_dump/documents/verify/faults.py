@@ -23,7 +23,7 @@ def described_fault(
     """`dumps` are broken alike. The first stands for them."""
     dump, facts, seed = dumps[0], dumps[0].facts, judge.experiment.seed
     known = {
-        *[dump, *dump.ancestors][-1].facts.symbols,
+        *dump.root.facts.symbols,
         *(name for d in team(judge.compile, dump) for name in d.facts.symbols),
     }
     sizes = {name: value for name, value in evidence.sizes.items() if name in known}
@@ -89,7 +89,7 @@ def _condition(judge: Judge, dump: CompileDump, evidence: Evidence) -> str | Non
 
 def _slice(judge: Judge, dump: CompileDump, evidence: Evidence) -> list[str] | None:
     """The wrong output's Store in the first dump. What follows a faulty node is often what set the fault off."""
-    root = [dump, *dump.ancestors][-1]
+    root = dump.root
     first, stores = root.facts, judge.programs[root].stores
     if first.stage != Stage.UNSCHEDULED or not stores:
         return None

@@ -21,7 +21,7 @@ def narrow_floats(facts: Facts) -> set[tuple[str, str]]:
 
 
 def _is_narrow(dtype: str) -> bool:
-    return (dtypes.is_float(dtype) or "FLOAT" in dtype) and (dtypes.bits(dtype) or 0) <= 16
+    return dtypes.is_any_float(dtype) and (dtypes.bits(dtype) or 0) <= 16
 
 
 def rounding_errors(run: Reference) -> dict[Port, float]:

@@ -47,9 +47,10 @@ def has_huge_tiles(judge: Judge, dump: CompileDump) -> bool:
 def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None) -> Verdict:
     """At these sizes; or with tails, with whole axes, and with random sizes, as far as none were given."""
     try:
-        given = {**judge.surroundings(dump).sizes, **judge.tiles.get(dump, {}), **(sizes or {})}
+        around = judge.surroundings(dump)
+        given = {**around.sizes, **judge.tiles.get(dump, {}), **(sizes or {})}
         # Each cell of a large kernel's Workspace is computed when it is read, perhaps by a long reduce.
-        elements = 256 if judge.sampled and judge.surroundings(dump).workspaces else TILE_ELEMENTS
+        elements = 256 if judge.sampled and around.workspaces else TILE_ELEMENTS
         seed = judge.experiment.seed, without_candidate_id(dump.name)
         tried: list[dict[str, int]] = []
         for style in ("tails", "whole", "random"):
