@@ -195,6 +195,30 @@ _ON_FLOATS: dict[str, Meaning] = {
 ELEMENTWISE = _ON_ANY_NUMBERS | _ON_INTEGERS | _ON_FLOATS
 
 
+def apply(op: str, operands: Sequence[Array], *attrs: float, out: Array | None = None) -> list[Array]:
+    """What an elementwise op gives, before that is rounded to a dtype. Every engine gets its numbers from here.
+
+    `attrs` are the numbers that some ops take, as LeakyRelu does its slope. `out` may be written over.
+    """
+    meaning = ELEMENTWISE[op]
+    if meaning is _same:
+        return [operands[0]]
+    operands = list(map(widened, operands))
+    if op in _ON_FLOATS:
+        operands = [x.astype(np.float64) if is_integer(x) else x for x in operands]
+    elif op in _ON_INTEGERS and not all(map(is_integer, operands)):
+        raise CannotRunError(f"we do not know what {op} means on floats")
+    in_place = out is not None and _can_overwrite(meaning, out, operands)
+    results = meaning(*operands, out=out) if in_place else meaning(*operands, *attrs)
+    return list(map(np.asarray, results if isinstance(results, tuple) else (results,)))
+
+
+def _can_overwrite(meaning: Meaning, out: Array, operands: Sequence[Array]) -> bool:
+    if not (isinstance(meaning, np.ufunc) and meaning.nout == 1 and all(x.dtype == out.dtype for x in operands)):
+        return False
+    return np.broadcast_shapes(*(x.shape for x in operands)) == out.shape
+
+
 class Elementwise:
     """One node's op, ready to be applied to operands that line up."""
 
@@ -205,35 +229,20 @@ class Elementwise:
             raise IllFormedError(f"`{node.name}` has {len(node.inputs)} inputs, which {node.op} cannot take", node.name)
         self.node = node
         self.arithmetic = arithmetic
-        self.meaning = ELEMENTWISE[node.op]
         self.attrs = [_number(node, node.attrs, name) for name in ops.OPS[node.op].attrs]
         self.dtypes = [y.dtype for y in node.outputs]
 
     def __call__(self, operands: Sequence[Array], spare: Array | None = None) -> list[Array]:
         """`spare` is an operand that nobody needs any more, and that may be written over."""
-        op, convert = self.node.op, self.arithmetic.convert
-        if self.meaning is _same:
-            return [convert(operands[0], self.dtypes[0])]
-        if self.arithmetic.rounds:
-            operands = list(map(widened, operands))
-        if op in _ON_FLOATS:
-            operands = [x.astype(np.float64) if is_integer(x) else x for x in operands]
-        elif op in _ON_INTEGERS and not all(map(is_integer, operands)):
-            raise CannotRunError(f"`{self.node.name}` does {op} on floats, and we do not know what that means")
-        if spare is not None and self._can_overwrite(spare, operands):
-            results = self.meaning(*operands, out=spare)
-        else:
-            results = self.meaning(*operands, *self.attrs)
-        if op == "BitwiseNot" and self.dtypes[0] == "i1":
-            results = results & 1
-        several = results if isinstance(results, tuple) else (results,)
-        return [convert(np.asarray(result), dtype) for result, dtype in zip(several, self.dtypes, strict=False)]
-
-    def _can_overwrite(self, spare: Array, operands: Sequence[Array]) -> bool:
-        if not (isinstance(self.meaning, np.ufunc) and self.meaning.nout == 1 and self.dtypes[0]):
-            return False
-        same_dtype = {x.dtype for x in operands} == {spare.dtype} == {self.arithmetic.held_as(self.dtypes[0])}
-        return same_dtype and np.broadcast_shapes(*(x.shape for x in operands)) == spare.shape
+        op, dtype = self.node.op, self.dtypes[0]
+        fits = spare is not None and dtype and spare.dtype == self.arithmetic.held_as(dtype)
+        try:
+            results = apply(op, operands, *self.attrs, out=spare if fits else None)
+        except CannotRunError as error:
+            raise CannotRunError(f"{error} (node `{self.node.name}`)") from None
+        if op == "BitwiseNot" and dtype == "i1":
+            results = [results[0] & 1]
+        return list(map(self.arithmetic.convert, results, self.dtypes))
 
 
 def _number(node: Node, attrs: Mapping[str, Attr], name: str) -> float:

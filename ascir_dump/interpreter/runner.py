@@ -1,0 +1,50 @@
+"""What all engines have in common: a kernel takes sizes and buffers, and leaves cells in other buffers."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.memory import Cells, Memory, Port, values_at
+
+
+class Outputs:
+    """What a run has written. An engine that samples a large kernel computes the other cells when they are asked for."""
+
+    def __init__(self, cells: Mapping[Port, Cells], sampled: bool = False) -> None:
+        self.cells = cells
+        self.sampled = sampled
+        """Whether `cells` are only some of those that the kernel writes."""
+
+    def count(self, port: Port) -> int:
+        """How many cells of the buffer are written."""
+        return self.cells[port].addresses.size if port in self.cells else 0
+
+    def lookup(self, port: Port, wanted: Array) -> tuple[Array, Array]:
+        """The values at these addresses, and which of those are written."""
+        if port not in self.cells:
+            return np.zeros(wanted.shape), np.zeros(wanted.shape, np.bool_)
+        cells = self.cells[port]
+        if wanted.shape == cells.addresses.shape and np.array_equal(wanted, cells.addresses):
+            return cells.values, np.ones(wanted.shape, np.bool_)
+        return self._others(port, wanted)
+
+    def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
+        return values_at(self.cells[port], wanted)
+
+
+class Runner(Protocol):
+    """One way to run one kernel. Any runner can be compared with any other."""
+
+    @property
+    def name(self) -> str:
+        """The link of the chain that it stands for, such as "logical" or "tiled"."""
+
+    @property
+    def rounds(self) -> bool:
+        """Whether floats are rounded to their dtypes. That decides the tolerance."""
+
+    def run(self, sizes: Bindings, memory: Memory) -> Outputs:
+        """It raises IllFormedError for a fault that stops the run, and CannotRunError where we cannot tell."""
