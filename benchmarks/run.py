@@ -109,28 +109,7 @@ def logs(scratch):
     yield over_floor("`tiling`, 4 × 10¹² elements", 3, "tiling", SOFTMAX, "--set", "s0=4000000000,s1=1000")
 
 
-def library(scratch):
-    """Each call in a process that has imported it, beside its command."""
-    log, first = SOFTMAX.with_name("4x8192.log"), min(SOFTMAX.iterdir())
-    for name, call, args in (
-        ("kernels", lambda: [kernel.stages for kernel in ascir_dump.kernels(SOFTMAX)], ["list", SOFTMAX]),
-        ("check", lambda: ascir_dump.check(ascir_dump.load(first)), ["check", first]),
-        ("check_all", lambda: ascir_dump.check_all(SOFTMAX), ["check", SOFTMAX]),
-        ("passes", lambda: ascir_dump.passes(SOFTMAX), ["passes", SOFTMAX]),
-        ("memory", lambda: ascir_dump.memory(SOFTMAX, log=log), ["memory", SOFTMAX, "--log", log]),
-        ("trace", lambda: ascir_dump.trace(SOFTMAX, log=log), ["trace", SOFTMAX, "--log", log]),
-        ("explain", lambda: ascir_dump.explain(SOFTMAX, "load_0"), ["explain", SOFTMAX, "load_0"]),
-        ("tiling", lambda: ascir_dump.tiling(SOFTMAX, log=log), ["tiling", SOFTMAX, "--log", log]),
-        ("run", lambda: ascir_dump.run(first), ["run", first]),
-        ("verify", lambda: ascir_dump.verify(SOFTMAX), ["verify", SOFTMAX]),
-        ("slice", lambda: ascir_dump.slice(first, "exp_0"), ["slice", first, "exp_0"]),
-        ("to_py", lambda: ascir_dump.to_py(first), ["convert", first, "--to", "py"]),
-    ):
-        own, theirs = best(call, command(*args), rounds=3)
-        yield Figure(f"`ascir_dump.{name}`", own.seconds / theirs.seconds, 1, "× its command", own.seconds)
-
-
-PARTS = {part.__name__: part for part in (graphs, report, folders, numbers, logs, library)}
+PARTS = {part.__name__: part for part in (graphs, report, folders, numbers, logs)}
 
 
 def main():

@@ -1,6 +1,7 @@
 """The files that are made from the source. `python -m tests.generated` writes them."""
 
 import json
+import textwrap
 
 from pydantic import TypeAdapter
 
@@ -13,8 +14,8 @@ from ascir_dump.documents.passes import PassesDocument
 from ascir_dump.documents.run.schema import RunDocument
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument
-from ascir_dump.documents.verify.schema import VerifyDocument
-from ascir_dump.views.terminal.rules import rules_page
+from ascir_dump.documents.verify import VerifyDocument
+from ascir_dump.views.terminal.rules import by_topic, since
 from ascir_dump.writers.graph_json import GraphFile, GraphsFile
 from tests.support import ROOT
 
@@ -35,6 +36,17 @@ DOCUMENTS = {
 
 def schema(name):
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **TypeAdapter(DOCUMENTS[name]).json_schema()}
+
+
+def rules_page():
+    lines = ["# Rules", "", "What [`check`](check.md) looks for. `python -m tests.generated` writes this page."]
+    for title, rules in by_topic():
+        lines += ["", f"## {title}"]
+        for rule in rules:
+            facts = f"*{rule.severity.capitalize()}, {since(rule)}.* Remedy: {rule.remedy}."
+            lines += ["", f"### {rule.name}", "", *textwrap.wrap(" ".join(rule.paragraphs), 120)]
+            lines += ["", "```", *rule.examples, "```", "", facts]
+    return "\n".join([*lines, ""])
 
 
 def files():

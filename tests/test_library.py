@@ -31,7 +31,7 @@ def test_the_documented_examples_do_what_they_say(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```\n(?:\n```\n(.*?)```)?", page, re.DOTALL)
-    assert len(examples) == 3
+    assert len(examples) == 4
     for code, printed in examples:
         exec(code, names := {})
         for test in (value for name, value in names.items() if name.startswith("test_")):
@@ -62,6 +62,46 @@ def test_each_call_gives_the_document_of_its_command(call, args):
     assert [call(source).model_dump(mode="json") for source in (SOFTMAX, *ascir_dump.kernels(SOFTMAX))] == [
         expected
     ] * 2
+
+
+@pytest.mark.parametrize(
+    ("keywords", "args"),
+    [
+        ({"expect": "io.npz"}, ["--expect", "io.npz"]),
+        ({"inputs": "io.npz", "stage": "C1"}, ["--input", "io.npz", "--stage", "C1"]),
+        ({"inputs": "x.npy", "nodes": "load_0"}, ["--input", "x.npy", "--node", "load_0"]),
+        ({"stage": "C1", "tiled": True}, ["--stage", "C1", "--tiled"]),
+        ({"log": LOG}, ["--log", LOG]),
+    ],
+)
+def test_run_takes_its_arguments_as_the_command_does(keywords, args, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = np.random.default_rng(0).random((3, 5), np.float32)
+    np.save("x.npy", x)
+    np.savez("io.npz", in0=x, out0=np.exp(x / 2) / np.exp(x / 2).sum(1, keepdims=True))
+    document = ascir_dump.run(SOFTMAX, **keywords).document
+    assert document.model_dump(mode="json") == run("run", SOFTMAX, *args, "--json").json
+    assert [comparison.differing for comparison in document.expected] == [0] * ("expect" in keywords)
+    assert bool(document.first_stage) == ("stage" in keywords or "log" in keywords)
+
+
+def test_the_inputs_may_come_with_the_expected_arrays():
+    x = np.arange(5, dtype=np.float32)
+    document = ascir_dump.run(EXAMPLES / "minimal.json", expect={"in0": x, "out0": x}).document
+    assert document.seed is None and document.expected[0].differing == 0
+
+
+def test_verify_against_another_graph_is_as_the_command():
+    good, bad = EXAMPLES / "wrap_bytes" / "good", EXAMPLES / "wrap_bytes" / "bad"
+    document = ascir_dump.verify(bad, against=good).model_dump(mode="json")
+    assert document["kernels"][0]["faults"] and document == run("verify", bad, "--against", good, "--json").json
+
+
+def test_the_calls_that_write_graphs_are_as_the_commands():
+    first = only(SOFTMAX, "*00000*")
+    assert ascir_dump.to_py(first) == run("convert", first, "--to", "py").out
+    assert ascir_dump.to_json(ascir_dump.slice(first, "exp_0", 1)) == run("slice", first, "exp_0", "--depth", 1).out
+    assert ascir_dump.to_json(ascir_dump.anonymize(ascir_dump.load(first))) == run("convert", first, "--anonymize").out
 
 
 def test_a_folder_opens_as_kernels():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import Dim, contiguous_run, in_memory_order, reach
-from ascir_dump.expr import ONE, UNKNOWN, ZERO, Formula, maximum, product
+from ascir_dump.expr import ONE, UNKNOWN, ZERO, Bindings, Formula, evaluate, maximum, product
 from ascir_dump.model import Tensor
 
 
@@ -19,6 +19,11 @@ class Argument(NamedTuple):
     """That of a view which covers the buffer; else flat."""
     whole: bool = True
     """Whether `elements` is all of the buffer. A view with gaps or an offset shows only that it is at least as long."""
+
+    def extents(self, sizes: Bindings) -> tuple[int, ...]:
+        """Empty where the sizes do not settle them all."""
+        whole = tuple(n for extent in self.shape if isinstance(n := evaluate(extent, sizes), int))
+        return whole if len(whole) == len(self.shape) else ()
 
 
 def numbered(facts: Facts, *ops: str) -> dict[int, int]:

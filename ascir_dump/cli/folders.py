@@ -9,7 +9,7 @@ from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.parallel import Workers, usable_cores
 from ascir_dump.compiles.selection import keep_kernels
 from ascir_dump.documents.gather import FolderDocument
-from ascir_dump.documents.settings import Settings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.writers.json_text import document_json
 
 

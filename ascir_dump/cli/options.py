@@ -59,7 +59,7 @@ def _bindings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
 
 def settings(command: Command) -> Command:
     """Adds --set and the options for the chip, and passes them on as `settings`."""
-    from ascir_dump.documents.settings import Settings
+    from ascir_dump.launches.settings import Settings
 
     @click.option(
         "--set",

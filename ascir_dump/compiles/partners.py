@@ -12,7 +12,7 @@ def is_group(dump: CompileDump) -> bool:
     return any(d.label in (*labels.SCHEDULING_LABELS, "phase2graph_construct") for d in (dump, *dump.ancestors))
 
 
-def team(compile: Compile, dump: CompileDump) -> list[CompileDump]:
+def groups_run_with(compile: Compile, dump: CompileDump) -> list[CompileDump]:
     """One dump for each group that runs with this one, and itself, writers of Workspaces first.
 
     Names are not enough, as `K_0` can be dumped twice. So the tree is followed down to a final candidate.
@@ -51,6 +51,6 @@ def whole_kernel(compile: Compile, dumps: Sequence[CompileDump]) -> list[Compile
     for dump in dumps:
         taken = {group_of(member) or member for member in members}
         if sum(other.subkernel == dump.subkernel for other in dumps) == 1:
-            members += [other for other in team(compile, dump) if (group_of(other) or other) not in taken]
+            members += [other for other in groups_run_with(compile, dump) if (group_of(other) or other) not in taken]
     others = compile.roots if len(compile.files.graphs) > 1 else []
     return members + [root for root in others if all(root.subkernel != member.subkernel for member in members)]

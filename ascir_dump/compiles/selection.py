@@ -6,9 +6,8 @@ from fnmatch import fnmatchcase
 from os.path import basename
 from typing import NamedTuple
 
-from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import Compile, CompileDump, Scope
-from ascir_dump.compiles.discover import Found, discover
+from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.errors import InputError
@@ -131,12 +130,6 @@ def pick(found: Found, graph: str | None, stage: str | None, default: str, scope
         dumps = compile.roots if default == "first" else compile.finals or compile.given[-1:]
     named = graph is not None or stage is not None or not files.whole
     return Picked(compile, named_graphs(dumps, graph), found.unreadable + compile.unreadable, found.skipped, named)
-
-
-def one_graph(path: str) -> Facts:
-    """That of a file, with its bodies; or the first of a kernel's folder."""
-    picked = pick(discover([path]), None, None, default="first")
-    return only_graph(picked).facts
 
 
 def one_of_each_subkernel(picked: Picked) -> list[CompileDump]:

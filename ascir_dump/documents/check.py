@@ -13,8 +13,8 @@ from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.compiles.schedules import passed_over
 from ascir_dump.documents.gather import FolderDocument, gather
-from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
+from ascir_dump.launches.settings import Settings
 from ascir_dump.model.names import owner_name, short_name
 from ascir_dump.words import listing, quote
 

@@ -15,9 +15,9 @@ from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.documents.check import CheckDocument, check_compile
 from ascir_dump.documents.gather import FolderDocument, gather
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
+from ascir_dump.launches.settings import Settings
 from ascir_dump.model import ops
 from ascir_dump.model.fields import Record
 from ascir_dump.words import did_you_mean, quote

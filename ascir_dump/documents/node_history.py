@@ -12,8 +12,8 @@ from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.documents.gather import gather
 from ascir_dump.documents.passes import DumpStep, PassesDocument, step
-from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
+from ascir_dump.launches.settings import Settings
 from ascir_dump.words import listing
 
 

@@ -17,7 +17,7 @@ from ascir_dump.documents.check import CheckDocument, check_compile
 from ascir_dump.documents.gather import FolderDocument, Gathered, gather
 from ascir_dump.documents.memory.build import candidates
 from ascir_dump.documents.memory.schema import GraphMemory
-from ascir_dump.documents.settings import Settings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.model import labels
 from ascir_dump.model.fields import Record
 from ascir_dump.model.graph import AxisType

@@ -1,25 +1,35 @@
 """All that the commands say of one kernel, gathered for the report."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from ascir_dump.analysis.bindings import own_bindings
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.documents.check import check_compile
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.documents.check import CheckDocument, check_compile
 from ascir_dump.documents.explain.explainer import Explainer
 from ascir_dump.documents.explain.schema import Explanation
-from ascir_dump.documents.list import kernel_row
+from ascir_dump.documents.gather import Gathered, gather
+from ascir_dump.documents.list import KernelRow, kernel_row
 from ascir_dump.documents.memory.build import dump_memory
 from ascir_dump.documents.memory.schema import GraphMemory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.tiling.build import launch_tiling
 from ascir_dump.documents.tiling.schema import LaunchTiling
-from ascir_dump.documents.verify.schema import KernelVerdict
+from ascir_dump.documents.verify import FILES_A_BATCH
+from ascir_dump.launches.settings import Settings
 from ascir_dump.launches.sources import Source
 from ascir_dump.model.stages import Stage
+from ascir_dump.verification.verdicts import KernelVerdict
+
+DUMP_BYTES = 32 * 2**20
+"""The dumps of kernels with no findings go into a page until their files add up to this."""
 
 
 class DumpSurvey(NamedTuple):
@@ -31,50 +41,75 @@ class DumpSurvey(NamedTuple):
     memory: GraphMemory | None
 
 
-class Survey:
+class Details(NamedTuple):
+    dumps: Iterator[DumpSurvey]
+    """Each is worked out as it is taken, so that they are not all in memory."""
+    passes: KernelPasses
+    tilings: list[LaunchTiling]
+
+
+class Survey(NamedTuple):
+    compile: Compile
+    launched: bool
+    row: KernelRow
+    check: CheckDocument
+    numbers: KernelVerdict | None
+    details: Details | None
+    """None where there is no room for them."""
+
+
+_Page = TypeVar("_Page")
+
+
+def report_pages(
+    found: Found, settings: Settings, workers: Workers, verify: bool, view: Callable[[Survey], _Page]
+) -> Gathered[_Page]:
+    """Only what `view` makes of each kernel is kept."""
+    work = partial(_page, settings=settings, verify=verify, roomy=_with_room(found.kernels), view=view)
+    return gather(found, work, workers, settings.scope, FILES_A_BATCH).checked(settings.bindings)
+
+
+def _with_room(kernels: Sequence[KernelFiles]) -> frozenset[str]:
+    """The first file of each kernel that there is room for."""
+    kept, used = set(), 0
+    for kernel in kernels:
+        if used < DUMP_BYTES:
+            kept.add(kernel.files[0].path)
+            with suppress(OSError):
+                used += sum(os.path.getsize(file.path) for file in kernel.files)
+    return frozenset(kept)
+
+
+def _page(
+    compile: Compile, settings: Settings, verify: bool, roomy: Collection[str], view: Callable[[Survey], _Page]
+) -> _Page:
     """Of several launches in a log, the first gives the sizes that the dumps are shown at."""
+    plans = settings.plans(compile)
+    settings = settings if plans else replace(settings, log=None)
+    launch = replace(settings, plan=next((plan for plan in plans if plan.outcome != "cut off"), None))
+    check, numbers, details = check_compile(compile, launch), None, None
+    if verify:
+        from ascir_dump.verification.kernel import verify_kernel  # which imports NumPy
 
-    def __init__(self, compile: Compile, settings: Settings, verify: bool) -> None:
-        self.compile = compile
-        self._plans = plans = settings.plans(compile)
-        self.launched = bool(plans)
-        self.settings = settings if plans else replace(settings, log=None)
-        self._launch = replace(self.settings, plan=next((p for p in plans if p.outcome != "cut off"), None))
-        self.check = check_compile(compile, self._launch)
-        self.row = kernel_row(compile, replace(settings, bindings=self._launch.shape), self.check)
-        self.numbers = self._verified() if verify else None
+        numbers = verify_kernel(compile, settings)
+    if check.faults or (numbers and (numbers.faults or numbers.warnings)) or compile.files.files[0].path in roomy:
+        sized = launch.with_tiles(compile)
+        tilings = [launch_tiling(compile, plan, settings) for plan in plans or filter(None, [sized.plan])]
+        details = Details(_dumps(compile, sized), kernel_passes(compile, launch, check), tilings)
+    row = kernel_row(compile, replace(settings, bindings=launch.shape), check)
+    return view(Survey(compile, bool(plans), row, check, numbers, details))
 
-    def _verified(self) -> KernelVerdict:
-        from ascir_dump.documents.verify.build import verify_compile
 
-        return verify_compile(self.compile, self.settings)
-
-    @property
-    def has_findings(self) -> bool:
-        return bool(self.check.faults or (self.numbers and (self.numbers.faults or self.numbers.warnings)))
-
-    def passes(self) -> KernelPasses:
-        return kernel_passes(self.compile, self._launch, self.check)
-
-    def tilings(self) -> list[LaunchTiling]:
-        plans = self._plans or filter(None, [self._with_tiles.plan])
-        return [launch_tiling(self.compile, plan, self.settings) for plan in plans]
-
-    @cached_property
-    def _with_tiles(self) -> Settings:
-        return self._launch.with_tiles(self.compile)
-
-    def dumps(self) -> Iterator[DumpSurvey]:
-        compile, settings = self.compile, self._with_tiles
-        for dump, step in zip(compile.dumps, steps(compile), strict=True):
-            facts, sizes = dump.facts, settings.sizes(dump)
-            explainer = Explainer(facts, compile.name, sizes, settings.chips(compile, dump))
-            sizing = settings.sizing(dump)
-            yield DumpSurvey(
-                dump,
-                step,
-                own_bindings(sizes, facts.symbols),
-                sizing.source if sizing and facts.stage != Stage.UNSCHEDULED else None,
-                [explainer.explain(index) for index in range(len(facts.nodes))],
-                dump_memory(compile, dump, settings) if facts.stage == Stage.ALLOCATED else None,
-            )
+def _dumps(compile: Compile, settings: Settings) -> Iterator[DumpSurvey]:
+    for dump, step in zip(compile.dumps, steps(compile), strict=True):
+        facts, sizes = dump.facts, settings.sizes(dump)
+        explainer = Explainer(facts, compile.name, sizes, settings.chips(compile, dump))
+        sizing = settings.sizing(dump)
+        yield DumpSurvey(
+            dump,
+            step,
+            own_bindings(sizes, facts.symbols),
+            sizing.source if sizing and facts.stage != Stage.UNSCHEDULED else None,
+            [explainer.explain(index) for index in range(len(facts.nodes))],
+            dump_memory(compile, dump, settings) if facts.stage == Stage.ALLOCATED else None,
+        )

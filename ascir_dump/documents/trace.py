@@ -12,12 +12,13 @@ from ascir_dump.analysis.loops.cost_model import CostModel, Estimate
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.loops.unroll import Step, Unroller
-from ascir_dump.compiles.selection import Picked
+from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.selection import pick
 from ascir_dump.documents.gather import FolderDocument
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, minimum
+from ascir_dump.launches.settings import Settings
 from ascir_dump.model.axes import INNER
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.fields import Record
@@ -93,9 +94,10 @@ class TraceDocument(FolderDocument):
 
 
 def trace_document(
-    picked: Picked, settings: Settings, core: int = 0, max_trip_count: int | None = None
+    found: Found, settings: Settings, stage: str | None, core: int, max_trip_count: int | None
 ) -> TraceDocument:
     """With `max_trip_count`, each run is also unrolled."""
+    picked = pick(found, settings.graph, stage, default="final", scope=settings.scope)
     compile = picked.compile
     refuse_unknown(settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
     traces = [

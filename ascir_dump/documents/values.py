@@ -1,8 +1,5 @@
 """What a document reports of a size: a number where the sizes settle one, and otherwise the formula."""
 
-import math
-from typing import Literal
-
 from pydantic import Field
 
 from ascir_dump.analysis.arguments import Argument
@@ -52,13 +49,3 @@ def described(facts: Facts, arguments: list[Argument], bindings: Bindings) -> li
             )
         )
     return found
-
-
-CellValue = int | float | Literal["nan", "inf", "-inf"]
-"""The value of a cell. JSON has no numbers for the last three."""
-
-
-def cell_value(value: float) -> CellValue:
-    if math.isfinite(value):
-        return value
-    return "nan" if math.isnan(value) else "inf" if value > 0 else "-inf"

@@ -4,6 +4,10 @@
 class CannotRunError(Exception):
     """We lack something: an op's meaning, a body, a size, or the memory. It says nothing of the graph."""
 
+    nodes: tuple[str, ...] = ()
+    file: str | None = None
+    line: int | None = None
+
 
 class IllFormedError(CannotRunError):
     """The graph has no meaning. `nodes` are the names of those at fault, the likeliest first."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,6 +36,11 @@ class Strided(NamedTuple):
 
 Place = Strided | Array
 """Where that is not strided, the address of each element."""
+
+
+def dense(shape: tuple[int, ...]) -> Strided:
+    """All of a buffer, in C order."""
+    return Strided(0, shape, tuple(math.prod(shape[dim + 1 :]) for dim in range(len(shape))))
 
 
 def addresses(place: Place) -> Array:
@@ -119,9 +124,17 @@ class Write(NamedTuple):
     """What one Store, or one call of it, writes. `values` may have 1 in a dimension in which they do not vary."""
 
     node: int
+    """NO_NODE where no graph has written it."""
     port: Port
     place: Place
     values: Array
+
+
+NO_NODE = -1
+
+
+def whole_buffer(port: Port, values: Array) -> Write:
+    return Write(NO_NODE, port, dense((values.size,)), values.ravel())
 
 
 class Written(Buffer):
@@ -157,8 +170,8 @@ def _fills(write: Write, size: int) -> bool:
     place = write.place
     if not isinstance(place, Strided) or place.offset or write.values.shape != place.shape or write.values.size != size:
         return False
-    dims = enumerate(zip(place.shape, place.strides, strict=True))
-    return all(extent == 1 or stride == math.prod(place.shape[dim + 1 :]) for dim, (extent, stride) in dims)
+    dims = zip(place.shape, place.strides, dense(place.shape).strides, strict=True)
+    return all(extent == 1 or stride == packed for extent, stride, packed in dims)
 
 
 class Cells(NamedTuple):
@@ -181,8 +194,11 @@ def cells_by_port(writes: Iterable[Write]) -> dict[Port, Cells]:
 
 
 def last_writes(parts: list[tuple[Array, Array, int]]) -> Cells:
-    where, values = (np.concatenate(arrays) for arrays in zip(*(part[:2] for part in parts), strict=True))
-    nodes: Any = np.repeat([part[2] for part in parts], [part[0].size for part in parts])
+    if len(parts) == 1:
+        where, values, nodes = parts[0][0], parts[0][1], np.broadcast_to(parts[0][2], parts[0][0].shape)
+    else:
+        where, values = (np.concatenate(arrays) for arrays in zip(*(part[:2] for part in parts), strict=True))
+        nodes = np.repeat([part[2] for part in parts], [part[0].size for part in parts])
     if (where[1:] > where[:-1]).all():
         return Cells(where, values, nodes)
     distinct, from_the_end = np.unique(where[::-1], return_index=True)

@@ -1,6 +1,7 @@
 """Watch a run: keep the tensors that the user asks for, and note the first NaN and the first inf."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -21,15 +22,21 @@ class Kept(NamedTuple):
     dtype: str | None
 
 
+@dataclass
+class Sightings:
+    """What the probes of a kernel's graphs have found."""
+
+    wanted: Collection[str] = ()
+    """The names of the nodes whose tensors are kept."""
+    tensors: dict[str, Kept] = field(default_factory=dict)
+    not_finite: dict[str, Node] | None = None
+    """Where it is given, the first nodes that yield "NaN" and "inf" are searched for. That takes time."""
+
+
 class Probe:
-    def __init__(
-        self, facts: Facts, wanted: Collection[str], tensors: dict[str, Kept], first: dict[str, Node] | None
-    ) -> None:
-        """It adds to `tensors`, by name, and to any `first`, under "NaN" and "inf"."""
+    def __init__(self, facts: Facts, sightings: Sightings) -> None:
         self.facts = facts
-        self.wanted = wanted
-        self.tensors = tensors
-        self.first = first
+        self.wanted, self.tensors, self.first = sightings.wanted, sightings.tensors, sightings.not_finite
 
     def keeps(self, index: int) -> bool:
         return self.facts.nodes[index].name in self.wanted or (bool(self.wanted) and index in self.facts.bodies)

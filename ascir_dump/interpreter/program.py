@@ -1,6 +1,7 @@
 """A graph made ready to run: which buffers it touches, which nodes matter, and in which order they go."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +46,29 @@ class Program:
         """The buffers that must come from outside."""
         live = self.facts.flow.upstream(self.stores)
         return {port for index, port in self.ports.items() if index in live} - self.writes
+
+    @cached_property
+    def results(self) -> list[Port]:
+        """What it writes for others: its outputs, and the Workspaces that it does not read itself."""
+        return sorted(self.writes - {self.ports[index] for index in self.order if index in self.ports}, key=str)
+
+    @property
+    def why_not_tiled(self) -> str | None:
+        if self.facts.cube_tiled:
+            return "the loops of a cube kernel follow tiling data that no dump holds"
+        if "IndirectLoad" in self.facts.ops:
+            return "the nodes around an IndirectLoad have roles that no dump records"
+        return "it is not tiled yet" if self.facts.stage == Stage.UNSCHEDULED else None
+
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
+        """A run that fails in here is told this graph's file, and the line of its node."""
+        try:
+            yield
+        except CannotRunError as error:
+            named = [index for name in error.nodes for index in self.facts.flow.named.get(name, ())]
+            error.file, error.line = self.facts.dump.file, self.facts.dump.line_of(named[0]) if named else None
+            raise
 
     def sources(self, index: int) -> list[Edge]:
         node, edges = self.facts.nodes[index], self.facts.flow.sources(index)

@@ -1,22 +1,30 @@
 """What all engines have in common: a kernel takes sizes and buffers, and leaves cells in other buffers."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import Array
-from ascir_dump.interpreter.memory import Cells, Memory, Port, values_at
+from ascir_dump.interpreter.memory import Cells, Memory, Port, Write, cells_by_port, values_at
 
 
 class Outputs:
-    """What a run has written. An engine that samples a large kernel computes the other cells when they are asked for."""
+    """What a run has written. An engine that samples may compute the other cells when they are asked for."""
 
-    def __init__(self, cells: Mapping[Port, Cells], sampled: bool = False) -> None:
-        self.cells = cells
+    def __init__(self, writes: Sequence[Write], sampled: bool = False) -> None:
+        self.writes = writes
         self.sampled = sampled
-        """Whether `cells` are only some of those that the kernel writes."""
+        """Whether these are only some of the kernel's writes."""
+
+    @cached_property
+    def cells(self) -> dict[Port, Cells]:
+        return cells_by_port(self.writes)
+
+    def writes_to(self, port: Port) -> list[Write]:
+        return [write for write in self.writes if write.port == port]
 
     def count(self, port: Port) -> int:
         """How many cells of the buffer are written."""

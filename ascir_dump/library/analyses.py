@@ -9,7 +9,6 @@ from ascir_dump.compiles.selection import only_graph, pick
 from ascir_dump.documents.check import CheckDocument, check_document
 from ascir_dump.documents.explain.explainer import explain_document
 from ascir_dump.documents.explain.schema import ExplainDocument
-from ascir_dump.documents.handover import checked_slice, refuse_if_tiled
 from ascir_dump.documents.memory.build import memory_document
 from ascir_dump.documents.memory.schema import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument, passes_document, passes_trees
@@ -21,6 +20,7 @@ from ascir_dump.library.sources import Path, Source, prepared
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target
 from ascir_dump.rewrites.anonymizing import anonymized
+from ascir_dump.rewrites.slicing import checked_slice, refuse_if_tiled
 from ascir_dump.writers.script import script_lines
 
 
@@ -80,17 +80,13 @@ def trace(
     unroll: bool = False,
     max_trip_count: int = 64,
 ) -> TraceDocument:
-    found, settings = prepared(source, sizes, Target(arch), log)
-    picked = pick(found, settings.graph, stage, default="final", scope=settings.scope)
-    return trace_document(picked, settings, core, max_trip_count if unroll else None)
+    return trace_document(*prepared(source, sizes, Target(arch), log), stage, core, max_trip_count if unroll else None)
 
 
 def explain(
     source: Source, node: str, sizes: Bindings | None = None, *, stage: str | None = None, log: Path | None = None
 ) -> ExplainDocument:
-    found, settings = prepared(source, sizes, Target(), log)
-    picked = pick(found, settings.graph, stage, default="all", scope=settings.scope)
-    return explain_document(picked, node, settings, last_only=picked.compile.files.whole and stage is None)
+    return explain_document(*prepared(source, sizes, Target(), log), node, stage)
 
 
 def slice(source: Source, node: str, depth: int | None = None) -> AscGraph:

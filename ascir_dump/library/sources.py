@@ -11,9 +11,9 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.kernels import DumpFile, KernelFiles
 from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
-from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.library.graphs import dump_of, graph_of
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target

@@ -126,6 +126,12 @@ def own_suffix(graph: str, stem: str) -> str:
     return normal_name(graph).removeprefix(stem).lstrip("_")
 
 
+def compilers_suffix(graph: str) -> str:
+    """What the compiler has surely added to a graph's name. Before tiling, a number at the end may be the user's."""
+    suffix = GROUP_SUFFIX.search(graph) or re.search(rf"{_BODY}[0-9]+$", graph)
+    return suffix[0] if suffix and not re.fullmatch(r"_[0-9]+", suffix[0]) else ""
+
+
 def tilings_of(candidate: str) -> Iterator[str]:
     """The names that a candidate's tiling may have: without its id, then without one variant after another."""
     name: str | None = without_candidate_id(candidate)
@@ -201,8 +207,16 @@ def body_title(graph: str) -> str:
 # Nodes and axes
 
 
+CUBE_LOAD = "Cube_Load"
+
+
 def is_cube_result(node: str) -> bool:
-    return "Cube_Load_" in node
+    return f"{CUBE_LOAD}_" in node
+
+
+def body_input_name(operand: str, number: int | None) -> str:
+    """Each Data of a body is named after the node that it stands for."""
+    return f"Data_{operand}{number}"
 
 
 def original_of(name: str) -> str:

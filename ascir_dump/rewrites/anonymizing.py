@@ -1,6 +1,5 @@
 """Neutral names for graphs and nodes. What the compiler has added to a name has a meaning, and stays."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -26,9 +25,7 @@ class _Renamer:
         return AscGraph(**(dict(graph) | {"name": name, "nodes": tuple(map(self._node, graph.nodes))}))
 
     def _graph_name(self, name: str) -> str:
-        """The suffix is kept from the tiling on: before that, a number at the end may be the user's."""
-        suffix = names.GROUP_SUFFIX.search(name) or re.search(r"_VfSubgraph_[0-9]+$", name)
-        kept = suffix[0] if suffix and not re.fullmatch(r"_[0-9]+", suffix[0]) else ""
+        kept = names.compilers_suffix(name)
         stem = name.removesuffix(kept)
         return self.stems.setdefault(stem, f"graph{len(self.stems) or ''}") + kept
 
@@ -37,7 +34,7 @@ class _Renamer:
             if op == "VectorFunc" and names.is_body(body := names.body_name(name)):
                 self.nodes[name] = names.caller_name(self._graph_name(body))
             else:
-                word = "Cube_Load" if names.is_cube_result(name) else op.lower() if op in ops.OPS else "node"
+                word = names.CUBE_LOAD if names.is_cube_result(name) else op.lower() if op in ops.OPS else "node"
                 self.nodes[name] = f"{word}_{self.made[word]}"
                 self.made[word] += 1
         return self.nodes[name]

@@ -1,40 +1,92 @@
 """A node and what feeds it, as a whole graph."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ascir_dump.analysis.arguments import numbered
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.lookup import find_node
+from ascir_dump.checks import Finding, RuleContext, check_graph
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, parse
 from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor
 from ascir_dump.model.attrs import Attr
+from ascir_dump.model.chips import Target
 from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.stages import Stage
 from ascir_dump.model.views import dense_strides
 
 _START: dict[str, Attr] = {"offset": parse("0")}
 
 
+class Slice(NamedTuple):
+    graph: AscGraph
+    inherited: list[Finding]
+    """The errors that it has from the whole graph. They may be what it is to reproduce."""
+
+
+def refuse_if_tiled(dump: CompileDump, what: str) -> None:
+    if dump.facts.stage != Stage.UNSCHEDULED:
+        earlier = [other.file for other in dump.ancestors if other.facts.stage == Stage.UNSCHEDULED]
+        use = earlier[-1] if earlier else "the kernel's first dump, ascgraph_00000_*.txt"
+        raise InputError(f"is {dump.facts.stage} already, and {what} starts before tiling: use {use}", file=dump.file)
+
+
+def checked_slice(dump: CompileDump, node: str, depth: int | None) -> Slice:
+    refuse_if_tiled(dump, "a slice")
+    graph = sliced(dump.facts, find_node(dump.facts, node), depth)
+    known = {finding.rule for finding in _errors(dump.facts.graph)} if (errors := _errors(graph)) else set()
+    if new := [finding for finding in errors if finding.rule not in known]:
+        problem = f"this slice would be ill-formed ({new[0].rule}: {new[0].message})"
+        raise InputError(f"{problem}; try another --depth", file=dump.file)
+    return Slice(graph, errors)
+
+
+def _errors(graph: AscGraph) -> list[Finding]:
+    facts = Facts(graph)
+    findings, _ = check_graph(RuleContext(CompileDump(facts), {}, Target().chips(facts.arch)), graph.name)
+    return [finding for finding in findings if finding.severity == "error"]
+
+
 def sliced(facts: Facts, index: int, depth: int | None) -> AscGraph:
-    """Its first outputs are the node's. Inputs that are left keep their order, and new ones come after them."""
+    """A Load, and the Data or Scalar that a node reads, cost no step: cutting there would only make them again."""
     node = facts.nodes[index]
     if node.op == "Output" and facts.flow.producers(index):
         index = facts.flow.producers(index)[0]
     elif node.kind == "buffer":
         raise InputError(f"`{node.name}` is a {node.op}, and computes nothing: name a node that reads it")
-    nodes = _Slicer(facts, index, depth).nodes()
+    kept, edge, steps = {index}, {index}, 0
+    while edge:
+        producers = {producer for reader in edge for producer in facts.flow.producers(reader)} - kept
+        free = {producer for producer in producers if facts.nodes[producer].kind in ("buffer", "load")}
+        edge = producers if depth is None or steps < depth else free
+        kept |= edge
+        steps += 1
+    return subgraph(facts, kept, [index]).graph
+
+
+class Subgraph(NamedTuple):
+    graph: AscGraph
+    cut: dict[int, tuple[int, int]]
+    """For each new input, the node and the output of the whole graph that it stands for."""
+
+
+def subgraph(facts: Facts, kept: set[int], outputs: list[int]) -> Subgraph:
+    """Its first outputs are these nodes'. Inputs that are left keep their order, and new ones come after them."""
+    slicer = _Slicer(facts, kept, outputs)
+    nodes = slicer.nodes()
     axes = _fitted_axes(facts, nodes)
     used = {name for size in (*(axis.size for axis in axes), *_sizes(nodes)) for name in size.symbols}
-    sizes = tuple(SizeVar(name=name) for name in facts.symbols if name in used)
     by_position = any(node.op == "IndexExpr" for node in nodes)
-    return AscGraph(
-        name=f"{facts.graph.name}_slice", sizes=facts.graph.sizes if by_position else sizes, axes=axes, nodes=nodes
-    )
+    sizes = facts.graph.sizes if by_position else tuple(SizeVar(name=name) for name in facts.symbols if name in used)
+    return Subgraph(AscGraph(name=f"{facts.graph.name}_slice", sizes=sizes, axes=axes, nodes=nodes), slicer.cut)
 
 
 class _Slicer:
-    def __init__(self, facts: Facts, last: int, depth: int | None) -> None:
-        self.facts, self.flow, self.last = facts, facts.flow, last
-        self.kept = self._within(depth)
+    def __init__(self, facts: Facts, kept: set[int], ends: list[int]) -> None:
+        self.facts, self.flow, self.kept, self.ends = facts, facts.flow, kept, ends
+        self.cut: dict[int, tuple[int, int]] = {}
         self.names = {node.name for node in facts.nodes}
         old = numbered(facts, "Data", "ScalarData")
         left = sorted({number for index, number in old.items() if index in self.kept})
@@ -42,17 +94,6 @@ class _Slicer:
         self.inputs, self.outputs = len(left), 0
         self.loads: dict[tuple[int, int], str] = {}
         """For each tensor that is cut off, the Load that stands for it."""
-
-    def _within(self, depth: int | None) -> set[int]:
-        """A Load, and the Data or Scalar that a node reads, cost no step: cutting there would only make them again."""
-        nodes, kept, edge, steps = self.facts.nodes, {self.last}, {self.last}, 0
-        while edge:
-            producers = {producer for index in edge for producer in self.flow.producers(index)} - kept
-            free = {index for index in producers if nodes[index].kind in ("buffer", "load")}
-            edge = producers if depth is None or steps < depth else free
-            kept |= edge
-            steps += 1
-        return kept
 
     def _fresh(self, wish: str) -> str:
         while wish in self.names:
@@ -63,13 +104,14 @@ class _Slicer:
     def nodes(self) -> tuple[Node, ...]:
         order = [index for index in self.flow.producers_first if index in self.kept]
         body = [node for index in order for node in self._copied(index)]
-        ends = (node for index in (self.last, *(i for i in order if i != self.last)) for node in self._stored(index))
+        ends = (node for index in dict.fromkeys((*self.ends, *order)) for node in self._stored(index))
         return (*body, *ends)
 
     def _copied(self, index: int) -> Iterator[Node]:
         node, edges = self.facts.nodes[index], self.flow.sources(index)
         if node.op == "Workspace" and not self.kept.intersection(self.flow.producers(index)):
             dtype = next((self.facts.nodes[i].outputs[0].dtype for i in self.flow.consumers(index)), None)
+            self.cut[self.inputs] = index, 0
             yield self._data(node.name, Tensor(dtype=dtype))
             return
         inputs = list(node.inputs)
@@ -87,6 +129,7 @@ class _Slicer:
         key, producer = (edge.producer, edge.output or 0), self.facts.nodes[edge.producer]
         if key not in self.loads:
             y, stem = _dense(producer.outputs[key[1]]), _stem(producer, key[1])
+            self.cut[self.inputs] = key
             yield (data := self._data(self._fresh(f"{stem}_data"), y))
             self.loads[key] = self._fresh(f"{stem}_load")
             inputs = (Input(node=data.name),)
@@ -96,7 +139,7 @@ class _Slicer:
         """Each of its results that nothing in the slice reads."""
         node = self.facts.nodes[index]
         for port, y in enumerate(node.outputs):
-            if index != self.last and any(edge.consumer in self.kept for edge in self.flow.uses(index, port)):
+            if index not in self.ends and any(edge.consumer in self.kept for edge in self.flow.uses(index, port)):
                 continue
             source, stem = Input(node=node.name, output=port), _stem(node, port)
             if node.op != "Store":

@@ -8,9 +8,8 @@ import pytest
 
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.discover import discover
-from ascir_dump.documents.run.build import Request, Runner
-from ascir_dump.documents.settings import Settings
-from ascir_dump.interpreter.inputs.arrays import read_arrays
+from ascir_dump.documents.run.build import RunRequest, _RunBuilder
+from ascir_dump.launches.settings import Settings
 from tests import mutants
 from tests.corpus.data import CASES, FAULTY
 from tests.support import CORPUS, run
@@ -21,11 +20,11 @@ WRONG = json.loads((NUMBERS / "wrong" / "cases.json").read_text()) if CORPUS.is_
 
 def assert_gives_the_truth(folder, choose, tiled):
     """Gives how many dumps it has run. The compile is read once for all of them."""
-    truth, bounds = np.load(folder / "truth.npz"), json.loads((folder / "truth.json").read_text())
+    truth, bounds = dict(np.load(folder / "truth.npz")), json.loads((folder / "truth.json").read_text())
     compile = Compile(discover([str(folder / "bad" if (folder / "bad").is_dir() else folder)]).kernels[0], "all")
-    request = Request(read_arrays([str(folder / "truth.npz")], "in"), tiled=tiled)
+    request = RunRequest(truth, level="tiled" if tiled else "logical")
     for dump in (dumps := choose(compile)):
-        found = Runner(compile, [dump], Settings(bounds["bindings"])).run(request).arrays
+        found = _RunBuilder(compile, [dump], Settings(bounds["bindings"]), request).result().arrays
         assert sorted(found) == sorted(name for name in truth if name.startswith("out")), dump.file
         for name, values in found.items():
             expected = truth[name].astype(np.float64).ravel()

@@ -14,7 +14,7 @@ from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.inputs.sizes import shapes_to_try, tile_sizes
 from ascir_dump.interpreter.memory import Table
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.tiled.run import TiledRun, why_not_tiled
+from ascir_dump.interpreter.tiled.run import TiledRun
 from ascir_dump.launches.traffic import Traffic
 from tests.support import CORPUS, refusal, run
 
@@ -101,7 +101,7 @@ def test_a_kernel_that_leaves_most_cores_idle_is_told_so():
 def test_the_closed_form_counts_what_the_tiled_runner_moves():
     kernels = discover([str(CORPUS / "numbers" / "good")]).kernels
     programs = [Program(dump.facts) for kernel in kernels for dump in Compile(kernel, "all").finals]
-    programs = [program for program in programs if not why_not_tiled(program)]
+    programs = [program for program in programs if not program.why_not_tiled]
     assert len(programs) > 800
     for number, program in enumerate(programs):
         facts = program.facts

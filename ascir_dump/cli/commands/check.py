@@ -7,7 +7,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.check import check_document
-from ascir_dump.documents.settings import Settings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.check import check_lines
 
 _EXAMPLES = """\b

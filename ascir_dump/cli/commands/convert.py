@@ -34,7 +34,7 @@ def _unscheduled(file: str, graph_name: str | None) -> AscGraph:
     """Only a script needs the file's neighbours: to say which of them will do."""
     from ascir_dump.compiles.discover import discover
     from ascir_dump.compiles.selection import only_graph, pick
-    from ascir_dump.documents.handover import refuse_if_tiled
+    from ascir_dump.rewrites.slicing import refuse_if_tiled
 
     dump = only_graph(pick(discover([file]), graph_name, None, default="first", scope="line"))
     refuse_if_tiled(dump, "a script")

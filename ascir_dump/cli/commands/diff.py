@@ -11,8 +11,8 @@ from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.discover import discover
 from ascir_dump.compiles.selection import keep_kernels, no_dumps
 from ascir_dump.documents.diff import DiffDocument, diff_files, diff_runs
-from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.diff import file_diff_lines, folder_diff_lines
 
 _EXAMPLES = """\b

@@ -3,9 +3,8 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.selection import pick
 from ascir_dump.documents.explain.explainer import explain_document
-from ascir_dump.documents.settings import Settings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.explain import explain_lines
 from ascir_dump.views.terminal.tables import paragraphs
@@ -44,9 +43,6 @@ def command(
     last dump of each branch that has the node, or what --stage names.
     """
     found = find([path], kernels)
-    picked = pick(found, graph_name, stage, default="all", scope=settings.scope)
-    document = explain_document(
-        picked, node, settings.among(found, graph_name), last_only=picked.compile.files.whole and stage is None
-    )
+    document = explain_document(found, settings.among(found, graph_name), node, stage)
     parts = (explain_lines(explanation, terminal.width) for explanation in document.nodes)
     finish(document, lambda: with_coverage(paragraphs(parts), document), terminal, as_json)

@@ -4,7 +4,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.list import Order, list_document
-from ascir_dump.documents.settings import Settings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.list import list_lines
 
 _EXAMPLES = """\b

@@ -6,7 +6,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.memory.build import memory_document
-from ascir_dump.documents.settings import Settings
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.memory import folder_lines, memory_lines
 from ascir_dump.views.terminal.tables import paragraphs

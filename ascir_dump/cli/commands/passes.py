@@ -7,8 +7,8 @@ from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.node_history import history_document
 from ascir_dump.documents.passes import passes_document, passes_trees
-from ascir_dump.documents.settings import Settings
 from ascir_dump.errors import InputError
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.passes import history_lines, kernel_lines, overview_lines, several_kernels
 from ascir_dump.views.terminal.tables import paragraphs

@@ -1,15 +1,14 @@
-from functools import partial
-
 import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
 from ascir_dump.cli.folders import end, files_read, find, workers
 from ascir_dump.cli.terminal import message
-from ascir_dump.documents.gather import FolderDocument, gather
-from ascir_dump.documents.settings import Settings
+from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.report import report_pages
 from ascir_dump.errors import InputError
-from ascir_dump.views.html import left_out, report_html, with_room
+from ascir_dump.launches.settings import Settings
+from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
 from ascir_dump.words import count, quote
 
@@ -18,7 +17,6 @@ Examples:
   ascir-dump report autofuse_compile_debug/ --log plog.txt -o report.html
   ascir-dump report graph.json --set s0=1024,z0t_size=16 -o report.html
 """
-_FILES_A_BATCH = 12
 
 
 @click.command("report", epilog=_EXAMPLES)
@@ -35,8 +33,7 @@ def command(
     """Write a graph, a compile or a whole model as one offline HTML page."""
     found = find([path], kernels)
     settings = settings.among(found, graph_name)
-    work = partial(kernel_page, settings=settings, with_numbers=not no_verify, roomy=with_room(found.kernels))
-    gathered = gather(found, work, workers(found), settings.scope, _FILES_A_BATCH).checked(settings.bindings)
+    gathered = report_pages(found, settings, workers(found), not no_verify, kernel_page)
     if pages := gathered.parts:
         if settings.log and not any(page.launched for page in pages):
             raise settings.no_launch()

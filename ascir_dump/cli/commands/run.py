@@ -4,10 +4,9 @@ from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
 from ascir_dump.cli.folders import files_read, find
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.selection import pick
-from ascir_dump.documents.run.build import Request, runner_for
-from ascir_dump.documents.settings import Settings
-from ascir_dump.interpreter.inputs.arrays import holds, npz_bytes, read_arrays
+from ascir_dump.documents.run.build import RunRequest, run_document
+from ascir_dump.interpreter.inputs.arrays import Files, npz_bytes
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
 
@@ -62,21 +61,12 @@ def command(
     if output == "-" or (output or "").lower().endswith((".npy", ".bin")):
         raise click.UsageError("-o writes an .npz, with an array for each output: name the file OUT.npz")
     found = find([path], kernels)
-    picked = pick(found, graph_name, stage, default="first", scope="all")
-    runner = runner_for(picked, settings.among(found, graph_name))
-    request = Request(
-        inputs=read_arrays(inputs or [file for file in expected if holds(file, "in")], "in", runner.only("in")),
-        expected=read_arrays(expected, "out", runner.only("out")),
-        nodes=nodes,
-        tiled=tiled,
-        seed=seed,
-        rtol=rtol,
-        atol=atol,
-        with_first_stage=not (output or expected),
+    request = RunRequest(
+        Files(inputs), Files(expected), nodes, "tiled" if tiled else "logical", stage, seed, rtol, atol
     )
-    arrays, document = runner.run(request)
+    arrays, document = run_document(found, settings.among(found, graph_name), request)
     if output:
-        read = [array.file for array in (*request.inputs.values(), *request.expected.values()) if array.file]
+        read = [file for item in (*inputs, *expected) for file in (item, item.partition("=")[2])]
         write_file(output, npz_bytes(arrays), [*read, *files_read(found, settings)])
     if as_json:
         terminal.show(document_json(document))

@@ -5,7 +5,7 @@ from ascir_dump.cli.folders import find
 from ascir_dump.cli.forms import form_of, form_options, write_graphs
 from ascir_dump.cli.terminal import Terminal, message
 from ascir_dump.compiles.selection import only_graph, pick
-from ascir_dump.documents.handover import checked_slice
+from ascir_dump.rewrites.slicing import checked_slice
 
 _EXAMPLES = """\b
 Examples:

@@ -3,8 +3,8 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.tiling.build import tiling_document
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.tiling import tiling_lines
 
 _EXAMPLES = """\b

@@ -3,9 +3,8 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.selection import pick
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.trace import trace_document
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.views.terminal.trace import trace_lines
@@ -49,6 +48,5 @@ def command(
     Of a kernel's folder it takes the final candidates, or what --stage names.
     """
     found = find([path], kernels)
-    picked = pick(found, graph_name, stage, default="final", scope=settings.scope)
-    document = trace_document(picked, settings.among(found, graph_name), core, max_trip_count if unroll else None)
+    document = trace_document(found, settings.among(found, graph_name), stage, core, max_trip_count if unroll else None)
     finish(document, lambda: with_coverage(paragraphs(map(trace_lines, document.graphs)), document), terminal, as_json)

@@ -3,9 +3,9 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import find, finish, workers
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.selection import one_graph
-from ascir_dump.documents.settings import Settings
-from ascir_dump.documents.verify.build import verify_document
+from ascir_dump.compiles.discover import discover
+from ascir_dump.documents.verify import VerifyRequest, verify_document
+from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.verify import verify_lines
 
 _EXAMPLES = """\b
@@ -42,8 +42,8 @@ def command(
     none could be judged.
     """
     found = find(paths, kernels)
-    reference = None if against is None else one_graph(against)
-    document = verify_document(found, settings.among(found, graph_name), workers(found), seed, reference)
+    request = VerifyRequest(seed, None if against is None else discover([against]))
+    document = verify_document(found, settings.among(found, graph_name), workers(found), request)
     wrong = any(kernel.faults for kernel in document.kernels)
     finish(document, lambda: verify_lines(document) if document.kernels else [], terminal, as_json, wrong)
     if not any(kernel.verified for kernel in document.kernels):

@@ -25,10 +25,10 @@ from ascir_dump.documents.memory.schema import (
     Sized,
     TenantMemory,
 )
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.values import described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
+from ascir_dump.launches.settings import Settings
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.labels import FINAL
 from ascir_dump.model.names import candidate_id, without_candidate_id

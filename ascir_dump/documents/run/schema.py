@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from ascir_dump.documents.values import CellValue
 from ascir_dump.model.fields import Record
+from ascir_dump.verification.verdicts import CellValue, Comparison
 
 
 class ArraySummary(Record):
@@ -26,25 +26,6 @@ class NotFinite(Record):
     op: str
 
 
-class WorstCell(Record):
-    index: list[int]
-    found: CellValue | None = Field(description="null: the cell is not written.")
-    expected: CellValue | None = Field(description="null: the cell should not be written.")
-
-
-class Comparison(Record):
-    """A cell agrees if |found - expected| <= atol + rtol × |expected|. NaN agrees with NaN."""
-
-    name: str
-    against: str = Field(description="The file of the expected array, or of the first stage.")
-    rtol: float
-    atol: float
-    compared: int
-    differing: int
-    worst: WorstCell | None
-    pattern: str | None
-
-
 class RunDocument(Record):
     """What `ascir-dump run --json` prints."""
 
@@ -52,7 +33,7 @@ class RunDocument(Record):
     kernel: str
     file: str
     graph: str
-    level: Literal["logical", "tiled"]
+    level: str = Field(description="How it was run: logical or tiled.")
     set: dict[str, int]
     seed: int | None = Field(description="null: the inputs are the user's.")
     partners: list[str] = Field(description="The other groups and sub-kernels that ran with it.")

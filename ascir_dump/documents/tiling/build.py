@@ -9,13 +9,13 @@ from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.schedules import ScheduleResult, can_run, candidate_ids
 from ascir_dump.documents.gather import gather
-from ascir_dump.documents.settings import Settings
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer, TilingDocument
 from ascir_dump.documents.tiling.wastes import Use, largest_wastes
 from ascir_dump.errors import InputError
 from ascir_dump.expr import substitute, total
 from ascir_dump.launches.footprint import least_bytes
 from ascir_dump.launches.plan import Plan, open_sizes, planned
+from ascir_dump.launches.settings import Settings
 from ascir_dump.launches.traffic import Traffic
 from ascir_dump.model.chips import TILING_MARGIN
 from ascir_dump.model.names import without_candidate_id
@@ -130,12 +130,15 @@ def _with_use(
 ) -> CandidateTiling:
     """Each other group of its result counts with its winner, or else with its first candidate that has sizes."""
     use, solve, budget = uses[dump], plan.sizings[dump].solve, plan.chip.ub_bytes - TILING_MARGIN
-    team = [
+    groups_run_with = [
         next((uses[d] for d in (dump, *plan.winners, *group.candidates) if d in group.candidates and d in uses), None)
         for group in result.groups
     ]
-    cores = _sum(other and other.cores for other in team) if plan.side_by_side(result) else use.cores
-    moved = _sum(other and other.read_bytes for other in team), _sum(other and other.written_bytes for other in team)
+    cores = _sum(other and other.cores for other in groups_run_with) if plan.side_by_side(result) else use.cores
+    moved = (
+        _sum(other and other.read_bytes for other in groups_run_with),
+        _sum(other and other.written_bytes for other in groups_run_with),
+    )
     shortest = use.shortest
     fields: dict[str, object] = {
         "cores": use.cores,
@@ -148,7 +151,9 @@ def _with_use(
         "written_bytes": use.written_bytes,
         "workspace_bytes": _sum(transfer.bytes for transfer in use.transfers if transfer.writes and transfer.workspace),
         "shortest_transfer": shortest and ShortestTransfer(node=use.name(shortest), bytes=shortest.run_bytes or 0),
-        "wastes": largest_wastes(use, plan.chip, cores, moved, least, alone=len(team) == 1) if entry.fits else [],
+        "wastes": largest_wastes(use, plan.chip, cores, moved, least, alone=len(groups_run_with) == 1)
+        if entry.fits
+        else [],
     }
     if solve:
         busiest = max(solve.cycles, key=solve.cycles.__getitem__, default=None)

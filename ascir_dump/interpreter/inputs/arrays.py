@@ -1,13 +1,15 @@
 """The user's arrays: read from `.npz`, `.npy` and raw files, and made into buffers of a node's dtype."""
 
 import io
+import os
 import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
@@ -42,8 +44,48 @@ class UserArray(NamedTuple):
         return (self.values.size // numpy_dtype(dtype).itemsize,) if self.raw else self.values.shape
 
 
-def read_arrays(given: Sequence[str], prefix: str, only: int | None = None) -> dict[int, UserArray]:
-    """Each is `FILE.npz` or `N=FILE`. `only` is the number of the graph's one buffer, if it has just one."""
+class Files(tuple[str, ...]):
+    """Each is `FILE` or `N=FILE`, as on the command line."""
+
+
+Arrays = Sequence[ArrayLike] | Mapping[int, ArrayLike] | Mapping[str, ArrayLike] | Files | str | os.PathLike[str]
+"""In the order of their indexes; by index; as an `.npz` names them; or in files."""
+
+
+def numbered_arrays(arrays: Arrays, prefix: str, only: int | None = None) -> dict[int, UserArray]:
+    """`only` is the number of the graph's one such buffer, if it has just one."""
+    if (files := _files(arrays)) is not None:
+        return _read_all(files, prefix, only)
+    if not isinstance(arrays, Mapping):
+        listed: Any = [arrays] if isinstance(arrays, np.ndarray) else arrays
+        return {number: UserArray(np.asarray(array)) for number, array in enumerate(listed)}
+    found = {}
+    for key, array in arrays.items():
+        if (number := str(key).removeprefix(prefix)).isdecimal():
+            found[int(number)] = UserArray(np.asarray(array), named=not isinstance(key, str))
+    if arrays and not found:
+        raise InputError(f"expected arrays named {prefix}0, {prefix}1, …, or numbered 0, 1, …")
+    return found
+
+
+def inputs_among(expected: Arrays) -> dict[int, UserArray]:
+    """One `.npz`, or one mapping, may hold both the inputs and the outputs."""
+    if isinstance(expected, Mapping):
+        return numbered_arrays({str(key): array for key, array in expected.items() if _is_input(str(key))}, "in")
+    return _read_all([file for file in _files(expected) or () if any(map(_is_input, _names_in(file)))], "in", None)
+
+
+def _is_input(name: str) -> bool:
+    return bool(re.fullmatch("in[0-9]+", name))
+
+
+def _files(arrays: Arrays) -> Files | None:
+    if isinstance(arrays, str | os.PathLike):
+        return Files([os.fspath(arrays)])
+    return arrays if isinstance(arrays, Files) else None
+
+
+def _read_all(given: Sequence[str], prefix: str, only: int | None) -> dict[int, UserArray]:
     arrays: dict[int, UserArray] = {}
     for item in given:
         numbered = re.fullmatch(rf"(?:{prefix})?([0-9]{{1,9}})=(.+)", item, re.DOTALL)
@@ -56,13 +98,12 @@ def read_arrays(given: Sequence[str], prefix: str, only: int | None = None) -> d
     return arrays
 
 
-def holds(path: str, prefix: str) -> bool:
-    """Whether it is an `.npz` with such arrays."""
+def _names_in(path: str) -> list[str]:
     try:
         with zipfile.ZipFile(path) as archive:
-            return any(re.fullmatch(rf"{prefix}[0-9]+\.npy", name) for name in archive.namelist())
+            return [name.removesuffix(".npy") for name in archive.namelist()]
     except (OSError, *_DAMAGED):
-        return False
+        return []
 
 
 def _read(path: str, prefix: str, number: int | None, only: int | None) -> dict[int, UserArray]:

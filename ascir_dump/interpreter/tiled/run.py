@@ -24,21 +24,9 @@ from ascir_dump.interpreter.tiled.reduces import TiledReduce
 from ascir_dump.interpreter.tiled.ub import Contents, Hazard, Ub, Variable, stored, variables
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
-from ascir_dump.model.stages import Stage
 
-TileWatcher = Callable[[Edge, Point, Strided, Array], None]
+TileWatcher = Callable[["TiledRun", Edge, Point, Strided, Array], None]
 """It is told each operand as it is read, with the layout that it is read at."""
-
-
-def why_not_tiled(program: Program) -> str | None:
-    facts = program.facts
-    if facts.cube_tiled:
-        return "the loops of a cube kernel follow tiling data that no dump holds"
-    if "IndirectLoad" in facts.ops:
-        return "the nodes around an IndirectLoad have roles that no dump records"
-    if facts.stage == Stage.UNSCHEDULED:
-        return "it is not tiled yet"
-    return None
 
 
 class _Plan(NamedTuple):
@@ -83,14 +71,22 @@ _Meaning = Callable[[_Call, list[Array], _Plan, Point], list[Array]]
 
 
 class TiledRun:
-    def __init__(self, program: Program, geometry: Geometry, memory: Memory, arithmetic: Arithmetic) -> None:
-        if reason := why_not_tiled(program):
+    def __init__(
+        self,
+        program: Program,
+        geometry: Geometry,
+        memory: Memory,
+        arithmetic: Arithmetic,
+        watcher: TileWatcher | None = None,
+    ) -> None:
+        if reason := program.why_not_tiled:
             raise CannotRunError(reason)
         self.program = program
         self.facts = facts = program.facts
         self.geometry = geometry
         self.memory = memory
         self.arithmetic = arithmetic
+        self.watcher = watcher
         paths = None if facts.has_loops else planned_paths(facts.nodes, facts.flow, facts.axes)
         self.walk = Walk(facts, geometry.bindings, paths)
         for axis in {axis for path in set(self.walk.paths) for axis in path}:
@@ -120,16 +116,14 @@ class TiledRun:
     def cores(self) -> int:
         return self.walk.cores or 1
 
-    def run_core(
-        self, core: int, enough: Callable[[], bool] = lambda: False, watcher: TileWatcher | None = None
-    ) -> tuple[list[Write], bool]:
+    def run_core(self, core: int, enough: Callable[[], bool] = lambda: False) -> tuple[list[Write], bool]:
         """Its writes, and whether it ran to the end. `enough` is asked before each trip of the core's block."""
         self.ub, self.saved, self.writes = Ub(), {}, []
         finished = True
         with np.errstate(all="ignore"):
             for event in self.walk.events(core):
                 if event.kind == "calls":
-                    self._straight_line(event.nodes, event.point, watcher)
+                    self._straight_line(event.nodes, event.point)
                 elif event.kind != "trip":
                     raise CannotRunError("one of its loops has no trip count")
                 elif enough() and len(event.point.loops) <= 2 and self.writes:
@@ -138,7 +132,7 @@ class TiledRun:
         self.hazards += self.ub.hazards[:1]
         return self.writes, finished
 
-    def _straight_line(self, nodes: Sequence[int], point: Point, watcher: TileWatcher | None) -> None:
+    def _straight_line(self, nodes: Sequence[int], point: Point) -> None:
         tails = tuple(self.walk.trips(axis, point.indexes) or self.geometry.size(axis) for axis in self._tiles)
         for call in filter(None, map(self._calls.get, nodes)):
             for variable in call.results:
@@ -146,7 +140,7 @@ class TiledRun:
             if self.walk.runs(call.index, point) is not False:
                 if tails not in call.plans:
                     call.plans[tails] = self._plan(call, dict(zip(self._tiles, tails, strict=True)))
-                self._make(call, call.plans[tails], point, watcher)
+                self._make(call, call.plans[tails], point)
         if point.last and self._reduces:
             self._end_of_loop(nodes)
 
@@ -160,17 +154,17 @@ class TiledRun:
         in_gm = layouts.in_gm(y, tails) if call.node.kind in ("load", "gather", "store") else None
         return _Plan(reads, writes, all(map(is_one_to_one, writes)), in_gm)
 
-    def _make(self, call: _Call, plan: _Plan, point: Point, watcher: TileWatcher | None) -> None:
+    def _make(self, call: _Call, plan: _Plan, point: Point) -> None:
         ub = self.ub
         for container in call.scratch:
             ub.use_as_scratch(container, call.node.name)
         if not call.in_place and call.edges:
             for variable in call.results:
-                ub.spoil(variable)
+                ub.clobber(variable)
         operands = [self._read(call, edge, layout) for edge, layout in zip(call.edges, plan.reads, strict=True)]
-        if watcher:
+        if self.watcher:
             for edge, layout, values in zip(call.edges, plan.reads, operands, strict=True):
-                watcher(edge, point, layout, values)
+                self.watcher(self, edge, point, layout, values)
         try:
             results = call.compute(call, operands, plan, point)
         except ValueError:

@@ -99,7 +99,7 @@ class Ub:
             self._turns[variable.home] = self._turns.get(variable.home, -1) + 1
         variable.slot = self._turns.get(variable.home, 0) % variable.slots
 
-    def spoil(self, variable: Variable) -> None:
+    def clobber(self, variable: Variable) -> None:
         """Whatever else lies in this tensor's bytes is gone."""
         held = self._slots.setdefault((variable.home, variable.slot), {})
         for other in [o for o in held if o is not variable and o.start < variable.end and variable.start < o.end]:
@@ -111,7 +111,7 @@ class Ub:
             self._overwriters[other, 0] = node, f"the scratch space of `{node}`"
 
     def write(self, variable: Variable, contents: Contents) -> None:
-        self.spoil(variable)
+        self.clobber(variable)
         self._slots[variable.home, variable.slot][variable] = contents
 
     def held(self, variable: Variable) -> Contents | None:

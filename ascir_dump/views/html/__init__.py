@@ -4,37 +4,20 @@ import base64
 import hashlib
 import html
 import json
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.resources import files
 from os.path import basename
 from string import Template
 
 from ascir_dump import __version__
-from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.documents.check import merged
 from ascir_dump.documents.gather import Gathered
-from ascir_dump.documents.verify.schema import VerifyDocument
+from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.views.html.kernels import KernelPage
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.words import count, listing, printable
 
 _SCRIPTS = "dom model following route overview verdict tree heading code graph node memory candidates search page"
-
-DUMP_BYTES = 32 * 2**20
-"""The dumps of kernels with no findings go into a page until their files add up to this."""
-
-
-def with_room(kernels: Sequence[KernelFiles]) -> frozenset[str]:
-    """The first file of each kernel that there is room for."""
-    kept, used = set(), 0
-    for kernel in kernels:
-        if used < DUMP_BYTES:
-            kept.add(kernel.files[0].path)
-            with suppress(OSError):
-                used += sum(os.path.getsize(file.path) for file in kernel.files)
-    return frozenset(kept)
 
 
 def left_out(pages: Sequence[KernelPage]) -> str | None:

@@ -59,9 +59,9 @@ def _fates(matching: Matching) -> list[Json]:
     for old, node in enumerate(matching.a.nodes):
         fate = matching.fate(old)
         if fate.kind != "kept" or matching.b.nodes[fate.nodes[0]].name != node.name:
-            heirs = [] if fate.kind == "removed" else fate.nodes
+            successors = [] if fate.kind == "removed" else fate.nodes
             fates.append(
-                {"old": old, "kind": fate.kind, "nodes": heirs, "text": printable(fate_in_words(matching, old))}
+                {"old": old, "kind": fate.kind, "nodes": successors, "text": printable(fate_in_words(matching, old))}
             )
     return fates
 

@@ -2,16 +2,14 @@
 
 import json
 import shlex
-from collections.abc import Collection
 from os.path import basename
 from typing import NamedTuple
 
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.check import CheckDocument
-from ascir_dump.documents.report import Survey
-from ascir_dump.documents.settings import Settings
+from ascir_dump.documents.report import Details, Survey
 from ascir_dump.documents.tiling.schema import LaunchTiling
-from ascir_dump.documents.verify.schema import KernelVerdict
+from ascir_dump.verification.verdicts import KernelVerdict
 from ascir_dump.views.html.dumps import caller_data, dump_data
 from ascir_dump.views.html.tables import Json, Tables
 from ascir_dump.views.terminal import check, memory, tiling, verify
@@ -29,12 +27,10 @@ class KernelPage(NamedTuple):
     launched: bool
 
 
-def kernel_page(compile: Compile, settings: Settings, with_numbers: bool, roomy: Collection[str]) -> KernelPage:
-    """`roomy` has the first file of each kernel that there is room for."""
-    page = _Builder(Survey(compile, settings, with_numbers))
-    kept = page.survey.has_findings or compile.files.files[0].path in roomy
-    details = json.dumps(page.details(), separators=(",", ":")) if kept else None
-    return KernelPage(page.overview(), details, page.survey.check, page.survey.numbers, page.survey.launched)
+def kernel_page(survey: Survey) -> KernelPage:
+    page = _Builder(survey)
+    details = survey.details and json.dumps(page.details(survey.details), separators=(",", ":"))
+    return KernelPage(page.overview(), details, survey.check, survey.numbers, survey.launched)
 
 
 class _Builder:
@@ -125,12 +121,12 @@ class _Builder:
             doubts += [f"note: {note}" for note in verify.kernel_notes(numbers)]
         return doubts
 
-    def details(self) -> Json:
+    def details(self, details: Details) -> Json:
         tables, index = Tables(), {dump: position for position, dump in enumerate(self.dumps)}
         dumps: list[Json] = []
         callers: dict[CompileDump, Json] = {}
         findings = self._findings()
-        for survey in self.survey.dumps():
+        for survey in details.dumps:
             dump = survey.dump
             calls = {
                 node: body for node, facts in dump.facts.bodies.items() for body in dump.bodies if body.facts is facts
@@ -147,12 +143,12 @@ class _Builder:
             dumps.append(dump_data(survey, tables) | links)
         for body, caller in callers.items():
             dumps[index[body]]["caller"] = caller
-        passes = self.survey.passes()
+        passes = details.passes
         rows = zip(passes.candidates, memory.candidate_rows(passes.candidates)[1:], strict=True)
         smallest = [memory.SMALLEST] if any(c.total_formula for c in passes.candidates) else []
         return tables.data() | {
             "dumps": dumps,
-            "launches": [self._launch(launch) for launch in self.survey.tilings()],
+            "launches": [self._launch(launch) for launch in details.tilings],
             "candidates": [
                 {
                     "dump": self._position(c.file, c.graph),

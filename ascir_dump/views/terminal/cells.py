@@ -1,6 +1,6 @@
 """The values of cells, as text."""
 
-from ascir_dump.documents.values import CellValue
+from ascir_dump.verification.verdicts import CellValue
 
 
 def value_text(value: CellValue, digits: int = 4) -> str:

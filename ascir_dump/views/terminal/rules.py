@@ -1,4 +1,4 @@
-"""The list of rules, one rule explained, and `docs/rules.md`: all from the text that stands with each rule."""
+"""The list of rules, and one rule explained, from the text that stands with each rule."""
 
 import textwrap
 from itertools import groupby
@@ -21,35 +21,24 @@ _TOPICS = {
 }
 
 
-def _by_topic() -> list[tuple[str, list[Rule]]]:
+def by_topic() -> list[tuple[str, list[Rule]]]:
     ordered = sorted(RULES.values(), key=lambda rule: list(_TOPICS).index(rule.topic))
     return [(_TOPICS[topic], list(rules)) for topic, rules in groupby(ordered, key=lambda rule: rule.topic)]
 
 
-def _since(rule: Rule) -> str:
+def since(rule: Rule) -> str:
     if isinstance(rule.since, str):
         return f"from {rule.since} on"
     return "at every stage" if rule.since == Stage.UNSCHEDULED else f"once the graph is {rule.since}"
 
 
 def rule_list() -> list[str]:
-    topics = _by_topic()
+    topics = by_topic()
     rows = [[r.name, r.severity, r.paragraphs[0].split(". ")[0].rstrip(".")] for _, rules in topics for r in rules]
     aligned = iter(table(rows))
     return [line for title, rules in topics for line in ("", title, *(next(aligned) for _ in rules))][1:]
 
 
 def rule_lines(rule: Rule) -> list[str]:
-    texts = [textwrap.wrap(text, 80) for text in (*rule.paragraphs, f"It holds {_since(rule)}.")]
+    texts = [textwrap.wrap(text, 80) for text in (*rule.paragraphs, f"It holds {since(rule)}.")]
     return paragraphs([[f"{rule.severity}[{rule.name}]"], *texts, rule.examples, [f"help: {rule.remedy}"]])
-
-
-def rules_page() -> str:
-    lines = ["# Rules", "", "What [`check`](check.md) looks for. `python -m tests.generated` writes this page."]
-    for title, rules in _by_topic():
-        lines += ["", f"## {title}"]
-        for rule in rules:
-            facts = f"*{rule.severity.capitalize()}, {_since(rule)}.* Remedy: {rule.remedy}."
-            lines += ["", f"### {rule.name}", "", *textwrap.wrap(" ".join(rule.paragraphs), 120)]
-            lines += ["", "```", *rule.examples, "```", "", facts]
-    return "\n".join([*lines, ""])

@@ -4,15 +4,15 @@ import shlex
 from collections import Counter
 from os.path import basename
 
-from ascir_dump.documents.verify.schema import (
+from ascir_dump.documents.verify import VerifyDocument
+from ascir_dump.model.names import dump_name, short_name
+from ascir_dump.verification.verdicts import (
     KernelVerdict,
     NumericFault,
     Outcome,
     PrecisionLoss,
-    VerifyDocument,
     WrongCell,
 )
-from ascir_dump.model.names import dump_name, short_name
 from ascir_dump.views.terminal.cells import cell_text, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs

@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import ascir_dump
-from ascir_dump.views import html
 from benchmarks.inputs import chain
 from tests.support import EXAMPLES, GRAPH, Draft, copied, run
 
@@ -217,7 +216,7 @@ def test_a_model_opens_on_its_table_with_the_failing_kernels_first(report):
 def test_past_the_size_budget_only_kernels_with_findings_keep_their_dumps(report, tmp_path, monkeypatch):
     for name in ("bias_gelu", "row_sum", "softmax"):
         copied(name, tmp_path / "model" / name)
-    monkeypatch.setattr(html, "DUMP_BYTES", 1)
+    monkeypatch.setattr("ascir_dump.documents.report.DUMP_BYTES", 1)
     page = report(tmp_path / "model")
     expect(page.locator("#verdict")).to_contain_text("The dumps of 1 kernel with no findings are left out")
     expect(page.locator("#kernels .name", has_text="left out")).to_contain_text("row_sum")

@@ -13,14 +13,14 @@ function follow(kernel, name, target) {
 
 function stepOn(kernel, dump, trail) {
   const before = dump.parent === null ? [] : kernel.nodesOf(kernel.dumps[dump.parent]);
-  const heirs = trail.nodes.flatMap((old) => {
+  const successors = trail.nodes.flatMap((old) => {
     const name = before[old]?.name;
     const fate = kernel.shared[dump.fates].find((fate) => fate.old === old);
     if (fate) trail.story.push({ dump, name, text: fate.text });
     else if (dump.caller) trail.story.push({ dump: kernel.dumps[dump.parent], name, text: "is outside this body" });
     return fate?.nodes ?? [kernel.find(dump, name)].filter((index) => index >= 0);
   });
-  trail.nodes = [...new Set(heirs)];
+  trail.nodes = [...new Set(successors)];
 }
 
 function stepBack(kernel, dump, trail) {

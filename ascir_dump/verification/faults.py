@@ -5,29 +5,29 @@ import math
 import numpy as np
 
 from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.partners import team
-from ascir_dump.documents.values import cell_value
-from ascir_dump.documents.verify.schema import NumericFault, WrongCell
-from ascir_dump.interpreter.stages.evidence import Evidence, Mismatch
-from ascir_dump.interpreter.stages.judge import Judge
-from ascir_dump.interpreter.stages.trials import tiled_verdict
-from ascir_dump.interpreter.tolerance import picture
+from ascir_dump.compiles.partners import groups_run_with
+from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model.stages import Stage
-
-_LONGEST_TRIED = 200_000
+from ascir_dump.verification.baseline import Evidence
+from ascir_dump.verification.compare import Mismatch
+from ascir_dump.verification.logical import Judge
+from ascir_dump.verification.patterns import picture
+from ascir_dump.verification.tiled import condition
+from ascir_dump.verification.verdicts import NumericFault, WrongCell, cell_value
 
 
 def described_fault(
     judge: Judge, dumps: list[CompileDump], evidence: Evidence, finals: list[CompileDump]
 ) -> NumericFault:
     """`dumps` are broken alike. The first stands for them."""
-    dump, facts, seed = dumps[0], dumps[0].facts, judge.experiment.seed
+    dump, facts, seed = dumps[0], dumps[0].facts, judge.baseline.seed
+    tiled = evidence.level == TiledRunner.name
     known = {
         *dump.root.facts.symbols,
-        *(name for d in team(judge.compile, dump) for name in d.facts.symbols),
+        *(name for d in groups_run_with(judge.compile, dump) for name in d.facts.symbols),
     }
     sizes = {name: value for name, value in evidence.sizes.items() if name in known}
-    run = ["run", dump.file, *(["--tiled"] if evidence.tiled else [])]
+    run = ["run", dump.file, *(["--tiled"] if tiled else [])]
     if not judge.compile.is_tree and len(judge.compile.roots) > 1:
         run += ["--graph", dump.name]
     if sizes:
@@ -44,10 +44,10 @@ def described_fault(
         graph=dump.name,
         nodes=list(dict.fromkeys(evidence.nodes))[:3],
         message=evidence.message,
-        level="tiled" if evidence.tiled else "logical",
-        cell=evidence.mismatch and _cell(evidence.mismatch, judge.experiment.shape_of(evidence.mismatch.port)),
+        level=evidence.level,
+        cell=evidence.mismatch and wrong_cell(evidence.mismatch, judge.baseline.shape_of(evidence.mismatch.port)),
         set=sizes,
-        only_if=_condition(judge, dump, evidence) if evidence.tiled else None,
+        only_if=condition(judge, dump, evidence) if tiled else None,
         also_in=[other.file for other in dumps[1:]],
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),
@@ -56,35 +56,19 @@ def described_fault(
     )
 
 
-def _cell(mismatch: Mismatch, shape: tuple[int, ...]) -> WrongCell:
-    end = int(mismatch.addresses.max()) + 1
+def wrong_cell(mismatch: Mismatch, shape: tuple[int, ...]) -> WrongCell:
+    first, end = mismatch.first, int(mismatch.found.addresses.max()) + 1
     if math.prod(shape) < end or not shape:
         shape = (end,)
     return WrongCell(
         buffer=str(mismatch.port),
-        index=list(map(int, np.unravel_index(mismatch.address, shape))),
-        found=None if mismatch.found is None else cell_value(mismatch.found),
-        expected=None if mismatch.expected is None else cell_value(mismatch.expected),
+        index=list(map(int, np.unravel_index(first.address, shape))),
+        found=None if first.found is None else cell_value(first.found),
+        expected=None if first.expected is None else cell_value(first.expected),
         differing=int(mismatch.wrong.sum()),
         compared=mismatch.wrong.size,
-        picture=picture(mismatch.addresses, mismatch.wrong, shape),
+        picture=picture(mismatch.found.addresses, mismatch.wrong, shape),
     )
-
-
-def _condition(judge: Judge, dump: CompileDump, evidence: Evidence) -> str | None:
-    """`z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
-    tree = dump.facts.axes
-    for axis in reversed(tree.of_type("tile_inner")):
-        name, split = axis.size.text, tree.splits.get(axis.name)
-        if split is None or name not in evidence.sizes or split.whole not in tree.by_name:
-            continue
-        size = tree.by_name[split.whole].size
-        whole = size.at(evidence.sizes).whole
-        if not (whole and evidence.sizes[name] < whole <= _LONGEST_TRIED):
-            continue
-        if tiled_verdict(judge, dump, evidence.sizes | {name: whole}).agrees:
-            return f"{name} < {size.formula}"
-    return None
 
 
 def _slice(judge: Judge, dump: CompileDump, evidence: Evidence) -> list[str] | None:

@@ -1,17 +1,20 @@
-"""What a graph leaves in its buffers, to compare other graphs with. A large one computes only the cells asked for."""
+"""A graph as a runner of whole tensors, and what it leaves. A large one computes only the cells asked for."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ascir_dump.interpreter.arithmetic import EXACT, Array
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.inputs import sampling
+from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import (
     BadReadError,
-    Cells,
     Memory,
     Place,
     Port,
@@ -22,49 +25,70 @@ from ascir_dump.interpreter.memory import (
     addresses,
     cells_by_port,
     is_one_to_one,
+    span,
     values_at,
 )
+from ascir_dump.interpreter.probe import Probe
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.tiled.ub import Hazard
 
 _LONGEST_BUFFER = 2**25
 
 
-class Reference:
-    def __init__(self, program: Program, geometry: Geometry, memory: Memory, seed: int) -> None:
+class GraphOutputs(Outputs):
+    """Of one graph, from either of its engines."""
+
+    def __init__(self, program: Program, geometry: Geometry, writes: Sequence[Write], sampled: bool) -> None:
+        super().__init__(writes, sampled)
         self.program = program
         self.geometry = geometry
-        self.memory = memory
-        self.picks = sampling.sample(program, geometry, seed)
-        self.writes: list[Write] = LogicalRun(program, geometry, memory, EXACT, self.picks).run()
-        self.cells: dict[Port, Cells] = cells_by_port(self.writes)
-        """All that it writes; of a large graph, a sample."""
+        self.hazards: list[Hazard] = []
+        self.float_errors = False
+        """Whether NumPy has flagged something, such as an overflow."""
         self._buffers: dict[Port, Written] = {}
-
-    def count(self, port: Port) -> int:
-        """How many cells of the buffer it writes."""
-        if not self.picks:
-            return self.cells[port].addresses.size if port in self.cells else 0
-        places = {self._strided(store) for store, ports in self.program.stores.items() if port in ports}
-        return sum(math.prod(place.distinct.shape) for place in places)
-
-    def lookup(self, port: Port, wanted: Array) -> tuple[Array, Array]:
-        """The values at these addresses, and which of those it writes."""
-        if port not in self.cells:
-            return np.zeros(wanted.shape), np.zeros(wanted.shape, np.bool_)
-        cells = self.cells[port]
-        if wanted.shape == cells.addresses.shape and np.array_equal(wanted, cells.addresses):
-            return cells.values, np.ones(wanted.shape, np.bool_)
-        if self.picks:
-            return self._compute(port, wanted)
-        return values_at(cells, wanted)
 
     def source(self, port: Port) -> Source:
         """A Workspace that it writes, for another graph to read."""
-        if self.picks or self.cells[port].addresses[-1] > _LONGEST_BUFFER:
-            return _OnDemand(self, port)
         if port not in self._buffers:
-            self._buffers[port] = Written([write for write in self.writes if write.port == port])
+            self._buffers[port] = Written(self.writes_to(port))
         return self._buffers[port]
+
+
+@dataclass(frozen=True)
+class LogicalRunner:
+    program: Program
+    rounds: bool = False
+    seed: int | None = None
+    """With one, a large graph is sampled."""
+    probe: Probe | None = None
+    name = "logical"
+
+    def run(self, sizes: Bindings, memory: Memory) -> "LogicalOutputs":
+        program, facts = self.program, self.program.facts
+        geometry = Geometry(facts, tile_sizes(facts, sizes))
+        picks = {} if self.seed is None else sampling.sample(program, geometry, self.seed)
+        run = LogicalRun(program, geometry, memory, Arithmetic(self.rounds), picks)
+        kept = list(filter(self.probe.keeps, range(len(facts.nodes)))) if self.probe else []
+        run.run(program.needed_for([*program.order, *kept]) if kept else None, self.probe)
+        return LogicalOutputs(run)
+
+
+class LogicalOutputs(GraphOutputs):
+    def __init__(self, run: LogicalRun) -> None:
+        super().__init__(run.program, run.geometry, run.writes, bool(run.picks))
+        self.memory, self.arithmetic, self.picks = run.outside, run.arithmetic, run.picks
+        self.float_errors = bool(run.float_errors)
+
+    def count(self, port: Port) -> int:
+        if not self.sampled:
+            return super().count(port)
+        places = {self._strided(store) for store, ports in self.program.stores.items() if port in ports}
+        return sum(math.prod(place.distinct.shape) for place in places)
+
+    def source(self, port: Port) -> Source:
+        far = max(span(write.place)[1] for write in self.writes_to(port)) > _LONGEST_BUFFER
+        return _OnDemand(self, port) if self.sampled or far else super().source(port)
 
     def _strided(self, store: int) -> Strided:
         whole = self.geometry.strided(store)
@@ -72,7 +96,9 @@ class Reference:
             raise CannotRunError("it is too large to run in full, and its Stores are too irregular to sample")
         return whole
 
-    def _compute(self, port: Port, wanted: Array) -> tuple[Array, Array]:
+    def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
+        if not self.sampled:
+            return super()._others(port, wanted)
         values, found = np.zeros(wanted.shape, self.cells[port].values.dtype), np.zeros(wanted.shape, np.bool_)
         free = sampling.free_roots(self.program, self.geometry)
         for store in (store for store, ports in self.program.stores.items() if port in ports):
@@ -84,7 +110,7 @@ class Reference:
             picks = {**self.picks, **picks}
             order, writes = self.program.needed_for([store]), []
             for part in sampling.in_parts(self.program, self.geometry, picks):
-                writes += LogicalRun(self.program, self.geometry, self.memory, EXACT, part).run(order)
+                writes += LogicalRun(self.program, self.geometry, self.memory, self.arithmetic, part).run(order)
             cells = cells_by_port(write for write in writes if write.node == store)[port]
             values[inside], found[inside] = values_at(cells, wanted[inside])
         return values, found
@@ -105,13 +131,13 @@ def _indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:
 
 
 class _OnDemand:
-    def __init__(self, reference: Reference, port: Port) -> None:
-        self.reference = reference
+    def __init__(self, outputs: Outputs, port: Port) -> None:
+        self.outputs = outputs
         self.port = port
 
     def read(self, place: Place) -> Array:
         wanted = addresses(place)
-        values, written = self.reference.lookup(self.port, wanted.ravel())
+        values, written = self.outputs.lookup(self.port, wanted.ravel())
         if not written.all():
             raise BadReadError(f"element {wanted.ravel()[~written][0]:,}, which nothing has written")
         return values.reshape(wanted.shape)

@@ -10,11 +10,12 @@ from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.interpreter.inputs.arrays import UserArray
+from ascir_dump.interpreter.inputs.case import SeededCase
 from ascir_dump.interpreter.inputs.fitting import fitted_sizes
-from ascir_dump.interpreter.launch import Launch
+from ascir_dump.interpreter.kernel import KernelRun
 from ascir_dump.interpreter.memory import Buffer, Port, Strided
+from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.stages.experiment import Experiment, extents_of
 from ascir_dump.model.names import PHASE_2_SIZES
 from ascir_dump.words import bindings_text, count, listing, shape
 
@@ -36,6 +37,11 @@ class Signature:
 
     def dtype(self, port: Port) -> str:
         return self.arguments[port].dtype or "f32"
+
+    def only(self, kind: str) -> int | None:
+        """The number of its input or output, if it has just one."""
+        numbers = [port.key for port in self.arguments if port.kind == kind]
+        return int(numbers[0]) if len(numbers) == 1 else None
 
     def known(self, kind: str, arrays: Mapping[int, UserArray]) -> dict[Port, UserArray]:
         """An `.npz` may hold more arrays than this graph has."""
@@ -62,7 +68,7 @@ class Signature:
             raise InputError(f"{problem}, which no {min(unknown)} gives", file=array.file)
         if wanted is None or length == wanted or (length > wanted and not argument.whole):
             return
-        needs = f"{wanted:,} {shape(extents_of(argument, sizes))}" if argument.whole else f"at least {wanted:,}"
+        needs = f"{wanted:,} {shape(argument.extents(sizes))}" if argument.whole else f"at least {wanted:,}"
         used = bindings_text({name: sizes[name] for name in sorted(argument.elements.symbols)})
         problem = f"{port} has {count(length, 'element')} {shape(found)}, and the graph needs {needs}"
         raise InputError(f"{problem}, at {used}" if used else problem, file=array.file)
@@ -71,18 +77,18 @@ class Signature:
         """The graph's, if the array has as many long dimensions and they are not the same: it may be transposed."""
         if port not in self.arguments or not self.arguments[port].whole:
             return None
-        own = extents_of(self.arguments[port], sizes)
+        own = self.arguments[port].extents(sizes)
         wanted, found = ([n for n in extents if n > 1] for extents in (own, array.values.shape))
         return own if len(wanted) == len(found) > 1 and wanted != found else None
 
-    def output_shape(self, port: Port, launch: Launch) -> tuple[int, ...]:
+    def output_shape(self, port: Port, run: KernelRun) -> tuple[int, ...]:
         """Where the graph writes rows with gaps between them, the last row is as long as the others."""
-        end, argument = launch.end(port), self.arguments.get(port)
-        extents = extents_of(argument, launch.sizes) if argument else ()
+        end, argument = run.end(port), self.arguments.get(port)
+        extents = argument.extents(run.sizes) if argument else ()
         if argument and argument.whole and len(extents) == len(argument.shape) and math.prod(extents) >= end:
             return extents
-        for program, geometry in launch.geometries.items():
-            places = (geometry.strided(store) for store, ports in program.stores.items() if port in ports)
+        for part in run.parts:
+            places = (part.geometry.strided(store) for store, ports in part.program.stores.items() if port in ports)
             pitches = (max(place.strides, default=1) for place in places if isinstance(place, Strided))
             if (pitch := max(pitches, default=1)) > 1:
                 return -(-end // pitch), pitch
@@ -116,9 +122,8 @@ def seeded_inputs(signature: Signature, given: Bindings, seed: int) -> tuple[dic
     sizes, inputs = dict(given), dict[Port, Buffer]()
     for program in signature.programs:
         own = {name: value for name, value in sizes.items() if name in program.facts.symbols}
-        experiment = Experiment(program, own, seed)
-        sizes |= experiment.shape
-        inputs = {
-            port: experiment.inputs.in_dtype(port) for port in experiment.inputs.needs if port.kind == "in"
-        } | inputs
+        with program.locating_errors():
+            case = SeededCase(program, LogicalRunner(program, seed=seed), own, seed)
+        sizes |= case.shape
+        inputs = {port: case.inputs.in_dtype(port) for port in case.inputs.needs if port.kind == "in"} | inputs
     return sizes, inputs

@@ -13,12 +13,13 @@ from ascir_dump.interpreter.geometry import Value, array_shape
 from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import Strided
-from ascir_dump.interpreter.stages.reference import Reference
+from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.interpreter.tiled.indexes import root_indexes
 from ascir_dump.interpreter.tiled.run import TiledRun
-from ascir_dump.interpreter.tolerance import between_stages
 from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.names import body_input_name
 from ascir_dump.model.ops import Trait
+from ascir_dump.verification.compare import UNROUNDED, differing
 
 _MOST_KEPT = 2**26  # elements, in all the tensors of one graph
 _MEANING = ("op", "attribute", "offset", "stride", "shape", "rewired", "dtype", "added")
@@ -33,7 +34,7 @@ class Blame(NamedTuple):
 class Tensors:
     """Every tensor of one logical run. None are kept of a graph that is too large for that."""
 
-    def __init__(self, run: Reference) -> None:
+    def __init__(self, run: LogicalOutputs) -> None:
         self.program, self.picks = run.program, run.picks
         self.values: dict[int, list[Value]] = {}
         self.in_bodies: dict[int, dict[int, list[Value]]] = {}
@@ -98,7 +99,7 @@ class StageBlame:
         new, old = self.own.in_full(value), self.parent.in_full(before)
         same_order = "".join(root for root in value.shape) == "".join(root for root in before.shape)
         if new.size == old.size and same_order and (not self.own.picks or value.shape == before.shape):
-            return not between_stages(new.ravel(), old.ravel()).any()
+            return not differing(new.ravel(), old.ravel(), UNROUNDED).any()
         if self.own.picks or self.parent.picks:  # samples of other cells cannot be compared
             return self.facts.nodes[index].name not in self._changes and not self._unsound_operands(index)
         if new.size < old.size and value.array.size < before.array.size:  # a piece of it
@@ -155,10 +156,9 @@ class StageBlame:
         return [node.name]
 
     def _is_miswired(self, index: int) -> bool:
-        """The compiler names each Data of a body after the node that it stands for."""
         operands = self.facts.names(edge.producer for edge in self.own.program.sources(index))
         for node in self.facts.bodies[index].nodes:
-            meant = [n for n, name in enumerate(operands) if node.name == f"Data_{name}{node.argument}"]
+            meant = [n for n, name in enumerate(operands) if node.name == body_input_name(name, node.argument)]
             if meant and node.argument not in meant:
                 return True
         return False
@@ -171,25 +171,25 @@ def _rounded(values: Array) -> Array:
 class TileBlame:
     """Compare each operand, as a call reads it, with the logical value of the same dump."""
 
-    def __init__(self, tensors: Tensors, run: TiledRun) -> None:
+    def __init__(self, tensors: Tensors) -> None:
         self.tensors = tensors
-        self.run = run
-        self.facts = run.facts
+        self.facts = tensors.program.facts
         self.first: Edge | None = None
+        self.guarded = False
         self.overrun: Blame | None = None
 
-    def __call__(self, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
+    def __call__(self, run: TiledRun, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
         if self.first or edge.producer not in self.tensors.values:
             return
-        if (expected := self._logical_tile(edge, point, layout)) is not None:
+        if (expected := self._logical_tile(run, edge, point, layout)) is not None:
             found, expected = np.broadcast_arrays(values, expected)
-            if between_stages(found, expected).any():
-                self.first = edge
+            if differing(found, expected, UNROUNDED).any():
+                self.first, self.guarded = edge, bool(run.walk.guards[edge.producer].reason)
 
-    def _logical_tile(self, edge: Edge, point: Point, layout: Strided) -> Array | None:
+    def _logical_tile(self, run: TiledRun, edge: Edge, point: Point, layout: Strided) -> Array | None:
         """None where the tensor, or the sample of it, does not have these cells."""
         value, picks = self.tensors.values[edge.producer][edge.output or 0], self.tensors.picks
-        indexes, where = root_indexes(self.run, point, layout, value.shape), []
+        indexes, where = root_indexes(run, point, layout, value.shape), []
         for (root, extent), index in zip(value.shape.items(), indexes, strict=True):
             if index.max() >= extent:
                 name = self.facts.nodes[edge.producer].name
@@ -211,7 +211,7 @@ class TileBlame:
         y, tree = producer.outputs[0], self.facts.axes
         if producer.op == "Softmax" and y.vectorized_axes and y.vectorized_axes[-1] in tree.splits:
             problem = f"normalises each tile of {tree.splits[y.vectorized_axes[-1]].whole} alone"
-        elif self.run.walk.guards[self.first.producer].reason:
+        elif self.guarded:
             problem = f"is not computed again when it changes, so `{reader.name}` reads an earlier tile's values"
         elif producer.has(Trait.COLLAPSES):
             problem = f"has not reduced its tiles to the right result when `{reader.name}` reads it"

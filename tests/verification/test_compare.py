@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ascir_dump.interpreter.tolerance import Tolerance, differing, pattern, tile_pattern
+from ascir_dump.verification.compare import Tolerance, differing
+from ascir_dump.verification.patterns import pattern, tile_pattern
 
 
 def marked(shape, *where):

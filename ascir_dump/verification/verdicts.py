@@ -1,14 +1,23 @@
-"""The fields of the `verify` document."""
+"""What is said of a kernel. The terminal, the JSON, the library and the page all show these."""
 
+import math
 from typing import Literal
 
 from pydantic import Field
 
-from ascir_dump.documents.gather import FolderDocument
-from ascir_dump.documents.values import CellValue
 from ascir_dump.model.fields import Record
 
 Outcome = Literal["agrees", "differs", "unverified"]
+
+
+CellValue = int | float | Literal["nan", "inf", "-inf"]
+"""The value of a cell. JSON has no numbers for the last three."""
+
+
+def cell_value(value: float) -> CellValue:
+    if math.isfinite(value):
+        return value
+    return "nan" if math.isnan(value) else "inf" if value > 0 else "-inf"
 
 
 class WrongCell(Record):
@@ -30,7 +39,7 @@ class NumericFault(Record):
     graph: str
     nodes: list[str] = Field(description="At most 3, the likeliest first.")
     message: str
-    level: Literal["logical", "tiled"]
+    level: str = Field(description="The link of the chain that breaks: logical or tiled.")
     cell: WrongCell | None
     set: dict[str, int] = Field(description="The sizes that show it.")
     only_if: str | None = Field(description="A condition on the sizes, where one was found.")
@@ -71,8 +80,20 @@ class KernelVerdict(Record):
     notes: list[str]
 
 
-class VerifyDocument(FolderDocument):
-    """What `ascir-dump verify --json` prints."""
+class WorstCell(Record):
+    index: list[int]
+    found: CellValue | None = Field(description="null: the cell is not written.")
+    expected: CellValue | None = Field(description="null: the cell should not be written.")
 
-    seed: int
-    kernels: list[KernelVerdict]
+
+class Comparison(Record):
+    """A cell agrees if |found - expected| <= atol + rtol × |expected|. NaN agrees with NaN."""
+
+    name: str
+    against: str = Field(description="The file of the expected array, or of the first stage.")
+    rtol: float
+    atol: float
+    compared: int
+    differing: int
+    worst: WorstCell | None
+    pattern: str | None

@@ -1,1 +1,0 @@
-"""The `verify` document, and what fills it in."""

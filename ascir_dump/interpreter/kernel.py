@@ -1,0 +1,130 @@
+"""A whole kernel: its graphs as programs that agree on their buffers, and a runner that takes them in turn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ascir_dump import limits
+from ascir_dump.analysis.feasibility import phase_2_sizes
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.inputs import sampling
+from ascir_dump.interpreter.inputs.sizes import tile_sizes
+from ascir_dump.interpreter.memory import Memory, Port, Source, Written, span
+from ascir_dump.interpreter.outputs import GraphOutputs, LogicalRunner
+from ascir_dump.interpreter.probe import Probe, Sightings
+from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.tiled.runner import TiledRunner
+from ascir_dump.model import labels
+from ascir_dump.model.names import reduce_phase
+
+
+def kernel_programs(compile: Compile) -> dict[CompileDump, Program]:
+    return {dump: Program(dump.facts, _kernels_ports(compile, dump)) for dump in compile.dumps}
+
+
+def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:
+    """A sub-kernel's first dumps number their own buffers. Later dumps have the kernel's, under the same names."""
+    if len(compile.files.graphs) < 2 or not _is_first(dump):
+        return {}
+    later = dump
+    while _is_first(later) and later.children:
+        later = later.children[0]
+    outer = {later.facts.nodes[index].name: port for index, port in Program(later.facts).ports.items()}
+    # An edge between two sub-kernels has become a Workspace, which is known by its Store or Load.
+    by_user = {
+        later.facts.nodes[user].name: port
+        for index, port in Program(later.facts).ports.items()
+        for user in (*later.facts.flow.producers(index), *later.facts.flow.consumers(index))
+    }
+    renamed = {}
+    for index, port in Program(dump.facts).ports.items():
+        users = dump.facts.names((*dump.facts.flow.producers(index), *dump.facts.flow.consumers(index)))
+        known = (outer.get(dump.facts.nodes[index].name), *map(by_user.get, users))
+        renamed[port] = next(filter(None, known), port)
+    return renamed
+
+
+def _is_first(dump: CompileDump) -> bool:
+    return dump.label in labels.FIRST_LABELS or dump.facts.dump.script
+
+
+class KernelMemory:
+    """What a graph reads: the kernel's inputs and other graphs' Workspaces. The sizes of phase 2 come with those."""
+
+    def __init__(self, inputs: Memory, sizes: Bindings) -> None:
+        self.inputs = inputs
+        self.sizes = dict(sizes)
+        self.writers: dict[Port, list[GraphOutputs]] = {}
+        self._sources: dict[Port, Source] = {}
+        self._of_phase_2: dict[str, int] = {}
+
+    def take_from(self, writer: GraphOutputs, port: Port) -> None:
+        self.writers.setdefault(port, []).append(writer)
+        self._sources.pop(port, None)
+        if reduce_phase(writer.program.facts.graph.name) == 1:
+            self._of_phase_2 = phase_2_sizes(writer.program.facts, writer.geometry.bindings)
+            self.sizes |= {**writer.geometry.bindings, **self._of_phase_2}
+
+    def sizes_with(self, tiles: Bindings) -> dict[str, int]:
+        return {**self.sizes, **tiles, **self._of_phase_2}
+
+    def __call__(self, port: Port) -> Source:
+        if port not in self.writers:
+            return self.inputs(port)
+        if port not in self._sources:
+            first, *more = writers = self.writers[port]
+            writes = [write for writer in writers for write in writer.writes_to(port)]
+            self._sources[port] = Written(writes) if more else first.source(port)
+        return self._sources[port]
+
+
+class KernelRun(Outputs):
+    def __init__(self, parts: Sequence[GraphOutputs], sizes: Bindings) -> None:
+        super().__init__([write for part in parts for write in part.writes], any(part.sampled for part in parts))
+        self.parts = parts
+        self.sizes = sizes
+        """The given ones, and those that follow from phase 1 of a multi-core reduce."""
+        self.dtypes = {w.port: p.program.facts.nodes[w.node].outputs[0].dtype for p in parts for w in p.writes}
+        """Of each buffer that is written."""
+
+    def end(self, port: Port) -> int:
+        return max(span(write.place)[1] for write in self.writes_to(port)) + 1
+
+
+@dataclass(frozen=True)
+class KernelRunner:
+    programs: Sequence[Program]
+    """In running order."""
+    name: str = "logical"
+    """Or "tiled", for those of the programs that can be run so."""
+    rounds: bool = True
+    tiles: Mapping[Program, Bindings] = field(default_factory=dict)
+    sightings: Sightings = field(default_factory=Sightings)
+
+    def run(self, sizes: Bindings, memory: Memory) -> KernelRun:
+        around, parts = KernelMemory(memory, sizes), []
+        for program in self.programs:
+            with program.locating_errors():
+                own = _runnable_sizes(program, around.sizes_with(self.tiles.get(program, {})))
+                parts.append(self._runner(program).run(own, around))
+            for port in program.writes:
+                around.take_from(parts[-1], port)
+        return KernelRun(parts, around.sizes)
+
+    def _runner(self, program: Program) -> LogicalRunner | TiledRunner:
+        probe = Probe(program.facts, self.sightings)
+        if self.name == TiledRunner.name and not program.why_not_tiled:
+            return TiledRunner(program, self.rounds, watcher=probe.see_tile)
+        return LogicalRunner(program, self.rounds, probe=probe)
+
+
+def _runnable_sizes(program: Program, given: Bindings) -> Bindings:
+    """With the tile sizes that are not given: few and large ones for a large graph."""
+    geometry = Geometry(program.facts, tile_sizes(program.facts, given))
+    elements = sampling.largest(program, geometry, {})
+    if (cells := max(elements, *map(geometry.end, program.stores))) > limits.RUN_ELEMENTS:
+        raise CannotRunError(f"it needs an array of {cells:,} elements; the limit is {limits.RUN_ELEMENTS:,}")
+    return tile_sizes(program.facts, given, "fast") if elements > sampling.IN_FULL else geometry.bindings

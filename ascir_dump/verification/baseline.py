@@ -1,0 +1,70 @@
+"""What the dumps of a kernel are compared with, and what a comparison can come to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascir_dump.analysis import arguments
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.inputs.case import SeededCase
+from ascir_dump.interpreter.memory import Cells, Port
+from ascir_dump.interpreter.outputs import LogicalOutputs
+from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Runner
+from ascir_dump.verification.compare import UNROUNDED, Mismatch, compare, rounded_in
+
+
+class Reference(NamedTuple):
+    runner: Runner
+    program: Program
+    """The graph that tells the kernel's buffers and sizes."""
+    dump: CompileDump | None = None
+    """The kernel's first dump, if that is what the runner runs."""
+
+
+class Baseline:
+    """A reference, run at sizes and on inputs that we choose."""
+
+    def __init__(self, reference: Reference, given: Bindings, seed: int) -> None:
+        self.program, self.dump = reference.program, reference.dump
+        self.case = SeededCase(self.program, reference.runner, given, seed)
+        self.shape, self.inputs, self.outputs, self.seed = self.case.shape, self.case.inputs, self.case.outputs, seed
+        self.graph = self.outputs if isinstance(self.outputs, LogicalOutputs) else None
+        """Only a reference that is a graph has nodes to blame by."""
+        self.tolerance = rounded_in([self.program.facts]) if reference.runner.rounds else UNROUNDED
+
+    def mismatch(self, port: Port, cells: Cells) -> Mismatch | None:
+        return compare(port, cells, self.outputs, self.tolerance)
+
+    def shape_of(self, port: Port) -> tuple[int, ...]:
+        """Empty where the first stage does not show it."""
+        own = (a for a in arguments.outputs(self.program.facts) if self.program.ports[a.nodes[0]] == port)
+        return next((argument.extents(self.shape) for argument in own), ())
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What shows that a dump is wrong."""
+
+    nodes: tuple[str, ...]
+    """The likeliest first. Empty until somebody asks: finding them takes further runs."""
+    message: str
+    sizes: Bindings
+    mismatch: Mismatch | None = None
+    level: str = "logical"
+    """The name of the runner that showed it."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """With neither of these, the dump agrees."""
+
+    evidence: Evidence | None = None
+    unverified_reason: str | None = None
+
+    @property
+    def agrees(self) -> bool:
+        return self.evidence is None and self.unverified_reason is None
+
+
+AGREES = Verdict()

@@ -1,0 +1,136 @@
+"""The one comparison: which cells of a buffer differ between two runs, within a tolerance."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.interpreter.arithmetic import Array, is_integer, widened
+from ascir_dump.interpreter.memory import NO_NODE, Cells, Port
+from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.model import dtypes
+
+_RELATIVE = {"f64": 1e-9, "f32": 1e-4, "f16": 2e-3, "bf16": 1.6e-2}
+_RELATIVE_IN_8_BITS = 0.25
+
+
+class Tolerance(NamedTuple):
+    """A cell agrees if |found - expected| <= atol + rtol × |expected|. NaN agrees with NaN.
+
+    Two integers agree only if they are equal, unless `on_integers` is set.
+    """
+
+    rtol: float
+    atol: float | None = None
+    """None: rtol × a typical magnitude, since sums cancel; but no less than `least_atol`."""
+    least_atol: float = 0
+    on_integers: bool = False
+
+    def bounds(self, found: Array, expected: Array) -> tuple[float, float]:
+        """rtol and atol for these arrays."""
+        if is_integer(found) and is_integer(expected) and not self.on_integers:
+            return 0, 0
+        if self.atol is not None:
+            return self.rtol, self.atol
+        some = widened(expected.ravel()[:: expected.size // 100_003 + 1])
+        magnitudes = np.abs(some[np.isfinite(some) & (some != 0)].astype(np.float64))
+        return self.rtol, max(self.rtol * float(np.median(magnitudes)) if magnitudes.size else 0, self.least_atol)
+
+
+UNROUNDED = Tolerance(_RELATIVE["f64"], least_atol=1e-11)
+"""For two runs that round no float."""
+
+
+def rounded_in(graphs: Iterable[Facts]) -> Tolerance:
+    """For a run in real dtypes. It goes by the coarsest float in these graphs and their bodies."""
+    nodes = (node for graph in graphs for facts in (graph, *graph.bodies.values()) for _, node in facts.compute)
+    floats = {y.dtype for node in nodes for y in node.outputs if y.dtype and dtypes.is_any_float(y.dtype)}
+    return Tolerance(max((_RELATIVE.get(dtype, _RELATIVE_IN_8_BITS) for dtype in floats), default=0.0))
+
+
+def differing(found: Array, expected: Array, tolerance: Tolerance) -> Array:
+    """Of two arrays of one shape."""
+    with np.errstate(all="ignore"):
+        wrong = np.asarray(widened(found) != widened(expected))
+        if wrong.any() and not tolerance.atol:  # most differences are tiny, and spare the search for a magnitude
+            wrong = wrong & _beyond(found, expected, *tolerance._replace(atol=0).bounds(found, expected))
+        return wrong & _beyond(found, expected, *tolerance.bounds(found, expected)) if wrong.any() else wrong
+
+
+def _beyond(found: Array, expected: Array, rtol: float, atol: float) -> Array:
+    if is_integer(found) and is_integer(expected) and not (rtol or atol):
+        return np.asarray(found != expected)
+    found, expected = found.astype(np.float64, copy=False), expected.astype(np.float64, copy=False)
+    near = np.isfinite(expected) & (np.abs(found - expected) <= atol + rtol * np.abs(expected))
+    return np.asarray(~(near | (np.isnan(found) & np.isnan(expected))))
+
+
+class Cell(NamedTuple):
+    address: int
+    found: float | None
+    """None: the cell is not written."""
+    expected: float | None
+    """None: it should not be."""
+    store: int | None
+
+
+class Mismatch(NamedTuple):
+    """The cells of one buffer that were compared. Some of them differ."""
+
+    port: Port
+    found: Cells
+    expected: Array
+    written: Array
+    """Which of them the run has written."""
+    due: Array
+    """Which of them the reference has."""
+    wrong: Array
+
+    @property
+    def first(self) -> Cell:
+        return self._cell(int(self.wrong.argmax()))
+
+    @property
+    def worst(self) -> Cell:
+        """One that only one side writes, or else the one that is furthest off."""
+        if (misplaced := self.written != self.due).any():
+            return self._cell(int(misplaced.argmax()))
+        at = np.flatnonzero(self.wrong)
+        with np.errstate(all="ignore"):
+            gaps = np.abs(self.found.values[at].astype(np.float64) - self.expected[at].astype(np.float64))
+        return self._cell(int(at[np.nan_to_num(gaps, nan=np.inf).argmax()]))
+
+    def _cell(self, at: int) -> Cell:
+        found, expected = (widened(values[at : at + 1]).item() for values in (self.found.values, self.expected))
+        store = int(self.found.nodes[at])
+        return Cell(
+            int(self.found.addresses[at]),
+            found if self.written[at] else None,
+            expected if self.due[at] else None,
+            None if store == NO_NODE else store,
+        )
+
+
+def compare(
+    port: Port, found: Cells | None, reference: Outputs, tolerance: Tolerance, cover: bool = False
+) -> Mismatch | None:
+    """On the cells that were found. With `cover`, a cell that only the reference writes is wrong too."""
+    if found is None:
+        found = Cells(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64))
+    expected, due = reference.lookup(port, found.addresses)
+    written = np.ones(due.shape, np.bool_)
+    if cover and port in reference.cells and np.count_nonzero(due) < reference.count(port):
+        found, written = _with_gaps(found, reference.cells[port].addresses)
+        expected, due = reference.lookup(port, found.addresses)
+    wrong = (written != due) | differing(found.values, expected, tolerance)
+    return Mismatch(port, found, expected, written, due, wrong) if wrong.any() else None
+
+
+def _with_gaps(cells: Cells, wanted: Array) -> tuple[Cells, Array]:
+    """These cells and the wanted ones, and which of them all are written."""
+    where = np.union1d(cells.addresses, wanted)
+    written = np.isin(where, cells.addresses, assume_unique=True)
+    values, nodes = np.zeros(where.shape, cells.values.dtype), np.full(where.shape, NO_NODE)
+    values[written], nodes[written] = cells.values, cells.nodes
+    return Cells(where, values, nodes), written

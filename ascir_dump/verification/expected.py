@@ -1,0 +1,102 @@
+"""Judge one run: against the arrays that the user expects, or against the kernel's first stage."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ascir_dump.compiles.schedules import in_running_order
+from ascir_dump.errors import InputError
+from ascir_dump.interpreter.inputs.arrays import UserArray
+from ascir_dump.interpreter.inputs.signature import Signature
+from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
+from ascir_dump.interpreter.memory import Memory, Port, whole_buffer
+from ascir_dump.interpreter.probe import Sightings
+from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.verification.compare import UNROUNDED, Mismatch, Tolerance, compare, rounded_in
+from ascir_dump.verification.patterns import pattern, tile_patterns
+from ascir_dump.verification.verdicts import Comparison, WorstCell, cell_value
+
+
+class RunJudge:
+    def __init__(self, signature: Signature, run: KernelRun, tiles_known: bool) -> None:
+        self.signature = signature
+        self.run = run
+        self.tiles_known = tiles_known
+
+    def shape_of(self, port: Port, array: UserArray | None) -> tuple[int, ...]:
+        """That of the array which is expected in this buffer, unless it is flat."""
+        own = self.signature.output_shape(port, self.run)
+        if array is None:
+            return own
+        self.signature.checked(port, array, self.run.sizes)
+        shape = array.shape(self.signature.dtype(port))
+        if (end := self.run.end(port)) > math.prod(shape):
+            problem = f"{port} has {math.prod(shape):,} elements, and the graph writes as far as element {end - 1:,}"
+            raise InputError(problem, file=array.file)
+        return own if len(shape) == 1 and math.prod(own) == shape[0] else shape
+
+    def with_arrays(
+        self, expected: Mapping[Port, UserArray], rtol: float | None, atol: float | None
+    ) -> Iterator[Comparison]:
+        """The dtypes of the first stages count for the tolerance too, as a pass may drop a Cast that rounds."""
+        programs = (*self.signature.programs, *(part.program for part in self.run.parts))
+        usual = rounded_in(program.facts for program in programs)
+        for port, array in expected.items():
+            values = array.as_dtype(self.run.dtypes[port] or "f32")
+            own = usual.rtol if self.run.cells[port].values.dtype.kind not in "iu" else 0
+            tolerance = Tolerance(own if rtol is None else rtol, atol, on_integers=True)
+            reference, cover = Outputs([whole_buffer(port, values)]), self.signature.arguments[port].whole
+            shape, against = self.shape_of(port, array), array.file or "the expected array"
+            yield self._comparison(port, shape, self.run, reference, tolerance, cover, against)
+
+    def with_first_stage(self, runner: KernelRunner, inputs: Memory) -> Iterator[Comparison]:
+        """Both are run with no rounding, as `verify` does, so that a small fault does not pass for a rounding error."""
+        firsts = KernelRunner(in_running_order(self.signature.programs), rounds=False)
+        if set(firsts.programs) == set(runner.programs) and runner.name == firsts.name:
+            return
+        own = replace(runner, rounds=False, sightings=Sightings()).run(self.run.sizes, inputs)
+        first = firsts.run(self.run.sizes, inputs)
+        for port in sorted(port for port in own.dtypes if port.kind == "out" and port in first.dtypes):
+            shape = max((self.signature.output_shape(port, run) for run in (own, first)), key=math.prod)
+            yield self._comparison(port, shape, own, first, UNROUNDED, True, firsts.programs[0].facts.dump.file)
+
+    def _comparison(
+        self,
+        port: Port,
+        shape: tuple[int, ...],
+        run: Outputs,
+        reference: Outputs,
+        tolerance: Tolerance,
+        cover: bool,
+        against: str,
+    ) -> Comparison:
+        rtol, atol = tolerance.bounds(run.cells[port].values, reference.cells[port].values)
+        mismatch = compare(port, run.cells[port], reference, Tolerance(rtol, atol, on_integers=True), cover)
+        return Comparison(
+            name=str(port),
+            against=against,
+            rtol=rtol,
+            atol=atol,
+            compared=mismatch.wrong.size if mismatch else run.count(port),
+            differing=int(np.count_nonzero(mismatch.wrong)) if mismatch else 0,
+            worst=mismatch and _worst(mismatch, shape),
+            pattern=mismatch and self._pattern(mismatch, shape),
+        )
+
+    def _pattern(self, mismatch: Mismatch, shape: tuple[int, ...]) -> str | None:
+        addresses, wrong = mismatch.found.addresses[mismatch.wrong], np.zeros(shape, np.bool_)
+        wrong.flat[addresses] = True
+        parts = self.run.parts if self.tiles_known else ()
+        clauses = [
+            pattern(wrong),
+            *(clause for part in parts for clause in tile_patterns(part, mismatch.port, addresses)),
+        ]
+        return "; ".join(dict.fromkeys(filter(None, clauses))) or None
+
+
+def _worst(mismatch: Mismatch, shape: tuple[int, ...]) -> WorstCell:
+    cell = mismatch.worst
+    found, expected = (None if value is None else cell_value(value) for value in (cell.found, cell.expected))
+    return WorstCell(index=list(map(int, np.unravel_index(cell.address, shape))), found=found, expected=expected)

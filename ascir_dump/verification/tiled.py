@@ -1,0 +1,127 @@
+"""Try a dump that is right at the logical level at the tiled level too, with several sets of tile sizes."""
+
+import gc
+import math
+from dataclasses import replace
+from functools import cached_property
+
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.expr import Bindings, evaluate
+from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.interpreter.inputs.sizes import TILE_ELEMENTS, tile_sizes
+from ascir_dump.interpreter.outputs import GraphOutputs, LogicalOutputs
+from ascir_dump.interpreter.tiled.run import TileWatcher
+from ascir_dump.interpreter.tiled.runner import Budget, TiledRunner
+from ascir_dump.model.names import without_candidate_id
+from ascir_dump.verification.baseline import AGREES, Evidence, Verdict
+from ascir_dump.verification.blame import Tensors, TileBlame
+from ascir_dump.verification.compare import UNROUNDED, Mismatch, compare
+from ascir_dump.verification.logical import Judge
+
+_TO_FIND = Budget(calls=150, elements=1_500_000)
+_TO_SHOW = Budget(calls=30_000, elements=20_000_000)
+_LARGEST_TILE = 2**20  # elements
+_LONGEST_TRIED = 200_000
+
+
+def has_huge_tiles(judge: Judge, dump: CompileDump) -> bool:
+    """Whether even its smallest tiles are so far beyond any UB that it can never run, and would be costly to try."""
+    sizes = {**dict.fromkeys(dump.facts.symbols, 1), **judge.baseline.shape, **judge.tiles.get(dump, {})}
+    views = {tuple(map(y.repeat, y.vectorized_axes)) for _, node in dump.facts.compute for y in node.outputs}
+    return any(math.prod(evaluate(r.formula, sizes) or 1 for r in view if r) > _LARGEST_TILE for view in views)
+
+
+def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None) -> Verdict:
+    """At these sizes; or with tails, with whole axes, and with random sizes, as far as none were given."""
+    try:
+        around = judge.memory_of(dump)
+        given = {**around.sizes_with(judge.tiles.get(dump, {})), **(sizes or {})}
+        # Each cell of a large kernel's Workspace is computed when it is read, perhaps by a long reduce.
+        elements = 256 if judge.sampled and around.writers else TILE_ELEMENTS
+        seed = judge.baseline.seed, without_candidate_id(dump.name)
+        tried: list[dict[str, int]] = []
+        for style in ("tails", "whole", "random"):
+            chosen = tile_sizes(dump.facts, given, style, seed, elements)
+            if chosen not in tried and (evidence := TiledCheck(judge, dump, chosen).evidence(thorough=not tried)):
+                return Verdict(evidence)
+            tried.append(chosen)
+            if judge.sampled:
+                gc.collect(1)  # a run and its calls refer to each other, and hold large arrays
+    except CannotRunError as error:
+        return Verdict(unverified_reason=str(error))
+    return AGREES
+
+
+def condition(judge: Judge, dump: CompileDump, evidence: Evidence) -> str | None:
+    """`z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
+    tree = dump.facts.axes
+    for axis in reversed(tree.of_type("tile_inner")):
+        name, split = axis.size.text, tree.splits.get(axis.name)
+        if split is None or name not in evidence.sizes or split.whole not in tree.by_name:
+            continue
+        size = tree.by_name[split.whole].size
+        whole = size.at(evidence.sizes).whole
+        if not (whole and evidence.sizes[name] < whole <= _LONGEST_TRIED):
+            continue
+        if tiled_verdict(judge, dump, {**evidence.sizes, name: whole}).agrees:
+            return f"{name} < {size.formula}"
+    return None
+
+
+class TiledCheck:
+    """One dump, at one set of tile sizes."""
+
+    def __init__(self, judge: Judge, dump: CompileDump, sizes: Bindings) -> None:
+        self.judge = judge
+        self.dump = dump
+        self.sizes = sizes
+        self.program = judge.programs[dump]
+        self.around = judge.memory_of(dump)
+
+    @cached_property
+    def logical(self) -> LogicalOutputs:
+        return self.judge.run_at(self.dump, self.around, self.sizes)
+
+    @property
+    def _is_real(self) -> bool:
+        """Whether it is a launch that has happened, and is small enough to be run in full."""
+        return self.dump in self.judge.tiles and not self.judge.sampled
+
+    def evidence(self, thorough: bool = True) -> Evidence | None:
+        try:
+            run = self._run((_TO_SHOW if self._is_real else _TO_FIND)._replace(sure_cores=3 if thorough else 2))
+            mismatch = self._mismatch(run)
+        except IllFormedError as error:
+            return Evidence(error.nodes, str(error), self.sizes, level=TiledRunner.name)
+        return Evidence((), "", self.sizes, mismatch, TiledRunner.name) if mismatch or run.hazards else None
+
+    def explained(self, evidence: Evidence) -> Evidence:
+        """Run it again, in full if that is not too much, and watch each call."""
+        if evidence.nodes or evidence.message:
+            return evidence
+        run = self._run(_TO_SHOW, watcher := TileBlame(Tensors(self.logical)))
+        mismatch = self._mismatch(run) or evidence.mismatch
+        if run.hazards:
+            message, nodes = run.hazards[0]
+        else:
+            stores = (store for store, ports in self.program.stores.items() if mismatch and mismatch.port in ports)
+            nodes, message = watcher.blame((mismatch and mismatch.first.store) or next(stores))
+        return replace(evidence, nodes=nodes, message=message, mismatch=mismatch)
+
+    def _run(self, budget: Budget, watcher: TileWatcher | None = None) -> GraphOutputs:
+        budget = budget._replace(other_cores=not self.judge.sampled)
+        return TiledRunner(self.program, budget=budget, watcher=watcher).run(self.sizes, self.around)
+
+    def _mismatch(self, run: GraphOutputs) -> Mismatch | None:
+        baseline, complete = self.judge.baseline, not (run.sampled or self.judge.sampled)
+        for port in sorted(self.program.writes, key=str):
+            same_for_all_tiles = port in baseline.outputs.cells and not self.dump.facts.axes.partial_results
+            all_of_it = port.kind == "out" and 0 < run.count(port) == baseline.outputs.count(port)
+            cover = complete and not all_of_it
+            if port in run.cells and same_for_all_tiles and not cover:
+                mismatch = baseline.mismatch(port, run.cells[port])
+            else:
+                mismatch = compare(port, run.cells.get(port), self.logical, UNROUNDED, cover)
+            if mismatch:
+                return mismatch
+        return None
