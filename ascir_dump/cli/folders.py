@@ -1,22 +1,44 @@
 """Finding the kernels that a command is given, and ending with what could not be read."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable
+from typing import Any
 
 import click
 
+from ascir_dump.cli import options
+from ascir_dump.cli.options import Command
 from ascir_dump.cli.terminal import Terminal, message, progress
 from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.parallel import Workers, usable_cores
 from ascir_dump.compiles.selection import keep_kernels
-from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.launches.settings import Settings
+from ascir_dump.model.chips import Target
 from ascir_dump.writers.json_text import document_json
 
 
-def find(paths: Sequence[str], kernels: Sequence[str]) -> Found:
-    found = discover(paths)
-    keep_kernels(kernels, found)
-    return found
+def with_request(*names: str) -> Callable[[Command], Command]:
+    """Adds --kernel and these shared options. With the argument `paths`, they are passed on as `request`."""
+
+    def decorate(command: Command) -> Command:
+        @options.shared("kernel", *names)
+        @functools.wraps(command)
+        def built(paths: str | tuple[str, ...], kernel: tuple[str, ...], **rest: Any) -> Any:
+            given = {name: rest.pop(name) for name in names}
+            settings = settings_of(given)
+            keep_kernels(kernel, found := discover([paths] if isinstance(paths, str) else paths))
+            request = Request(found, settings, workers(found), given.get("graph"), given.get("stage"))
+            return command(request=request, **rest)
+
+        return built
+
+    return decorate
+
+
+def settings_of(given: dict[str, Any]) -> Settings:
+    target = Target(given.get("arch"), given.get("ub_size"), given.get("cores"))
+    return Settings.given(given.get("set", {}), target, given.get("log"))
 
 
 def workers(*sides: Found) -> Workers:
@@ -42,6 +64,6 @@ def end(document: FolderDocument, failed: bool = False) -> None:
         raise click.exceptions.Exit(2 if document.unreadable else 1)
 
 
-def files_read(found: Found, settings: Settings) -> list[str]:
+def files_read(request: Request) -> list[str]:
     """Those that an output must not replace."""
-    return [*found.paths, *found.inputs, *([settings.log.file] if settings.log else [])]
+    return [*request.found.paths, *request.found.inputs, *([request.settings.log.file] if request.settings.log else [])]

@@ -9,18 +9,12 @@ import click
 
 from ascir_dump import limits
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.model.chips import ARCHS, Target
+from ascir_dump.model.chips import ARCHS
 from ascir_dump.words import quote
 
 Command = Callable[..., Any]
 
-graph = click.option("--graph", "graph_name", metavar="NAME", help="Only this graph, where there are several.")
-kernel = click.option(
-    "--kernel", "kernels", metavar="NAME", multiple=True, help="Only this kernel: a name, a prefix, a glob or a graph."
-)
-stage = click.option(
-    "--stage", metavar="STAGE", help="Of a folder: a counter (9), a label, a candidate (S0G0C1), first or final."
-)
+graph = click.option("--graph", metavar="NAME", help="Only this graph, where there are several.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For the inputs. Default: 0.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON document instead.")
 
@@ -57,36 +51,41 @@ def _bindings(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
     return bindings
 
 
-def settings(command: Command) -> Command:
-    """Adds --set and the options for the chip, and passes them on as `settings`."""
-    from ascir_dump.launches.settings import Settings
-
-    @click.option(
-        "--set",
-        "bindings",
-        metavar="NAME=VALUE",
+_SHARED = {
+    "log": click.option(
+        "--log",
+        metavar="FILE",
         multiple=True,
-        callback=_bindings,
-        help="Bind sizes: s0=1024,z0t_size=16.",
-    )
-    @click.option("--arch", type=click.Choice(ARCHS), help="The chip. Default: what the dumps prove.")
-    @click.option("--ub-size", type=click.IntRange(1, 2**40), metavar="BYTES", help="The UB size, if not the chip's.")
-    @click.option("--cores", type=click.IntRange(1, 4096), metavar="N", help="Its vector cores. Default: the most.")
-    @functools.wraps(command)
-    def with_settings(
-        bindings: dict[str, int],
-        arch: str | None,
-        ub_size: int | None,
-        cores: int | None,
-        log: str | None = None,
-        **rest: Any,
-    ) -> Any:
-        return command(settings=Settings.given(bindings, Target(arch, ub_size, cores), log), **rest)
+        callback=once,
+        help="Take the shape, the chip and the winner from this log.",
+    ),
+    "set": click.option(
+        "--set", metavar="NAME=VALUE", multiple=True, callback=_bindings, help="Bind sizes: s0=1024,z0t_size=16."
+    ),
+    "arch": click.option("--arch", type=click.Choice(ARCHS), help="The chip. Default: what the dumps prove."),
+    "ub_size": click.option(
+        "--ub-size", type=click.IntRange(1, 2**40), metavar="BYTES", help="The UB size, if not the chip's."
+    ),
+    "cores": click.option(
+        "--cores", type=click.IntRange(1, 4096), metavar="N", help="Its vector cores. Default: the most."
+    ),
+    "graph": graph,
+    "kernel": click.option(
+        "--kernel", metavar="NAME", multiple=True, help="Only this kernel: a name, a prefix, a glob or a graph."
+    ),
+    "stage": click.option(
+        "--stage", metavar="STAGE", help="Of a folder: a counter (9), a label, a candidate (S0G0C1), first or final."
+    ),
+}
+SIZES = ("set", "arch", "ub_size", "cores")
 
-    return with_settings
 
+def shared(*names: str) -> Callable[[Command], Command]:
+    """Adds these options, in the order of `_SHARED`."""
 
-log = click.option(
-    "--log", metavar="FILE", multiple=True, callback=once, help="Take the shape, the chip and the winner from this log."
-)
-"""It goes above `settings`, which reads the file."""
+    def decorate(command: Command) -> Command:
+        for name in reversed(_SHARED):
+            command = _SHARED[name](command) if name in names else command
+        return command
+
+    return decorate

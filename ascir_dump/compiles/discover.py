@@ -20,6 +20,8 @@ class Found:
     """Every file that is a graph or one of the compiler's by-products. No command may write over one."""
     dropped: list[str] = field(default_factory=list)
     """The names of the kernels that --kernel has left out."""
+    picked: bool = False
+    """Whether --kernel was given."""
 
 
 def discover(paths: Iterable[str]) -> Found:

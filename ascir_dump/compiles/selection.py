@@ -24,6 +24,7 @@ def keep_kernels(queries: Sequence[str], *sides: Found) -> None:
     kernels = [(kernel, *_names(kernel)) for side in sides for kernel in side.kernels]
     kept = {id(kernel) for query in queries for kernel in _matches(query, kernels, sides[0].paths[0])}
     for side in sides:
+        side.picked = True
         side.dropped = [kernel.name or "" for kernel in side.kernels if id(kernel) not in kept]
         side.kernels = [kernel for kernel in side.kernels if id(kernel) in kept]
 

@@ -8,11 +8,9 @@ from pydantic import Field
 from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
 from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.compiles.schedules import passed_over
-from ascir_dump.documents.gather import FolderDocument, gather
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.names import owner_name, short_name
@@ -35,13 +33,14 @@ class CheckDocument(FolderDocument):
         return len({(doubt.file, doubt.graph, doubt.reason) for doubt in self.unchecked})
 
 
-def check_document(found: Found, settings: Settings, workers: Workers) -> CheckDocument:
-    gathered = gather(found, partial(_check_launches, settings=settings), workers, settings.scope)
-    if gathered.checked(settings.bindings).parts and not any(launched for launched, _ in gathered.parts):
+def check_document(request: Request) -> CheckDocument:
+    settings = request.settings
+    gathered = request.gather(partial(_check_launches, settings=settings), settings.scope)
+    if gathered.parts and not any(launched for launched, _ in gathered.parts):
         raise settings.no_launch()
     document = merged([part for _, part in gathered.parts], gathered.unreadable, gathered.skipped)
     if settings.graph is not None and not (document.graphs or document.unreadable):
-        raise InputError(f"no graph is named {quote(settings.graph)}", file=found.paths[0])
+        raise InputError(f"no graph is named {quote(settings.graph)}", file=request.found.paths[0])
     return document
 
 

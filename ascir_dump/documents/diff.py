@@ -19,7 +19,7 @@ from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.documents.check import check_compile
-from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.request import FolderDocument
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.fields import Record
 from ascir_dump.model.names import dump_name

@@ -10,11 +10,9 @@ from ascir_dump.analysis import arguments
 from ascir_dump.analysis.feasibility import ub_bytes
 from ascir_dump.analysis.shapes import reduced_axes
 from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.documents.check import CheckDocument, check_compile
-from ascir_dump.documents.gather import FolderDocument, gather
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
 from ascir_dump.launches.settings import Settings
@@ -51,11 +49,9 @@ class ListDocument(FolderDocument):
     hidden: int = Field(description="The kernels that --op left out.")
 
 
-def list_document(
-    found: Found, settings: Settings, workers: Workers, wanted_ops: Sequence[str] = (), order: Order | None = None
-) -> ListDocument:
+def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
     """With several `wanted_ops`, a kernel must have them all."""
-    gathered = gather(found, partial(_checked_row, settings=settings), workers).checked(settings.bindings)
+    gathered = request.gather(partial(_checked_row, settings=request.settings))
     known = {op.lower(): op for op in [*ops.OPS, *(op for row in gathered.parts for op in row.ops)]}
     for op in wanted_ops:
         if op.lower() not in known:

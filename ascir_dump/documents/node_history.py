@@ -8,17 +8,14 @@ from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.parallel import Workers
-from ascir_dump.documents.gather import gather
 from ascir_dump.documents.passes import DumpStep, PassesDocument, step
+from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
-from ascir_dump.launches.settings import Settings
 from ascir_dump.words import listing
 
 
-def history_document(found: Found, query: str, settings: Settings, workers: Workers) -> PassesDocument:
-    gathered = gather(found, partial(_histories, query=query), workers).checked(settings.bindings)
+def history_document(request: Request, query: str) -> PassesDocument:
+    gathered = request.gather(partial(_histories, query=query))
     names = (name for histories in gathered.parts for name in histories)
     name = find_name(query, names) if gathered.parts else None
     dumps = [step for histories in gathered.parts for step in histories.get(name or "", ())]

@@ -11,12 +11,10 @@ from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.summary import summary
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.documents.check import CheckDocument, check_compile
-from ascir_dump.documents.gather import FolderDocument, Gathered, gather
 from ascir_dump.documents.memory.build import candidates
 from ascir_dump.documents.memory.schema import GraphMemory
+from ascir_dump.documents.request import FolderDocument, Gathered, Request
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model import labels
 from ascir_dump.model.fields import Record
@@ -59,8 +57,8 @@ class Tree(NamedTuple):
     steps: list[DumpStep]
 
 
-def passes_trees(found: Found, settings: Settings, workers: Workers, with_steps: bool) -> Gathered[Tree]:
-    return gather(found, partial(_tree, settings=settings, with_steps=with_steps), workers).checked(settings.bindings)
+def passes_trees(request: Request, with_steps: bool) -> Gathered[Tree]:
+    return request.gather(partial(_tree, settings=request.settings, with_steps=with_steps))
 
 
 def passes_document(trees: Gathered[Tree]) -> PassesDocument:

@@ -9,17 +9,15 @@ from typing import NamedTuple, TypeVar
 
 from ascir_dump.analysis.bindings import own_bindings
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.documents.check import CheckDocument, check_compile
 from ascir_dump.documents.explain.explainer import Explainer
 from ascir_dump.documents.explain.schema import Explanation
-from ascir_dump.documents.gather import Gathered, gather
 from ascir_dump.documents.list import KernelRow, kernel_row
 from ascir_dump.documents.memory.build import dump_memory
 from ascir_dump.documents.memory.schema import GraphMemory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
+from ascir_dump.documents.request import Gathered, Request
 from ascir_dump.documents.tiling.build import launch_tiling
 from ascir_dump.documents.tiling.schema import LaunchTiling
 from ascir_dump.documents.verify import FILES_A_BATCH
@@ -61,12 +59,10 @@ class Survey(NamedTuple):
 _Page = TypeVar("_Page")
 
 
-def report_pages(
-    found: Found, settings: Settings, workers: Workers, verify: bool, view: Callable[[Survey], _Page]
-) -> Gathered[_Page]:
+def report_pages(request: Request, verify: bool, view: Callable[[Survey], _Page]) -> Gathered[_Page]:
     """Only what `view` makes of each kernel is kept."""
-    work = partial(_page, settings=settings, verify=verify, roomy=_with_room(found.kernels), view=view)
-    return gather(found, work, workers, settings.scope, FILES_A_BATCH).checked(settings.bindings)
+    work = partial(_page, settings=request.settings, verify=verify, roomy=_with_room(request.found.kernels), view=view)
+    return request.gather(work, request.settings.scope, FILES_A_BATCH)
 
 
 def _with_room(kernels: Sequence[KernelFiles]) -> frozenset[str]:

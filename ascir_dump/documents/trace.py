@@ -12,13 +12,10 @@ from ascir_dump.analysis.loops.cost_model import CostModel, Estimate
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.loops.unroll import Step, Unroller
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.selection import pick
-from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, minimum
-from ascir_dump.launches.settings import Settings
 from ascir_dump.model.axes import INNER
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.fields import Record
@@ -93,11 +90,9 @@ class TraceDocument(FolderDocument):
     graphs: list[GraphTrace]
 
 
-def trace_document(
-    found: Found, settings: Settings, stage: str | None, core: int, max_trip_count: int | None
-) -> TraceDocument:
+def trace_document(request: Request, core: int, max_trip_count: int | None) -> TraceDocument:
     """With `max_trip_count`, each run is also unrolled."""
-    picked = pick(found, settings.graph, stage, default="final", scope=settings.scope)
+    picked, settings = request.pick("final"), request.settings
     compile = picked.compile
     refuse_unknown(settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
     traces = [

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ascir_dump.compiles.compile import Compile, CompileDump, Scope
-from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.selection import Picked
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
@@ -35,9 +34,6 @@ class Settings:
         from ascir_dump.launches.logfile import read_log
 
         return cls(bindings, target.checked(), log=read_log(log, bindings))
-
-    def among(self, found: Found, graph: str | None) -> "Settings":
-        return replace(self, graph=graph, kernels=(*(kernel.name or "" for kernel in found.kernels), *found.dropped))
 
     @property
     def scope(self) -> Scope:

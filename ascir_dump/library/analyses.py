@@ -4,8 +4,7 @@ from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import Finding, Unchecked
 from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.parallel import Workers
-from ascir_dump.compiles.selection import only_graph, pick
+from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.check import CheckDocument, check_document
 from ascir_dump.documents.explain.explainer import explain_document
 from ascir_dump.documents.explain.schema import ExplainDocument
@@ -16,7 +15,7 @@ from ascir_dump.documents.tiling.build import tiling_document
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument, trace_document
 from ascir_dump.expr import Bindings
-from ascir_dump.library.sources import Path, Source, prepared
+from ascir_dump.library.sources import Path, Source, request_for
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target
 from ascir_dump.rewrites.anonymizing import anonymized
@@ -37,11 +36,11 @@ def check_all(
     source: Source, sizes: Bindings | None = None, arch: str | None = None, *, log: Path | None = None, workers: int = 1
 ) -> CheckDocument:
     """`check`, of a graph, a kernel or a whole folder."""
-    return check_document(*prepared(source, sizes, Target(arch), log), Workers(workers))
+    return check_document(request_for(source, sizes, Target(arch), log, workers=workers))
 
 
 def passes(source: Source, *, workers: int = 1) -> PassesDocument:
-    return passes_document(passes_trees(*prepared(source, None, Target()), Workers(workers), with_steps=True))
+    return passes_document(passes_trees(request_for(source, workers=workers), with_steps=True))
 
 
 def memory(
@@ -54,7 +53,7 @@ def memory(
     log: Path | None = None,
     fit: str | None = None,
 ) -> MemoryDocument:
-    return memory_document(*prepared(source, sizes, Target(arch, ub_size, cores), log), Workers(), fit)
+    return memory_document(request_for(source, sizes, Target(arch, ub_size, cores), log), fit)
 
 
 def tiling(
@@ -66,7 +65,7 @@ def tiling(
     cores: int | None = None,
     log: Path | None = None,
 ) -> TilingDocument:
-    return tiling_document(*prepared(source, sizes, Target(arch, ub_size, cores), log), Workers())
+    return tiling_document(request_for(source, sizes, Target(arch, ub_size, cores), log))
 
 
 def trace(
@@ -80,13 +79,15 @@ def trace(
     unroll: bool = False,
     max_trip_count: int = 64,
 ) -> TraceDocument:
-    return trace_document(*prepared(source, sizes, Target(arch), log), stage, core, max_trip_count if unroll else None)
+    return trace_document(
+        request_for(source, sizes, Target(arch), log, stage), core, max_trip_count if unroll else None
+    )
 
 
 def explain(
     source: Source, node: str, sizes: Bindings | None = None, *, stage: str | None = None, log: Path | None = None
 ) -> ExplainDocument:
-    return explain_document(*prepared(source, sizes, Target(), log), node, stage)
+    return explain_document(request_for(source, sizes, log=log, stage=stage), node)
 
 
 def slice(source: Source, node: str, depth: int | None = None) -> AscGraph:
@@ -106,5 +107,4 @@ def anonymize(graph: AscGraph) -> AscGraph:
 
 
 def _first(source: Source) -> CompileDump:
-    found, settings = prepared(source, None, Target())
-    return only_graph(pick(found, settings.graph, None, default="first", scope="line"))
+    return only_graph(request_for(source).pick("first", "line"))

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from ascir_dump.compiles.parallel import Workers
-from ascir_dump.documents.run.build import RunRequest, RunResult, run_document
-from ascir_dump.documents.verify import VerifyDocument, VerifyRequest, verify_document
+from ascir_dump.documents.run.build import RunOptions, RunResult, run_document
+from ascir_dump.documents.verify import VerifyDocument, verify_document
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.function import Function
 from ascir_dump.interpreter.inputs.arrays import Arrays
-from ascir_dump.library.sources import Path, Source, prepared
-from ascir_dump.model.chips import Target
+from ascir_dump.library.sources import Path, Source, request_for
 
 
 def run(
@@ -29,8 +27,8 @@ def run(
 ) -> RunResult:
     """With no inputs, on seeded ones."""
     names, level = [nodes] if isinstance(nodes, str) else nodes, "tiled" if tiled else "logical"
-    request = RunRequest(inputs, expect, names, level, stage, _checked(seed), rtol, atol)
-    return run_document(*prepared(source, sizes, Target(), log), request)
+    options = RunOptions(inputs, expect, names, level, _checked(seed), rtol, atol)
+    return run_document(request_for(source, sizes, log=log, stage=stage), options)
 
 
 def _checked(seed: int) -> int:
@@ -49,11 +47,7 @@ def verify(
     workers: int = 1,
 ) -> VerifyDocument:
     """A function as `against` is called in this process."""
-    if against is None or callable(against):
-        request = VerifyRequest(_checked(seed), against)
-    else:
-        found, settings = prepared(against, None, Target())
-        request = VerifyRequest(_checked(seed), found, settings.graph)
+    request = request_for(source, sizes, log=log, workers=1 if callable(against) else workers)
     return verify_document(
-        *prepared(source, sizes, Target(), log), Workers(1 if callable(against) else workers), request
+        request, _checked(seed), against if against is None or callable(against) else request_for(against)
     )

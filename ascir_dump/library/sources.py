@@ -10,7 +10,9 @@ from ascir_dump import readers
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.kernels import DumpFile, KernelFiles
+from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
+from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.settings import Settings
@@ -73,16 +75,24 @@ def kernels(*paths: Path, kernel: str | None = None) -> list[Kernel]:
     return list(map(Kernel, found.kernels))
 
 
-def prepared(source: Source, sizes: Bindings | None, target: Target, log: Path | None = None) -> tuple[Found, Settings]:
+def request_for(
+    source: Source,
+    sizes: Bindings | None = None,
+    target: Target | None = None,
+    log: Path | None = None,
+    stage: str | None = None,
+    workers: int = 1,
+) -> Request:
     if not isinstance(sizes or {}, Mapping) or not all(
         isinstance(n, Integral) and n > 0 for n in (sizes or {}).values()
     ):
         raise InputError("sizes must map names to positive whole numbers")
     settings = Settings.given(
-        {name: int(n) for name, n in (sizes or {}).items()}, target, None if log is None else os.fspath(log)
+        {name: int(n) for name, n in (sizes or {}).items()}, target or Target(), None if log is None else os.fspath(log)
     )
-    found = _found(source)
-    return found, settings.among(found, source.name if isinstance(source, AscGraph) else None)
+    return Request(
+        _found(source), settings, Workers(workers), source.name if isinstance(source, AscGraph) else None, stage
+    )
 
 
 def _found(source: Source) -> Found:

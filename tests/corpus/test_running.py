@@ -8,7 +8,7 @@ import pytest
 
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.discover import discover
-from ascir_dump.documents.run.build import RunRequest, _RunBuilder
+from ascir_dump.documents.run.build import RunOptions, _RunBuilder
 from ascir_dump.launches.settings import Settings
 from tests import mutants
 from tests.corpus.data import CASES, FAULTY
@@ -22,7 +22,7 @@ def assert_gives_the_truth(folder, choose, tiled):
     """Gives how many dumps it has run. The compile is read once for all of them."""
     truth, bounds = dict(np.load(folder / "truth.npz")), json.loads((folder / "truth.json").read_text())
     compile = Compile(discover([str(folder / "bad" if (folder / "bad").is_dir() else folder)]).kernels[0], "all")
-    request = RunRequest(truth, level="tiled" if tiled else "logical")
+    request = RunOptions(truth, level="tiled" if tiled else "logical")
     for dump in (dumps := choose(compile)):
         found = _RunBuilder(compile, [dump], Settings(bounds["bindings"]), request).result().arrays
         assert sorted(found) == sorted(name for name in truth if name.startswith("out")), dump.file

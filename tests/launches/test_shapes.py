@@ -7,7 +7,8 @@ import random
 import numpy as np
 import pytest
 
-from ascir_dump.compiles.selection import one_graph
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import discover
 from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Table
@@ -92,7 +93,7 @@ FINALS = [file for file in sorted(EXAMPLES.rglob("*AfterOptimize*")) if "dense" 
 
 @pytest.mark.parametrize("file", FINALS, ids=lambda file: file.name[9:50])
 def test_the_closed_form_counts_what_the_tiled_runner_moves(file):
-    facts, rng = one_graph(str(file)), random.Random(file.name)
+    facts, rng = Compile(discover([str(file)]).kernels[0]).given[0].facts, random.Random(file.name)
     for _ in range(4):
         sizes = {name: rng.randint(1, 9) if "_size" in name else rng.randint(1, 20) for name in facts.symbols}
         sizes |= {name: 700 for name in sizes if name == "z0z1t_size"}

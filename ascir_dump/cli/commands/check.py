@@ -4,10 +4,10 @@ import click
 
 from ascir_dump.checks.rule import known_rule
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find, finish, workers
+from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.check import check_document
-from ascir_dump.launches.settings import Settings
+from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.check import check_lines
 
 _EXAMPLES = """\b
@@ -22,29 +22,18 @@ Examples:
 @click.option("--ignore", metavar="RULE", multiple=True, help="Switch a rule off.")
 @click.option("--strict", is_flag=True, help="Let warnings fail too.")
 @click.option("-v", "--verbose", is_flag=True, help="List all that was left unchecked or skipped.")
-@options.log
-@options.settings
-@options.graph
-@options.kernel
+@with_request("log", *options.SIZES, "graph")
 @options.as_json
 @options.terminal
 def command(
-    paths: tuple[str, ...],
-    ignore: tuple[str, ...],
-    strict: bool,
-    verbose: bool,
-    settings: Settings,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    as_json: bool,
-    terminal: Terminal,
+    request: Request, ignore: tuple[str, ...], strict: bool, verbose: bool, as_json: bool, terminal: Terminal
 ) -> None:
     """Find what is ill-formed, and which stage broke it.
 
     Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
     """
     ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
-    found = find(paths, kernels)
-    report = check_document(found, replace(settings.among(found, graph_name), ignored=ignored), workers(found))
+    request.settings = replace(request.settings, ignored=ignored)
+    report = check_document(request)
     failed = any(strict or fault.severity == "error" for fault in report.faults)
     finish(report, lambda: check_lines(report, verbose) if report.graphs else [], terminal, as_json, failed)

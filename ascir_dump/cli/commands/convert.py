@@ -19,23 +19,19 @@ Examples:
 @form_options
 @options.graph
 @options.terminal
-def command(
-    file: str, form: str | None, output: str, anonymize: bool, graph_name: str | None, terminal: Terminal
-) -> None:
+def command(file: str, form: str | None, output: str, anonymize: bool, graph: str | None, terminal: Terminal) -> None:
     """Write a graph as graph.json, as a script that the compiler can run, or for Graphviz."""
     form = form_of(form, output)
-    graphs = (
-        [_unscheduled(file, graph_name)] if form == "py" else [facts.graph for facts in open_graphs(file, graph_name)]
-    )
+    graphs = [_unscheduled(file, graph)] if form == "py" else [facts.graph for facts in open_graphs(file, graph)]
     write_graphs(graphs, form, anonymize, output, [file], terminal)
 
 
-def _unscheduled(file: str, graph_name: str | None) -> AscGraph:
+def _unscheduled(file: str, graph: str | None) -> AscGraph:
     """Only a script needs the file's neighbours: to say which of them will do."""
     from ascir_dump.compiles.discover import discover
     from ascir_dump.compiles.selection import only_graph, pick
     from ascir_dump.rewrites.slicing import refuse_if_tiled
 
-    dump = only_graph(pick(discover([file]), graph_name, None, default="first", scope="line"))
+    dump = only_graph(pick(discover([file]), graph, None, default="first", scope="line"))
     refuse_if_tiled(dump, "a script")
     return dump.facts.graph

@@ -1,4 +1,5 @@
 import os
+from typing import Any
 
 import click
 
@@ -6,7 +7,7 @@ from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.cli import options
 from ascir_dump.cli.files import open_graphs
-from ascir_dump.cli.folders import finish, workers
+from ascir_dump.cli.folders import finish, settings_of, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles.discover import discover
 from ascir_dump.compiles.selection import keep_kernels, no_dumps
@@ -25,19 +26,11 @@ Examples:
 @click.command("diff", epilog=_EXAMPLES)
 @click.argument("a")
 @click.argument("b")
-@options.graph
-@options.kernel
-@options.settings
+@options.shared("graph", "kernel", *options.SIZES)
 @options.as_json
 @options.terminal
 def command(
-    a: str,
-    b: str,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    settings: Settings,
-    as_json: bool,
-    terminal: Terminal,
+    a: str, b: str, graph: str | None, kernel: tuple[str, ...], as_json: bool, terminal: Terminal, **sizes: Any
 ) -> None:
     """Compare two graphs, or two runs, by meaning.
 
@@ -48,9 +41,9 @@ def command(
         other = b if a in folders else a
         problem = "is a file" if other == "-" or os.path.exists(other) else "does not exist"
         raise InputError(f"{problem}, and {folders[0]} is a folder: give two files or two folders", file=other)
-    if graph_name is not None if folders else kernels:
+    if graph is not None if folders else kernel:
         raise click.UsageError("--kernel picks from a folder, and --graph from a file")
-    document = _runs(a, b, kernels, settings) if folders else _files(a, b, graph_name)
+    document = _runs(a, b, kernel, settings_of(sizes)) if folders else _files(a, b, graph)
     view = folder_diff_lines if folders else file_diff_lines
     examined = document.changes or document.compared
     finish(document, lambda: view(document) if examined else [], terminal, as_json, failed=bool(document.changes))

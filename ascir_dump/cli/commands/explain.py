@@ -1,10 +1,10 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find, finish
+from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.explain.explainer import explain_document
-from ascir_dump.launches.settings import Settings
+from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.explain import explain_lines
 from ascir_dump.views.terminal.tables import paragraphs
@@ -18,31 +18,17 @@ Examples:
 
 
 @click.command("explain", epilog=_EXAMPLES)
-@click.argument("path")
+@click.argument("paths", metavar="PATH")
 @click.argument("node")
-@options.log
-@options.settings
-@options.graph
-@options.kernel
-@options.stage
+@with_request("log", *options.SIZES, "graph", "stage")
 @options.as_json
 @options.terminal
-def command(
-    path: str,
-    node: str,
-    settings: Settings,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    stage: str | None,
-    as_json: bool,
-    terminal: Terminal,
-) -> None:
+def command(request: Request, node: str, as_json: bool, terminal: Terminal) -> None:
     """Show everything about one node.
 
     NODE is a name, a unique ending of one, an index from VIEW 2, or %N from VIEW 1. Of a kernel's folder it takes the
     last dump of each branch that has the node, or what --stage names.
     """
-    found = find([path], kernels)
-    document = explain_document(found, settings.among(found, graph_name), node, stage)
+    document = explain_document(request, node)
     parts = (explain_lines(explanation, terminal.width) for explanation in document.nodes)
     finish(document, lambda: with_coverage(paragraphs(parts), document), terminal, as_json)

@@ -1,10 +1,10 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find, finish, workers
+from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.list import Order, list_document
-from ascir_dump.launches.settings import Settings
+from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.list import list_lines
 
 _EXAMPLES = """\b
@@ -18,21 +18,11 @@ Examples:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--op", "ops", metavar="OP", multiple=True, help="Only the kernels that have this op in some stage.")
 @click.option("--sort", "order", type=click.Choice(["name", "nodes", "ub"]), help="By name, or the largest first.")
-@options.kernel
-@options.settings
+@with_request(*options.SIZES)
 @options.as_json
 @options.terminal
-def command(
-    paths: tuple[str, ...],
-    ops: tuple[str, ...],
-    order: Order | None,
-    kernels: tuple[str, ...],
-    settings: Settings,
-    as_json: bool,
-    terminal: Terminal,
-) -> None:
+def command(request: Request, ops: tuple[str, ...], order: Order | None, as_json: bool, terminal: Terminal) -> None:
     """List the kernels of a model: shapes, ops, candidates and findings."""
-    found = find(paths, kernels)
-    document = list_document(found, settings, workers(found), ops, order)
+    document = list_document(request, ops, order)
     read = document.kernels or document.hidden
     finish(document, lambda: list_lines(document, terminal.limit) if read else [], terminal, as_json)

@@ -3,10 +3,10 @@ import os
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find, finish, workers
+from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.memory.build import memory_document
-from ascir_dump.launches.settings import Settings
+from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.memory import folder_lines, memory_lines
 from ascir_dump.views.terminal.tables import paragraphs
@@ -20,35 +20,23 @@ Examples:
 
 
 @click.command("memory", epilog=_EXAMPLES)
-@click.argument("path")
+@click.argument("paths", metavar="PATH")
 @click.option(
     "--fit", metavar="NAME", multiple=True, callback=options.once, help="Find the largest value of this size that fits."
 )
-@options.log
-@options.settings
-@options.graph
-@options.kernel
+@with_request("log", *options.SIZES, "graph")
 @options.as_json
 @options.terminal
-def command(
-    path: str,
-    fit: str | None,
-    settings: Settings,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    as_json: bool,
-    terminal: Terminal,
-) -> None:
+def command(request: Request, fit: str | None, as_json: bool, terminal: Terminal) -> None:
     """Show what each queue and buffer costs, and whether it all fits.
 
     On a folder, one row for each final candidate; with --log, those that ran. The exit status is 1 if a graph does not
     fit, and the tiling code has no other to pick.
     """
-    found = find([path], kernels)
-    document = memory_document(found, settings.among(found, graph_name), workers(found), fit)
+    document = memory_document(request, fit)
 
     def lines() -> list[str]:
-        if os.path.isdir(path) and not settings.log:
+        if os.path.isdir(request.found.paths[0]) and not request.settings.log:
             return with_coverage(folder_lines(document.graphs, terminal.limit), document)
         return with_coverage(paragraphs(memory_lines(graph, terminal.width) for graph in document.graphs), document)
 

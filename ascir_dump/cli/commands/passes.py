@@ -3,12 +3,12 @@ import os
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find, finish, workers
+from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.node_history import history_document
 from ascir_dump.documents.passes import passes_document, passes_trees
+from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
-from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.passes import history_lines, kernel_lines, overview_lines, several_kernels
 from ascir_dump.views.terminal.tables import paragraphs
@@ -25,32 +25,23 @@ Examples:
 @click.command("passes", epilog=_EXAMPLES)
 @click.argument("paths", metavar="DIR...", nargs=-1, required=True)
 @click.option("--node", metavar="NAME", help="Follow one node through the stages.")
-@options.kernel
-@options.settings
+@with_request(*options.SIZES)
 @options.as_json
 @options.terminal
-def command(
-    paths: tuple[str, ...],
-    node: str | None,
-    kernels: tuple[str, ...],
-    settings: Settings,
-    as_json: bool,
-    terminal: Terminal,
-) -> None:
+def command(request: Request, node: str | None, as_json: bool, terminal: Terminal) -> None:
     """Show what each stage of a compile changed, and its candidates.
 
     With more than three kernels, each gets one line, and --kernel opens one.
     """
-    for path in paths:
+    for path in request.found.paths:
         if not os.path.isdir(path):
             raise InputError("is not a folder" if os.path.exists(path) else "does not exist", file=path)
-    found = find(paths, kernels)
     if node is not None:
-        history = history_document(found, node, settings, workers(found))
+        history = history_document(request, node)
         finish(history, lambda: with_coverage(history_lines(history), history), terminal, as_json)
         return
-    in_full = len(found.kernels) <= _MOST_TREES or bool(kernels)
-    trees = passes_trees(found, settings, workers(found), with_steps=in_full or as_json)
+    in_full = len(request.found.kernels) <= _MOST_TREES or request.found.picked
+    trees = passes_trees(request, with_steps=in_full or as_json)
     document = passes_document(trees)
 
     def lines() -> list[str]:

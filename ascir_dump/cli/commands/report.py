@@ -2,12 +2,11 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import end, files_read, find, workers
+from ascir_dump.cli.folders import end, files_read, with_request
 from ascir_dump.cli.terminal import message
-from ascir_dump.documents.gather import FolderDocument
 from ascir_dump.documents.report import report_pages
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
-from ascir_dump.launches.settings import Settings
 from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
 from ascir_dump.words import count, quote
@@ -20,26 +19,19 @@ Examples:
 
 
 @click.command("report", epilog=_EXAMPLES)
-@click.argument("path")
+@click.argument("paths", metavar="PATH")
 @click.option("-o", "--output", metavar="OUT.html", required=True, help="The file to write; - for standard output.")
 @click.option("--no-verify", is_flag=True, help="Do not run the stages on numbers.")
-@options.log
-@options.settings
-@options.graph
-@options.kernel
-def command(
-    path: str, output: str, no_verify: bool, settings: Settings, graph_name: str | None, kernels: tuple[str, ...]
-) -> None:
+@with_request("log", *options.SIZES, "graph")
+def command(request: Request, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
-    found = find([path], kernels)
-    settings = settings.among(found, graph_name)
-    gathered = report_pages(found, settings, workers(found), not no_verify, kernel_page)
+    gathered = report_pages(request, not no_verify, kernel_page)
     if pages := gathered.parts:
-        if settings.log and not any(page.launched for page in pages):
-            raise settings.no_launch()
+        if request.settings.log and not any(page.launched for page in pages):
+            raise request.settings.no_launch()
         if not (graphs := sum(page.check.graphs for page in pages)):
-            raise InputError(f"no graph is named {quote(str(graph_name))}", file=path)
-        write_file(output, report_html(gathered), files_read(found, settings))
+            raise InputError(f"no graph is named {quote(str(request.settings.graph))}", file=request.found.paths[0])
+        write_file(output, report_html(gathered), files_read(request))
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):

@@ -2,11 +2,11 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import files_read, find
+from ascir_dump.cli.folders import files_read, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.run.build import RunRequest, run_document
+from ascir_dump.documents.request import Request
+from ascir_dump.documents.run.build import RunOptions, run_document
 from ascir_dump.interpreter.inputs.arrays import Files, npz_bytes
-from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
 
@@ -20,7 +20,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 
 
 @click.command("run", epilog=_EXAMPLES)
-@click.argument("path", metavar="FILE")
+@click.argument("paths", metavar="FILE")
 @click.option("--input", "inputs", metavar="[N=]FILE", multiple=True, help="An .npz, or input N as .npy or raw .bin.")
 @click.option("--expect", "expected", metavar="[N=]FILE", multiple=True, help="The same, for outputs to compare with.")
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="The relative tolerance. Default: by the dtypes.")
@@ -29,15 +29,11 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 @click.option("--tiled", is_flag=True, help="Core by core and tile by tile, as the kernel does.")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Give this node's tensor too.")
 @options.seed
-@options.log
-@options.settings
-@options.graph
-@options.kernel
-@options.stage
+@with_request("log", *options.SIZES, "graph", "stage")
 @options.as_json
 @options.terminal
 def command(
-    path: str,
+    request: Request,
     inputs: tuple[str, ...],
     expected: tuple[str, ...],
     rtol: float | None,
@@ -46,10 +42,6 @@ def command(
     tiled: bool,
     nodes: tuple[str, ...],
     seed: int,
-    settings: Settings,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    stage: str | None,
     as_json: bool,
     terminal: Terminal,
 ) -> None:
@@ -60,14 +52,11 @@ def command(
     """
     if output == "-" or (output or "").lower().endswith((".npy", ".bin")):
         raise click.UsageError("-o writes an .npz, with an array for each output: name the file OUT.npz")
-    found = find([path], kernels)
-    request = RunRequest(
-        Files(inputs), Files(expected), nodes, "tiled" if tiled else "logical", stage, seed, rtol, atol
-    )
-    arrays, document = run_document(found, settings.among(found, graph_name), request)
+    asked = RunOptions(Files(inputs), Files(expected), nodes, "tiled" if tiled else "logical", seed, rtol, atol)
+    arrays, document = run_document(request, asked)
     if output:
         read = [file for item in (*inputs, *expected) for file in (item, item.partition("=")[2])]
-        write_file(output, npz_bytes(arrays), [*read, *files_read(found, settings)])
+        write_file(output, npz_bytes(arrays), [*read, *files_read(request)])
     if as_json:
         terminal.show(document_json(document))
     else:

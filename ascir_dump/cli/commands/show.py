@@ -27,12 +27,12 @@ def command(
     verbose: bool,
     view: View | None,
     as_compiler: bool,
-    graph_name: str | None,
+    graph: str | None,
     terminal: Terminal,
 ) -> None:
     """Print the loop, structure and memory views of a graph."""
     style = COMPILER if as_compiler else OURS
-    graphs = [facts for file in paths for facts in open_graphs(file, graph_name)]
+    graphs = [facts for file in paths for facts in open_graphs(file, graph)]
     parts = []
     for facts in graphs:
         heading = [f"Graph: {facts.graph.name}"] if view == "memory" and len(graphs) > 1 else []

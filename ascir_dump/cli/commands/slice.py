@@ -1,10 +1,11 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find
+from ascir_dump.cli.folders import files_read, with_request
 from ascir_dump.cli.forms import form_of, form_options, write_graphs
 from ascir_dump.cli.terminal import Terminal, message
-from ascir_dump.compiles.selection import only_graph, pick
+from ascir_dump.compiles.selection import only_graph
+from ascir_dump.documents.request import Request
 from ascir_dump.rewrites.slicing import checked_slice
 
 _EXAMPLES = """\b
@@ -15,33 +16,21 @@ Examples:
 
 
 @click.command("slice", epilog=_EXAMPLES)
-@click.argument("path", metavar="FILE")
+@click.argument("paths", metavar="FILE")
 @click.argument("node")
 @click.option("--depth", type=click.IntRange(0), metavar="N", help="How many steps back to keep. Default: all.")
 @form_options
-@options.graph
-@options.kernel
-@options.stage
+@with_request("graph", "stage")
 @options.terminal
 def command(
-    path: str,
-    node: str,
-    depth: int | None,
-    form: str | None,
-    output: str,
-    anonymize: bool,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    stage: str | None,
-    terminal: Terminal,
+    request: Request, node: str, depth: int | None, form: str | None, output: str, anonymize: bool, terminal: Terminal
 ) -> None:
     """Cut a node and what feeds it out of a graph, as a whole graph.
 
     Of a kernel's folder it takes the first stage. The node's result is output 0.
     """
-    found = find([path], kernels)
-    dump = only_graph(pick(found, graph_name, stage, default="first", scope="line"))
+    dump = only_graph(request.pick("first", "line"))
     graph, inherited = checked_slice(dump, node, depth)
-    write_graphs([graph], form_of(form, output), anonymize, output, [path, *found.inputs], terminal)
+    write_graphs([graph], form_of(form, output), anonymize, output, files_read(request), terminal)
     for finding in inherited:
         message(f"note: like the whole graph, the slice has the error {finding.rule}: {finding.message}")

@@ -1,10 +1,10 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import find, finish
+from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.trace import trace_document
-from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.views.terminal.trace import trace_lines
@@ -18,35 +18,19 @@ Examples:
 
 
 @click.command("trace", epilog=_EXAMPLES)
-@click.argument("path")
+@click.argument("paths", metavar="PATH")
 @click.option("--core", type=click.IntRange(0, 2**62), default=0, metavar="N", help="The core to follow. Default: 0.")
 @click.option("--unroll", is_flag=True, help="Print the core's run as straight-line code.")
 @click.option(
     "--max-trip-count", type=click.IntRange(0), default=64, metavar="N", help="The longest loop to unroll. Default: 64."
 )
-@options.log
-@options.settings
-@options.graph
-@options.kernel
-@options.stage
+@with_request("log", *options.SIZES, "graph", "stage")
 @options.as_json
 @options.terminal
-def command(
-    path: str,
-    core: int,
-    unroll: bool,
-    max_trip_count: int,
-    settings: Settings,
-    graph_name: str | None,
-    kernels: tuple[str, ...],
-    stage: str | None,
-    as_json: bool,
-    terminal: Terminal,
-) -> None:
+def command(request: Request, core: int, unroll: bool, max_trip_count: int, as_json: bool, terminal: Terminal) -> None:
     """Show real trip counts, and how often each node runs.
 
     Of a kernel's folder it takes the final candidates, or what --stage names.
     """
-    found = find([path], kernels)
-    document = trace_document(found, settings.among(found, graph_name), stage, core, max_trip_count if unroll else None)
+    document = trace_document(request, core, max_trip_count if unroll else None)
     finish(document, lambda: with_coverage(paragraphs(map(trace_lines, document.graphs)), document), terminal, as_json)

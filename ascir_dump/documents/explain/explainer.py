@@ -13,8 +13,6 @@ from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import tenant_claim
 from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.selection import pick
 from ascir_dump.documents.explain.schema import (
     Access,
     Dimension,
@@ -26,11 +24,11 @@ from ascir_dump.documents.explain.schema import (
     Stored,
     Value,
 )
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.trace import Tracer
 from ascir_dump.documents.values import counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, substitute, symbol, total
-from ascir_dump.launches.settings import Settings
 from ascir_dump.model import Tensor
 from ascir_dump.model.attrs import attr_value_text
 from ascir_dump.model.chips import Chip
@@ -38,10 +36,10 @@ from ascir_dump.model.names import caller_name
 from ascir_dump.model.stages import Stage
 
 
-def explain_document(found: Found, settings: Settings, query: str, stage: str | None) -> ExplainDocument:
+def explain_document(request: Request, query: str) -> ExplainDocument:
     """The node in each graph that has it, or in its bodies. Of a whole kernel, not where a later stage has it too."""
-    picked = pick(found, settings.graph, stage, default="all", scope=settings.scope)
-    last_only = picked.compile.files.whole and stage is None
+    picked, settings = request.pick("all"), request.settings
+    last_only = picked.compile.files.whole and request.stage is None
     compile, nodes = picked.compile, []
     refuse_unknown(settings.bindings, compile.symbols)
     for launch, dumps in settings.chosen(picked):

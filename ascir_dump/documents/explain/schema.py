@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.request import FolderDocument
 from ascir_dump.documents.trace import NodeTrace
 from ascir_dump.documents.values import Count
 from ascir_dump.model.fields import Record

@@ -11,10 +11,7 @@ from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import Cost, Extra, decisive, tenant_claim
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.schedules import candidate_ids, passed_over
-from ascir_dump.documents.gather import gather
 from ascir_dump.documents.memory.schema import (
     Capacity,
     ContainerMemory,
@@ -25,6 +22,7 @@ from ascir_dump.documents.memory.schema import (
     Sized,
     TenantMemory,
 )
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.values import described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
@@ -36,16 +34,17 @@ from ascir_dump.model.stages import Stage
 from ascir_dump.words import did_you_mean, quote
 
 
-def memory_document(found: Found, settings: Settings, workers: Workers, fit_name: str | None = None) -> MemoryDocument:
+def memory_document(request: Request, fit_name: str | None = None) -> MemoryDocument:
     """Of a compile, its final candidates; with none, the last graph that it got to."""
+    settings = request.settings
     work = partial(_kernel_memory, settings=settings, fit_name=fit_name)
-    gathered = gather(found, work, workers, "all" if settings.log else "finals")
+    gathered = request.gather(work, "all" if settings.log else "finals", check_sizes=False)
     graphs = [graph for part in gathered.parts for graph in part]
     if gathered.parts and not graphs:
         raise settings.no_launch()
     if graphs and settings.graph not in (None, *(names := [graph.graph for graph in graphs])):
         hint = did_you_mean(str(settings.graph), names)
-        raise InputError(f"no graph is named {quote(str(settings.graph))}; {hint}", file=found.paths[0])
+        raise InputError(f"no graph is named {quote(str(settings.graph))}; {hint}", file=request.found.paths[0])
     if any(graph.allocated for graph in graphs):
         refuse_unknown(settings.bindings, gathered.symbols)
         refuse_unknown([] if fit_name is None else [fit_name], gathered.symbols, "--fit")

@@ -11,10 +11,10 @@ from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.partners import is_group, whole_kernel
 from ascir_dump.compiles.schedules import in_running_order
-from ascir_dump.compiles.selection import Picked, one_of_each_subkernel, pick
+from ascir_dump.compiles.selection import Picked, one_of_each_subkernel
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.schema import ArraySummary, NotFinite, RunDocument
 from ascir_dump.documents.run.summaries import Result, result_of, summary
 from ascir_dump.errors import InputError
@@ -31,12 +31,11 @@ from ascir_dump.words import bindings_text, listing
 
 
 @dataclass(frozen=True)
-class RunRequest:
+class RunOptions:
     inputs: Arrays = ()
     expected: Arrays = ()
     nodes: Sequence[str] = ()
     level: str = "logical"
-    stage: str | None = None
     seed: int = 0
     rtol: float | None = None
     atol: float | None = None
@@ -48,10 +47,10 @@ class RunResult(NamedTuple):
     document: RunDocument
 
 
-def run_document(found: Found, settings: Settings, request: RunRequest) -> RunResult:
-    picked = pick(found, settings.graph, request.stage, default="first", scope="all")
+def run_document(request: Request, options: RunOptions) -> RunResult:
+    picked = request.pick("first", "all")
     try:
-        return _RunBuilder(picked.compile, *_launch(picked, settings), request).result()
+        return _RunBuilder(picked.compile, *_launch(picked, request.settings), options).result()
     except CannotRunError as error:
         raise InputError(f"cannot be run: {error}", error.line, error.file or picked.dumps[0].file) from None
 
@@ -76,35 +75,35 @@ def _launch(picked: Picked, settings: Settings) -> tuple[list[CompileDump], Sett
 
 
 class _RunBuilder:
-    def __init__(self, compile: Compile, dumps: Sequence[CompileDump], settings: Settings, request: RunRequest) -> None:
+    def __init__(self, compile: Compile, dumps: Sequence[CompileDump], settings: Settings, options: RunOptions) -> None:
         """`dumps` are of different groups or sub-kernels. The rest of the kernel is found."""
-        self.compile, self.dump, self.settings, self.request = compile, dumps[0], settings, request
+        self.compile, self.dump, self.settings, self.options = compile, dumps[0], settings, options
         programs = kernel_programs(compile)
         self.program = programs[self.dump]
         self.dumps = {programs[dump]: dump for dump in whole_kernel(compile, dumps)}
         self.members = in_running_order(self.dumps)
         roots = list(dict.fromkeys(dump.root for dump in (*dumps, *self.dumps.values())))
         self.signature = signature = Signature([programs[root] for root in roots], partial=any(map(is_group, roots)))
-        self.tiled = request.level == "tiled"
-        self.given = numbered_arrays(request.inputs, "in", signature.only("in")) or inputs_among(request.expected)
-        self.expected = numbered_arrays(request.expected, "out", signature.only("out"))
+        self.tiled = options.level == "tiled"
+        self.given = numbered_arrays(options.inputs, "in", signature.only("in")) or inputs_among(options.expected)
+        self.expected = numbered_arrays(options.expected, "out", signature.only("out"))
         self.inputs: dict[Port, Buffer] = {}
 
     def result(self) -> RunResult:
-        signature, request = self.signature, self.request
+        signature, options = self.signature, self.options
         symbols = (name for program in (*signature.programs, *self.members) for name in program.facts.symbols)
         refuse_unknown(self.settings.bindings, symbols)
         if self.tiled and (reason := self.program.why_not_tiled):
             raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
-        sightings = Sightings([self._node(name) for name in request.nodes])
+        sightings = Sightings([self._node(name) for name in options.nodes])
         given, expected = signature.known("in", self.given), signature.known("out", self.expected)
         sizes = signature.sizes(given | expected, self.settings.shape)
         if self.given:
             self.inputs = given_inputs(signature, self.members, given, sizes)
         else:
-            sizes, self.inputs = seeded_inputs(signature, sizes, request.seed)
+            sizes, self.inputs = seeded_inputs(signature, sizes, options.seed)
         tiles = {program: self.settings.sizes(dump) for program, dump in self.dumps.items()}
-        runner = KernelRunner(self.members, request.level, tiles=tiles, sightings=sightings)
+        runner = KernelRunner(self.members, options.level, tiles=tiles, sightings=sightings)
         run = runner.run(sizes, self._memory)
 
         judge = RunJudge(signature, run, self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program]))
@@ -126,13 +125,13 @@ class _RunBuilder:
             graph=self.dump.name,
             level=runner.name,
             set=self._sizes_used(run),
-            seed=None if self.given else request.seed,
+            seed=None if self.given else options.seed,
             partners=[self.dumps[member].file for member in self.members if member is not self.program],
             outputs=summaries,
             nodes=[summary(name, result) for name, result in nodes.items()],
             not_finite=self._first_not_finite(runner, run, summaries),
             hazards=[hazard.message for part in run.parts for hazard in part.hazards],
-            expected=list(judge.with_arrays(compared, request.rtol, request.atol)),
+            expected=list(judge.with_arrays(compared, options.rtol, options.atol)),
             first_stage=first_stage,
             notes=[*self._of_level(), *self._of_arrays(run, results)],
         )
@@ -211,7 +210,7 @@ class _RunBuilder:
         inputs = {Port("in", number): array for number, array in self.given.items()}
         expected = {Port("out", number): array for number, array in self.expected.items()}
         if expected and not inputs:
-            yield f"no --input is given, so it is compared on inputs from seed {self.request.seed}"
+            yield f"no --input is given, so it is compared on inputs from seed {self.options.seed}"
         yield from (f"{port} is not used: the graph does not read it" for port in inputs if port not in self.inputs)
         yield from (f"{port} is not compared: the graph does not write it" for port in expected if port not in results)
         if expected:

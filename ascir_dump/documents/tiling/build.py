@@ -5,10 +5,8 @@ from functools import partial
 
 from ascir_dump.analysis.bindings import amount, set_hint
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.schedules import ScheduleResult, can_run, candidate_ids
-from ascir_dump.documents.gather import gather
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer, TilingDocument
 from ascir_dump.documents.tiling.wastes import Use, largest_wastes
 from ascir_dump.errors import InputError
@@ -23,12 +21,13 @@ from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing
 
 
-def tiling_document(found: Found, settings: Settings, workers: Workers) -> TilingDocument:
-    gathered = gather(found, partial(_kernel, settings=settings), workers, "ends").checked(settings.bindings)
+def tiling_document(request: Request) -> TilingDocument:
+    gathered = request.gather(partial(_kernel, settings=request.settings), "ends")
     launches = [launch for part in gathered.parts if isinstance(part, list) for launch in part]
     notes = [part for part in gathered.parts if isinstance(part, str)]
     if notes and not (launches or gathered.unreadable):
-        raise settings.no_launch() if settings.log else InputError(listing(notes, 2), file=found.paths[0])
+        problem = InputError(listing(notes, 2), file=request.found.paths[0])
+        raise request.settings.no_launch() if request.settings.log else problem
     return TilingDocument(launches=launches, notes=notes, unreadable=gathered.unreadable, skipped=gathered.skipped)
 
 

@@ -1,7 +1,7 @@
 """What is known of one op: its ports, its attributes, its traits, and the dtypes that each chip accepts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import Literal
@@ -90,7 +90,7 @@ class Op:
     """Their names in a builder script, where they are not `x`, or `x1`, `x2` and so on."""
     output_ports: tuple[str, ...]
     dtypes: Mapping[str, str] | None
-    """For each arch that has the op, what it accepts, as `op` spells it. None: we do not know."""
+    """For each arch that has the op, what it accepts, as `ops` spells it. None: we do not know."""
 
     @cached_property
     def accepted(self) -> dict[str, Accepted]:
@@ -104,8 +104,8 @@ class Op:
         return {arch: [alternative(part) for part in text.split("|")] for arch, text in (self.dtypes or {}).items()}
 
 
-def op(
-    name: str,
+def ops(
+    names: str,
     kind: Kind,
     signature: str,
     *traits: Trait,
@@ -115,8 +115,8 @@ def op(
     attrs: str = "",
     ports: str = "",
     newer: bool = False,
-) -> Op:
-    """A row of the table.
+) -> list[Op]:
+    """A row of the table, for one op or several.
 
     `on_*` lists the dtypes for each letter of the signature, in the order in which the letters first appear, with `:`
     between letters and `|` between alternatives. An arch with no list lacks the op. Of a `newer` op that is not known.
@@ -124,8 +124,8 @@ def op(
     inputs, _, outputs = signature.partition("->")
     input_ports, _, output_ports = ports.partition("->")
     lists = {"2201": on_2201 or on_both, "3510": on_3510 or on_both}
-    return Op(
-        name=name,
+    record = Op(
+        name="",
         kind=kind,
         inputs=inputs.strip(),
         outputs=outputs.strip(),
@@ -135,6 +135,7 @@ def op(
         output_ports=tuple(output_ports.split()),
         dtypes=None if newer else {arch: text for arch, text in lists.items() if text},
     )
+    return [replace(record, name=name) for name in names.split()]
 
 
 def letters(signature: str, ports: int) -> str:

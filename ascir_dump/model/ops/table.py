@@ -1,11 +1,28 @@
-"""One record for each op. The dtypes are those that code generation accepted in July 2026."""
+"""A row for each op, or for several that are alike. The dtypes are those that code generation accepted in July 2026."""
 
 from ascir_dump.model.ops.record import Trait as T
-from ascir_dump.model.ops.record import op
+from ascir_dump.model.ops.record import ops
 
 _ARITHMETIC = (T.TAKES_SCALARS, T.STRETCHES_OPERANDS, T.READS_SAVED_SCALAR)
 _MASKING = (T.TAKES_LATER_SCALARS, T.NEEDS_OPERAND_BLOCK, T.NEEDS_RESERVE, T.READS_OPERAND_STRIDES)
 _REDUCE = (T.COLLAPSES, T.PLAIN_REDUCE)
+_COSTED = (T.COST_MODEL_REDUCE, T.BALANCES_TILING)
+_PADDING = (T.SHAPE_UNCHECKED, T.RESIZES, T.READS_OPERAND_STRIDES)
+_ARGUMENT = (T.PARAMETER, T.MAY_BE_UNREAD)
+_ARG_REDUCE = (T.COLLAPSES, T.TAKES_SCALARS)
+_RESIZING = (T.RESIZES, T.READS_OPERAND_STRIDES)
+_ON_SINGLES = (T.TAKES_SCALARS, T.TAKES_SINGLE_ELEMENTS, T.READS_SAVED_SCALAR)
+_COMPARING = (*_MASKING, T.READS_SAVED_SCALAR)
+
+_ALL, _MOVABLE, _COMMON = "floats i1 ints", "floats i8 i16 i32 i64 u8 u16 u32", "floats i8 i16 i32 i64 u8"
+_MATMUL = "transpose_x1 transpose_x2 has_relu offset_x enable_hf32"
+_BATCH_MATMUL = "adj_x1 adj_x2 has_relu offset_x enable_hf32"
+_CASTS_ON_2201 = """f16: f32 DT_INT4 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i16 i32 i64 | DT_INT4: f16 |
+    i8: f16 u8 | i16: f16 f32 u16 | i32: f16 f32 i16 i64 u32 | i64 u32: i32 |
+    u8: f16 f32 DT_INT4 i8 i16 i32 | u16: i16 | u64: i64"""
+_CASTS_ON_3510 = """f16: f32 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i1 i8 i16 i32 i64 |
+    i8: f16 f32 i16 u8 | i16: f16 f32 i8 u8 u16 | i32: f16 f32 i16 i64 u32 |
+    i64: f16 f32 i32 u8 u64 | u8: f16 f32 i8 i16 i32 i64 | u16: i16 | u32: i32 | u64: i64"""
 
 _NAMES_ONLY = """Arange ArgmaxWithValue Argmin ArgminWithValue Rand Randn RandInt Randint64 I0 I0e I1 I1e LogNdtr
     NextAfter Bucketize PolyGamma ChebyshevPolynomialT ChebyshevPolynomialU ChebyshevPolynomialV ChebyshevPolynomialW
@@ -14,44 +31,16 @@ _NAMES_ONLY = """Arange ArgmaxWithValue Argmin ArgminWithValue Rand Randn RandIn
 
 _TABLE = [
     # Arguments and constants
-    op(
-        "Data",
-        "buffer",
-        "-> a",
-        T.PARAMETER,
-        T.MAY_BE_UNREAD,
-        on_2201="floats ints",
-        on_3510="floats i1 ints",
-        attrs="index",
-    ),
-    op("ScalarData", "buffer", "-> a", T.MAY_BE_UNREAD, on_2201="floats ints", on_3510="floats i1 ints", attrs="index"),
-    op("Scalar", "buffer", "-> a", on_2201="floats ints", on_3510="floats i1 ints", attrs="value index"),
-    op("IndexExpr", "buffer", "-> a", on_both="f16 f32 ints", attrs="expr"),
-    op("Unsupported", "buffer", "-> a", on_3510="f32"),
-    op(
-        "Output",
-        "buffer",
-        "a* -> a",
-        T.PARAMETER,
-        T.MAY_BE_UNREAD,
-        on_2201="floats ints",
-        on_3510="floats i1 ints",
-        attrs="index",
-    ),
-    op(
-        "Workspace",
-        "buffer",
-        "a* -> a",
-        T.PARAMETER,
-        T.MAY_BE_UNREAD,
-        on_2201="floats ints",
-        on_3510="floats i1 ints",
-        attrs="index",
-    ),
+    ops("Data", "buffer", "-> a", *_ARGUMENT, on_2201="floats ints", on_3510=_ALL, attrs="index"),
+    ops("ScalarData", "buffer", "-> a", T.MAY_BE_UNREAD, on_2201="floats ints", on_3510=_ALL, attrs="index"),
+    ops("Scalar", "buffer", "-> a", on_2201="floats ints", on_3510=_ALL, attrs="value index"),
+    ops("IndexExpr", "buffer", "-> a", on_both="f16 f32 ints", attrs="expr"),
+    ops("Unsupported", "buffer", "-> a", on_3510="f32"),
+    ops("Output Workspace", "buffer", "a* -> a", *_ARGUMENT, on_2201="floats ints", on_3510=_ALL, attrs="index"),
     # Moving data
-    op("Load", "load", "a -> a", on_2201="floats i8 i16 i32 i64 u8 u16 u32", on_3510="floats i1 ints", attrs="offset"),
-    op("Nddma", "load", "a -> a", on_3510="floats i1 ints", attrs="offset"),
-    op(
+    ops("Load", "load", "a -> a", on_2201=_MOVABLE, on_3510=_ALL, attrs="offset"),
+    ops("Nddma", "load", "a -> a", on_3510=_ALL, attrs="offset"),
+    ops(
         "Gather",
         "gather",
         "ab -> a",
@@ -60,17 +49,9 @@ _TABLE = [
         on_both="floats i16 i32 u16 u32: i32 i64",
         attrs="axis negative_index_support",
     ),
-    op("IndirectLoad", "gather", "ab -> a", T.RESIZES, on_3510="floats i16 i32 u16 u32: i32 i64", attrs="axis"),
-    op(
-        "Store",
-        "store",
-        "a -> a",
-        T.READS_SAVED_SCALAR,
-        on_2201="floats i8 i16 i32 i64 u8 u16 u32",
-        on_3510="floats i1 ints",
-        attrs="offset",
-    ),
-    op(
+    ops("IndirectLoad", "gather", "ab -> a", T.RESIZES, on_3510="floats i16 i32 u16 u32: i32 i64", attrs="axis"),
+    ops("Store", "store", "a -> a", T.READS_SAVED_SCALAR, on_2201=_MOVABLE, on_3510=_ALL, attrs="offset"),
+    ops(
         "Broadcast",
         "broadcast",
         "a -> a",
@@ -81,7 +62,7 @@ _TABLE = [
         on_2201="f16 f32 ints",
         on_3510="f16 f32 i1 ints",
     ),
-    op(
+    ops(
         "Transpose",
         "transpose",
         "a -> a",
@@ -90,116 +71,42 @@ _TABLE = [
         on_2201="f16 f32 i16 i32 u16 u32",
         on_3510="floats i1 i16 i32 u16 u32",
     ),
-    op(
-        "Concat",
-        "concat",
-        "a* -> a",
-        T.RESIZES,
-        T.READS_OPERAND_STRIDES,
-        on_2201="floats i8 i16 i32 u8 u16 u32 u64",
-        on_3510="floats ints",
-    ),
-    op(
+    ops("Concat", "concat", "a* -> a", *_RESIZING, on_2201="floats i8 i16 i32 u8 u16 u32 u64", on_3510="floats ints"),
+    ops(
         "Split",
         "split",
         "a -> a*",
-        T.RESIZES,
-        T.READS_OPERAND_STRIDES,
+        *_RESIZING,
         on_3510="floats i1 ints DT_COMPLEX128 DT_COMPLEX64 DT_QINT16 DT_QINT32 DT_QINT8 DT_QUINT16 DT_QUINT8 f64",
     ),
-    op("VectorFunc", "vector-func", "?* -> ?*", T.TAKES_SCALARS, T.READS_OPERAND_STRIDES, on_3510="any"),
+    ops("VectorFunc", "vector-func", "?* -> ?*", T.TAKES_SCALARS, T.READS_OPERAND_STRIDES, on_3510="any"),
     # Reduces
-    op(
-        "Sum",
-        "reduce",
-        "a -> a",
-        *_REDUCE,
-        T.COST_MODEL_REDUCE,
-        T.BALANCES_TILING,
-        on_2201="f32 i32",
-        on_3510="floats i8 i16 i32 i64",
-    ),
-    op(
-        "Max",
-        "reduce",
-        "a -> a",
-        *_REDUCE,
-        T.IGNORES_COPIES,
-        T.COST_MODEL_REDUCE,
-        T.BALANCES_TILING,
-        on_2201="f16 f32",
-        on_3510="floats i8 i16 i32 i64 u8",
-    ),
-    op(
-        "Min",
-        "reduce",
-        "a -> a",
-        *_REDUCE,
-        T.IGNORES_COPIES,
-        T.COST_MODEL_REDUCE,
-        T.BALANCES_TILING,
-        on_2201="f16 f32",
-        on_3510="floats i8 i16 i32 i64 u8",
-    ),
-    op("Mean", "reduce", "a -> a", *_REDUCE, on_both="f32"),
-    op("Prod", "reduce", "a -> a", *_REDUCE, T.BALANCES_TILING, on_both="f32"),
-    op("Any", "reduce", "a -> a", *_REDUCE, T.IGNORES_COPIES, T.BALANCES_TILING, on_both="f32"),
-    op("All", "reduce", "a -> a", *_REDUCE, T.IGNORES_COPIES, T.BALANCES_TILING, on_both="f32"),
-    op("Softmax", "reduce", "a -> a", on_3510="floats i8 i16 i32 i64 u8"),
-    op("ArgMax", "reduce", "a -> b", T.COLLAPSES, T.TAKES_SCALARS, on_2201="f32 i32: i64"),
-    op(
-        "ArgMaxMultiRPhase1",
-        "reduce",
-        "a -> ab",
-        T.COLLAPSES,
-        T.TAKES_SCALARS,
-        on_2201="f32 i32: i64",
-        ports="x -> value index",
-    ),
-    op(
-        "ArgMaxMultiRPhase2",
-        "reduce",
-        "ab -> b",
-        T.COLLAPSES,
-        T.TAKES_SCALARS,
-        on_2201="f32 i32: i64",
-        ports="value index -> y",
-    ),
+    ops("Sum", "reduce", "a -> a", *_REDUCE, *_COSTED, on_2201="f32 i32", on_3510="floats i8 i16 i32 i64"),
+    ops("Max Min", "reduce", "a -> a", *_REDUCE, T.IGNORES_COPIES, *_COSTED, on_2201="f16 f32", on_3510=_COMMON),
+    ops("Mean", "reduce", "a -> a", *_REDUCE, on_both="f32"),
+    ops("Prod", "reduce", "a -> a", *_REDUCE, T.BALANCES_TILING, on_both="f32"),
+    ops("Any All", "reduce", "a -> a", *_REDUCE, T.IGNORES_COPIES, T.BALANCES_TILING, on_both="f32"),
+    ops("Softmax", "reduce", "a -> a", on_3510=_COMMON),
+    ops("ArgMax", "reduce", "a -> b", *_ARG_REDUCE, on_2201="f32 i32: i64"),
+    ops("ArgMaxMultiRPhase1", "reduce", "a -> ab", *_ARG_REDUCE, on_2201="f32 i32: i64", ports="x -> value index"),
+    ops("ArgMaxMultiRPhase2", "reduce", "ab -> b", *_ARG_REDUCE, on_2201="f32 i32: i64", ports="value index -> y"),
     # Elementwise ops
-    op("Abs", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i32", on_3510="floats i8 i16 i32 i64 u8"),
-    op("Exp", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats"),
-    op("Ln", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats"),
-    op("Sqrt", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats"),
-    op("Rsqrt", "elementwise", "a -> a", T.IN_PLACE, T.NEEDS_BLOCK, on_2201="f16 f32", on_3510="floats"),
-    op("Reciprocal", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats i64 u64"),
-    op("Erf", "elementwise", "a -> a", on_2201="f16 f32", on_3510="floats"),
-    op("Sign", "elementwise", "a -> a", on_2201="f16 f32 i32", on_3510="floats i32 i64 u8"),
-    op("Tanh", "elementwise", "a -> a", on_2201="f16 f32", on_3510="floats"),
-    op("Relu", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i32", on_3510="f16 f32 i32 i64 u8"),
-    op("LeakyRelu", "elementwise", "a -> a", T.IN_PLACE, on_both="f16 f32", attrs="negative_slope"),
-    op("Gelu", "elementwise", "a -> a", on_both="f16 f32"),
-    op("Neg", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i16 i32", on_3510="floats i8 i16 i32 i64"),
-    op("Sigmoid", "elementwise", "a -> a", on_2201="f16 f32", on_3510="floats"),
-    op("Nop", "elementwise", "a -> a", T.TAKES_SCALARS, T.SHAPE_UNCHECKED, on_both="f16 f32 i8 i16 i32 u8 u16 u32 u64"),
-    op(
-        "Pad",
-        "elementwise",
-        "a -> a",
-        T.SHAPE_UNCHECKED,
-        T.RESIZES,
-        T.READS_OPERAND_STRIDES,
-        on_both="f16 f32 i16 i32 u16 u32",
+    ops("Abs", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i32", on_3510=_COMMON),
+    ops("Exp Ln Sqrt", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats"),
+    ops("Rsqrt", "elementwise", "a -> a", T.IN_PLACE, T.NEEDS_BLOCK, on_2201="f16 f32", on_3510="floats"),
+    ops("Reciprocal", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats i64 u64"),
+    ops("Erf Tanh Sigmoid", "elementwise", "a -> a", on_2201="f16 f32", on_3510="floats"),
+    ops("Sign", "elementwise", "a -> a", on_2201="f16 f32 i32", on_3510="floats i32 i64 u8"),
+    ops("Relu", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i32", on_3510="f16 f32 i32 i64 u8"),
+    ops("LeakyRelu", "elementwise", "a -> a", T.IN_PLACE, on_both="f16 f32", attrs="negative_slope"),
+    ops("Gelu", "elementwise", "a -> a", on_both="f16 f32"),
+    ops("Neg", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i16 i32", on_3510="floats i8 i16 i32 i64"),
+    ops(
+        "Nop", "elementwise", "a -> a", T.TAKES_SCALARS, T.SHAPE_UNCHECKED, on_both="f16 f32 i8 i16 i32 u8 u16 u32 u64"
     ),
-    op(
-        "RemovePad",
-        "elementwise",
-        "a -> a",
-        T.SHAPE_UNCHECKED,
-        T.RESIZES,
-        T.READS_OPERAND_STRIDES,
-        on_both="floats i16 i32 u16 u32",
-    ),
-    op(
+    ops("Pad", "elementwise", "a -> a", *_PADDING, on_both="f16 f32 i16 i32 u16 u32"),
+    ops("RemovePad", "elementwise", "a -> a", *_PADDING, on_both="floats i16 i32 u16 u32"),
+    ops(
         "Ub2ub",
         "elementwise",
         "a -> a",
@@ -207,7 +114,7 @@ _TABLE = [
         on_2201="f16 f32 i8 i16 i32 u8 u16 u32 u64",
         on_3510="f16 f32 ints",
     ),
-    op(
+    ops(
         "Square",
         "elementwise",
         "a -> a",
@@ -215,51 +122,32 @@ _TABLE = [
         T.STRETCHES_OPERANDS,
         on_3510="floats i16 i32 i64 u8 u16 u32 u64",
     ),
-    op("Round", "elementwise", "a -> a", on_3510="floats"),
-    op("Trunc", "elementwise", "a -> a", T.TAKES_SCALARS, T.SHAPE_UNCHECKED, on_3510="floats"),
-    op("Floor", "elementwise", "a -> a", on_3510="floats"),
-    op("Ceil", "elementwise", "a -> a", on_3510="floats"),
-    op("Exp2", "elementwise", "a -> a", on_3510="floats"),
-    op("Expm", "elementwise", "a -> a", on_3510="floats"),
-    op("Log2", "elementwise", "a -> a", on_3510="floats"),
-    op("Log10", "elementwise", "a -> a", on_3510="floats"),
-    op("Log1p", "elementwise", "a -> a", on_3510="floats"),
-    op("Sin", "elementwise", "a -> a", on_3510="floats"),
-    op("Cos", "elementwise", "a -> a", on_3510="floats"),
-    op("Tan", "elementwise", "a -> a", on_3510="floats"),
-    op("Sinh", "elementwise", "a -> a", T.TAKES_SCALARS, T.SHAPE_UNCHECKED, on_3510="floats"),
-    op("Cosh", "elementwise", "a -> a", on_3510="floats"),
-    op("Asin", "elementwise", "a -> a", on_3510="floats"),
-    op("Acos", "elementwise", "a -> a", on_3510="floats"),
-    op("Atan", "elementwise", "a -> a", on_3510="floats"),
-    op("Asinh", "elementwise", "a -> a", on_3510="floats"),
-    op("Acosh", "elementwise", "a -> a", on_3510="floats"),
-    op("Atanh", "elementwise", "a -> a", on_3510="floats"),
-    op("Erfc", "elementwise", "a -> a", on_3510="floats"),
-    op("Erfcx", "elementwise", "a -> a", on_3510="floats"),
-    op("Erfinv", "elementwise", "a -> a", on_3510="f32"),
-    op("Lgamma", "elementwise", "a -> a", T.TAKES_SCALARS, on_3510="floats"),
-    op("Digamma", "elementwise", "a -> a", on_3510="floats"),
-    op("Ndtr", "elementwise", "a -> a", on_3510="f32"),
-    op("Ndtri", "elementwise", "a -> a", on_3510="f32"),
-    op("AiryAi", "elementwise", "a -> a", on_3510="f32"),
-    op("BitwiseNot", "elementwise", "a -> a", on_3510="ints"),
-    op("BesselJ0", "elementwise", "a -> a", on_3510="f32"),
-    op("BesselJ1", "elementwise", "a -> a", on_3510="f32"),
-    op("BesselY0", "elementwise", "a -> a", on_3510="f32"),
-    op("BesselY1", "elementwise", "a -> a", on_3510="f32"),
-    op("SphericalBesselJ0", "elementwise", "a -> a", on_3510="f32"),
-    op("ModifiedBesselI0", "elementwise", "a -> a", on_3510="f32"),
-    op("ModifiedBesselI1", "elementwise", "a -> a", on_3510="f32"),
-    op("ModifiedBesselK0", "elementwise", "a -> a", on_3510="f32"),
-    op("ModifiedBesselK1", "elementwise", "a -> a", on_3510="f32"),
-    op("ScaledModifiedBesselK0", "elementwise", "a -> a", on_3510="f32"),
-    op("ScaledModifiedBesselK1", "elementwise", "a -> a", on_3510="f32"),
-    op("ShiftedChebyshevPolynomialT", "elementwise", "a -> a", on_3510="f32", attrs="n"),
-    op("ShiftedChebyshevPolynomialU", "elementwise", "a -> a", on_3510="f32", attrs="n"),
-    op("ShiftedChebyshevPolynomialV", "elementwise", "a -> a", on_3510="f32", attrs="n"),
-    op("ShiftedChebyshevPolynomialW", "elementwise", "a -> a", on_3510="f32", attrs="n"),
-    op(
+    ops(
+        "Round Floor Ceil Exp2 Expm Log2 Log10 Log1p Sin Cos Tan Cosh Asin Acos Atan Asinh Acosh Atanh Erfc "
+        "Erfcx Digamma",
+        "elementwise",
+        "a -> a",
+        on_3510="floats",
+    ),
+    ops("Trunc Sinh", "elementwise", "a -> a", T.TAKES_SCALARS, T.SHAPE_UNCHECKED, on_3510="floats"),
+    ops(
+        "Erfinv Ndtr Ndtri AiryAi BesselJ0 BesselJ1 BesselY0 BesselY1 SphericalBesselJ0 ModifiedBesselI0 "
+        "ModifiedBesselI1 ModifiedBesselK0 ModifiedBesselK1 ScaledModifiedBesselK0 ScaledModifiedBesselK1",
+        "elementwise",
+        "a -> a",
+        on_3510="f32",
+    ),
+    ops("Lgamma", "elementwise", "a -> a", T.TAKES_SCALARS, on_3510="floats"),
+    ops("BitwiseNot", "elementwise", "a -> a", on_3510="ints"),
+    ops(
+        "ShiftedChebyshevPolynomialT ShiftedChebyshevPolynomialU ShiftedChebyshevPolynomialV "
+        "ShiftedChebyshevPolynomialW",
+        "elementwise",
+        "a -> a",
+        on_3510="f32",
+        attrs="n",
+    ),
+    ops(
         "Cast",
         "elementwise",
         "a -> b",
@@ -267,21 +155,18 @@ _TABLE = [
         T.TAKES_SCALARS,
         T.KEEPS_VALUES,
         T.READS_OPERAND_STRIDES,
-        on_2201=(
-            "f16: f32 DT_INT4 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i16 i32 i64 | DT_INT4: f16 | "
-            "i8: f16 u8 | i16: f16 f32 u16 | i32: f16 f32 i16 i64 u32 | i64 u32: i32 | "
-            "u8: f16 f32 DT_INT4 i8 i16 i32 | u16: i16 | u64: i64"
-        ),
-        on_3510=(
-            "f16: f32 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i1 i8 i16 i32 i64 | i8: f16 f32 i16 u8 | "
-            "i16: f16 f32 i8 u8 u16 | i32: f16 f32 i16 i64 u32 | i64: f16 f32 i32 u8 u64 | "
-            "u8: f16 f32 i8 i16 i32 i64 | u16: i16 | u32: i32 | u64: i64"
-        ),
+        on_2201=_CASTS_ON_2201,
+        on_3510=_CASTS_ON_3510,
     ),
-    op("Isnan", "elementwise", "a -> b", T.READS_OPERAND_STRIDES, on_2201="f16 f32: u8", on_3510="floats: i1 u8"),
-    op("IsFinite", "elementwise", "a -> b", T.READS_OPERAND_STRIDES, on_2201="f16 f32: u8", on_3510="floats: i1 u8"),
-    op("IsInf", "elementwise", "a -> b", T.READS_OPERAND_STRIDES, on_2201="f16 f32: u8", on_3510="floats: i1 u8"),
-    op(
+    ops(
+        "Isnan IsFinite IsInf",
+        "elementwise",
+        "a -> b",
+        T.READS_OPERAND_STRIDES,
+        on_2201="f16 f32: u8",
+        on_3510="floats: i1 u8",
+    ),
+    ops(
         "LogicalNot",
         "elementwise",
         "a -> b",
@@ -290,27 +175,27 @@ _TABLE = [
         on_2201="f16: f16 | f32: f32 | i16: i16 | i32: i32 | u8: u8",
         on_3510="floats ints: u8 | i1: i1",
     ),
-    op(
-        "RoundToInt",
+    ops(
+        "RoundToInt TruncToInt",
         "elementwise",
         "a -> b",
         T.TAKES_SCALARS,
         on_3510="f16: i8 i16 i32 u8 | bf16: i32 | f32: i16 i32 i64",
     ),
-    op(
-        "TruncToInt",
+    ops("FloorToInt", "elementwise", "a -> b", T.TAKES_SCALARS, on_3510="floats: i32"),
+    ops("Ceil2Int", "elementwise", "a -> b", on_3510="floats: i32"),
+    ops("SignBit", "elementwise", "a -> b", on_3510="f32 i32: i1 u8"),
+    ops("Frexp", "elementwise", "a -> ab", on_3510="f32: i32", ports="x -> mantissa exponent"),
+    ops(
+        "Add Sub Minimum Maximum",
         "elementwise",
-        "a -> b",
-        T.TAKES_SCALARS,
-        on_3510="f16: i8 i16 i32 u8 | bf16: i32 | f32: i16 i32 i64",
+        "aa -> a",
+        *_ARITHMETIC,
+        T.IN_PLACE,
+        on_2201="f16 f32 i16 i32",
+        on_3510="floats ints",
     ),
-    op("FloorToInt", "elementwise", "a -> b", T.TAKES_SCALARS, on_3510="floats: i32"),
-    op("Ceil2Int", "elementwise", "a -> b", on_3510="floats: i32"),
-    op("SignBit", "elementwise", "a -> b", on_3510="f32 i32: i1 u8"),
-    op("Frexp", "elementwise", "a -> ab", on_3510="f32: i32", ports="x -> mantissa exponent"),
-    op("Add", "elementwise", "aa -> a", *_ARITHMETIC, T.IN_PLACE, on_2201="f16 f32 i16 i32", on_3510="floats ints"),
-    op("Sub", "elementwise", "aa -> a", *_ARITHMETIC, T.IN_PLACE, on_2201="f16 f32 i16 i32", on_3510="floats ints"),
-    op(
+    ops(
         "Mul",
         "elementwise",
         "aa -> a",
@@ -319,91 +204,36 @@ _TABLE = [
         on_2201="f16 f32 i16 i32",
         on_3510="floats i8 i16 i32 i64 u8 u32 u64",
     ),
-    op("Div", "elementwise", "aa -> a", *_ARITHMETIC, T.IN_PLACE, on_both="f16 f32"),
-    op("FloorDiv", "elementwise", "aa -> a", on_2201="f16 f32", on_3510="f16 f32 ints"),
-    op("Remainder", "elementwise", "aa -> a", T.STRETCHES_OPERANDS, on_2201="f32 i32", on_3510="floats i32"),
-    op("Minimum", "elementwise", "aa -> a", *_ARITHMETIC, T.IN_PLACE, on_2201="f16 f32 i16 i32", on_3510="floats ints"),
-    op("Maximum", "elementwise", "aa -> a", *_ARITHMETIC, T.IN_PLACE, on_2201="f16 f32 i16 i32", on_3510="floats ints"),
-    op(
+    ops("Div", "elementwise", "aa -> a", *_ARITHMETIC, T.IN_PLACE, on_both="f16 f32"),
+    ops("FloorDiv", "elementwise", "aa -> a", on_2201="f16 f32", on_3510="f16 f32 ints"),
+    ops("Remainder", "elementwise", "aa -> a", T.STRETCHES_OPERANDS, on_2201="f32 i32", on_3510="floats i32"),
+    ops(
         "Pow",
         "elementwise",
         "aa -> a",
         T.BALANCES_TILING,
-        T.TAKES_SCALARS,
-        T.TAKES_SINGLE_ELEMENTS,
-        T.READS_SAVED_SCALAR,
+        *_ON_SINGLES,
         on_2201="f16 f32 i32",
         on_3510="floats i8 i16 i32 u8 u16 u32",
     ),
-    op("Axpy", "elementwise", "aa -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats i64 u64", attrs="alpha"),
-    op("BitwiseAnd", "elementwise", "aa -> a", on_2201="i16 i32 u8 u16", on_3510="ints"),
-    op("BitwiseOr", "elementwise", "aa -> a", on_3510="ints"),
-    op("BitwiseXor", "elementwise", "aa -> a", on_3510="ints"),
-    op("Xor", "elementwise", "aa -> a", on_3510="i16 u8 u16"),
-    op("TruncDiv", "elementwise", "aa -> a", on_3510="floats"),
-    op("Mod", "elementwise", "aa -> a", on_3510="floats i8 i16 u8"),
-    op("Fmod", "elementwise", "aa -> a", T.TAKES_SCALARS, on_3510="floats"),
-    op("Atan2", "elementwise", "aa -> a", on_3510="floats"),
-    op("CopySign", "elementwise", "aa -> a", on_3510="floats"),
-    op("Hypot", "elementwise", "aa -> a", T.TAKES_SCALARS, on_3510="floats"),
-    op("Igamma", "elementwise", "aa -> a", on_3510="f32"),
-    op("Igammac", "elementwise", "aa -> a", on_3510="f32"),
-    op("Zeta", "elementwise", "aa -> a", on_3510="f32"),
-    op(
-        "Eq",
+    ops("Axpy", "elementwise", "aa -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats i64 u64", attrs="alpha"),
+    ops("BitwiseAnd", "elementwise", "aa -> a", on_2201="i16 i32 u8 u16", on_3510="ints"),
+    ops("BitwiseOr BitwiseXor", "elementwise", "aa -> a", on_3510="ints"),
+    ops("Xor", "elementwise", "aa -> a", on_3510="i16 u8 u16"),
+    ops("TruncDiv Atan2 CopySign", "elementwise", "aa -> a", on_3510="floats"),
+    ops("Mod", "elementwise", "aa -> a", on_3510="floats i8 i16 u8"),
+    ops("Fmod Hypot", "elementwise", "aa -> a", T.TAKES_SCALARS, on_3510="floats"),
+    ops("Igamma Igammac Zeta", "elementwise", "aa -> a", on_3510="f32"),
+    ops(
+        "Eq Ne Gt Ge Le",
         "elementwise",
         "aa -> b",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
+        *_COMPARING,
         on_2201="f16 f32 i32 i64: u8",
         on_3510="floats ints: i1 u8",
     ),
-    op(
-        "Ne",
-        "elementwise",
-        "aa -> b",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
-        on_2201="f16 f32 i32 i64: u8",
-        on_3510="floats ints: i1 u8",
-    ),
-    op(
-        "Gt",
-        "elementwise",
-        "aa -> b",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
-        on_2201="f16 f32 i32 i64: u8",
-        on_3510="floats ints: i1 u8",
-    ),
-    op(
-        "Ge",
-        "elementwise",
-        "aa -> b",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
-        on_2201="f16 f32 i32 i64: u8",
-        on_3510="floats ints: i1 u8",
-    ),
-    op(
-        "Lt",
-        "elementwise",
-        "aa -> b",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
-        on_2201="f16 f32 i32: u8",
-        on_3510="floats ints: i1 u8",
-    ),
-    op(
-        "Le",
-        "elementwise",
-        "aa -> b",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
-        on_2201="f16 f32 i32 i64: u8",
-        on_3510="floats ints: i1 u8",
-    ),
-    op(
+    ops("Lt", "elementwise", "aa -> b", *_COMPARING, on_2201="f16 f32 i32: u8", on_3510="floats ints: i1 u8"),
+    ops(
         "TrueDiv",
         "elementwise",
         "aa -> b",
@@ -412,8 +242,8 @@ _TABLE = [
         on_2201="f16: f16 | f32 i32: f32",
         on_3510="f16: f16 | bf16: bf16 | f32: f32",
     ),
-    op(
-        "LogicalAnd",
+    ops(
+        "LogicalAnd LogicalOr",
         "elementwise",
         "aa -> b",
         *_ARITHMETIC,
@@ -421,46 +251,19 @@ _TABLE = [
         on_2201="f16 f32 i16 i32 u8: u8",
         on_3510="floats i1 ints: i1 u8",
     ),
-    op(
-        "LogicalOr",
-        "elementwise",
-        "aa -> b",
-        *_ARITHMETIC,
-        T.IN_PLACE,
-        on_2201="f16 f32 i16 i32 u8: u8",
-        on_3510="floats i1 ints: i1 u8",
-    ),
-    op("LogicalXor", "elementwise", "aa -> b", on_3510="floats i1 ints: i1 u8"),
-    op("LShift", "elementwise", "ab -> a", on_3510="i8 u8: i8 | i16 u16: i16 | i32 u32: i32 | i64 u64: i64"),
-    op("RShift", "elementwise", "ab -> a", on_3510="i8 u8: i8 | i16 u16: i16 | i32 u32: i32 | i64 u64: i64"),
-    op(
-        "LaguerrePolynomialL",
+    ops("LogicalXor", "elementwise", "aa -> b", on_3510="floats i1 ints: i1 u8"),
+    ops("LShift RShift", "elementwise", "ab -> a", on_3510="i8 u8: i8 | i16 u16: i16 | i32 u32: i32 | i64 u64: i64"),
+    ops(
+        "LaguerrePolynomialL LegendrePolynomialP",
         "elementwise",
         "ab -> a",
         T.STRETCHES_FIRST_OPERAND,
         on_3510="f32: ints",
         ports="x n -> y",
     ),
-    op(
-        "LegendrePolynomialP",
-        "elementwise",
-        "ab -> a",
-        T.STRETCHES_FIRST_OPERAND,
-        on_3510="f32: ints",
-        ports="x n -> y",
-    ),
-    op(
-        "ClipByValue",
-        "elementwise",
-        "aaa -> a",
-        T.TAKES_SCALARS,
-        T.TAKES_SINGLE_ELEMENTS,
-        T.READS_SAVED_SCALAR,
-        on_2201="f16 f32",
-        on_3510="floats ints",
-    ),
-    op("Fma", "elementwise", "aaa -> a", on_3510="floats i8 i16 u8"),
-    op(
+    ops("ClipByValue", "elementwise", "aaa -> a", *_ON_SINGLES, on_2201="f16 f32", on_3510="floats ints"),
+    ops("Fma", "elementwise", "aaa -> a", on_3510="floats i8 i16 u8"),
+    ops(
         "Select",
         "elementwise",
         "maa -> a",
@@ -468,16 +271,10 @@ _TABLE = [
         on_2201="u8: f16 f32 i16 i32 i64",
         on_3510="i1 u8: f16 f32 i16 i32 i64",
     ),
-    op(
-        "Where",
-        "elementwise",
-        "maa -> a",
-        *_MASKING,
-        T.READS_SAVED_SCALAR,
-        on_2201="u8: f16 f32 i16 i32 i64",
-        on_3510="i1 u8: floats ints",
+    ops(
+        "Where", "elementwise", "maa -> a", *_COMPARING, on_2201="u8: f16 f32 i16 i32 i64", on_3510="i1 u8: floats ints"
     ),
-    op(
+    ops(
         "MaskedFill",
         "elementwise",
         "ama -> a",
@@ -486,74 +283,54 @@ _TABLE = [
         on_3510="floats: u8",
         ports="x mask value -> y",
     ),
-    op("FlashSoftmax", "elementwise", "??? -> ???", T.SHAPE_UNCHECKED),
+    ops("FlashSoftmax", "elementwise", "??? -> ???", T.SHAPE_UNCHECKED),
     # Cube ops
-    op(
-        "MatMul",
-        "cube",
-        "aa -> b",
-        on_both="floats: floats",
-        attrs="transpose_x1 transpose_x2 has_relu offset_x enable_hf32",
-    ),
-    op("BatchMatMul", "cube", "aa -> b", on_both="floats: floats", attrs="adj_x1 adj_x2 has_relu offset_x enable_hf32"),
-    op("Conv2D", "cube", "aa -> b", on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8", ports="x filter -> y"),
-    op(
-        "MatMulBias",
-        "cube",
-        "aab -> b",
-        on_both="floats: floats",
-        attrs="transpose_x1 transpose_x2 has_relu offset_x enable_hf32",
-        ports="x1 x2 bias -> y",
-    ),
-    op(
-        "BatchMatMulBias",
-        "cube",
-        "aab -> b",
-        on_both="floats: floats",
-        attrs="adj_x1 adj_x2 has_relu offset_x enable_hf32",
-        ports="x1 x2 bias -> y",
-    ),
-    op("Conv2DBias", "cube", "aab -> b", on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8", ports="x filter bias -> y"),
-    op(
+    ops("MatMul", "cube", "aa -> b", on_both="floats: floats", attrs=_MATMUL),
+    ops("BatchMatMul", "cube", "aa -> b", on_both="floats: floats", attrs=_BATCH_MATMUL),
+    ops("Conv2D", "cube", "aa -> b", on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8", ports="x filter -> y"),
+    ops("MatMulBias", "cube", "aab -> b", on_both="floats: floats", attrs=_MATMUL, ports="x1 x2 bias -> y"),
+    ops("BatchMatMulBias", "cube", "aab -> b", on_both="floats: floats", attrs=_BATCH_MATMUL, ports="x1 x2 bias -> y"),
+    ops("Conv2DBias", "cube", "aab -> b", on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8", ports="x filter bias -> y"),
+    ops(
         "MatMulOffset",
         "cube",
         "aac -> b",
         on_both="floats: DT_INT4 i8: floats",
-        attrs="transpose_x1 transpose_x2 has_relu offset_x enable_hf32",
+        attrs=_MATMUL,
         ports="x1 x2 offset_w -> y",
     ),
-    op(
+    ops(
         "BatchMatMulOffset",
         "cube",
         "aac -> b",
         on_both="floats: DT_INT4 i8: floats",
-        attrs="adj_x1 adj_x2 has_relu offset_x enable_hf32",
+        attrs=_BATCH_MATMUL,
         ports="x1 x2 offset_w -> y",
     ),
-    op(
+    ops(
         "Conv2DOffset",
         "cube",
         "aac -> b",
         on_both="floats DT_HIFLOAT8: i8: floats DT_HIFLOAT8",
         ports="x filter offset_w -> y",
     ),
-    op(
+    ops(
         "MatMulOffsetBias",
         "cube",
         "aabc -> b",
         on_both="floats: floats: DT_INT4 i8",
-        attrs="transpose_x1 transpose_x2 has_relu offset_x enable_hf32",
+        attrs=_MATMUL,
         ports="x1 x2 bias offset_w -> y",
     ),
-    op(
+    ops(
         "BatchMatMulOffsetBias",
         "cube",
         "aabc -> b",
         on_both="floats: floats: DT_INT4 i8",
-        attrs="adj_x1 adj_x2 has_relu offset_x enable_hf32",
+        attrs=_BATCH_MATMUL,
         ports="x1 x2 bias offset_w -> y",
     ),
-    op(
+    ops(
         "Conv2DOffsetBias",
         "cube",
         "aabc -> b",
@@ -561,9 +338,9 @@ _TABLE = [
         ports="x filter bias offset_w -> y",
     ),
     # Later compilers rename two ops, and add others, of which we know the names only.
-    op("Expm1", "elementwise", "a -> a", newer=True),
-    op("Argmax", "reduce", "a -> b", T.COLLAPSES, T.TAKES_SCALARS, newer=True),
-    *(op(name, "unknown", "?* -> ?*", newer=True) for name in _NAMES_ONLY.split()),
+    ops("Expm1", "elementwise", "a -> a", newer=True),
+    ops("Argmax", "reduce", "a -> b", *_ARG_REDUCE, newer=True),
+    ops(_NAMES_ONLY, "unknown", "?* -> ?*", newer=True),
 ]
 
-OPS = {record.name: record for record in _TABLE}
+OPS = {record.name: record for row in _TABLE for record in row}

@@ -11,7 +11,7 @@ from string import Template
 
 from ascir_dump import __version__
 from ascir_dump.documents.check import merged
-from ascir_dump.documents.gather import Gathered
+from ascir_dump.documents.request import Gathered
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.views.html.kernels import KernelPage
 from ascir_dump.views.terminal import check, verify

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ascir_dump.compiles.problems import Skipped, Unreadable
-from ascir_dump.documents.gather import FolderDocument
+from ascir_dump.documents.request import FolderDocument
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count
 
