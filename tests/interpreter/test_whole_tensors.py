@@ -1,0 +1,102 @@
+"""The ops that are not elementwise, each in a small graph, against NumPy."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import ascir_dump
+from tests.small_graphs import graph, loaded, node, split, stored
+
+
+def random(*shape, seed=0):
+    """Small whole numbers, so that sums and products are exact."""
+    return np.random.default_rng(seed).integers(-9, 10, shape).astype(np.float32)
+
+
+def output(draft, *inputs):
+    return ascir_dump.run(draft.graph, inputs).arrays["out0"]
+
+
+@pytest.mark.parametrize("has_relu", [0, 1])
+def test_a_matmul_adds_its_bias_before_its_relu(has_relu):
+    draft = graph(
+        {"m": 3, "n": 5, "k": 4},
+        loaded("a", 0, axes=["m", "k"]),
+        loaded("b", 1, axes=["k", "n"]),
+        loaded("bias", 2, axes=["n"]),
+        node("product", "MatMulBias", "a", "b", "bias", attrs={"has_relu": has_relu}, axes=["m", "n"], repeats=[3, 5]),
+        stored("product"),
+    )
+    a, b, bias = random(3, 4), random(4, 5, seed=1), random(5, seed=2)
+    expected = a @ b + bias
+    np.testing.assert_array_equal(output(draft, a, b, bias), np.maximum(expected, 0) if has_relu else expected)
+
+
+@pytest.mark.parametrize("turned", list(itertools.product([0, 1], repeat=2)))
+@pytest.mark.parametrize(
+    ("op", "flags", "batch"),
+    [("MatMul", ("transpose_x1", "transpose_x2"), {}), ("BatchMatMul", ("adj_x1", "adj_x2"), {"batch": 2})],
+)
+def test_each_flag_of_a_matmul_transposes_its_own_operand(op, flags, batch, turned):
+    attrs, lead = dict(zip(flags, turned, strict=True)), list(batch.values())
+    draft = graph(
+        batch | {"m": 3, "n": 5, "k": 4},
+        loaded("a", 0, axes=[*batch, *("km" if turned[0] else "mk")]),
+        loaded("b", 1, axes=[*batch, *("nk" if turned[1] else "kn")]),
+        node("product", op, "a", "b", attrs=attrs, axes=[*batch, "m", "n"], repeats=[*lead, 3, 5], dtype="f32"),
+        stored("product"),
+    )
+    a, b = random(*lead, 3, 4), random(*lead, 4, 5, seed=1)
+    given = (x.swapaxes(-1, -2) if flag else x for x, flag in zip((a, b), turned, strict=True))
+    np.testing.assert_array_equal(output(draft, *given), a @ b)
+
+
+def test_a_softmax_of_large_numbers_does_not_overflow():
+    draft = graph({"z0": 2, "z1": 5}, loaded("x"), node("weights", "Softmax", "x"), stored("weights"))
+    x = random(2, 5)
+    expected = np.exp(x) / np.exp(x).sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(output(draft, x + 1000), expected, rtol=1e-5)
+
+
+def test_a_split_gives_its_pieces_in_order():
+    x = random(2, 9)
+    arrays = ascir_dump.run(split(2, 3, 1, 3).graph, [x]).arrays
+    for port, piece in enumerate(np.split(x, [2, 5, 6], axis=1)):
+        np.testing.assert_array_equal(arrays[f"out{port}"], piece)
+
+
+def gather_columns(negative=False):
+    attrs = {"axis": 1, "negative_index_support": negative}
+    return graph(
+        {"row": 3, "column": 5, "pick": 4},
+        node("table", "Data", attrs={"index": 0}, axes=["row", "column"], repeats=[3, 5]),
+        node("picks", "Data", attrs={"index": 1}, axes=["pick"], repeats=[4], dtype="i64"),
+        node("taken", "Gather", "table", "picks", attrs=attrs, axes=["row", "pick"], repeats=[3, 4]),
+        stored("taken"),
+    )
+
+
+@pytest.mark.parametrize(("negative", "picks"), [(False, [4, 0, 2, 2]), (True, [-1, 4, -5, 1])])
+def test_a_gather_along_an_inner_axis(negative, picks):
+    table = random(3, 5)
+    np.testing.assert_array_equal(output(gather_columns(negative), table, picks), np.take(table, picks, axis=1))
+
+
+@pytest.mark.parametrize(("negative", "pick"), [(False, 5), (False, -1), (True, -6)])
+def test_an_index_just_outside_the_table_is_refused(negative, pick):
+    with pytest.raises(ascir_dump.InputError, match=f"index {pick}, out of the range"):
+        output(gather_columns(negative), random(3, 5), [0, 1, 2, pick])
+
+
+def test_a_load_from_before_its_input_is_refused():
+    draft = graph({"z0": 4}, loaded("x"), stored("x"))
+    draft.node("x")["attrs"] = {"offset": {"expression": -1}}
+    with pytest.raises(ascir_dump.InputError, match="element -1"):
+        output(draft, random(4))
+
+
+def test_an_int4_is_signed_and_wraps():
+    cast = node("narrow", "Cast", "x", dtype="DT_INT4")
+    draft = graph({"z0": 6}, loaded("x", dtype="i32"), cast, stored("narrow"))
+    assert output(draft, [-8, -1, 0, 7, 8, 17]).tolist() == [-8, -1, 0, 7, -8, 1]
