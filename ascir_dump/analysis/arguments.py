@@ -28,10 +28,22 @@ class Argument(NamedTuple):
 
 def numbered(facts: Facts, *ops: str) -> dict[int, int]:
     """The number of each node of these ops. Where none has an `index`, the compiler counts them in order."""
-    indexes = [index for index, node in enumerate(facts.nodes) if node.op in ops]
+    indexes = [index for index, node in enumerate(facts.nodes) if node.op in ops and not _passes_on(facts, index)]
     given = {index: number for index in indexes if (number := facts.nodes[index].argument) is not None}
     unnumbered = (index for index in indexes if index not in given)
     return given | {index: n for n, index in enumerate(unnumbered, max(given.values(), default=-1) + 1)}
+
+
+def _passes_on(facts: Facts, index: int) -> bool:
+    """Where sub-graphs were joined into one, an inner Output feeds the kernel's own, and its `index` is stale."""
+    return facts.nodes[index].op == "Output" and any(facts.nodes[i].op == "Output" for i in facts.flow.consumers(index))
+
+
+def stored_into(facts: Facts, index: int) -> list[int]:
+    """The nodes that fill an Output or a Workspace."""
+    chain = facts.flow.upstream([index], through=lambda i: i == index or facts.nodes[i].op == "Output")
+    outputs = [index, *sorted(i for i in chain if facts.nodes[i].op == "Output" and i != index)]
+    return [i for output in outputs for i in facts.flow.producers(output) if i not in outputs]
 
 
 def inputs(facts: Facts) -> list[Argument]:
@@ -55,7 +67,7 @@ def _argument(facts: Facts, number: int, indexes: list[int]) -> Argument:
     if first.op == "ScalarData":
         return Argument(number, indexes, first.outputs[0].dtype, ONE, ())
     if first.op == "Output":  # its own dtype and view are often unset or stale
-        users = [facts.nodes[user] for index in indexes for user in facts.flow.producers(index)]
+        users = [facts.nodes[user] for index in indexes for user in stored_into(facts, index)]
         views = [(user.outputs[0], user.offset.formula) for user in users if user.outputs]
     else:
         users = [facts.nodes[user] for index in indexes for user in facts.flow.consumers(index)]

@@ -101,8 +101,13 @@ class Facts:
 
     @cached_property
     def has_pieces(self) -> bool:
-        """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump."""
-        just_split = self.dump.label == "AfterConvertSplitToLoad" or names.is_split_template(self.graph.name)
+        """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump.
+
+        A sub-graph that is about to be joined to a Concat has the Concat's axes already.
+        """
+        just_split = self.dump.label in ("AfterConvertSplitToLoad", *labels.UNFOLD_LABELS) or names.is_split_template(
+            self.graph.name
+        )
         return just_split or bool(self.ops & {"Concat", "Split"})
 
     @cached_property

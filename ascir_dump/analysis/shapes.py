@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import variable
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Bindings, Expr, Formula, at_most, equal, total
-from ascir_dump.model import Tensor
+from ascir_dump.model import Node, Tensor
 from ascir_dump.model.ops import Trait
 
 
@@ -154,3 +154,16 @@ def global_tensor(facts: Facts, index: int) -> int | None:
     store = facts.nodes[index].kind == "store"
     neighbours = facts.flow.consumers(index) if store else facts.flow.producers(index)[:1]
     return next((i for i in neighbours if facts.nodes[i].kind == "buffer" and facts.nodes[i].outputs), None)
+
+
+def moves_element_by_element(node: Node, platform: str) -> bool:
+    """Whether a Load or Store gives each element a 32-byte block of UB, whatever its vectorized strides say.
+
+    That is how a stride along the last vectorized axis is copied. On 3510 a symbolic one gets a copy that packs.
+    """
+    if node.op not in ("Load", "Store") or not node.outputs or not (y := node.outputs[0]).vectorized_axes:
+        return False
+    if (stride := dict(moving_axes(y)).get(y.vectorized_axes[-1])) is None or stride.is_one:
+        return False
+    symbolic = bool(stride.formula.symbols)
+    return symbolic if platform == "2201" else node.op == "Store" and not symbolic

@@ -38,6 +38,8 @@ class CompileDump:
     unreadable_parent: str | None = None
     """The file that it was really made from, if that could not be read and `parent` is further up."""
     children: list["CompileDump"] = field(default_factory=list)
+    part: bool = False
+    """Whether it is one of several sub-graphs, from before they are joined."""
 
     @property
     def file(self) -> str:
@@ -121,7 +123,7 @@ class Compile:
 
     def _add(self, graph: Dump, file: DumpFile, above: list[CompileDump], lost: str | None) -> CompileDump:
         parent = next((dump for dump in above if dump.name == graph.graph.name), above[0] if above else None)
-        self.dumps.append(dump := CompileDump(Facts(graph), file.given, file.subkernel, parent, lost))
+        self.dumps.append(dump := CompileDump(Facts(graph), file.given, file.subkernel, parent, lost, part=file.part))
         if parent:
             parent.children.append(dump)
         return dump
@@ -175,6 +177,7 @@ class Compile:
     def roots(self) -> list[CompileDump]:
         """The first graph of each sub-kernel; of a lone file, each graph."""
         roots = [dump for dump in self.dumps if dump.parent is None and not dump.is_body]
+        roots = [root for root in roots if not root.part] or roots
         if not self.is_tree or any(root.facts.dump.script for root in roots):
             return roots
         return list({root.subkernel: root for root in reversed(roots)}.values())[::-1]
@@ -194,6 +197,12 @@ class Compile:
             return "2201"
         proved = {dump.facts.arch for dump in self.dumps} - {None}
         return proved.pop() if len(proved) == 1 else None
+
+    @property
+    def likely_arch(self) -> str | None:
+        """A compile for 3510 has BeforePartition dumps. One that is complete without them is for 2201."""
+        tiled = any(file.name and file.name.label == labels.TILING for file in self.files.files)
+        return self.arch or ("2201" if tiled and not self.files.missing_counters else None)
 
     def arch_of(self, dump: CompileDump) -> str | None:
         return (self.arch if self.is_tree else None) or dump.facts.arch

@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from ascir_dump.compiles.lineages import Lineage, NamedFile, sort_dumps
 from ascir_dump.compiles.neighbours import SCRIPT, head
-from ascir_dump.compiles.parents import parents
+from ascir_dump.compiles.parents import parents, sub_graphs
 from ascir_dump.model import labels, names
 from ascir_dump.model.dump import Dump
 from ascir_dump.model.names import DumpName
@@ -23,6 +24,8 @@ class DumpFile(NamedTuple):
     subkernel: int = 0
     given: bool = True
     """False for a file that lies beside those which the user named."""
+    part: bool = False
+    """Whether it holds one of several sub-graphs, from before they are joined."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class KernelFiles:
 
     def narrowed_to(self, paths: Collection[str]) -> "KernelFiles":
         return replace(self, files=[file._replace(given=file.path in paths) for file in self.files], whole=False)
+
+    @property
+    def missing_counters(self) -> list[range]:
+        """Each dump of a compile has the counter after the last one's."""
+        counters = sorted({file.name.seq for file in self.files if file.name})
+        return [range(low + 1, high) for low, high in pairwise(counters) if high > low + 1]
 
     @property
     def clash(self) -> str | None:
@@ -107,7 +116,10 @@ def _kernel(folder: str, lineages: list[Lineage], shares_folder: bool) -> Kernel
     files: list[DumpFile] = []
     for subkernel, lineage in enumerate(lineages):
         start = len(files)
-        for dump, parent in zip(lineage.dumps, parents([dump.name for dump in lineage.dumps]), strict=True):
-            files.append(DumpFile(dump.path, dump.name, None if parent is None else start + parent, subkernel))
+        own = [dump.name for dump in lineage.dumps]
+        parts = sub_graphs(own)
+        for position, (dump, parent) in enumerate(zip(lineage.dumps, parents(own), strict=True)):
+            above = None if parent is None else start + parent
+            files.append(DumpFile(dump.path, dump.name, above, subkernel, part=position in parts))
     name = kernel_name(lineages[0].graph, folder, shares_folder)
     return KernelFiles(name, folder, files, tuple(lineage.graph for lineage in lineages))

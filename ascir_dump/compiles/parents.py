@@ -1,6 +1,6 @@
 """The family tree of one kernel's dumps: which file each was made from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ascir_dump.model import labels
 from ascir_dump.model.names import DumpName, candidate_id, is_merged_group, normal_name, owner_name, tilings_of
@@ -9,11 +9,24 @@ from ascir_dump.model.names import DumpName, candidate_id, is_merged_group, norm
 def parents(names: list[DumpName]) -> list[int | None]:
     """For each dump, the position of its parent. Where that was not dumped, of its nearest ancestor that was."""
     earlier = _Earlier(names)
-    found = []
+    found: list[int | None] = []
+    parts = sub_graphs(names)
     for position, name in enumerate(names):
+        if position in parts:
+            found.append(
+                max((other for other in parts if other < position and names[other].graph == name.graph), default=None)
+            )
+            continue
         found.append(next((parent for parent in earlier.possible_parents(name) if parent is not None), None))
         earlier.add(position)
     return found
+
+
+def sub_graphs(names: Sequence[DumpName]) -> set[int]:
+    """The positions of the dumps that each hold one of several parts of a kernel, from before the parts are joined."""
+    early = {p for p, name in enumerate(names) if name.label in (labels.DESERIALIZED, *labels.UNFOLD_LABELS)}
+    arrived = sum(names[position].label == labels.DESERIALIZED for position in early)
+    return early if arrived > 1 or len({names[position].graph for position in early}) > 1 else set()
 
 
 class _Earlier:

@@ -18,11 +18,14 @@ from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model import labels
+from ascir_dump.model.chips import Target
 from ascir_dump.model.names import reduce_phase
 
 
-def kernel_programs(compile: Compile) -> dict[CompileDump, Program]:
-    return {dump: Program(dump.facts, _kernels_ports(compile, dump)) for dump in compile.dumps}
+def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Program]:
+    chips = target.chips(compile.likely_arch if compile.is_tree else None)
+    platform = chips[0].platform if len(chips) == 1 else None
+    return {dump: Program(dump.facts, _kernels_ports(compile, dump), platform) for dump in compile.dumps}
 
 
 def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ascir_dump.analysis.arguments import numbered
+from ascir_dump.analysis.arguments import numbered, stored_into
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.expr import Expr, parse
 from ascir_dump.interpreter import ops
@@ -19,9 +19,10 @@ from ascir_dump.model.stages import Stage
 
 
 class Program:
-    def __init__(self, facts: Facts, renamed: Mapping[Port, Port] | None = None) -> None:
+    def __init__(self, facts: Facts, renamed: Mapping[Port, Port] | None = None, platform: str | None = None) -> None:
         """`renamed`: the first dumps of a sub-kernel number their own buffers, and later ones those of the kernel."""
         self.facts = facts
+        self.platform = platform or facts.arch
         ports = {index: Port("in", number) for index, number in numbered(facts, "Data", "ScalarData").items()}
         ports |= {index: Port("out", number) for index, number in numbered(facts, "Output").items()}
         ports |= {i: Port("workspace", node.name) for i, node in enumerate(facts.nodes) if node.op == "Workspace"}
@@ -33,7 +34,7 @@ class Program:
         stores: dict[int, list[Port]] = {}
         for index, port in self.ports.items():
             if port.kind != "in":
-                for producer in self.facts.flow.producers(index):
+                for producer in stored_into(self.facts, index):
                     stores.setdefault(producer, []).append(port)
         return dict(sorted(stores.items()))
 

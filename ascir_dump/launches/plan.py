@@ -9,7 +9,6 @@ from ascir_dump.expr import Bindings
 from ascir_dump.launches.messages import LoggedLaunch, Solve
 from ascir_dump.launches.solver import NoSizesError, Solver
 from ascir_dump.launches.sources import LaunchOutcome, Source
-from ascir_dump.model import labels
 from ascir_dump.model.chips import Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES
 
@@ -55,7 +54,7 @@ def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
     chips = target.chips(compile.arch)
     shape = {name for dump in compile.finals for name in shape_symbols(dump.facts)}.difference(PHASE_2_SIZES)
     plan = Plan({name: given[name] for name in given if name in shape}, chips[0], schedule_results(compile), {})
-    sure = len(chips) == 1 or _lacks_the_stage_of_3510(compile)
+    sure = len(chips) == 1 or compile.likely_arch is not None
     if len(chips) > 1:
         why = "it has no BeforePartition dump" if sure else "the dumps do not show their chip"
         plan.notes.append(f"arch {chips[0].arch} is assumed, as {why}: --arch says otherwise")
@@ -72,13 +71,6 @@ def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
             for dump in group.candidates:
                 plan.sizings[dump] = sized(dump, sizes, plan.chip, doubt or guess)
     return plan
-
-
-def _lacks_the_stage_of_3510(compile: Compile) -> bool:
-    names = [file.name for file in compile.files.files if file.name]
-    counters = {name.seq for name in names}
-    complete = bool(names) and len(counters) == max(counters) - min(counters) + 1
-    return complete and any(name.label == labels.TILING for name in names)
 
 
 def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[Bindings, str | None]:

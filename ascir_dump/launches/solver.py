@@ -181,7 +181,7 @@ class Solver:
         """The multiple that a tile prefers, and the bytes that an element counts as."""
         axis = self.tiles[name].name
         for y in (y for _, node in self.facts.compute if node.kind == "concat" for y in node.outputs):
-            if axis == y.vectorized_axes[-1]:
+            if axis in y.vectorized_axes[-1:]:
                 return 32 // _bytes(y), _bytes(y)
             if axis in y.vectorized_axes:
                 return (1 if self._concat_is_aligned else 16), _bytes(y)

@@ -18,7 +18,8 @@ TRUNK_LABELS = (DESERIALIZED, *INPUT_LABELS)
 FIRST_LABELS = TRUNK_LABELS[:3]
 """No stage has changed what these dumps compute."""
 
-UNFOLD_LABELS = ("BeforeUnfoldAscBackend", "AfterUnfoldAscBackend")
+UNFOLDED = "AfterUnfoldAscBackend"
+UNFOLD_LABELS = ("BeforeUnfoldAscBackend", UNFOLDED)
 """Where these stand among the others depends on the release."""
 
 TEMPLATE_LABELS = (

@@ -20,7 +20,7 @@ def verify_kernel(
     compile: Compile, settings: Settings, seed: int = 0, against: Facts | Function | None = None
 ) -> KernelVerdict:
     """With a log, only the candidates that ran are judged, at the sizes that they ran with."""
-    programs = kernel_programs(compile)
+    programs = kernel_programs(compile, settings.target)
     trees: list[StageTree] = []
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:

@@ -98,13 +98,14 @@ def test_the_historical_faults_that_change_numbers_are_caught(name, seq):
 @pytest.mark.parametrize(
     ("folder", "wrong"),
     [
-        ("numbers/good", []),
+        ("numbers/good", ["rand004_transpose-2201/ascgraph_00013", "rand034_transpose-2201/ascgraph_00013"]),
         ("numbers/subkernels", []),
         ("inductor/model", []),
         ("runs", ["softmax-3510/ascgraph_00008", "floor_div_mul_less_equal_select-3510/ascgraph_00019"]),
     ],
 )
 def test_there_is_no_false_alarm(folder, wrong):
+    """Those of numbers/good have the Load of kernels/wrong/r100_transpose-2201, whose C++ shows the fault."""
     kernels = run("verify", CORPUS / folder, "--json").json["kernels"]
     files = [fault["file"] for kernel in kernels for fault in kernel["faults"]]
     assert len(files) == len(wrong) and all(part in file for part, file in zip(wrong, files, strict=True))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import Indices
-from ascir_dump.analysis.shapes import moving_axes, reduced_axes, small_operand
+from ascir_dump.analysis.shapes import reduced_axes, small_operand
 from ascir_dump.expr import UNKNOWN, ZERO, Bindings, Formula, const, floor, minimum
 from ascir_dump.model.ops import Trait
 
@@ -103,11 +103,18 @@ class Guards:
         if len(path) <= 2 or not (constant_along := self._on_the_way_to_a_broadcast.get(index)):
             return ALWAYS
         if constant_along & self._reduced_tiles:
-            return Guard("it is the same for each tile of the reduce, so first trip only", first=(1,))
+            return self._constant_along_the_reduce(path[-1])
         trips = self.indices.size(path[-1])
         if trips.value is None:
             return Guard(f"it is cached if the reduce loop {path[-1]} has one trip", settled=False)
         return self._refreshed._replace(outer=True) if trips.value == 1 else ALWAYS
+
+    def _constant_along_the_reduce(self, loop: str) -> Guard:
+        """The kernel tests the graph's second TileOuter axis. In a merged loop that starts over several times."""
+        reason, tiles = "it is the same for each tile of the reduce", self.facts.axes.of_type("tile_outer")
+        if len(tiles) < 2 or tiles[1].name == loop:
+            return Guard(f"{reason}, so first trip only", first=(1,))
+        return Guard(f"{reason}, so each time {tiles[1].name} starts over", period=self.indices.size(tiles[1].name))
 
     @cached_property
     def _reduced_tiles(self) -> set[str]:
@@ -129,9 +136,6 @@ class Guards:
             if node.kind == "load" and node.outputs:
                 y = node.outputs[0]
                 found[index] = {a for a in tiles.intersection(y.vectorized_axes) if (s := y.stride(a)) and s.is_zero}
-                loop = facts.axes.parts(self.paths[index][-1]) if self.paths[index] else ()
-                if len(loop) > 1 and any(axis in loop for axis, _ in moving_axes(y)):
-                    found[index] -= self._reduced_tiles  # it moves along another part of the merged reduce loop
             elif operands := [i for i in flow.producers(index) if facts.nodes[i].kind != "buffer"]:
                 found[index] = tiles.intersection(*(found.get(operand, set()) for operand in operands))
         return found

@@ -1,10 +1,11 @@
 """Rules about strides."""
 
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
-from ascir_dump.analysis.shapes import call_dims, contiguous_run, reduced_axes
+from ascir_dump.analysis.shapes import call_dims, contiguous_run, moves_element_by_element, reduced_axes
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
-from ascir_dump.expr import ONE, ZERO
+from ascir_dump.expr import ZERO
 from ascir_dump.model import dtypes
+from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 
@@ -57,26 +58,38 @@ def stride_on_single_element(context: RuleContext) -> Verdicts:
 
 @rule("strided-store-from-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="align the tensor in UB")
 def strided_store_from_packed_ub(context: RuleContext) -> Verdicts:
-    """On 3510, a Store skips elements along its last axis, and its elements do not lie 32 bytes apart in UB.
+    """A Store skips elements along its last axis, and its elements do not lie 32 bytes apart in UB.
 
-    It moves each element as a block of its own, and takes each from the start of a 32-byte block.
+    It moves each element as a block of its own, and takes each from the start of a 32-byte block. On 3510 that holds
+    for a constant stride, and on 2201 for a symbolic one.
 
     Bad:  an f32 Store with .strides = (48, 3) and .vectorized = {z0t:16, z1:1}
     Good: the same with .vectorized = {z0t:128, z1:8}
     """
+    return _packed_in_ub(context, "Store")
+
+
+@rule("strided-load-into-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="compile with static shapes")
+def strided_load_into_packed_ub(context: RuleContext) -> Verdicts:
+    """On 2201, a Load has a symbolic stride along its last axis, and its elements are not to lie 32 bytes apart in UB.
+
+    It puts each element at the start of a 32-byte block, and its readers look for them packed. `x[:, 3]` with dynamic
+    shapes gives this.
+
+    Bad:  an f32 Load with .strides = (s1) and .vectorized = {z0t:1}
+    Good: the same with .vectorized = {z0t:8}
+    """
+    return _packed_in_ub(context, "Load")
+
+
+def _packed_in_ub(context: RuleContext, op: str) -> Verdicts:
     for index, node in context.facts.compute:
-        if node.op != "Store" or not node.outputs or not (y := node.outputs[0]).vectorized_axes:
+        platform = next((arch for arch in CHIPS if node.op == op and moves_element_by_element(node, arch)), None)
+        if platform is None or not (bits := dtypes.bits((y := node.outputs[0]).dtype)):
             continue
-        in_gm, in_ub = call_dims(y, False, context.bindings)[-1], call_dims(y, True, context.bindings)[-1]
-        if in_gm.repeat == ONE or in_gm.stride in (ZERO, ONE) or not (bits := dtypes.bits(y.dtype)):
-            continue
-        if in_ub.stride.whole is None or in_ub.stride.whole * bits % (8 * BLOCK) == 0:
-            continue
-        if context.equal(in_gm.stride, ONE) is None:
-            yield context.unsure_if_equal(in_gm.stride, ONE)
+        in_gm, step = call_dims(y, False, {})[-1], call_dims(y, True, context.bindings)[-1].stride.whole
+        if step is None or step * bits % (8 * BLOCK) == 0:
             continue
         problem = f"`{node.name}` has stride {in_gm.stride} along its last axis {in_gm.axis}"
-        fault = Fault(
-            [index], f"{problem}, and its elements lie {in_ub.stride.whole * bits // 8} B apart in UB, not 32"
-        )
-        yield from context.on_platform("3510", f"{problem} and is packed in UB, which is an error", fault)
+        fault = Fault([index], f"{problem}, and its elements lie {step * bits // 8} B apart in UB, not 32")
+        yield from context.on_platform(platform, f"{problem} and is packed in UB, which is an error", fault)

@@ -6,7 +6,7 @@ from collections import Counter
 from ascir_dump.analysis.broken_refs import missing_input
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import ops
-from ascir_dump.model.labels import LABELS, TEMPLATE_LABELS
+from ascir_dump.model.labels import LABELS, TEMPLATE_LABELS, UNFOLDED
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing
@@ -64,11 +64,14 @@ def duplicate_name(context: RuleContext) -> Verdicts:
 def dangling_input(context: RuleContext) -> Verdicts:
     """An input names a node, or an output of a node, that does not exist.
 
-    An unconnected input is tolerated, and normal on a Workspace that starts a graph.
+    An unconnected input is tolerated, and normal on a Workspace that starts a graph. The dump AfterUnfoldAscBackend is
+    exempt: it is a sub-graph that already reads nodes of the others.
 
     Bad:  .x = {gone.y}, and no node is named gone
     Good: .x = {load.y}
     """
+    if context.label == UNFOLDED:
+        return
     unread = _unread(context) if context.flow.dangling else []
     readers: dict[object, list[tuple[int, int]]] = {}
     for index, port in context.flow.dangling:

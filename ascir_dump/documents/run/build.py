@@ -78,7 +78,7 @@ class _RunBuilder:
     def __init__(self, compile: Compile, dumps: Sequence[CompileDump], settings: Settings, options: RunOptions) -> None:
         """`dumps` are of different groups or sub-kernels. The rest of the kernel is found."""
         self.compile, self.dump, self.settings, self.options = compile, dumps[0], settings, options
-        programs = kernel_programs(compile)
+        programs = kernel_programs(compile, settings.target)
         self.program = programs[self.dump]
         self.dumps = {programs[dump]: dump for dump in whole_kernel(compile, dumps)}
         self.members = in_running_order(self.dumps)

@@ -7,13 +7,16 @@ import math
 from collections.abc import Mapping
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.shapes import reduced_axes, small_operand
+from ascir_dump.analysis.memory.ub_bytes import BLOCK
+from ascir_dump.analysis.shapes import moves_element_by_element, reduced_axes, small_operand
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Strided
-from ascir_dump.model import Tensor
+from ascir_dump.model import Node, Tensor, dtypes
+from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
+from ascir_dump.model.stages import Stage
 
 Tails = Mapping[str, int]
 """The current trips of each vectorized axis that is the inner half of a split."""
@@ -22,8 +25,9 @@ _MOST_DIMS = 60
 
 
 class Layouts:
-    def __init__(self, facts: Facts, geometry: Geometry) -> None:
+    def __init__(self, facts: Facts, geometry: Geometry, platform: str | None) -> None:
         self.facts = facts
+        self.platform = platform
         self.geometry = geometry
         for _, node in facts.compute:
             for y in node.outputs:
@@ -56,6 +60,17 @@ class Layouts:
     def own(self, y: Tensor, tails: Tails) -> Strided:
         return self.strided(self.extents(y, tails), self._strides(y))
 
+    def _copied(self, node: Node, tails: Tails) -> Strided:
+        """Where a Load puts its tile, and a Store takes it from. Some copies leave a block for each element."""
+        y = node.outputs[0]
+        strides, block = self._strides(y), 8 * BLOCK // (dtypes.bits(y.dtype) or 32)
+        spread = {arch: moves_element_by_element(node, arch) for arch in CHIPS if self.platform in (None, arch)}
+        if self.facts.stage == Stage.ALLOCATED and any(spread.values()) and strides[y.vectorized_axes[-1]] % block:
+            if not all(spread.values()):
+                raise CannotRunError(f"how `{node.name}` copies its strided tile depends on the chip: give --arch")
+            strides = {axis: stride * block for axis, stride in strides.items()}
+        return self.strided(self.extents(y, tails), strides)
+
     def in_gm(self, y: Tensor, tails: Tails) -> Strided:
         """From the start of the tile."""
         strides = {axis: self.geometry.whole(stride) for axis, stride in zip(y.axes, y.strides, strict=True)}
@@ -67,13 +82,13 @@ class Layouts:
         y = node.outputs[port]
         if node.has(Trait.COLLAPSES) and x and set(x.vectorized_axes[-1:]) & set(reduced_axes(self.facts, index)):
             return self.strided(self.extents(y, tails), _packed(self.extents(y, {})))
-        return self.own(y, tails)
+        return self._copied(node, tails) if node.op == "Load" else self.own(y, tails)
 
     def read(self, edge: Edge, tails: Tails) -> Strided:
         node, x = self.facts.nodes[edge.consumer], self.facts.nodes[edge.producer].outputs[edge.output or 0]
         y, extents = node.outputs[0], self.extents(x, tails)
         if node.kind == "store":
-            own = self.own(y, tails)
+            own = self._copied(node, tails)
             return own if max(extents.values(), default=1) > 1 or not x.single else self.own(x, tails)
         if node.kind == "reduce" or node.has(Trait.READS_OPERAND_STRIDES) or self._is_exempt(edge, x):
             return self.strided(*self._renamed(extents, self._strides(x), y))

@@ -10,6 +10,7 @@ from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.errors import IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.model import Tensor
 from ascir_dump.model.axes import AxisTree
 
 
@@ -32,9 +33,9 @@ class TiledReduce:
             if (split := tree.splits.get(axis)) and axis == split.inner
         ]
 
-        ones = (axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if repeat.is_one)
-        self.count = math.prod(geometry.size(root) for root in {root for axis in ones for root in tree.origins(axis)})
-        """What a Mean divides by: the full sizes of the roots on which its result has one element."""
+        gone = (axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if repeat.is_one and _spans(x, axis))
+        self.count = math.prod(geometry.size(root) for root in {root for axis in gone for root in tree.origins(axis)})
+        """What a Mean divides by: the full sizes of the roots that its operand has, and its result has not."""
         tiled_twice = any(
             sum(tree.type(axis) == "tile_inner" for axis in tensor.vectorized_axes) > 1
             for other in facts.nodes
@@ -57,6 +58,11 @@ class TiledReduce:
             result = ops.combine(self.op, self._so_far, result)
         self._so_far = result
         return result / self.count if self.op == "Mean" and not self.accumulates else result
+
+
+def _spans(x: Tensor, axis: str) -> bool:
+    repeat, stride = x.repeat(axis), x.stride(axis)
+    return bool((repeat and not repeat.is_one) or (stride and not stride.is_zero))
 
 
 def _among(axes: tuple[str, ...], loop: str, tree: AxisTree) -> str | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascir_dump import limits
 from ascir_dump.analysis.loops.guards import is_read_as_scalar
 from ascir_dump.analysis.loops.nest import planned_paths
 from ascir_dump.analysis.loops.walk import Point, Walk
@@ -19,6 +20,7 @@ from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.logical import joined_root, refuse_negative
 from ascir_dump.interpreter.memory import Memory, Strided, Write, addresses, is_one_to_one
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.tiled.coverage import needed_blocks, surplus_blocks
 from ascir_dump.interpreter.tiled.layouts import Layouts, Tails
 from ascir_dump.interpreter.tiled.reduces import TiledReduce
 from ascir_dump.interpreter.tiled.ub import Contents, Hazard, Ub, Variable, stored, variables
@@ -91,7 +93,7 @@ class TiledRun:
         self.walk = Walk(facts, geometry.bindings, paths)
         for axis in {axis for path in set(self.walk.paths) for axis in path}:
             geometry.size(axis)
-        self.layouts = Layouts(facts, geometry)
+        self.layouts = Layouts(facts, geometry, program.platform)
         self.variables = variables(facts, geometry)
         self._tiles = [axis for axis in self.layouts.dims if axis in facts.axes.splits]
         self._one = (1,) * len(self.layouts.dims)
@@ -106,7 +108,7 @@ class TiledRun:
         self.ub = Ub()
         self.saved: dict[Variable, Array] = {}
         self.writes: list[Write] = []
-        self.hazards: list[Hazard] = list(self._body_hazards())
+        self.hazards: list[Hazard] = [*self._body_hazards(), *surplus_blocks(self.walk, program)]
         self.calls = self.elements = 0
         """The work so far."""
         self.moved: Counter[int] = Counter()
@@ -114,7 +116,8 @@ class TiledRun:
 
     @cached_property
     def cores(self) -> int:
-        return self.walk.cores or 1
+        """Those that have work of their own."""
+        return min(self.walk.cores or 1, max(needed_blocks(self.walk).values(), default=1))
 
     def run_core(self, core: int, enough: Callable[[], bool] = lambda: False) -> tuple[list[Write], bool]:
         """Its writes, and whether it ran to the end. `enough` is asked before each trip of the core's block."""
@@ -152,6 +155,9 @@ class TiledRun:
         ]
         writes = [layouts.written(call.index, port, tails) for port in range(len(call.results))]
         in_gm = layouts.in_gm(y, tails) if call.node.kind in ("load", "gather", "store") else None
+        if (elements := max(math.prod(layout.shape) for layout in (*reads, *writes))) > limits.TILE_ELEMENTS:
+            problem = f"a tile of `{call.node.name}` has {elements:,} elements"
+            raise CannotRunError(f"{problem}; the limit is {limits.TILE_ELEMENTS:,}")
         return _Plan(reads, writes, all(map(is_one_to_one, writes)), in_gm)
 
     def _make(self, call: _Call, plan: _Plan, point: Point) -> None:

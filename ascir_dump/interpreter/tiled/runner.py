@@ -14,6 +14,7 @@ from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.memory import Memory, Write
 from ascir_dump.interpreter.outputs import GraphOutputs
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.tiled.coverage import unreached_cells
 from ascir_dump.interpreter.tiled.run import TiledRun, TileWatcher
 
 _MOST_CALLS = 200_000
@@ -45,7 +46,7 @@ class TiledRunner:
         cores = list(_within(self.budget, run) if self.budget else map(run.run_core, range(run.cores)))
         complete = sum(finished for _, finished in cores) == run.cores
         outputs = GraphOutputs(self.program, geometry, [write for own, _ in cores for write in own], not complete)
-        outputs.hazards = run.hazards[:1]
+        outputs.hazards = [*run.hazards, *unreached_cells(run.walk, self.program, geometry)][:1]
         return outputs
 
 

@@ -20,7 +20,7 @@ from ascir_dump.model import Tensor, dtypes
 
 
 class Hazard(NamedTuple):
-    """A read of what is not there, or a write past the end. `nodes` are those at fault, the likeliest first."""
+    """A read of what is not there, or cells written twice or never. `nodes` are at fault, the likeliest first."""
 
     message: str
     nodes: tuple[str, ...]

@@ -4,7 +4,8 @@ from ascir_dump.model.ops.record import Trait as T
 from ascir_dump.model.ops.record import ops
 
 _ARITHMETIC = (T.TAKES_SCALARS, T.STRETCHES_OPERANDS, T.READS_SAVED_SCALAR)
-_MASKING = (T.TAKES_LATER_SCALARS, T.NEEDS_OPERAND_BLOCK, T.NEEDS_RESERVE, T.READS_OPERAND_STRIDES)
+_NEEDS_ROOM = (T.NEEDS_OPERAND_BLOCK, T.NEEDS_RESERVE)
+_MASKING = (*_NEEDS_ROOM, T.TAKES_LATER_SCALARS, T.READS_OPERAND_STRIDES, T.READS_SAVED_SCALAR)
 _REDUCE = (T.COLLAPSES, T.PLAIN_REDUCE)
 _COSTED = (T.COST_MODEL_REDUCE, T.BALANCES_TILING)
 _PADDING = (T.SHAPE_UNCHECKED, T.RESIZES, T.READS_OPERAND_STRIDES)
@@ -12,7 +13,6 @@ _ARGUMENT = (T.PARAMETER, T.MAY_BE_UNREAD)
 _ARG_REDUCE = (T.COLLAPSES, T.TAKES_SCALARS)
 _RESIZING = (T.RESIZES, T.READS_OPERAND_STRIDES)
 _ON_SINGLES = (T.TAKES_SCALARS, T.TAKES_SINGLE_ELEMENTS, T.READS_SAVED_SCALAR)
-_COMPARING = (*_MASKING, T.READS_SAVED_SCALAR)
 
 _ALL, _MOVABLE, _COMMON = "floats i1 ints", "floats i8 i16 i32 i64 u8 u16 u32", "floats i8 i16 i32 i64 u8"
 _MATMUL = "transpose_x1 transpose_x2 has_relu offset_x enable_hf32"
@@ -228,11 +228,11 @@ _TABLE = [
         "Eq Ne Gt Ge Le",
         "elementwise",
         "aa -> b",
-        *_COMPARING,
+        *_MASKING,
         on_2201="f16 f32 i32 i64: u8",
         on_3510="floats ints: i1 u8",
     ),
-    ops("Lt", "elementwise", "aa -> b", *_COMPARING, on_2201="f16 f32 i32: u8", on_3510="floats ints: i1 u8"),
+    ops("Lt", "elementwise", "aa -> b", *_MASKING, on_2201="f16 f32 i32: u8", on_3510="floats ints: i1 u8"),
     ops(
         "TrueDiv",
         "elementwise",
@@ -271,9 +271,7 @@ _TABLE = [
         on_2201="u8: f16 f32 i16 i32 i64",
         on_3510="i1 u8: f16 f32 i16 i32 i64",
     ),
-    ops(
-        "Where", "elementwise", "maa -> a", *_COMPARING, on_2201="u8: f16 f32 i16 i32 i64", on_3510="i1 u8: floats ints"
-    ),
+    ops("Where", "elementwise", "maa -> a", *_MASKING, on_2201="u8: f16 f32 i16 i32 i64", on_3510="i1 u8: floats ints"),
     ops(
         "MaskedFill",
         "elementwise",
