@@ -6,7 +6,7 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -47,7 +47,7 @@ Examples:
 
 FILE is a text dump, protobuf text, a builder script or graph.json; - is standard input.
 
-Exit status: 0 fine; 1 an error found, a difference, or a graph that does not fit; 2 unusable input or usage.
+Exit status: 0 all was examined, and is fine; 1 a fault; 2 unusable input; 3 no fault, but not all could be judged.
 """
 
 
@@ -112,6 +112,17 @@ def cli() -> None:
     """
 
 
+def _internal_error(error: Exception) -> NoReturn:
+    """Python would exit with 1, which says that a fault was found."""
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    what = "out of memory" if isinstance(error, MemoryError) else f"a bug in ascir-dump: {error!r} at {where}"
+    message(f"error: {what}. Nothing was judged.")
+    sys.exit(2)
+
+
 def main() -> None:
     gc.set_threshold(1_000_000)  # seldom, as graphs are many small objects; a batch of kernels is freed as it ends
     for stream in (sys.stdout, sys.stderr):
@@ -121,8 +132,10 @@ def main() -> None:
         cli(prog_name="ascir-dump")
     except OSError as error:  # click's own output, such as --help
         if error.errno not in (errno.ENOSPC, errno.EBADF):
-            raise
+            _internal_error(error)
         message(f"error: {output_failed(error)}")
         sys.exit(2)
+    except Exception as error:
+        _internal_error(error)
     finally:
         gc.freeze()  # or the interpreter would search every object for cycles as it exits

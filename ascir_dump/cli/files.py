@@ -10,6 +10,8 @@ from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.cli.terminal import message, write
 from ascir_dump.errors import InputError
+from ascir_dump.model.names import is_compilers_file
+from ascir_dump.readers.source import STDIN
 
 _DESCRIPTOR = re.compile(r"/dev/(?:stdout|stderr|fd/)|/proc/[^/]+/fd/")
 
@@ -31,8 +33,8 @@ def write_file(path: str, content: str | memoryview, inputs: Iterable[str]) -> N
         return
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     existing = _status(path)
-    if existing and stat.S_ISREG(existing.st_mode) and any(_is_file(existing, 0 if p == "-" else p) for p in inputs):
-        raise InputError("is the input, which is never changed; name another output", file=path)
+    if existing and stat.S_ISREG(existing.st_mode) and (reason := _why_kept(path, existing, inputs)):
+        raise InputError(f"{reason}; name another output", file=path)
     try:
         # A device, or a file that the shell has opened for us, is written where it stands: it may be appended to.
         if existing and (not stat.S_ISREG(existing.st_mode) or _DESCRIPTOR.match(os.path.abspath(path))):
@@ -42,6 +44,14 @@ def write_file(path: str, content: str | memoryview, inputs: Iterable[str]) -> N
             _replace(os.path.realpath(path), data, existing)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", file=path) from None
+
+
+def _why_kept(path: str, existing: os.stat_result, inputs: Iterable[str]) -> str | None:
+    if any(_is_file(existing, 0 if own in ("-", STDIN) else own) for own in inputs):
+        return "is the input, which is never changed"
+    if is_compilers_file(os.path.basename(os.path.realpath(path))):
+        return "is a file of the compiler's, which is never changed"
+    return None if existing.st_mode & 0o222 and os.access(path, os.W_OK) else "is read-only"
 
 
 def _status(file: str | int) -> os.stat_result | None:

@@ -21,7 +21,7 @@ _SUFFIXES = {".dot": "dot", ".gv": "dot", ".py": "py"}
 def form_options(command: Command) -> Command:
     forms = click.Choice(["json", "py", "dot"])
     for option in (
-        click.option("--anonymize", is_flag=True, help="Give the graph and its nodes neutral names."),
+        click.option("--anonymize", is_flag=True, help="Give everything in the graph a neutral name."),
         click.option("-o", "--output", metavar="OUT", default="-", help="The file to write. Default: standard output."),
         click.option("--to", "form", type=forms, help="The form to write. Default: by the suffix of OUT, or json."),
     ):

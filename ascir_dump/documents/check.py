@@ -5,6 +5,7 @@ from functools import partial
 
 from pydantic import Field
 
+from ascir_dump import limits
 from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
 from ascir_dump.compiles.compile import Compile
@@ -35,7 +36,7 @@ class CheckDocument(FolderDocument):
 
 def check_document(request: Request) -> CheckDocument:
     settings = request.settings
-    gathered = request.gather(partial(_check_launches, settings=settings), settings.scope)
+    gathered = request.gather(partial(check_launches, settings=settings), settings.scope)
     if gathered.parts and not any(launched for launched, _ in gathered.parts):
         raise settings.no_launch()
     document = merged([part for _, part in gathered.parts], gathered.unreadable, gathered.skipped)
@@ -44,14 +45,17 @@ def check_document(request: Request) -> CheckDocument:
     return document
 
 
-def _check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDocument]:
+def check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDocument]:
     """Whether it has a launch, and what any of them shows. A fault that several show is given once."""
-    launches = settings.launches(compile)
-    first, *rest = (check_compile(compile, launch) for launch in launches or [settings])
+    launches = settings.launches(compile, limits.LAUNCHES)
+    rest = (check_compile(compile, launch) for launch in launches or [settings])
+    first = next(rest)
     if not launches:
         first.notes.append(f"{compile.name} has no launch in the log, and is checked with no sizes")
+    first.notes.extend(launches[0].omissions if launches else ())
     for other in rest:
         first.findings.extend(finding for finding in other.findings if finding not in first.findings)
+        first.unchecked.extend(question for question in other.unchecked if question not in first.unchecked)
         first.faults.extend(fault for fault in other.faults if fault not in first.faults)
         first.notes.extend(note for note in other.notes if note not in first.notes)
     return bool(launches), first

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from ascir_dump.analysis.bindings import own_bindings
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.documents.check import CheckDocument, check_compile
+from ascir_dump.documents.check import CheckDocument, check_launches
 from ascir_dump.documents.explain.explainer import Explainer
 from ascir_dump.documents.explain.schema import Explanation
 from ascir_dump.documents.list import KernelRow, kernel_row
@@ -81,9 +81,9 @@ def _page(
 ) -> _Page:
     """Of several launches in a log, the first gives the sizes that the dumps are shown at."""
     plans = settings.plans(compile)
-    settings = settings if plans else replace(settings, log=None)
-    launch = replace(settings, plan=next((plan for plan in plans if plan.outcome != "cut off"), None))
-    check, numbers, details = check_compile(compile, launch), None, None
+    plan = next((plan for plan in plans if plan.outcome != "cut off"), None)
+    launch = replace(settings, plan=plan) if plan else replace(settings, log=None)
+    check, numbers, details = check_launches(compile, settings)[1], None, None
     if verify:
         from ascir_dump.verification.kernel import verify_kernel  # which imports NumPy
 

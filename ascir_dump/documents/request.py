@@ -28,6 +28,10 @@ class FolderDocument(Record):
     skipped: list[Skipped] = Field([], description="The files that hold no graph.")
 
 
+class LaunchesDocument(FolderDocument):
+    left_out: list[str] = Field([], description="The launches of the log that are not here, and why.")
+
+
 @dataclass
 class Gathered(Generic[_Part]):
     parts: list[_Part]

@@ -12,7 +12,7 @@ from ascir_dump.analysis.loops.cost_model import CostModel, Estimate
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.loops.unroll import Step, Unroller
-from ascir_dump.documents.request import FolderDocument, Request
+from ascir_dump.documents.request import LaunchesDocument, Request
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, minimum
@@ -84,7 +84,7 @@ class GraphTrace(Record):
     warnings: list[str] = Field(description="Why it cannot run at these sizes.")
 
 
-class TraceDocument(FolderDocument):
+class TraceDocument(LaunchesDocument):
     """What `ascir-dump trace --json` prints."""
 
     graphs: list[GraphTrace]
@@ -95,12 +95,15 @@ def trace_document(request: Request, core: int, max_trip_count: int | None) -> T
     picked, settings = request.pick("final"), request.settings
     compile = picked.compile
     refuse_unknown(settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
+    chosen = settings.chosen(picked)
     traces = [
         Tracer(dump.facts, launch.sizes(dump), core).trace(compile.name, launch.chips(compile, dump), max_trip_count)
-        for launch, dumps in settings.chosen(picked)
+        for launch, dumps in chosen
         for dump in dumps
     ]
-    return TraceDocument(graphs=traces, unreadable=picked.unreadable, skipped=picked.skipped)
+    return TraceDocument(
+        graphs=traces, left_out=list(chosen[0][0].omissions), unreadable=picked.unreadable, skipped=picked.skipped
+    )
 
 
 class Tracer:

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from ascir_dump.expr.formula import UNKNOWN, Formula
 from ascir_dump.expr.functions import FUNCTIONS
-from ascir_dump.expr.syntax import Parser, fold
+from ascir_dump.expr.syntax import NAME, Parser, fold
 
 Bindings = Mapping[str, int]
 """Values for size symbols, as `--set` gives them."""
@@ -45,6 +45,10 @@ class Expr:
     @lru_cache(maxsize=8192)  # noqa: B019 (the cache is bounded, and shared between equal expressions on purpose)
     def _at(self, bindings: frozenset[tuple[str, int]]) -> Formula:
         return UNKNOWN if self._tree is None else fold(self._tree, dict(bindings))
+
+    def renamed(self, names: Mapping[str, str]) -> "Expr":
+        """With other names for symbols or functions. The rest of its text stays."""
+        return parse(NAME.sub(lambda found: names.get(found[0], found[0]), self.text))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.text == other.text

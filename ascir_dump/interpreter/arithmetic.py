@@ -49,6 +49,14 @@ def is_float(dtype: str) -> bool:
     return numpy_dtype(dtype).kind not in "iu"
 
 
+def largest_float(dtype: str) -> float:
+    if dtype not in _SMALL_FLOATS:
+        return float(np.finfo(numpy_dtype(dtype)).max)
+    import ml_dtypes
+
+    return float(ml_dtypes.finfo(numpy_dtype(dtype)).max)  # type: ignore[no-untyped-call]
+
+
 @dataclass(frozen=True)
 class Arithmetic:
     """Passes move Casts and reorder sums, so stages can be compared closely only if no float is ever rounded."""

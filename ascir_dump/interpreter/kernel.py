@@ -111,7 +111,7 @@ class KernelRunner:
         around, parts = KernelMemory(memory, sizes), []
         for program in self.programs:
             with program.locating_errors():
-                own = _runnable_sizes(program, around.sizes_with(self.tiles.get(program, {})))
+                own = runnable_sizes(program, around.sizes_with(self.tiles.get(program, {})))
                 parts.append(self._runner(program).run(own, around))
             for port in program.writes:
                 around.take_from(parts[-1], port)
@@ -124,8 +124,8 @@ class KernelRunner:
         return LogicalRunner(program, self.rounds, probe=probe)
 
 
-def _runnable_sizes(program: Program, given: Bindings) -> Bindings:
-    """With the tile sizes that are not given: few and large ones for a large graph."""
+def runnable_sizes(program: Program, given: Bindings) -> Bindings:
+    """With tile sizes: few and large ones for a large graph. One that is too large is refused."""
     geometry = Geometry(program.facts, tile_sizes(program.facts, given))
     elements = sampling.largest(program, geometry, {})
     if (cells := max(elements, *map(geometry.end, program.stores))) > limits.RUN_ELEMENTS:

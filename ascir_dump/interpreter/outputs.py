@@ -9,12 +9,13 @@ import numpy as np
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.geometry import Geometry, Picks, Shape, array_shape
 from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import (
     BadReadError,
+    Cells,
     Memory,
     Place,
     Port,
@@ -23,10 +24,8 @@ from ascir_dump.interpreter.memory import (
     Write,
     Written,
     addresses,
-    cells_by_port,
     is_one_to_one,
     span,
-    values_at,
 )
 from ascir_dump.interpreter.probe import Probe
 from ascir_dump.interpreter.program import Program
@@ -83,7 +82,7 @@ class LogicalOutputs(GraphOutputs):
     def count(self, port: Port) -> int:
         if not self.sampled:
             return super().count(port)
-        places = {self._strided(store) for store, ports in self.program.stores.items() if port in ports}
+        places = {self._strided(store) for store in self._stores(port)}
         return sum(math.prod(place.distinct.shape) for place in places)
 
     def source(self, port: Port) -> Source:
@@ -96,24 +95,53 @@ class LogicalOutputs(GraphOutputs):
             raise CannotRunError("it is too large to run in full, and its Stores are too irregular to sample")
         return whole
 
+    def affordable(self, port: Port, cells: Cells) -> Cells:
+        """Each cell may need a whole row that is joined or reduced. Then only some of the rows are taken."""
+        keep = np.ones(cells.addresses.shape, np.bool_)
+        for store in self._stores(port) if self.sampled else ():
+            indexes, inside = _indexes_at(self._strided(store), cells.addresses)
+            picks = self._picks_for(store, indexes, inside) if inside.any() else {}
+            by_root = dict(zip(self.geometry.shape(store), indexes, strict=True))
+            for root in sorted(picks.keys() & by_root.keys(), key=lambda root: -len(picks[root])):
+                if (excess := sampling.largest(self.program, self.geometry, picks) // sampling.MOST_ELEMENTS) > 0:
+                    picks[root] = np.union1d(picks[root][:: excess + 1], picks[root][-1:])
+                    keep &= ~inside | np.isin(by_root[root], picks[root])
+        return cells if keep.all() else Cells(*(array[keep] for array in cells))
+
+    def _stores(self, port: Port) -> list[int]:
+        return [store for store, ports in self.program.stores.items() if port in ports]
+
+    def _picks_for(self, store: int, indexes: list[Array], inside: Array) -> dict[str, Array]:
+        free = sampling.free_roots(self.program, self.geometry)
+        own = zip(self.geometry.shape(store).items(), indexes, strict=True)
+        wanted = {root: np.unique(index[inside]) for (root, extent), index in own if root in free and extent > 1}
+        return {**self.picks, **wanted}
+
     def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
+        """Part by part, so that no more is held than the cells that are wanted."""
         if not self.sampled:
             return super()._others(port, wanted)
         values, found = np.zeros(wanted.shape, self.cells[port].values.dtype), np.zeros(wanted.shape, np.bool_)
-        free = sampling.free_roots(self.program, self.geometry)
-        for store in (store for store, ports in self.program.stores.items() if port in ports):
+        for store in self._stores(port):
             indexes, inside = _indexes_at(self._strided(store), wanted)
             if not inside.any():
                 continue
-            own = zip(self.geometry.shape(store).items(), indexes, strict=True)
-            picks = {root: np.unique(index[inside]) for (root, extent), index in own if root in free and extent > 1}
-            picks = {**self.picks, **picks}
-            order, writes = self.program.needed_for([store]), []
-            for part in sampling.in_parts(self.program, self.geometry, picks):
-                writes += LogicalRun(self.program, self.geometry, self.memory, self.arithmetic, part).run(order)
-            cells = cells_by_port(write for write in writes if write.node == store)[port]
-            values[inside], found[inside] = values_at(cells, wanted[inside])
+            order, shape = self.program.needed_for([store]), self.geometry.shape(store)
+            for part in sampling.in_parts(self.program, self.geometry, self._picks_for(store, indexes, inside)):
+                writes = LogicalRun(self.program, self.geometry, self.memory, self.arithmetic, part).run(order)
+                stored = np.broadcast_to(next(w.values for w in writes if w.node == store), array_shape(shape, part))
+                here, positions = _positions_in(part, shape, indexes, inside)
+                values[here], found[here] = stored[positions], True
         return values, found
+
+
+def _positions_in(picks: Picks, shape: Shape, indexes: list[Array], inside: Array) -> tuple[Array, tuple[Array, ...]]:
+    """Which of the wanted elements are among the picks, and where they lie in the array of those."""
+    picked = [picks.get(root) if extent > 1 else None for root, extent in shape.items()]
+    for own, index in zip(picked, indexes, strict=True):
+        inside = inside if own is None else inside & (index >= own[0]) & (index <= own[-1])
+    pairs = zip(picked, indexes, strict=True)
+    return inside, tuple(index[inside] if own is None else np.searchsorted(own, index[inside]) for own, index in pairs)
 
 
 def _indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:

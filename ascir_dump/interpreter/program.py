@@ -53,6 +53,25 @@ class Program:
         """What it writes for others: its outputs, and the Workspaces that it does not read itself."""
         return sorted(self.writes - {self.ports[index] for index in self.order if index in self.ports}, key=str)
 
+    def depends_on_inputs(self, port: Port) -> bool:
+        """A fill does not."""
+        above = self.facts.flow.upstream(store for store, ports in self.stores.items() if port in ports)
+        return not above.isdisjoint(self.ports)
+
+    @cached_property
+    def dtypes(self) -> dict[Port, set[str | None]]:
+        """Those that it reads each input as, and writes each output as."""
+        found: dict[Port, set[str | None]] = {}
+        for index in self.order:
+            node, ports = self.facts.nodes[index], self.stores.get(index, [])
+            if node.kind == "load":
+                ports = [self.ports[i] for i in self.facts.flow.producers(index) if i in self.ports]
+            if node.op in ("Data", "ScalarData"):
+                ports = [self.ports[index]]
+            for port in ports:
+                found.setdefault(port, set()).add(node.outputs[0].dtype)
+        return found
+
     @property
     def why_not_tiled(self) -> str | None:
         if self.facts.cube_tiled:

@@ -30,6 +30,10 @@ class Outputs:
         """How many cells of the buffer are written."""
         return self.cells[port].addresses.size if port in self.cells else 0
 
+    def affordable(self, port: Port, cells: Cells) -> Cells:
+        """Those of these cells that it can be asked for at a fair cost."""
+        return cells
+
     def lookup(self, port: Port, wanted: Array) -> tuple[Array, Array]:
         """The values at these addresses, and which of those are written."""
         if port not in self.cells:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -105,6 +105,7 @@ class _Sorter:
         self.shape = shape
         self._open: dict[tuple[bytes, bytes], _Open] = {}
         self._known: dict[tuple[bytes, int], LoggedLaunch] = {}
+        self._distinct: dict[tuple[str, Hashable], LoggedLaunch] = {}
         self._operators: dict[bytes, bytes] = {}
         self._any = False
 
@@ -154,11 +155,11 @@ class _Sorter:
         if any(self.shape.get(name, value) != value for name, value in logged.shape.items()):
             return
         own = self.log.launches.setdefault(logged.kernel, [])
-        if same := next((other for other in own if other.outcome == logged.outcome), None):
+        if same := self._distinct.get((logged.kernel, logged.outcome)):
             same.count += 1
         elif len(own) < limits.LAUNCHES:
             own.append(logged)
-            self._known[key] = logged
+            self._known[key] = self._distinct[logged.kernel, logged.outcome] = logged
         else:
             self.log.left_out[logged.kernel] = self.log.left_out.get(logged.kernel, 0) + 1
 

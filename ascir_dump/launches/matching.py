@@ -17,7 +17,7 @@ from ascir_dump.launches.messages import Case, GroupId, LoggedLaunch, Solve
 from ascir_dump.launches.plan import Plan, Sizing, open_sizes, sized
 from ascir_dump.model.chips import CHIPS, TILING_MARGIN, Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES, is_fused_kernel, normal_name, short_name
-from ascir_dump.words import count, listing
+from ascir_dump.words import listing
 
 
 class OtherCompileError(InputError):
@@ -25,7 +25,7 @@ class OtherCompileError(InputError):
 
 
 def logged_plans(
-    compile: Compile, log: TilingLog, others: Collection[str], given: Bindings, target: Target
+    compile: Compile, log: TilingLog, others: Collection[str], given: Bindings, target: Target, most: int
 ) -> list[Plan]:
     """One for each distinct launch of the kernel. `others` are the names of all the kernels that the user gave."""
     if not compile.finals:
@@ -33,11 +33,9 @@ def logged_plans(
 
     @cache
     def plans(kernel: str) -> list[Plan]:
-        found = [_Matcher(compile, launch, log.file, given, target).plan() for launch in log.launches[kernel]]
-        if left_out := log.left_out.get(kernel):
-            found[-1].notes.append(
-                f"{count(left_out, 'later launch', 'later launches')} at other shapes are left out: pick with --set"
-            )
+        launches = log.launches[kernel]
+        found = [_Matcher(compile, launch, log.file, given, target).plan() for launch in launches[:most]]
+        found[-1].left_out = log.left_out.get(kernel, 0) + len(launches[most:])
         return found
 
     names = {compile.name, os.path.basename(os.path.abspath(compile.files.folder)), *compile.files.graphs}

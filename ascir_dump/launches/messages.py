@@ -1,7 +1,7 @@
 """What the lines of one launch say: its shape, each candidate's solution, and the choice between them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -55,10 +55,15 @@ class LoggedLaunch:
     """Whether it has two values for one size, and so the lines of two launches."""
 
     @cached_property
-    def outcome(self) -> object:
+    def outcome(self) -> Hashable:
         """Launches that agree in this are one."""
-        solves = [(case, solve.values) for case, solve in self.solves.items()]
-        return self.shape, self.winners, self.results, self.ended, self.cores, solves
+        solves = tuple((case, frozenset(solve.values.items())) for case, solve in self.solves.items())
+        return (
+            *(frozenset(own.items()) for own in (self.shape, self.winners, self.results)),
+            self.ended,
+            self.cores,
+            solves,
+        )
 
 
 _N, _X = r"([0-9]{1,18})", r"([-+]?[0-9]{1,30}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"

@@ -11,6 +11,7 @@ from ascir_dump.launches.solver import NoSizesError, Solver
 from ascir_dump.launches.sources import LaunchOutcome, Source
 from ascir_dump.model.chips import Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES
+from ascir_dump.words import count
 
 
 @dataclass
@@ -36,6 +37,19 @@ class Plan:
     outcome: LaunchOutcome | None = None
     winners: list[CompileDump] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    left_out: int = 0
+    """Of the last plan of a log: how many launches came after it."""
+
+    @property
+    def later_launches(self) -> list[str]:
+        later = count(self.left_out, "later launch at another shape is", "later launches at other shapes are")
+        return [f"{later} left out: pick with --set"] if self.left_out else []
+
+    @property
+    def omissions(self) -> list[str]:
+        """What no command can judge."""
+        cut = [f"the launch at line {self.logged.line} is cut off"] if self.logged and self.outcome == "cut off" else []
+        return cut + self.later_launches
 
     def side_by_side(self, result: ScheduleResult) -> bool:
         """Whether its groups share the cores, and do not run in turn."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from ascir_dump import limits
 from ascir_dump.compiles.compile import Compile, CompileDump, Scope
 from ascir_dump.compiles.selection import Picked
 from ascir_dump.errors import InputError
@@ -26,6 +27,8 @@ class Settings:
     """The names of all that the command was given, so that none takes another's launches for its own."""
     plan: "Plan | None" = None
     """The launch that these are the settings of."""
+    omissions: tuple[str, ...] = ()
+    """Which of the log's other launches are left out."""
 
     @classmethod
     def given(cls, bindings: Bindings, target: Target, log: str | None) -> "Settings":
@@ -60,20 +63,21 @@ class Settings:
     def sizes(self, dump: CompileDump) -> Bindings:
         return {**sizing.sizes, **self.shape} if (sizing := self.sizing(dump)) else self.shape
 
-    def plans(self, compile: Compile) -> "list[Plan]":
+    def plans(self, compile: Compile, most: int = limits.LAUNCHES_SHOWN) -> "list[Plan]":
         from ascir_dump.launches.matching import logged_plans
 
-        return logged_plans(compile, self.log, self.kernels, self.bindings, self.target) if self.log else []
+        return logged_plans(compile, self.log, self.kernels, self.bindings, self.target, most) if self.log else []
 
-    def launches(self, compile: Compile) -> list["Settings"]:
+    def launches(self, compile: Compile, most: int = limits.LAUNCHES_SHOWN) -> list["Settings"]:
         """The settings of each distinct launch in the log that is not cut off. With no log, these."""
         if self.log is None:
             return [self]
-        plans = self.plans(compile)
+        plans = self.plans(compile, most)
         if plans and all(plan.outcome == "cut off" for plan in plans):
             line = plans[0].logged.line if plans[0].logged else None
             raise InputError(f"the launch of {compile.name} is cut off before its choice", line, self.log.file)
-        return [replace(self, plan=plan) for plan in plans if plan.outcome != "cut off"]
+        omissions = tuple(f"{compile.name}: {omission}" for plan in plans for omission in plan.omissions)
+        return [replace(self, plan=plan, omissions=omissions) for plan in plans if plan.outcome != "cut off"]
 
     def with_tiles(self, compile: Compile) -> "Settings":
         """With predicted or largest tiles for each candidate, if the shape is known and no log gives them."""

@@ -20,14 +20,16 @@ def run(
     rtol: float | None = None,
     atol: float | None = None,
     nodes: Sequence[str] = (),
-    tiled: bool = False,
+    tiled: bool | None = None,
     stage: str | None = None,
     log: Path | None = None,
     seed: int = 0,
+    magnitude: int | None = None,
 ) -> RunResult:
     """With no inputs, on seeded ones."""
-    names, level = [nodes] if isinstance(nodes, str) else nodes, "tiled" if tiled else "logical"
-    options = RunOptions(inputs, expect, names, level, _checked(seed), rtol, atol)
+    names = [nodes] if isinstance(nodes, str) else nodes
+    level = None if tiled is None else "tiled" if tiled else "logical"
+    options = RunOptions(inputs, expect, names, level, _checked(seed), rtol, atol, magnitude)
     return run_document(request_for(source, sizes, log=log, stage=stage), options)
 
 

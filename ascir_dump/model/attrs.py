@@ -14,6 +14,14 @@ class RawAttr:
 
     text: str
 
+    @property
+    def only_numbers(self) -> bool:
+        return bool(
+            re.fullmatch(
+                r"(?:list|val_type|VT_LIST_(?:INT|FLOAT|BOOL)|true|false|[ifb]:|[-+0-9.e{}\[\],: ])*", self.text
+            )
+        )
+
 
 Attr = bool | int | float | str | Expr | RawAttr
 

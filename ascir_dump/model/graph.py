@@ -23,6 +23,7 @@ Unit = Literal["none", "mte1", "mte2", "mte3", "scalar", "vector", "cube"]
 ExecCondition = Literal[
     "no_cache", "cache_block_split_fused_brc_axis", "cache_block_split_origin_brc_axis", "invalid", "unknown"
 ]
+COMPUTE_TYPES = "load store reduce_store elewise broadcast reduce transpose concat gather cube split".split()  # noqa: SIM905
 AxisNames = Annotated[tuple[str, ...], Field(max_length=limits.RANK)]
 
 

@@ -1,7 +1,7 @@
 """All that the name of a file, a kernel, a graph, a node or an axis encodes."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -38,6 +38,12 @@ def dump_name(file_name: str, graph: str | None = None) -> DumpName | None:
         if file[2].startswith(f"{spelled}_"):
             return DumpName(name.seq, spelled, file[2].removeprefix(f"{spelled}_"))
     return name
+
+
+def is_compilers_file(file_name: str) -> bool:
+    """Whether it is a dump, or another file that only a new compile could bring back."""
+    sources = r"(?:asc_graph|asc_kernel|output_code|py_code_.*)\.py|ge_onnx_.*|.*_op_kernel\.cpp"
+    return bool(_DUMP_FILE.fullmatch(file_name) or re.fullmatch(sources, file_name))
 
 
 # Kernels
@@ -239,6 +245,31 @@ def joined_names(axis: str, known: Container[str]) -> tuple[str, ...]:
         parts.append(part)
         axis = axis[len(part) :]
     return tuple(parts)
+
+
+_AXIS_SUFFIXES = {"tile_outer": "T", "tile_inner": "t", "block_outer": "B", "block_inner": "b"}
+
+
+def derived_axis(parents: Iterable[str], kind: str) -> str:
+    """`z0T`, `z0z1`: the name of an axis that is split or merged from these."""
+    return "".join(parents) + _AXIS_SUFFIXES.get(kind, "")
+
+
+def size_of_axis(axis: str) -> str:
+    return f"{axis}_size"
+
+
+def axis_of_size(symbol: str) -> str:
+    return symbol.removesuffix("_size")
+
+
+def is_numbered_axis(axis: str) -> bool:
+    """Whether it is made of the names that the compiler and its front ends give to axes."""
+    return bool(re.fullmatch(r"(?:(?:[zap][0-9]{1,2}|Rm|A)(?:_[0-9]{1,2})?[TtBb]{0,4}){1,16}", axis))
+
+
+def is_numbered_size(symbol: str) -> bool:
+    return symbol in PHASE_2_SIZES or bool(re.fullmatch(r"k?s[0-9]{1,3}", symbol))
 
 
 KEPT_ELEMENTS = "A_org_size"

@@ -1,33 +1,53 @@
-"""Neutral names for graphs and nodes. What the compiler has added to a name has a meaning, and stays."""
+"""Neutral names for all that a user may have named. What the compiler has added to a name has a meaning, and stays."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import count
 
-from ascir_dump.model import AscGraph, Node, names, ops
+from ascir_dump.expr import Expr
+from ascir_dump.model import AscGraph, Axis, Node, SizeVar, Tensor, dtypes, names, ops
 from ascir_dump.model.attrs import Attr, RawAttr, scalar_value
+from ascir_dump.model.graph import COMPUTE_TYPES
+
+_KNOWN_ATTRS = frozenset(name for op in ops.OPS.values() for name in op.attrs)
 
 
 def anonymized(graphs: Sequence[AscGraph]) -> list[AscGraph]:
-    renamer = _Renamer()
+    renamer = _Renamer(graphs)
     return [renamer.graph(graph) for graph in graphs]
 
 
 class _Renamer:
-    def __init__(self) -> None:
+    """One name gets one new name in all the graphs."""
+
+    def __init__(self, graphs: Sequence[AscGraph]) -> None:
         self.stems: dict[str, str] = {}
         self.nodes: dict[str, str] = {}
         self.made: Counter[str] = Counter()
+        self.renamed: dict[tuple[str, str], str] = {}
+        self.axes = {axis.name: axis for graph in graphs for axis in graph.axes}
+        self.taken = {*self.axes, *(name for graph in graphs for name in _symbols(graph))}
 
     def graph(self, graph: AscGraph) -> AscGraph:
         name = self._graph_name(graph.name)
         for node in graph.nodes:
             self._node_name(node.name, node.op)
-        return AscGraph(**(dict(graph) | {"name": name, "nodes": tuple(map(self._node, graph.nodes))}))
+        sizes = (
+            SizeVar(name=var.name and self._symbol(var.name), value=var.value and self._size(var.value))
+            for var in graph.sizes
+        )
+        axes, nodes = tuple(map(self._axis, graph.axes)), tuple(map(self._node, graph.nodes))
+        return AscGraph(**(dict(graph) | {"name": name, "sizes": tuple(sizes), "axes": axes, "nodes": nodes}))
+
+    def _fresh(self, prefix: str, old: str) -> str:
+        if (prefix, old) not in self.renamed:
+            self.renamed[prefix, old] = next(name for n in count() if (name := f"{prefix}{n}") not in self.taken)
+            self.taken.add(self.renamed[prefix, old])
+        return self.renamed[prefix, old]
 
     def _graph_name(self, name: str) -> str:
         kept = names.compilers_suffix(name)
-        stem = name.removesuffix(kept)
-        return self.stems.setdefault(stem, f"graph{len(self.stems) or ''}") + kept
+        return self.stems.setdefault(name.removesuffix(kept), f"graph{len(self.stems) or ''}") + kept
 
     def _node_name(self, name: str, op: str = "") -> str:
         if name not in self.nodes:
@@ -39,16 +59,75 @@ class _Renamer:
                 self.made[word] += 1
         return self.nodes[name]
 
-    def _node(self, node: Node) -> Node:
-        inputs = tuple(
-            source and source.model_copy(update={"node": self._node_name(source.node)}) for source in node.inputs
+    def _axis_name(self, name: str, inside: tuple[str, ...] = ()) -> str:
+        """A split or merged axis is named after its parents, as the compiler does it."""
+        if names.is_numbered_axis(name):
+            return name
+        if (axis := self.axes.get(name)) and axis.parents and name not in inside:
+            parents = [self._axis_name(parent, (*inside, name)) for parent in axis.parents]
+            if name == names.derived_axis(axis.parents, axis.type):
+                return names.derived_axis(parents, axis.type)
+        return self._fresh("z", name)
+
+    def _axis_names(self, axes: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self._axis_name, axes))
+
+    def _symbol(self, name: str) -> str:
+        if names.is_numbered_size(name):
+            return name
+        axis = names.axis_of_size(name)
+        return names.size_of_axis(self._axis_name(axis)) if axis in self.axes else self._fresh("s", name)
+
+    def _size(self, size: Expr) -> Expr:
+        renamed = {name: self._symbol(name) for name in sorted(size.symbols)}
+        return size.renamed(renamed | {name: self._fresh("Function", name) for name in sorted(size.unknown_functions)})
+
+    def _axis(self, axis: Axis) -> Axis:
+        parents = self._axis_names(axis.parents)
+        return axis.model_copy(
+            update={"name": self._axis_name(axis.name), "size": self._size(axis.size), "parents": parents}
         )
-        attrs = {key: _neutral(value) for key, value in node.attrs.items()}
-        return node.model_copy(update={"name": self.nodes[node.name], "inputs": inputs, "attrs": attrs})
+
+    def _tensor(self, y: Tensor) -> Tensor:
+        update: dict[str, object] = {
+            field: self._axis_names(getattr(y, field)) for field in ("axes", "vectorized_axes")
+        }
+        update |= {
+            field: tuple(map(self._size, getattr(y, field))) for field in ("repeats", "strides", "vectorized_strides")
+        }
+        return y.model_copy(update=update | {"dtype": y.dtype if y.dtype in dtypes.DTYPES else None})
+
+    def _node(self, node: Node) -> Node:
+        inputs = (source and source.model_copy(update={"node": self._node_name(source.node)}) for source in node.inputs)
+        attrs = {
+            key if key in _KNOWN_ATTRS else self._fresh("attr", key): self._value(value)
+            for key, value in node.attrs.items()
+        }
+        update = {
+            "name": self.nodes[node.name],
+            "op": node.op if node.op in ops.OPS else self._fresh("Custom", node.op),
+            "inputs": tuple(inputs),
+            "attrs": attrs,
+            "axes": node.axes and self._axis_names(node.axes),
+            "loop_axis": node.loop_axis and self._axis_name(node.loop_axis),
+            "compute_type": node.compute_type if node.compute_type in COMPUTE_TYPES else None,
+            "tmp_buffers": tuple(tmp.model_copy(update={"size": self._size(tmp.size)}) for tmp in node.tmp_buffers),
+            "outputs": tuple(map(self._tensor, node.outputs)),
+        }
+        return node.model_copy(update=update)
+
+    def _value(self, value: Attr) -> Attr:
+        """Text that is no number may name something."""
+        if isinstance(value, Expr):
+            return self._size(value)
+        if isinstance(value, str) and scalar_value(value) is None and value not in ("True", "False"):
+            return ""
+        return "" if isinstance(value, RawAttr) and not value.only_numbers else value
 
 
-def _neutral(value: Attr) -> Attr:
-    """Text that is no number may name something."""
-    if isinstance(value, str) and scalar_value(value) is None and value not in ("True", "False"):
-        return ""
-    return "" if isinstance(value, RawAttr) and '"' in value.text else value
+def _symbols(graph: AscGraph) -> set[str]:
+    sizes = [
+        *(axis.size for axis in graph.axes),
+        *(size for node in graph.nodes for size in (*node.sizes, node.offset)),
+    ]
+    return {var.name for var in graph.sizes}.union(*(size.symbols for size in sizes))

@@ -25,16 +25,17 @@ class Reference(NamedTuple):
 class Baseline:
     """A reference, run at sizes and on inputs that we choose."""
 
-    def __init__(self, reference: Reference, given: Bindings, seed: int) -> None:
+    def __init__(self, reference: Reference, given: Bindings, seed: int, magnitude: int | None = None) -> None:
         self.program, self.dump = reference.program, reference.dump
-        self.case = SeededCase(self.program, reference.runner, given, seed)
+        self.case = SeededCase(self.program, reference.runner, given, seed, magnitude)
         self.shape, self.inputs, self.outputs, self.seed = self.case.shape, self.case.inputs, self.case.outputs, seed
         self.graph = self.outputs if isinstance(self.outputs, LogicalOutputs) else None
         """Only a reference that is a graph has nodes to blame by."""
-        self.tolerance = rounded_in([self.program.facts]) if reference.runner.rounds else UNROUNDED
+        usual = rounded_in([self.program.facts]) if reference.runner.rounds else UNROUNDED
+        self.tolerance = usual._replace(finite_only=magnitude is not None)
 
     def mismatch(self, port: Port, cells: Cells) -> Mismatch | None:
-        return compare(port, cells, self.outputs, self.tolerance)
+        return compare(port, self.outputs.affordable(port, cells), self.outputs, self.tolerance)
 
     def shape_of(self, port: Port) -> tuple[int, ...]:
         """Empty where the first stage does not show it."""

@@ -26,6 +26,8 @@ class Tolerance(NamedTuple):
     """None: rtol × a typical magnitude, since sums cancel; but no less than `least_atol`."""
     least_atol: float = 0
     on_integers: bool = False
+    finite_only: bool = False
+    """Whether anything agrees with an expected NaN or inf. On wild inputs, sound rewrites turn one into the other."""
 
     def bounds(self, found: Array, expected: Array) -> tuple[float, float]:
         """rtol and atol for these arrays."""
@@ -53,6 +55,8 @@ def differing(found: Array, expected: Array, tolerance: Tolerance) -> Array:
     """Of two arrays of one shape."""
     with np.errstate(all="ignore"):
         wrong = np.asarray(widened(found) != widened(expected))
+        if tolerance.finite_only:
+            wrong = wrong & np.isfinite(expected)
         if wrong.any() and not tolerance.atol:  # most differences are tiny, and spare the search for a magnitude
             wrong = wrong & _beyond(found, expected, *tolerance._replace(atol=0).bounds(found, expected))
         return wrong & _beyond(found, expected, *tolerance.bounds(found, expected)) if wrong.any() else wrong

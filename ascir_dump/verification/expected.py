@@ -44,7 +44,7 @@ class RunJudge:
         programs = (*self.signature.programs, *(part.program for part in self.run.parts))
         usual = rounded_in(program.facts for program in programs)
         for port, array in expected.items():
-            values = array.as_dtype(self.run.dtypes[port] or "f32")
+            values = array.numbers(self.run.dtypes[port] or "f32")
             own = usual.rtol if self.run.cells[port].values.dtype.kind not in "iu" else 0
             tolerance = Tolerance(own if rtol is None else rtol, atol, on_integers=True)
             reference, cover = Outputs([whole_buffer(port, values)]), self.signature.arguments[port].whole

@@ -27,13 +27,17 @@ def described_fault(
         *(name for d in groups_run_with(judge.compile, dump) for name in d.facts.symbols),
     }
     sizes = {name: value for name, value in evidence.sizes.items() if name in known}
-    run = ["run", dump.file, *(["--tiled"] if tiled else [])]
+    run = ["run", dump.file]
+    if facts.stage > Stage.UNSCHEDULED:
+        run.append("--tiled" if tiled else "--whole")
     if not judge.compile.is_tree and len(judge.compile.roots) > 1:
         run += ["--graph", dump.name]
     if sizes:
         run += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
     if seed:
         run += ["--seed", str(seed)]
+    if magnitude := judge.baseline.inputs.magnitude:
+        run += ["--magnitude", str(magnitude)]
     homes = (graph for name in evidence.nodes for graph in (facts, *facts.bodies.values()) if name in graph.flow.named)
     home = next(homes, facts)
     index = next((home.flow.named[name][0] for name in evidence.nodes if name in home.flow.named), None)
@@ -47,7 +51,7 @@ def described_fault(
         level=evidence.level,
         cell=evidence.mismatch and wrong_cell(evidence.mismatch, judge.baseline.shape_of(evidence.mismatch.port)),
         set=sizes,
-        only_if=condition(judge, dump, evidence) if tiled else None,
+        only_if=condition(judge, dump, evidence) if tiled else "some inputs are far from 1" if magnitude else None,
         also_in=[other.file for other in dumps[1:]],
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),

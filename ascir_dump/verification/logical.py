@@ -17,6 +17,7 @@ from ascir_dump.compiles.partners import groups_run_with, is_group
 from ascir_dump.compiles.schedules import group_of
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter import ops
+from ascir_dump.interpreter.arithmetic import is_float, numpy_dtype
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.kernel import KernelMemory
@@ -46,6 +47,7 @@ class Judge:
         self.baseline = baseline
         self.tiles = tiles
         self.sampled = bool(baseline.outputs.sampled)
+        self._has_holes = bool(compile.files.missing_counters)
         self._verdicts: dict[CompileDump, Verdict] = {}
         self._runs: dict[CompileDump, LogicalOutputs] = {}
 
@@ -53,23 +55,35 @@ class Judge:
         """At the logical level."""
         if dump not in self._verdicts:
             self._verdicts[dump] = Verdict(unverified_reason="its groups read each other's Workspaces")
-            self._verdicts[dump] = self._decide(dump)
+            verdict = self._decide(dump)
+            if verdict.evidence and self._may_lack_a_relative(dump):
+                verdict = Verdict(
+                    unverified_reason="it goes by a Workspace, and a dump that tells what that holds may be missing"
+                )
+            self._verdicts[dump] = verdict
         return self._verdicts[dump]
+
+    def _may_lack_a_relative(self, dump: CompileDump) -> bool:
+        """Where a dump is missing, its children are taken for another's."""
+        ports = self.programs[dump].ports.values()
+        return self._has_holes and (len(self.compile.files.graphs) > 1 or any(p.kind == "workspace" for p in ports))
 
     def _decide(self, dump: CompileDump) -> Verdict:
         if dump is self.baseline.dump:
             return AGREES
-        if dump.parent and self._is_unchanged(dump, dump.parent):
+        if dump.parent and self.is_unchanged(dump):
             return self.verdict(dump.parent)
         try:
-            run = self.run(dump)
-            return self._compare(dump, run)
+            verdict = self._compare(dump, self.run(dump))
+            return self._judge_dtypes(dump) if verdict.agrees else verdict
         except IllFormedError as error:
             return Verdict(Evidence(error.nodes, str(error), tile_sizes(dump.facts, self.baseline.shape)))
         except CannotRunError as error:
             return Verdict(unverified_reason=str(error))
 
-    def _is_unchanged(self, dump: CompileDump, parent: CompileDump) -> bool:
+    def is_unchanged(self, dump: CompileDump) -> bool:
+        if (parent := dump.parent) is None:
+            return False
         a, b = dump.facts.graph, parent.facts.graph
         same = a.axes == b.axes and a.nodes == b.nodes and (a.sizes == b.sizes or "IndexExpr" not in dump.facts.ops)
         return same and not dump.facts.bodies and self.programs[dump].ports == self.programs[parent].ports
@@ -126,6 +140,23 @@ class Judge:
                 return Verdict(Evidence((), "", sizes, mismatch))
         return self._judge_cover(dump, run)
 
+    def _judge_dtypes(self, dump: CompileDump) -> Verdict:
+        """The caller's buffers keep their dtypes. Our inputs are values and not bytes, so no number shows a change."""
+        own, first = self.programs[dump], self.baseline.program.dtypes
+        for port in (port for port in own.dtypes if port.kind != "workspace" and self.baseline.dump):
+            before = [dtype for dtype in first.get(port, ()) if dtype]
+            for dtype in sorted(filter(None, own.dtypes[port])):
+                if before and not any(_same_bytes(dtype, other) for other in before):
+                    users = (i for i, own_port in own.ports.items() if own_port == port)
+                    flow = dump.facts.flow
+                    nodes = dump.facts.names(
+                        user for i in users for user in (*flow.consumers(i), *flow.producers(i), i)
+                    )
+                    verb = "reads" if port.kind == "in" else "writes"
+                    message = f"`{nodes[0]}` {verb} {port} as {dtype}, and that buffer holds {min(before)}"
+                    return Verdict(Evidence(tuple(nodes), message, self.baseline.shape))
+        return AGREES
+
     def _judge_workspace(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Verdict:
         if not is_group(dump):
             return AGREES  # it reads the Workspace itself, and is judged by its outputs
@@ -136,7 +167,7 @@ class Judge:
             return self.verdict(ancestor)
         cells = _partial_results_combined(run, port) if dump.facts.axes.partial_results else run.cells[port]
         with suppress(IllFormedError):
-            mismatch = compare(port, cells, self.run(ancestor), UNROUNDED)
+            mismatch = compare(port, cells, self.run(ancestor), self.baseline.tolerance)
             return Verdict(Evidence((), "", dict(run.geometry.bindings), mismatch)) if mismatch else AGREES
         return Verdict(unverified_reason=f"the dump that first writes {port} is ill-formed")
 
@@ -169,7 +200,7 @@ class Judge:
         group = group_of(dump)
         if is_group(dump) and (group in (None, dump) or not self.verdict(group).agrees):
             return AGREES
-        if (name := dump.facts.dump.name) and not name.known:
+        if self._has_holes or ((name := dump.facts.dump.name) and not name.known):
             return AGREES
         whole = self.run(group) if group else self.baseline.outputs
         for port in whole.cells:
@@ -194,6 +225,11 @@ class Judge:
         blame, name = self.stage_blame(dump, self.run(dump)), dump.facts.nodes[store].name
         nodes, message = blame.blame(store) if blame else ((name,), f"`{name}` stores other values than the reference")
         return replace(evidence, nodes=nodes, message=message)
+
+
+def _same_bytes(a: str, b: str) -> bool:
+    """Integers of one width differ only in how their bits are read, which the numbers show."""
+    return a == b or (not (is_float(a) or is_float(b)) and numpy_dtype(a).itemsize == numpy_dtype(b).itemsize)
 
 
 def _together(runs: list[LogicalOutputs]) -> Outputs:

@@ -1,33 +1,47 @@
 """The dumps that descend from one first graph: judge each, and trace each wrong one back to the first."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group
-from ascir_dump.compiles.schedules import group_of, schedule_results
+from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model import labels
+from ascir_dump.model.names import reduce_phase
 from ascir_dump.model.stages import Stage
+from ascir_dump.verification import variations
 from ascir_dump.verification.baseline import Baseline, Evidence, Reference, Verdict
 from ascir_dump.verification.faults import described_fault
+from ascir_dump.verification.gaps import missing_dumps
 from ascir_dump.verification.logical import Judge, missing_from_result
 from ascir_dump.verification.precision import precision_losses
 from ascir_dump.verification.tiled import TiledCheck, has_huge_tiles, tiled_verdict
 from ascir_dump.verification.verdicts import NumericFault, PrecisionLoss, Unverified
 
+_MOST_OTHER_SIZES = 4
+
 
 class StageTree:
     def __init__(
-        self, compile: Compile, programs: Mapping[CompileDump, Program], dumps: list[CompileDump], reference: Reference
+        self,
+        compile: Compile,
+        programs: Mapping[CompileDump, Program],
+        dumps: list[CompileDump],
+        reference: Reference,
+        computed: set[int],
     ) -> None:
         self.compile = compile
         self.programs = programs
         self.root = dumps[0].root
         self.dumps = list(dict.fromkeys([*dumps, *(body for dump in dumps for body in dump.bodies)]))
         self.reference = reference
+        self.computed = computed
+        """What other launches have already tried on wide ranges."""
         self.faults: list[NumericFault] = []
         self.unverified: list[Unverified] = []
         self.warnings: list[PrecisionLoss] = []
@@ -54,7 +68,6 @@ class StageTree:
         self.unverified += [Unverified(file=first.dump.file, reason=reason) for reason in reasons]
         if self._is_alone:
             return
-        self.notes += self._gaps()
         verdicts = {dump: self._verdict(dump) for dump in self.dumps if not dump.is_body}
         for dump in self.dumps:
             verdict = verdicts.get(dump.parent if dump.is_body and dump.parent else dump)
@@ -69,6 +82,47 @@ class StageTree:
         self._check_results(verdicts)
         self.warnings += precision_losses(self.judge, [dump for dump, verdict in verdicts.items() if verdict.agrees])
         self.sampled = self.judge.sampled
+        sound = [dump for dump, verdict in verdicts.items() if verdict.agrees]
+        self._try_other_sizes(sound, shape)
+        self._try_other_ranges(sound)
+        del self.judge  # and with it all arrays: a log may have thousands of launches
+
+    def _try_other_sizes(self, sound: list[CompileDump], given: Bindings) -> None:
+        baseline, suspects = self.judge.baseline, dict[tuple[str, int], list[CompileDump]]()
+        for dump in (dump for dump in sound if not self.logged and dump is not baseline.dump):
+            tried = tile_sizes(dump.facts, baseline.shape)
+            for size in variations.telling_sizes(dump.facts, baseline.program.facts, tried, given):
+                suspects.setdefault(size, []).append(dump)
+        for (name, value), dumps in list(suspects.items())[:_MOST_OTHER_SIZES]:
+            self._try(sound, dumps, {**given, name: value}, None)
+
+    def _try_other_ranges(self, sound: list[CompileDump]) -> None:
+        """Each way to compute the outputs is tried once, in the first dump that has it."""
+        first, suspects = self.judge.baseline.program.facts, []
+        if self.judge.baseline.graph:
+            self.computed.update(variations.computations(first))
+        for dump in (dump for dump in sound if not (dump.parent in sound and self.judge.is_unchanged(dump))):
+            if new := variations.computations(dump.facts) - self.computed:
+                self.computed.update(new)
+                suspects.append(dump)
+        if suspects:
+            magnitude = variations.magnitude([first, *(dump.facts for dump in suspects)])
+            self._try(sound, suspects, {} if self.judge.sampled else self.judge.baseline.shape, magnitude)
+
+    def _try(
+        self, sound: list[CompileDump], suspects: list[CompileDump], sizes: Bindings, magnitude: int | None
+    ) -> None:
+        """If a suspect turns out wrong, all that were sound are judged again. Those that are not leave `sound`."""
+        usual = self.judge
+        with suppress(CannotRunError):  # the first stage need not make sense at every size, nor on every input
+            baseline = Baseline(self.reference, sizes, usual.baseline.seed, magnitude)
+            self.judge = Judge(self.compile, self.programs, baseline, {} if usual.sampled else usual.tiles)
+            verdict = self.judge.verdict if magnitude else self._verdict
+            if any(verdict(dump).evidence for dump in suspects if dump in sound):
+                wrong = {dump: evidence for dump in sound if (evidence := verdict(dump).evidence)}
+                self._report(wrong)
+                sound[:] = [dump for dump in sound if dump not in wrong]
+        self.judge = usual
 
     @property
     def _is_alone(self) -> bool:
@@ -79,16 +133,9 @@ class StageTree:
             return ["there is no other stage to compare it with: give the compiler's dumps, or --against FILE"]
         if self.reference.dump and (is_group(self.root) or self.root.facts.stage > Stage.UNSCHEDULED):
             return ["the kernel's first stage is not here, so this dump stands in for it"]
+        if self.reference.dump and self.compile.is_tree and self.root.label not in (None, *labels.FIRST_LABELS):
+            return [f"its dumps before {self.compile.title(self.root)} are missing, so a fault in those does not show"]
         return []
-
-    def _gaps(self) -> list[str]:
-        """The ends of the compile that are not in the folder."""
-        gaps, compile = [], self.compile
-        if compile.is_tree and self.reference.dump and self.root.label not in (None, *labels.FIRST_LABELS):
-            gaps.append(f"its dumps before {compile.title(self.root)} are missing, so a fault in those does not show")
-        if compile.is_tree and compile.files.whole and not compile.finals:
-            gaps.append("it has no final candidate here, so no queue or buffer was put to the test")
-        return gaps
 
     def _verdict(self, dump: CompileDump) -> Verdict:
         """An earlier tiling is run tile by tile only to find where a final graph's fault began."""
@@ -121,10 +168,12 @@ class StageTree:
         for dump, evidence in wrong.items():
             tiling = dump.label in (labels.TILING, labels.LOOPED) and not dump.final
             if tiling and self.compile.files.whole and self.compile.finals:
-                if dump.parent not in wrong and not any(final in wrong for final in dump.finals):
-                    title = self.compile.title(dump)
+                if not dump.finals and dump.parent not in wrong:
+                    reason = "it computes something else, and no final dump is here to show whether that is mended"
+                    self.unverified.append(Unverified(file=dump.file, reason=reason))
+                elif dump.parent not in wrong and not any(final in wrong for final in dump.finals):
                     self.notes.append(
-                        f"{title} computes something else, but no final candidate that is here inherits that"
+                        f"{self.compile.title(dump)} computes something else, but its final candidates do not"
                     )
                 continue
             known = next(
@@ -156,6 +205,8 @@ class StageTree:
         """The groups of each schedule result must together write every cell that the first stage does."""
         if not (self.compile.is_tree and self.compile.files.whole) or self.compile.unreadable or is_group(self.root):
             return
+        if missing_dumps(self.compile):
+            return
         for result in schedule_results(self.compile):
             members = [
                 next((d for d in group.candidates if d in verdicts), group.candidates[0]) for group in result.groups
@@ -164,19 +215,12 @@ class StageTree:
                 continue
             if (evidence := missing_from_result(self.judge, members)) is None:
                 continue
-            if lost := _groups_without_finals(self.compile, members):
+            if lost := [dump for dump in self.compile.dumps if dump.label == labels.GROUP and not dump.finals]:
                 reason = f"no final candidate of this group is here, so result S{result.number} is not whole"
                 self.unverified += [Unverified(file=dump.file, reason=reason) for dump in lost]
+            elif self.compile.dumps[-1] in members and any(reduce_phase(member.name) for member in members):
+                reason = f"result S{result.number} leaves cells unwritten, but its last final dump may be missing"
+                self.unverified.append(Unverified(file=self.compile.dumps[-1].file, reason=reason))
             else:
                 finals = [candidate for group in result.groups for candidate in group.candidates]
                 self.faults.append(described_fault(self.judge, members[:1], evidence, finals))
-
-
-def _groups_without_finals(compile: Compile, members: list[CompileDump]) -> list[CompileDump]:
-    """Siblings of these groups that the result needs, and whose later dumps are missing from the folder."""
-    groups = [group for member in members if (group := group_of(member))]
-    siblings = {child for group in groups if group.parent for child in group.parent.children}
-    names = {group.name for group in groups}
-    return [
-        d for d in compile.dumps if d in siblings and d.label == labels.GROUP and not d.finals and d.name not in names
-    ]

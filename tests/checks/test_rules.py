@@ -444,6 +444,7 @@ def test_the_near_miss_is_clean(case):
 
 
 NEED_A_FILE = {"incomplete-dump", "vector-function-ports", "transpose-of-dynamic-rows"}  # in test_coverage.py
+NEED_A_FILE |= {"strided-load-into-packed-ub"}  # in verification/test_false_passes.py
 
 
 def test_every_rule_has_a_bad_and_a_good_example():

@@ -4,9 +4,10 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from tests.support import FORMS, GRAPH, ROOT, copied, refusal, run
+from tests.support import EXAMPLES, FORMS, GRAPH, ROOT, copied, only, refusal, run
 
 
 def shell(line, *args):
@@ -44,3 +45,38 @@ def test_the_suffix_gives_the_form(tmp_path):
 def test_output_that_cannot_be_written(line):
     done = shell(f"dump {line}", GRAPH)
     assert done.returncode == 2 and "cannot write" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_log_on_standard_input_is_an_input_too(tmp_path):
+    softmax = EXAMPLES / "softmax"
+    log = shutil.copy(softmax / "4x8192.log", tmp_path / "log")
+    assert shell('dump report "$1" --log - -o "$2" < "$2"', softmax, log).returncode == 2
+    assert log.read_text() == (softmax / "4x8192.log").read_text()
+
+
+@pytest.mark.parametrize("command", [["convert"], ["slice", "abs_0"], ["report"], ["run"]], ids=lambda args: args[0])
+def test_no_command_replaces_a_dump_or_a_read_only_file(command, tmp_path):
+    dump = only(copied("bias_gelu", tmp_path / "other"), "*00003*")
+    (kept := tmp_path / "kept").write_text("mine")
+    kept.chmod(0o444)
+    args = command[0], only(EXAMPLES / "row_sum", "*00000*"), *command[1:], "-o"
+    assert "a file of the compiler's" in refusal(*args, dump) and "read-only" in refusal(*args, kept)
+    assert kept.read_text() == "mine"
+
+
+def test_an_array_file_is_kept_even_if_nothing_of_it_is_used(tmp_path):
+    np.savez(unused := tmp_path / "in.npz", in0=np.zeros(3))
+    np.save(used := tmp_path / "x.npy", np.ones(3))
+    assert "is the input" in refusal("run", EXAMPLES / "minimal.json", "--input", unused, "--input", used, "-o", unused)
+
+
+def test_a_bug_of_ours_does_not_pass_for_a_fault():
+    broken = "import ascir_dump.cli.commands.check as c, ascir_dump.cli as cli; c.check_document = None; cli.main()"
+    done = subprocess.run([sys.executable, "-c", broken, "check", GRAPH], capture_output=True, text=True, cwd=ROOT)
+    assert done.returncode == 2 and "a bug in ascir-dump" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_report_does_not_name_unrelated_files(tmp_path):
+    (copied("row_sum", tmp_path / "k") / "salaries.txt").write_text("private")
+    page = run("report", tmp_path / "k", "-o", "-").out
+    assert "1 file skipped" in page and "salaries" not in page

@@ -21,17 +21,19 @@ def scratch(tmp_path, monkeypatch):
     np.savez("io.npz", in0=X, in1=BIAS, out0=RELU)
 
 
-def outputs(path, inputs, *options, stdin=None):
+def outputs(path, inputs, *options, stdin=None, status=0):
     np.savez("in.npz", **{f"in{number}": array for number, array in enumerate(inputs)})
     result = run("run", path, "--input", "in.npz", "-o", "out.npz", *options, stdin=stdin)
-    assert result.status == 0, result.err
+    assert result.status == status, result.err
     return dict(np.load("out.npz"))
 
 
 def stages(folder):
     """Each dump as whole tensors, and each that has tiles tile by tile too."""
     files = [file for file in sorted((EXAMPLES / folder).glob("ascgraph_*")) if "Subgraph" not in file.name]
-    return [(file,) for file in files] + [(file, "--tiled") for file in files if "TILE_IN" in file.read_text()]
+    return [(file, "--whole") for file in files] + [
+        (file, "--tiled") for file in files if "TILE_IN" in file.read_text()
+    ]
 
 
 @pytest.mark.parametrize("name", ["embedding_scale", "square_transpose", "concat_then_scale"])
@@ -66,9 +68,9 @@ def softmax(x):
 
 def test_a_softmax_that_tiles_its_own_axis_normalises_each_tile():
     options = "--stage", "C1", "--set", "z1t_size=64"
-    np.testing.assert_allclose(outputs(EXAMPLES / "softmax", [X], *options)["out0"], softmax(X / 2), 1e-5)
+    np.testing.assert_allclose(outputs(EXAMPLES / "softmax", [X], *options, "--whole")["out0"], softmax(X / 2), 1e-5)
     by_tile = np.hstack([softmax(X[:, :64] / 2), softmax(X[:, 64:] / 2)])
-    np.testing.assert_allclose(outputs(EXAMPLES / "softmax", [X], *options, "--tiled")["out0"], by_tile, 1e-5)
+    np.testing.assert_allclose(outputs(EXAMPLES / "softmax", [X], *options, status=1)["out0"], by_tile, 1e-5)
 
 
 def test_a_matmul_runs_with_the_group_after_it():
@@ -167,7 +169,7 @@ def test_expect_says_how_many_cells_differ_the_worst_and_the_pattern():
 def test_expect_knows_the_last_tile_once_the_tile_sizes_are_given():
     off = RELU.copy()
     off[32:] = 9
-    assert compared(off)[1]["pattern"] == "only rows 32 to 36"
+    assert compared(off, "--whole")[1]["pattern"] == "only rows 32 to 36"
     assert "only the last tile of z0" in compared(off, "--set", "z0t_size=16,z0Tb_size=2")[1]["pattern"]
 
 
@@ -249,8 +251,8 @@ def test_an_input_is_never_written_over():
 
 def test_what_could_pass_for_a_fault_or_for_a_pass_gets_a_note():
     np.savez("odd.npz", in0=X, in1=BIAS, in2=BIAS, out0=RELU.T, out1=RELU)
-    notes = " ".join(run("run", GRAPH, "--expect", "odd.npz", "--json").json["notes"])
-    for part in ("--tiled runs it", "in2 is not used", "out1 is not compared", "out0 is given as (100, 37)"):
+    notes = " ".join(run("run", GRAPH, "--expect", "odd.npz", "--whole").out.splitlines())
+    for part in ("play no part", "in2 is not used", "out1 is not compared", "out0 is given as (100, 37)"):
         assert part in notes
     np.save("eager.npy", RELU)
     assert "no --input is given" in run("run", GRAPH, "--expect", "eager.npy").out

@@ -135,7 +135,7 @@ def test_a_failed_launch_says_by_how_much_the_closest_candidate_misses():
 def test_launches_past_the_limit_are_counted(monkeypatch):
     monkeypatch.setattr(limits, "LAUNCHES", 1)
     [launch] = launches(WIDE.read_text() + TALL.read_text())
-    assert "1 later launch at other shapes" in launch["notes"][-1]
+    assert "1 later launch at another shape" in launch["notes"][-1]
 
 
 def test_verify_judges_what_ran_at_the_sizes_that_it_ran_with():

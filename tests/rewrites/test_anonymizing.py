@@ -1,10 +1,12 @@
 """What `--anonymize` must hide besides the names of nodes, and the numbers that it must keep."""
 
+import json
+
 import pytest
 
 import ascir_dump
 from tests.small_graphs import graph, loaded, node, stored
-from tests.support import run
+from tests.support import EXAMPLES, Draft, run
 
 
 def scaled(factor="2.5"):
@@ -35,3 +37,19 @@ def test_a_number_at_the_end_of_a_graphs_name_is_the_users():
     draft = scaled()
     draft["name"] = "customer_4711"
     assert "4711" not in anonymous(draft)
+
+
+def test_axes_sizes_ops_and_attributes_lose_their_names():
+    text = (EXAMPLES / "graph.json").read_text().replace("z0", "secret_rows").replace("s0", "secret_batch")
+    draft = Draft(json.loads(text))
+    draft.node("relu").update(op="SecretOp", attrs={"secret_key": {"raw": "list { secret: 1 }"}})
+    result = run("convert", "-", "--anonymize", stdin=draft)
+    assert result.status == 0 and "secret" not in result.out.lower()
+
+
+def test_the_names_that_the_compiler_derives_follow_their_axis():
+    text = (EXAMPLES / "graph.json").read_text().replace("z0", "rows").replace("s0", "batch")
+    hidden, plain = (
+        ascir_dump.anonymize(own) for own in (ascir_dump.loads(text), ascir_dump.load(EXAMPLES / "graph.json"))
+    )
+    assert hidden == plain

@@ -99,6 +99,9 @@ def test_a_result_that_has_lost_a_group_leaves_cells_unwritten(tmp_path):
     folder = copied("concat_then_scale", tmp_path / "k")
     for file in folder.glob("*group_concat_1_*"):
         file.unlink()
+    assert verify(folder)["verdict"] == "unverified"
+    for counter, file in enumerate(sorted(folder.iterdir())):  # as if the compiler had never written them
+        file.rename(folder / f"ascgraph_{counter:05}{file.name[14:]}")
     [fault] = verify(folder)["faults"]
     assert "never written" in fault["message"] and fault["cell"]["found"] is None
 
@@ -113,7 +116,7 @@ def test_a_wrong_tiling_that_no_final_graph_inherits_is_only_a_note(tmp_path):
     folder = copied("square_transpose", tmp_path / "k")
     edit(folder, "*00007*", lambda draft: draft.node("sub_0")["inputs"].reverse())
     kernel = verify(folder)
-    assert kernel["verdict"] == "agrees" and "no final candidate that is here inherits" in kernel["notes"][0]
+    assert kernel["verdict"] == "agrees" and "but its final candidates do not" in kernel["notes"][0]
 
 
 def test_lost_precision_is_a_warning_and_no_fault(tmp_path):
@@ -173,17 +176,17 @@ def test_the_first_dump_of_a_compile_is_not_compared_with_itself():
 
 
 @pytest.mark.parametrize(
-    ("example", "gone", "note"),
+    ("example", "gone", "reason"),
     [
         ("wrap_bytes/bad", "*0000[01]_*", "its dumps before 00002 AfterDtypeConsistency are missing"),
-        ("softmax/autofused_softmax", "*00013*", "computes something else, but no final candidate that is here"),
+        ("softmax/autofused_softmax", "*00013*", "no final dump is here to show whether that is mended"),
         ("bias_gelu", "*AfterOptimize*", "it has no final candidate here"),
     ],
 )
-def test_dumps_that_are_missing_at_either_end_are_noted(example, gone, note, tmp_path):
+def test_dumps_that_are_missing_at_either_end_leave_it_unverified(example, gone, reason, tmp_path):
     for file in (folder := copied(example, tmp_path / "k")).glob(gone):
         file.unlink()
-    assert note in " ".join(verify(folder)["notes"])
+    assert reason in " ".join(entry["reason"] for entry in verify(folder)["unverified"])
 
 
 def test_a_verdict_names_the_tile_sizes_that_it_was_held_to():

@@ -6,7 +6,8 @@ from ascir_dump.cli.folders import files_read, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.build import RunOptions, run_document
-from ascir_dump.interpreter.inputs.arrays import Files, npz_bytes
+from ascir_dump.interpreter.inputs.array_files import npz_bytes
+from ascir_dump.interpreter.inputs.arrays import Files
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
 
@@ -14,21 +15,31 @@ _EXAMPLES = """\b
 Examples:
   ascir-dump run asc_graph.py --input io.npz --expect io.npz
   ascir-dump run graph.json --input 0=x.npy --input 1=w.bin -o out.npz
-  ascir-dump run autofused_softmax/ --stage S0G0C1 --tiled --set s0=4,s1=8192,z1t_size=4096
+  ascir-dump run autofused_softmax/ --stage S0G0C1 --set s0=4,s1=8192,z1t_size=4096
 """
 _TOLERANCE = click.FloatRange(0, 1e30)
 
 
 @click.command("run", epilog=_EXAMPLES)
 @click.argument("paths", metavar="FILE")
-@click.option("--input", "inputs", metavar="[N=]FILE", multiple=True, help="An .npz, or input N as .npy or raw .bin.")
+@click.option(
+    "--input",
+    "inputs",
+    metavar="[N=]FILE",
+    multiple=True,
+    help="An .npz or .safetensors, or input N as .npy or raw .bin.",
+)
 @click.option("--expect", "expected", metavar="[N=]FILE", multiple=True, help="The same, for outputs to compare with.")
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="The relative tolerance. Default: by the dtypes.")
 @click.option("--atol", type=_TOLERANCE, metavar="X", help="The absolute one. Default: rtol × a typical magnitude.")
 @click.option("-o", "--output", metavar="OUT.npz", help="Save the outputs, and each --node.")
-@click.option("--tiled", is_flag=True, help="Core by core and tile by tile, as the kernel does.")
+@click.option("--whole", "level", flag_value="logical", help="As whole tensors, with no regard to loops and tiles.")
+@click.option(
+    "--tiled", "level", flag_value="tiled", help="Core by core and tile by tile: the default once it is tiled."
+)
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Give this node's tensor too.")
 @options.seed
+@click.option("--magnitude", type=click.IntRange(1, 2**62), metavar="N", help="Seeded inputs of every size up to N.")
 @with_request("log", *options.SIZES, "graph", "stage")
 @options.as_json
 @options.terminal
@@ -39,20 +50,21 @@ def command(
     rtol: float | None,
     atol: float | None,
     output: str | None,
-    tiled: bool,
+    level: str | None,
     nodes: tuple[str, ...],
     seed: int,
+    magnitude: int | None,
     as_json: bool,
     terminal: Terminal,
 ) -> None:
     """Compute a graph's outputs, from your arrays or from seeded ones.
 
     An .npz holds arrays in0, in1, … and out0, …. Of a kernel's folder, the first stage is run; with --log, the
-    candidates that ran. The exit status is 1 if an output differs from --expect.
+    candidates that ran. The exit status is 1 if an output is wrong, and 3 if --expect could not be used in full.
     """
     if output == "-" or (output or "").lower().endswith((".npy", ".bin")):
         raise click.UsageError("-o writes an .npz, with an array for each output: name the file OUT.npz")
-    asked = RunOptions(Files(inputs), Files(expected), nodes, "tiled" if tiled else "logical", seed, rtol, atol)
+    asked = RunOptions(Files(inputs), Files(expected), nodes, level or None, seed, rtol, atol, magnitude)
     arrays, document = run_document(request, asked)
     if output:
         read = [file for item in (*inputs, *expected) for file in (item, item.partition("=")[2])]
@@ -61,5 +73,4 @@ def command(
         terminal.show(document_json(document))
     else:
         terminal.show(run_lines(document, output), "report")
-    if any(comparison.differing for comparison in document.expected):
-        raise click.exceptions.Exit(1)
+    raise click.exceptions.Exit(document.status)

@@ -20,7 +20,7 @@ Examples:
 
 @click.command("verify", epilog=_EXAMPLES)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option("--against", metavar="FILE", help="Compare with this graph, and not with each kernel's first dump.")
+@click.option("--against", metavar="PATH", help="Compare with this graph, or with the kernels of this folder.")
 @options.seed
 @with_request("log", *options.SIZES, "graph")
 @options.as_json
@@ -28,12 +28,10 @@ Examples:
 def command(request: Request, against: str | None, seed: int, as_json: bool, terminal: Terminal) -> None:
     """Run every stage on numbers, and name the first that computes something else.
 
-    It picks sizes, tile sizes and inputs, unless --set gives them. The exit status is 1 if a dump is wrong, and 2 if
-    none could be judged.
+    It picks sizes, tile sizes and inputs, unless --set gives them. The exit status is 1 if a dump is wrong, 2 if
+    nothing could be judged, and 3 if something could not.
     """
     reference = None if against is None else Request(discover([against]), Settings(), Workers())
     document = verify_document(request, seed, reference)
-    wrong = any(kernel.faults for kernel in document.kernels)
-    finish(document, lambda: verify_lines(document) if document.kernels else [], terminal, as_json, wrong)
-    if not any(kernel.verified for kernel in document.kernels):
-        raise click.exceptions.Exit(2)
+    finish(document, lambda: verify_lines(document) if document.kernels else [], terminal, as_json)
+    raise click.exceptions.Exit(document.status)

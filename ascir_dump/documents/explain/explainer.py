@@ -42,13 +42,15 @@ def explain_document(request: Request, query: str) -> ExplainDocument:
     last_only = picked.compile.files.whole and request.stage is None
     compile, nodes = picked.compile, []
     refuse_unknown(settings.bindings, compile.symbols)
-    for launch, dumps in settings.chosen(picked):
+    for launch, dumps in (chosen := settings.chosen(picked)):
         if dumps is not picked.dumps:  # the winners, whose node may have been rewritten since an earlier stage
             dumps = [d for d in compile.dumps if any(d is winner or d in winner.ancestors for winner in dumps)]
         for dump, index in _places(dumps, query, last_only).items():
             explainer = Explainer(dump.facts, compile.name, launch.sizes(dump), launch.chips(compile, dump))
             nodes.append(explainer.explain(index))
-    return ExplainDocument(nodes=nodes, unreadable=picked.unreadable, skipped=picked.skipped)
+    return ExplainDocument(
+        nodes=nodes, left_out=list(chosen[0][0].omissions), unreadable=picked.unreadable, skipped=picked.skipped
+    )
 
 
 def _places(dumps: list[CompileDump], query: str, last_only: bool) -> dict[CompileDump, int]:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ascir_dump.documents.request import FolderDocument
+from ascir_dump.documents.request import LaunchesDocument
 from ascir_dump.documents.trace import NodeTrace
 from ascir_dump.documents.values import Count
 from ascir_dump.model.fields import Record
@@ -102,7 +102,7 @@ class Explanation(Record):
     warnings: list[str] = Field(description="Why the graph cannot run at these sizes.")
 
 
-class ExplainDocument(FolderDocument):
+class ExplainDocument(LaunchesDocument):
     """What `ascir-dump explain --json` prints."""
 
     nodes: list[Explanation]

@@ -39,7 +39,7 @@ def memory_document(request: Request, fit_name: str | None = None) -> MemoryDocu
     settings = request.settings
     work = partial(_kernel_memory, settings=settings, fit_name=fit_name)
     gathered = request.gather(work, "all" if settings.log else "finals", check_sizes=False)
-    graphs = [graph for part in gathered.parts for graph in part]
+    graphs = [graph for own, _ in gathered.parts for graph in own]
     if gathered.parts and not graphs:
         raise settings.no_launch()
     if graphs and settings.graph not in (None, *(names := [graph.graph for graph in graphs])):
@@ -50,21 +50,24 @@ def memory_document(request: Request, fit_name: str | None = None) -> MemoryDocu
         refuse_unknown([] if fit_name is None else [fit_name], gathered.symbols, "--fit")
     return MemoryDocument(
         graphs=[graph for graph in graphs if settings.graph in (None, graph.graph)],
+        left_out=[omission for _, omissions in gathered.parts for omission in omissions],
         unreadable=gathered.unreadable,
         skipped=gathered.skipped,
     )
 
 
-def _kernel_memory(compile: Compile, settings: Settings, fit_name: str | None) -> list[GraphMemory]:
-    graphs = []
-    for launch in settings.launches(compile):
+def _kernel_memory(
+    compile: Compile, settings: Settings, fit_name: str | None
+) -> tuple[list[GraphMemory], tuple[str, ...]]:
+    graphs, launches = [], settings.launches(compile)
+    for launch in launches:
         if compile.files.whole and compile.finals:
             own = candidates(compile, launch if fit_name else launch.with_tiles(compile), fit_name)
             graphs += [graph for graph in own if graph.chosen and not settings.graph] or own
         else:
             dumps = compile.given[-1:] if compile.files.whole else compile.given
             graphs += [dump_memory(compile, dump, launch, fit_name) for dump in dumps]
-    return graphs
+    return graphs, launches[0].omissions if launches else ()
 
 
 def dump_memory(compile: Compile, dump: CompileDump, settings: Settings, fit_name: str | None = None) -> GraphMemory:

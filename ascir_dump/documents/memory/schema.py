@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ascir_dump.analysis.memory.fit import Fit
-from ascir_dump.documents.request import FolderDocument
+from ascir_dump.documents.request import LaunchesDocument
 from ascir_dump.documents.values import KernelArgument
 from ascir_dump.launches.sources import Source
 from ascir_dump.model.fields import Record
@@ -88,7 +88,7 @@ class GraphMemory(Record):
         return not self.passed_over and (self.fits is False or bool(self.fit and self.fit.impossible))
 
 
-class MemoryDocument(FolderDocument):
+class MemoryDocument(LaunchesDocument):
     """What `ascir-dump memory --json` prints."""
 
     graphs: list[GraphMemory]

@@ -1,7 +1,6 @@
 """Run one graph with its partners, and fill in the `run` document."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,14 +19,14 @@ from ascir_dump.documents.run.summaries import Result, result_of, summary
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.arithmetic import Array, portable
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.inputs.arrays import Arrays, inputs_among, numbered_arrays
+from ascir_dump.interpreter.inputs.arrays import Arrays, UserArrays
 from ascir_dump.interpreter.inputs.signature import Signature, given_inputs, seeded_inputs
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner, kernel_programs
 from ascir_dump.interpreter.memory import Buffer, Port
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.expected import RunJudge
-from ascir_dump.words import bindings_text, listing
+from ascir_dump.words import bindings_text, listing, quote
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,12 @@ class RunOptions:
     inputs: Arrays = ()
     expected: Arrays = ()
     nodes: Sequence[str] = ()
-    level: str = "logical"
+    level: str | None = None
+    """None: the nearest to the device that the graph allows."""
     seed: int = 0
     rtol: float | None = None
     atol: float | None = None
+    magnitude: int | None = None
 
 
 class RunResult(NamedTuple):
@@ -85,8 +86,12 @@ class _RunBuilder:
         roots = list(dict.fromkeys(dump.root for dump in (*dumps, *self.dumps.values())))
         self.signature = signature = Signature([programs[root] for root in roots], partial=any(map(is_group, roots)))
         self.tiled = options.level == "tiled"
-        self.given = numbered_arrays(options.inputs, "in", signature.only("in")) or inputs_among(options.expected)
-        self.expected = numbered_arrays(options.expected, "out", signature.only("out"))
+        self.nodes = [self._node(name) for name in options.nodes]
+        if options.level is None:
+            outer = {node.name for program in self.members for node in program.facts.nodes}
+            self.tiled = not self.program.why_not_tiled and outer.issuperset(self.nodes)
+        arrays = UserArrays(options.inputs, options.expected, {kind: signature.numbers(kind) for kind in ("in", "out")})
+        self.given, self.expected, self.unknown = arrays.inputs, arrays.expected, arrays.unknown
         self.inputs: dict[Port, Buffer] = {}
 
     def result(self) -> RunResult:
@@ -95,15 +100,15 @@ class _RunBuilder:
         refuse_unknown(self.settings.bindings, symbols)
         if self.tiled and (reason := self.program.why_not_tiled):
             raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
-        sightings = Sightings([self._node(name) for name in options.nodes])
+        sightings = Sightings(self.nodes)
         given, expected = signature.known("in", self.given), signature.known("out", self.expected)
         sizes = signature.sizes(given | expected, self.settings.shape)
         if self.given:
             self.inputs = given_inputs(signature, self.members, given, sizes)
         else:
-            sizes, self.inputs = seeded_inputs(signature, sizes, options.seed)
+            sizes, self.inputs = seeded_inputs(signature, sizes, options.seed, options.magnitude)
         tiles = {program: self.settings.sizes(dump) for program, dump in self.dumps.items()}
-        runner = KernelRunner(self.members, options.level, tiles=tiles, sightings=sightings)
+        runner = KernelRunner(self.members, "tiled" if self.tiled else "logical", tiles=tiles, sightings=sightings)
         run = runner.run(sizes, self._memory)
 
         judge = RunJudge(signature, run, self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program]))
@@ -112,9 +117,11 @@ class _RunBuilder:
         compared = {port: expected[port] for port in ports if port in expected}
         if self.expected and not compared:
             raise InputError(f"no expected array is given for {listing(results)}", file=self.dump.file)
-        first_stage = []
-        with suppress(CannotRunError):
+        first_stage, unverified = [], self._not_compared(results)
+        try:
             first_stage = [] if self.expected else list(judge.with_first_stage(runner, self._memory))
+        except CannotRunError as error:
+            unverified.append(f"it cannot be compared with the first stage: {error}")
 
         outputs = {str(port.key if port.kind == "workspace" else port): result for port, result in results.items()}
         nodes = {name: Result(*kept) for name, kept in sightings.tensors.items()} | self._buffers(sightings, run)
@@ -133,7 +140,8 @@ class _RunBuilder:
             hazards=[hazard.message for part in run.parts for hazard in part.hazards],
             expected=list(judge.with_arrays(compared, options.rtol, options.atol)),
             first_stage=first_stage,
-            notes=[*self._of_level(), *self._of_arrays(run, results)],
+            unverified=unverified,
+            notes=[*self.settings.omissions, *self._of_level(), *self._of_arrays(run, results)],
         )
         return RunResult({name: self._handed_over(result) for name, result in (nodes | outputs).items()}, document)
 
@@ -161,7 +169,7 @@ class _RunBuilder:
         inner = [node.name for program in self.members for body in program.facts.bodies.values() for node in body.nodes]
         found = find_name(name, outer + inner)
         if self.tiled and found not in outer:
-            problem = f"`{found}` is in the body of a VectorFunc, and has no tensor in the UB: leave out --tiled"
+            problem = f"`{found}` is in the body of a VectorFunc, and has no tensor in the UB: run it with --whole"
             raise InputError(problem, file=self.dump.file)
         return found
 
@@ -200,21 +208,35 @@ class _RunBuilder:
 
     def _of_level(self) -> Iterator[str]:
         if not self.tiled and not self.program.why_not_tiled:
-            yield "run as whole tensors, its loops, tiles and buffers play no part: --tiled runs it as the kernel does"
+            yield "run as whole tensors, its loops, tiles and buffers play no part"
         for program in self.members if self.tiled else ():
             if reason := program.why_not_tiled:
                 yield f"{program.facts.graph.name} was run as whole tensors: {reason}"
+
+    def _not_compared(self, results: dict[Port, Result]) -> list[str]:
+        """The expected arrays that nothing was compared with."""
+        unused = [f"out{number}" for number in self.expected if Port("out", number) not in results]
+        reasons = [f"{name} is not compared: the graph does not write it" for name in unused]
+        lacking = [port for port in results if port.kind == "out" and port.key not in self.expected]
+        if lacking and self.unknown:
+            unknown = listing(map(quote, self.unknown), 3)
+            reasons.append(f"nothing uses the array {unknown}, and {listing(lacking)} has none: is it misnamed?")
+        return reasons
 
     def _of_arrays(self, run: KernelRun, results: dict[Port, Result]) -> Iterator[str]:
         """What was given and not used, and what was not given."""
         inputs = {Port("in", number): array for number, array in self.given.items()}
         expected = {Port("out", number): array for number, array in self.expected.items()}
-        if expected and not inputs:
+        if expected and self.inputs and not inputs:
             yield f"no --input is given, so it is compared on inputs from seed {self.options.seed}"
         yield from (f"{port} is not used: the graph does not read it" for port in inputs if port not in self.inputs)
-        yield from (f"{port} is not compared: the graph does not write it" for port in expected if port not in results)
         if expected:
             yield from (f"{port} is not compared: no array is given for it" for port in results if port not in expected)
         for port, array in (inputs | expected).items():
+            dtype = self.signature.dtype(port) if port in self.signature.arguments else None
+            if dtype and array.holds_bits(dtype):
+                yield f"{port} is given as {array.values.dtype}, and is read as the bits of {dtype}"
+            if dtype and port in self.inputs and (value := array.misfit(dtype)) is not None:
+                yield f"{port} holds {value}, which is changed to fit the graph's {dtype}"
             if other := self.signature.other_shape(port, array, run.sizes):
                 yield f"{port} is given as {array.values.shape}, and the graph has {other}: it is taken in C order"

@@ -40,7 +40,15 @@ class RunDocument(Record):
     outputs: list[ArraySummary]
     nodes: list[ArraySummary]
     not_finite: list[NotFinite]
-    hazards: list[str] = Field(description="Reads of UB that did not hold the operand, in a tiled run.")
+    hazards: list[str] = Field(description="Faults of a tiled run, such as a read of UB that is overwritten.")
     expected: list[Comparison] = Field(description="With the arrays of --expect.")
     first_stage: list[Comparison] = Field(description="With the kernel's first dump, if it lies beside this one.")
+    unverified: list[str] = Field(description="What was to be compared, and could not be.")
     notes: list[str]
+
+    @property
+    def status(self) -> int:
+        """The command's exit status."""
+        if self.hazards or any(comparison.differing for comparison in (*self.expected, *self.first_stage)):
+            return 1
+        return 3 if self.unverified and self.expected else 0

@@ -87,7 +87,7 @@ def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTil
             if logged and (cost := logged.result_costs.get((0, position))) is not None
         },
         candidates=candidates,
-        notes=plan.notes,
+        notes=[*plan.notes, *plan.later_launches],
     )
 
 

@@ -1,23 +1,18 @@
-"""The user's arrays: read from `.npz`, `.npy` and raw files, and made into buffers of a node's dtype."""
+"""The user's arrays: which buffer each is for, and its values in a node's dtype."""
 
-import io
 import os
 import re
-import zipfile
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.interpreter.arithmetic import REAL, Array, numpy_dtype
+from ascir_dump.interpreter.arithmetic import REAL, Array, is_float, is_integer, numpy_dtype, widened
+from ascir_dump.interpreter.inputs.array_files import is_raw, read_file
 from ascir_dump.words import listing
-
-_MOST_BYTES = 8 * limits.RUN_ELEMENTS + 2**16
-_DAMAGED = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, MemoryError)
 
 
 class UserArray(NamedTuple):
@@ -28,17 +23,37 @@ class UserArray(NamedTuple):
     named: bool = True
     """Whether the user gave its number, and it did not just come with an `.npz`."""
 
-    def as_dtype(self, dtype: str) -> Array:
-        """Raw bytes are taken as they are. So is a bf16, which NumPy saves as bytes of no type."""
+    def numbers(self, dtype: str) -> Array:
+        """What it holds, for a buffer of this dtype, and not yet rounded or wrapped to that."""
         target, values = numpy_dtype(dtype), self.values
-        if self.raw or (values.dtype.kind == "V" and values.dtype.type is np.void and not values.dtype.names):
-            if values.nbytes % target.itemsize or not (self.raw or values.itemsize == target.itemsize):
-                raise InputError(f"its {values.nbytes:,} bytes are no whole array of {dtype}", file=self.file)
+        if self.raw and values.nbytes % target.itemsize:
+            raise InputError(f"its {values.nbytes:,} bytes are no whole array of {dtype}", file=self.file)
+        untyped = values.dtype.type is np.void and not values.dtype.names
+        if untyped and values.itemsize == 2:  # NumPy saves a bf16 as two bytes of no type
+            return np.ascontiguousarray(values).view(numpy_dtype("bf16"))
+        if self.raw or self.holds_bits(dtype) or (untyped and values.itemsize == target.itemsize):
             return np.ascontiguousarray(values).view(target)
-        if values.dtype.kind not in "biufV" or values.dtype.names:
+        if values.dtype.kind not in "biufV" or values.dtype.type is np.void:
             raise InputError(f"holds values of the type {values.dtype}, and not real numbers", file=self.file)
+        return values
+
+    def holds_bits(self, dtype: str) -> bool:
+        """A float that NumPy lacks leaves PyTorch as an integer of its width."""
+        target, values = numpy_dtype(dtype), self.values
+        lacking = is_float(dtype) and not issubclass(target.type, np.floating)
+        return lacking and not self.raw and values.dtype.kind in "iu" and values.itemsize == target.itemsize
+
+    def as_dtype(self, dtype: str) -> Array:
         with np.errstate(all="ignore"):
-            return REAL.convert(values, dtype)
+            return REAL.convert(self.numbers(dtype), dtype)
+
+    def misfit(self, dtype: str) -> float | None:
+        """The first value that the dtype changes by more than rounding."""
+        if (values := self.numbers(dtype)).dtype == numpy_dtype(dtype):
+            return None
+        values, converted = widened(values), widened(self.as_dtype(dtype))
+        changed = values != converted if is_integer(converted) else np.isfinite(values) & ~np.isfinite(converted)
+        return values.flat[changed.argmax()].item() if changed.any() else None
 
     def shape(self, dtype: str) -> tuple[int, ...]:
         return (self.values.size // numpy_dtype(dtype).itemsize,) if self.raw else self.values.shape
@@ -52,101 +67,68 @@ Arrays = Sequence[ArrayLike] | Mapping[int, ArrayLike] | Mapping[str, ArrayLike]
 """In the order of their indexes; by index; as an `.npz` names them; or in files."""
 
 
-def numbered_arrays(arrays: Arrays, prefix: str, only: int | None = None) -> dict[int, UserArray]:
-    """`only` is the number of the graph's one such buffer, if it has just one."""
-    if (files := _files(arrays)) is not None:
-        return _read_all(files, prefix, only)
-    if not isinstance(arrays, Mapping):
-        listed: Any = [arrays] if isinstance(arrays, np.ndarray) else arrays
-        return {number: UserArray(np.asarray(array)) for number, array in enumerate(listed)}
-    found = {}
-    for key, array in arrays.items():
-        if (number := str(key).removeprefix(prefix)).isdecimal():
-            found[int(number)] = UserArray(np.asarray(array), named=not isinstance(key, str))
-    if arrays and not found:
-        raise InputError(f"expected arrays named {prefix}0, {prefix}1, …, or numbered 0, 1, …")
-    return found
+class UserArrays:
+    """The inputs and the expected outputs of one run, by their numbers. One file or mapping may hold both."""
 
+    def __init__(self, inputs: Arrays, expected: Arrays, buffers: Mapping[str, Sequence[int]]) -> None:
+        """`buffers` has the numbers that the graph has, under "in" and "out"."""
+        self._buffers = buffers
+        self._read = cache(read_file)
+        self._beside: dict[int, UserArray] = {}
+        self.unknown: list[str] = []
+        """The names among the expected arrays that stand for no buffer."""
+        self.expected = self._numbered(expected, "out")
+        self.inputs = self._numbered(inputs, "in") or self._beside
 
-def inputs_among(expected: Arrays) -> dict[int, UserArray]:
-    """One `.npz`, or one mapping, may hold both the inputs and the outputs."""
-    if isinstance(expected, Mapping):
-        return numbered_arrays({str(key): array for key, array in expected.items() if _is_input(str(key))}, "in")
-    return _read_all([file for file in _files(expected) or () if any(map(_is_input, _names_in(file)))], "in", None)
+    def _numbered(self, arrays: Arrays, kind: str) -> dict[int, UserArray]:
+        if isinstance(arrays, str | os.PathLike):
+            arrays = Files([os.fspath(arrays)])
+        if isinstance(arrays, Mapping):
+            return self._members({key: np.asarray(array) for key, array in arrays.items()}, kind, None, None)
+        if not isinstance(arrays, Files):
+            listed: Any = [arrays] if isinstance(arrays, np.ndarray) else arrays
+            return {number: UserArray(np.asarray(array)) for number, array in enumerate(listed)}
+        found: dict[int, UserArray] = {}
+        for number, array in (pair for item in arrays for pair in self._of_file(item, kind)):
+            if number in found and found[number].named == array.named:
+                raise InputError(f"{kind}{number} is given twice: here, and in {found[number].file}", file=array.file)
+            if number not in found or array.named:
+                found[number] = array
+        return found
 
-
-def _is_input(name: str) -> bool:
-    return bool(re.fullmatch("in[0-9]+", name))
-
-
-def _files(arrays: Arrays) -> Files | None:
-    if isinstance(arrays, str | os.PathLike):
-        return Files([os.fspath(arrays)])
-    return arrays if isinstance(arrays, Files) else None
-
-
-def _read_all(given: Sequence[str], prefix: str, only: int | None) -> dict[int, UserArray]:
-    arrays: dict[int, UserArray] = {}
-    for item in given:
-        numbered = re.fullmatch(rf"(?:{prefix})?([0-9]{{1,9}})=(.+)", item, re.DOTALL)
+    def _of_file(self, item: str, kind: str) -> Iterator[tuple[int, UserArray]]:
+        numbered = re.fullmatch(rf"(?:{kind})?([0-9]{{1,9}})=(.+)", item, re.DOTALL)
         number, path = (int(numbered[1]), numbered[2]) if numbered else (None, item)
-        for own, array in _read(path, prefix, number, only).items():
-            if own in arrays and arrays[own].named == array.named:
-                raise InputError(f"{prefix}{own} is given twice: here, and in {arrays[own].file}", file=path)
-            if own not in arrays or array.named:
-                arrays[own] = array
-    return arrays
-
-
-def _names_in(path: str) -> list[str]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return [name.removesuffix(".npy") for name in archive.namelist()]
-    except (OSError, *_DAMAGED):
-        return []
-
-
-def _read(path: str, prefix: str, number: int | None, only: int | None) -> dict[int, UserArray]:
-    try:
-        if path.lower().endswith((".bin", ".raw")):
-            array = UserArray(np.asarray(np.memmap(path, np.uint8, "r")), path, raw=True)
-        elif isinstance(loaded := np.load(path, mmap_mode="r", allow_pickle=False), np.ndarray):
-            array = UserArray(np.asarray(loaded), path)
+        if isinstance(content := self._read(path), dict):
+            yield from self._members(content, kind, path, number).items()
+        elif number is None and len(self._buffers[kind]) != 1:
+            raise InputError(f"is one array: say which it is, as in 0={path}", file=path)
         else:
-            with loaded:
-                return _members(loaded, path, prefix, number)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror or error}", file=path) from None
-    except _DAMAGED as error:
-        if re.search("pickle|objects", str(error)):
-            problem = "holds pickled objects, which are never loaded, or is no NumPy file. Save plain arrays with"
-            raise InputError(f"{problem} np.save or np.savez; name raw bytes *.bin", file=path) from None
-        raise InputError(f"is no whole NumPy file: {error}", file=path) from None
-    if (number := only if number is None else number) is None:
-        raise InputError(f"is one array: say which it is, as in 0={path}", file=path)
-    return {number: array}
+            yield self._buffers[kind][0] if number is None else number, UserArray(content, path, is_raw(path))
+
+    def _members(
+        self, arrays: Mapping[Any, Array], kind: str, file: str | None, number: int | None
+    ) -> dict[int, UserArray]:
+        if number is not None:
+            own = (
+                list(arrays.values())
+                if len(arrays) == 1
+                else [arrays[name] for name in arrays if name == f"{kind}{number}"]
+            )
+            found = {number: UserArray(own[0], file)} if own else {}
+        else:
+            found = _by_number(arrays, kind, file)
+            if kind == "out":
+                self._beside |= _by_number(
+                    {key: a for key, a in arrays.items() if str(key).startswith("in")}, "in", file
+                )
+                self.unknown += [str(key) for key in arrays if not re.fullmatch("(in|out)?[0-9]{1,9}", str(key))]
+        if not found and (arrays or file) and self._buffers[kind]:
+            wanted = f"{kind}0, {kind}1, …" if number is None else f"{kind}{number}"
+            raise InputError(f"has no array named {wanted}; it has: {listing(arrays) or 'none'}", file=file)
+        return found
 
 
-def _members(archive: np.lib.npyio.NpzFile, path: str, prefix: str, number: int | None) -> dict[int, UserArray]:
-    if any(name.endswith(".pkl") for name in archive.files):
-        raise ValueError("it is pickled")
-    keys = {int(m[1]): name for name in archive.files if (m := re.fullmatch(rf"{prefix}([0-9]{{1,9}})", name))}
-    if number is not None and len(archive.files) == 1:
-        keys = {number: archive.files[0]}
-    elif number is not None:
-        keys = {number: keys[number]} if number in keys else {}
-    if not keys:
-        wanted = f"{prefix}0, {prefix}1, …" if number is None else f"{prefix}{number}"
-        raise InputError(f"has no array named {wanted}; it has: {listing(archive.files) or 'none'}", file=path)
-    if archive.zip and any(member.file_size > _MOST_BYTES for member in archive.zip.infolist()):
-        raise InputError(f"holds an array of more than {_MOST_BYTES:,} bytes, which is the limit", file=path)
-    return {own: UserArray(np.asarray(archive[name]), path, named=number is not None) for own, name in keys.items()}
-
-
-def npz_bytes(arrays: Mapping[str, Array]) -> memoryview:
-    """`np.savez` takes the names as keywords, and so cannot save a node that is called `file`."""
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        for name, values in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, values, allow_pickle=False)
-    return data.getbuffer()
+def _by_number(arrays: Mapping[Any, Array], kind: str, file: str | None) -> dict[int, UserArray]:
+    keys = ((re.fullmatch(rf"(?:{kind})?([0-9]{{1,9}})", str(key)), key) for key in arrays)
+    return {int(m[1]): UserArray(arrays[key], file, named=not isinstance(key, str)) for m, key in keys if m}

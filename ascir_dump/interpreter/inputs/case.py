@@ -19,7 +19,9 @@ _MOST_TRIED_ALONE = 6  # inputs
 class SeededCase:
     """The same graph, sizes and seed give the same case, so that `run` can repeat what `verify` saw."""
 
-    def __init__(self, program: Program, runner: Runner, given: Bindings, seed: int) -> None:
+    def __init__(
+        self, program: Program, runner: Runner, given: Bindings, seed: int, magnitude: int | None = None
+    ) -> None:
         """The graph tells what is needed. The runner's outputs tell whether the inputs are worth comparing on."""
         self.program = program
         self.runner = runner
@@ -30,6 +32,7 @@ class SeededCase:
             """The given sizes, and a value for each of the graph's symbols."""
             try:
                 self.inputs = Inputs(program, Geometry(program.facts, sizes.tile_sizes(program.facts, shape)), seed)
+                self.inputs.magnitude = magnitude
                 self.outputs = self._run()
                 break
             except IllFormedError as error:
@@ -46,9 +49,13 @@ class SeededCase:
 
     def _find_telling_inputs(self) -> None:
         """NaN equals NaN, and a constant equals itself, whatever went wrong. Try other inputs, and keep what helps."""
-        ports, best = list(self.inputs.needs), self._merit(self.outputs)
+        if not (ports := list(self.inputs.needs)):
+            return
+        best = self._merit(self.outputs)
         for chosen in (ports, *([port] for port in ports[:_MOST_TRIED_ALONE] if len(ports) > 1)):
-            for spread in OTHER_SPREADS:
+            for spread in (
+                OTHER_SPREADS[:1] if self.inputs.magnitude else OTHER_SPREADS
+            ):  # of which only the sign counts
                 if best == 2 * len(self.program.results):
                     return
                 before = self.inputs.spreads
@@ -66,7 +73,7 @@ class SeededCase:
     def unverified_reasons(self) -> list[str]:
         """Why agreement with it would say little."""
         found = []
-        for port in self.program.results:
+        for port in filter(self.program.depends_on_inputs, self.program.results):
             if _finite_share(self.outputs.cells[port]) < _FINITE_AT_LEAST:
                 found.append(f"{port} is not finite for any inputs that we tried, so agreement says little")
             elif not _varies(self.outputs.cells[port]):

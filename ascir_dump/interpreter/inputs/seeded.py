@@ -9,7 +9,7 @@ import numpy as np
 
 from ascir_dump import limits
 from ascir_dump.interpreter import gathers
-from ascir_dump.interpreter.arithmetic import REAL, Array, is_float, numpy_dtype
+from ascir_dump.interpreter.arithmetic import REAL, Array, is_float, largest_float, numpy_dtype
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Port, Table
 from ascir_dump.interpreter.program import Program
@@ -27,6 +27,8 @@ class Spread(NamedTuple):
     low: float = -3
     high: float = 3
     rare: float = 0
+    whole: bool = False
+    """Whether they are whole numbers, so that many are equal."""
 
 
 USUAL = Spread()
@@ -40,6 +42,7 @@ OTHER_SPREADS = [
     Spread(-4, -0.1, 0.003),
     Spread(0.1, 4, 0.003),
     Spread(-300, 300),
+    Spread(-2.5, 2.5, whole=True),
 ]
 """For graphs whose outputs are not finite, or do not vary, at the usual one."""
 
@@ -68,18 +71,20 @@ class Inputs:
         self.special = _SPECIAL + [c for c in constants if compares and c is not None and abs(c) < 1e4]
         self.not_finite = not program.facts.ops.isdisjoint(("Isnan", "IsInf", "IsFinite"))
         self.spreads: Mapping[Port, Spread] = {}
-        self._tables: dict[tuple[Port, Spread], Table] = {}
+        self.magnitude: int | None = None
+        """With one, values are of every order of magnitude up to that. They keep the signs of their spread."""
+        self._tables: dict[tuple[Port, Spread, int | None], Table] = {}
 
     def __call__(self, port: Port) -> Table:
-        key = port, self.spreads.get(port, USUAL)
+        key = port, self.spreads.get(port, USUAL), self.magnitude
         if key not in self._tables:
-            self._tables[key] = Table(self._values(*key))
+            self._tables[key] = Table(self._values(*key[:2]))
         return self._tables[key]
 
     def in_dtype(self, port: Port) -> Table:
         """The same values, in the buffer's own dtype, and long enough to be read with no wrapping around."""
         need, cells = self.needs[port], self(port).cells
-        copies = -(-min(need.elements, limits.RUN_ELEMENTS) // cells.size)
+        copies = -(-need.elements // cells.size) if need.elements <= limits.RUN_ELEMENTS else 1
         return Table(np.tile(REAL.convert(cells, need.dtype), copies))
 
     def _values(self, port: Port, spread: Spread) -> Array:
@@ -93,6 +98,8 @@ class Inputs:
             values = chance.integers(0, 7, size)
         elif need.use == "mask" or need.dtype == "i1":
             values = _uniform(chance, spread, size) > 0
+        elif self.magnitude and need.use != "factor":
+            values = _of_every_magnitude(chance, need, spread, size, self.magnitude)
         elif is_float(need.dtype):
             values = self._floats(chance, need, spread, size)
         else:
@@ -104,6 +111,8 @@ class Inputs:
         if need.use == "factor" and spread is USUAL:
             return 1 + _uniform(chance, spread, size) / (3 * max(need.elements**0.25, 3))
         values = _uniform(chance, spread, size)
+        if spread.whole and need.use != "divisor":
+            return np.rint(values, out=values) if need.elements > 1 else np.zeros(size)
         special = [c for c in self.special if spread.low <= c <= spread.high or spread is USUAL]
         special = [c for c in special if c or need.use != "divisor"]
         if need.elements > 1 and special:  # so that Ge differs from Gt
@@ -116,6 +125,13 @@ class Inputs:
 def _uniform(chance: np.random.Generator, spread: Spread, size: int) -> Array:
     values = chance.uniform(spread.low, spread.high, size)
     return np.where(chance.random(size) < spread.rare, -values, values) if spread.rare else values
+
+
+def _of_every_magnitude(chance: np.random.Generator, need: Need, spread: Spread, size: int, most: int) -> Array:
+    dtype = numpy_dtype(need.dtype)
+    least, room = (1e-3, largest_float(need.dtype)) if is_float(need.dtype) else (1, np.iinfo(dtype).max)
+    values: Array = np.exp(chance.uniform(math.log(least), math.log(min(most, room)), size))
+    return values if dtype.kind == "u" else np.copysign(values, _uniform(chance, spread, size))
 
 
 def _integers(chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from ascir_dump.analysis import arguments
 from ascir_dump.analysis.arguments import Argument
@@ -9,10 +10,12 @@ from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, evaluate
+from ascir_dump.interpreter.errors import IllFormedError
 from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.interpreter.inputs.case import SeededCase
 from ascir_dump.interpreter.inputs.fitting import fitted_sizes
-from ascir_dump.interpreter.kernel import KernelRun
+from ascir_dump.interpreter.inputs.sizes import shapes_to_try
+from ascir_dump.interpreter.kernel import KernelRun, runnable_sizes
 from ascir_dump.interpreter.memory import Buffer, Port, Strided
 from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.program import Program
@@ -38,10 +41,8 @@ class Signature:
     def dtype(self, port: Port) -> str:
         return self.arguments[port].dtype or "f32"
 
-    def only(self, kind: str) -> int | None:
-        """The number of its input or output, if it has just one."""
-        numbers = [port.key for port in self.arguments if port.kind == kind]
-        return int(numbers[0]) if len(numbers) == 1 else None
+    def numbers(self, kind: str) -> list[int]:
+        return [int(port.key) for port in self.arguments if port.kind == kind]
 
     def known(self, kind: str, arrays: Mapping[int, UserArray]) -> dict[Port, UserArray]:
         """An `.npz` may hold more arrays than this graph has."""
@@ -117,13 +118,17 @@ def _matters(program: Program, name: str) -> bool:
     return any(name in size.symbols for size in sizes)
 
 
-def seeded_inputs(signature: Signature, given: Bindings, seed: int) -> tuple[dict[str, int], dict[Port, Buffer]]:
+def seeded_inputs(
+    signature: Signature, given: Bindings, seed: int, magnitude: int | None
+) -> tuple[dict[str, int], dict[Port, Buffer]]:
     """The sizes and inputs that `verify` takes."""
     sizes, inputs = dict(given), dict[Port, Buffer]()
     for program in signature.programs:
         own = {name: value for name, value in sizes.items() if name in program.facts.symbols}
         with program.locating_errors():
-            case = SeededCase(program, LogicalRunner(program, seed=seed), own, seed)
+            with suppress(IllFormedError):  # which other sizes may cure
+                runnable_sizes(program, next(shapes_to_try(program.facts, own)))
+            case = SeededCase(program, LogicalRunner(program, seed=seed), own, seed, magnitude)
         sizes |= case.shape
         inputs = {port: case.inputs.in_dtype(port) for port in case.inputs.needs if port.kind == "in"} | inputs
     return sizes, inputs

@@ -42,7 +42,9 @@ class TiledRunner:
         geometry = Geometry(self.program.facts, tile_sizes(self.program.facts, sizes))
         run = TiledRun(self.program, geometry, memory, Arithmetic(self.rounds), self.watcher)
         if self.budget is None and (calls := run.walk.most_calls) > limits.RUN_CALLS:
-            raise CannotRunError(f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}")
+            raise CannotRunError(
+                f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}. Try --whole"
+            )
         cores = list(_within(self.budget, run) if self.budget else map(run.run_core, range(run.cores)))
         complete = sum(finished for _, finished in cores) == run.cores
         outputs = GraphOutputs(self.program, geometry, [write for own, _ in cores for write in own], not complete)

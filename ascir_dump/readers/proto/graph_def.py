@@ -14,7 +14,7 @@ from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import AscGraph, Axis, Buffer, Input, Mem, Node, Queue, SizeVar, Tensor, TmpBuffer, dtypes
 from ascir_dump.model.attrs import Attr, RawAttr, attr_text, read_attr
 from ascir_dump.model.dump import Dump
-from ascir_dump.model.graph import AxisType, ExecCondition, Hardware, Position, Unit
+from ascir_dump.model.graph import COMPUTE_TYPES, AxisType, ExecCondition, Hardware, Position, Unit
 from ascir_dump.readers.infer import with_current_names, with_reuse_ids
 from ascir_dump.readers.positions import LineCounter, at_line
 from ascir_dump.readers.proto.schema import parse_message
@@ -31,7 +31,6 @@ _CONDITIONS: list[ExecCondition] = [
     "cache_block_split_origin_brc_axis",
     "invalid",
 ]
-_COMPUTE_TYPES = "load store reduce_store elewise broadcast reduce transpose concat gather cube split".split()  # noqa: SIM905
 _BUFFER, _QUEUE = 3, 4
 
 _FIELD = re.compile(r"""\b(asc_graph_attr|asc_node)\s*:?\s*\{|\bgraph_name\s*:\s*(["'])(?:(?!\2)[^\\\n]|\\.)*+\2""")
@@ -116,7 +115,7 @@ class _Reader:
             loop_axis=self.names([attr.sched.loop_axis])[0] if scheduled else None,
             exec_condition=_enum(_CONDITIONS, attr.sched.exec_condition) or "unknown",
             unit=_enum(_UNITS, attr.api.unit) if typed else None,
-            compute_type=_enum(_COMPUTE_TYPES, attr.api.compute_type) if typed and not self.old_numbering else None,
+            compute_type=_enum(COMPUTE_TYPES, attr.api.compute_type) if typed and not self.old_numbering else None,
             tmp_buffers=tuple(
                 TmpBuffer(id=tmp.id, size=_size(tmp.buf_desc.size), life_cycle=tmp.buf_desc.life_time_axis_id)
                 for tmp in attr.tmp_buffers

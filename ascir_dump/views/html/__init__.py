@@ -13,7 +13,7 @@ from ascir_dump import __version__
 from ascir_dump.documents.check import merged
 from ascir_dump.documents.request import Gathered
 from ascir_dump.documents.verify import VerifyDocument
-from ascir_dump.views.html.kernels import KernelPage
+from ascir_dump.views.html.kernels import NOT_RUN, KernelPage
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.words import count, listing, printable
 
@@ -32,9 +32,9 @@ def report_html(gathered: Gathered[KernelPage]) -> str:
     numbers = [page.numbers for page in pages if page.numbers]
     model = {
         "verdict": check.summary(merged([page.check for page in pages], unreadable, skipped)),
-        "numbersVerdict": f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else None,
+        "numbersVerdict": f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN,
         "unreadable": [f"{basename(file.file)}: {file.message}" for file in unreadable],
-        "skipped": [f"skipped: {basename(file.file)} {file.reason}" for file in skipped],
+        "skipped": [f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else [],
         "leftOut": left_out(pages),
         "kernels": [page.overview | {"hasDumps": page.details is not None} for page in pages],
     }

@@ -17,6 +17,8 @@ from ascir_dump.views.terminal import list as listed
 from ascir_dump.views.terminal.tables import dump_title
 from ascir_dump.words import printable
 
+NOT_RUN = "The numbers were not checked, because of --no-verify."
+
 
 class KernelPage(NamedTuple):
     overview: Json
@@ -63,7 +65,7 @@ class _Builder:
             "ops": "; ".join(filter(None, [listed.operations(row), listed.aten(row)])),
             "allOps": row.ops,
             "verdict": check.summary(self.survey.check),
-            "numbersVerdict": verify.kernel_summary(numbers) if numbers else None,
+            "numbersVerdict": verify.kernel_summary(numbers) if numbers else NOT_RUN,
             "faults": self._wrong_numbers() + self._ill_formed(),
             "doubts": self._doubts(),
         }
@@ -116,6 +118,7 @@ class _Builder:
 
     def _doubts(self) -> list[str]:
         doubts = [f"unchecked: {doubt.rule}: {doubt.graph}: {doubt.reason}" for doubt in self.survey.check.unchecked]
+        doubts += [f"note: {note}" for note in self.survey.check.notes]
         if numbers := self.survey.numbers:
             doubts += [f"unverified: {dump_title(entry.file)}: {entry.reason}" for entry in numbers.unverified]
             doubts += [f"note: {note}" for note in verify.kernel_notes(numbers)]

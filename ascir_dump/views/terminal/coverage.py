@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ascir_dump.compiles.problems import Skipped, Unreadable
-from ascir_dump.documents.request import FolderDocument
+from ascir_dump.documents.request import FolderDocument, LaunchesDocument
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count
 
@@ -28,6 +28,8 @@ def left_out(unreadable: Sequence[Unreadable], skipped: Sequence[Skipped]) -> li
 
 def with_coverage(lines: list[str], document: FolderDocument) -> list[str]:
     """For a view that has no last line of its own."""
+    if lines and isinstance(document, LaunchesDocument):
+        lines = paragraphs([lines, [f"note: {omission}" for omission in document.left_out]])
     if not lines or not (clauses := left_out(document.unreadable, document.skipped)):
         return lines
     return paragraphs([lines, [*skipped_lines(document.skipped), "; ".join(clauses) + "."]])

@@ -20,11 +20,12 @@ def run_lines(document: RunDocument, saved: str | None = None) -> list[str]:
     if document.partners:
         heading.append(f"With its partners: {listing(map(dump_title, document.partners))}")
     arrays = [line for array in (*document.outputs, *document.nodes) for line in _array_lines(array, bool(saved))]
-    remarks = [f"warning: {hazard}" for hazard in document.hazards]
-    remarks += [f"note: the first {entry.kind} comes from `{entry.node}` ({entry.op})" for entry in document.not_finite]
+    remarks = [f"note: the first {entry.kind} comes from `{entry.node}` ({entry.op})" for entry in document.not_finite]
     remarks += [f"note: {note}" for note in document.notes]
     verdicts = [line for own in document.expected for line in _comparison_lines(own, basename(own.against))]
     verdicts += [line for own in document.first_stage for line in _comparison_lines(own, "the first stage")]
+    verdicts += [f"wrong: {hazard}" for hazard in document.hazards]
+    verdicts += [f"unverified: {reason}" for reason in document.unverified]
     return paragraphs([heading, arrays, remarks, verdicts, [f"Wrote {saved}"] if saved else []])
 
 

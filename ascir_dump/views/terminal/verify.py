@@ -64,12 +64,17 @@ def unverified_lines(kernel: KernelVerdict) -> list[str]:
     for entry in kernel.unverified:
         files.setdefault(entry.reason, []).append(entry.file)
     lines = [
-        f"unverified: {kernel.kernel}, {listing(map(dump_title, own), 3)}: {reason}"
-        for reason, own in list(files.items())[:_MOST_REASONS]
+        f"unverified: {kernel.kernel}{_where(own)}: {reason}" for reason, own in list(files.items())[:_MOST_REASONS]
     ]
     if len(files) > _MOST_REASONS:
         lines.append(f"unverified: {kernel.kernel}: {len(files) - _MOST_REASONS} more reasons, which --json lists")
     return lines
+
+
+def _where(files: list[str]) -> str:
+    """Nothing, for what is said of a whole folder."""
+    named = [dump_title(file) for file in files if "." in basename(file).strip(".")]
+    return f", {listing(named, 3)}" if named else ""
 
 
 def _candidate(file: str) -> str:

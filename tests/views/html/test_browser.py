@@ -306,3 +306,10 @@ def test_no_pane_cuts_off_its_text_and_each_can_be_widened(report):
         assert page.locator(pane).bounding_box()["width"] > 1.4 * narrow
         page.locator(f"{pane}-pane .widen").click()
     expect(page.locator("#tree a").first).to_have_attribute("href", "#dump=0&node=graph0%2Ftruediv_0_softmax")
+
+
+def test_the_page_is_not_green_without_verify(report):
+    expect(report(EXAMPLES / "row_sum").locator("#verdict")).to_have_class("good")
+    page = report(EXAMPLES / "row_sum", "--no-verify")
+    expect(page.locator("#verdict")).to_have_class("warning")
+    expect(page.locator("#verdict h2")).to_contain_text("The numbers were not checked")

@@ -1,6 +1,6 @@
 // The table of a model's kernels, and the header's switch between them.
 
-const urgency = (kernel) => (kernel.errors ? 3 : kernel.warnings ? 2 : kernel.numbers === "unverified" ? 1 : 0);
+const urgency = (kernel) => (kernel.errors ? 3 : kernel.warnings ? 2 : kernel.numbers === "agrees" ? 0 : 1);
 const toneOf = (kernel) => (kernel.errors ? "error" : kernel.warnings ? "warning" : null);
 const signed = (kernel, text) => (toneOf(kernel) ? `${SIGNS[toneOf(kernel)]} ${text}` : text);
 

@@ -1,0 +1,79 @@
+"""The files that hold the user's arrays: `.npz`, `.npy`, `.safetensors` and raw bytes."""
+
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.interpreter.arithmetic import Array, numpy_dtype
+
+_MOST_BYTES = 16 * limits.RUN_ELEMENTS + 2**16
+_DAMAGED = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, MemoryError)
+_PICKLED = (
+    "holds pickled objects, which are never loaded, or is no NumPy file. Save plain arrays with np.save or np.savez; "
+    "name raw bytes *.bin"
+)
+_FROM_TORCH = (
+    "is a PyTorch file, which is pickled and so never loaded. Save the tensors with "
+    'safetensors.torch.save_file({"in0": x.contiguous(), "out0": y.contiguous()}, "io.safetensors")'
+)
+
+
+def is_raw(path: str) -> bool:
+    return path.lower().endswith((".bin", ".raw"))
+
+
+def read_file(path: str) -> Array | dict[str, Array]:
+    """One array, or several by their names. Those of a raw file are its bytes."""
+    if path.lower().endswith((".pt", ".pth")):
+        raise InputError(_FROM_TORCH, file=path)
+    try:
+        if is_raw(path):
+            return np.asarray(np.memmap(path, np.uint8, "r"))
+        return _safetensors(path) if path.lower().endswith(".safetensors") else _numpy(path)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror or error}", file=path) from None
+    except _DAMAGED as error:
+        problem = _PICKLED if re.search("pickle|objects", str(error)) else f"is no whole NumPy file: {error}"
+        raise InputError(problem, file=path) from None
+
+
+def _numpy(path: str) -> Array | dict[str, Array]:
+    if isinstance(loaded := np.load(path, mmap_mode="r", allow_pickle=False), np.ndarray):
+        return np.asarray(loaded)
+    with loaded:
+        if any(name.endswith(".pkl") for name in loaded.files):
+            raise InputError(_FROM_TORCH, file=path)
+        _refuse_if_larger(sum(member.file_size for member in loaded.zip.infolist()), path)
+        return {name: np.asarray(loaded[name]) for name in loaded.files}
+
+
+def _safetensors(path: str) -> dict[str, Array]:
+    import safetensors.numpy
+
+    _refuse_if_larger(os.path.getsize(path), path)
+    numpy_dtype("bf16")  # which makes that dtype known to NumPy by name
+    try:
+        return safetensors.numpy.load_file(path)
+    except (safetensors.SafetensorError, AttributeError, TypeError) as error:
+        raise InputError(f"cannot be read as safetensors: {error}", file=path) from None
+
+
+def _refuse_if_larger(size: int, path: str) -> None:
+    if size > _MOST_BYTES:
+        raise InputError(f"holds more than {_MOST_BYTES:,} bytes of arrays, which is the limit", file=path)
+
+
+def npz_bytes(arrays: Mapping[str, Array]) -> memoryview:
+    """`np.savez` takes the names as keywords, and so cannot save a node that is called `file`."""
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)
+    return data.getbuffer()

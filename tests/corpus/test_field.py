@@ -1,0 +1,30 @@
+"""Inputs from the field, each with the exit status and the words that it must give."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.documents.test_report import assert_as_the_commands
+from tests.support import CORPUS, run
+
+FIELD = CORPUS / "field"
+TOPICS = ["verdicts"]
+INDEX = json.loads((FIELD / "index.json").read_text()) if CORPUS.is_dir() else []
+
+
+@pytest.mark.parametrize("entry", [e for e in INDEX if e["topic"] in TOPICS], ids=lambda entry: entry["file"])
+def test_each_entry_holds(entry, tmp_path):
+    source, copy = FIELD / entry["file"], tmp_path / entry["file"]
+    shutil.copytree(source, copy, copy_function=shutil.copyfile) if source.is_dir() else shutil.copyfile(source, copy)
+    result = run(*(arg.replace("FILE", str(copy)) for arg in entry["args"]))
+    assert result.status in (entry["exit"] if isinstance(entry["exit"], list) else [entry["exit"]]), result
+    assert [text for text in entry["stdout_has"] if text not in result.out] == []
+    assert [text for text in entry["stdout_lacks"] if text in result.out] == []
+
+
+def test_the_page_finds_what_check_does_in_a_later_launch(tmp_path):
+    folder = CORPUS / "tiling" / "masked_softmax-2201"
+    (log := tmp_path / "log").write_text("".join(path.read_text() for path in sorted(folder.glob("*.log"))))
+    [row] = assert_as_the_commands(folder / "dumps", "--log", log)
+    assert row["errors"]
