@@ -16,6 +16,8 @@ class Found:
     kernels: list[KernelFiles] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    profiles: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     """Every file that is a graph or one of the compiler's by-products. No command may write over one."""
     dropped: list[str] = field(default_factory=list)

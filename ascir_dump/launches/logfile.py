@@ -1,19 +1,16 @@
 """Sift a log of any size for the lines of the tiling code, and sort them into launches."""
 
 import re
-import sys
-from collections.abc import Hashable, Iterator
-from contextlib import nullcontext
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import BinaryIO
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.messages import LoggedLaunch, understood
-from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
+from ascir_dump.readers.logs import log_blocks
+from ascir_dump.readers.source import STDIN
 
-_BLOCK = 1 << 16
 _MOST_MESSAGES = 20_000
 
 # It starts at the bracket that closes `[kernel]` or `[PROF]`, as a search from any other character is much slower.
@@ -43,29 +40,12 @@ class TilingLog:
 def read_log(path: str, shape: Bindings) -> TilingLog:
     """Only the launches whose sizes agree with `shape`."""
     sorter = _Sorter(TilingLog(STDIN if path == "-" else path), shape)
-    if is_archive(path):
-        raise InputError(ARCHIVE, file=path)
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            for line, block in _blocks(stream, sorter.log.file):
-                sorter.sift(block, line)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=sorter.log.file) from None
+    for _, line, text in log_blocks(path):
+        whole = text[: text.rfind(b"\n") + 1] if text[-1:].isdigit() else text  # it may be cut off inside a number
+        sorter.sift(whole, line)
     if not sorter.finish():
         raise InputError(_NO_TILING_LINES, file=sorter.log.file)
     return sorter.log
-
-
-def _blocks(stream: BinaryIO, file: str) -> Iterator[tuple[int, bytes]]:
-    """Whole lines, with the number of the first. A last line that is cut off inside a number is dropped."""
-    line = 1
-    while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
-        if line == 1 and block.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise InputError("is UTF-16 text; save it as UTF-8", file=file)
-        if block[-1:].isdigit():
-            block = block[: block.rfind(b"\n") + 1]
-        yield line, block
-        line += block.count(b"\n")
 
 
 class _Open:

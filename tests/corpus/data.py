@@ -11,6 +11,9 @@ FORMATS = sorted(CORPUS.glob("formats/*/*"))
 FAULTY = CORPUS / "faulty"
 CASES = json.loads((FAULTY / "cases.json").read_text()) if CORPUS.is_dir() else []
 
+STRIDED_LOADS = ("rand004_transpose-2201", "rand034_transpose-2201")
+"""In numbers/good, yet wrong: they have the Load of kernels/wrong/r100_transpose-2201, whose C++ shows the fault."""
+
 load = cache(ascir_dump.load)
 
 

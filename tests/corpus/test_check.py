@@ -5,7 +5,7 @@ import pytest
 
 import ascir_dump
 from ascir_dump.checks import RULES
-from tests.corpus.data import CASES, FAULTY, RUNS, finals
+from tests.corpus.data import CASES, FAULTY, RUNS, STRIDED_LOADS, finals
 from tests.support import CORPUS, run
 
 NEED_FACTS_THAT_NO_DUMP_HOLDS = ("concat-input-reused",)
@@ -19,6 +19,7 @@ def test_no_false_alarm(arch):
         if folder.name.endswith(arch or "")
     ]
     folders += [good for case in CASES if arch in (None, case["arch"]) for good in FAULTY.glob(f"{case['name']}/good")]
+    folders = [folder for folder in folders if folder.name not in STRIDED_LOADS]
     result = run("check", "--json", *folders, CORPUS / "folders", *(["--arch", arch] if arch else []))
     assert (result.status, result.json["findings"]) == (0, [])
     assert result.json["graphs"] > 1000

@@ -205,7 +205,7 @@ def test_every_kind_is_planted():
     of_other_dumps |= {"missing-shape", "transpose-changes-extent", "transpose-of-dynamic-rows", "incomplete-dump"}
     with_real_cases = {name for name, rule in RULES.items() if rule.topic == "chip"}  # in test_check.py
     with_real_cases |= {"fractional-axis-size", "scalar-not-a-number", "workspace-written-twice"}  # in tests/data
-    with_real_cases |= {"strided-store-from-packed-ub", "cube-input-without-strides"}
+    with_real_cases |= {"strided-store-from-packed-ub", "strided-load-into-packed-ub", "cube-input-without-strides"}
     across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}
     assert RULES.keys() - PLANTS.keys() == of_the_axis_table | of_other_dumps | across_stages | with_real_cases
 

@@ -11,7 +11,7 @@ from ascir_dump.compiles.discover import discover
 from ascir_dump.documents.run.build import RunOptions, _RunBuilder
 from ascir_dump.launches.settings import Settings
 from tests import mutants
-from tests.corpus.data import CASES, FAULTY
+from tests.corpus.data import CASES, FAULTY, STRIDED_LOADS
 from tests.support import CORPUS, run
 
 NUMBERS = CORPUS / "numbers"
@@ -41,11 +41,14 @@ def test_each_first_dump_gives_the_truth():
 
 
 def test_each_sound_final_candidate_gives_the_truth_tile_by_tile():
+    def is_wrong(dump):
+        return any(name in dump.file for name in STRIDED_LOADS) and "_S1G0" in dump.name
+
     def runnable(compile):
-        return [dump for dump in compile.finals if "IndirectLoad" not in dump.facts.ops]
+        return [dump for dump in compile.finals if "IndirectLoad" not in dump.facts.ops and not is_wrong(dump)]
 
     folders = [*NUMBERS.glob("good/*"), *NUMBERS.glob("subkernels/*")]
-    assert sum(assert_gives_the_truth(folder, runnable, True) for folder in folders) == 858
+    assert sum(assert_gives_the_truth(folder, runnable, True) for folder in folders) == 852
 
 
 def test_the_inductors_scripts_give_what_eager_pytorch_does():
@@ -98,14 +101,13 @@ def test_the_historical_faults_that_change_numbers_are_caught(name, seq):
 @pytest.mark.parametrize(
     ("folder", "wrong"),
     [
-        ("numbers/good", ["rand004_transpose-2201/ascgraph_00013", "rand034_transpose-2201/ascgraph_00013"]),
+        ("numbers/good", [f"{name}/ascgraph_00013" for name in STRIDED_LOADS]),
         ("numbers/subkernels", []),
         ("inductor/model", []),
         ("runs", ["softmax-3510/ascgraph_00008", "floor_div_mul_less_equal_select-3510/ascgraph_00019"]),
     ],
 )
 def test_there_is_no_false_alarm(folder, wrong):
-    """Those of numbers/good have the Load of kernels/wrong/r100_transpose-2201, whose C++ shows the fault."""
     kernels = run("verify", CORPUS / folder, "--json").json["kernels"]
     files = [fault["file"] for kernel in kernels for fault in kernel["faults"]]
     assert len(files) == len(wrong) and all(part in file for part, file in zip(wrong, files, strict=True))

@@ -100,7 +100,9 @@ def test_a_kernel_that_leaves_most_cores_idle_is_told_so():
 
 def test_the_closed_form_counts_what_the_tiled_runner_moves():
     kernels = discover([str(CORPUS / "numbers" / "good")]).kernels
-    programs = [Program(dump.facts) for kernel in kernels for dump in Compile(kernel, "all").finals]
+    programs = [
+        Program(dump.facts, platform=kernel.folder[-4:]) for kernel in kernels for dump in Compile(kernel, "all").finals
+    ]
     programs = [program for program in programs if not program.why_not_tiled]
     assert len(programs) > 800
     for number, program in enumerate(programs):

@@ -1,0 +1,71 @@
+"""The bytes of a log of any size: a file, a gzipped one, a folder of them, or standard input."""
+
+import gzip
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import IO, NamedTuple
+
+from ascir_dump.errors import InputError
+from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
+
+_BLOCK = 1 << 16
+_SIGNS = re.compile(rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)")
+_NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
+
+
+class Block(NamedTuple):
+    """Whole lines of one file."""
+
+    file: str
+    line: int
+    """The number of the first."""
+    text: bytes
+
+
+def is_log(path: str) -> bool:
+    """By its name, or by how it starts. What is wrong with it shows when it is read."""
+    if not os.path.isfile(path) or _is_bundle(path):
+        return False
+    try:
+        with _opened(path) as stream:
+            start = stream.read(_BLOCK)
+    except (OSError, EOFError, zlib.error):
+        start = b""
+    return bool(_NAMES.fullmatch(os.path.basename(path)) or (b"\0" not in start and _SIGNS.search(start)))
+
+
+def log_files(path: str) -> list[str]:
+    """Those in and below a folder, in the order of their names."""
+    if not os.path.isdir(path):
+        return [path]
+    below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return sorted(filter(is_log, below))
+
+
+def log_blocks(path: str) -> Iterator[Block]:
+    file, line = STDIN if path == "-" else path, 1
+    if _is_bundle(path):
+        raise InputError(ARCHIVE, file=path)
+    try:
+        with _opened(path) as stream:
+            while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
+                if line == 1 and text.startswith((b"\xff\xfe", b"\xfe\xff")):
+                    raise InputError("is UTF-16 text; save it as UTF-8", file=file)
+                yield Block(file, line, text)
+                line += text.count(b"\n")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", file=file) from None
+
+
+def _is_bundle(path: str) -> bool:
+    return is_archive(path.removesuffix(".gz"))
+
+
+def _opened(path: str) -> AbstractContextManager[IO[bytes] | gzip.GzipFile]:
+    if path == "-":
+        return nullcontext(sys.stdin.buffer)
+    return gzip.open(path) if path.endswith(".gz") else open(path, "rb")
