@@ -34,11 +34,17 @@ def form_of(given: str | None, output: str) -> str:
 
 
 def write_graphs(
-    graphs: Sequence[AscGraph], form: str, anonymize: bool, output: str, inputs: Iterable[str], terminal: Terminal
+    graphs: Sequence[AscGraph],
+    form: str,
+    anonymize: bool,
+    output: str,
+    inputs: Iterable[str],
+    terminal: Terminal,
+    from_pytorch: bool = False,
 ) -> None:
     graphs = anonymized(graphs) if anonymize else graphs
     if form == "py":
-        lines = script_lines(graphs[0])
+        lines = script_lines(graphs[0], from_pytorch)
     elif form == "dot":
         lines = [line for graph in graphs for line in dot_lines(Facts(graph))]
     else:

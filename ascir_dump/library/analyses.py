@@ -3,7 +3,6 @@
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import Finding, Unchecked
-from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.check import CheckDocument, check_document
 from ascir_dump.documents.explain.explainer import explain_document
@@ -19,7 +18,7 @@ from ascir_dump.library.sources import Path, Source, request_for
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target
 from ascir_dump.rewrites.anonymizing import anonymized
-from ascir_dump.rewrites.slicing import checked_slice, refuse_if_tiled
+from ascir_dump.rewrites.slicing import checked_slice, is_from_pytorch, refuse_if_tiled
 from ascir_dump.writers.script import script_lines
 
 
@@ -92,19 +91,16 @@ def explain(
 
 def slice(source: Source, node: str, depth: int | None = None) -> AscGraph:
     """The node and what feeds it, `depth` steps back. Of a kernel, in its first stage."""
-    return checked_slice(_first(source), node, depth).graph
+    return checked_slice(only_graph(request_for(source).pick("first", "line")), node, depth).graph
 
 
 def to_py(source: Source) -> str:
     """A script that builds the graph and compiles it."""
-    refuse_if_tiled(dump := _first(source), "a script")
-    return "\n".join([*script_lines(dump.facts.graph), ""])
+    picked = request_for(source).pick("first", "line")
+    refuse_if_tiled(dump := only_graph(picked), "a script")
+    return "\n".join([*script_lines(dump.facts.graph, is_from_pytorch(picked.compile)), ""])
 
 
 def anonymize(graph: AscGraph) -> AscGraph:
     """With neutral names for itself and its nodes."""
     return anonymized([graph])[0]
-
-
-def _first(source: Source) -> CompileDump:
-    return only_graph(request_for(source).pick("first", "line"))

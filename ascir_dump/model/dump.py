@@ -20,6 +20,8 @@ class Dump:
     """Whether it is a flat dump, as the compilers before 9.1 write."""
     script: bool = False
     """Whether it is a builder script, and so the compiler's input."""
+    preprocessed: bool = False
+    """Whether that script takes the inductor's route through the compiler."""
     kernel: str | None = None
     """What a script says of the graph: the name of its FusedGraph, its chip, and the ATen ops that it stands for."""
     arch: str | None = None

@@ -38,6 +38,7 @@ TEMPLATE_LABELS = (
     "BeforeGroupPartition",
 )
 
+PREPROCESSED = "AfterPreProcess"
 TYPED = "AfterDtypeConsistency"
 GROUP = "BeforeAutoSchedule"
 TILING = "AfterDoTiling"

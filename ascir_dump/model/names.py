@@ -75,7 +75,7 @@ def short_hash(kernel: str) -> str:
 
 def is_placeholder(graph: str) -> bool:
     """Whether it is one of the names that the inductor gives to the graphs of all its kernels."""
-    return bool(re.fullmatch(r"graph[0-9]*_hint", graph))
+    return bool(re.fullmatch(r"graph[0-9]*_hint(?:_slice)*", graph))
 
 
 def is_process_folder(folder: str) -> bool:

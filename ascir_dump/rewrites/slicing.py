@@ -7,10 +7,10 @@ from ascir_dump.analysis.arguments import numbered
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.lookup import find_node
 from ascir_dump.checks import Finding, RuleContext, check_graph
-from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, parse
-from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor
+from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor, labels, names
 from ascir_dump.model.attrs import Attr
 from ascir_dump.model.chips import Target
 from ascir_dump.model.dataflow import Edge
@@ -31,6 +31,13 @@ def refuse_if_tiled(dump: CompileDump, what: str) -> None:
         earlier = [other.file for other in dump.ancestors if other.facts.stage == Stage.UNSCHEDULED]
         use = earlier[-1] if earlier else "the kernel's first dump, ascgraph_00000_*.txt"
         raise InputError(f"is {dump.facts.stage} already, and {what} starts before tiling: use {use}", file=dump.file)
+
+
+def is_from_pytorch(compile: Compile) -> bool:
+    """Only the inductor's route through the compiler has the stage PreProcess."""
+    if any(file.name and file.name.label == labels.PREPROCESSED for file in compile.files.files):
+        return True
+    return any(dump.facts.dump.preprocessed or names.is_placeholder(dump.name) for dump in compile.roots)
 
 
 def checked_slice(dump: CompileDump, node: str, depth: int | None) -> Slice:

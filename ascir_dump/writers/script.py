@@ -16,6 +16,7 @@ from ascir_dump.model.attrs import Attr, RawAttr
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dtypes import NUMBER_NAMES
 from ascir_dump.words import quote
+from ascir_dump.writers.bindings import INPUT_OPS, buildable, joining_order, keeps_its_numbers, numbers, refusal
 
 _HEAD = [
     "# Python code to construct AscGraph",
@@ -23,18 +24,25 @@ _HEAD = [
     "from autofuse.pyautofuse import Autofuser, AutofuserOptions",
     "",
 ]
-_TAIL = [
-    "fuser = Autofuser(AutofuserOptions())",
-    "schedule_results = fuser.schedule(graph)",
-    "tiling_def, host_impl, device_impl = fuser.codegen(schedule_results)",
-]
+_OWN_WORDS = (
+    "ascir Autofuser AutofuserOptions graph kernel backend fuser schedule_results tiling_def host_impl device_impl"
+)
 _DTYPES = NUMBER_NAMES | {"f64": "double", "bf16": "bf16", "i1": "bool"}
 _FUNCTIONS = ("Max", "Min", "Mod")
 
 
-def script_lines(graph: AscGraph) -> list[str]:
-    """Of a graph that is not tiled."""
-    return [*_HEAD, *_Script(graph).lines(), *_TAIL]
+def script_lines(graph: AscGraph, from_pytorch: bool = False) -> list[str]:
+    """Of a graph that is not tiled. That of a PyTorch kernel takes the inductor's route, which raises precision."""
+    graph = buildable(graph)
+    script, fused = _Script(graph), from_pytorch or not keeps_its_numbers(graph)
+    return [
+        *_HEAD,
+        *script.lines(),
+        *(script.wrapper_lines() if fused else ()),
+        f"fuser = Autofuser(AutofuserOptions({'graph_type=1' if from_pytorch else ''}))",
+        f"schedule_results = fuser.schedule({'kernel' if fused else 'graph'})",
+        "tiling_def, host_impl, device_impl = fuser.codegen(schedule_results)",
+    ]
 
 
 def _literal(text: str) -> str:
@@ -51,7 +59,7 @@ class _Script:
     def __init__(self, graph: AscGraph) -> None:
         self.graph = graph
         self.flow = Dataflow(graph)
-        self.taken = set(re.findall(r"\w+", " ".join([*_HEAD, *_TAIL, "graph"])))
+        self.taken = set(_OWN_WORDS.split())
         self.sizes: dict[str, str] = {}
         self.axes: dict[str, str] = {}
         self.nodes: dict[int, str] = {}
@@ -66,9 +74,6 @@ class _Script:
 
     def lines(self) -> Iterator[str]:
         graph = self.graph
-        if self.flow.cycles or self.flow.dangling or graph.omissions:
-            broken = "its nodes depend on each other in a cycle" if self.flow.cycles else "an input names no node"
-            raise InputError(f"no script can build this graph: {(*graph.omissions, broken)[0]}")
         yield f"graph = ascir.HintGraph({_literal(graph.name)})"
         used = [axis.size for axis in graph.axes] + [size for node in graph.nodes for size in _sizes(node)]
         symbols = sorted({name for size in used for name in size.symbols})
@@ -83,6 +88,7 @@ class _Script:
             op = _identifier(graph.nodes[index].op, "op")
             self.nodes[index] = self._variable(f"{op}_{made[op]}", f"node_{index}")
             made[op] += 1
+        for index in joining_order(self.flow):
             yield from self._node(index, graph.nodes[index])
 
     def _node(self, index: int, node: Node) -> Iterator[str]:
@@ -100,7 +106,27 @@ class _Script:
         for port, y in enumerate(node.outputs):
             yield from self._tensor(self._output(index, port), y)
         for name, value in node.attrs.items():
-            yield f"{own}.attr.ir_attr.{_identifier(name, 'attribute')} = {self._attr(name, value)}"
+            if ops.is_bound(node.op, name):
+                yield f"{own}.attr.ir_attr.{_identifier(name, 'attribute')} = {self._attr(name, value)}"
+            elif name != "index":
+                yield f"# pyautofuse cannot set the attribute {_literal(name)} of {own}"
+
+    def wrapper_lines(self) -> Iterator[str]:
+        """The graph as the one node of a FusedGraph, whose indexes the compiler leaves as they are."""
+        yield f"kernel = ascir.FusedGraph({_literal(f'autofused_{self.graph.name}')})"
+        yield 'backend = ascir.ops.AscBackend("backend", graph, kernel)'
+        inputs = []
+        for number in sorted(set(numbers(self.graph.nodes, INPUT_OPS))):
+            inputs.append(own := self._variable(f"input{number}", ""))
+            yield f'{own} = ascir.ops.Data("input{number}", kernel)'
+            yield f"{own}.attr.ir_attr.index = {number}"
+        if inputs:
+            yield f"backend.x = [{', '.join(inputs)}]"
+        for port, number in enumerate(sorted(set(numbers(self.graph.nodes, ["Output"])))):
+            own = self._variable(f"output{number}", "")
+            yield f'{own} = ascir.ops.Output("output{number}", kernel)'
+            yield f"{own}.attr.ir_attr.index = {number}"
+            yield f"{own}.x = [backend.y[{port}]]"
 
     def _inputs(self, index: int, node: Node) -> Iterator[str]:
         own, record = self.nodes[index], ops.OPS.get(node.op)
@@ -117,9 +143,7 @@ class _Script:
     def _output(self, index: int, port: int | None) -> str:
         node, record = self.graph.nodes[index], ops.OPS.get(self.graph.nodes[index].op)
         if port is None:
-            raise InputError(
-                f"no script can build this graph: its file does not say which output of `{node.name}` is read"
-            )
+            raise refusal(f"its file does not say which output of `{node.name}` is read")
         if record and len(record.output_ports) == len(node.outputs):
             return f"{self.nodes[index]}.{record.output_ports[port]}"
         return (
@@ -140,7 +164,7 @@ class _Script:
 
     def _axes(self, names: Iterable[str]) -> str:
         if unknown := [name for name in names if name not in self.axes]:
-            raise InputError(f"no script can build this graph: it has no axis {quote(unknown[0])}")
+            raise refusal(f"it has no axis {quote(unknown[0])}")
         return f"[{', '.join(self.axes[name] for name in names)}]"
 
     def _attr(self, name: str, value: Attr) -> str:

@@ -12,10 +12,11 @@ FIRSTS = sorted(file for kind in ("numbers/good", "runs/kernels") for file in CO
 
 
 def test_each_script_reads_back_with_no_difference():
+    """But for the one attribute that Python cannot set."""
     assert len(FIRSTS) == 189
     for file in FIRSTS + sorted(CORPUS.glob("inductor/kernels/*norm/asc_graph.py")):
-        result = run("diff", file, "-", stdin=run("convert", file, "--to", "py").out)
-        assert result.status == 0, (file, result)
+        changes = run("diff", file, "-", "--json", stdin=run("convert", file, "--to", "py").out).json["changes"]
+        assert [c for c in changes if "negative_index_support" not in c["message"]] == [], file
 
 
 def test_a_script_is_the_compilers_own_but_for_the_spelling_of_sizes():

@@ -1,5 +1,6 @@
 """The lines of a builder script, against the compiler's spelling. Our own reader forgives more than the compiler."""
 
+import random
 import re
 from fractions import Fraction
 
@@ -7,6 +8,7 @@ import pytest
 
 import ascir_dump
 from tests.small_graphs import graph, loaded, node, split, stored
+from tests.support import EXAMPLES, only, refusal, run
 
 
 def lines(draft):
@@ -52,3 +54,58 @@ def test_python_gives_a_size_its_value(size, value):
     draft.node("x")["attrs"] = {"offset": {"expression": size}}
     [spelled] = re.findall(r"Load_0.attr.ir_attr.offset = (.*)", ascir_dump.to_py(draft.graph))
     assert eval(spelled, {"s0": Fraction(14), "s1": Fraction(5)}) == value
+
+
+def joined(script, op):
+    """The index of each node of the op, in the order in which the compiler counts them."""
+    variables = re.findall(rf"(?m)^({op}_[0-9]+) = ", script)
+    return [int(re.search(rf"{variable}.attr.ir_attr.index = ([0-9]+)", script)[1]) for variable in variables]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_inputs_and_outputs_join_the_graph_in_the_order_of_their_indexes(seed):
+    rng = random.Random(seed)
+    ins, outs = rng.sample(range(4), 4), rng.sample(range(4), 4)
+    draft = graph({"z0": 4}, *([*loaded(f"x{i}", i), *stored(f"x{i}", o)] for i, o in zip(ins, outs, strict=True)))
+    script = ascir_dump.to_py(draft.graph)
+    assert joined(script, "Data") == joined(script, "Output") == [0, 1, 2, 3] and "FusedGraph" not in script
+    arrays = ascir_dump.run(ascir_dump.loads(script), [[n] * 4 for n in range(4)]).arrays
+    assert [arrays[f"out{o}"][0] for o in outs] == ins
+
+
+@pytest.mark.parametrize("indexes", [(0, 0), (0, 2)], ids=["shared", "a gap"])
+def test_indexes_that_would_be_counted_again_go_into_a_fused_graph(indexes):
+    draft = graph(
+        {"z0": 4}, loaded("x", indexes[0]), loaded("y", indexes[1]), node("sum", "Add", "x", "y"), stored("sum")
+    )
+    script = ascir_dump.to_py(draft.graph)
+    assert "fuser.schedule(kernel)" in script and "graph_type" not in script
+    assert [own.argument for own in ascir_dump.loads(script).nodes if own.op == "Data"] == list(indexes)
+
+
+@pytest.mark.parametrize("command", [["convert"], ["convert", "--anonymize"], ["slice", "exp_0"]])
+def test_a_pytorch_kernel_is_compiled_as_the_inductor_does(command):
+    script = run(command[0], only(EXAMPLES / "softmax", "*/*00000*"), *command[1:], "--to", "py").out
+    assert "AscBackend" in script and "AutofuserOptions(graph_type=1)" in script
+    assert "graph_type=1" in run("convert", "-", "--to", "py", stdin=script).out
+    assert "graph_type" not in ascir_dump.to_py(EXAMPLES / "row_sum")
+
+
+def test_an_attribute_that_python_cannot_set_is_left_out():
+    script = ascir_dump.to_py(EXAMPLES / "embedding_scale")
+    assert "Gather_0.attr.ir_attr.axis" in script and "ir_attr.negative_index_support" not in script
+    draft = graph({"z0": 4}, loaded("x"), node("one", "Scalar", attrs={"value": "1", "index": 0}), stored("x"))
+    assert "Scalar_0.attr.ir_attr.index" not in ascir_dump.to_py(draft.graph)
+
+
+def test_a_workspace_that_another_graph_fills_becomes_an_input():
+    draft = graph({"z0": 4}, loaded("x"), loaded("y", 1), node("sum", "Add", "x", "y"), stored("sum"))
+    draft.node("x_data").update(op="Workspace", attrs={})
+    draft.node("y_data")["attrs"]["index"] = 0
+    script = ascir_dump.to_py(draft.graph)
+    assert "Workspace" not in script and joined(script, "Data") == [0, 1]
+
+
+def test_an_op_that_python_lacks_is_refused():
+    draft = graph({"z0": 4}, loaded("x"), node("copy", "Ub2ub", "x"), stored("copy"))
+    assert "pyautofuse has no Ub2ub (node `copy`)" in refusal("convert", "-", "--to", "py", stdin=draft)

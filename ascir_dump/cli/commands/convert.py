@@ -22,16 +22,19 @@ Examples:
 def command(file: str, form: str | None, output: str, anonymize: bool, graph: str | None, terminal: Terminal) -> None:
     """Write a graph as graph.json, as a script that the compiler can run, or for Graphviz."""
     form = form_of(form, output)
-    graphs = [_unscheduled(file, graph)] if form == "py" else [facts.graph for facts in open_graphs(file, graph)]
-    write_graphs(graphs, form, anonymize, output, [file], terminal)
+    if form == "py":
+        first, from_pytorch = _unscheduled(file, graph)
+        write_graphs([first], form, anonymize, output, [file], terminal, from_pytorch)
+    else:
+        write_graphs([facts.graph for facts in open_graphs(file, graph)], form, anonymize, output, [file], terminal)
 
 
-def _unscheduled(file: str, graph: str | None) -> AscGraph:
-    """Only a script needs the file's neighbours: to say which of them will do."""
+def _unscheduled(file: str, graph: str | None) -> tuple[AscGraph, bool]:
+    """Only a script needs the file's neighbours: to say which of them will do, and whether they are PyTorch's."""
     from ascir_dump.compiles.discover import discover
     from ascir_dump.compiles.selection import only_graph, pick
-    from ascir_dump.rewrites.slicing import refuse_if_tiled
+    from ascir_dump.rewrites.slicing import is_from_pytorch, refuse_if_tiled
 
-    dump = only_graph(pick(discover([file]), graph, None, default="first", scope="line"))
+    dump = only_graph(picked := pick(discover([file]), graph, None, default="first", scope="line"))
     refuse_if_tiled(dump, "a script")
-    return dump.facts.graph
+    return dump.facts.graph, is_from_pytorch(picked.compile)

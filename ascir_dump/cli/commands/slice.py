@@ -6,7 +6,7 @@ from ascir_dump.cli.forms import form_of, form_options, write_graphs
 from ascir_dump.cli.terminal import Terminal, message
 from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.request import Request
-from ascir_dump.rewrites.slicing import checked_slice
+from ascir_dump.rewrites.slicing import checked_slice, is_from_pytorch
 
 _EXAMPLES = """\b
 Examples:
@@ -29,8 +29,16 @@ def command(
 
     Of a kernel's folder it takes the first stage. The node's result is output 0.
     """
-    dump = only_graph(request.pick("first", "line"))
+    dump = only_graph(picked := request.pick("first", "line"))
     graph, inherited = checked_slice(dump, node, depth)
-    write_graphs([graph], form_of(form, output), anonymize, output, files_read(request), terminal)
+    write_graphs(
+        [graph],
+        form_of(form, output),
+        anonymize,
+        output,
+        files_read(request),
+        terminal,
+        is_from_pytorch(picked.compile),
+    )
     for finding in inherited:
         message(f"note: like the whole graph, the slice has the error {finding.rule}: {finding.message}")

@@ -32,6 +32,7 @@ def read_script(text: str) -> list[Dump]:
     aten = dict.fromkeys(
         op for ops in re.findall(r"Original ATen: \[(.*)\]", text) for op in re.findall(r"[\w.]+", ops)
     )
+    dumps = [replace(dump, preprocessed=bool(re.search(r"\bgraph_type *= *1\b", text))) for dump in dumps]
     return [replace(dump, script=True, arch=follower.api.arch, aten_ops=tuple(aten)) for dump in dumps]
 
 
