@@ -1,0 +1,260 @@
+"""From the text of one generated function to its syntax, through tree-sitter.
+
+Five lines in six of a model's kernels stand in another candidate too, so each piece of text is converted once.
+"""
+
+import re
+from functools import cache
+
+import tree_sitter_cpp
+from tree_sitter import Language, Node, Parser
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.readers.cpp import syntax
+from ascir_dump.readers.cpp.source import Function
+from ascir_dump.readers.cpp.syntax import Action, Expression, Statement, Type
+from ascir_dump.words import quote
+
+_NOT_CPP = re.compile(r"__(?:aicore|simd_vf|global|gm|ubuf|local_mem|VEC_SCOPE)__|//.*|/\*.*?\*/|#.*")
+_ELSE_BRANCH = re.compile(r"\n#el(?:se|if)\b(?:.*\n)*?(?:#endif|.*\Z)")
+_AMBIGUOUS_CAST = re.compile(r"\((half|bfloat16_t|event_t|GM_ADDR)\)")
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
+_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+_MOST_REMEMBERED = 50_000
+
+_actions: dict[bytes | None, tuple[Action, ...]] = {}
+_expressions: dict[bytes | None, Expression] = {}
+
+
+class _UnknownSyntaxError(Exception):
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+
+@cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_cpp.language()))
+
+
+def parse(function: Function) -> syntax.Definition:
+    """It raises an InputError, with a line, for what the code generator would not write."""
+    if len(function.text) > limits.FUNCTION_BYTES:
+        raise InputError(f"the function is longer than the limit of {limits.FUNCTION_BYTES >> 20} MB", function.line)
+    if len(_expressions) + len(_actions) > _MOST_REMEMBERED:
+        _expressions.clear()
+        _actions.clear()
+    root = _parser().parse(_plain(function.text).encode()).root_node
+    try:
+        if root.has_error or root.named_child_count != 1:
+            raise _UnknownSyntaxError(_first_error(root))
+        definition = root.named_children[0]
+        parameters = _field(_field(definition, "declarator"), "parameters").named_children
+        return syntax.Definition(
+            tuple(_declaration(node, _field(node, "declarator")) for node in parameters),
+            _block(_field(definition, "body"), function.line, 0),
+        )
+    except _UnknownSyntaxError as error:
+        row = error.node.start_point.row
+        text = quote(function.text.split("\n")[row].strip())
+        raise InputError(f"this is not C++ that we can read: {text}", function.line + row) from None
+    except RecursionError:
+        raise InputError("the function is nested too deeply", function.line) from None
+
+
+def _plain(text: str) -> str:
+    """The same lines in standard C++. Every `#if` is true, and `(const half)-1` cannot be taken for a subtraction."""
+    text = _ELSE_BRANCH.sub(lambda branch: "\n" * branch[0].count("\n"), text.removeprefix('extern "C"'))
+    return _AMBIGUOUS_CAST.sub(r"(const \1)", _NOT_CPP.sub("", text))
+
+
+def _first_error(node: Node) -> Node:
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    return node
+
+
+def _field(node: Node, name: str) -> Node:
+    if (child := node.child_by_field_name(name)) is None:
+        raise _UnknownSyntaxError(node)
+    return child
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+# Statements
+
+
+def _block(node: Node, first_line: int, depth: int) -> syntax.Block:
+    if depth > limits.EXPR_DEPTH:
+        raise RecursionError
+    statements: list[Statement] = []
+    for child in node.named_children if node.type == "compound_statement" else [node]:
+        line = first_line + child.start_point.row
+        if child.type in ("declaration", "expression_statement"):
+            statements += [syntax.Simple(line, action) for action in _actions_of(child)]
+        else:
+            statements.append(_compound(child, line, first_line, depth + 1))
+    return syntax.Block(first_line + node.start_point.row, tuple(statements))
+
+
+def _compound(node: Node, line: int, first_line: int, depth: int) -> Statement:
+    match node.type:
+        case "compound_statement":
+            return _block(node, first_line, depth)
+        case "return_statement":
+            return syntax.Return(line)
+        case "for_statement":
+            start, condition, step = (_only(_field(node, name)) for name in ("initializer", "condition", "update"))
+            return syntax.For(line, start, condition, step, _block(_field(node, "body"), first_line, depth))
+        case "if_statement":
+            return _if(node, first_line, depth)
+    raise _UnknownSyntaxError(node)
+
+
+def _if(node: Node, first_line: int, depth: int) -> syntax.If:
+    """GE's entry has an `else if` for each combination of candidates, so a chain of them is read in a loop."""
+    branches, rest = [], None
+    following: Node | None = node
+    while following is not None and following.type == "if_statement":
+        condition = _only(_field(_field(following, "condition"), "value"))
+        chosen = _block(_field(following, "consequence"), first_line, depth)
+        branches.append(syntax.Branch(first_line + following.start_point.row, condition, chosen))
+        clause = following.child_by_field_name("alternative")
+        following = clause.named_children[0] if clause else None
+    if following is not None:
+        rest = _block(following, first_line, depth)
+    return syntax.If(branches[0].line, tuple(branches), rest)
+
+
+def _only(node: Node) -> Action:
+    if len(actions := _actions_of(node)) != 1:
+        raise _UnknownSyntaxError(node)
+    return actions[0]
+
+
+def _actions_of(node: Node) -> tuple[Action, ...]:
+    text = node.text
+    if text not in _actions:
+        words = tuple(dict.fromkeys(_WORD.findall(_text(node))))
+        if node.type == "declaration":
+            declarators = node.children_by_field_name("declarator")
+            _actions[text] = tuple(Action(_declaration(node, declarator), words) for declarator in declarators)
+        else:
+            parts = node.named_children if node.type == "expression_statement" else [node]
+            _actions[text] = tuple(Action(_effect(part), words) for part in parts)
+    return _actions[text]
+
+
+def _effect(node: Node) -> syntax.Assignment | Expression:
+    if node.type == "update_expression":
+        target = _expression(_field(node, "argument"))
+        return syntax.Assignment(target, syntax.Binary(_field(node, "operator").type[0], target, syntax.Number("1")))
+    if node.type == "assignment_expression":
+        target, value = _expression(_field(node, "left")), _expression(_field(node, "right"))
+        operator = _field(node, "operator").type.removesuffix("=")
+        return syntax.Assignment(target, syntax.Binary(operator, target, value) if operator else value)
+    return _expression(node)
+
+
+def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
+    value: Expression | None = None
+    if declarator.type == "init_declarator":
+        value, declarator = _expression(_field(declarator, "value")), _field(declarator, "declarator")
+    elif declarator.type == "function_declarator":  # `T x(y);`, which could declare a function
+        argument = _text(_field(declarator, "parameters")).strip("() ")
+        value, declarator = syntax.Name(argument), _field(declarator, "declarator")
+    kinds = set()
+    while declarator.type != "identifier":
+        if declarator.type not in ("pointer_declarator", "reference_declarator", "array_declarator"):
+            raise _UnknownSyntaxError(declarator)
+        kinds.add(declarator.type)
+        declarator = declarator.child_by_field_name("declarator") or declarator.named_children[0]
+    specifiers = _text(node)[: _field(node, "type").start_byte - node.start_byte].split()
+    return syntax.Declaration(
+        _type(_text(_field(node, "type")))._replace(pointer="pointer_declarator" in kinds),
+        _text(declarator),
+        value,
+        is_array="array_declarator" in kinds,
+        is_static="static" in specifiers and "constexpr" not in specifiers,
+    )
+
+
+# Expressions
+
+
+def _templated(text: str) -> tuple[str, tuple[str, ...]]:
+    """`a::f<b::c, 1>` is the name `a::f` with `c` and `1`."""
+    name, _, templates = text.partition("<")
+    arguments = templates.rpartition(">")[0].split(",") if templates else []
+    return name.strip(), tuple(argument.rpartition("::")[2].strip() for argument in arguments)
+
+
+def _type(text: str) -> Type:
+    name, templates = _templated(text)
+    words = [word for word in name.rpartition("::")[2].replace("*", " ").replace("&", " ").split() if word != "const"]
+    return Type(" ".join(words), templates, text.rstrip().endswith("*"))
+
+
+def _expression(node: Node) -> Expression:
+    text = node.text
+    if text not in _expressions:
+        _expressions[text] = _new_expression(node)
+    return _expressions[text]
+
+
+def _new_expression(node: Node) -> Expression:
+    match node.type:
+        case "binary_expression":
+            left, operator, right = node.children
+            return syntax.Binary(operator.type, _expression(left), _expression(right))
+        case "parenthesized_expression" | "argument_list" if node.named_child_count == 1:
+            return _expression(node.named_children[0])
+        case "identifier" | "qualified_identifier" | "template_function" | "null":
+            return syntax.Name(*_templated(_text(node)))
+        case "number_literal" | "true" | "false":
+            return syntax.Number(_text(node))
+        case "call_expression":
+            return _call(node)
+        case "field_expression":
+            name = _text(_field(node, "field")).removeprefix("template ")
+            return syntax.Member(_expression(_field(node, "argument")), *_templated(name))
+        case "subscript_expression" if _field(node, "indices").named_child_count == 1:
+            position = _field(node, "indices").named_children[0]
+            return syntax.Index(_expression(_field(node, "argument")), _expression(position))
+        case "cast_expression":
+            return syntax.Cast(_type(_text(_field(node, "type"))), _expression(_field(node, "value")))
+        case "unary_expression" | "pointer_expression":
+            return syntax.Unary(_field(node, "operator").type, _expression(_field(node, "argument")))
+        case "conditional_expression" if node.named_child_count == 3:
+            return syntax.Conditional(*map(_expression, node.named_children))
+        case "sizeof_expression":
+            return syntax.SizeOf(_type(_text(node).removeprefix("sizeof").strip("() ")))
+        case "initializer_list":
+            return _braces(node)
+        case "compound_literal_expression":
+            return _expression(_field(node, "value"))
+    raise _UnknownSyntaxError(node)
+
+
+def _call(node: Node) -> Expression:
+    function = _field(node, "function")
+    arguments = tuple(map(_expression, _field(node, "arguments").named_children))
+    name = _text(function)
+    if len(arguments) == 1 and function.type == "primitive_type":
+        return syntax.Cast(_type(name), arguments[0])
+    if len(arguments) == 1 and name.startswith(_CASTS):
+        return syntax.Cast(_type(name.partition("<")[2].removesuffix(">")), arguments[0])
+    if not isinstance(callee := _expression(function), syntax.Name | syntax.Member):
+        raise _UnknownSyntaxError(node)
+    return syntax.Call(callee, arguments)
+
+
+def _braces(node: Node) -> syntax.Braces:
+    items = node.named_children
+    if not items or items[0].type != "initializer_pair":
+        return syntax.Braces(tuple(map(_expression, items)))
+    values = tuple(_expression(_field(item, "value")) for item in items)
+    return syntax.Braces(values, tuple(_text(_field(item, "designator")).lstrip(". ") for item in items))

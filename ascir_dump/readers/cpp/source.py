@@ -1,0 +1,150 @@
+"""Find the generated functions of each kernel in a file. The thousands of library lines around them are never parsed."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ascir_dump.errors import InputError
+from ascir_dump.readers.cpp.header import Header, read_header
+from ascir_dump.readers.source import text_of
+
+HEADER_FILE = "autofuse_tiling_data.h"
+VECTOR_FUNCTION = "VFCall"
+GENERATED_NAME = re.compile(rf"{VECTOR_FUNCTION}\w+|\w+_s\d+_g\d+_c\d+")
+
+_START = re.compile(
+    rf"\n(?:inline (?:__aicore__|__simd_vf__) void ({GENERATED_NAME.pattern})"
+    r'|(?:extern "C" )?__global__ __aicore__ void (\w+))\('
+)
+_CANDIDATE = re.compile(r"_s(\d{1,6})_g(\d{1,6})_c(\d{1,6})$")
+_TILING_STRUCT = re.compile(r"\b(AscGraph(\d{1,6})ScheduleResult\w+|AutofuseTilingData) *[*&]")
+_STRING = re.compile(r"""\n(?:(\w+)_artifacts\[['"])?(tiling_def|device_impl)(?:['"]\])? = r?('''|\"\"\")""")
+_LIBRARY_CONSTANT = re.compile(r"\n(?:#define (\w+)|(?:static |inline )*const(?:expr)? [\w: ]{1,200} (\w+) ?[={])")
+_ONLY_ON_3510 = re.compile(r"PaddingMode::|MicroAPI::|DataCopyNddma")
+
+
+class Function(NamedTuple):
+    name: str
+    line: int
+    """In the user's file."""
+    text: str
+
+    @property
+    def last_line(self) -> int:
+        return self.line + self.text.count("\n")
+
+
+class Candidate(NamedTuple):
+    graph: int
+    """Which sub-kernel."""
+    result: int
+    group: int
+    case: int
+    struct: str
+    """The type of its tiling data."""
+    function: Function
+
+    @property
+    def id(self) -> str:
+        return f"S{self.result}G{self.group}C{self.case}"
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSource:
+    file: str
+    name: str
+    functions: tuple[Function, ...]
+    """The candidates and the vector functions, in the order of the file."""
+    entry: Function | None
+    header: Header
+    """Empty where there is none."""
+    library_constants: frozenset[str]
+    unusable: str | None
+    """Why it cannot be run."""
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        found = []
+        for function in self.functions:
+            if not function.name.startswith(VECTOR_FUNCTION) and (ids := _CANDIDATE.search(function.name)):
+                struct = _TILING_STRUCT.search(function.text.partition("\n")[0])
+                result, group, case = map(int, ids.groups())
+                graph = int(struct[2]) if struct and struct[2] else 0
+                found.append(Candidate(graph, result, group, case, struct[1] if struct else "", function))
+        return found
+
+    @cached_property
+    def arch(self) -> str:
+        """The two chips have libraries of their own, which shows in every Load and Store."""
+        return "3510" if any(_ONLY_ON_3510.search(function.text) for function in self.functions) else "2201"
+
+    def text_at(self, line: int) -> str:
+        for function in filter(None, (*self.functions, self.entry)):
+            if function.line <= line <= function.last_line:
+                return function.text.split("\n")[line - function.line].strip()
+        return ""
+
+
+def is_kernel_file(name: str) -> bool:
+    return name in ("asc_kernel.py", "output_code.py", "kernel.cpp") or name.endswith("_op_kernel.cpp")
+
+
+def read_kernels(path: str) -> list[KernelSource]:
+    """The kernels of an `asc_kernel.py`, an `output_code.py` or a C++ file. The stubs of PyTorch's CPU mode are none."""
+    text = _text(path)
+    if path.endswith(".py"):
+        return _in_python(path, text)
+    header = os.path.join(os.path.dirname(path), HEADER_FILE)
+    name = os.path.basename(path).removesuffix(".cpp").removesuffix("_op_kernel")
+    return [kernel_in(text, _text(header) if os.path.isfile(header) else "", path, name)]
+
+
+def _text(path: str) -> str:
+    try:
+        return text_of(path).removeprefix("\ufeff").replace("\r\n", "\n")
+    except InputError as error:
+        error.file = path
+        raise
+
+
+def _in_python(path: str, text: str) -> list[KernelSource]:
+    kernels, headers = [], {}
+    text, position, line = "\n" + text, 0, 0
+    while start := _STRING.search(text, position):
+        owner, field, quotes = start.groups("")
+        end = text.find(quotes, start.end())
+        string = text[start.end() : end if end >= 0 else None]
+        line += text.count("\n", position, start.end())
+        if field == "tiling_def":
+            headers[owner] = string
+        elif "[STUB]" not in string:
+            kernels.append(kernel_in(string, headers.get(owner, ""), path, owner, line))
+        line += string.count("\n")
+        position = start.end() + len(string)
+    return kernels
+
+
+def kernel_in(text: str, header: str, file: str, name: str = "", first_line: int = 1) -> KernelSource:
+    """`name` counts where there is no entry to name the kernel."""
+    functions, entry = [], None
+    text, position, line = "\n" + text, 0, first_line - 1
+    while (start := _START.search(text, position)) and (end := text.find("\n}", start.end())) >= 0:
+        line += text.count("\n", position, start.start() + 1)
+        function = Function(start[1] or start[2], line, text[start.start() + 1 : end + 2])
+        line, position = function.last_line, end + 2
+        if start[1]:
+            functions.append(function)
+        else:
+            entry = function
+    unusable = None
+    if "mat_mul_v3" in text or "AutoFusionVector" in text:
+        unusable = "it is a MatMul kernel, which calls the cube library"
+    elif entry is None:
+        unusable = "it has no entry function, so it may be cut off"
+    elif not functions:
+        unusable = "it has no function that is named as a candidate is"
+    constants = frozenset(macro or constant for macro, constant in _LIBRARY_CONSTANT.findall(text))
+    name = entry.name if entry else name
+    return KernelSource(file, name, tuple(functions), entry, read_header(header), constants, unusable)
