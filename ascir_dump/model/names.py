@@ -273,5 +273,6 @@ def is_numbered_size(symbol: str) -> bool:
 
 
 KEPT_ELEMENTS = "A_org_size"
-PHASE_2_SIZES = ("Rm_org_size", KEPT_ELEMENTS)
+PARTIAL_RESULTS = "Rm_org_size"
+PHASE_2_SIZES = (PARTIAL_RESULTS, KEPT_ELEMENTS)
 """The sizes of phase 2 of a multi-core reduce, whose Workspace is [Rm, A]. They follow from phase 1's."""

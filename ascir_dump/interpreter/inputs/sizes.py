@@ -88,7 +88,7 @@ def _tile(whole: int, room: int, style: str, chance: random.Random, pieces: int)
         return min(whole, room)
     if style == "random":
         return chance.randint(min(-(-whole // 6), room), min(whole, room))
-    return _with_a_tail(whole, min(max(-(-whole // pieces), 2), room, max(whole - 1, 1)))
+    return with_a_tail(whole, min(max(-(-whole // pieces), 2), room, max(whole - 1, 1)))
 
 
 def _block(facts: Facts, values: Bindings, whole: int, style: str, chance: random.Random) -> int:
@@ -100,9 +100,9 @@ def _block(facts: Facts, values: Bindings, whole: int, style: str, chance: rando
     refreshes = trips + 1 if trips + 1 < min(whole, _MOST_TRIPS) and not facts.axes.partial_results else 3
     if facts.axes.partial_results and whole <= 3:
         return max(whole - 1, 1)  # with one partial result, phase 2 would have nothing to reduce
-    return _with_a_tail(whole, max(refreshes, 3, fewest))
+    return with_a_tail(whole, max(refreshes, 3, fewest))
 
 
-def _with_a_tail(whole: int, least: int) -> int:
+def with_a_tail(whole: int, least: int) -> int:
     """The first size from `least` on that does not divide the whole, if there is one nearby."""
     return next((size for size in range(least, min(whole, least + 8)) if whole % size), min(least, whole))

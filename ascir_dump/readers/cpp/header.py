@@ -5,7 +5,7 @@ import re
 ROOT = "AutofuseTilingData"
 
 Header = dict[str, dict[str, int | str | None]]
-"""The fields of each struct: a constant's value, the name of a nested struct, or None for a number that the host sets."""
+"""The fields of each struct: a constant's value, the name of a nested struct, or None for one that the host sets."""
 
 _LINE = re.compile(
     r"""^[ \t]*(?:

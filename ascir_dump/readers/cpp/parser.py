@@ -186,10 +186,11 @@ def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
 
 
 def _templated(text: str) -> tuple[str, tuple[str, ...]]:
-    """`a::f<b::c, 1>` is the name `a::f` with `c` and `1`."""
-    name, _, templates = text.partition("<")
-    arguments = templates.rpartition(">")[0].split(",") if templates else []
-    return name.strip(), tuple(argument.rpartition("::")[2].strip() for argument in arguments)
+    """`a<b::c, 1>::f` is the name `a::f` with `c` and `1`."""
+    start, _, rest = text.partition("<")
+    templates, _, end = rest.rpartition(">")
+    arguments = templates.split(",") if templates else []
+    return start.strip() + end.strip(), tuple(argument.rpartition("::")[2].strip() for argument in arguments)
 
 
 def _type(text: str) -> Type:

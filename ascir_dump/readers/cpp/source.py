@@ -1,4 +1,4 @@
-"""Find the generated functions of each kernel in a file. The thousands of library lines around them are never parsed."""
+"""Find the generated functions of each kernel in a file. The library's lines around them are never parsed."""
 
 import os
 import re
@@ -92,7 +92,7 @@ def is_kernel_file(name: str) -> bool:
 
 
 def read_kernels(path: str) -> list[KernelSource]:
-    """The kernels of an `asc_kernel.py`, an `output_code.py` or a C++ file. The stubs of PyTorch's CPU mode are none."""
+    """The kernels of an `asc_kernel.py`, an `output_code.py` or a C++ file. A stub of PyTorch's CPU mode is none."""
     text = _text(path)
     if path.endswith(".py"):
         return _in_python(path, text)

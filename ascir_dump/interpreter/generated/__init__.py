@@ -1,0 +1,1 @@
+"""Run the C++ that the compiler generates. `language` translates it, `machine` is the chip, and `calls` its library."""

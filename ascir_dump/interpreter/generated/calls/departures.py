@@ -1,0 +1,68 @@
+"""Where a chip's library does not compute what an op means. All other numbers come from `interpreter.ops`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ascir_dump.interpreter import ops
+from ascir_dump.interpreter.arithmetic import REAL, Array, is_integer, widened
+
+
+def computed(arch: str, op: str, operands: Sequence[Array]) -> Array:
+    departure = _DEPARTURES.get((arch, op))
+    return departure(*operands) if departure else _usual(op, *operands)
+
+
+def _usual(op: str, *operands: Array) -> Array:
+    return ops.apply(op, operands)[0]
+
+
+def _in_half(op: str, x: Array, y: Array) -> Array:
+    return _usual(op, REAL.convert(x, "f16"), REAL.convert(y, "f16")).astype(np.float16)
+
+
+def _floor_of_quotient(x: Array, y: Array) -> Array:
+    return _usual("FloorDiv", x, y) if is_integer(x) else _usual("Floor", _usual("Div", x, y))
+
+
+def _remainder_in_floats(x: Array, y: Array) -> Array:
+    if x.dtype == np.int32:
+        x, y = x.astype(np.float32), y.astype(np.float32)
+    return _usual("Remainder", x, y)
+
+
+def _order_by_difference(op: str, x: Array, y: Array) -> Array:
+    return _usual(op, _usual("Sub", x, y), np.zeros((), x.dtype)) if x.dtype == np.int32 else _usual(op, x, y)
+
+
+def _zero_for_zero_divisor(x: Array, y: Array) -> Array:
+    quotient = _usual("TruncDiv", x, y)
+    return np.where(widened(y) == 0, np.zeros((), quotient.dtype), quotient)
+
+
+def _one_degree(op: str, x: Array, degrees: Array) -> Array:
+    return _usual(op, x, degrees.reshape(-1)[:1])
+
+
+_DEPARTURES: dict[tuple[str, str], Callable[..., Array]] = {
+    ("2201", "Where"): lambda mask, a, b: _usual("Where", mask == 1, a, b),
+    ("2201", "LogicalAnd"): partial(_in_half, "Mul"),
+    ("2201", "LogicalOr"): partial(_in_half, "Maximum"),
+    ("2201", "FloorDiv"): _floor_of_quotient,
+    ("2201", "Remainder"): _remainder_in_floats,
+    **{("2201", op): partial(_order_by_difference, op) for op in ("Gt", "Ge", "Lt", "Le")},
+    ("3510", "TruncDiv"): _zero_for_zero_divisor,
+    **{("3510", op): partial(_one_degree, op) for op in ("LaguerrePolynomialL", "LegendrePolynomialP")},
+}
+
+
+def cast(arch: str, values: Array, dtype: str) -> Array:
+    """Outside a vector function."""
+    if arch == "3510" and values.dtype == np.int16 and dtype == "i8":
+        values = values.clip(-128, 127)
+    elif arch == "3510" and values.dtype == np.int32 and dtype == "f32":
+        nearest = values.astype(np.float32)
+        beyond = np.abs(nearest.astype(np.float64)) > np.abs(values.astype(np.float64))
+        return np.where(beyond, np.nextafter(nearest, np.float32(0)), nearest)
+    return REAL.convert(values, dtype)

@@ -1,0 +1,92 @@
+"""The calls that reduce a tile of padded rows, along them (`AR`) or across them (`RA`)."""
+
+from functools import partial
+
+import numpy as np
+
+from ascir_dump.interpreter import ops
+from ascir_dump.interpreter.arithmetic import Array, widened
+from ascir_dump.interpreter.generated.calls.table import CALLS, Call, means, scalar, u32
+from ascir_dump.interpreter.generated.errors import KernelFaultError
+from ascir_dump.interpreter.generated.machine.tensors import Element, Extents, Tensor
+from ascir_dump.interpreter.generated.machine.ub import elements_to_end, slot_of
+
+_KINDS = ("Min", "Max", "Sum", "Prod", "Any", "All", "Mean")
+
+
+def _identity(op: str, element: Element) -> Array:
+    if op not in ("Min", "Max"):
+        return scalar(int(op in ("Prod", "All")), element)
+    if element.numpy.kind in "iu":
+        bounds = np.iinfo(element.numpy)
+        return scalar(bounds.max if op == "Min" else bounds.min, element)
+    return scalar(np.inf if op == "Min" else -np.inf, element)
+
+
+@means("ReduceInit")
+def _pad_with_identity(call: Call, x: Tensor, *sizes: int) -> None:
+    """The columns beyond a tail, and the padding after the innermost axis: once a row, or after each run of it."""
+    rows, pitch, used, inner = map(u32, sizes)
+    padded = x.element.up(inner)
+    if used >= pitch and padded == inner:
+        return
+    identity, slot = _identity(_KINDS[int(call.templates[1])], x.element), slot_of(x)
+    shape = rows, max(pitch, padded)
+    tile = slot.writable(x, shape, (pitch, 1))
+    tile[:, used:pitch] = identity
+    if call.templates[2] == "true":
+        tile[:, inner:padded] = identity
+    elif padded > inner:
+        tile[:, np.arange(shape[1]) % padded >= inner] = identity
+
+
+def _rows(x: Tensor, shape: Extents) -> Array:
+    rows, length = map(u32, shape)
+    if not rows or not length:
+        raise KernelFaultError("reduces a tile that has no elements")
+    return x.read((rows, length), (x.element.up(length), 1))
+
+
+def _dim(call: Call) -> int:
+    (pattern,) = (name for name in call.templates if name in ("AR", "RA"))
+    return pattern.index("R")
+
+
+def _reduce(op: str, call: Call, to: Tensor, x: Tensor, shape: Extents, is_padded: bool = True) -> None:
+    totals = ops.reduce(op, _rows(x, shape), [_dim(call)]).reshape(-1)
+    if call.templates[-1] == "true":
+        slot_of(x).reused_at = x.offset, call.frame.core.line
+    to.write(totals, totals.shape)
+
+
+CALLS.update({f"Reduce{op}": partial(_reduce, op) for op in _KINDS if op != "Mean"})
+CALLS.update({f"Reduce{op}Extend": partial(_reduce, op) for op in _KINDS if op != "Mean"})
+CALLS["ReduceSumInt32"] = partial(_reduce, "Sum")
+CALLS["ArgMaxExtend"] = partial(_reduce, "ArgMax")
+
+
+@means("ArgMaxWithValueExtend")
+def _arg_max_with_value(call: Call, to: Tensor, maxima: Tensor, x: Tensor, shape: Extents, is_padded: bool) -> None:
+    tile = _rows(x, shape)
+    positions, values = (ops.reduce(op, tile, [_dim(call)]).reshape(-1) for op in ("ArgMax", "Max"))
+    to.write(positions, positions.shape)
+    maxima.write(values, values.shape)
+
+
+@means("UpdateMaxIndexAndValue")
+def _keep_the_greater(
+    call: Call, index: Tensor, value: Tensor, best_index: Tensor, best_value: Tensor, offset: int, count: int
+) -> None:
+    """The count is rounded up for the values' type, and may be more than the slots of the wider indexes hold."""
+    shape = (u32(count),)
+    greater = widened(value.read(shape)) > widened(best_value.read(shape))
+    indexes = np.where(greater, index.read(shape) + offset, best_index.read(shape))
+    best_value.write(np.where(greater, value.read(shape), best_value.read(shape)), shape)
+    kept = indexes[: elements_to_end(best_index)]
+    best_index.write(kept, kept.shape)
+
+
+@means("SoftmaxARFullLoadExtend")
+def _softmax(call: Call, to: Tensor, x: Tensor, shape: Extents) -> None:
+    weights = ops.softmax(_rows(x, shape), 1)
+    to.write(weights, weights.shape, (to.element.up(weights.shape[1]), 1))

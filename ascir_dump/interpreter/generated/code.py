@@ -1,0 +1,73 @@
+"""A kernel's generated functions, each translated when it is first needed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError
+from ascir_dump.interpreter.generated.language.expressions import Variable
+from ascir_dump.interpreter.generated.language.functions import Routine
+from ascir_dump.interpreter.generated.tilings import Sizer
+from ascir_dump.readers.cpp.source import Candidate, Function, KernelSource
+
+_IN_WORKSPACE = re.compile(r"SetGlobalBuffer\(.*\bworkspace\b")
+
+
+class KernelCode(Mapping[str, Routine]):
+    def __init__(self, source: KernelSource) -> None:
+        if source.unusable or source.entry is None:
+            raise CodeError(source.unusable or "it has no entry function")
+        self.source = source
+        self.entry = source.entry
+        self._functions = {function.name: function for function in (*reversed(source.functions), source.entry)}
+        self._routines: dict[Function, Routine] = {}
+        self._sizers: dict[Candidate, Sizer] = {}
+
+    @cached_property
+    def _outer(self) -> dict[str, Variable]:
+        """A constant of the library has no value here, so a line that computes with one cannot be run."""
+        return {
+            name: Variable(name) for name in (*self._functions, *self.source.library_constants) if not name.isupper()
+        }
+
+    def __getitem__(self, name: str) -> Routine:
+        return self._routine(self._functions[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._functions)
+
+    def __len__(self) -> int:
+        return len(self._functions)
+
+    def _routine(self, function: Function) -> Routine:
+        if function not in self._routines:
+            self._routines[function] = Routine(function, self._outer)
+        return self._routines[function]
+
+    def sizer(self, candidate: Candidate) -> Sizer:
+        if candidate not in self._sizers:
+            self._sizers[candidate] = Sizer(candidate)
+        return self._sizers[candidate]
+
+    def feeds_others(self, candidate: Candidate) -> bool:
+        """Whether it touches the workspace, or a barrier follows it. Groups also hand on tensors in an output."""
+        after = self.entry.text.partition(f"{candidate.function.name}(")[2].partition(";")[2]
+        return after.lstrip().startswith("SyncAll") or bool(_IN_WORKSPACE.search(candidate.function.text))
+
+    def build_errors(self) -> Iterator[BuildError]:
+        """The first of each function. The device compiler would stop there, whichever candidate is to run."""
+        for function in (*self.source.functions, self.entry):
+            first = self._functions[function.name]
+            try:
+                if first is not function:
+                    raise BuildError(f"{function.name} is defined twice, first at line {first.line}", function.line)
+                self._routine(function)
+            except BuildError as error:
+                yield error
+            except CodeError:
+                continue  # that is told when it is run
+        for candidate in self.source.candidates:
+            function, fields = candidate.function, self.source.header.get(candidate.struct)
+            if fields and (name := next((name for name in self.sizer(candidate).fields if name not in fields), None)):
+                line = function.line + function.text.partition(f"t->{name}")[0].count("\n")
+                yield BuildError(f"{candidate.struct} has no field {name}", line)

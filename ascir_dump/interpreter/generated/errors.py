@@ -1,0 +1,19 @@
+"""How a run of generated code stops early. Whoever runs the statement adds its line."""
+
+from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+
+
+class CodeError(CannotRunError):
+    """We cannot run this line. It says nothing of the kernel."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class KernelFaultError(CodeError, IllFormedError):
+    """What no kernel may do. The message is the rest of a sentence about the line, such as "writes beyond its slot"."""
+
+
+class BuildError(KernelFaultError):
+    """The device compiler would refuse the line. The message is a whole sentence."""

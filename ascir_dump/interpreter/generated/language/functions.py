@@ -1,0 +1,198 @@
+"""Translate a function: its scopes, branches and loops."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ascir_dump.errors import InputError
+from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError
+from ascir_dump.interpreter.generated.language import actions, numbers, trips
+from ascir_dump.interpreter.generated.language.expressions import Variable
+from ascir_dump.interpreter.generated.language.operators import Closure
+from ascir_dump.interpreter.generated.machine.core import Core, Frame
+from ascir_dump.readers.cpp import syntax
+from ascir_dump.readers.cpp.parser import parse
+from ascir_dump.readers.cpp.source import VECTOR_FUNCTION, Function
+
+Steps = list[tuple[int, Closure]]
+"""Each with its line."""
+
+# How Python tells that a call has other arguments than its meaning takes, or that a value is of another kind.
+_MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError, RecursionError)
+_UNKNOWN_FORM = "we do not know this form of the statement"
+
+
+class _Return(Exception):
+    pass
+
+
+class Routine:
+    """A generated function, ready to run. To translate it is to find the names that would stop it from building."""
+
+    def __init__(self, function: Function, outer: Mapping[str, Variable]) -> None:
+        """`outer` has the names that are declared around it."""
+        self.function = function
+        try:
+            definition = parse(function)
+        except InputError as error:
+            raise CodeError(error.message, error.line) from None
+        translator = _Translator(function, outer)
+        self.parameters = [translator.parameter(parameter) for parameter in definition.parameters]
+        self.steps = translator.statements(definition.body)
+
+    def __call__(self, core: Core, arguments: Sequence[Any]) -> None:
+        self.run(self.frame(core, arguments))
+
+    def frame(self, core: Core, arguments: Sequence[Any]) -> Frame:
+        if len(arguments) != len(self.parameters):
+            given, taken = len(arguments), len(self.parameters)
+            raise BuildError(f"{self.function.name} is given {given} arguments, and takes {taken}", core.line)
+        frame = Frame(core, self.function.name)
+        for parameter, value in zip(self.parameters, arguments, strict=True):
+            if (parameter.dtype is not None) != isinstance(value, int | float):
+                raise BuildError(f"{parameter.key} is given an argument of another type", core.line)
+            frame[parameter.key] = numbers.converter(parameter.dtype)(value) if parameter.dtype else value
+        return frame
+
+    def run(self, frame: Frame) -> None:
+        core = frame.core
+        caller = core.line
+        try:
+            core.chip.spend(len(self.steps))
+            _run(self.steps, frame)
+        except _Return:
+            pass
+        except (CannotRunError, *_MISFITS) as error:
+            raise _located(error, core.line)  # noqa: B904
+        core.line = caller
+
+
+def _located(error: Exception, line: int) -> CodeError:
+    if not isinstance(error, CodeError):
+        error = CodeError(str(error) if isinstance(error, CannotRunError) else _UNKNOWN_FORM)
+    error.line = error.line or line
+    return error
+
+
+def _run(steps: Steps, frame: Frame) -> None:
+    core = frame.core
+    watcher = core.chip.watcher
+    for line, step in steps:
+        core.line = line
+        if watcher:
+            watcher(frame)
+        step(frame)
+
+
+class _Translator:
+    def __init__(self, function: Function, outer: Mapping[str, Variable]) -> None:
+        self.function = function
+        self.visible = dict(outer)
+        self.declared: dict[str, int] = {}
+        """The line of each name of the innermost scope."""
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        around = self.visible, self.declared
+        self.visible, self.declared = dict(self.visible), {}
+        yield
+        self.visible, self.declared = around
+
+    def parameter(self, node: syntax.Declaration) -> Variable:
+        self._refuse_second(node.name, self.function.line)
+        self.visible[node.name] = actions.variable_of(node, node.name)
+        return self.visible[node.name]
+
+    def _refuse_second(self, name: str, line: int) -> None:
+        if name in self.declared:
+            raise BuildError(f"{name} is declared twice in one scope, first at line {self.declared[name]}", line)
+        self.declared[name] = line
+
+    def action(self, action: syntax.Action, line: int) -> Closure | None:
+        key = name = actions.declared_name(action) or ""
+        if name:
+            self._refuse_second(name, line)
+            if name in self.visible or getattr(action.what, "is_static", False):
+                key = f"{name}@{line}"
+        try:
+            run, variable = actions.translate(action, tuple(map(self.visible.get, action.words)), key)
+        except (CannotRunError, *_MISFITS) as error:
+            raise _located(error, line)  # noqa: B904
+        if variable:
+            self.visible[name] = variable
+        return run
+
+    def _needed(self, action: syntax.Action, line: int) -> Closure:
+        if (run := self.action(action, line)) is None:
+            raise CodeError(_UNKNOWN_FORM, line)
+        return run
+
+    def statements(self, block: syntax.Block) -> Steps:
+        steps: Steps = []
+        for node in block.statements:
+            if isinstance(node, syntax.Simple):
+                if run := self.action(node.action, node.line):
+                    steps.append((node.line, run))
+            elif isinstance(node, syntax.Block):
+                steps += self._block(node)
+            elif isinstance(node, syntax.If):
+                steps.append((node.line, self._if(node)))
+            elif isinstance(node, syntax.For):
+                steps.append((node.line, self._for(node)))
+            else:
+                steps.append((node.line, _return))
+        return steps
+
+    def _block(self, block: syntax.Block) -> Steps:
+        with self.scope():
+            return self.statements(block)
+
+    def _if(self, node: syntax.If) -> Closure:
+        branches = [(self._needed(branch.condition, branch.line), self._block(branch.body)) for branch in node.branches]
+        otherwise = self._block(node.otherwise) if node.otherwise else []
+
+        def run(frame: Frame) -> None:
+            for holds, steps in branches:
+                if holds(frame):
+                    _run(steps, frame)
+                    return
+            _run(otherwise, frame)
+
+        return run
+
+    def _for(self, node: syntax.For) -> Closure:
+        with self.scope():
+            start, holds, advance = (self._needed(part, node.line) for part in (node.start, node.condition, node.step))
+            steps, line = self.statements(node.body), node.line
+            cost = 1 + _statements_in(node.body)
+
+            def run(frame: Frame) -> None:
+                core = frame.core
+                start(frame)
+                while holds(frame):
+                    core.line = line
+                    core.chip.spend(cost)
+                    _run(steps, frame)
+                    advance(frame)
+
+            if self.function.name.startswith(VECTOR_FUNCTION):
+                return trips.all_at_once(node, self.visible, lambda frame: _run(steps, frame), cost, run)
+            return run
+
+
+def _statements_in(block: syntax.Block | None) -> int:
+    """Without those of inner loops, which count their own."""
+    total = 0
+    for node in block.statements if block else ():
+        if isinstance(node, syntax.Block):
+            total += _statements_in(node)
+        elif isinstance(node, syntax.If):
+            total += sum(1 + _statements_in(branch.body) for branch in node.branches) + _statements_in(node.otherwise)
+        else:
+            total += 1
+    return total
+
+
+def _return(frame: Frame) -> None:
+    raise _Return

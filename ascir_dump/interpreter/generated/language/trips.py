@@ -1,0 +1,138 @@
+"""Run all trips of a vector function's loop at once, with its index as an array. A trip covers only 256 bytes.
+
+That gives the same as one trip after another if no trip reads what an earlier one has left, in a variable or in UB.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from ascir_dump.interpreter.generated.calls.table import plain_name
+from ascir_dump.interpreter.generated.calls.vectors import TRIP
+from ascir_dump.interpreter.generated.errors import KernelFaultError
+from ascir_dump.interpreter.generated.language.expressions import Variable
+from ascir_dump.interpreter.generated.language.operators import Closure
+from ascir_dump.interpreter.generated.machine.core import Frame
+from ascir_dump.interpreter.generated.machine.registers import Mask, Register
+from ascir_dump.interpreter.generated.machine.tensors import Tensor
+from ascir_dump.readers.cpp import syntax
+
+_AROUND = "<trips around>"
+_MOST_AT_ONCE = 2**16
+_TRIPS_A_STEP = 64
+
+
+def all_at_once(
+    loop: syntax.For, visible: Mapping[str, Variable], body: Closure, cost: int, one_by_one: Closure
+) -> Closure:
+    """`one_by_one` is the loop as C++ runs it. It is given back, or called, where the trips depend on each other."""
+    counted = _counted(loop)
+    if counted is None or counted[1] not in visible or not _has_independent_trips(loop):
+        return one_by_one
+    index, limit = (visible[name].key for name in counted)
+    words = {word for action in _actions(loop.body) for word in action.words if word in visible}
+    pointers = [visible[word].key for word in words if visible[word].element]
+    results = [visible[name].key for action in _actions(loop.body) if (name := _result(action)) and name in visible]
+    inner_loops = (1,) * _depth(loop.body)
+
+    def run(frame: Frame) -> None:
+        trips, around = frame[limit], frame.get(_AROUND, 0)
+        in_all = trips * (around or 1)
+        if trips < 1 or (not around and (in_all > _MOST_AT_ONCE or _widens_in_place(frame, pointers))):
+            one_by_one(frame)
+            return
+        frame.core.chip.spend(cost * (1 + in_all // _TRIPS_A_STEP))
+        if in_all > _MOST_AT_ONCE:
+            raise KernelFaultError(f"makes {in_all:,} trips, and no UB holds as many registers")
+        frame[index] = frame[TRIP] = np.arange(trips).reshape(trips, *inner_loops)
+        frame[_AROUND] = in_all
+        body(frame)
+        frame[_AROUND], frame[TRIP] = around, None
+        if not around:
+            for key in results:
+                if isinstance(frame[key], Register | Mask):
+                    frame[key].keep_last_trip()
+
+    return run
+
+
+def _counted(loop: syntax.For) -> tuple[str, str] | None:
+    """The index and the limit of `for (T i = 0; i < n; i++)`."""
+    match loop.start.what, loop.condition.what:
+        case syntax.Declaration(name=index, value=syntax.Number("0")), syntax.Binary("<", left, syntax.Name(limit)):
+            one_more = syntax.Assignment(left, syntax.Binary("+", left, syntax.Number("1")))
+            if left == syntax.Name(index) and loop.step.what == one_more:
+                return index, limit
+    return None
+
+
+def _actions(block: syntax.Block) -> Iterator[syntax.Action]:
+    for node in block.statements:
+        if isinstance(node, syntax.Simple):
+            yield node.action
+        elif isinstance(node, syntax.For):
+            yield from _actions(node.body)
+
+
+def _depth(block: syntax.Block) -> int:
+    return max((1 + _depth(node.body) for node in block.statements if isinstance(node, syntax.For)), default=0)
+
+
+def _result(action: syntax.Action) -> str | None:
+    """The variable that it sets. A call sets its first argument, unless it stores."""
+    match action.what:
+        case syntax.Declaration(name=name) | syntax.Assignment(syntax.Name(name)):
+            return name
+        case syntax.Call(_, (syntax.Name(name) | syntax.Cast(_, syntax.Name(name)), *_)):
+            return name
+    return None
+
+
+def _reads_its_result(action: syntax.Action) -> bool:
+    if isinstance(action.what, syntax.Call):
+        operands = (x.operand if isinstance(x, syntax.Cast) else x for x in action.what.arguments[1:])
+        return syntax.Name(_result(action) or "") in operands
+    return isinstance(action.what, syntax.Assignment) and _counter(action) is None
+
+
+def _counter(action: syntax.Action) -> str | None:
+    """The variable that an UpdateMask counts down."""
+    match action.what:
+        case (
+            syntax.Assignment(_, syntax.Call(callee, (syntax.Name(name),)))
+            | syntax.Declaration(value=syntax.Call(callee, (syntax.Name(name),)))
+        ):
+            return name if plain_name(callee.name) == "Reg::UpdateMask" else None
+    return None
+
+
+def _has_independent_trips(loop: syntax.For) -> bool:
+    """Each variable that a trip sets is set before it is read. An inner loop comes last, and has a fresh counter."""
+    statements = loop.body.statements
+    inner = statements[-1] if statements and isinstance(statements[-1], syntax.For) else None
+    if not all(isinstance(node, syntax.Simple) or node is inner for node in statements):
+        return False
+    if inner and not (_counted(inner) and _has_independent_trips(inner)):
+        return False
+    actions = list(_actions(loop.body))
+    counters = [counter for action in actions if (counter := _counter(action))]
+    own = [node.action for node in statements if isinstance(node, syntax.Simple)]
+    if len(set(counters)) < len(counters) or (inner and any(map(_counter, own))):
+        return False
+    stale = {name for action in actions if (name := _result(action))} | set(counters if inner else ())
+    for action in actions:
+        result = _result(action)
+        if stale.intersection(action.words) - {result} or (result in stale and _reads_its_result(action)):
+            return False
+        stale.discard(result)
+    return True
+
+
+def _widens_in_place(frame: Frame, pointers: list[str]) -> bool:
+    """Then a trip's store may reach what a later trip loads."""
+    tensors = [tensor for key in pointers if isinstance(tensor := frame[key], Tensor)]
+    return any(
+        a.storage is b.storage and a.offset == b.offset and a.element.size != b.element.size
+        for a, b in combinations(tensors, 2)
+    )

@@ -1,0 +1,142 @@
+"""One launch of a kernel: every core runs the entry, and then the candidates that the entry calls for it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ascir_dump.interpreter.arithmetic import Array, widened
+from ascir_dump.interpreter.generated.code import KernelCode
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.machine.core import Chip, Core, EnoughError, Waiting
+from ascir_dump.interpreter.generated.machine.gm import WORKSPACE_BYTES, Argument, Input, Output, Workspace
+from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
+from ascir_dump.interpreter.generated.tilings import Tiling
+from ascir_dump.interpreter.memory import Memory, Port, Strided, Write
+from ascir_dump.readers.cpp.header import ROOT
+from ascir_dump.readers.cpp.source import Candidate
+
+_KEY = re.compile(r"TILING_KEY_IS\((\d{1,20})")
+_WORKSPACE = re.compile(r"\bt\.(workspace\d+)")
+_GROUP = re.compile(r"\bt\.(graph\d+_result\d+_g\d+_tiling_data)")
+_RESULT = re.compile(r"\bt\.(graph\d+_tiling_key)")
+
+
+class Launch:
+    def __init__(
+        self, code: KernelCode, tilings: Mapping[Candidate, Tiling], given: Mapping[str, int], chip: Chip
+    ) -> None:
+        """`tilings` has one candidate of each group. `given` may have the real sizes of the workspace's tensors."""
+        self.code = code
+        self.tilings = tilings
+        self.chip = chip
+        self.writes: list[Write] = []
+        """The `node` of each is its line."""
+        self.writers: list[tuple[int, int]] = []
+        """For each write, the barriers before it and its core."""
+        self._core = Core(chip, 0)
+        self._barriers = 0
+        self._workspaces = {name: given.get(name, WORKSPACE_BYTES) for name in _WORKSPACE.findall(code.entry.text)}
+        self._first_cores: dict[Candidate, int] = {}
+        chip.cores = max(1, *(tiling.cores for tiling in tilings.values()))
+        chip.tiling = self._tiling_data()
+
+    def _tiling_data(self) -> dict[str, Any]:
+        """With one group in all, its fields stand in the kernel's own struct."""
+        text = self.code.entry.text
+        root: dict[str, Any] = {name: {"tiling_key": 0, "block_dim": 0, "ub_size": 0} for name in _GROUP.findall(text)}
+        root |= dict.fromkeys(_RESULT.findall(text), 0) | self._workspaces
+        side_by_side, first_core = "MatchTilingKeyAndBlockDim" in text, 0
+        for candidate, tiling in self.tilings.items():
+            shifted = side_by_side and "ub_size" in self.code.sizer(candidate).fields
+            fields = {"ub_size": first_core % self.chip.cores if shifted else 0, **tiling.fields}
+            self._first_cores[candidate] = fields["ub_size"] if shifted else 0
+            first_core += tiling.cores
+            root[f"graph{candidate.graph}_tiling_key"] = candidate.result
+            if candidate.struct == ROOT:
+                root |= fields
+            else:
+                root[f"graph{candidate.graph}_result{candidate.result}_g{candidate.group}_tiling_data"] = fields
+        return root
+
+    def cores_of(self, candidate: Candidate, blocks: Sequence[int]) -> list[int]:
+        return [(self._first_cores[candidate] + block) % self.chip.cores for block in blocks]
+
+    def bind(self, arguments: Sequence[Argument], memory: Memory) -> list[Any]:
+        """The entry takes the inputs, the outputs, the workspace and the tiling data. GE may pass two lists."""
+        parameters, junk, byte = self.code[self.code.entry.name].parameters, self.chip.junk, element("u8")
+        values: list[Any] = [
+            Tensor(Input(a, memory) if a.port.kind == "in" else Output(a, junk, self._record), 0, byte)
+            for a in arguments
+        ]
+        if [parameter.key for parameter in parameters[:-2]] == ["inputs", "outputs"]:
+            inputs = sum(argument.port.kind == "in" for argument in arguments)
+            values = [values[:inputs], values[inputs:]]
+        if len(values) != len(parameters) - 2:
+            problem = (
+                f"the entry takes {max(len(parameters) - 2, 0)} inputs and outputs, and the graph has {len(values)}"
+            )
+            raise CodeError(problem, self.code.entry.line)
+        for position, parameter in enumerate(parameters[:-2]):
+            if parameter.dtype:
+                values[position] = widened(
+                    values[position].retyped(element(arguments[position].dtype)).read((), ())
+                ).item()
+        return [*values, Tensor(Workspace(sum(self._workspaces.values()), junk), 0, byte), self.chip.tiling]
+
+    def _record(self, port: Port, place: Strided, values: Array) -> None:
+        self.writes.append(Write(self._core.line, port, place, values))
+        self.writers.append((self._barriers, self._core.index))
+
+    def plan(self, values: Sequence[Any], cores: Mapping[Candidate, Sequence[int]]) -> list[tuple[Core, Waiting]]:
+        """The calls of candidates, in an order that the barriers allow. `cores` are those that are to run each."""
+        self._find_key()
+        wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
+        calls, entered = [], set[str]()
+        for index in sorted(set().union(*wanted.values())):
+            core = self._enter(values, index)
+            entered.update(call.function for call in core.waiting)
+            for call in core.waiting:
+                if call.function not in wanted:
+                    raise KernelFaultError("calls a candidate that the tiling data does not name", call.line)
+                if index in wanted[call.function]:
+                    calls.append((core, call))
+        for candidate in self.tilings:
+            if candidate.function.name not in entered:
+                raise KernelFaultError(
+                    f"never calls {candidate.id}, though the tiling data names it", self.code.entry.line
+                )
+        return sorted(calls, key=lambda pair: pair[1].barriers)
+
+    def _enter(self, values: Sequence[Any], index: int) -> Core:
+        core = Core(self.chip, index)
+        self.code[self.code.entry.name](core, values)
+        return core
+
+    def _find_key(self) -> None:
+        """GE has a branch for each combination of candidates. The tiling data lacks its key, so we go by its calls."""
+        names = [f"{candidate.function.name}(" for candidate in self.tilings]
+        _, *parts = _KEY.split(self.code.entry.text)
+        for key, branch in zip(parts[::2], parts[1::2], strict=True):
+            if all(name in branch for name in names):
+                self.chip.key = int(key)
+                return
+        if parts:
+            ids = " and ".join(candidate.id for candidate in self.tilings)
+            raise CodeError(f"the entry has no branch that calls {ids}", self.code.entry.line)
+
+    def run(self, core: Core, call: Waiting) -> None:
+        self._core, self._barriers = core, call.barriers
+        core.line, core.ub_bytes = call.line, 0
+        self.code[call.function](core, call.arguments)
+
+    def run_for(self, core: Core, call: Waiting, steps: int) -> bool:
+        """Stop it after that many steps, once it has written something. Gives whether it came to its end."""
+        before, enough = len(self.writes), self.chip.steps + steps
+        self.chip.has_done_enough = lambda: self.chip.steps > enough and len(self.writes) > before
+        try:
+            self.run(core, call)
+        except EnoughError:
+            return False
+        finally:
+            self.chip.has_done_enough = None
+        return True

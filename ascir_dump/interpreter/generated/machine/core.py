@@ -1,0 +1,87 @@
+"""One core during one launch, and the variables of the function that it runs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ascir_dump.interpreter.generated.errors import CodeError
+
+NAN_BYTE = 0xFF
+"""Repeated, it is a NaN in every float type."""
+
+Callee = Callable[["Core", Sequence[Any]], None]
+"""A generated function, given the core and its arguments."""
+
+
+class EnoughError(Exception):
+    """It stops a core that is only sampled."""
+
+
+class TileLayout(NamedTuple):
+    """How a tensor lies in UB on this trip."""
+
+    extents: dict[str, int]
+    strides: dict[str, int]
+
+
+@dataclass
+class Chip:
+    """What the cores of a launch have in common."""
+
+    arch: str
+    routines: Mapping[str, Callee]
+    cores: int
+    most_steps: int
+    """A step is a statement, or some thousand elements that a call works on."""
+    junk: int = NAN_BYTE
+    """The byte that stands wherever nothing has been written."""
+    tiling: Any = None
+    key: int = 0
+    """What GE's TILING_KEY_IS tests."""
+    layout: Callable[["Frame", str], TileLayout | None] | None = None
+    """Of a tensor, by its name. Only a final dump tells that."""
+    watcher: Callable[["Frame"], None] | None = None
+    """It is called before each statement."""
+    has_done_enough: Callable[[], bool] | None = None
+    """While a core is only sampled."""
+    steps: int = 0
+    warnings: dict[int, str] = field(default_factory=dict)
+    """By line."""
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > self.most_steps:
+            raise CodeError(f"it has not ended after {self.most_steps:,} steps")
+        if self.has_done_enough and self.has_done_enough():
+            raise EnoughError
+
+
+class Waiting(NamedTuple):
+    """The entry's call of a candidate. It runs when all cores have passed as many barriers."""
+
+    barriers: int
+    function: str
+    arguments: Sequence[Any]
+    line: int
+
+
+class Core:
+    def __init__(self, chip: Chip, index: int) -> None:
+        self.chip = chip
+        self.index = index
+        self.line = 0
+        """Of the statement that it runs."""
+        self.barriers = 0
+        self.waiting: list[Waiting] = []
+        self.ub_bytes = 0
+        """What its current TPipe has reserved."""
+
+
+class Frame(dict[str, Any]):
+    """The variables of one call of a generated function."""
+
+    __slots__ = ("core", "function")
+
+    def __init__(self, core: Core, function: str) -> None:
+        self.core = core
+        self.function = function

@@ -1,0 +1,113 @@
+"""The registers and masks of a vector function.
+
+A loop there runs all of its trips at once where it can. A register then has leading dimensions, one for each loop.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Element, Tensor
+from ascir_dump.interpreter.generated.machine.ub import Slot, slot_of
+
+REGISTER = 256
+"""Its bytes, and the bits of a mask."""
+
+
+class Register:
+    __slots__ = ("_cell", "element")
+
+    def __init__(self, element: Element, cell: list[Array]) -> None:
+        """`cell` holds its one array of contents. A reference of another type shares the cell."""
+        self.element = element
+        self._cell = cell
+
+    def retyped(self, element: Element) -> "Register":
+        return Register(element, self._cell)
+
+    def lanes(self, dtype: np.dtype[Any] | None = None) -> Array:
+        return self._cell[0].view(self.element.numpy if dtype is None else dtype)
+
+    def set(self, lanes: Array) -> None:
+        self._cell[0] = np.ascontiguousarray(lanes)
+
+    def keep_last_trip(self) -> None:
+        self._cell[0] = _last_trip(self._cell[0])
+
+
+class Mask:
+    """An element at byte p of a register is active if bit p is set."""
+
+    __slots__ = ("_lanes", "is_full")
+
+    def __init__(self, lanes: Array) -> None:
+        self.set(lanes)
+
+    def set(self, lanes: Array) -> None:
+        """A truth value for each element, of whatever width fills the register."""
+        self._lanes = lanes
+        self.is_full = bool(lanes.all())
+
+    def lanes(self, size: int) -> Array:
+        """For elements of that many bytes."""
+        own = REGISTER // self._lanes.shape[-1]
+        if size >= own:
+            return self._lanes[..., :: size // own]
+        finer = np.zeros((*self._lanes.shape[:-1], REGISTER // size), np.bool_)
+        finer[..., :: own // size] = self._lanes
+        return finer
+
+    def covers(self, size: int) -> bool:
+        """Whether all elements of that many bytes are active."""
+        return self.is_full and size * self._lanes.shape[-1] >= REGISTER
+
+    def keep_last_trip(self) -> None:
+        self.set(_last_trip(self._lanes))
+
+
+def _last_trip(lanes: Array) -> Array:
+    return np.asarray(lanes[(-1,) * (lanes.ndim - 1)])
+
+
+def load(source: Tensor, size: int, aligned: bool = True) -> Array:
+    """That many bytes, from the address of each trip. Far beyond a slot, all reads find the same junk."""
+    slot, offsets = slot_of(source), np.asarray(source.offset)
+    _refuse_starts(slot, offsets, "loads a register", aligned)
+    memory = slot.bytes
+    windows = np.ndarray((memory.size - size + 1, size), np.uint8, memory, 0, (1, 1))
+    return np.array(windows[np.minimum(offsets, memory.size - size)], copy=None if offsets.ndim else True)
+
+
+def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None:
+    """The active lanes of each trip, in the order of the trips."""
+    slot, offsets, size = slot_of(to), np.asarray(to.offset), lanes.itemsize
+    _refuse_starts(slot, offsets, "stores a register", aligned)
+    slot.reused_at = None
+    start, count = int(offsets.flat[0]) // size, int(np.count_nonzero(active))
+    elements = slot.bytes.view(lanes.dtype)
+    if _is_one_run(offsets, lanes, active, count):
+        slot.refuse_overrun((start + count) * size, "writes")
+        elements[start : start + count] = lanes.reshape(-1)[:count]
+        return
+    positions, lanes, active = np.broadcast_arrays(
+        offsets[..., None] // size + np.arange(lanes.shape[-1]), lanes, active
+    )
+    if (positions := positions[active]).size:
+        slot.refuse_overrun((int(positions.max()) + 1) * size, "writes")
+        elements[positions] = lanes[active]
+
+
+def _is_one_run(offsets: Array, lanes: Array, active: Array, count: int) -> bool:
+    """Whether each trip goes on where the last has ended, and only the end is masked off. Most stores are so."""
+    if not (lanes.shape == active.shape and offsets.size * lanes.shape[-1] == lanes.size):
+        return False
+    starts, step = offsets.reshape(-1), lanes.shape[-1] * lanes.itemsize
+    return bool(active.reshape(-1)[:count].all() and (starts[1:] - starts[:-1] == step).all())
+
+
+def _refuse_starts(slot: Slot, offsets: Array, verb: str, aligned: bool) -> None:
+    bits = int(np.bitwise_or.reduce(offsets, axis=None))
+    if bits < 0 or (aligned and bits % BLOCK):
+        for offset in offsets.flat:
+            slot.refuse_start(int(offset), verb, BLOCK if aligned else 1)

@@ -1,0 +1,135 @@
+"""A typed address. LocalTensor, GlobalTensor and the raw pointers are all that to us."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ascir_dump.interpreter.arithmetic import REAL, Array, numpy_dtype
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.model import dtypes
+
+BLOCK = 32
+"""The bytes to which UB is aligned."""
+
+Extents = Sequence[int]
+
+_OTHER_NAMES = {
+    "int": "i32",
+    "unsigned": "u32",
+    "unsigned int": "u32",
+    "long": "i64",
+    "size_t": "u64",
+    "void": "u8",
+    "fp8_e4m3fn_t": "DT_FLOAT8_E4M3FN",
+    "fp8_e5m2_t": "DT_FLOAT8_E5M2",
+}
+
+
+class Element(NamedTuple):
+    dtype: str
+    numpy: np.dtype[Any]
+    size: int
+
+    def up(self, count: int) -> int:
+        """That many elements, rounded up to whole blocks."""
+        return round_up(count, BLOCK // self.size)
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def dtype_named(name: str) -> str | None:
+    """Our name for a C++ type, if it is a number."""
+    dtype = _OTHER_NAMES.get(name) or dtypes.canonical(name)
+    return dtype if dtype in dtypes.DTYPES else None
+
+
+@cache
+def element(name: str) -> Element:
+    """By its name in C++, or by ours."""
+    dtype = dtype_named(name)
+    if dtype is None or (dtypes.bits(dtype) or 0) < 8:
+        raise CodeError(f"we cannot run a kernel on elements of type {name}")
+    return Element(dtype, numpy_dtype(dtype), numpy_dtype(dtype).itemsize)
+
+
+class Storage(Protocol):
+    """Strides are in elements. None stands for one packed dimension."""
+
+    in_ub: bool
+
+    def read(self, start: "Tensor", shape: Extents, strides: Extents | None) -> Array: ...
+
+    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents | None) -> None: ...
+
+
+class _Nowhere:
+    in_ub = True
+
+    def read(self, start: "Tensor", shape: Extents, strides: Extents | None) -> Array:
+        raise KernelFaultError("reads a tensor that has been given no memory")
+
+    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents | None) -> None:
+        raise KernelFaultError("writes a tensor that has been given no memory")
+
+
+NOWHERE = _Nowhere()
+
+
+class Tensor:
+    __slots__ = ("element", "offset", "storage")
+
+    def __init__(self, storage: Storage, offset: Any, element: Element) -> None:
+        self.storage = storage
+        self.offset = offset
+        """In bytes. In a loop that runs all of its trips at once, an array with a value for each."""
+        self.element = element
+
+    def __getitem__(self, elements: Any) -> "Tensor":
+        return Tensor(self.storage, self.offset + elements * self.element.size, self.element)
+
+    __add__ = __radd__ = __getitem__
+    __iter__ = None
+
+    def retyped(self, element: Element) -> "Tensor":
+        return Tensor(self.storage, self.offset, element)
+
+    def read(self, shape: Extents, strides: Extents | None = None) -> Array:
+        """It may be a view, which a later write changes."""
+        return self.storage.read(self, shape, strides)
+
+    def write(self, values: Array, shape: Extents, strides: Extents | None = None) -> None:
+        """The values are converted as by a Cast, and stretched to the shape."""
+        if values.dtype != self.element.numpy:
+            values = REAL.convert(values, self.element.dtype)
+        self.storage.write(self, values, shape, strides)
+
+
+def packed_strides(shape: Extents) -> list[int]:
+    strides = [1] * len(shape)
+    for dim in range(len(shape) - 1, 0, -1):
+        strides[dim - 1] = strides[dim] * shape[dim]
+    return strides
+
+
+def reach(shape: Extents, strides: Extents | None) -> int:
+    """The elements from the first to the last, both included. No call takes a negative count or stride."""
+    if strides is None:
+        return shape[0]
+    end = 1
+    for extent, stride in zip(shape, strides, strict=True):
+        if extent == 0:
+            return 0
+        if extent < 0 or (stride < 0 and extent > 1):
+            raise KernelFaultError(f"has the negative count or stride {min(extent, stride):,}")
+        end += (extent - 1) * stride
+    return end
+
+
+def view(memory: Array, offset: int, element: Element, shape: Extents, strides: Extents | None) -> Array:
+    """Of an array of bytes."""
+    in_bytes = strides and [stride * element.size for stride in strides]
+    return np.ndarray(shape, element.numpy, memory, offset, in_bytes)
