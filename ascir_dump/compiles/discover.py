@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ascir_dump.compiles.code_files import is_code_file, script_beside, with_code
 from ascir_dump.compiles.kernels import KernelFiles, join_scripts, kernels_in, lone_file
 from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.model.names import dump_name
+
+_NO_GRAPH = "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too"
 
 
 @dataclass
@@ -22,6 +25,7 @@ class Found:
     """The names of the kernels that --kernel has left out."""
     picked: bool = False
     """Whether --kernel was given."""
+    code_files: list[str] = field(default_factory=list)
 
 
 def discover(paths: Iterable[str]) -> Found:
@@ -30,7 +34,9 @@ def discover(paths: Iterable[str]) -> Found:
     walked: set[tuple[int, int]] = set()
     for path in filter(os.path.isdir, found.paths):
         _walk(path, found, walked)
-    files = {os.path.abspath(path): path for path in found.paths if not os.path.isdir(path)}
+    named_code = [path for path in found.paths if is_code_file(path) and os.path.isfile(path)]
+    graphs = [script_beside(path) if path in named_code else path for path in found.paths]
+    files = {os.path.abspath(path): path for path in graphs if path and not os.path.isdir(path)}
     seen = {os.path.abspath(file.path) for kernel in found.kernels for file in kernel.files} if files else set()
     by_folder: dict[str, list[str]] = {}
     for path in (path for absolute, path in files.items() if absolute not in seen):
@@ -41,7 +47,10 @@ def discover(paths: Iterable[str]) -> Found:
             found.kernels.append(lone_file(path))
     for folder, names in by_folder.items():
         found.kernels += _kernels_around(folder, names)
-    found.kernels = join_scripts(found.kernels)
+    found.kernels, unclaimed = with_code(join_scripts(found.kernels), [*named_code, *found.code_files])
+    found.skipped += [Skipped(file=file, reason=_NO_GRAPH) for file in unclaimed if file not in named_code]
+    found.unreadable += [Unreadable(file=f, message=_NO_GRAPH) for f in named_code if f in unclaimed or not found.kernels]
+    found.inputs += [file for kernel in found.kernels for file in kernel.code]
     found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
     return found
 
@@ -72,7 +81,9 @@ def _walk(root: str, found: Found, walked: set[tuple[int, int]]) -> None:
                 continue
             if verdict.kind != "skipped":
                 found.inputs.append(entry.path)
-            if verdict.kind == "graph" and regular:
+            if regular and is_code_file(entry.name):
+                found.code_files.append(entry.path)
+            elif verdict.kind == "graph" and regular:
                 graphs.append(entry.name)
             elif verdict.kind == "graph":
                 found.unreadable.append(Unreadable(file=entry.path, message="is not a regular file"))

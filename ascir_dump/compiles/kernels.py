@@ -42,6 +42,8 @@ class KernelFiles:
     """False if the user named some of its files, and not its folder."""
     loaded: tuple[Dump, ...] = ()
     """What stands for its one file, where the library was given a graph that is in no file."""
+    code: tuple[str, ...] = ()
+    """The files that may hold its generated C++, the likeliest first."""
 
     def narrowed_to(self, paths: Collection[str]) -> "KernelFiles":
         return replace(self, files=[file._replace(given=file.path in paths) for file in self.files], whole=False)

@@ -13,6 +13,7 @@ SCRIPT = "asc_graph.py"
 _KNOWN_FILES = re.compile(
     r"(ge_onnx|py_code|api_param)_.*"  # the compiler's own by-products
     r"|(benchmark|asc_kernel|output_code|fx_graph_\w+)\.py|ir_(pre|post)_fusion\.txt|inductor_provenance_\w+\.json"
+    r"|(.*_op_)?kernel\.cpp|autofuse_tiling_data\.h"
     r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini"
 )
 KNOWN_FOLDERS = ("__pycache__", "__MACOSX", ".git")

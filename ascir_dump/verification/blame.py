@@ -8,7 +8,7 @@ import numpy as np
 from ascir_dump.analysis.loops.walk import Point
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
-from ascir_dump.interpreter.arithmetic import EXACT, Array
+from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.geometry import Value, array_shape
 from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.logical import LogicalRun
@@ -40,7 +40,7 @@ class Tensors:
         self.in_bodies: dict[int, dict[int, list[Value]]] = {}
         nodes = len(run.program.order) + sum(len(body.nodes) for body in run.program.facts.bodies.values())
         if sampling.largest(run.program, run.geometry, run.picks) * nodes <= _MOST_KEPT:
-            LogicalRun(run.program, run.geometry, run.memory, EXACT, run.picks).run(watcher=self)
+            LogicalRun(run.program, run.geometry, run.memory, run.arithmetic, run.picks).run(watcher=self)
 
     def keeps(self, index: int) -> bool:
         return True

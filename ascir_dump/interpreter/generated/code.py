@@ -3,14 +3,22 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError
-from ascir_dump.interpreter.generated.language.expressions import Variable
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.language.expressions import FUNCTION, Variable
 from ascir_dump.interpreter.generated.language.functions import Routine
 from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.readers.cpp.source import Candidate, Function, KernelSource
 
 _IN_WORKSPACE = re.compile(r"SetGlobalBuffer\(.*\bworkspace\b")
+
+
+class EntryCall(NamedTuple):
+    line: int
+    struct: str
+    """The field of the tiling data that it passes. Empty for the whole."""
+    barrier_follows: bool
 
 
 class KernelCode(Mapping[str, Routine]):
@@ -26,9 +34,8 @@ class KernelCode(Mapping[str, Routine]):
     @cached_property
     def _outer(self) -> dict[str, Variable]:
         """A constant of the library has no value here, so a line that computes with one cannot be run."""
-        return {
-            name: Variable(name) for name in (*self._functions, *self.source.library_constants) if not name.isupper()
-        }
+        constants = {name: Variable(name) for name in self.source.library_constants if not name.isupper()}
+        return constants | dict.fromkeys(self._functions, FUNCTION)
 
     def __getitem__(self, name: str) -> Routine:
         return self._routine(self._functions[name])
@@ -49,10 +56,18 @@ class KernelCode(Mapping[str, Routine]):
             self._sizers[candidate] = Sizer(candidate)
         return self._sizers[candidate]
 
+    def call_of(self, candidate: Candidate) -> EntryCall:
+        """The entry's first."""
+        before, found, rest = self.entry.text.partition(f" {candidate.function.name}(")
+        if not found:
+            raise KernelFaultError(f"never calls {candidate.id}", self.entry.line)
+        arguments, _, after = rest.partition(");")
+        struct = arguments.rpartition("&t")[2].strip(". ")
+        return EntryCall(self.entry.line + before.count("\n"), struct, after.lstrip().startswith("SyncAll"))
+
     def feeds_others(self, candidate: Candidate) -> bool:
-        """Whether it touches the workspace, or a barrier follows it. Groups also hand on tensors in an output."""
-        after = self.entry.text.partition(f"{candidate.function.name}(")[2].partition(";")[2]
-        return after.lstrip().startswith("SyncAll") or bool(_IN_WORKSPACE.search(candidate.function.text))
+        """Groups hand tensors on in the workspace, or in an output."""
+        return self.call_of(candidate).barrier_follows or bool(_IN_WORKSPACE.search(candidate.function.text))
 
     def build_errors(self) -> Iterator[BuildError]:
         """The first of each function. The device compiler would stop there, whichever candidate is to run."""

@@ -2,23 +2,28 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.machine.core import Chip, Core, EnoughError, Waiting
-from ascir_dump.interpreter.generated.machine.gm import WORKSPACE_BYTES, Argument, Input, Output, Workspace
+from ascir_dump.interpreter.generated.machine.gm import WORKSPACE, WORKSPACE_BYTES, Argument, Input, Output, Workspace
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
 from ascir_dump.interpreter.generated.tilings import Tiling
 from ascir_dump.interpreter.memory import Memory, Port, Strided, Write
-from ascir_dump.readers.cpp.header import ROOT
 from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.words import all_of
 
 _KEY = re.compile(r"TILING_KEY_IS\((\d{1,20})")
 _WORKSPACE = re.compile(r"\bt\.(workspace\d+)")
-_GROUP = re.compile(r"\bt\.(graph\d+_result\d+_g\d+_tiling_data)")
-_RESULT = re.compile(r"\bt\.(graph\d+_tiling_key)")
+_GROUP = re.compile(r"\bt\.(\w+_tiling_data)")
+
+
+class Writer(NamedTuple):
+    barriers: int
+    """Those that it has passed."""
+    core: int
 
 
 class Launch:
@@ -31,31 +36,31 @@ class Launch:
         self.chip = chip
         self.writes: list[Write] = []
         """The `node` of each is its line."""
-        self.writers: list[tuple[int, int]] = []
-        """For each write, the barriers before it and its core."""
+        self.writers: list[Writer] = []
+        """Of each of those."""
+        self.workspace_writes: list[Write] = []
         self._core = Core(chip, 0)
         self._barriers = 0
         self._workspaces = {name: given.get(name, WORKSPACE_BYTES) for name in _WORKSPACE.findall(code.entry.text)}
+        self._names = {candidate.function.name for candidate in tilings}
         self._first_cores: dict[Candidate, int] = {}
         chip.cores = max(1, *(tiling.cores for tiling in tilings.values()))
-        chip.tiling = self._tiling_data()
+        chip.tiling, chip.key = self._tiling_data(), self._key()
 
     def _tiling_data(self) -> dict[str, Any]:
         """With one group in all, its fields stand in the kernel's own struct."""
         text = self.code.entry.text
         root: dict[str, Any] = {name: {"tiling_key": 0, "block_dim": 0, "ub_size": 0} for name in _GROUP.findall(text)}
-        root |= dict.fromkeys(_RESULT.findall(text), 0) | self._workspaces
+        root |= self._workspaces
         side_by_side, first_core = "MatchTilingKeyAndBlockDim" in text, 0
         for candidate, tiling in self.tilings.items():
             shifted = side_by_side and "ub_size" in self.code.sizer(candidate).fields
             fields = {"ub_size": first_core % self.chip.cores if shifted else 0, **tiling.fields}
             self._first_cores[candidate] = fields["ub_size"] if shifted else 0
             first_core += tiling.cores
-            root[f"graph{candidate.graph}_tiling_key"] = candidate.result
-            if candidate.struct == ROOT:
-                root |= fields
-            else:
-                root[f"graph{candidate.graph}_result{candidate.result}_g{candidate.group}_tiling_data"] = fields
+            root["graph0_tiling_key"] = candidate.result
+            struct = self.code.call_of(candidate).struct
+            root |= {struct: fields} if struct else fields
         return root
 
     def cores_of(self, candidate: Candidate, blocks: Sequence[int]) -> list[int]:
@@ -81,30 +86,31 @@ class Launch:
                 values[position] = widened(
                     values[position].retyped(element(arguments[position].dtype)).read((), ())
                 ).item()
-        return [*values, Tensor(Workspace(sum(self._workspaces.values()), junk), 0, byte), self.chip.tiling]
+        return [*values, Tensor(Workspace(sum(self._workspaces.values()), junk, self._record), 0, byte), self.chip.tiling]
 
     def _record(self, port: Port, place: Strided, values: Array) -> None:
-        self.writes.append(Write(self._core.line, port, place, values))
-        self.writers.append((self._barriers, self._core.index))
+        write = Write(self._core.line, port, place, values)
+        if port is WORKSPACE:
+            self.workspace_writes.append(write)
+        else:
+            self.writes.append(write)
+            self.writers.append(Writer(self._barriers, self._core.index))
 
     def plan(self, values: Sequence[Any], cores: Mapping[Candidate, Sequence[int]]) -> list[tuple[Core, Waiting]]:
         """The calls of candidates, in an order that the barriers allow. `cores` are those that are to run each."""
-        self._find_key()
         wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
-        calls, entered = [], set[str]()
+        calls = []
         for index in sorted(set().union(*wanted.values())):
             core = self._enter(values, index)
-            entered.update(call.function for call in core.waiting)
             for call in core.waiting:
-                if call.function not in wanted:
+                if call.function not in self._names:
                     raise KernelFaultError("calls a candidate that the tiling data does not name", call.line)
-                if index in wanted[call.function]:
+                if index in wanted.get(call.function, ()):
                     calls.append((core, call))
-        for candidate in self.tilings:
-            if candidate.function.name not in entered:
-                raise KernelFaultError(
-                    f"never calls {candidate.id}, though the tiling data names it", self.code.entry.line
-                )
+        for candidate, own in cores.items():
+            if own and all(call.function != candidate.function.name for _, call in calls):
+                problem = f"is not reached, though the tiling data names {candidate.id}"
+                raise KernelFaultError(problem, self.code.call_of(candidate).line)
         return sorted(calls, key=lambda pair: pair[1].barriers)
 
     def _enter(self, values: Sequence[Any], index: int) -> Core:
@@ -112,22 +118,23 @@ class Launch:
         self.code[self.code.entry.name](core, values)
         return core
 
-    def _find_key(self) -> None:
+    def _key(self) -> int:
         """GE has a branch for each combination of candidates. The tiling data lacks its key, so we go by its calls."""
-        names = [f"{candidate.function.name}(" for candidate in self.tilings]
         _, *parts = _KEY.split(self.code.entry.text)
         for key, branch in zip(parts[::2], parts[1::2], strict=True):
-            if all(name in branch for name in names):
-                self.chip.key = int(key)
-                return
+            if all(f" {name}(" in branch for name in self._names):
+                return int(key)
         if parts:
-            ids = " and ".join(candidate.id for candidate in self.tilings)
+            ids = all_of(candidate.id for candidate in self.tilings)
             raise CodeError(f"the entry has no branch that calls {ids}", self.code.entry.line)
+        return 0
 
     def run(self, core: Core, call: Waiting) -> None:
         self._core, self._barriers = core, call.barriers
-        core.line, core.ub_bytes = call.line, 0
+        core.line, core.ub_bytes, barriers = call.line, 0, core.barriers
         self.code[call.function](core, call.arguments)
+        if core.barriers != barriers:
+            raise CodeError("we cannot run a barrier inside a candidate", self.code[call.function].function.line)
 
     def run_for(self, core: Core, call: Waiting, steps: int) -> bool:
         """Stop it after that many steps, once it has written something. Gives whether it came to its end."""

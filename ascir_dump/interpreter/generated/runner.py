@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,12 +22,21 @@ from ascir_dump.model.names import PARTIAL_RESULTS
 from ascir_dump.readers.cpp.source import Candidate
 
 
+class Budget(NamedTuple):
+    """In steps. The first, second and last core of each candidate always run."""
+
+    of_one_core: int
+    of_all_cores: int
+    """The other cores run only if all are likely to take no more than this."""
+
+
 class GeneratedOutputs(Outputs):
     """The `node` of each write is its line."""
 
     def __init__(self, launch: Launch, sampled: bool) -> None:
         super().__init__(launch.writes, sampled)
         self.writers = launch.writers
+        self.workspace_writes = launch.workspace_writes
         self.warnings = launch.chip.warnings
         self.steps = launch.chip.steps
 
@@ -41,8 +51,8 @@ class GeneratedRunner:
     """Fields of their tiling data. The others are chosen in this style."""
     style: Style = "whole"
     junk: int = NAN_BYTE
-    steps_a_core: int | None = None
-    """With a number it samples: of each candidate, the first, second and last core run for about that long."""
+    budget: Budget | None = None
+    """With none, every core runs to its end."""
     most_steps: int = limits.KERNEL_STEPS
     layout: Callable[[Frame, str], TileLayout | None] | None = None
     watcher: Callable[[Frame], None] | None = None
@@ -65,28 +75,47 @@ class GeneratedRunner:
         chip = Chip(self.code.source.arch, self.code, 1, self.most_steps, self.junk)
         chip.layout, chip.watcher = self.layout, self.watcher
         launch = Launch(self.code, tilings, sizes, chip)
-        in_full = self.candidates if self.steps_a_core is None else self._feeding_others()
-        if in_full and chip.cores > limits.KERNEL_CORES:
-            raise CodeError(f"it needs {chip.cores:,} cores with these sizes", self.code.entry.line)
-        cores = {
-            candidate: range(chip.cores) if candidate in in_full else launch.cores_of(candidate, _telling(tiling.cores))
-            for candidate, tiling in tilings.items()
-        }
-        sampled = any(len(set(cores[candidate])) < tiling.cores for candidate, tiling in tilings.items())
-        whole = {candidate.function.name for candidate in in_full}
+        values = launch.bind(self.arguments, memory)
         with np.errstate(all="ignore"):
-            for core, call in launch.plan(launch.bind(self.arguments, memory), cores):
-                if call.function in whole:
-                    launch.run(core, call)
-                else:
-                    sampled |= not launch.run_for(core, call, self.steps_a_core or 0)
-        return GeneratedOutputs(launch, sampled)
+            if self.budget is None:
+                _run_all(launch, values, self.candidates)
+                return GeneratedOutputs(launch, sampled=False)
+            feeders = [candidate for candidate in self.candidates[:-1] if self.code.feeds_others(candidate)]
+            return GeneratedOutputs(launch, not _run_some(launch, values, feeders, self.budget))
 
-    def _feeding_others(self) -> list[Candidate]:
-        """What a later group may read must all be written."""
-        return [candidate for candidate in self.candidates[:-1] if self.code.feeds_others(candidate)]
+
+def _all_cores(launch: Launch) -> range:
+    if launch.chip.cores > limits.KERNEL_CORES:
+        raise CodeError(f"it needs {launch.chip.cores:,} cores with these sizes")
+    return range(launch.chip.cores)
+
+
+def _run_all(launch: Launch, values: Sequence[Any], candidates: Sequence[Candidate]) -> None:
+    for core, call in launch.plan(values, dict.fromkeys(candidates, _all_cores(launch))):
+        launch.run(core, call)
+
+
+def _run_some(launch: Launch, values: Sequence[Any], feeders: Sequence[Candidate], budget: Budget) -> bool:
+    """What a later group may read is written in full. Gives whether everything has run."""
+    blocks = {candidate: tiling.cores for candidate, tiling in launch.tilings.items() if candidate not in feeders}
+    sure = {candidate: launch.cores_of(candidate, _telling(count)) for candidate, count in blocks.items()}
+    counts = {candidate.function.name: count / len(sure[candidate]) for candidate, count in blocks.items()}
+    complete, foreseen = True, 0.0
+    for core, call in launch.plan(values, {**{feeder: _all_cores(launch) for feeder in feeders}, **sure}):
+        if call.function in counts:
+            before = launch.chip.steps
+            complete &= launch.run_for(core, call, budget.of_one_core)
+            foreseen += (launch.chip.steps - before) * counts[call.function]
+        else:
+            launch.run(core, call)
+    rest = {c: launch.cores_of(c, range(2, count - 1)) for c, count in blocks.items() if 3 < count <= limits.KERNEL_CORES}
+    if not complete or (rest and foreseen > budget.of_all_cores):
+        return False
+    for core, call in launch.plan(values, rest):
+        launch.run(core, call)
+    return max(blocks.values()) <= limits.KERNEL_CORES
 
 
 def _telling(cores: int) -> list[int]:
     """The last core has the tails, and the second shows whether its start and its caches are right."""
-    return sorted({0, min(1, cores - 1), cores - 1})
+    return sorted({0, 1, cores - 1}) if cores > 1 else [0]

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from ascir_dump.errors import InputError
 from ascir_dump.readers.cpp.header import Header, read_header
+from ascir_dump.readers.detect import plain
 from ascir_dump.readers.source import text_of
 
 HEADER_FILE = "autofuse_tiling_data.h"
 VECTOR_FUNCTION = "VFCall"
-GENERATED_NAME = re.compile(rf"{VECTOR_FUNCTION}\w+|\w+_s\d+_g\d+_c\d+")
 
 _START = re.compile(
-    rf"\n(?:inline (?:__aicore__|__simd_vf__) void ({GENERATED_NAME.pattern})"
-    r'|(?:extern "C" )?__global__ __aicore__ void (\w+))\('
+    rf"\ninline (?:__aicore__|__simd_vf__) void ({VECTOR_FUNCTION}\w+|\w+(?=\(.*TilingData \*t\)))\("
+    r'|\n(?:extern "C" )?__global__ __aicore__ void (\w+)\('
 )
-_CANDIDATE = re.compile(r"_s(\d{1,6})_g(\d{1,6})_c(\d{1,6})$")
-_TILING_STRUCT = re.compile(r"\b(AscGraph(\d{1,6})ScheduleResult\w+|AutofuseTilingData) *[*&]")
+_CASE = re.compile(r"_s\d+_g\d+_c(\d{1,6})$")
+_STRUCT = re.compile(r"\b((?:\w*?ScheduleResult(\d{1,6})G(\d{1,6})|\w*)TilingData) \*t\)")
 _STRING = re.compile(r"""\n(?:(\w+)_artifacts\[['"])?(tiling_def|device_impl)(?:['"]\])? = r?('''|\"\"\")""")
 _LIBRARY_CONSTANT = re.compile(r"\n(?:#define (\w+)|(?:static |inline )*const(?:expr)? [\w: ]{1,200} (\w+) ?[={])")
 _ONLY_ON_3510 = re.compile(r"PaddingMode::|MicroAPI::|DataCopyNddma")
@@ -37,8 +37,6 @@ class Function(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    graph: int
-    """Which sub-kernel."""
     result: int
     group: int
     case: int
@@ -66,13 +64,14 @@ class KernelSource:
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        found = []
+        """The struct that each takes tells its group. Release 8.5 does not number them, so there their order does."""
+        found: list[Candidate] = []
         for function in self.functions:
-            if not function.name.startswith(VECTOR_FUNCTION) and (ids := _CANDIDATE.search(function.name)):
-                struct = _TILING_STRUCT.search(function.text.partition("\n")[0])
-                result, group, case = map(int, ids.groups())
-                graph = int(struct[2]) if struct and struct[2] else 0
-                found.append(Candidate(graph, result, group, case, struct[1] if struct else "", function))
+            if not function.name.startswith(VECTOR_FUNCTION) and (struct := _STRUCT.search(function.text)):
+                result, group = map(int, struct.groups("0")[1:])
+                numbered = _CASE.search(function.name)
+                case = int(numbered[1]) if numbered else sum(other.struct == struct[1] for other in found)
+                found.append(Candidate(result, group, case, struct[1], function))
         return found
 
     @cached_property
@@ -80,15 +79,21 @@ class KernelSource:
         """The two chips have libraries of their own, which shows in every Load and Store."""
         return "3510" if any(_ONLY_ON_3510.search(function.text) for function in self.functions) else "2201"
 
+    def function_at(self, line: int) -> Function | None:
+        return next((f for f in (*self.functions, self.entry) if f and f.line <= line <= f.last_line), None)
+
     def text_at(self, line: int) -> str:
-        for function in filter(None, (*self.functions, self.entry)):
-            if function.line <= line <= function.last_line:
-                return function.text.split("\n")[line - function.line].strip()
-        return ""
+        function = self.function_at(line)
+        return function.text.split("\n")[line - function.line].strip() if function else ""
 
-
-def is_kernel_file(name: str) -> bool:
-    return name in ("asc_kernel.py", "output_code.py", "kernel.cpp") or name.endswith("_op_kernel.cpp")
+    def owners(self, line: int) -> list[Candidate]:
+        """The candidates that a line is part of: their own, their vector functions', and the entry's call of them."""
+        function, text = self.function_at(line), self.text_at(line)
+        if function is None:
+            return []
+        if function is self.entry:
+            return [candidate for candidate in self.candidates if text.startswith(f"{candidate.function.name}(")]
+        return [c for c in self.candidates if f" {function.name}(" in c.function.text]
 
 
 def read_kernels(path: str) -> list[KernelSource]:
@@ -103,7 +108,7 @@ def read_kernels(path: str) -> list[KernelSource]:
 
 def _text(path: str) -> str:
     try:
-        return text_of(path).removeprefix("\ufeff").replace("\r\n", "\n")
+        return plain(text_of(path))
     except InputError as error:
         error.file = path
         raise
@@ -143,8 +148,10 @@ def kernel_in(text: str, header: str, file: str, name: str = "", first_line: int
         unusable = "it is a MatMul kernel, which calls the cube library"
     elif entry is None:
         unusable = "it has no entry function, so it may be cut off"
+    elif "t.graph1_" in entry.text:
+        unusable = "it is made of several sub-kernels"
     elif not functions:
-        unusable = "it has no function that is named as a candidate is"
+        unusable = "it has no candidate's function"
     constants = frozenset(macro or constant for macro, constant in _LIBRARY_CONSTANT.findall(text))
     name = entry.name if entry else name
     return KernelSource(file, name, tuple(functions), entry, read_header(header), constants, unusable)

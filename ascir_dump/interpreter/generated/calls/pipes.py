@@ -4,10 +4,8 @@ from typing import Any
 
 from ascir_dump.interpreter.arithmetic import widened
 from ascir_dump.interpreter.generated.calls.table import Call, means, scalar, u32
-from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
 from ascir_dump.interpreter.generated.machine.ub import Queue, elements_to_end
-from ascir_dump.readers.cpp.source import GENERATED_NAME
 
 
 @means(".InitBuffer")
@@ -88,8 +86,6 @@ def _cores(call: Call) -> int:
 
 @means("SyncAll")
 def _barrier(call: Call) -> None:
-    if GENERATED_NAME.fullmatch(call.frame.function):
-        raise CodeError("we cannot run a barrier inside a candidate")
     call.frame.core.barriers += 1
 
 

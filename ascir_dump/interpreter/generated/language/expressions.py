@@ -14,9 +14,10 @@ from ascir_dump.interpreter.generated.machine.core import Frame, Waiting
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, dtype_named, element
 from ascir_dump.interpreter.generated.machine.ub import clobber_scratch
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.source import GENERATED_NAME, VECTOR_FUNCTION
+from ascir_dump.readers.cpp.source import VECTOR_FUNCTION
 
 _SCRATCH = re.compile(r"tmp_buf(_\d+)?")
+_GENERATED_NAME = re.compile(rf"{VECTOR_FUNCTION}\w+|\w+_s\d+_g\d+_c\d+")
 _RESULT_TYPES = {
     "GetBlockIdx": "i64",
     "GetBlockNum": "i64",
@@ -35,6 +36,9 @@ class Variable(NamedTuple):
 
 
 Visible = Mapping[str, Variable | None]
+
+FUNCTION = Variable("<function>")
+"""What the name of a generated function means."""
 
 NOTHING = Code(lambda frame: None)
 
@@ -127,14 +131,15 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     arguments = [translate(argument, visible) for argument in given]
     if name in NO_EFFECT:
         return NOTHING
-    if GENERATED_NAME.fullmatch(name):
-        _name(name, visible)
+    if visible.get(name) == FUNCTION:
         return _generated_call(name, [argument.run for argument in arguments])
     if all(argument.dtype for argument in arguments) and (function := scalar_function(name, callee.templates)):
         dtype = function.dtype or numbers.common_type(*(argument.dtype or "" for argument in arguments))
         return operators.applied(
             numbers.converter(dtype), dtype, operators.applied(function.meaning, dtype, *arguments)
         )
+    if _GENERATED_NAME.fullmatch(name):
+        raise BuildError(f"{name} is not declared here")
     if name not in CALLS:
         return _unknown_call(name)
     roots = [_root(argument) for argument in given]

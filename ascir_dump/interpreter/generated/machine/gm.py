@@ -13,6 +13,11 @@ from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Str
 WORKSPACE_BYTES = 2**28
 """The size that we give each workspace tensor, and the most that is read back from any buffer."""
 
+WORKSPACE = Port("workspace", "workspace")
+"""All of its tensors. A write's place is counted from the start of its own."""
+
+Recorder = Callable[[Port, Strided, Array], None]
+
 
 class Argument(NamedTuple):
     """One input or output of the entry."""
@@ -21,6 +26,10 @@ class Argument(NamedTuple):
     dtype: str
     elements: int | None
     """None: the graph does not show where it ends."""
+
+
+def _steps(strides: Extents | None) -> tuple[int, ...]:
+    return (1,) if strides is None else tuple(strides)
 
 
 def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents | None, verb: str) -> Strided:
@@ -33,7 +42,7 @@ def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents |
         raise KernelFaultError(f"{verb} element {first:,} of {port}, before its start")
     if argument.elements is not None and last >= argument.elements:
         raise KernelFaultError(f"{verb} element {last:,} of {port}, which has {argument.elements:,}")
-    return Strided(first, tuple(shape), (1,) if strides is None else tuple(strides))
+    return Strided(first, tuple(shape), _steps(strides))
 
 
 class Input:
@@ -97,7 +106,7 @@ class _Contents:
 class Output:
     in_ub = False
 
-    def __init__(self, argument: Argument, junk: int, record: Callable[[Port, Strided, Array], None]) -> None:
+    def __init__(self, argument: Argument, junk: int, record: Recorder) -> None:
         self.argument = argument
         self.record = record
         self._contents = _Contents(junk)
@@ -117,7 +126,8 @@ class Workspace:
 
     in_ub = False
 
-    def __init__(self, size: int, junk: int) -> None:
+    def __init__(self, size: int, junk: int, record: Recorder) -> None:
+        self.record = record
         self.size = size
         self.junk = junk
         self._tensors: dict[int, _Contents] = {}
@@ -128,7 +138,9 @@ class Workspace:
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
         contents, start = self._find(start, shape, strides, "writes")
-        contents.write(start, values.copy(), shape, strides)
+        values = values.copy()
+        contents.write(start, values, shape, strides)
+        self.record(WORKSPACE, Strided(start.offset // start.element.size, tuple(shape), _steps(strides)), values)
 
     def _find(self, start: Tensor, shape: Extents, strides: Extents | None, verb: str) -> tuple[_Contents, Tensor]:
         end = start.offset + reach(shape, strides) * start.element.size

@@ -1,0 +1,67 @@
+"""Join each kernel to the files that hold its generated C++. This goes by names and places, and reads no file."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.compiles.neighbours import SCRIPT
+from ascir_dump.model.names import normal_name
+
+_BESIDE_SCRIPT = "asc_kernel.py"
+_OF_A_MODEL = "output_code.py"
+_SUFFIX = "_op_kernel.cpp"
+
+
+def is_code_file(path: str) -> bool:
+    return os.path.basename(path) in (_BESIDE_SCRIPT, _OF_A_MODEL, "kernel.cpp") or path.endswith(_SUFFIX)
+
+
+def script_beside(path: str) -> str | None:
+    """Of an `asc_kernel.py`."""
+    script = os.path.join(os.path.dirname(path), SCRIPT)
+    return script if os.path.basename(path) == _BESIDE_SCRIPT and os.path.isfile(script) else None
+
+
+def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[list[KernelFiles], list[str]]:
+    """The kernels with their `code`; and the C++ files that are named for a kernel which is not among them.
+
+    A file goes to the nearest of the kernels that have its name. One whose name tells nothing may be any kernel's.
+    """
+    by_name: dict[str, list[int]] = {}
+    for position, kernel in enumerate(kernels):
+        for name in {normal_name(name) for name in (kernel.name, *kernel.graphs) if name}:
+            by_name.setdefault(name, []).append(position)
+    own: dict[int, list[str]] = {}
+    unnamed, unclaimed = [], []
+    for file in files:
+        if named := by_name.get(_kernel_named_by(file)):
+            own.setdefault(max(named, key=lambda p: _nearness(file, kernels[p])), []).append(file)
+        elif file.endswith(_SUFFIX) and all(kernel.name for kernel in kernels):
+            unclaimed.append(file)
+        elif not script_beside(file):
+            unnamed.append(file)
+    joined = []
+    for position, kernel in enumerate(kernels):
+        code = _around_script(kernel, own.get(position, [])) or unnamed
+        joined.append(replace(kernel, code=tuple(code)) if code else kernel)
+    return joined, unclaimed
+
+
+def _kernel_named_by(file: str) -> str:
+    folder, name = os.path.split(os.path.abspath(file))
+    return normal_name(name.removesuffix(_SUFFIX) if name.endswith(_SUFFIX) else os.path.basename(folder))
+
+
+def _nearness(file: str, kernel: KernelFiles) -> int:
+    return len(os.path.commonpath([os.path.abspath(file), os.path.abspath(kernel.files[0].path)]))
+
+
+def _around_script(kernel: KernelFiles, named: list[str]) -> list[str]:
+    """PyTorch writes a kernel's C++ beside its script, unless it came from a cache; and that of all kernels above it."""
+    nearest_first = sorted(named, key=lambda file: -_nearness(file, kernel))
+    folder, name = os.path.split(kernel.files[0].path)
+    if name != SCRIPT:
+        return nearest_first
+    beside = (os.path.join(folder, file) for file in (_BESIDE_SCRIPT, _OF_A_MODEL, os.path.join(os.pardir, _OF_A_MODEL)))
+    return list(dict.fromkeys([*nearest_first, *(os.path.normpath(path) for path in beside if os.path.isfile(path))]))

@@ -1,0 +1,1 @@
+"""The `kernel` level: each candidate of the generated C++ is run, and compared with the first graph."""

@@ -1,0 +1,120 @@
+"""One launch of a kernel's C++ on the baseline's inputs, and what is wrong with it, if anything."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.arithmetic import Arithmetic
+from ascir_dump.interpreter.generated.choices import Style
+from ascir_dump.interpreter.generated.code import KernelCode
+from ascir_dump.interpreter.generated.errors import KernelFaultError
+from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
+from ascir_dump.interpreter.generated.tilings import Tiling
+from ascir_dump.interpreter.logical import LogicalRun
+from ascir_dump.interpreter.memory import Cells, Port, cells_by_port
+from ascir_dump.interpreter.outputs import LogicalOutputs
+from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.verification.baseline import Baseline
+from ascir_dump.verification.compare import Mismatch, Tolerance, compare, rounded_in
+from ascir_dump.verification.generated.rounding import RoundedComparison
+
+_MOST_STEPS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    runner: GeneratedRunner
+    sizes: Bindings
+    tilings: Mapping[Candidate, Tiling]
+    is_real: bool = False
+    """Whether these are the sizes of a launch that has happened, or that constant tiling data describes."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The run was stopped by an error, or has left wrong cells."""
+
+    trial: Trial
+    error: KernelFaultError | None = None
+    mismatch: Mismatch | None = None
+    cores_clash: bool = False
+    """Whether the cells are those that two cores write with different values."""
+
+
+class Bench:
+    """A kernel's C++ and the baseline that it is compared with."""
+
+    def __init__(self, joined: JoinedCode, code: KernelCode, baseline: Baseline) -> None:
+        self.joined = joined
+        self.code = code
+        self.baseline = baseline
+        self.arguments = entry_arguments(baseline.program, baseline.shape)
+        self.warnings: dict[int, str] = {}
+
+    def trial(
+        self,
+        candidates: Sequence[Candidate],
+        style: Style,
+        junk: int,
+        budget: Budget,
+        tiles: Mapping[Candidate, Bindings],
+        sizes: Bindings,
+    ) -> Trial:
+        """`tiles` and `sizes` are fields of the tiling data that are not to be chosen."""
+        layout, first = partial(layout_of, self.joined), self.baseline.program.facts
+        sizes = with_kept_elements(self.joined, candidates, first, {**self.baseline.shape, **sizes})
+        runner = GeneratedRunner(self.code, self.arguments, candidates, tiles, style, junk, budget, _MOST_STEPS, layout)
+        return Trial(runner, sizes, runner.tilings(sizes))
+
+    def run(self, trial: Trial, **changes: object) -> GeneratedOutputs:
+        runner = replace(trial.runner, **changes) if changes else trial.runner  # type: ignore[arg-type]
+        return runner.run_with(trial.tilings, trial.sizes, self.baseline.inputs)
+
+    def failure(self, trial: Trial) -> Failure | None:
+        """It raises a CannotRunError where we cannot tell."""
+        try:
+            run = self.run(trial)
+        except KernelFaultError as error:
+            return Failure(trial, error)
+        self.warnings |= run.warnings
+        cover = not run.sampled and not self.baseline.outputs.sampled
+        for argument in self.arguments:
+            if (port := argument.port).kind == "out" and (cover or port in run.cells):
+                if mismatch := self._mismatch(port, run.cells.get(port), cover):
+                    return Failure(trial, mismatch=mismatch)
+                if mismatch := _clash(run, port):
+                    return Failure(trial, mismatch=mismatch, cores_clash=True)
+        return None
+
+    def _mismatch(self, port: Port, cells: Cells | None, cover: bool) -> Mismatch | None:
+        if self._comparison:
+            return self._comparison.mismatch(port, cells, cover)
+        return compare(port, cells, self.baseline.outputs, rounded_in([self.baseline.program.facts]), cover)
+
+    @cached_property
+    def _comparison(self) -> RoundedComparison | None:
+        """Only a reference that is a graph can be run again with other roundings."""
+        if (exact := self.baseline.graph) is None:
+            return None
+        has_sums = not exact.program.facts.ops.isdisjoint(("Sum", "Mean", "Prod"))
+        return RoundedComparison(exact, partial(rerun, exact), has_sums)
+
+
+def rerun(outputs: LogicalOutputs, arithmetic: Arithmetic) -> LogicalOutputs:
+    run = LogicalRun(outputs.program, outputs.geometry, outputs.memory, arithmetic, outputs.picks)
+    run.run()
+    return LogicalOutputs(run)
+
+
+def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:
+    """Between two barriers the cores have no order, so the buffer must be the same if they take their turns backwards."""
+    own = [(writer, write) for writer, write in zip(run.writers, run.writes, strict=True) if write.port == port]
+    if port not in run.cells or sum(write.values.size for _, write in own) <= run.count(port):
+        return None
+    backwards = [write for _, write in sorted(own, key=lambda pair: (pair[0].barriers, -pair[0].core))]
+    forwards = [write for _, write in sorted(own, key=lambda pair: pair[0])]
+    return compare(port, cells_by_port(backwards)[port], Outputs(forwards), Tolerance(0))
