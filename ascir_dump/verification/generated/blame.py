@@ -1,12 +1,13 @@
 """Which line, node and candidate a failed launch comes from."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ascir_dump.analysis.code_lines import nodes_by_line
 from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.errors import BuildError, KernelFaultError
 from ascir_dump.readers.cpp.source import VECTOR_FUNCTION, Candidate
@@ -27,6 +28,11 @@ class Culprit:
     """None: it would not build."""
     reads_junk: bool = False
     """Whether the wrong cell changes with what UB held before."""
+    in_real_launch: bool | None = None
+    symbols: Bindings = field(default_factory=dict)
+    """The shape that it was run at."""
+    shape: tuple[int, ...] = ()
+    """Of the buffer that has wrong cells."""
 
 
 def culprit_of_error(joined: JoinedCode, error: KernelFaultError) -> Culprit:
@@ -54,6 +60,13 @@ def _nodes_at(joined: JoinedCode, candidates: list[Candidate], line: int) -> tup
 
 
 def culprit_of(bench: Bench, failure: Failure) -> Culprit:
+    baseline = bench.baseline
+    symbols = {name: value for name, value in baseline.shape.items() if name in baseline.program.facts.symbols}
+    shape = baseline.shape_of(failure.mismatch.port) if failure.mismatch else ()
+    return replace(_culprit(bench, failure), symbols=symbols, shape=shape)
+
+
+def _culprit(bench: Bench, failure: Failure) -> Culprit:
     team = tuple(failure.trial.runner.candidates)
     if failure.error is not None or failure.mismatch is None:
         culprit = culprit_of_error(bench.joined, failure.error or KernelFaultError("fails"))

@@ -38,13 +38,13 @@ class CandidatesCheck:
         self.not_run: dict[Candidate, CannotRunError] = {}
         self.too_large: set[Candidate] = set()
         """Those that fit no UB at this shape, so that no launch has them."""
-        self.real_launch_fails: bool | None = None
+        self._real_agrees = False
 
     def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
         """The `unusable` are known to be wrong, and would cast blame on their partners."""
         if self.real and not set(self.real) & set(unusable):
             self._judge(list(self.real), self._real_trials())
-            self.real_launch_fails = bool(self.culprits) if not self.not_run else None
+            self._real_agrees = bool(self.agreeing)
         if self.only_real:
             return
         self.agreeing.clear()
@@ -93,7 +93,8 @@ class CandidatesCheck:
             self.not_run |= dict.fromkeys(self._at_fault(team, error), error)
             return
         if failure:
-            self.culprits.append(culprit_of(self.bench, failure))
+            hit = True if failure.trial.is_real else False if self._real_agrees else None
+            self.culprits.append(replace(culprit_of(self.bench, failure), in_real_launch=hit))
         elif self.too_large.isdisjoint(team):
             self.agreeing.update(team)
 

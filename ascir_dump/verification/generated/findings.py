@@ -1,0 +1,99 @@
+"""Turn what is wrong with a kernel's C++ into findings that a user can act on."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.neighbours import SCRIPT
+from ascir_dump.verification.faults import wrong_cell
+from ascir_dump.verification.generated.blame import Culprit
+from ascir_dump.verification.verdicts import FaultInCode, NumericFault
+
+
+def described_faults(
+    compile: Compile, joined: JoinedCode, culprits: Sequence[Culprit], earlier: Sequence[NumericFault], seed: int
+) -> list[NumericFault]:
+    """Candidates that go wrong in one way share a finding."""
+    alike: dict[object, list[Culprit]] = {}
+    for culprit in culprits:
+        if not any(_is_shown_by(fault, joined, culprit) for fault in earlier):
+            alike.setdefault(re.sub(r"`[^`]*VfNode|-?\b\d[\d,.e+-]*|\bnan\b|\[.*?\]", "", culprit.message), []).append(culprit)
+    return [_described(compile, joined, own, earlier, seed) for own in alike.values()]
+
+
+def _files(joined: JoinedCode, culprit: Culprit) -> set[str]:
+    return {joined.finals[candidate].file for candidate in culprit.candidates if candidate in joined.finals}
+
+
+def _is_shown_by(fault: NumericFault, joined: JoinedCode, culprit: Culprit) -> bool:
+    files = _files(joined, culprit)
+    same_nodes = not set(culprit.nodes).isdisjoint(fault.nodes)
+    return culprit.failure is not None and bool(files) and files <= set(fault.candidates) and same_nodes
+
+
+def _described(
+    compile: Compile, joined: JoinedCode, culprits: list[Culprit], earlier: Sequence[NumericFault], seed: int
+) -> NumericFault:
+    first, source = culprits[0], joined.source
+    candidates = list(dict.fromkeys(candidate for culprit in culprits for candidate in culprit.candidates))
+    function, mismatch = source.function_at(first.line), first.failure and first.failure.mismatch
+    in_graph = any(not _files(joined, first).isdisjoint(fault.candidates) for fault in earlier)
+    has_dumps = bool(candidates) and all(candidate in joined.finals for candidate in candidates)
+    hits = {culprit.in_real_launch for culprit in culprits}
+    return NumericFault(
+        file=source.file,
+        line=first.line,
+        stage="codegen",
+        graph=function.name if function else source.name,
+        nodes=list(dict.fromkeys(first.nodes))[:3],
+        message=first.message,
+        level="kernel",
+        cell=wrong_cell(mismatch, first.shape) if mismatch else None,
+        set=_sizes(first),
+        only_if=None,
+        also_in=[],
+        candidates=[joined.finals[c].file if c in joined.finals else c.id for c in candidates],
+        all_candidates=len(source.candidates),
+        run=_run_command(compile, joined, first, seed),
+        slice=None,
+        code=FaultInCode(
+            text=source.text_at(first.line),
+            candidate=first.candidates[0].id if first.candidates else None,
+            builds=first.failure is not None,
+            other_lines=sorted({culprit.line for culprit in culprits} - {first.line}),
+            graph_is_right=not in_graph if has_dumps else None,
+            in_real_launch=True if True in hits else False if hits == {False} else None,
+            reads_junk=first.reads_junk,
+        ),
+    )
+
+
+def _sizes(culprit: Culprit) -> dict[str, int]:
+    """Groups may have tile sizes of one name. The culprit's count."""
+    if culprit.failure is None:
+        return {}
+    trial, sizes = culprit.failure.trial, dict(culprit.symbols)
+    for candidate, tiling in trial.tilings.items():
+        if candidate in culprit.candidates:
+            sizes |= tiling.chosen
+        elif tiling.partial_results:
+            sizes = sizes | tiling.chosen | sizes
+    return sizes
+
+
+def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit, seed: int) -> list[str]:
+    if culprit.failure is None:
+        return []
+    graph, code = compile.files.files[0].path, joined.source.file
+    if os.path.basename(graph) == SCRIPT and code.endswith(".py") and not compile.finals:
+        command = ["run", graph]
+    else:
+        paths = [file.path for file in compile.files.files] + [code]
+        folder = os.path.commonpath([os.path.abspath(path) for path in paths])
+        command = ["run", folder if os.path.isabs(graph) else os.path.relpath(folder), "--kernel", compile.name]
+    command += ["--stage", culprit.candidates[0].id, "--generated"]
+    if sizes := _sizes(culprit):
+        command += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
+    return command + (["--seed", str(seed)] if seed else [])

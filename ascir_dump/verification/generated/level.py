@@ -1,0 +1,85 @@
+"""All that is found of one kernel's C++, over every shape and launch that it is tried at."""
+
+from collections.abc import Sequence
+
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.generated.code import KernelCode
+from ascir_dump.interpreter.generated.errors import CodeError
+from ascir_dump.interpreter.generated.tilings import constant_tiling
+from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.verification.generated.blame import Culprit, culprit_of_error
+from ascir_dump.verification.generated.check import CandidatesCheck
+from ascir_dump.verification.generated.findings import described_faults
+from ascir_dump.verification.generated.trial import Bench
+from ascir_dump.verification.logical import Judge
+from ascir_dump.verification.verdicts import CodeWarning, NumericFault, Unverified
+from ascir_dump.words import listing
+
+
+class KernelLevel:
+    def __init__(self, compile: Compile, joined: JoinedCode, seed: int) -> None:
+        self.compile = compile
+        self.joined = joined
+        self.seed = seed
+        self.code = KernelCode(joined.source)
+        self.culprits: list[Culprit] = [culprit_of_error(joined, error) for error in self.code.build_errors()]
+        self.unverified: list[Unverified] = []
+        self.warnings: dict[int, CodeWarning] = {}
+        self.notes: list[str] = []
+        self.agreeing: set[Candidate] = set()
+        self._left_out: set[Candidate] = set()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every candidate that was asked for has been judged."""
+        return bool(self.agreeing or self.culprits) and not self.unverified and not self._left_out
+
+    def judge(self, judge: Judge, dumps: Sequence[CompileDump]) -> set[CompileDump]:
+        """Run the candidates that come from these dumps. Gives the final dumps of those that agree."""
+        finals, source = self.joined.finals, self.joined.source
+        given = {final for dump in dumps for final in dump.finals}
+        everything = not given or (self.compile.files.whole and given == set(self.compile.finals))
+        wanted = [candidate for candidate in source.candidates if everything or finals.get(candidate) in given]
+        unusable = {c for culprit in self.culprits for c in culprit.candidates or source.candidates}
+        unusable |= {candidate for candidate, final in finals.items() if judge.verdict(final).evidence}
+        real, workspaces = self._real_launch(judge)
+        check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, bool(judge.tiles))
+        check.judge(wanted, unusable)
+        self._take(check, [c for c in wanted if c not in unusable or not self._is_blamed(c)])
+        return {finals[candidate] for candidate in check.agreeing - check.wrong if candidate in finals}
+
+    def _is_blamed(self, candidate: Candidate) -> bool:
+        return any(candidate in culprit.candidates or not culprit.candidates for culprit in self.culprits)
+
+    def _real_launch(self, judge: Judge) -> tuple[dict[Candidate, Bindings], Bindings]:
+        """From the log, or else from constant tiling data. A dump that the user named goes before its group's winner."""
+        if not judge.tiles:
+            return constant_tiling(self.joined.source)
+        by_final = {final: candidate for candidate, final in self.joined.finals.items()}
+        ran = {(c.result, c.group): (c, tiles) for dump, tiles in judge.tiles.items() if (c := by_final.get(dump))}
+        result = next(iter(ran), (0, 0))[0]
+        return dict(ran[group] for group in sorted(ran) if group[0] == result), {}
+
+    def _take(self, check: CandidatesCheck, wanted: list[Candidate]) -> None:
+        file = self.joined.source.file
+        self.culprits += check.culprits
+        self.agreeing |= check.agreeing
+        self._left_out |= set(wanted) - check.agreeing - check.wrong - check.too_large
+        reasons: dict[str, list[str]] = {}
+        for candidate, error in check.not_run.items():
+            at = f" (line {error.line})" if isinstance(error, CodeError) and error.line else ""
+            reasons.setdefault(str(error), []).append(f"{candidate.id}{at}")
+        self.unverified += [
+            Unverified(file=file, reason=f"{listing(ids, 3)} cannot be run: {reason}") for reason, ids in reasons.items()
+        ]
+        if check.too_large:
+            ids = listing(sorted(candidate.id for candidate in check.too_large))
+            self.notes.append(f"the C++ of {ids} was not run: at this shape, not even the smallest tiles fit UB")
+        for line, message in check.bench.warnings.items():
+            self.warnings[line] = CodeWarning(file=file, line=line, message=f"this line {message}")
+
+    def faults(self, earlier: Sequence[NumericFault]) -> list[NumericFault]:
+        """Without those that an earlier link of the chain has already shown."""
+        return described_faults(self.compile, self.joined, self.culprits, earlier, self.seed)
