@@ -6,7 +6,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Function
 
-_CALL = re.compile(r"\s*(?:\w+::)*(?!if\b|for\b)(\w+)(?:<.*?>)?\(")
+_CALL = re.compile(r"\s*(?:\w+::)*(?!if\b|for\b)(\w+)(?:<[^=]*?>)?\(")
 _ORDERS_PIPES = ("PipeBarrier", "SetFlag", "WaitFlag", "SetCtrlSpr")
 _TENSOR = re.compile(r"\b((?:local|global)_\d+)(?:_cast)?\b")
 _BEGINS_NODE = re.compile(r"\b(local_\d+)_actual_size =")

@@ -23,7 +23,7 @@ def code_of(compile: Compile) -> JoinedCode | None:
     for path in compile.files.code:
         for source in _kernels_in(path):
             if normal_name(source.name) in names or script_beside(path):
-                return JoinedCode(source, _finals(compile, source))
+                return JoinedCode(source, {} if source.unusable else _finals(compile, source))
     return None
 
 
@@ -56,4 +56,4 @@ def _finals(compile: Compile, source: KernelSource) -> dict[Candidate, CompileDu
 
 
 def _letters(name: str) -> str:
-    return normal_name(name).replace("_", "").lower()
+    return "".join(filter(str.isalnum, name)).lower()

@@ -63,5 +63,7 @@ def _around_script(kernel: KernelFiles, named: list[str]) -> list[str]:
     folder, name = os.path.split(kernel.files[0].path)
     if name != SCRIPT:
         return nearest_first
-    beside = (os.path.join(folder, file) for file in (_BESIDE_SCRIPT, _OF_A_MODEL, os.path.join(os.pardir, _OF_A_MODEL)))
+    beside = (
+        os.path.join(folder, file) for file in (_BESIDE_SCRIPT, _OF_A_MODEL, os.path.join(os.pardir, _OF_A_MODEL))
+    )
     return list(dict.fromkeys([*nearest_first, *(os.path.normpath(path) for path in beside if os.path.isfile(path))]))

@@ -49,7 +49,9 @@ def discover(paths: Iterable[str]) -> Found:
         found.kernels += _kernels_around(folder, names)
     found.kernels, unclaimed = with_code(join_scripts(found.kernels), [*named_code, *found.code_files])
     found.skipped += [Skipped(file=file, reason=_NO_GRAPH) for file in unclaimed if file not in named_code]
-    found.unreadable += [Unreadable(file=f, message=_NO_GRAPH) for f in named_code if f in unclaimed or not found.kernels]
+    found.unreadable += [
+        Unreadable(file=f, message=_NO_GRAPH) for f in named_code if f in unclaimed or not found.kernels
+    ]
     found.inputs += [file for kernel in found.kernels for file in kernel.code]
     found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
     return found

@@ -149,20 +149,29 @@ class Written(Buffer):
             super().__init__(writes[0].values)
             return
         super().__init__(np.zeros(size, writes[0].values.dtype))
-        self.mask = np.zeros(size, np.bool_)
+        self.mask = written_mask(writes, size)
         for write in writes:
             if isinstance(write.place, Strided) and is_one_to_one(write.place):
                 _view(self.cells, write.place)[...] = write.values
-                _view(self.mask, write.place)[...] = True
             else:
                 self.cells[addresses(write.place)] = write.values
-                self.mask[addresses(write.place)] = True
 
     def read(self, place: Place) -> Array:
         values = super().read(place)
         if self.mask is not None and not (written := Buffer(self.mask).read(place)).all():
             raise BadReadError(f"element {addresses(place)[~written].flat[0]:,}, which nothing has written")
         return values
+
+
+def written_mask(writes: Sequence[Write], size: int) -> Array:
+    """Which cells of a buffer of that size they write."""
+    mask = np.zeros(size, np.bool_)
+    for write in writes:
+        if isinstance(write.place, Strided):
+            _view(mask, write.place)[...] = True
+        else:
+            mask[write.place] = True
+    return mask
 
 
 def _fills(write: Write, size: int) -> bool:

@@ -32,22 +32,37 @@ class WrongCell(Record):
     picture: list[str] = Field(description="The buffer in rows: `#` differs, `.` agrees, a space was not compared.")
 
 
+class FaultInCode(Record):
+    """What more is known of a fault in the generated C++."""
+
+    text: str = Field(description="Of the line.")
+    candidate: str | None = Field(description="The one that the line is part of, such as S0G0C1.")
+    builds: bool = Field(description="false: the device compiler would refuse the line.")
+    other_lines: list[int] = Field(description="Where other candidates have the same fault.")
+    graph_is_right: bool | None = Field(description="Whether the candidate's final dump is. null: it is not here.")
+    in_real_launch: bool | None = Field(
+        description="Whether the launch of the log or of constant tiling data meets it. null: there is none."
+    )
+    reads_junk: bool = Field(description="Whether the wrong cell comes from bytes that were freed or never written.")
+
+
 class NumericFault(Record):
-    file: str = Field(description="The first dump that computes something else.")
+    file: str = Field(description="The first dump that computes something else, or the file of the C++.")
     line: int | None
     stage: str
     graph: str
     nodes: list[str] = Field(description="At most 3, the likeliest first.")
     message: str
-    level: str = Field(description="The link of the chain that breaks: logical or tiled.")
+    level: str = Field(description="The link of the chain that breaks: logical, tiled or kernel.")
     cell: WrongCell | None
     set: dict[str, int] = Field(description="The sizes that show it.")
     only_if: str | None = Field(description="A condition on the sizes, where one was found.")
     also_in: list[str] = Field(description="Other dumps that the same stage broke at the same node.")
-    candidates: list[str] = Field(description="The final files that inherit it.")
+    candidates: list[str] = Field(description="The final files that inherit it; with no dumps, ids such as S1G0C0.")
     all_candidates: int
     run: list[str] = Field(description="The arguments of a command that shows it.")
     slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
+    code: FaultInCode | None = Field(None, description="At the kernel level.")
 
 
 class Unverified(Record):
@@ -66,9 +81,19 @@ class PrecisionLoss(Record):
     first_stage_error: CellValue
 
 
+class CodeWarning(Record):
+    """A line of the C++ that may be wrong, depending on a routine of the vendor's."""
+
+    file: str
+    line: int
+    message: str
+
+
 class KernelVerdict(Record):
     kernel: str
     verdict: Outcome
+    levels: list[str] = Field([], description="The links of the chain that were run in full.")
+    candidates_run: int = Field(0, description="The candidates whose generated C++ was run and judged.")
     verified: int = Field(description="The dumps that were run and judged. A body counts with its caller.")
     dumps: int
     set: dict[str, int] = Field(description="The shape that it was run at.")
@@ -77,6 +102,7 @@ class KernelVerdict(Record):
     faults: list[NumericFault]
     unverified: list[Unverified]
     warnings: list[PrecisionLoss]
+    code_warnings: list[CodeWarning] = []
     notes: list[str]
 
 

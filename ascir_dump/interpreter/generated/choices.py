@@ -1,10 +1,10 @@
 """Choose tile and block sizes that the host could choose too: the buffers fit UB, and the chip has the cores."""
 
-import random
 import re
 from typing import Literal
 
 from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.generated.machine.tensors import round_up
 from ascir_dump.interpreter.generated.tilings import Sizer, Split, Tiling
 from ascir_dump.interpreter.inputs.sizes import with_a_tail
 from ascir_dump.model.chips import Chip
@@ -17,42 +17,53 @@ Style = Literal["tails", "whole", "aligned", "ones"]
 
 # Arch 3510's routine takes an operand of 32 bytes for a scalar. One short row is that, so we never make up such a tile.
 _COMPARES_ROWS = re.compile(r"CompareExtend<\w+, 2,")
+_REDUCES = re.compile(r"\b(?:Reduce|ArgMax)")
+_MOST_REDUCED_TILES = 12
 _PIECES = 4
 _TRIPS = 3  # so that each of two slots is used again
 
 
-def choose_tiling(sizer: Sizer, given: Bindings, style: Style, chip: Chip, seed: int = 0) -> Tiling:
-    """Where not even tiles of 1 fit, it gives those."""
+def choose_tiling(sizer: Sizer, given: Bindings, style: Style, chip: Chip, few_tiles: bool = False) -> Tiling:
+    """Where not even tiles of 1 fit, it gives those. `few_tiles` is for a candidate that must run in full."""
     most: dict[str, int] = {}
     least = 2 if _COMPARES_ROWS.search(sizer.candidate.function.text) else 1
+    reduces, cores = bool(_REDUCES.search(sizer.candidate.function.text)), chip.cores
 
     def choose(split: Split) -> int:
         if split.is_block:
-            return _block(split.whole, style, chip.cores)
-        size = max(_tile(split.whole, style, f"{seed} {split.field}"), min(least, split.whole))
-        return min(size, most.get(split.field, chip.ub_bytes))
+            return _block(split.whole, style, cores)
+        size = max(_tile(split.whole, style, few_tiles), least)
+        if reduces and size * _MOST_REDUCED_TILES < split.whole:  # it stores nothing until it has seen them all
+            size = round_up(-(-split.whole // _MOST_REDUCED_TILES), 8 if style == "aligned" else 1)
+        return min(size, split.whole, most.get(split.field, chip.ub_bytes))
 
     while (tiling := sizer.tiling(given, choose)).ub_bytes > chip.ub_bytes:
         tiles = {s.field: tiling.fields[s.field] for s in tiling.splits if not s.is_block and s.field not in given}
         largest = max(tiles, key=tiles.__getitem__, default=None)
         if largest is None or tiles[largest] == 1:
-            break
-        most[largest] = tiles[largest] // 2
+            return tiling
+        share = max(min(chip.ub_bytes / tiling.ub_bytes, 0.75), 0.5 if len(tiles) > 1 else 0)
+        most[largest] = max(int(tiles[largest] * share), 1)
+    if tiling.cores > chip.cores:  # phase 1 of a reduce shares its cores with the kept tiles
+        cores = max(chip.cores * chip.cores // tiling.cores, 1)
+        return sizer.tiling(given, choose)
     return tiling
 
 
-def _tile(whole: int, style: Style, seed: str) -> int:
+def _tile(whole: int, style: Style, few: bool) -> int:
     if style == "whole":
         return whole
-    if style == "ones":
-        return 1
     if style == "aligned":
-        return min(random.Random(seed).choice((8, 8, 16, 32)), whole)
-    return with_a_tail(whole, max(whole // _PIECES, min(whole - 1, 2), 1)) if whole > _PIECES else 1 + (whole == 3)
+        return round_up(max(whole // 2, 1), 8) if few else 8 if whole <= 64 else 32
+    if style == "ones":
+        return whole if few and whole > _PIECES else 1
+    pieces = _PIECES - 1 if few else _PIECES
+    return with_a_tail(whole, max(-(-whole // pieces), 2)) if whole > _PIECES else 1 + (whole == 3)
 
 
 def _block(whole: int, style: Style, cores: int) -> int:
-    fewest = -(-whole // cores)
-    if style == "whole":
-        return max(fewest, -(-whole // 2))
-    return with_a_tail(whole, max(fewest, min(_TRIPS, whole - 1), 1))
+    """Where the cores are sampled, the last should come to its tail soon."""
+    least = max(-(-whole // cores), min(_TRIPS if style == "tails" else 2, whole - 1), 1)
+    if least <= _TRIPS:
+        return with_a_tail(whole, least)
+    return min(range(least, least + min(least, 64)), key=lambda size: max(whole % size or size, _TRIPS))

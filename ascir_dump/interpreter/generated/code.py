@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ascir_dump.interpreter.generated.errors import BuildError, CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.language.expressions import FUNCTION, Variable
 from ascir_dump.interpreter.generated.language.functions import Routine
+from ascir_dump.interpreter.generated.language.stores import only_stores
 from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.readers.cpp.source import Candidate, Function, KernelSource
 
@@ -29,6 +30,7 @@ class KernelCode(Mapping[str, Routine]):
         self.entry = source.entry
         self._functions = {function.name: function for function in (*reversed(source.functions), source.entry)}
         self._routines: dict[Function, Routine] = {}
+        self._only_stores: dict[Candidate, Routine] = {}
         self._sizers: dict[Candidate, Sizer] = {}
 
     @cached_property
@@ -50,6 +52,12 @@ class KernelCode(Mapping[str, Routine]):
         if function not in self._routines:
             self._routines[function] = Routine(function, self._outer)
         return self._routines[function]
+
+    def only_stores(self, candidate: Candidate) -> Routine:
+        if candidate not in self._only_stores:
+            cut = only_stores(self[candidate.function.name].definition)
+            self._only_stores[candidate] = Routine(candidate.function, self._outer, cut)
+        return self._only_stores[candidate]
 
     def sizer(self, candidate: Candidate) -> Sizer:
         if candidate not in self._sizers:

@@ -11,6 +11,10 @@ class CodeError(CannotRunError):
         self.line = line
 
 
+class TooLongError(CodeError):
+    """The run has used up its steps."""
+
+
 class KernelFaultError(CodeError, IllFormedError):
     """What no kernel may do. The message is the rest of a sentence about the line, such as "writes beyond its slot"."""
 

@@ -86,7 +86,11 @@ class Launch:
                 values[position] = widened(
                     values[position].retyped(element(arguments[position].dtype)).read((), ())
                 ).item()
-        return [*values, Tensor(Workspace(sum(self._workspaces.values()), junk, self._record), 0, byte), self.chip.tiling]
+        return [
+            *values,
+            Tensor(Workspace(sum(self._workspaces.values()), junk, self._record), 0, byte),
+            self.chip.tiling,
+        ]
 
     def _record(self, port: Port, place: Strided, values: Array) -> None:
         write = Write(self._core.line, port, place, values)
@@ -132,7 +136,7 @@ class Launch:
     def run(self, core: Core, call: Waiting) -> None:
         self._core, self._barriers = core, call.barriers
         core.line, core.ub_bytes, barriers = call.line, 0, core.barriers
-        self.code[call.function](core, call.arguments)
+        self.chip.routines[call.function](core, call.arguments)
         if core.barriers != barriers:
             raise CodeError("we cannot run a barrier inside a candidate", self.code[call.function].function.line)
 

@@ -12,7 +12,7 @@ from ascir_dump.interpreter.generated.choices import Style, choose_tiling
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.launch import Launch
-from ascir_dump.interpreter.generated.machine.core import NAN_BYTE, Chip, Frame, TileLayout
+from ascir_dump.interpreter.generated.machine.core import NAN_BYTE, Callee, Chip, Frame, TileLayout
 from ascir_dump.interpreter.generated.machine.gm import Argument
 from ascir_dump.interpreter.generated.tilings import Tiling
 from ascir_dump.interpreter.memory import Memory
@@ -23,11 +23,13 @@ from ascir_dump.readers.cpp.source import Candidate
 
 
 class Budget(NamedTuple):
-    """In steps. The first, second and last core of each candidate always run."""
+    """How much of a launch to run, in steps."""
 
     of_one_core: int
-    of_all_cores: int
-    """The other cores run only if all are likely to take no more than this."""
+    of_all_cores: int = 0
+    """The cores that are not sure to run do so only if all are likely to take no more than this."""
+    sure_cores: int = 3
+    """The last has the tails. The second shows whether its start and its caches are right. Then comes the first."""
 
 
 class GeneratedOutputs(Outputs):
@@ -63,7 +65,8 @@ class GeneratedRunner:
         chip, found, sizes = chips.CHIPS[self.code.source.arch], {}, dict(sizes)
         for candidate in self.candidates:
             given = {**sizes, **self.tiles.get(candidate, {})}
-            found[candidate] = tiling = choose_tiling(self.code.sizer(candidate), given, self.style, chip)
+            few = self.budget is not None and self.runs_in_full(candidate)
+            found[candidate] = tiling = choose_tiling(self.code.sizer(candidate), given, self.style, chip, few)
             if tiling.partial_results:
                 sizes[PARTIAL_RESULTS] = tiling.partial_results
         return found
@@ -72,16 +75,34 @@ class GeneratedRunner:
         return self.run_with(self.tilings(sizes), sizes, memory)
 
     def run_with(self, tilings: Mapping[Candidate, Tiling], sizes: Bindings, memory: Memory) -> GeneratedOutputs:
-        chip = Chip(self.code.source.arch, self.code, 1, self.most_steps, self.junk)
-        chip.layout, chip.watcher = self.layout, self.watcher
-        launch = Launch(self.code, tilings, sizes, chip)
+        launch = self._launch(self.code, tilings, sizes, self.most_steps)
         values = launch.bind(self.arguments, memory)
         with np.errstate(all="ignore"):
             if self.budget is None:
-                _run_all(launch, values, self.candidates)
+                _run_all(launch, values)
                 return GeneratedOutputs(launch, sampled=False)
-            feeders = [candidate for candidate in self.candidates[:-1] if self.code.feeds_others(candidate)]
-            return GeneratedOutputs(launch, not _run_some(launch, values, feeders, self.budget))
+            in_full = [candidate for candidate in self.candidates if self.runs_in_full(candidate)]
+            return GeneratedOutputs(launch, not _run_some(launch, values, in_full, self.budget))
+
+    def stored_cells(
+        self, tilings: Mapping[Candidate, Tiling], sizes: Bindings, memory: Memory, most_steps: int
+    ) -> GeneratedOutputs:
+        """Of all cores, with zeros for values. Nothing else is computed."""
+        routines = {candidate.function.name: self.code.only_stores(candidate) for candidate in self.candidates}
+        launch = self._launch(routines, tilings, sizes, most_steps)
+        _run_all(launch, launch.bind(self.arguments, memory))
+        return GeneratedOutputs(launch, sampled=False)
+
+    def runs_in_full(self, candidate: Candidate) -> bool:
+        """What a later group may read must all be written. And to cut a core short would hide an endless loop."""
+        feeds_others = candidate != self.candidates[-1] and self.code.feeds_others(candidate)
+        return feeds_others or not self.code[candidate.function.name].always_ends
+
+    def _launch(
+        self, routines: Mapping[str, Callee], tilings: Mapping[Candidate, Tiling], sizes: Bindings, most_steps: int
+    ) -> Launch:
+        chip = Chip(self.code.source.arch, routines, most_steps, self.junk, self.layout, self.watcher)
+        return Launch(self.code, tilings, sizes, chip)
 
 
 def _all_cores(launch: Launch) -> range:
@@ -90,32 +111,30 @@ def _all_cores(launch: Launch) -> range:
     return range(launch.chip.cores)
 
 
-def _run_all(launch: Launch, values: Sequence[Any], candidates: Sequence[Candidate]) -> None:
-    for core, call in launch.plan(values, dict.fromkeys(candidates, _all_cores(launch))):
+def _run_all(launch: Launch, values: Sequence[Any]) -> None:
+    for core, call in launch.plan(values, dict.fromkeys(launch.tilings, _all_cores(launch))):
         launch.run(core, call)
 
 
-def _run_some(launch: Launch, values: Sequence[Any], feeders: Sequence[Candidate], budget: Budget) -> bool:
-    """What a later group may read is written in full. Gives whether everything has run."""
-    blocks = {candidate: tiling.cores for candidate, tiling in launch.tilings.items() if candidate not in feeders}
-    sure = {candidate: launch.cores_of(candidate, _telling(count)) for candidate, count in blocks.items()}
-    counts = {candidate.function.name: count / len(sure[candidate]) for candidate, count in blocks.items()}
+def _run_some(launch: Launch, values: Sequence[Any], in_full: Sequence[Candidate], budget: Budget) -> bool:
+    """Gives whether everything has run."""
+    blocks = {
+        candidate: range(tiling.cores) for candidate, tiling in launch.tilings.items() if candidate not in in_full
+    }
+    sure = {c: list(dict.fromkeys([*own[-1:], *own[1:2], 0]))[: budget.sure_cores] for c, own in blocks.items()}
+    shares = {c.function.name: len(own) / len(sure[c]) for c, own in blocks.items()}
+    cores = {c: _all_cores(launch) if c in in_full else launch.cores_of(c, sure[c]) for c in launch.tilings}
     complete, foreseen = True, 0.0
-    for core, call in launch.plan(values, {**{feeder: _all_cores(launch) for feeder in feeders}, **sure}):
-        if call.function in counts:
+    for core, call in launch.plan(values, cores):
+        if call.function in shares:
             before = launch.chip.steps
             complete &= launch.run_for(core, call, budget.of_one_core)
-            foreseen += (launch.chip.steps - before) * counts[call.function]
+            foreseen += (launch.chip.steps - before) * shares[call.function]
         else:
             launch.run(core, call)
-    rest = {c: launch.cores_of(c, range(2, count - 1)) for c, count in blocks.items() if 3 < count <= limits.KERNEL_CORES}
-    if not complete or (rest and foreseen > budget.of_all_cores):
+    if not complete or (foreseen > budget.of_all_cores and any(share > 1 for share in shares.values())):
         return False
-    for core, call in launch.plan(values, rest):
+    others = {c: launch.cores_of(c, [block for block in own if block not in sure[c]]) for c, own in blocks.items()}
+    for core, call in launch.plan(values, others):
         launch.run(core, call)
-    return max(blocks.values()) <= limits.KERNEL_CORES
-
-
-def _telling(cores: int) -> list[int]:
-    """The last core has the tails, and the second shows whether its start and its caches are right."""
-    return sorted({0, 1, cores - 1}) if cores > 1 else [0]
+    return True

@@ -100,7 +100,7 @@ class Sizer:
 
         fields = _Asking(given, ask)
         try:
-            frame = self._sizes().frame(Core(Chip("", {}, 1, most_steps=10**6), 0), [fields])
+            frame = self._sizes().frame(Core(Chip("", {}, most_steps=10**6), 0), [fields])
             self._sizes().run(frame)
             splits = list(map(split, self._free))
             cores = frame[self._cores[1]] if self._cores else 1

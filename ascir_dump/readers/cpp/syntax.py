@@ -3,6 +3,7 @@
 Equal pieces of text give the same object, in whichever function they stand. So only statements know their line.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Union
 
@@ -144,3 +145,34 @@ class Return(NamedTuple):
 class Definition(NamedTuple):
     parameters: tuple[Declaration, ...]
     body: Block
+
+
+def root_name(node: Expression) -> str:
+    """The `x` of `x[i]` or `x.y`. Empty if it starts with no name."""
+    while isinstance(node, Index | Member):
+        node = node.owner
+    return node.name if isinstance(node, Name) else ""
+
+
+def loops_in(block: Block) -> Iterator[For]:
+    for node in block.statements:
+        if isinstance(node, For):
+            yield node
+        for inner in _blocks_of(node):
+            yield from loops_in(inner)
+
+
+def actions_in(block: Block) -> Iterator[Action]:
+    """Those of its statements, at any depth. Conditions and the heads of loops are left out."""
+    for node in block.statements:
+        if isinstance(node, Simple):
+            yield node.action
+        else:
+            for inner in _blocks_of(node):
+                yield from actions_in(inner)
+
+
+def _blocks_of(node: Statement) -> list[Block]:
+    if isinstance(node, If):
+        return [branch.body for branch in node.branches] + ([node.otherwise] if node.otherwise else [])
+    return [node.body] if isinstance(node, For) else [node] if isinstance(node, Block) else []

@@ -10,6 +10,7 @@ from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.errors import BuildError, KernelFaultError
+from ascir_dump.interpreter.memory import NO_NODE
 from ascir_dump.readers.cpp.source import VECTOR_FUNCTION, Candidate
 from ascir_dump.verification.compare import Mismatch
 from ascir_dump.verification.generated.tensors import Suspect, first_wrong_call
@@ -31,6 +32,7 @@ class Culprit:
     in_real_launch: bool | None = None
     symbols: Bindings = field(default_factory=dict)
     """The shape that it was run at."""
+    seed: int = 0
     shape: tuple[int, ...] = ()
     """Of the buffer that has wrong cells."""
 
@@ -41,7 +43,9 @@ def culprit_of_error(joined: JoinedCode, error: KernelFaultError) -> Culprit:
     candidates = joined.source.owners(line)
     nodes = _nodes_at(joined, candidates, line)
     subject = f"`{nodes[0]}`" if nodes and line in _lines_of_nodes(joined, candidates) else "this line"
-    return Culprit(tuple(candidates), line, nodes, str(error) if isinstance(error, BuildError) else f"{subject} {error}")
+    return Culprit(
+        tuple(candidates), line, nodes, str(error) if isinstance(error, BuildError) else f"{subject} {error}"
+    )
 
 
 def _lines_of_nodes(joined: JoinedCode, candidates: list[Candidate]) -> dict[int, str]:
@@ -63,7 +67,7 @@ def culprit_of(bench: Bench, failure: Failure) -> Culprit:
     baseline = bench.baseline
     symbols = {name: value for name, value in baseline.shape.items() if name in baseline.program.facts.symbols}
     shape = baseline.shape_of(failure.mismatch.port) if failure.mismatch else ()
-    return replace(_culprit(bench, failure), symbols=symbols, shape=shape)
+    return replace(_culprit(bench, failure), symbols=symbols, seed=baseline.seed, shape=shape)
 
 
 def _culprit(bench: Bench, failure: Failure) -> Culprit:
@@ -72,7 +76,7 @@ def _culprit(bench: Bench, failure: Failure) -> Culprit:
         culprit = culprit_of_error(bench.joined, failure.error or KernelFaultError("fails"))
         return replace(culprit, candidates=tuple(c for c in team if c in culprit.candidates) or team, failure=failure)
     suspect = None
-    if not failure.cores_clash:
+    if not (failure.cores_clash or failure.only_cover):
         find = first_wrong_call if all(candidate in bench.joined.finals for candidate in team) else first_lost_values
         with suppress(CannotRunError):
             suspect = find(bench, failure.trial)
@@ -86,9 +90,11 @@ def _culprit(bench: Bench, failure: Failure) -> Culprit:
 def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
     """The one that wrote the first wrong cell, or the nearest cell that is written."""
     joined, team, port = bench.joined, list(failure.trial.runner.candidates), mismatch.port
-    written = np.flatnonzero(mismatch.written)
     first = int(mismatch.wrong.argmax())
-    line = int(mismatch.found.nodes[written[np.abs(written - first).argmin()]]) if written.size else team[-1].function.line
+    writers = np.flatnonzero(mismatch.found.nodes != NO_NODE)
+    line = team[-1].function.line
+    if writers.size:
+        line = int(mismatch.found.nodes[writers[np.abs(writers - first).argmin()]])
     program = bench.baseline.program
     stores = tuple(program.facts.nodes[store].name for store, ports in program.stores.items() if port in ports)
     nodes = _nodes_at(joined, joined.source.owners(line), line) or stores[:1]
@@ -97,10 +103,10 @@ def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
     if failure.cores_clash:
         message = f"{subject} writes one cell from two cores, with different values"
     elif not mismatch.written[first]:
-        lacking = int(np.count_nonzero(~mismatch.written))
-        message = f"{count(lacking, 'cell')} of {port} {'is' if lacking == 1 else 'are'} never written"
+        lacking = int(np.count_nonzero(mismatch.due & ~mismatch.written))
+        message = f"{'at least ' if failure.only_cover else ''}{count(lacking, 'cell')} of {port} {'is' if lacking == 1 else 'are'} never written"
     elif has_dumps or not mismatch.due[first]:
-        message = f"{subject} writes its tiles to other cells than it should"
+        message = f"{subject} is given the right tiles, and does not copy them to the right cells"
     else:
         message = f"{subject} stores wrong values"
     return Suspect(line, nodes, message, is_sure=has_dumps or failure.cores_clash)

@@ -6,24 +6,23 @@ from itertools import groupby
 
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.generated.choices import Style
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.machine.core import NAN_BYTE
 from ascir_dump.interpreter.generated.runner import Budget
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.generated.blame import Culprit, culprit_of
-from ascir_dump.verification.generated.trial import Bench, Trial
+from ascir_dump.verification.generated.trial import Bench, Plan, Trial
 
 _LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
-_TRIALS: list[tuple[Style, int, Budget]] = [
-    ("tails", NAN_BYTE, Budget(1500, 2000)),
-    ("whole", _LARGE_BYTE, Budget(30_000, 60_000)),
-    ("aligned", 0, Budget(300, 0)),
-    ("ones", NAN_BYTE, Budget(300, 0)),
+_PLANS = [
+    Plan("tails", NAN_BYTE, Budget(600, 1200), steps_to_cover=1500),
+    Plan("whole", _LARGE_BYTE, Budget(300, 1200, sure_cores=2), steps_to_cover=100_000),
+    Plan("aligned", 0, Budget(200, sure_cores=1)),
+    Plan("ones", NAN_BYTE, Budget(200, sure_cores=1)),
 ]
-_REAL = Budget(100_000, 200_000)
-_OF_LARGE_SHAPES = Budget(1000, 0)
+_REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
+_REAL_AND_LARGE = _REAL._replace(budget=Budget(1000))
 
 
 class CandidatesCheck:
@@ -39,12 +38,13 @@ class CandidatesCheck:
         self.too_large: set[Candidate] = set()
         """Those that fit no UB at this shape, so that no launch has them."""
         self._real_agrees = False
+        self._plans = _PLANS[:2] if bench.baseline.outputs.sampled else _PLANS
 
     def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
         """The `unusable` are known to be wrong, and would cast blame on their partners."""
-        if self.real and not set(self.real) & set(unusable):
+        if self.real and not set(self.real) & {*unusable, *self.wrong, *self.not_run}:
             self._judge(list(self.real), self._real_trials())
-            self._real_agrees = bool(self.agreeing)
+            self._real_agrees = set(self.real) <= self.agreeing - self.wrong
         if self.only_real:
             return
         self.agreeing.clear()
@@ -53,6 +53,11 @@ class CandidatesCheck:
             groups = [list(group) for _, group in groupby(result, key=lambda candidate: candidate.group)]
             while team := self._next_team(groups, wanted, unusable):
                 self._judge(team, self._chosen_trials(team))
+
+    def judge_again(self, bench: Bench, unusable: Collection[Candidate]) -> None:
+        """Those that have agreed, on other inputs and at one tiling."""
+        bench.warnings, self.bench, self._plans = self.bench.warnings, bench, _PLANS[:1]
+        self.judge(set(self.agreeing), unusable)
 
     @property
     def wrong(self) -> set[Candidate]:
@@ -70,15 +75,13 @@ class CandidatesCheck:
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
     def _real_trials(self) -> Iterator[Trial]:
-        budget = _OF_LARGE_SHAPES if self.bench.baseline.outputs.sampled else _REAL
-        trial = self.bench.trial(list(self.real), "whole", NAN_BYTE, budget, self.real, self.workspaces)
-        yield replace(trial, is_real=True)
+        plan = _REAL_AND_LARGE if self.bench.baseline.outputs.sampled else _REAL
+        yield replace(self.bench.trial(list(self.real), plan, self.real, self.workspaces), is_real=True)
 
     def _chosen_trials(self, team: Sequence[Candidate]) -> Iterator[Trial]:
         tried, room = [], CHIPS[self.bench.code.source.arch].ub_bytes
-        for style, junk, budget in _TRIALS:
-            budget = _OF_LARGE_SHAPES if self.bench.baseline.outputs.sampled else budget
-            trial = self.bench.trial(team, style, junk, budget, {}, {})
+        for plan in self._plans:
+            trial = self.bench.trial(team, plan, {}, {})
             if too_large := {candidate for candidate, tiling in trial.tilings.items() if tiling.ub_bytes > room}:
                 self.too_large |= too_large
                 return

@@ -13,14 +13,16 @@ from ascir_dump.verification.verdicts import FaultInCode, NumericFault
 
 
 def described_faults(
-    compile: Compile, joined: JoinedCode, culprits: Sequence[Culprit], earlier: Sequence[NumericFault], seed: int
+    compile: Compile, joined: JoinedCode, culprits: Sequence[Culprit], earlier: Sequence[NumericFault]
 ) -> list[NumericFault]:
     """Candidates that go wrong in one way share a finding."""
     alike: dict[object, list[Culprit]] = {}
     for culprit in culprits:
         if not any(_is_shown_by(fault, joined, culprit) for fault in earlier):
-            alike.setdefault(re.sub(r"`[^`]*VfNode|-?\b\d[\d,.e+-]*|\bnan\b|\[.*?\]", "", culprit.message), []).append(culprit)
-    return [_described(compile, joined, own, earlier, seed) for own in alike.values()]
+            alike.setdefault(re.sub(r"`[^`]*VfNode|-?\b\d[\d,.e+-]*|\bnan\b|\[.*?\]", "", culprit.message), []).append(
+                culprit
+            )
+    return [_described(compile, joined, own, earlier) for own in alike.values()]
 
 
 def _files(joined: JoinedCode, culprit: Culprit) -> set[str]:
@@ -34,7 +36,7 @@ def _is_shown_by(fault: NumericFault, joined: JoinedCode, culprit: Culprit) -> b
 
 
 def _described(
-    compile: Compile, joined: JoinedCode, culprits: list[Culprit], earlier: Sequence[NumericFault], seed: int
+    compile: Compile, joined: JoinedCode, culprits: list[Culprit], earlier: Sequence[NumericFault]
 ) -> NumericFault:
     first, source = culprits[0], joined.source
     candidates = list(dict.fromkeys(candidate for culprit in culprits for candidate in culprit.candidates))
@@ -56,7 +58,7 @@ def _described(
         also_in=[],
         candidates=[joined.finals[c].file if c in joined.finals else c.id for c in candidates],
         all_candidates=len(source.candidates),
-        run=_run_command(compile, joined, first, seed),
+        run=_run_command(compile, joined, first),
         slice=None,
         code=FaultInCode(
             text=source.text_at(first.line),
@@ -83,7 +85,7 @@ def _sizes(culprit: Culprit) -> dict[str, int]:
     return sizes
 
 
-def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit, seed: int) -> list[str]:
+def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list[str]:
     if culprit.failure is None:
         return []
     graph, code = compile.files.files[0].path, joined.source.file
@@ -96,4 +98,4 @@ def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit, seed: i
     command += ["--stage", culprit.candidates[0].id, "--generated"]
     if sizes := _sizes(culprit):
         command += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
-    return command + (["--seed", str(seed)] if seed else [])
+    return command + (["--seed", str(culprit.seed)] if culprit.seed else [])

@@ -1,6 +1,6 @@
 """All that is found of one kernel's C++, over every shape and launch that it is tried at."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile, CompileDump
@@ -8,7 +8,9 @@ from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.tilings import constant_tiling
+from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.generated.blame import Culprit, culprit_of_error
 from ascir_dump.verification.generated.check import CandidatesCheck
 from ascir_dump.verification.generated.findings import described_faults
@@ -17,12 +19,13 @@ from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.verdicts import CodeWarning, NumericFault, Unverified
 from ascir_dump.words import listing
 
+_FEW_CELLS = 8
+
 
 class KernelLevel:
-    def __init__(self, compile: Compile, joined: JoinedCode, seed: int) -> None:
+    def __init__(self, compile: Compile, joined: JoinedCode) -> None:
         self.compile = compile
         self.joined = joined
-        self.seed = seed
         self.code = KernelCode(joined.source)
         self.culprits: list[Culprit] = [culprit_of_error(joined, error) for error in self.code.build_errors()]
         self.unverified: list[Unverified] = []
@@ -47,6 +50,8 @@ class KernelLevel:
         real, workspaces = self._real_launch(judge)
         check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, bool(judge.tiles))
         check.judge(wanted, unusable)
+        for baseline in _other_inputs(judge.baseline):
+            check.judge_again(Bench(self.joined, self.code, baseline), unusable)
         self._take(check, [c for c in wanted if c not in unusable or not self._is_blamed(c)])
         return {finals[candidate] for candidate in check.agreeing - check.wrong if candidate in finals}
 
@@ -72,7 +77,8 @@ class KernelLevel:
             at = f" (line {error.line})" if isinstance(error, CodeError) and error.line else ""
             reasons.setdefault(str(error), []).append(f"{candidate.id}{at}")
         self.unverified += [
-            Unverified(file=file, reason=f"{listing(ids, 3)} cannot be run: {reason}") for reason, ids in reasons.items()
+            Unverified(file=file, reason=f"{listing(ids, 3)} cannot be run: {reason}")
+            for reason, ids in reasons.items()
         ]
         if check.too_large:
             ids = listing(sorted(candidate.id for candidate in check.too_large))
@@ -82,4 +88,13 @@ class KernelLevel:
 
     def faults(self, earlier: Sequence[NumericFault]) -> list[NumericFault]:
         """Without those that an earlier link of the chain has already shown."""
-        return described_faults(self.compile, self.joined, self.culprits, earlier, self.seed)
+        return described_faults(self.compile, self.joined, self.culprits, earlier)
+
+
+def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:
+    """A reduce to a few cells can be right by luck: the maximum may lie in the one tile that is looked at."""
+    cells = min(map(baseline.outputs.count, baseline.program.results))
+    if cells < _FEW_CELLS and baseline.program.facts.has(Trait.COLLAPSES) and not baseline.outputs.sampled:
+        reference = Reference(baseline.case.runner, baseline.program, baseline.dump)
+        for seed in range(baseline.seed + 1, baseline.seed + 1 + _FEW_CELLS // 2 // cells):
+            yield Baseline(reference, baseline.shape, seed)

@@ -32,7 +32,11 @@ class _Nudged(Arithmetic):
         if dtype is None or not is_float(dtype):
             return values
         moved = values * (1 + _unit(numpy_dtype(dtype)) * self.direction(values.shape))
-        return np.asarray(moved) if self.exact_values_too else np.where(REAL.convert(values, dtype) == values, values, moved)
+        return (
+            np.asarray(moved)
+            if self.exact_values_too
+            else np.where(REAL.convert(values, dtype) == values, values, moved)
+        )
 
 
 def _unit(dtype: np.dtype[np.generic]) -> float:

@@ -65,7 +65,9 @@ def _wrong_workspace(watcher: "_Watcher", run: GeneratedOutputs) -> Suspect | No
         cells = cells_by_port(write for write in run.workspace_writes if write.node in lines).get(WORKSPACE)
         if lines and compare(port, cells, watcher.logical, watcher.tolerance, cover=not watcher.logical.sampled):
             name = watcher.facts.nodes[store].name
-            return Suspect(lines[0], (name,), f"`{name}` writes its tiles to other cells of the workspace than it should")
+            return Suspect(
+                lines[0], (name,), f"`{name}` writes its tiles to other cells of the workspace than it should"
+            )
     return None
 
 
@@ -164,7 +166,9 @@ class _Watcher:
             other = frame.get(self.variables.get((node, 0), ""))
             if isinstance(other, Tensor) and _start(other) == _start(difference.tensor):
                 writer = self.facts.nodes[node].name
-                return Suspect(at, (writer, name, read_by), f"`{writer}` overwrites `{name}` before `{read_by}` reads it")
+                return Suspect(
+                    at, (writer, name, read_by), f"`{writer}` overwrites `{name}` before `{read_by}` reads it"
+                )
         return Suspect(line, (name, read_by), f"`{name}` no longer holds this tile's values when `{read_by}` reads it")
 
 
@@ -195,9 +199,10 @@ class _Difference(NamedTuple):
         if len(moving) != 1 or position[moving[0]] != 1:
             return None
         dim, strides, size = moving[0], list(self.layout.strides.values()), self.tensor.element.size
-        line = self.expected[(0,) * dim + (slice(None),) + (0,) * (self.expected.ndim - dim - 1)]
         for stride in range(1, strides[dim] + _WIDEST_GAP):
-            if np.array_equal(self.tensor.read(line.shape, [stride]), line):
+            moved = [stride if other == dim else own for other, own in enumerate(strides)]
+            first = (0,) * dim
+            if np.array_equal(self.tensor.read(self.expected.shape, moved)[first], self.expected[first]):
                 what = "elements" if strides[dim] == 1 else "rows"
                 taken = "packed" if strides[dim] == 1 else f"{strides[dim] * size:,} B apart"
                 return f"puts its {what} {stride * size:,} B apart in UB, and `{{reader}}` reads them {taken}"

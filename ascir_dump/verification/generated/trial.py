@@ -1,20 +1,24 @@
 """One launch of a kernel's C++ on the baseline's inputs, and what is wrong with it, if anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import Arithmetic
 from ascir_dump.interpreter.generated.choices import Style
 from ascir_dump.interpreter.generated.code import KernelCode
-from ascir_dump.interpreter.generated.errors import KernelFaultError
+from ascir_dump.interpreter.generated.errors import KernelFaultError, TooLongError
 from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
 from ascir_dump.interpreter.generated.tilings import Tiling
 from ascir_dump.interpreter.logical import LogicalRun
-from ascir_dump.interpreter.memory import Cells, Port, cells_by_port
+from ascir_dump.interpreter.memory import Cells, Port, Write, cells_by_port, span, written_mask
 from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.readers.cpp.source import Candidate
@@ -22,7 +26,17 @@ from ascir_dump.verification.baseline import Baseline
 from ascir_dump.verification.compare import Mismatch, Tolerance, compare, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison
 
-_MOST_STEPS = 2_000_000
+_MOST_STEPS = 400_000
+_MOST_COVERED = 2**27  # cells
+_MOST_HOLES = 100_000
+
+
+class Plan(NamedTuple):
+    style: Style
+    junk: int
+    budget: Budget
+    steps_to_cover: int = 0
+    """If not all cores have run, their Stores alone may take this long to show that no cell is left out."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class Trial:
     runner: GeneratedRunner
     sizes: Bindings
     tilings: Mapping[Candidate, Tiling]
+    steps_to_cover: int
     is_real: bool = False
     """Whether these are the sizes of a launch that has happened, or that constant tiling data describes."""
 
@@ -43,6 +58,8 @@ class Failure:
     mismatch: Mismatch | None = None
     cores_clash: bool = False
     """Whether the cells are those that two cores write with different values."""
+    only_cover: bool = False
+    """Whether the cells that are written were not compared."""
 
 
 class Bench:
@@ -56,38 +73,50 @@ class Bench:
         self.warnings: dict[int, str] = {}
 
     def trial(
-        self,
-        candidates: Sequence[Candidate],
-        style: Style,
-        junk: int,
-        budget: Budget,
-        tiles: Mapping[Candidate, Bindings],
-        sizes: Bindings,
+        self, team: Sequence[Candidate], plan: Plan, tiles: Mapping[Candidate, Bindings], sizes: Bindings
     ) -> Trial:
         """`tiles` and `sizes` are fields of the tiling data that are not to be chosen."""
         layout, first = partial(layout_of, self.joined), self.baseline.program.facts
-        sizes = with_kept_elements(self.joined, candidates, first, {**self.baseline.shape, **sizes})
-        runner = GeneratedRunner(self.code, self.arguments, candidates, tiles, style, junk, budget, _MOST_STEPS, layout)
-        return Trial(runner, sizes, runner.tilings(sizes))
+        sizes = with_kept_elements(self.joined, team, first, {**self.baseline.shape, **sizes})
+        runner = GeneratedRunner(
+            self.code, self.arguments, team, tiles, plan.style, plan.junk, plan.budget, _MOST_STEPS, layout
+        )
+        return Trial(runner, sizes, runner.tilings(sizes), plan.steps_to_cover)
 
-    def run(self, trial: Trial, **changes: object) -> GeneratedOutputs:
-        runner = replace(trial.runner, **changes) if changes else trial.runner  # type: ignore[arg-type]
+    def run(
+        self, trial: Trial, watcher: Callable[[Frame], None] | None = None, junk: int | None = None
+    ) -> GeneratedOutputs:
+        runner = trial.runner
+        if watcher or junk is not None:
+            runner = replace(runner, watcher=watcher, junk=runner.junk if junk is None else junk)
         return runner.run_with(trial.tilings, trial.sizes, self.baseline.inputs)
 
     def failure(self, trial: Trial) -> Failure | None:
         """It raises a CannotRunError where we cannot tell."""
         try:
             run = self.run(trial)
-        except KernelFaultError as error:
-            return Failure(trial, error)
-        self.warnings |= run.warnings
-        cover = not run.sampled and not self.baseline.outputs.sampled
-        for argument in self.arguments:
-            if (port := argument.port).kind == "out" and (cover or port in run.cells):
-                if mismatch := self._mismatch(port, run.cells.get(port), cover):
+            self.warnings |= run.warnings
+            whole = not run.sampled and not self.baseline.outputs.sampled
+            for port in self.baseline.program.results:
+                if (whole or port in run.cells) and (mismatch := self._mismatch(port, run.cells.get(port), whole)):
                     return Failure(trial, mismatch=mismatch)
                 if mismatch := _clash(run, port):
                     return Failure(trial, mismatch=mismatch, cores_clash=True)
+            return None if whole else self._unwritten(trial, run)
+        except KernelFaultError as error:
+            return Failure(trial, error)
+
+    def _unwritten(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
+        if run.sampled:
+            if not trial.steps_to_cover:
+                return None
+            try:
+                run = trial.runner.stored_cells(trial.tilings, trial.sizes, self.baseline.inputs, trial.steps_to_cover)
+            except TooLongError:
+                return None
+        for port in self.baseline.program.results:
+            if mismatch := _holes(port, run.writes_to(port), self.baseline.outputs):
+                return Failure(trial, mismatch=mismatch, only_cover=True)
         return None
 
     def _mismatch(self, port: Port, cells: Cells | None, cover: bool) -> Mismatch | None:
@@ -108,6 +137,23 @@ def rerun(outputs: LogicalOutputs, arithmetic: Arithmetic) -> LogicalOutputs:
     run = LogicalRun(outputs.program, outputs.geometry, outputs.memory, arithmetic, outputs.picks)
     run.run()
     return LogicalOutputs(run)
+
+
+def _holes(port: Port, writes: Sequence[Write], reference: Outputs) -> Mismatch | None:
+    """The first cells that the reference writes and these writes do not."""
+    if not writes:
+        return compare(port, None, reference, Tolerance(0), cover=True)
+    end = max(int(reference.cells[port].addresses[-1]), *(span(write.place)[1] for write in writes)) + 1
+    if end > _MOST_COVERED or np.count_nonzero(mask := written_mask(writes, end)) >= reference.count(port):
+        return None
+    holes = np.flatnonzero(~mask)[:_MOST_HOLES]
+    expected, due = reference.lookup(port, holes)
+    if not due.any():
+        return None
+    first = holes[due.argmax()]
+    nearest = min(writes, key=lambda write: abs(span(write.place)[0] - first)).node
+    cells = Cells(holes, np.zeros_like(expected), np.full(holes.shape, nearest))
+    return Mismatch(port, cells, expected, np.zeros_like(due), due, due)
 
 
 def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:

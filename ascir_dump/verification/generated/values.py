@@ -17,7 +17,7 @@ from ascir_dump.verification.compare import rounded_in
 from ascir_dump.verification.generated.tensors import Suspect
 from ascir_dump.verification.generated.trial import Bench, Trial, rerun
 
-_DESTINATION = re.compile(r"[\w:]+(?:<.*?>)?\((?:\([^()]*\))?(local_\d+)\b")
+_DESTINATION = re.compile(r"[\w:]+(?:<[^=]*?>)?\((?:\([^()]*\))?(local_\d+)\b")
 _MOST_KEPT = 2**23  # elements
 
 

@@ -7,6 +7,7 @@ from os.path import basename
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.model.names import dump_name, short_name
 from ascir_dump.verification.verdicts import (
+    FaultInCode,
     KernelVerdict,
     NumericFault,
     Outcome,
@@ -14,6 +15,7 @@ from ascir_dump.verification.verdicts import (
     WrongCell,
 )
 from ascir_dump.views.terminal.cells import cell_text, value_text
+from ascir_dump.views.terminal.code import short_statement
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
 from ascir_dump.words import bindings_text, count, listing
@@ -26,6 +28,15 @@ def verify_lines(document: VerifyDocument) -> list[str]:
     kernels = document.kernels
     parts = [fault_lines(kernel, fault) for kernel in kernels for fault in kernel.faults]
     parts += [_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.warnings]
+    parts += [
+        [
+            f"warning: the generated kernel of {kernel.kernel} may be wrong",
+            f"  --> {w.file}:{w.line}",
+            f"   | {w.message}",
+        ]
+        for kernel in kernels
+        for w in kernel.code_warnings
+    ]
     rest = [line for kernel in kernels for line in unverified_lines(kernel)]
     if len(kernels) <= _MOST_NAMED:
         rest += [_agreement(kernel) for kernel in kernels if kernel.verdict == "agrees"]
@@ -56,7 +67,8 @@ def _agreement(kernel: KernelVerdict) -> str:
     if kernel.launches:
         shapes = f" at {listing((f'({bindings_text(shape)})' for shape in kernel.launches), 3)}" if kernel.set else ""
         return f"agrees: {kernel.kernel}: what ran{shapes} computes the same as the first stage"
-    return f"agrees: {kernel.kernel}: {count(kernel.verified, 'dump')}{at}"
+    code = f" and the C++ of {count(kernel.candidates_run, 'candidate')}" if kernel.candidates_run else ""
+    return f"agrees: {kernel.kernel}: {count(kernel.verified, 'dump')}{code}{at}"
 
 
 def unverified_lines(kernel: KernelVerdict) -> list[str]:
@@ -82,19 +94,34 @@ def _candidate(file: str) -> str:
     return short_name(name.graph) if name else basename(file)
 
 
+def fault_title(kernel: KernelVerdict, fault: NumericFault) -> str:
+    if fault.code is None:
+        return f"{kernel.kernel} computes something else from stage {fault.stage} on"
+    what = "would not build" if not fault.code.builds else "computes something else" if fault.cell else "fails"
+    return f"the generated kernel of {kernel.kernel} {what}"
+
+
 def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
-    lines = [
-        f"wrong: {kernel.kernel} computes something else from stage {fault.stage} on",
-        f"  --> {fault.file}:{fault.line}" if fault.line else f"  --> {fault.file}",
-        f"   | {fault.message}",
-    ]
+    place = f"{fault.file}:{fault.line}" if fault.line else fault.file
+    lines = [f"wrong: {fault_title(kernel, fault)}"]
+    if fault.code:
+        lines.append(f"  --> {place}, candidate {fault.code.candidate}" if fault.code.candidate else f"  --> {place}")
+        lines.append(f"   | {short_statement(fault.code.text)}")
+    else:
+        lines.append(f"  --> {place}")
+    lines.append(f"   | {fault.message}")
+    at = f"at {bindings_text(fault.set)}" if fault.code and fault.set else ""
     if fault.cell:
-        lines.append(f"   | {wrong_cell_text(fault.cell)}")
+        lines.append(f"   | {wrong_cell_text(fault.cell)}" + (f", {at}" if at else ""))
+    elif at:
+        lines.append(f"   | {at}")
     lines += [f"   = note: {note}" for note in fault_notes(fault)]
     return lines + [f"   = help: ascir-dump {shlex.join(command)}" for command in (fault.run, fault.slice) if command]
 
 
 def fault_notes(fault: NumericFault) -> list[str]:
+    if fault.code:
+        return _code_notes(fault, fault.code)
     sentences = [f"only if {fault.only_if}"] if fault.only_if else []
     finals = count(fault.all_candidates, "final candidate")
     if fault.candidates:
@@ -103,6 +130,29 @@ def fault_notes(fault: NumericFault) -> list[str]:
         )
     if fault.also_in:
         sentences.append(f"the same fault begins in {listing(map(dump_title, fault.also_in), 3)}")
+    if fault.nodes[1:]:
+        sentences.append(f"look also at {listing(f'`{name}`' for name in fault.nodes[1:])}")
+    return sentences
+
+
+def _code_notes(fault: NumericFault, code: FaultInCode) -> list[str]:
+    sentences = ["that cell comes from bytes that were freed or never written"] if code.reads_junk else []
+    if code.graph_is_right is None:
+        sentences.append("the compiler's dumps would tell whether a pass or code generation is at fault")
+    elif code.graph_is_right:
+        sentences.append("the graph is right, so the fault is in code generation")
+    else:
+        sentences.append("the candidate's final graph is wrong too")
+    if code.in_real_launch is not None:
+        sentences.append("the real launch meets it" if code.in_real_launch else "the real launch does not meet it")
+    if len(fault.candidates) > 1:
+        where = f"{len(fault.candidates)} of {count(fault.all_candidates, 'candidate')}"
+        if code.other_lines or not code.builds:
+            lines = f" (see also {'lines' if code.other_lines[1:] else 'line'} {listing(code.other_lines, 4)})"
+            names = listing(map(_candidate, fault.candidates))
+            sentences.append(f"found in {where}: {names}{lines if code.other_lines else ''}")
+        else:
+            sentences.append(f"it lies in one of {listing(map(_candidate, fault.candidates))}, which ran together")
     if fault.nodes[1:]:
         sentences.append(f"look also at {listing(f'`{name}`' for name in fault.nodes[1:])}")
     return sentences
@@ -140,6 +190,8 @@ def summary(document: VerifyDocument) -> str:
     ]
     ran, total = sum(kernel.verified for kernel in kernels), sum(kernel.dumps for kernel in kernels)
     clauses = [f"Of {count(len(kernels), 'kernel')}, {', '.join(said)}", f"{ran:,} of {count(total, 'dump')} run"]
-    if warnings := sum(len(kernel.warnings) for kernel in kernels):
+    if candidates := sum(kernel.candidates_run for kernel in kernels):
+        clauses.append(f"the C++ of {count(candidates, 'candidate')} run")
+    if warnings := sum(len(kernel.warnings) + len(kernel.code_warnings) for kernel in kernels):
         clauses.append(count(warnings, "warning"))
     return "; ".join(clauses + left_out(document.unreadable, document.skipped)) + "."

@@ -11,6 +11,9 @@ from ascir_dump.interpreter.generated.machine.gm import Input
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Element, Extents, Tensor, packed_strides
 from ascir_dump.interpreter.generated.machine.ub import elements_to_end, slot_of
 
+MARK_STORED = "<mark stored>"
+"""Our own call: a Store with no source, which writes zeros."""
+
 
 def copy(to: Tensor, source: Tensor, shape: Extents, strides: Extents | None, source_strides: Extents | None) -> None:
     """The bytes as they are. The destination is checked first, since it bounds the work."""
@@ -41,6 +44,13 @@ def _copy_rows(
         junk = np.frombuffer(bytes([call.frame.core.chip.junk]) * element.size, element.numpy)
         to.write(junk, (*counts, runs, element.up(run)), (*steps, pitch, 1))
     copy(to, source, (*counts, rows, length), (*steps, pitch, 1), (*source_steps, source_pitch, 1))
+
+
+@means(MARK_STORED)
+def _mark_stored(call: Call, to: Tensor, rows: int, length: int, ub_gap: int, gap: int, loops: Extents = ()) -> None:
+    counts, _, steps = _loops(loops, to.element)
+    if 0 not in (shape := (*counts, u32(rows), u32(length))):
+        to.write(np.zeros((), to.element.numpy), shape, (*steps, u32(length) + u32(gap), 1))
 
 
 def _loops(loops: Extents, element: Element) -> tuple[Extents, Extents, Extents]:

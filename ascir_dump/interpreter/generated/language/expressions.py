@@ -142,7 +142,7 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
         raise BuildError(f"{name} is not declared here")
     if name not in CALLS:
         return _unknown_call(name)
-    roots = [_root(argument) for argument in given]
+    roots = [syntax.root_name(argument) for argument in given]
     is_scratch = [not name.startswith(".") and bool(_SCRATCH.fullmatch(root)) for root in roots]
     operands = [i for i, scratch in enumerate(is_scratch) if not scratch]
     variables = tuple(variable.key if (variable := visible.get(roots[i])) else None for i in operands)
@@ -152,13 +152,6 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     if name == ".GetValue":
         return Code(run, arguments[0].element)
     return Code(run, _RESULT_TYPES.get(name), dtype_named(callee.templates[0]) if callee.templates else None)
-
-
-def _root(node: syntax.Expression) -> str:
-    """The `x` of `x[i]`."""
-    while isinstance(node, syntax.Index):
-        node = node.owner
-    return node.name if isinstance(node, syntax.Name) else ""
 
 
 def _library_call(site: Site, arguments: Sequence[Closure], scratch: Sequence[Closure]) -> Closure:

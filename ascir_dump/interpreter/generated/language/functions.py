@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from ascir_dump.errors import InputError
@@ -30,16 +31,20 @@ class _Return(Exception):
 class Routine:
     """A generated function, ready to run. To translate it is to find the names that would stop it from building."""
 
-    def __init__(self, function: Function, outer: Mapping[str, Variable]) -> None:
-        """`outer` has the names that are declared around it."""
+    def __init__(self, function: Function, outer: Mapping[str, Variable], cut: syntax.Definition | None = None) -> None:
+        """`outer` has the names that are declared around it. `cut` stands for its text, where only a part is to run."""
         self.function = function
         try:
-            definition = parse(function)
+            self.definition = cut or parse(function)
         except InputError as error:
             raise CodeError(error.message, error.line) from None
         translator = _Translator(function, outer)
-        self.parameters = [translator.parameter(parameter) for parameter in definition.parameters]
-        self.steps = translator.statements(definition.body)
+        self.parameters = [translator.parameter(parameter) for parameter in self.definition.parameters]
+        self.steps = translator.statements(self.definition.body)
+
+    @cached_property
+    def always_ends(self) -> bool:
+        return all(map(trips.always_ends, syntax.loops_in(self.definition.body)))
 
     def __call__(self, core: Core, arguments: Sequence[Any]) -> None:
         self.run(self.frame(core, arguments))

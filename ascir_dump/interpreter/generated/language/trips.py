@@ -3,7 +3,7 @@
 That gives the same as one trip after another if no trip reads what an earlier one has left, in a variable or in UB.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -31,9 +31,11 @@ def all_at_once(
     if counted is None or counted[1] not in visible or not _has_independent_trips(loop):
         return one_by_one
     index, limit = (visible[name].key for name in counted)
-    words = {word for action in _actions(loop.body) for word in action.words if word in visible}
+    words = {word for action in syntax.actions_in(loop.body) for word in action.words if word in visible}
     pointers = [visible[word].key for word in words if visible[word].element]
-    results = [visible[name].key for action in _actions(loop.body) if (name := _result(action)) and name in visible]
+    results = [
+        visible[name].key for action in syntax.actions_in(loop.body) if (name := _result(action)) and name in visible
+    ]
     inner_loops = (1,) * _depth(loop.body)
 
     def run(frame: Frame) -> None:
@@ -61,18 +63,22 @@ def _counted(loop: syntax.For) -> tuple[str, str] | None:
     """The index and the limit of `for (T i = 0; i < n; i++)`."""
     match loop.start.what, loop.condition.what:
         case syntax.Declaration(name=index, value=syntax.Number("0")), syntax.Binary("<", left, syntax.Name(limit)):
-            one_more = syntax.Assignment(left, syntax.Binary("+", left, syntax.Number("1")))
-            if left == syntax.Name(index) and loop.step.what == one_more:
+            if left == syntax.Name(index) and _counts_up(loop, syntax.Name(index)):
                 return index, limit
     return None
 
 
-def _actions(block: syntax.Block) -> Iterator[syntax.Action]:
-    for node in block.statements:
-        if isinstance(node, syntax.Simple):
-            yield node.action
-        elif isinstance(node, syntax.For):
-            yield from _actions(node.body)
+def always_ends(loop: syntax.For) -> bool:
+    """Whether it counts up to a limit, and its body changes neither."""
+    match loop.condition.what:
+        case syntax.Binary("<" | "<=", syntax.Name() as index) if _counts_up(loop, index):
+            assigned = (a.what.target for a in syntax.actions_in(loop.body) if isinstance(a.what, syntax.Assignment))
+            return not any(syntax.root_name(target) in loop.condition.words for target in assigned)
+    return False
+
+
+def _counts_up(loop: syntax.For, index: syntax.Name) -> bool:
+    return loop.step.what == syntax.Assignment(index, syntax.Binary("+", index, syntax.Number("1")))
 
 
 def _depth(block: syntax.Block) -> int:
@@ -115,7 +121,7 @@ def _has_independent_trips(loop: syntax.For) -> bool:
         return False
     if inner and not (_counted(inner) and _has_independent_trips(inner)):
         return False
-    actions = list(_actions(loop.body))
+    actions = list(syntax.actions_in(loop.body))
     counters = [counter for action in actions if (counter := _counter(action))]
     own = [node.action for node in statements if isinstance(node, syntax.Simple)]
     if len(set(counters)) < len(counters) or (inner and any(map(_counter, own))):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ascir_dump.interpreter.generated.errors import CodeError
+from ascir_dump.interpreter.generated.errors import TooLongError
 
 NAN_BYTE = 0xFF
 """Repeated, it is a NaN in every float type."""
@@ -30,18 +30,18 @@ class Chip:
 
     arch: str
     routines: Mapping[str, Callee]
-    cores: int
     most_steps: int
     """A step is a statement, or some thousand elements that a call works on."""
     junk: int = NAN_BYTE
     """The byte that stands wherever nothing has been written."""
-    tiling: Any = None
-    key: int = 0
-    """What GE's TILING_KEY_IS tests."""
     layout: Callable[["Frame", str], TileLayout | None] | None = None
     """Of a tensor, by its name. Only a final dump tells that."""
     watcher: Callable[["Frame"], None] | None = None
     """It is called before each statement."""
+    cores: int = 1
+    tiling: Any = None
+    key: int = 0
+    """What GE's TILING_KEY_IS tests."""
     has_done_enough: Callable[[], bool] | None = None
     """While a core is only sampled."""
     steps: int = 0
@@ -51,7 +51,7 @@ class Chip:
     def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > self.most_steps:
-            raise CodeError(f"it has not ended after {self.most_steps:,} steps")
+            raise TooLongError(f"it has not ended after {self.most_steps:,} steps")
         if self.has_done_enough and self.has_done_enough():
             raise EnoughError
 
