@@ -1,0 +1,61 @@
+"""The compiles of the corpus that come with their generated C++."""
+
+import json
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from ascir_dump.compiles.code import code_of
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import discover
+from ascir_dump.interpreter.arithmetic import REAL
+from ascir_dump.interpreter.generated.code import KernelCode
+from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.interpreter.generated.runner import GeneratedRunner
+from ascir_dump.interpreter.memory import Buffer
+from ascir_dump.interpreter.program import Program
+from tests.support import CORPUS
+
+KERNELS = CORPUS / "kernels"
+INDEX = json.loads((KERNELS / "index.json").read_text()) if CORPUS.is_dir() else []
+SOUND = [entry for entry in INDEX if entry["verdict"] == "sound"]
+WRONG = [entry for entry in INDEX if entry["verdict"] != "sound"]
+WITH_TRUTH = [entry["folder"] for entry in SOUND if entry["has_truth"] and entry.get("runnable", True)]
+
+
+class Sample:
+    """One of them, on the inputs of its `truth.npz`."""
+
+    def __init__(self, folder):
+        self.folder = KERNELS / folder
+        [files] = discover([str(self.folder)]).kernels
+        self.compile = Compile(files, "ends")
+        self.joined = code_of(self.compile)
+        self.first = Program(self.compile.roots[0].facts)
+        self.shape = json.loads((self.folder / "truth.json").read_text())["bindings"]
+        self.truth = dict(np.load(self.folder / "truth.npz"))
+        self.arguments = entry_arguments(self.first, self.shape)
+        inputs = [argument for argument in self.arguments if argument.port.kind == "in"]
+        self.inputs = {a.port: Buffer(REAL.convert(self.truth[str(a.port)], a.dtype)) for a in inputs}
+
+    @cached_property
+    def code(self):
+        return KernelCode(self.joined.source)
+
+    def teams(self):
+        """Every candidate is in one."""
+        results = {}
+        for candidate in self.joined.source.candidates:
+            results.setdefault(candidate.result, {}).setdefault(candidate.group, []).append(candidate)
+        for groups in results.values():
+            for turn in range(max(map(len, groups.values()))):
+                yield [group[turn % len(group)] for group in groups.values()]
+
+    def runner(self, team, code=None, **options):
+        """With the sizes that it is to run at."""
+        layout = partial(layout_of, self.joined)
+        runner = GeneratedRunner(code or self.code, self.arguments, team, layout=layout, **options)
+        return runner, with_kept_elements(self.joined, team, self.first.facts, self.shape)
+
+
+sample = cache(Sample)
