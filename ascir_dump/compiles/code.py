@@ -1,6 +1,7 @@
 """A kernel's generated C++, read, with each candidate joined to its final dump."""
 
 import os
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from ascir_dump.compiles.code_files import script_beside
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import candidate_id, normal_name
-from ascir_dump.readers.cpp.source import Candidate, KernelSource, read_kernels
+from ascir_dump.readers.cpp.source import SUB_KERNELS, Candidate, KernelSource, read_kernels
 
 
 class JoinedCode(NamedTuple):
@@ -23,6 +24,8 @@ def code_of(compile: Compile) -> JoinedCode | None:
     for path in compile.files.code:
         for source in _kernels_in(path):
             if normal_name(source.name) in names or script_beside(path):
+                if len(compile.roots) > 1:
+                    source = replace(source, unusable=SUB_KERNELS)
                 return JoinedCode(source, {} if source.unusable else _finals(compile, source))
     return None
 

@@ -79,6 +79,11 @@ class LogicalOutputs(GraphOutputs):
         self.memory, self.arithmetic, self.picks = run.outside, run.arithmetic, run.picks
         self.float_errors = bool(run.float_errors)
 
+    def rerun(self, arithmetic: Arithmetic) -> "LogicalOutputs":
+        run = LogicalRun(self.program, self.geometry, self.memory, arithmetic, self.picks)
+        run.run()
+        return LogicalOutputs(run)
+
     def count(self, port: Port) -> int:
         if not self.sampled:
             return super().count(port)

@@ -1,18 +1,19 @@
 """The one comparison: which cells of a buffer differ between two runs, within a tolerance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.interpreter.arithmetic import Array, is_integer, widened
-from ascir_dump.interpreter.memory import NO_NODE, Cells, Port
+from ascir_dump.interpreter.memory import NO_NODE, Cells, Port, Write, span, written_mask
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.model import dtypes
 
 _RELATIVE = {"f64": 1e-9, "f32": 1e-4, "f16": 2e-3, "bf16": 1.6e-2}
 _RELATIVE_IN_8_BITS = 0.25
+_MOST_COVERED, _MOST_HOLES = 2**28, 100_000  # cells
 
 
 class Tolerance(NamedTuple):
@@ -129,6 +130,23 @@ def compare(
         expected, due = reference.lookup(port, found.addresses)
     wrong = (written != due) | differing(found.values, expected, tolerance)
     return Mismatch(port, found, expected, written, due, wrong) if wrong.any() else None
+
+
+def holes(port: Port, writes: Sequence[Write], reference: Outputs) -> Mismatch | None:
+    """The first cells that the reference writes and these writes do not. It takes a byte a cell, and no values."""
+    if not writes:
+        return compare(port, None, reference, Tolerance(0), cover=True)
+    end = max(int(reference.cells[port].addresses[-1]), *(span(write.place)[1] for write in writes)) + 1
+    if end > _MOST_COVERED or np.count_nonzero(mask := written_mask(writes, end)) >= reference.count(port):
+        return None
+    empty = np.flatnonzero(~mask)[:_MOST_HOLES]
+    expected, due = reference.lookup(port, empty)
+    if not due.any():
+        return None
+    first = empty[due.argmax()]
+    nearest = min(writes, key=lambda write: abs(span(write.place)[0] - first)).node
+    cells = Cells(empty, np.zeros_like(expected), np.full(empty.shape, nearest))
+    return Mismatch(port, cells, expected, np.zeros_like(due), due, due)
 
 
 def _with_gaps(cells: Cells, wanted: Array) -> tuple[Cells, Array]:

@@ -11,10 +11,12 @@ from ascir_dump.errors import InputError
 from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.interpreter.inputs.signature import Signature
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
-from ascir_dump.interpreter.memory import Memory, Port, whole_buffer
+from ascir_dump.interpreter.memory import Memory, Port, cells_by_port, whole_buffer
+from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.runner import Outputs
-from ascir_dump.verification.compare import UNROUNDED, Mismatch, Tolerance, compare, rounded_in
+from ascir_dump.verification.compare import UNROUNDED, Mismatch, Tolerance, compare, holes, rounded_in
+from ascir_dump.verification.generated.rounding import RoundedComparison, tolerance_of
 from ascir_dump.verification.patterns import pattern, tile_patterns
 from ascir_dump.verification.verdicts import Comparison, WorstCell, cell_value
 
@@ -62,6 +64,23 @@ class RunJudge:
             shape = max((self.signature.output_shape(port, run) for run in (own, first)), key=math.prod)
             yield self._comparison(port, shape, own, first, UNROUNDED, True, firsts.programs[0].facts.dump.file)
 
+    def with_first_graph(self, inputs: Memory) -> Iterator[Comparison]:
+        """For generated code, which always rounds. Of a large run, some tiles are compared, and no cell may be left out."""
+        first = self.signature.programs[0]
+        exact = LogicalRunner(first, seed=0).run(self.run.sizes, inputs)
+        comparison = RoundedComparison(exact)
+        for port in sorted(self.run.dtypes):
+            writes = self.run.writes_to(port)
+            some = [writes[0], writes[len(writes) // 2], writes[-1]] if exact.sampled else writes
+            cells = exact.affordable(port, cells_by_port(some)[port])
+            mismatch = comparison.mismatch(port, cells, cover=not exact.sampled)
+            if mismatch is None and exact.sampled:
+                mismatch = holes(port, writes, exact)
+            bounds = tolerance_of(cells.values).bounds(cells.values, exact.cells[port].values)
+            end = int(mismatch.found.addresses[-1]) + 1 if mismatch else 0
+            shape = max(self.signature.output_shape(port, self.run), (end,), key=math.prod)
+            yield self._described(port, shape, mismatch, cells.addresses.size, bounds, first.facts.dump.file)
+
     def _comparison(
         self,
         port: Port,
@@ -74,12 +93,23 @@ class RunJudge:
     ) -> Comparison:
         rtol, atol = tolerance.bounds(run.cells[port].values, reference.cells[port].values)
         mismatch = compare(port, run.cells[port], reference, Tolerance(rtol, atol, on_integers=True), cover)
+        return self._described(port, shape, mismatch, run.count(port), (rtol, atol), against)
+
+    def _described(
+        self,
+        port: Port,
+        shape: tuple[int, ...],
+        mismatch: Mismatch | None,
+        compared: int,
+        bounds: tuple[float, float],
+        against: str,
+    ) -> Comparison:
         return Comparison(
             name=str(port),
             against=against,
-            rtol=rtol,
-            atol=atol,
-            compared=mismatch.wrong.size if mismatch else run.count(port),
+            rtol=bounds[0],
+            atol=bounds[1],
+            compared=mismatch.wrong.size if mismatch else compared,
             differing=int(np.count_nonzero(mismatch.wrong)) if mismatch else 0,
             worst=mismatch and _worst(mismatch, shape),
             pattern=mismatch and self._pattern(mismatch, shape),

@@ -62,7 +62,7 @@ class NumericFault(Record):
     all_candidates: int
     run: list[str] = Field(description="The arguments of a command that shows it.")
     slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
-    code: FaultInCode | None = Field(None, description="At the kernel level.")
+    generated: FaultInCode | None = Field(None, description="At the kernel level.")
 
 
 class Unverified(Record):

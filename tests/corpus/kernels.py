@@ -44,12 +44,9 @@ class Sample:
 
     def teams(self):
         """Every candidate is in one."""
-        results = {}
-        for candidate in self.joined.source.candidates:
-            results.setdefault(candidate.result, {}).setdefault(candidate.group, []).append(candidate)
-        for groups in results.values():
-            for turn in range(max(map(len, groups.values()))):
-                yield [group[turn % len(group)] for group in groups.values()]
+        for groups in self.joined.source.results:
+            for turn in range(max(map(len, groups))):
+                yield [group[turn % len(group)] for group in groups]
 
     def runner(self, team, code=None, **options):
         """With the sizes that it is to run at."""

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from ascir_dump.errors import InputError
@@ -13,6 +14,7 @@ from ascir_dump.readers.source import text_of
 
 HEADER_FILE = "autofuse_tiling_data.h"
 VECTOR_FUNCTION = "VFCall"
+SUB_KERNELS = "it is made of several sub-kernels"
 
 _START = re.compile(
     rf"\ninline (?:__aicore__|__simd_vf__) void ({VECTOR_FUNCTION}\w+|\w+(?=\(.*TilingData \*t\)))\("
@@ -22,6 +24,7 @@ _CASE = re.compile(r"_s\d+_g\d+_c(\d{1,6})$")
 _STRUCT = re.compile(r"\b((?:\w*?ScheduleResult(\d{1,6})G(\d{1,6})|\w*)TilingData) \*t\)")
 _STRING = re.compile(r"""\n(?:(\w+)_artifacts\[['"])?(tiling_def|device_impl)(?:['"]\])? = r?('''|\"\"\")""")
 _LIBRARY_CONSTANT = re.compile(r"\n(?:#define (\w+)|(?:static |inline )*const(?:expr)? [\w: ]{1,200} (\w+) ?[={])")
+_AXIS_SIZE = re.compile(r"_axis_size = t->(\w+)")
 _ONLY_ON_3510 = re.compile(r"PaddingMode::|MicroAPI::|DataCopyNddma")
 
 
@@ -73,6 +76,20 @@ class KernelSource:
                 case = int(numbered[1]) if numbered else sum(other.struct == struct[1] for other in found)
                 found.append(Candidate(result, group, case, struct[1], function))
         return found
+
+    @cached_property
+    def results(self) -> list[list[list[Candidate]]]:
+        """For each schedule result its groups, and for each group its candidates."""
+        ordered = sorted(self.candidates, key=lambda candidate: (candidate.result, candidate.group))
+        return [
+            [list(group) for _, group in groupby(result, key=lambda candidate: candidate.group)]
+            for _, result in groupby(ordered, key=lambda candidate: candidate.result)
+        ]
+
+    @cached_property
+    def size_names(self) -> list[str]:
+        """The fields of the tiling data that give an axis its size: the shape's symbols, and tile and block sizes."""
+        return [name for candidate in self.candidates for name in _AXIS_SIZE.findall(candidate.function.text)]
 
     @cached_property
     def arch(self) -> str:
@@ -149,7 +166,7 @@ def kernel_in(text: str, header: str, file: str, name: str = "", first_line: int
     elif entry is None:
         unusable = "it has no entry function, so it may be cut off"
     elif "t.graph1_" in entry.text:
-        unusable = "it is made of several sub-kernels"
+        unusable = SUB_KERNELS
     elif not functions:
         unusable = "it has no candidate's function"
     constants = frozenset(macro or constant for macro, constant in _LIBRARY_CONSTANT.findall(text))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
@@ -48,9 +47,7 @@ class CandidatesCheck:
         if self.only_real:
             return
         self.agreeing.clear()
-        candidates = sorted(self.bench.code.source.candidates, key=lambda c: (c.result, c.group))
-        for _, result in groupby(candidates, key=lambda candidate: candidate.result):
-            groups = [list(group) for _, group in groupby(result, key=lambda candidate: candidate.group)]
+        for groups in self.bench.code.source.results:
             while team := self._next_team(groups, wanted, unusable):
                 self._judge(team, self._chosen_trials(team))
 

@@ -1,8 +1,8 @@
 """Turn what is wrong with a kernel's C++ into findings that a user can act on."""
 
-import os
 import re
 from collections.abc import Sequence
+from os.path import basename
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile
@@ -60,7 +60,7 @@ def _described(
         all_candidates=len(source.candidates),
         run=_run_command(compile, joined, first),
         slice=None,
-        code=FaultInCode(
+        generated=FaultInCode(
             text=source.text_at(first.line),
             candidate=first.candidates[0].id if first.candidates else None,
             builds=first.failure is not None,
@@ -88,13 +88,11 @@ def _sizes(culprit: Culprit) -> dict[str, int]:
 def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list[str]:
     if culprit.failure is None:
         return []
-    graph, code = compile.files.files[0].path, joined.source.file
-    if os.path.basename(graph) == SCRIPT and code.endswith(".py") and not compile.finals:
-        command = ["run", graph]
+    graph, code = compile.files.files[-1].path, joined.source.file
+    if compile.is_tree:
+        command = ["run", compile.files.folder or ".", code, "--kernel", compile.name]
     else:
-        paths = [file.path for file in compile.files.files] + [code]
-        folder = os.path.commonpath([os.path.abspath(path) for path in paths])
-        command = ["run", folder if os.path.isabs(graph) else os.path.relpath(folder), "--kernel", compile.name]
+        command = ["run", graph] if code.endswith(".py") and basename(graph) == SCRIPT else ["run", graph, code]
     command += ["--stage", culprit.candidates[0].id, "--generated"]
     if sizes := _sizes(culprit):
         command += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]

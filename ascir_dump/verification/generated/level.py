@@ -7,6 +7,7 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
+from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.interpreter.generated.tilings import constant_tiling
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
@@ -16,7 +17,7 @@ from ascir_dump.verification.generated.check import CandidatesCheck
 from ascir_dump.verification.generated.findings import described_faults
 from ascir_dump.verification.generated.trial import Bench
 from ascir_dump.verification.logical import Judge
-from ascir_dump.verification.verdicts import CodeWarning, NumericFault, Unverified
+from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, Unverified
 from ascir_dump.words import listing
 
 _FEW_CELLS = 8
@@ -32,27 +33,25 @@ class KernelLevel:
         self.warnings: dict[int, CodeWarning] = {}
         self.notes: list[str] = []
         self.agreeing: set[Candidate] = set()
+        self.logged: dict[Candidate, Bindings] | None = None
+        """The launch that is being judged, where there are no dumps for the judge to know it by."""
         self._left_out: set[Candidate] = set()
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether every candidate that was asked for has been judged."""
-        return bool(self.agreeing or self.culprits) and not self.unverified and not self._left_out
 
     def judge(self, judge: Judge, dumps: Sequence[CompileDump]) -> set[CompileDump]:
         """Run the candidates that come from these dumps. Gives the final dumps of those that agree."""
         finals, source = self.joined.finals, self.joined.source
         given = {final for dump in dumps for final in dump.finals}
-        everything = not given or (self.compile.files.whole and given == set(self.compile.finals))
+        everything = not self.compile.finals or given == set(self.compile.finals)
         wanted = [candidate for candidate in source.candidates if everything or finals.get(candidate) in given]
         unusable = {c for culprit in self.culprits for c in culprit.candidates or source.candidates}
         unusable |= {candidate for candidate, final in finals.items() if judge.verdict(final).evidence}
         real, workspaces = self._real_launch(judge)
-        check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, bool(judge.tiles))
+        logged = bool(judge.tiles) or self.logged is not None
+        check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged)
         check.judge(wanted, unusable)
         for baseline in _other_inputs(judge.baseline):
             check.judge_again(Bench(self.joined, self.code, baseline), unusable)
-        self._take(check, [c for c in wanted if c not in unusable or not self._is_blamed(c)])
+        self._take(check, [c for c in (real if logged else wanted) if c not in unusable or not self._is_blamed(c)])
         return {finals[candidate] for candidate in check.agreeing - check.wrong if candidate in finals}
 
     def _is_blamed(self, candidate: Candidate) -> bool:
@@ -60,6 +59,8 @@ class KernelLevel:
 
     def _real_launch(self, judge: Judge) -> tuple[dict[Candidate, Bindings], Bindings]:
         """From the log, or else from constant tiling data. A dump that the user named goes before its group's winner."""
+        if self.logged is not None:
+            return self.logged, {}
         if not judge.tiles:
             return constant_tiling(self.joined.source)
         by_final = {final: candidate for candidate, final in self.joined.finals.items()}
@@ -86,9 +87,25 @@ class KernelLevel:
         for line, message in check.bench.warnings.items():
             self.warnings[line] = CodeWarning(file=file, line=line, message=f"this line {message}")
 
-    def faults(self, earlier: Sequence[NumericFault]) -> list[NumericFault]:
-        """Without those that an earlier link of the chain has already shown."""
-        return described_faults(self.compile, self.joined, self.culprits, earlier)
+    def added_to(self, verdict: KernelVerdict) -> KernelVerdict:
+        """Without the faults that an earlier link of the chain has already shown."""
+        faults = [*verdict.faults, *described_faults(self.compile, self.joined, self.culprits, verdict.faults)]
+        judged = self.agreeing.union(*(culprit.candidates for culprit in self.culprits))
+        unverified = list({entry.reason: entry for entry in self.unverified}.values())
+        if self._left_out - judged and not (faults or unverified):
+            ids = listing(sorted(candidate.id for candidate in self._left_out - judged), 3)
+            unverified.append(Unverified(file=self.joined.source.file, reason=f"{ids} had no partner that can be run"))
+        is_whole = bool(judged or self.culprits) and not unverified and self._left_out <= judged
+        changes = {
+            "verdict": "differs" if faults else "unverified" if unverified else verdict.verdict,
+            "levels": [*verdict.levels, GeneratedRunner.name] if is_whole else verdict.levels,
+            "candidates_run": len(judged),
+            "faults": faults,
+            "unverified": [*verdict.unverified, *unverified],
+            "code_warnings": list(self.warnings.values()),
+            "notes": [*verdict.notes, *dict.fromkeys(self.notes)],
+        }
+        return verdict.model_copy(update=changes)
 
 
 def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:

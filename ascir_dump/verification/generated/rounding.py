@@ -12,6 +12,7 @@ import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Arithmetic, Array, is_float, is_integer, numpy_dtype
 from ascir_dump.interpreter.memory import Cells, Port
+from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.verification.compare import Mismatch, Tolerance, compare, differing
 
@@ -43,6 +44,11 @@ def _unit(dtype: np.dtype[np.generic]) -> float:
     return float(ml_dtypes.finfo(dtype).eps)
 
 
+def tolerance_of(values: Array) -> Tolerance:
+    """Within this of the exact value, a cell needs no excuse."""
+    return Tolerance(0 if is_integer(values) else max(_unit(values.dtype), _LEAST_RTOL))
+
+
 def _roundings(has_sums: bool) -> Iterator[Arithmetic]:
     yield REAL
     yield _Nudged(False, lambda shape: 1)
@@ -53,9 +59,10 @@ def _roundings(has_sums: bool) -> Iterator[Arithmetic]:
 
 
 class RoundedComparison:
-    def __init__(self, exact: Outputs, rerun: Callable[[Arithmetic], Outputs], has_sums: bool) -> None:
+    def __init__(self, exact: LogicalOutputs) -> None:
         self.exact = exact
-        self._more = map(rerun, _roundings(has_sums))
+        has_sums = not exact.program.facts.ops.isdisjoint(("Sum", "Mean", "Prod"))
+        self._more = map(exact.rerun, _roundings(has_sums))
         self._rounded: list[Outputs] = []
         self._accepted: dict[Port, Cells] = {}
 
@@ -66,7 +73,7 @@ class RoundedComparison:
         known = self._accepted.get(port)
         if known and _same(known.addresses, cells.addresses) and _same(known.values, cells.values):
             return None  # most candidates give the same bits at all tile sizes
-        tolerance = Tolerance(0 if is_integer(cells.values) else max(_unit(cells.values.dtype), _LEAST_RTOL))
+        tolerance = tolerance_of(cells.values)
         if (mismatch := compare(port, cells, self.exact, tolerance, cover)) is not None:
             mismatch = self._beyond_rounding(mismatch, tolerance)
         if mismatch is None and cover:

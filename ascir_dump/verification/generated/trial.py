@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-import numpy as np
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.arithmetic import Arithmetic
 from ascir_dump.interpreter.generated.choices import Style
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import KernelFaultError, TooLongError
@@ -17,18 +15,14 @@ from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, 
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
 from ascir_dump.interpreter.generated.tilings import Tiling
-from ascir_dump.interpreter.logical import LogicalRun
-from ascir_dump.interpreter.memory import Cells, Port, Write, cells_by_port, span, written_mask
-from ascir_dump.interpreter.outputs import LogicalOutputs
+from ascir_dump.interpreter.memory import Cells, Port, cells_by_port
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.baseline import Baseline
-from ascir_dump.verification.compare import Mismatch, Tolerance, compare, rounded_in
+from ascir_dump.verification.compare import Mismatch, Tolerance, compare, holes, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison
 
 _MOST_STEPS = 400_000
-_MOST_COVERED = 2**27  # cells
-_MOST_HOLES = 100_000
 
 
 class Plan(NamedTuple):
@@ -115,11 +109,12 @@ class Bench:
             except TooLongError:
                 return None
         for port in self.baseline.program.results:
-            if mismatch := _holes(port, run.writes_to(port), self.baseline.outputs):
+            if mismatch := holes(port, run.writes_to(port), self.baseline.outputs):
                 return Failure(trial, mismatch=mismatch, only_cover=True)
         return None
 
     def _mismatch(self, port: Port, cells: Cells | None, cover: bool) -> Mismatch | None:
+        cells = cells and self.baseline.outputs.affordable(port, cells)
         if self._comparison:
             return self._comparison.mismatch(port, cells, cover)
         return compare(port, cells, self.baseline.outputs, rounded_in([self.baseline.program.facts]), cover)
@@ -127,33 +122,7 @@ class Bench:
     @cached_property
     def _comparison(self) -> RoundedComparison | None:
         """Only a reference that is a graph can be run again with other roundings."""
-        if (exact := self.baseline.graph) is None:
-            return None
-        has_sums = not exact.program.facts.ops.isdisjoint(("Sum", "Mean", "Prod"))
-        return RoundedComparison(exact, partial(rerun, exact), has_sums)
-
-
-def rerun(outputs: LogicalOutputs, arithmetic: Arithmetic) -> LogicalOutputs:
-    run = LogicalRun(outputs.program, outputs.geometry, outputs.memory, arithmetic, outputs.picks)
-    run.run()
-    return LogicalOutputs(run)
-
-
-def _holes(port: Port, writes: Sequence[Write], reference: Outputs) -> Mismatch | None:
-    """The first cells that the reference writes and these writes do not."""
-    if not writes:
-        return compare(port, None, reference, Tolerance(0), cover=True)
-    end = max(int(reference.cells[port].addresses[-1]), *(span(write.place)[1] for write in writes)) + 1
-    if end > _MOST_COVERED or np.count_nonzero(mask := written_mask(writes, end)) >= reference.count(port):
-        return None
-    holes = np.flatnonzero(~mask)[:_MOST_HOLES]
-    expected, due = reference.lookup(port, holes)
-    if not due.any():
-        return None
-    first = holes[due.argmax()]
-    nearest = min(writes, key=lambda write: abs(span(write.place)[0] - first)).node
-    cells = Cells(holes, np.zeros_like(expected), np.full(holes.shape, nearest))
-    return Mismatch(port, cells, expected, np.zeros_like(due), due, due)
+        return RoundedComparison(self.baseline.graph) if self.baseline.graph else None
 
 
 def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:

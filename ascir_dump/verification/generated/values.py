@@ -15,7 +15,7 @@ from ascir_dump.readers.cpp.source import VECTOR_FUNCTION
 from ascir_dump.verification.blame import Tensors
 from ascir_dump.verification.compare import rounded_in
 from ascir_dump.verification.generated.tensors import Suspect
-from ascir_dump.verification.generated.trial import Bench, Trial, rerun
+from ascir_dump.verification.generated.trial import Bench, Trial
 
 _DESTINATION = re.compile(r"[\w:]+(?:<[^=]*?>)?\((?:\([^()]*\))?(local_\d+)\b")
 _MOST_KEPT = 2**23  # elements
@@ -27,7 +27,7 @@ def first_lost_values(bench: Bench, trial: Trial) -> Suspect | None:
     results = _Results(bench)
     if bench.run(trial, watcher=results).sampled or results.kept > _MOST_KEPT:
         return None
-    tensors, facts = Tensors(rerun(exact, REAL)), exact.program.facts
+    tensors, facts = Tensors(exact.rerun(REAL)), exact.program.facts
     by_line = {line: np.unique(np.concatenate(parts)) for line, parts in sorted(results.by_line.items())}
     rtol, explained = rounded_in([facts]).rtol / 2, set[int]()
     for index in exact.program.order:

@@ -95,22 +95,22 @@ def _candidate(file: str) -> str:
 
 
 def fault_title(kernel: KernelVerdict, fault: NumericFault) -> str:
-    if fault.code is None:
+    if fault.generated is None:
         return f"{kernel.kernel} computes something else from stage {fault.stage} on"
-    what = "would not build" if not fault.code.builds else "computes something else" if fault.cell else "fails"
+    what = "would not build" if not fault.generated.builds else "computes something else" if fault.cell else "fails"
     return f"the generated kernel of {kernel.kernel} {what}"
 
 
 def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
     place = f"{fault.file}:{fault.line}" if fault.line else fault.file
     lines = [f"wrong: {fault_title(kernel, fault)}"]
-    if fault.code:
-        lines.append(f"  --> {place}, candidate {fault.code.candidate}" if fault.code.candidate else f"  --> {place}")
-        lines.append(f"   | {short_statement(fault.code.text)}")
+    if fault.generated:
+        lines.append(f"  --> {place}, candidate {fault.generated.candidate}" if fault.generated.candidate else f"  --> {place}")
+        lines.append(f"   | {short_statement(fault.generated.text)}")
     else:
         lines.append(f"  --> {place}")
     lines.append(f"   | {fault.message}")
-    at = f"at {bindings_text(fault.set)}" if fault.code and fault.set else ""
+    at = f"at {bindings_text(fault.set)}" if fault.generated and fault.set else ""
     if fault.cell:
         lines.append(f"   | {wrong_cell_text(fault.cell)}" + (f", {at}" if at else ""))
     elif at:
@@ -120,8 +120,8 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
 
 
 def fault_notes(fault: NumericFault) -> list[str]:
-    if fault.code:
-        return _code_notes(fault, fault.code)
+    if fault.generated:
+        return _code_notes(fault, fault.generated)
     sentences = [f"only if {fault.only_if}"] if fault.only_if else []
     finals = count(fault.all_candidates, "final candidate")
     if fault.candidates:
