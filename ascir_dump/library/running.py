@@ -21,6 +21,7 @@ def run(
     atol: float | None = None,
     nodes: Sequence[str] = (),
     tiled: bool | None = None,
+    generated: bool = False,
     stage: str | None = None,
     log: Path | None = None,
     seed: int = 0,
@@ -28,7 +29,7 @@ def run(
 ) -> RunResult:
     """With no inputs, on seeded ones."""
     names = [nodes] if isinstance(nodes, str) else nodes
-    level = None if tiled is None else "tiled" if tiled else "logical"
+    level = "kernel" if generated else None if tiled is None else "tiled" if tiled else "logical"
     options = RunOptions(inputs, expect, names, level, _checked(seed), rtol, atol, magnitude)
     return run_document(request_for(source, sizes, log=log, stage=stage), options)
 

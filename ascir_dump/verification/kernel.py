@@ -16,6 +16,7 @@ from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.baseline import Reference
 from ascir_dump.verification.gaps import missing_dumps
+from ascir_dump.verification.generated.start import kernel_level
 from ascir_dump.verification.stages import StageTree
 from ascir_dump.verification.verdicts import KernelVerdict, Unverified
 from ascir_dump.words import count
@@ -28,22 +29,27 @@ def verify_kernel(
     programs = kernel_programs(compile, settings.target)
     trees: list[StageTree] = []
     computed: set[int] = set()
+    generated, gaps = kernel_level(compile)
+
+    def verdict(reasons: list[str], file: str) -> KernelVerdict:
+        of_graphs = _kernel_verdict(compile, trees, [*(Unverified(file=file, reason=r) for r in reasons), *gaps])
+        return generated.added_to(of_graphs) if generated else of_graphs
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:
         for root in dict.fromkeys(dump.root for dump in dumps):
             reference = _reference(root, programs[root], against, seed)
-            trees.append(
-                StageTree(compile, programs, [dump for dump in dumps if dump.root is root], reference, computed)
-            )
+            own = [dump for dump in dumps if dump.root is root]
+            trees.append(StageTree(compile, programs, own, reference, computed, generated))
             trees[-1].verify(shape, tiles, seed)
 
     given = [dump for dump in compile.given if settings.graph in (None, dump.name)]
     given = [dump for dump in given if not dump.part] or given
     if settings.log is None:
         verify(given, settings.bindings, {})
-        holes = missing_dumps(compile)
-        return _kernel_verdict(compile, trees, [Unverified(file=compile.files.folder, reason=hole) for hole in holes])
+        return verdict(missing_dumps(compile), compile.files.folder)
     reasons = []
+    if generated and not compile.finals:
+        reasons += generated.judge_log(settings, lambda shape: verify(given, shape, {given[0]: {}}))
     for plan in settings.plans(compile, limits.LAUNCHES):
         launch = replace(settings, plan=plan)
         reasons += plan.omissions
@@ -53,7 +59,7 @@ def verify_kernel(
         elif plan.outcome == "failed":
             reasons.append(f"the tiling at line {plan.logged and plan.logged.line} failed, so nothing ran")
     reasons = reasons if trees or reasons else ["it has no launch in the log"]
-    return _kernel_verdict(compile, trees, [Unverified(file=settings.log.file, reason=reason) for reason in reasons])
+    return verdict(reasons, settings.log.file)
 
 
 def _reference(root: CompileDump, first: Program, against: Sequence[Program] | Function | None, seed: int) -> Reference:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group
@@ -23,6 +24,9 @@ from ascir_dump.verification.precision import precision_losses
 from ascir_dump.verification.tiled import TiledCheck, has_huge_tiles, tiled_verdict
 from ascir_dump.verification.verdicts import NumericFault, PrecisionLoss, Unverified
 
+if TYPE_CHECKING:
+    from ascir_dump.verification.generated.level import KernelLevel
+
 _MOST_OTHER_SIZES = 4
 
 
@@ -34,6 +38,7 @@ class StageTree:
         dumps: list[CompileDump],
         reference: Reference,
         computed: set[int],
+        generated: "KernelLevel | None" = None,
     ) -> None:
         self.compile = compile
         self.programs = programs
@@ -42,6 +47,9 @@ class StageTree:
         self.reference = reference
         self.computed = computed
         """What other launches have already tried on wide ranges."""
+        self.generated = generated
+        self.run_as_code: set[CompileDump] = set()
+        """The final dumps whose generated C++ agrees. That has the last word, so they need no tiled run."""
         self.faults: list[NumericFault] = []
         self.unverified: list[Unverified] = []
         self.warnings: list[PrecisionLoss] = []
@@ -68,6 +76,7 @@ class StageTree:
         self.unverified += [Unverified(file=first.dump.file, reason=reason) for reason in reasons]
         if self._is_alone:
             return
+        self._run_code(self.dumps)
         verdicts = {dump: self._verdict(dump) for dump in self.dumps if not dump.is_body}
         for dump in self.dumps:
             verdict = verdicts.get(dump.parent if dump.is_body and dump.parent else dump)
@@ -118,14 +127,20 @@ class StageTree:
             baseline = Baseline(self.reference, sizes, usual.baseline.seed, magnitude)
             self.judge = Judge(self.compile, self.programs, baseline, {} if usual.sampled else usual.tiles)
             verdict = self.judge.verdict if magnitude else self._verdict
+            self._run_code([] if magnitude else [dump for dump in suspects if dump.final])
             if any(verdict(dump).evidence for dump in suspects if dump in sound):
                 wrong = {dump: evidence for dump in sound if (evidence := verdict(dump).evidence)}
                 self._report(wrong)
                 sound[:] = [dump for dump in sound if dump not in wrong]
         self.judge = usual
 
+    def _run_code(self, dumps: list[CompileDump]) -> None:
+        self.run_as_code = self.generated.judge(self.judge, dumps) if self.generated and dumps else set()
+
     @property
     def _is_alone(self) -> bool:
+        if self.generated:
+            return False
         return self.dumps == [self.reference.dump] and bool(self.programs[self.root].why_not_tiled)
 
     def _lacks(self) -> list[str]:
@@ -142,7 +157,7 @@ class StageTree:
         verdict = self.judge.verdict(dump)
         last_word = dump.final or (dump.label == labels.LOOPED and not dump.children)
         counts = last_word or not self.compile.files.whole or not self.compile.finals
-        if not (verdict.agrees and counts) or dump.facts.stage == Stage.UNSCHEDULED:
+        if not (verdict.agrees and counts) or dump.facts.stage == Stage.UNSCHEDULED or dump in self.run_as_code:
             return verdict
         huge = "at this shape their tiles are far too large for any UB" if has_huge_tiles(self.judge, dump) else None
         if reason := self.programs[dump].why_not_tiled or huge:

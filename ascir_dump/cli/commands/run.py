@@ -21,7 +21,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 
 
 @click.command("run", epilog=_EXAMPLES)
-@click.argument("paths", metavar="FILE")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
     "--input",
     "inputs",
@@ -37,6 +37,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 @click.option(
     "--tiled", "level", flag_value="tiled", help="Core by core and tile by tile: the default once it is tiled."
 )
+@click.option("--generated", "level", flag_value="kernel", help="A candidate's C++: the default where that is here.")
 @click.option("--node", "nodes", metavar="NAME", multiple=True, help="Give this node's tensor too.")
 @options.seed
 @click.option("--magnitude", type=click.IntRange(1, 2**62), metavar="N", help="Seeded inputs of every size up to N.")

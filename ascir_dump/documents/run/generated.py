@@ -40,12 +40,15 @@ class GeneratedRun(NamedTuple):
     warnings: list[str]
 
 
-def pick_candidates(
-    code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, settings: Settings
-) -> Pick:
+def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, settings: Settings) -> Pick:
     """Those of these final dumps, or the one that `stage` names; then the real launch's; then the first of each group."""
     source, shape = code.source, settings.shape
-    named = [candidate for dump in dumps for candidate, final in code.finals.items() if final in dump.finals[:1] and dump.parent]
+    named = [
+        candidate
+        for dump in dumps
+        for candidate, final in code.finals.items()
+        if final in dump.finals[:1] and dump.parent
+    ]
     if stage is not None:
         named = [_with_id(source, stage)]
     real, workspaces = constant_tiling(source)
@@ -88,7 +91,9 @@ def _logged(source: KernelSource, settings: Settings) -> tuple[Bindings, dict[Ca
     return {**launches[0].shape, **settings.bindings}, launches[0].winners
 
 
-def run_generated(code: JoinedCode, pick: Pick, first: Program, sizes: Mapping[str, int], memory: Memory) -> GeneratedRun:
+def run_generated(
+    code: JoinedCode, pick: Pick, first: Program, sizes: Mapping[str, int], memory: Memory
+) -> GeneratedRun:
     """A fault that stops it leaves no outputs."""
     team, sizes, file = list(pick.tiles), {**pick.sizes, **sizes}, code.source.file
     tile_sizes: dict[str, int] = {}

@@ -33,14 +33,17 @@ class RunDocument(Record):
     kernel: str
     file: str
     graph: str
-    level: str = Field(description="How it was run: logical or tiled.")
+    level: str = Field(description="How it was run: logical, tiled or kernel.")
+    candidates: list[str] = Field([], description="At the kernel level: the one that was picked, then its partners.")
     set: dict[str, int]
     seed: int | None = Field(description="null: the inputs are the user's.")
     partners: list[str] = Field(description="The other groups and sub-kernels that ran with it.")
     outputs: list[ArraySummary]
     nodes: list[ArraySummary]
     not_finite: list[NotFinite]
-    hazards: list[str] = Field(description="Faults of a tiled run, such as a read of UB that is overwritten.")
+    hazards: list[str] = Field(
+        description="Faults of a tiled or generated run, such as a read of UB that is overwritten."
+    )
     expected: list[Comparison] = Field(description="With the arrays of --expect.")
     first_stage: list[Comparison] = Field(description="With the kernel's first dump, if it lies beside this one.")
     unverified: list[str] = Field(description="What was to be compared, and could not be.")

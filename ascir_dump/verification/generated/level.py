@@ -1,6 +1,6 @@
 """All that is found of one kernel's C++, over every shape and launch that it is tried at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile, CompileDump
@@ -9,6 +9,8 @@ from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.interpreter.generated.tilings import constant_tiling
+from ascir_dump.launches.code import code_launches
+from ascir_dump.launches.settings import Settings
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.baseline import Baseline, Reference
@@ -33,7 +35,7 @@ class KernelLevel:
         self.warnings: dict[int, CodeWarning] = {}
         self.notes: list[str] = []
         self.agreeing: set[Candidate] = set()
-        self.logged: dict[Candidate, Bindings] | None = None
+        self._logged: dict[Candidate, Bindings] | None = None
         """The launch that is being judged, where there are no dumps for the judge to know it by."""
         self._left_out: set[Candidate] = set()
 
@@ -46,7 +48,7 @@ class KernelLevel:
         unusable = {c for culprit in self.culprits for c in culprit.candidates or source.candidates}
         unusable |= {candidate for candidate, final in finals.items() if judge.verdict(final).evidence}
         real, workspaces = self._real_launch(judge)
-        logged = bool(judge.tiles) or self.logged is not None
+        logged = bool(judge.tiles)
         check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged)
         check.judge(wanted, unusable)
         for baseline in _other_inputs(judge.baseline):
@@ -54,13 +56,24 @@ class KernelLevel:
         self._take(check, [c for c in (real if logged else wanted) if c not in unusable or not self._is_blamed(c)])
         return {finals[candidate] for candidate in check.agreeing - check.wrong if candidate in finals}
 
+    def judge_log(self, settings: Settings, verify: Callable[[Bindings], None]) -> list[str]:
+        """With no dumps, only the C++ tells which candidates a log means. Gives why some launches are not judged."""
+        reasons = []
+        for launch in code_launches(self.joined.source, settings.log) if settings.log else ():
+            if launch.winners:
+                self._logged = launch.winners
+                verify({**launch.shape, **settings.bindings})
+            else:
+                reasons.append(f"the tiling at line {launch.line} has failed or is cut off")
+        return reasons
+
     def _is_blamed(self, candidate: Candidate) -> bool:
         return any(candidate in culprit.candidates or not culprit.candidates for culprit in self.culprits)
 
     def _real_launch(self, judge: Judge) -> tuple[dict[Candidate, Bindings], Bindings]:
         """From the log, or else from constant tiling data. A dump that the user named goes before its group's winner."""
-        if self.logged is not None:
-            return self.logged, {}
+        if self._logged is not None:
+            return self._logged, {}
         if not judge.tiles:
             return constant_tiling(self.joined.source)
         by_final = {final: candidate for candidate, final in self.joined.finals.items()}

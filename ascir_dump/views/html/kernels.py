@@ -10,10 +10,12 @@ from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, Survey
 from ascir_dump.documents.tiling.schema import LaunchTiling
 from ascir_dump.verification.verdicts import KernelVerdict
+from ascir_dump.verification.verdicts import NumericFault
 from ascir_dump.views.html.dumps import caller_data, dump_data
 from ascir_dump.views.html.tables import Json, Tables
 from ascir_dump.views.terminal import check, memory, tiling, verify
 from ascir_dump.views.terminal import list as listed
+from ascir_dump.views.terminal.code import short_statement
 from ascir_dump.views.terminal.tables import dump_title
 from ascir_dump.words import printable
 
@@ -35,6 +37,10 @@ def kernel_page(survey: Survey) -> KernelPage:
     return KernelPage(page.overview(), details, survey.check, survey.numbers, survey.launched)
 
 
+def _place_in_code(fault: NumericFault) -> list[str]:
+    return [f"{basename(fault.file)}:{fault.line}: {short_statement(fault.generated.text)}"] if fault.generated else []
+
+
 class _Builder:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
@@ -47,9 +53,14 @@ class _Builder:
     def _position(self, file: str, graph: str | None = None) -> int:
         return self.positions.get((file, graph), self.positions[file, None])
 
+    def _position_of(self, fault: NumericFault) -> int:
+        """A fault in a file that is no graph is shown at its first candidate, or else at the first graph."""
+        known = (file for file in (fault.file, *fault.candidates) if (file, None) in self.positions)
+        return next((self._position(file, fault.graph) for file in known), 0)
+
     def overview(self) -> Json:
         row, numbers = self.survey.row, self.survey.numbers
-        wrong, lossy = (len(numbers.faults), len(numbers.warnings)) if numbers else (0, 0)
+        wrong, lossy = (len(numbers.faults), len(numbers.warnings) + len(numbers.code_warnings)) if numbers else (0, 0)
         return {
             "name": printable(row.kernel),
             "errors": row.errors + wrong,
@@ -91,13 +102,13 @@ class _Builder:
         faults = [
             {
                 "severity": "error",
-                "title": "wrong numbers",
+                "title": "wrong generated code" if fault.generated else "wrong numbers",
                 "message": fault.message,
-                "evidence": [verify.wrong_cell_text(fault.cell)] if fault.cell else [],
+                "evidence": [*_place_in_code(fault), *([verify.wrong_cell_text(fault.cell)] if fault.cell else [])],
                 "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
                 "notes": verify.fault_notes(fault),
-                "help": f"ascir-dump {shlex.join([fault.run[0], basename(fault.run[1]), *fault.run[2:]])}",
-                "dump": self._position(fault.file, fault.graph),
+                "help": f"ascir-dump {shlex.join(map(basename, fault.run))}" if fault.run else None,
+                "dump": self._position_of(fault),
                 "node": printable(fault.nodes[0]) if fault.nodes else None,
             }
             for fault in numbers.faults
@@ -121,6 +132,7 @@ class _Builder:
         doubts += [f"note: {note}" for note in self.survey.check.notes]
         if numbers := self.survey.numbers:
             doubts += [f"unverified: {dump_title(entry.file)}: {entry.reason}" for entry in numbers.unverified]
+            doubts += [f"warning: {basename(w.file)}:{w.line}: {w.message}" for w in numbers.code_warnings]
             doubts += [f"note: {note}" for note in verify.kernel_notes(numbers)]
         return doubts
 
@@ -182,8 +194,10 @@ class _Builder:
                 ["wrong numbers: " + fault.message, *([verify.wrong_cell_text(fault.cell)] if fault.cell else [])]
             )
             for file in dict.fromkeys((fault.file, *fault.also_in, *fault.candidates)):
-                inherited = "" if file in (fault.file, *fault.also_in) else f"inherited from {dump_title(fault.file)}: "
-                add(self._position(file, fault.graph), "error", inherited + text, fault.nodes[:1])
+                source = "in its generated code" if fault.generated else f"inherited from {dump_title(fault.file)}"
+                inherited = "" if file in (fault.file, *fault.also_in) else f"{source}: "
+                if (file, None) in self.positions:
+                    add(self._position(file, fault.graph), "error", inherited + text, fault.nodes[:1])
         return found
 
     def _launch(self, launch: LaunchTiling) -> Json:

@@ -7,17 +7,19 @@ from ascir_dump.documents.run.schema import ArraySummary, RunDocument
 from ascir_dump.verification.verdicts import Comparison
 from ascir_dump.views.terminal.cells import cell_text, value_text
 from ascir_dump.views.terminal.tables import dump_title, graph_heading, paragraphs
-from ascir_dump.words import bindings_text, count, listing
+from ascir_dump.words import all_of, bindings_text, count, listing
 
 
 def run_lines(document: RunDocument, saved: str | None = None) -> list[str]:
     how = "tile by tile" if document.level == "tiled" else "as whole tensors"
+    if document.candidates:
+        how = f"as the generated C++ of {all_of(document.candidates)}"
     inputs = "the given inputs" if document.seed is None else f"inputs from seed {document.seed}"
     heading = [
         graph_heading(document.graph, document.kernel, document.file),
         f"Run {how}, on {inputs}" + (f", at {bindings_text(document.set)}" if document.set else ""),
     ]
-    if document.partners:
+    if document.partners and not document.candidates:
         heading.append(f"With its partners: {listing(map(dump_title, document.partners))}")
     arrays = [line for array in (*document.outputs, *document.nodes) for line in _array_lines(array, bool(saved))]
     remarks = [f"note: the first {entry.kind} comes from `{entry.node}` ({entry.op})" for entry in document.not_finite]

@@ -105,7 +105,9 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
     place = f"{fault.file}:{fault.line}" if fault.line else fault.file
     lines = [f"wrong: {fault_title(kernel, fault)}"]
     if fault.generated:
-        lines.append(f"  --> {place}, candidate {fault.generated.candidate}" if fault.generated.candidate else f"  --> {place}")
+        lines.append(
+            f"  --> {place}, candidate {fault.generated.candidate}" if fault.generated.candidate else f"  --> {place}"
+        )
         lines.append(f"   | {short_statement(fault.generated.text)}")
     else:
         lines.append(f"  --> {place}")
