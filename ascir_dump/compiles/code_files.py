@@ -58,7 +58,7 @@ def _nearness(file: str, kernel: KernelFiles) -> int:
 
 
 def _around_script(kernel: KernelFiles, named: list[str]) -> list[str]:
-    """PyTorch writes a kernel's C++ beside its script, unless it came from a cache; and that of all kernels above it."""
+    """PyTorch writes a kernel's C++ beside its script, unless it came from a cache; and all kernels' above it."""
     nearest_first = sorted(named, key=lambda file: -_nearness(file, kernel))
     folder, name = os.path.split(kernel.files[0].path)
     if name != SCRIPT:

@@ -65,7 +65,7 @@ class RunJudge:
             yield self._comparison(port, shape, own, first, UNROUNDED, True, firsts.programs[0].facts.dump.file)
 
     def with_first_graph(self, inputs: Memory) -> Iterator[Comparison]:
-        """For generated code, which always rounds. Of a large run, some tiles are compared, and no cell may be left out."""
+        """For generated code, which always rounds. Of a large run some tiles are compared, and all cells counted."""
         first = self.signature.programs[0]
         exact = LogicalRunner(first, seed=0).run(self.run.sizes, inputs)
         comparison = RoundedComparison(exact)

@@ -102,7 +102,7 @@ class KernelVerdict(Record):
     faults: list[NumericFault]
     unverified: list[Unverified]
     warnings: list[PrecisionLoss]
-    code_warnings: list[CodeWarning] = []
+    code_warnings: list[CodeWarning] = Field([], description="About the generated C++.")
     notes: list[str]
 
 

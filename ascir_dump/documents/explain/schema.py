@@ -74,6 +74,14 @@ class Statement(Record):
     writes: str | None
 
 
+class CodeLine(Record):
+    """A line of the generated C++."""
+
+    file: str
+    line: int
+    text: str
+
+
 class Explanation(Record):
     kernel: str
     graph: str
@@ -98,6 +106,7 @@ class Explanation(Record):
     run: NodeTrace | None = Field(description="null for a node that emits no code.")
     body: list[Statement] | None
     inside: str | None = Field(description="The VectorFunc in whose body it is.")
+    code: list[CodeLine] = Field([], description="Its calls in the candidate's C++, where that is here.")
     notes: list[str]
     warnings: list[str] = Field(description="Why the graph cannot run at these sizes.")
 

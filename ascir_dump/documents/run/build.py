@@ -9,14 +9,16 @@ import numpy as np
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
+from ascir_dump.compiles.code import JoinedCode, code_of
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group, whole_kernel
 from ascir_dump.compiles.schedules import in_running_order
-from ascir_dump.compiles.selection import Picked, one_of_each_subkernel
+from ascir_dump.compiles.selection import Picked, one_of_each_subkernel, only_kernel, pick
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.schema import ArraySummary, NotFinite, RunDocument
 from ascir_dump.documents.run.summaries import Result, result_of, summary
 from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import Array, portable
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.inputs.arrays import Arrays, UserArrays
@@ -26,6 +28,7 @@ from ascir_dump.interpreter.memory import Buffer, Port
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.expected import RunJudge
+from ascir_dump.verification.verdicts import Comparison
 from ascir_dump.words import bindings_text, listing, quote
 
 
@@ -49,11 +52,55 @@ class RunResult(NamedTuple):
 
 
 def run_document(request: Request, options: RunOptions) -> RunResult:
-    picked = request.pick("first", "all")
+    picked, stage = _pick(request)
+    compile, settings = picked.compile, request.settings
     try:
-        return _RunBuilder(picked.compile, *_launch(picked, request.settings), options).result()
+        code, notes = _code_to_run(picked, stage, settings, options)
+        dumps, launch = (picked.dumps[:1], settings) if code and not compile.finals else _launch(picked, settings)
+        builder = _RunBuilder(compile, dumps, launch, options)
+        if code:
+            try:
+                return builder.result_of_code(code, dumps, stage)
+            except CannotRunError as error:
+                if options.level == "kernel" or not compile.finals:
+                    raise
+                notes.append(f"its generated C++ cannot be run: {error}")
+        return builder.result(notes)
     except CannotRunError as error:
         raise InputError(f"cannot be run: {error}", error.line, error.file or picked.dumps[0].file) from None
+
+
+def _pick(request: Request) -> tuple[Picked, str | None]:
+    """With no dumps, --stage names a candidate of the C++, and is handed on."""
+    files = only_kernel(request.found)
+    if request.stage is not None and files.code and not files.graphs:
+        return pick(request.found, request.settings.graph, None, "first", "all"), request.stage
+    return request.pick("first", "all"), None
+
+
+def _code_to_run(
+    picked: Picked, stage: str | None, settings: Settings, options: RunOptions
+) -> tuple[JoinedCode | None, list[str]]:
+    """The C++ is the default for a candidate or a launch. Where it is here and is not taken, a note says why."""
+    required = options.level == "kernel" or stage is not None
+    is_candidate = settings.log is not None or all(dump.final for dump in picked.dumps)
+    if not required and (options.level or options.nodes or not is_candidate):
+        return None, []
+    file = picked.dumps[0].file
+    if options.nodes or options.level not in (None, "kernel"):
+        raise InputError("a candidate's C++ gives only its outputs: leave out --node, --whole and --tiled", file=file)
+    try:
+        code = code_of(picked.compile)
+        if code and code.source.unusable:
+            raise InputError(f"cannot be run: {code.source.unusable}", file=code.source.file)
+    except InputError as error:
+        if required:
+            raise
+        return None, [f"its generated C++ is not used: {error}"]
+    if required and code is None:
+        problem = "has no generated C++ here: give its asc_kernel.py, output_code.py or *_op_kernel.cpp too"
+        raise InputError(problem, file=file)
+    return code, []
 
 
 def _launch(picked: Picked, settings: Settings) -> tuple[list[CompileDump], Settings]:
@@ -94,54 +141,91 @@ class _RunBuilder:
         self.given, self.expected, self.unknown = arrays.inputs, arrays.expected, arrays.unknown
         self.inputs: dict[Port, Buffer] = {}
 
-    def result(self) -> RunResult:
+    def _prepared(self, given_sizes: Bindings, more_names: Sequence[str] = ()) -> dict[str, int]:
+        """Sets the inputs, and gives the sizes."""
         signature, options = self.signature, self.options
         symbols = (name for program in (*signature.programs, *self.members) for name in program.facts.symbols)
-        refuse_unknown(self.settings.bindings, symbols)
-        if self.tiled and (reason := self.program.why_not_tiled):
-            raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
-        sightings = Sightings(self.nodes)
+        refuse_unknown(self.settings.bindings, (*symbols, *more_names))
         given, expected = signature.known("in", self.given), signature.known("out", self.expected)
-        sizes = signature.sizes(given | expected, self.settings.shape)
+        sizes = signature.sizes(given | expected, given_sizes)
         if self.given:
             self.inputs = given_inputs(signature, self.members, given, sizes)
         else:
             sizes, self.inputs = seeded_inputs(signature, sizes, options.seed, options.magnitude)
+        return sizes
+
+    def result(self, notes: Sequence[str]) -> RunResult:
+        if self.tiled and (reason := self.program.why_not_tiled):
+            raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
+        sizes, sightings = self._prepared(self.settings.shape), Sightings(self.nodes)
         tiles = {program: self.settings.sizes(dump) for program, dump in self.dumps.items()}
         runner = KernelRunner(self.members, "tiled" if self.tiled else "logical", tiles=tiles, sightings=sightings)
         run = runner.run(sizes, self._memory)
+        tiles_known = self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program])
+        judge = RunJudge(self.signature, run, tiles_known)
+        nodes = {name: Result(*kept) for name, kept in sightings.tensors.items()} | self._buffers(sightings, run)
+        arrays, document = self._judged(judge, nodes, judge.with_first_stage(runner, self._memory))
+        changes = {
+            "level": runner.name,
+            "set": self._sizes_used(run),
+            "not_finite": self._first_not_finite(runner, run, document.outputs),
+            "hazards": [hazard.message for part in run.parts for hazard in part.hazards],
+            "notes": [*self.settings.omissions, *notes, *self._of_level(), *document.notes],
+        }
+        return RunResult(arrays, document.model_copy(update=changes))
 
-        judge = RunJudge(signature, run, self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program]))
+    def result_of_code(self, code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None) -> RunResult:
+        from ascir_dump.documents.run.generated import pick_candidates, run_generated  # which import tree-sitter
+
+        first, team = self.signature.programs[0], pick_candidates(code, dumps, stage, self.settings)
+        sizes = self._prepared(team.shape, code.source.size_names)
+        run = run_generated(code, team, first, sizes, self._memory)
+        judge = RunJudge(self.signature, run, tiles_known=False)
+        arrays, document = self._judged(judge, {}, judge.with_first_graph(self._memory), stopped=bool(run.faults))
+        others = [candidate for candidate in team.tiles if candidate != team.candidate]
+        changes = {
+            "file": code.source.file,
+            "level": "kernel",
+            "candidates": [candidate.id for candidate in (team.candidate, *others)],
+            "partners": [code.finals[candidate].file for candidate in others if candidate in code.finals],
+            "set": {name: sizes[name] for name in first.facts.symbols if name in sizes} | run.tile_sizes,
+            "hazards": run.faults,
+            "notes": [*self.settings.omissions, *run.warnings, *document.notes],
+        }
+        return RunResult(arrays, document.model_copy(update=changes))
+
+    def _judged(
+        self, judge: RunJudge, nodes: dict[str, Result], with_first: Iterator[Comparison], stopped: bool = False
+    ) -> RunResult:
+        """What is said alike of a run at any level. `stopped`: a fault has left it with no outputs, or too few."""
+        run, options, expected = judge.run, self.options, self.signature.known("out", self.expected)
         ports = [port for port in sorted(run.dtypes, key=str) if self._is_result(port)]
         results = {port: result_of(run, port, judge.shape_of(port, expected.get(port))) for port in ports}
         compared = {port: expected[port] for port in ports if port in expected}
-        if self.expected and not compared:
+        if self.expected and not compared and not stopped:
             raise InputError(f"no expected array is given for {listing(results)}", file=self.dump.file)
-        first_stage, unverified = [], self._not_compared(results)
+        first_stage, unverified = [], [] if stopped else self._not_compared(results)
         try:
-            first_stage = [] if self.expected else list(judge.with_first_stage(runner, self._memory))
+            first_stage = [] if self.expected else list(with_first)
         except CannotRunError as error:
             unverified.append(f"it cannot be compared with the first stage: {error}")
-
         outputs = {str(port.key if port.kind == "workspace" else port): result for port, result in results.items()}
-        nodes = {name: Result(*kept) for name, kept in sightings.tensors.items()} | self._buffers(sightings, run)
-        summaries = [summary(name, result) for name, result in outputs.items()]
         document = RunDocument(
             kernel=self.compile.name,
             file=self.dump.file,
             graph=self.dump.name,
-            level=runner.name,
-            set=self._sizes_used(run),
+            level="",
+            set={},
             seed=None if self.given else options.seed,
             partners=[self.dumps[member].file for member in self.members if member is not self.program],
-            outputs=summaries,
+            outputs=[summary(name, result) for name, result in outputs.items()],
             nodes=[summary(name, result) for name, result in nodes.items()],
-            not_finite=self._first_not_finite(runner, run, summaries),
-            hazards=[hazard.message for part in run.parts for hazard in part.hazards],
+            not_finite=[],
+            hazards=[],
             expected=list(judge.with_arrays(compared, options.rtol, options.atol)),
             first_stage=first_stage,
             unverified=unverified,
-            notes=[*self.settings.omissions, *self._of_level(), *self._of_arrays(run, results)],
+            notes=list(self._of_arrays(run, results)),
         )
         return RunResult({name: self._handed_over(result) for name, result in (nodes | outputs).items()}, document)
 

@@ -29,26 +29,24 @@ class Pick(NamedTuple):
     """One candidate of each group, in running order, with what is known of its tiling data."""
     candidate: Candidate
     """The one that was asked for."""
-    sizes: Bindings
-    """Of the shape, and of the workspace's tensors."""
+    shape: Bindings
+    workspaces: Bindings
+    """The sizes of the workspace's tensors, where the real ones are known."""
 
 
-class GeneratedRun(NamedTuple):
-    run: KernelRun
-    tile_sizes: dict[str, int]
-    faults: list[str]
-    warnings: list[str]
+class GeneratedRun(KernelRun):
+    def __init__(self, sizes: Bindings) -> None:
+        super().__init__([], sizes)
+        self.tile_sizes: dict[str, int] = {}
+        self.faults: list[str] = []
+        self.warnings: list[str] = []
 
 
 def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, settings: Settings) -> Pick:
-    """Those of these final dumps, or the one that `stage` names; then the real launch's; then the first of each group."""
+    """Those of these dumps, or the one that `stage` names; then the real launch's; then the first of each group."""
     source, shape = code.source, settings.shape
-    named = [
-        candidate
-        for dump in dumps
-        for candidate, final in code.finals.items()
-        if final in dump.finals[:1] and dump.parent
-    ]
+    later = [dump.finals[0] for dump in dumps if dump.parent and dump.finals]
+    named = [candidate for final in later for candidate, own in code.finals.items() if own is final]
     if stage is not None:
         named = [_with_id(source, stage)]
     real, workspaces = constant_tiling(source)
@@ -57,11 +55,13 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
     first = next(iter((*named, *real, *source.candidates)))
     groups = next(groups for groups in source.results if groups[0][0].result == first.result)
     team = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
-    tiles = {c: {**real.get(c, {}), **(settings.sizes(code.finals[c]) if c in code.finals else shape)} for c in team}
+    tiles: dict[Candidate, Bindings] = {
+        c: {**real.get(c, {}), **(settings.sizes(code.finals[c]) if c in code.finals else shape)} for c in team
+    }
     if set(team) != set(real) or any(name in real[c] for c in team for name in settings.shape):
         tiles = {c: _without_derived(own) for c, own in tiles.items()}
         workspaces = {}
-    return Pick(tiles, first, {**workspaces, **shape})
+    return Pick(tiles, first, shape, workspaces)
 
 
 def _without_derived(fields: Bindings) -> Bindings:
@@ -95,27 +95,25 @@ def run_generated(
     code: JoinedCode, pick: Pick, first: Program, sizes: Mapping[str, int], memory: Memory
 ) -> GeneratedRun:
     """A fault that stops it leaves no outputs."""
-    team, sizes, file = list(pick.tiles), {**pick.sizes, **sizes}, code.source.file
-    tile_sizes: dict[str, int] = {}
+    team, file, run = list(pick.tiles), code.source.file, GeneratedRun(sizes)
     try:
         kernel = KernelCode(code.source)
-        for error in kernel.build_errors():
-            raise error
+        if refused := next(kernel.build_errors(), None):
+            raise refused
         arguments = entry_arguments(first, sizes)
         runner = GeneratedRunner(kernel, arguments, team, pick.tiles, layout=partial(layout_of, code))
         tilings = runner.tilings(with_kept_elements(code, team, first.facts, sizes))
         for tiling in (tilings[pick.candidate], *tilings.values()):
-            tile_sizes = tile_sizes | tiling.chosen | tile_sizes
-        outputs = runner.run_with(tilings, sizes, memory)
+            run.tile_sizes |= {name: size for name, size in tiling.chosen.items() if name not in run.tile_sizes}
+        outputs = runner.run_with(tilings, pick.workspaces, memory)
     except KernelFaultError as error:
-        fault = f"{file}:{error.line}: {culprit_of_error(code, error).message}"
-        return GeneratedRun(KernelRun([], sizes), tile_sizes, [fault], [])
+        run.faults.append(f"{file}:{error.line}: {culprit_of_error(code, error).message}")
+        return run
     except CodeError as error:
         error.file = file
         raise
-    run, written = KernelRun([], sizes), {write.port for write in outputs.writes}
-    run.writes = outputs.writes
+    run.writes, written = outputs.writes, {write.port for write in outputs.writes}
     run.dtypes = {argument.port: argument.dtype for argument in arguments if argument.port in written}
-    unwritten = [f"{port} is never written" for port in first.results if port not in run.dtypes]
-    warnings = [f"line {line} {message}" for line, message in outputs.warnings.items()]
-    return GeneratedRun(run, tile_sizes, unwritten, warnings)
+    run.faults += [f"{port} is never written" for port in first.results if port not in written]
+    run.warnings += [f"line {line} {message}" for line, message in outputs.warnings.items()]
+    return run

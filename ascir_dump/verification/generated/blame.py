@@ -104,7 +104,8 @@ def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
         message = f"{subject} writes one cell from two cores, with different values"
     elif not mismatch.written[first]:
         lacking = int(np.count_nonzero(mismatch.due & ~mismatch.written))
-        message = f"{'at least ' if failure.only_cover else ''}{count(lacking, 'cell')} of {port} {'is' if lacking == 1 else 'are'} never written"
+        cells = f"{'at least ' if failure.only_cover else ''}{count(lacking, 'cell')}"
+        message = f"{cells} of {port} {'is' if lacking == 1 else 'are'} never written"
     elif has_dumps or not mismatch.due[first]:
         message = f"{subject} is given the right tiles, and does not copy them to the right cells"
     else:

@@ -71,7 +71,7 @@ class KernelLevel:
         return any(candidate in culprit.candidates or not culprit.candidates for culprit in self.culprits)
 
     def _real_launch(self, judge: Judge) -> tuple[dict[Candidate, Bindings], Bindings]:
-        """From the log, or else from constant tiling data. A dump that the user named goes before its group's winner."""
+        """From the log, or else from constant tiling data. A dump that the user named replaces its group's winner."""
         if self._logged is not None:
             return self._logged, {}
         if not judge.tiles:

@@ -41,7 +41,7 @@ class _Nudged(Arithmetic):
 
 
 def _unit(dtype: np.dtype[np.generic]) -> float:
-    return float(ml_dtypes.finfo(dtype).eps)
+    return float(ml_dtypes.finfo(dtype).eps)  # type: ignore[no-untyped-call]
 
 
 def tolerance_of(values: Array) -> Tolerance:

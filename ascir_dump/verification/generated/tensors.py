@@ -52,8 +52,13 @@ def first_wrong_call(bench: Bench, trial: Trial) -> Suspect | None:
         for port in program.writes:
             around.take_from(logical, port)
     stores = (_wrong_workspace(watcher, bench.run(trial)) for watcher in watchers.values() if watcher.workspaces)
+
+    def watch(frame: Frame) -> None:
+        if frame.function in watchers:
+            watchers[frame.function](frame)
+
     try:
-        bench.run(trial, watcher=lambda frame: frame.function in watchers and watchers[frame.function](frame))
+        bench.run(trial, watch)
     except _FoundError as found:
         return next((store for store in stores if store and store.line < found.suspect.line), found.suspect)
     return next(filter(None, stores), None)

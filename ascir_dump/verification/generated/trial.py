@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.choices import Style
@@ -126,7 +125,7 @@ class Bench:
 
 
 def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:
-    """Between two barriers the cores have no order, so the buffer must be the same if they take their turns backwards."""
+    """Between two barriers the cores have no order, so nothing may change if they take their turns backwards."""
     own = [(writer, write) for writer, write in zip(run.writers, run.writes, strict=True) if write.port == port]
     if port not in run.cells or sum(write.values.size for _, write in own) <= run.count(port):
         return None

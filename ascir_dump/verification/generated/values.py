@@ -90,5 +90,5 @@ class _Results:
             call = _DESTINATION.match(self.source.text_at(line))
             self._destinations[line] = call[1] if call else ""
         name = self._destinations[line]
-        if isinstance(tensor := frame.get(name), Tensor) and isinstance(tensor.storage, Slot):
-            self._last = line, tensor, min(frame.get(f"{name}_actual_size", _MOST_KEPT), elements_to_end(tensor))
+        if isinstance(to := frame.get(name), Tensor) and isinstance(to.storage, Slot):
+            self._last = line, to, min(frame.get(f"{name}_actual_size", _MOST_KEPT), elements_to_end(to))

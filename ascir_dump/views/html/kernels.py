@@ -9,8 +9,7 @@ from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, Survey
 from ascir_dump.documents.tiling.schema import LaunchTiling
-from ascir_dump.verification.verdicts import KernelVerdict
-from ascir_dump.verification.verdicts import NumericFault
+from ascir_dump.verification.verdicts import KernelVerdict, NumericFault
 from ascir_dump.views.html.dumps import caller_data, dump_data
 from ascir_dump.views.html.tables import Json, Tables
 from ascir_dump.views.terminal import check, memory, tiling, verify

@@ -2,14 +2,13 @@
 
 import re
 
-_NAMESPACES = re.compile(r"\b(?:AscendC|KernelUtils)::|\((?:__local_mem__|__gm__) \w+ ?\*\)|\[0\]")
+_NAMESPACES = re.compile(r"\b(?:AscendC|KernelUtils|MicroAPI)::|\((?:__local_mem__|__gm__) \w+ ?\*\)")
 _LONG_INDEX = re.compile(r"\[[^\[\]]{24,}\]")
 
 
 def short_statement(text: str, width: int = 110) -> str:
-    """Namespaces and pointer casts go, then long indexes, and then the last arguments."""
-    if len(text) > width:
-        text = _NAMESPACES.sub("", text)
+    """Without namespaces and pointer casts. If it is too long, long indexes go, and then the last arguments."""
+    text = _NAMESPACES.sub("", text)
     if len(text) > width:
         text = _LONG_INDEX.sub("[...]", text)
     if len(text) <= width:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.documents.explain.schema import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
+from ascir_dump.views.terminal.code import short_statement
 from ascir_dump.views.terminal.tables import cells, names_kernel, number, table
 from ascir_dump.views.terminal.trace import estimated
 from ascir_dump.words import bindings_text, clip, listing
@@ -36,6 +37,9 @@ def detail_lines(node: Explanation, width: int) -> list[str]:
         for step in node.body:
             call = f"{step.op}({', '.join(step.operands)})"
             lines.append(f"  {step.writes or step.name} = {call} → {step.dtype or '?'}")
+    if node.code:
+        lines += ["", f"C++ in {node.code[0].file}"]
+        lines += [f"  {line.line:>5}  {short_statement(line.text, max(width - 9, 40))}" for line in node.code]
     return lines + [f"note: {note}" for note in node.notes]
 
 

@@ -1,4 +1,4 @@
-"""Cut a candidate down to the addresses of its Stores. That runs fast enough to find unwritten cells in a large kernel."""
+"""Cut a candidate down to the addresses of its Stores. That is fast enough to find a large kernel's unwritten cells."""
 
 from collections.abc import Iterator
 from functools import lru_cache
