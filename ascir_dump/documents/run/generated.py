@@ -1,0 +1,119 @@
+"""For `run`: pick candidates of the generated C++, and run them as the entry would."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.generated.code import KernelCode
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.interpreter.generated.runner import GeneratedRunner
+from ascir_dump.interpreter.generated.tilings import constant_tiling
+from ascir_dump.interpreter.kernel import KernelRun
+from ascir_dump.interpreter.memory import Memory
+from ascir_dump.interpreter.program import Program
+from ascir_dump.launches.code import code_launches
+from ascir_dump.launches.settings import Settings
+from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.verification.generated.blame import culprit_of_error
+from ascir_dump.words import bindings_text, did_you_mean, listing, quote
+
+
+class Pick(NamedTuple):
+    tiles: dict[Candidate, Bindings]
+    """One candidate of each group, in running order, with what is known of its tiling data."""
+    candidate: Candidate
+    """The one that was asked for."""
+    shape: Bindings
+    workspaces: Bindings
+    """The sizes of the workspace's tensors, where the real ones are known."""
+
+
+class GeneratedRun(KernelRun):
+    def __init__(self, sizes: Bindings) -> None:
+        super().__init__([], sizes)
+        self.tile_sizes: dict[str, int] = {}
+        self.faults: list[str] = []
+        self.warnings: list[str] = []
+
+
+def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, settings: Settings) -> Pick:
+    """Those of these dumps, or the one that `stage` names; then the real launch's; then the first of each group."""
+    source, shape = code.source, settings.shape
+    later = [dump.finals[0] for dump in dumps if dump.parent and dump.finals]
+    named = [candidate for final in later for candidate, own in code.finals.items() if own is final]
+    if stage is not None:
+        named = [_with_id(source, stage)]
+    real, workspaces = constant_tiling(source)
+    if settings.log and not code.finals:
+        shape, real = _logged(source, settings)
+    first = next(iter((*named, *real, *source.candidates)))
+    groups = next(groups for groups in source.results if groups[0][0].result == first.result)
+    team = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
+    tiles: dict[Candidate, Bindings] = {
+        c: {**real.get(c, {}), **(settings.sizes(code.finals[c]) if c in code.finals else shape)} for c in team
+    }
+    if set(team) != set(real) or any(name in real[c] for c in team for name in settings.shape):
+        tiles = {c: _without_derived(own) for c, own in tiles.items()}
+        workspaces = {}
+    return Pick(tiles, first, shape, workspaces)
+
+
+def _without_derived(fields: Bindings) -> Bindings:
+    """Once a tile size or a partner is another, the buffers and the cores have to be worked out anew."""
+    return {name: n for name, n in fields.items() if not re.fullmatch(r"[qb]\d+_size|block_dim|ub_size", name)}
+
+
+def _with_id(source: KernelSource, stage: str) -> Candidate:
+    parts = set(re.findall(r"[SGC][0-9]+", stage))
+    found = [c for c in source.candidates if parts and parts <= set(re.findall(r"[SGC][0-9]+", c.id))]
+    if len(found) != 1:
+        ids = [candidate.id for candidate in found or source.candidates]
+        hint = f"pick one of {listing(ids)}" if found else did_you_mean(stage, ids)
+        raise InputError(f"{quote(stage)} does not name one candidate of {source.name}; {hint}", file=source.file)
+    return found[0]
+
+
+def _logged(source: KernelSource, settings: Settings) -> tuple[Bindings, dict[Candidate, Bindings]]:
+    assert settings.log
+    launches = [launch for launch in code_launches(source, settings.log) if launch.winners]
+    if not launches:
+        raise settings.no_launch()
+    if len(launches) > 1:
+        shapes = listing((f"({bindings_text(launch.shape)})" for launch in launches), 4)
+        problem = f"has {len(launches)} launches of the kernel, at {shapes}: pick one with --set"
+        raise InputError(problem, file=settings.log.file)
+    return {**launches[0].shape, **settings.bindings}, launches[0].winners
+
+
+def run_generated(
+    code: JoinedCode, pick: Pick, first: Program, sizes: Mapping[str, int], memory: Memory
+) -> GeneratedRun:
+    """A fault that stops it leaves no outputs."""
+    team, file, run = list(pick.tiles), code.source.file, GeneratedRun(sizes)
+    try:
+        kernel = KernelCode(code.source)
+        if refused := next(kernel.build_errors(), None):
+            raise refused
+        arguments = entry_arguments(first, sizes)
+        runner = GeneratedRunner(kernel, arguments, team, pick.tiles, layout=partial(layout_of, code))
+        tilings = runner.tilings(with_kept_elements(code, team, first.facts, sizes))
+        for tiling in (tilings[pick.candidate], *tilings.values()):
+            run.tile_sizes |= {name: size for name, size in tiling.chosen.items() if name not in run.tile_sizes}
+        outputs = runner.run_with(tilings, pick.workspaces, memory)
+    except KernelFaultError as error:
+        run.faults.append(f"{file}:{error.line}: {culprit_of_error(code, error).message}")
+        return run
+    except CodeError as error:
+        error.file = file
+        raise
+    run.writes, written = outputs.writes, {write.port for write in outputs.writes}
+    run.dtypes = {argument.port: argument.dtype for argument in arguments if argument.port in written}
+    run.faults += [f"{port} is never written" for port in first.results if port not in written]
+    run.warnings += [f"line {line} {message}" for line, message in outputs.warnings.items()]
+    return run

@@ -1,0 +1,103 @@
+"""Judge each candidate of a kernel's C++, together with one from each other group of its schedule result."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.generated.errors import CodeError
+from ascir_dump.interpreter.generated.machine.core import NAN_BYTE
+from ascir_dump.interpreter.generated.runner import Budget
+from ascir_dump.model.chips import CHIPS
+from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.verification.generated.blame import Culprit, culprit_of
+from ascir_dump.verification.generated.trial import Bench, Plan, Trial
+
+_LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
+_PLANS = [
+    Plan("tails", NAN_BYTE, Budget(600, 1200), steps_to_cover=1500),
+    Plan("whole", _LARGE_BYTE, Budget(300, 1200, sure_cores=2), steps_to_cover=100_000),
+    Plan("aligned", 0, Budget(200, sure_cores=1)),
+    Plan("ones", NAN_BYTE, Budget(200, sure_cores=1)),
+]
+_REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
+_REAL_AND_LARGE = _REAL._replace(budget=Budget(1000))
+
+
+class CandidatesCheck:
+    def __init__(self, bench: Bench, real: Mapping[Candidate, Bindings], workspaces: Bindings, only_real: bool) -> None:
+        """`real` has the tiling data of a launch, and `workspaces` its sizes of those."""
+        self.bench = bench
+        self.real = real
+        self.workspaces = workspaces
+        self.only_real = only_real
+        self.agreeing: set[Candidate] = set()
+        self.culprits: list[Culprit] = []
+        self.not_run: dict[Candidate, CannotRunError] = {}
+        self.too_large: set[Candidate] = set()
+        """Those that fit no UB at this shape, so that no launch has them."""
+        self._real_agrees = False
+        self._plans = _PLANS[:2] if bench.baseline.outputs.sampled else _PLANS
+
+    def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
+        """The `unusable` are known to be wrong, and would cast blame on their partners."""
+        if self.real and not set(self.real) & {*unusable, *self.wrong, *self.not_run}:
+            self._judge(list(self.real), self._real_trials())
+            self._real_agrees = set(self.real) <= self.agreeing - self.wrong
+        if self.only_real:
+            return
+        self.agreeing.clear()
+        for groups in self.bench.code.source.results:
+            while team := self._next_team(groups, wanted, unusable):
+                self._judge(team, self._chosen_trials(team))
+
+    def judge_again(self, bench: Bench, unusable: Collection[Candidate]) -> None:
+        """Those that have agreed, on other inputs and at one tiling."""
+        bench.warnings, self.bench, self._plans = self.bench.warnings, bench, _PLANS[:1]
+        self.judge(set(self.agreeing), unusable)
+
+    @property
+    def wrong(self) -> set[Candidate]:
+        return {candidate for culprit in self.culprits for candidate in culprit.candidates}
+
+    def _next_team(
+        self, groups: list[list[Candidate]], wanted: Collection[Candidate], unusable: Collection[Candidate]
+    ) -> list[Candidate]:
+        """With as many as possible that are not yet judged. Empty if there is none, or a group has no sound one."""
+        out = {*unusable, *self.wrong, *self.not_run, *self.too_large}
+        usable = [[candidate for candidate in group if candidate not in out] for group in groups]
+        fresh = [[c for c in group if c in wanted and c not in self.agreeing] for group in usable]
+        if not all(usable) or not any(fresh):
+            return []
+        return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
+
+    def _real_trials(self) -> Iterator[Trial]:
+        plan = _REAL_AND_LARGE if self.bench.baseline.outputs.sampled else _REAL
+        yield replace(self.bench.trial(list(self.real), plan, self.real, self.workspaces), is_real=True)
+
+    def _chosen_trials(self, team: Sequence[Candidate]) -> Iterator[Trial]:
+        tried, room = [], CHIPS[self.bench.code.source.arch].ub_bytes
+        for plan in self._plans:
+            trial = self.bench.trial(team, plan, {}, {})
+            if too_large := {candidate for candidate, tiling in trial.tilings.items() if tiling.ub_bytes > room}:
+                self.too_large |= too_large
+                return
+            if (chosen := [tiling.chosen for tiling in trial.tilings.values()]) not in tried:
+                tried.append(chosen)
+                yield trial
+
+    def _judge(self, team: Sequence[Candidate], trials: Iterator[Trial]) -> None:
+        try:
+            failure = next(filter(None, map(self.bench.failure, trials)), None)
+        except CannotRunError as error:
+            self.not_run |= dict.fromkeys(self._at_fault(team, error), error)
+            return
+        if failure:
+            hit = True if failure.trial.is_real else False if self._real_agrees else None
+            self.culprits.append(replace(culprit_of(self.bench, failure), in_real_launch=hit))
+        elif self.too_large.isdisjoint(team):
+            self.agreeing.update(team)
+
+    def _at_fault(self, team: Sequence[Candidate], error: CannotRunError) -> Sequence[Candidate]:
+        owners = self.bench.code.source.owners(error.line) if isinstance(error, CodeError) and error.line else []
+        return [candidate for candidate in team if candidate in owners] or team

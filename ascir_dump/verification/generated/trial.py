@@ -1,0 +1,134 @@
+"""One launch of a kernel's C++ on the baseline's inputs, and what is wrong with it, if anything."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.generated.choices import Style
+from ascir_dump.interpreter.generated.code import KernelCode
+from ascir_dump.interpreter.generated.errors import KernelFaultError, TooLongError
+from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.interpreter.generated.machine.core import Frame
+from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
+from ascir_dump.interpreter.generated.tilings import Tiling
+from ascir_dump.interpreter.memory import Cells, Port, cells_by_port
+from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.verification.baseline import Baseline
+from ascir_dump.verification.compare import Mismatch, Tolerance, compare, holes, rounded_in
+from ascir_dump.verification.generated.rounding import RoundedComparison
+
+_MOST_STEPS = 400_000
+
+
+class Plan(NamedTuple):
+    style: Style
+    junk: int
+    budget: Budget
+    steps_to_cover: int = 0
+    """If not all cores have run, their Stores alone may take this long to show that no cell is left out."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    runner: GeneratedRunner
+    sizes: Bindings
+    tilings: Mapping[Candidate, Tiling]
+    steps_to_cover: int
+    is_real: bool = False
+    """Whether these are the sizes of a launch that has happened, or that constant tiling data describes."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The run was stopped by an error, or has left wrong cells."""
+
+    trial: Trial
+    error: KernelFaultError | None = None
+    mismatch: Mismatch | None = None
+    cores_clash: bool = False
+    """Whether the cells are those that two cores write with different values."""
+    only_cover: bool = False
+    """Whether the cells that are written were not compared."""
+
+
+class Bench:
+    """A kernel's C++ and the baseline that it is compared with."""
+
+    def __init__(self, joined: JoinedCode, code: KernelCode, baseline: Baseline) -> None:
+        self.joined = joined
+        self.code = code
+        self.baseline = baseline
+        self.arguments = entry_arguments(baseline.program, baseline.shape)
+        self.warnings: dict[int, str] = {}
+
+    def trial(
+        self, team: Sequence[Candidate], plan: Plan, tiles: Mapping[Candidate, Bindings], sizes: Bindings
+    ) -> Trial:
+        """`tiles` and `sizes` are fields of the tiling data that are not to be chosen."""
+        layout, first = partial(layout_of, self.joined), self.baseline.program.facts
+        sizes = with_kept_elements(self.joined, team, first, {**self.baseline.shape, **sizes})
+        runner = GeneratedRunner(
+            self.code, self.arguments, team, tiles, plan.style, plan.junk, plan.budget, _MOST_STEPS, layout
+        )
+        return Trial(runner, sizes, runner.tilings(sizes), plan.steps_to_cover)
+
+    def run(
+        self, trial: Trial, watcher: Callable[[Frame], None] | None = None, junk: int | None = None
+    ) -> GeneratedOutputs:
+        runner = trial.runner
+        if watcher or junk is not None:
+            runner = replace(runner, watcher=watcher, junk=runner.junk if junk is None else junk)
+        return runner.run_with(trial.tilings, trial.sizes, self.baseline.inputs)
+
+    def failure(self, trial: Trial) -> Failure | None:
+        """It raises a CannotRunError where we cannot tell."""
+        try:
+            run = self.run(trial)
+            self.warnings |= run.warnings
+            whole = not run.sampled and not self.baseline.outputs.sampled
+            for port in self.baseline.program.results:
+                if (whole or port in run.cells) and (mismatch := self._mismatch(port, run.cells.get(port), whole)):
+                    return Failure(trial, mismatch=mismatch)
+                if mismatch := _clash(run, port):
+                    return Failure(trial, mismatch=mismatch, cores_clash=True)
+            return None if whole else self._unwritten(trial, run)
+        except KernelFaultError as error:
+            return Failure(trial, error)
+
+    def _unwritten(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
+        if run.sampled:
+            if not trial.steps_to_cover:
+                return None
+            try:
+                run = trial.runner.stored_cells(trial.tilings, trial.sizes, self.baseline.inputs, trial.steps_to_cover)
+            except TooLongError:
+                return None
+        for port in self.baseline.program.results:
+            if mismatch := holes(port, run.writes_to(port), self.baseline.outputs):
+                return Failure(trial, mismatch=mismatch, only_cover=True)
+        return None
+
+    def _mismatch(self, port: Port, cells: Cells | None, cover: bool) -> Mismatch | None:
+        cells = cells and self.baseline.outputs.affordable(port, cells)
+        if self._comparison:
+            return self._comparison.mismatch(port, cells, cover)
+        return compare(port, cells, self.baseline.outputs, rounded_in([self.baseline.program.facts]), cover)
+
+    @cached_property
+    def _comparison(self) -> RoundedComparison | None:
+        """Only a reference that is a graph can be run again with other roundings."""
+        return RoundedComparison(self.baseline.graph) if self.baseline.graph else None
+
+
+def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:
+    """Between two barriers the cores have no order, so nothing may change if they take their turns backwards."""
+    own = [(writer, write) for writer, write in zip(run.writers, run.writes, strict=True) if write.port == port]
+    if port not in run.cells or sum(write.values.size for _, write in own) <= run.count(port):
+        return None
+    backwards = [write for _, write in sorted(own, key=lambda pair: (pair[0].barriers, -pair[0].core))]
+    forwards = [write for _, write in sorted(own, key=lambda pair: pair[0])]
+    return compare(port, cells_by_port(backwards)[port], Outputs(forwards), Tolerance(0))
