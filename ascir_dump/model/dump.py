@@ -1,11 +1,25 @@
 """A graph together with where it came from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from os.path import basename
+from typing import Literal, NamedTuple
 
 from ascir_dump.model.graph import AscGraph
 from ascir_dump.model.names import DumpName, dump_name
+
+
+BufferId = tuple[Literal["in", "out", "workspace"], int | str]
+"""An input or output by its number, or a Workspace by its name."""
+
+
+class UnboundAttribute(NamedTuple):
+    """A script sets it, and the compiler's Python binding does not have it."""
+
+    node: int
+    name: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,11 @@ class Dump:
     """What a script says of the graph: the name of its FusedGraph, its chip, and the ATen ops that it stands for."""
     arch: str | None = None
     aten_ops: tuple[str, ...] = ()
+    loop_ir: tuple[tuple[int, str], ...] = ()
+    """The docstrings in which the inductor states what the whole script must compute, each after its line."""
+    wiring: Mapping[BufferId, BufferId] = field(default_factory=dict, hash=False)
+    """Which buffer of the kernel its FusedGraph connects to each of this graph's own inputs and outputs."""
+    unbound: tuple[UnboundAttribute, ...] = ()
 
     @cached_property
     def name(self) -> DumpName | None:

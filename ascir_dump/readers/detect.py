@@ -27,10 +27,14 @@ def looks_like_a_graph(data: bytes) -> bool:
     return not is_result and b'"format"' in data and bool(re.search(rb'"(?:nodes|graphs)"\s*:\s*\[', data))
 
 
-def read_text(text: str) -> list[Dump]:
-    # Files that were concatenated keep their byte-order marks, and terminals and web pages pad with no-break spaces.
+def plain(text: str) -> str:
+    """Concatenated files keep their byte-order marks, and terminals and web pages pad with no-break spaces."""
     text = re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
-    dumps = _read_form(text.replace("\ufeff", "").replace("\xa0", " "))
+    return text.replace("\ufeff", "").replace("\xa0", " ")
+
+
+def read_text(text: str) -> list[Dump]:
+    dumps = _read_form(plain(text))
     for dump in dumps:
         with at_line(dump.line):
             AxisTree(dump.graph).refuse_if_unbounded()

@@ -23,7 +23,7 @@ def read(path: str) -> list[Dump]:
     """Every graph in the file, or in standard input for `-`."""
     file = STDIN if path == "-" else path
     try:
-        return [replace(dump, file=file) for dump in read_text(_text(path))]
+        return [replace(dump, file=file) for dump in read_text(text_of(path))]
     except InputError as error:
         error.file = file
         raise
@@ -38,7 +38,7 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
     return chosen
 
 
-def _text(path: str) -> str:
+def text_of(path: str) -> str:
     if path == "-" and sys.stdin is None:
         raise InputError("is closed")
     if is_archive(path) and os.path.isfile(path):

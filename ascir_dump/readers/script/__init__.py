@@ -2,23 +2,29 @@
 
 import ast
 import re
-import textwrap
-import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
 from ascir_dump.model import AscGraph
 from ascir_dump.model.dump import Dump
+from ascir_dump.readers.python import parse_python
 from ascir_dump.readers.script.follow import Follower
 
 _GENERATED = "# Python code to construct AscGraph"
 _INDUCTOR = "# --------------------graph"
+_FROM_2024 = (
+    "is in the dialect of the 2024 front end (autofuse_old_ascir), whose sizes are lists of factors; "
+    "compile the model with a later torchair"
+)
 
 
 def read_script(text: str) -> list[Dump]:
-    follower = Follower(len(text))
+    if re.search(r"^[^#\n]*\bSizeExpr\(\[", text, re.MULTILINE):
+        raise InputError(_FROM_2024)
+    follower, module = Follower(len(text)), _parse(text)
     try:
-        follower.module(_parse(text))
+        follower.module(module)
     except (RecursionError, MemoryError):
         raise InputError("the script is nested too deeply to follow", follower.line) from None
     dumps = follower.api.dumps()
@@ -32,7 +38,15 @@ def read_script(text: str) -> list[Dump]:
     aten = dict.fromkeys(
         op for ops in re.findall(r"Original ATen: \[(.*)\]", text) for op in re.findall(r"[\w.]+", ops)
     )
-    return [replace(dump, script=True, arch=follower.api.arch, aten_ops=tuple(aten)) for dump in dumps]
+    loop_ir = tuple(_docstrings(module))
+    return [replace(dump, script=True, arch=follower.api.arch, aten_ops=tuple(aten), loop_ir=loop_ir) for dump in dumps]
+
+
+def _docstrings(module: ast.Module) -> Iterator[tuple[int, str]]:
+    for statement in module.body:
+        match statement:
+            case ast.Expr(ast.Constant(str(text))) if "<Node %" in text:
+                yield statement.lineno, text
 
 
 def _ends_early(text: str, graph: AscGraph) -> bool:
@@ -59,15 +73,6 @@ def _parse(text: str) -> ast.Module:
     if last is not None and re.search(r"\bascir\.|\.(?:attr|[xy]\d*)\b", text[last:]):
         last = None
     try:
-        return _module(text)
+        return parse_python(text)
     except InputError:
-        return _module("\n" * text.count("\n", 0, start) + text[start:last])
-
-
-def _module(text: str) -> ast.Module:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(textwrap.dedent(text))
-    except (SyntaxError, ValueError) as error:
-        problem = error.msg if isinstance(error, SyntaxError) else error
-        raise InputError(f"is not valid Python: {problem}", getattr(error, "lineno", None)) from None
+        return parse_python("\n" * text.count("\n", 0, start) + text[start:last])

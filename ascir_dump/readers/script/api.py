@@ -5,7 +5,7 @@ from typing import Any
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.expr import Formula, symbol
+from ascir_dump.expr import ONE, Expr, Formula, parse, symbol
 from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import Axis, SizeVar, ops
 from ascir_dump.model.attrs import Attr
@@ -28,6 +28,8 @@ from ascir_dump.readers.script.values import (
 
 _TENSOR_LISTS = {"axis": "axes", "size": "repeats", "repeats": "repeats", "strides": "strides"}
 _WRAPPERS = ("AscBackend", "AscGraph")  # the nodes of a fused graph that stand for a whole graph
+_OF_EVERY_NODE = ("attr", "name", "y")
+_INDIRECT = parse("Indirect(0)")  # a size that has no value
 
 
 class BuilderApi:
@@ -36,6 +38,7 @@ class BuilderApi:
         self.arch: str | None = None
         self.graphs: list[GraphValue] = []
         self.nodes: list[NodeValue] = []
+        self.has_stubs = False
 
     def dumps(self) -> list[Dump]:
         return assemble(self.graphs, self.nodes)
@@ -86,10 +89,12 @@ class BuilderApi:
 
     def set(self, holder: object, name: str, value: Any) -> None:
         match holder, name:
+            case TensorValue(node), "offset" if self._comes_of_a_stub(value):
+                node.attrs["offset"] = _INDIRECT
             case TensorValue(node, output), "dtype":
                 node.outputs.setdefault(output, {})["dtype"] = _dtype(value)
             case TensorValue(node, output), _ if name in _TENSOR_LISTS:
-                items = _axes(value) if name == "axis" else [sizes.formula(item) for item in _list(value)]
+                items = _axes(value) if name == "axis" else list(map(self._size, _list(value)))
                 node.outputs.setdefault(output, {})[_TENSOR_LISTS[name]] = items
             case TensorValue(node), "offset":  # the inductor's way to write into a slice
                 node.attrs["offset"] = sizes.size(value)
@@ -101,10 +106,25 @@ class BuilderApi:
                 node.fields["axes"] = _axes(value)
             case Member(NodeValue() as node, ("attr", "sched")), "loop_axis":
                 node.fields["loop_axis"] = _axes([value])[0].name
+            case (NodeValue(is_stub=True) as node) | Member(NodeValue(is_stub=True) as node), _:
+                node.attrs[name] = value if isinstance(value, int | float | str) else describe(value)
             case Member(NodeValue() as node, ("attr", "ir_attr") | ("ir_attr",)), _:
-                node.attrs[name] = _attr(name, value)
+                node.attrs[name] = _INDIRECT if self._comes_of_a_stub(value) else _attr(name, value)
+                if not _is_bound(node.op, name):
+                    node.unbound[f"attr.ir_attr.{name}"] = self.line
+            case NodeValue() as node, _ if name not in _OF_EVERY_NODE:
+                node.unbound[name] = self.line
             case _:
                 raise NotFollowedError(f"setting .{name} of {describe(holder)}")
+
+    def _comes_of_a_stub(self, value: object) -> bool:
+        """A scatter's address holds a loaded index, which the inductor writes as if it were a size."""
+        if isinstance(value, TensorValue):
+            return value.node.is_stub
+        return isinstance(value, Foreign) and self.has_stubs
+
+    def _size(self, value: object) -> Formula | Expr:
+        return _INDIRECT if self._comes_of_a_stub(value) else sizes.formula(value)
 
     def connect(self, node: NodeValue, port: int, value: Any) -> None:
         if isinstance(value, list):
@@ -112,10 +132,11 @@ class BuilderApi:
         for k, source in enumerate(value if isinstance(value, list) else [value], port):
             if isinstance(source, NodeValue) and source.output_count == 1:
                 source = TensorValue(source, 0)
-            if isinstance(source, int | float):  # around an op that it cannot express, the inductor leaves numbers
+            if not isinstance(source, TensorValue):
+                # Around an op that it cannot express, the inductor leaves numbers, names and None.
+                if not (isinstance(source, int | float) or self.has_stubs):
+                    raise NotFollowedError(f"{describe(source)} as an input of '{node.name}'")
                 source = None
-            elif not isinstance(source, TensorValue):
-                raise NotFollowedError(f"{describe(source)} as an input of '{node.name}'")
             node.inputs[k] = source
 
     def call(self, callee: Api | Member, args: list[Any], named: dict[str, Any]) -> Any:
@@ -133,6 +154,10 @@ class BuilderApi:
                 graph.name = name
             case Member(GraphValue() as graph, ("set_axis_map",)), [AxisMap() as axes]:
                 self._map_axes(graph, axes)
+            case Api(("SizeExpr",)), []:
+                return ONE
+            case Api(("SizeExpr",)), [value] if self._comes_of_a_stub(value):
+                return Foreign()
             case Api(("SizeExpr",)), [value]:
                 return sizes.formula(value)
             case Api((*_, function)), _ if function in sizes.FUNCTIONS and not named:
@@ -167,12 +192,14 @@ class BuilderApi:
         counts = [arg for arg in args if isinstance(arg, int)]
         if len(graphs) + len(counts) < len([arg for arg in args if arg is not None]):
             raise NotFollowedError(f"the arguments of ascir.ops.{op}")
+        wraps = graphs[0] if op in _WRAPPERS and graphs else None
         if op in _WRAPPERS:
             graphs, counts = graphs[1:], [limits.OUTPUTS]
         outputs = counts[0] if counts else len(ops.letters(ops.OPS[op].outputs, 1)) if op in ops.OPS else 1
         if not 0 < outputs <= limits.OUTPUTS:
             raise InputError(f"'{name}' must have from 1 to the limit of {limits.OUTPUTS:,} outputs")
-        self.nodes.append(NodeValue(name, op, self.line, graphs[0] if graphs else None, outputs))
+        self.nodes.append(NodeValue(name, op, self.line, graphs[0] if graphs else None, outputs, wraps=wraps))
+        self.has_stubs |= self.nodes[-1].is_stub
         return self.nodes[-1]
 
 
@@ -182,6 +209,13 @@ def _input_port(op: str, name: str) -> int | None:
     if re.fullmatch(r"x[1-9]?", name):
         return int(name[1:] or 1) - 1
     return None
+
+
+def _is_bound(op: str, attribute: str) -> bool:
+    """Only the ops of our table are known. A Scalar has an index in dumps, and none in Python."""
+    if op not in ops.OPS or ops.OPS[op].kind == "cube":
+        return True
+    return attribute in ops.OPS[op].attrs and (op, attribute) != ("Scalar", "index")
 
 
 def _list(value: object) -> list[Any]:

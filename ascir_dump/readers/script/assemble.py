@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import count
 
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Input, Node, Tensor
-from ascir_dump.model.dump import Dump
+from ascir_dump.model.dump import BufferId, Dump, UnboundAttribute
 from ascir_dump.readers.infer import with_dtypes
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.script import sizes
-from ascir_dump.readers.script.values import GraphValue, NodeValue
+from ascir_dump.readers.script.values import GraphValue, NodeValue, TensorValue
 
 
 def assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
@@ -23,7 +24,38 @@ def assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
         members[owner].append(node)
     fused = [graph.name for graph in graphs if graph.fused]
     kernel = fused[0] if len(fused) == 1 else None
-    return [replace(_dump(graph, members[graph]), kernel=kernel) for graph in graphs if not graph.fused]
+    wiring = _wiring([node for graph in graphs if graph.fused for node in members[graph]]) if kernel else {}
+    return [
+        replace(_dump(graph, members[graph]), kernel=kernel, wiring=wiring.get(graph, {}))
+        for graph in graphs
+        if not graph.fused
+    ]
+
+
+def _wiring(fused: list[NodeValue]) -> dict[GraphValue, dict[BufferId, BufferId]]:
+    """What passes from one graph to another, and is no output of the kernel, lies in a Workspace."""
+    buffers: dict[TensorValue | None, BufferId] = {}
+    for position, node in enumerate(node for node in fused if node.op in ("Data", "ScalarData")):
+        buffers[TensorValue(node, 0)] = ("in", _number(node, position))
+    for position, node in enumerate(node for node in fused if node.op == "Output" and node.inputs.get(0)):
+        buffers.setdefault(node.inputs[0], ("out", _number(node, position)))
+    wiring: dict[GraphValue, dict[BufferId, BufferId]] = defaultdict(dict)
+    workspaces = count()
+    for node in fused:
+        for port, source in node.inputs.items():
+            if node.wraps and source:
+                if source not in buffers:
+                    buffers[source] = ("workspace", f"workspace{next(workspaces)}")
+                wiring[node.wraps]["in", port] = buffers[source]
+    for tensor, buffer in buffers.items():
+        if tensor and tensor.node.wraps:
+            wiring[tensor.node.wraps]["out", tensor.output] = buffer
+    return wiring
+
+
+def _number(node: NodeValue, position: int) -> int:
+    index = node.attrs.get("index")
+    return index if isinstance(index, int) else position
 
 
 def _adopt(nodes: list[NodeValue]) -> None:
@@ -52,7 +84,9 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
     with at_line(graph.line):
         built = AscGraph(name=graph.name, sizes=tuple(graph.sizes), axes=tuple(graph.axes), nodes=tuple(nodes))
     inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
-    return Dump(with_dtypes(built, inferred), graph.line, tuple(value.line for value in values))
+    unbound = (UnboundAttribute(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
+    lines = tuple(value.line for value in values)
+    return Dump(with_dtypes(built, inferred), graph.line, lines, unbound=tuple(unbound))
 
 
 def _node(value: NodeValue) -> Node:

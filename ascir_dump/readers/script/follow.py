@@ -1,7 +1,7 @@
 """Follow the statements of a builder script in order. This is the Python; `api.py` is what its calls mean.
 
-Straight-line code, loops over literal lists and calls of the script's own functions are followed. Code that cannot
-reach a graph is passed over. Whatever else could reach one is an error.
+Straight-line code, loops over lists or a node's outputs, and calls of the script's own functions are followed. Code
+that cannot reach a graph is passed over. Whatever else could reach one is an error.
 """
 
 import ast
@@ -21,6 +21,7 @@ from ascir_dump.readers.script.values import (
     Foreign,
     Function,
     Member,
+    NodeValue,
     NotFollowedError,
     describe,
     is_part,
@@ -97,8 +98,11 @@ class Follower:
                 raise _Return(value and self.value(value, scope))
             case ast.If(test, body) if ast.unparse(test) == "__name__ == '__main__'":
                 self.block(body, scope)
-            case ast.For(target, items, body, []) if not _jumps(statement) and _is_known_list(items, scope):
-                self.loop(target, self.value(items, scope), body, scope)
+            case ast.For(target, items, body, []) if not _jumps(statement):
+                if (known := self.known_items(items, scope)) is None:
+                    self.pass_over(statement, scope)
+                else:
+                    self.loop(target, known, body, scope)
             case ast.Try(body, _, orelse, finalbody):
                 self.block(body + orelse + finalbody, scope)
             case ast.With(items, body):
@@ -109,6 +113,25 @@ class Follower:
                 pass
             case _:
                 self.pass_over(statement, scope)
+
+    def known_items(self, code: ast.expr, scope: Scope) -> list[Any] | None:
+        """What a loop over this would take in turn, if that can be told."""
+        match code:
+            case ast.Call(ast.Name("enumerate" | "zip" | "reversed" | "list" as name), args, []) if name not in scope:
+                lists = [items for arg in args if (items := self.known_items(arg, scope)) is not None]
+                if len(lists) != len(args) or (name != "zip" and len(args) != 1):
+                    return None
+                if name in ("reversed", "list"):
+                    return lists[0][:: -1 if name == "reversed" else 1]
+                pairs = enumerate(lists[0]) if name == "enumerate" else zip(*lists, strict=False)
+                return [list(pair) for pair in pairs]
+            case ast.Call(ast.Name("range"), [ast.Call(ast.Name("len"), [whole])]):
+                return None if (items := self.known_items(whole, scope)) is None else list(range(len(items)))
+            case ast.Attribute(ast.Name(name), "y") if isinstance(scope.get(name), NodeValue):
+                return self.api.unpack(self.value(code, scope))
+            case ast.Name(name) if isinstance(scope.get(name), Member):
+                return self.api.unpack(scope[name])
+        return self.value(code, scope) if _is_known_list(code, scope) else None
 
     def loop(self, target: ast.expr, items: list[Any], body: list[ast.stmt], scope: Scope) -> None:
         at_start = list(items)

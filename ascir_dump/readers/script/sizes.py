@@ -10,7 +10,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, Formula, const, floor, modulo, parse
 from ascir_dump.expr.functions import call
 from ascir_dump.expr.spelling import spell
-from ascir_dump.readers.script.values import Foreign, NotFollowedError, describe, is_part
+from ascir_dump.readers.script.values import Foreign, NotFollowedError, TensorValue, describe, is_part
 from ascir_dump.words import quote
 
 FUNCTIONS = {name: name for name in ("Max", "Min", "Mod", "Ceiling", "Floor", "Rational", "Pow")}
@@ -39,6 +39,8 @@ def formula(value: object) -> Formula:
 
 def size(value: object) -> Expr:
     """As the compiler would print it."""
+    if isinstance(value, Expr):
+        return value
     computed = formula(value)
     if not computed.known:
         raise InputError("this size divides by zero, or is past the limits on its magnitude")
@@ -61,7 +63,7 @@ def arithmetic(op: ast.operator, left: Any, right: Any) -> Any:
         return left * right
     numeric = all(isinstance(value, int | float | Formula) for value in (left, right))
     if not numeric or type(op) not in _OPERATORS:
-        if is_part([left, right]):
+        if is_part([value for value in (left, right) if not (isinstance(value, TensorValue) and value.node.is_stub)]):
             raise NotFollowedError(f"arithmetic on {describe(left if is_part(left) else right)}")
         return Foreign()
     on_numbers, on_sizes = _OPERATORS[type(op)]

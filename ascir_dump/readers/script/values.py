@@ -61,6 +61,15 @@ class NodeValue:
     attrs: dict[str, Attr] = field(default_factory=dict)
     fields: dict[str, Any] = field(default_factory=dict)
     infers_dtype: bool = False
+    wraps: GraphValue | None = None
+    """Of an AscBackend, the graph that it stands for."""
+    unbound: dict[str, int] = field(default_factory=dict)
+    """The line of each attribute that is set on it and that the binding lacks."""
+
+    @property
+    def is_stub(self) -> bool:
+        """The inductor writes an op that it cannot express under its own name, which is in lower case."""
+        return self.op[:1].islower()
 
 
 @dataclass(frozen=True)

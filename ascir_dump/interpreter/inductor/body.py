@@ -1,0 +1,140 @@
+"""Run the body of one loop nest, at many points of its loops at once."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ascir_dump.interpreter.arithmetic import REAL, Arithmetic, Array, is_float, numpy_dtype
+from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.inductor import meanings
+from ascir_dump.readers.inductor.loop_body import Result, Step
+from ascir_dump.readers.inductor.loop_ir import SchedulerNode
+
+Load = Callable[[str, Array], Array]
+"""The cells of a buffer at these addresses."""
+Watcher = Callable[[Array], None]
+
+
+def computed_as(values: Any, dtype: str, arithmetic: Arithmetic) -> Array:
+    """The inductor computes small floats in float32, and rounds to them only as it stores."""
+    if dtype == "i1":
+        return np.asarray(np.asarray(values) != 0)
+    is_small = is_float(dtype) and numpy_dtype(dtype).itemsize < 4
+    return arithmetic.convert(np.asarray(values), "f32" if is_small else dtype)
+
+
+class BodyRun:
+    def __init__(
+        self,
+        node: SchedulerNode,
+        variables: Mapping[str, Any],
+        load: Load,
+        arithmetic: Arithmetic,
+        watcher: Watcher | None = None,
+    ) -> None:
+        """`variables` has the sizes, and an array for each loop. The reduced loops have the last dimensions."""
+        self.node = node
+        self.variables = dict(variables)
+        self.load = load
+        self.arithmetic = arithmetic
+        self.watcher = watcher
+        self.shape = np.broadcast_shapes(*(variables[name].shape for name in node.body.ranges))
+        self.stores: dict[str, tuple[Array, Array]] = {}
+        """The addresses and the values, by buffer."""
+
+    def run(self, name: str = "body", mask: Array | None = None) -> Any:
+        """A value is dropped after its last use."""
+        block = self.node.body.blocks[name]
+        last_uses = {used: step for step in block.steps for used in _results(step.arguments)}
+        values: dict[Result, Any] = {}
+        for step in block.steps:
+            try:
+                value = self._step(step, [_looked_up(argument, values) for argument in step.arguments], mask)
+            except (TypeError, ValueError, LookupError, OverflowError, AttributeError):
+                raise CannotRunError(f"{self._place(step)}: `{step.op}` cannot take these operands") from None
+            for used in _results(step.arguments):
+                if last_uses[used] is step and used not in _results(block.returns):
+                    values.pop(used, None)
+            values[Result(step.result)] = value
+            if self.watcher and isinstance(value, np.ndarray) and step.op != "get_index":
+                self.watcher(value)
+        return None if name == "body" else _looked_up(block.returns, values)
+
+    def _place(self, step: Step) -> str:
+        return f"line {step.line} of the loop IR"
+
+    def _step(self, step: Step, arguments: list[Any], mask: Array | None) -> Any:
+        match step.op, arguments:
+            case "get_index", [name]:
+                return np.asarray(self.node.body.indexes[name].at(self.variables))
+            case "set_indirect", [name, value]:
+                self.variables[name] = value.astype(np.int64)
+            case "load", [buffer, addresses]:
+                return self._load(buffer, addresses, mask)
+            case "store" | "store_reduction", [buffer, addresses, value, *mode]:
+                if any(mode) or mask is not None or buffer in self.stores:
+                    raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {_how(mode)}")
+                self.stores[buffer] = _addresses(addresses), np.asarray(value)
+            case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, dtype, *_]:
+                return computed_as(value, dtype, self.arithmetic)
+            case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, dtype]:
+                return computed_as(meanings.pointwise(step.op.partition("_")[0], [value]), dtype, self.arithmetic)
+            case "to_dtype_bitcast", [value, dtype, source]:
+                return computed_as(REAL.convert(value, source).view(numpy_dtype(dtype)), dtype, self.arithmetic)
+            case "reduction", [dtype, _, kind, value]:
+                return self._reduction(dtype, kind, value)
+            case "getitem", [tuple(values), int(position)]:
+                return values[position]
+            case "masked_subblock", [block, condition, other]:
+                value = self.run(block, condition if mask is None else mask & condition)
+                return np.where(condition, value, np.asarray(other).astype(value.dtype))
+            case "check_bounds" | "device_assert_async", _:
+                pass
+            case op, _:
+                return meanings.pointwise(op, arguments)
+        return None
+
+    def _load(self, buffer: str, addresses: Array, mask: Array | None) -> Array:
+        """Where the mask is off, an address may lie outside the buffer, and nothing is read."""
+        if mask is None:
+            return self.load(buffer, _addresses(addresses))
+        addresses, mask = np.broadcast_arrays(_addresses(addresses), mask.astype(np.bool_))
+        read = self.load(buffer, addresses[mask])
+        values = np.zeros(addresses.shape, read.dtype)
+        values[mask] = read
+        return values
+
+    def _reduction(self, dtype: str, kind: str, value: Any) -> Any:
+        """It folds every reduced loop, also those along which the value does not vary."""
+        dims = range(len(self.shape) - len(self.node.reduced), len(self.shape))
+        if isinstance(value, tuple):
+            value = tuple(np.broadcast_to(part, self.shape) for part in value)
+        else:
+            value = np.broadcast_to(value, self.shape)
+        result = meanings.reduction(kind, value, dims)
+        if not isinstance(result, tuple):
+            return computed_as(result, dtype, self.arithmetic)
+        return tuple(part if part.dtype.kind == "i" else computed_as(part, dtype, self.arithmetic) for part in result)
+
+
+def _how(mode: list[Any]) -> str:
+    return f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
+
+
+def _addresses(index: Array) -> Array:
+    if index.dtype.kind != "i":
+        raise TypeError
+    return index
+
+
+def _results(argument: Any) -> list[Result]:
+    if isinstance(argument, tuple):
+        return [result for part in argument for result in _results(part)]
+    return [argument] if isinstance(argument, Result) else []
+
+
+def _looked_up(argument: Any, values: Mapping[Result, Any]) -> Any:
+    if isinstance(argument, tuple):
+        return tuple(_looked_up(part, values) for part in argument)
+    return values[argument] if isinstance(argument, Result) else argument

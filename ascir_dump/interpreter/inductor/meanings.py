@@ -1,0 +1,124 @@
+"""What the inductor's pointwise ops and reductions compute, in terms of the ops of a graph wherever there is one."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ascir_dump.interpreter import ops
+from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.errors import CannotRunError
+
+_MOST_DEGREES = 100
+
+_GRAPH_OPS = {
+    # Most differ only in their spelling: bessel_j0 is BesselJ0.
+    **{op.lower(): op for op in ops.ELEMENTWISE},
+    "log": "Ln",
+    "mod": "Fmod",
+    "identity": "Nop",
+    "and": "BitwiseAnd",
+    "or": "BitwiseOr",
+    "bitwiseleftshift": "LShift",
+    "bitwiserightshift": "RShift",
+    "mulrn": "Mul",
+    "divrn": "TrueDiv",
+    "inttruediv": "TrueDiv",
+    "gammainc": "Igamma",
+    "gammaincc": "Igammac",
+    "i0": "ModifiedBesselI0",
+    "i1": "ModifiedBesselI1",
+}
+
+
+def _graph_op(op: str, *operands: Any) -> Array:
+    return ops.apply(op, [np.asarray(x) for x in operands])[0]
+
+
+def _special(name: str, *operands: Array) -> Any:
+    import scipy.special
+
+    return getattr(scipy.special, name)(*operands)
+
+
+def _shifted_chebyshev(kind: str, x: Array, n: Array) -> Array:
+    """A graph has the degree as an attribute, and the inductor as an operand."""
+    if (degrees := np.unique(np.trunc(n))).size > _MOST_DEGREES or not np.isfinite(degrees).all():
+        raise CannotRunError("a Chebyshev polynomial has too many degrees")
+    values = (ops.apply(f"ShiftedChebyshevPolynomial{kind}", [x], degree)[0] for degree in degrees)
+    return np.select([np.trunc(n) == degree for degree in degrees], list(values))
+
+
+def _chebyshev(kind: str, x: Array, n: Array) -> Array:
+    return _shifted_chebyshev(kind, (x + 1) / 2, n)
+
+
+def _hermite(name: str, x: Array, n: Array) -> Any:
+    return np.where(n < 0, 0, _special(name, np.clip(n, 0, _MOST_DEGREES**2).astype(np.int64), x))
+
+
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "ldexp": lambda x, n: x * _graph_op("Exp2", n),
+    "nextafter": np.nextafter,
+    "polygamma": lambda n, x: _special("polygamma", n.astype(np.int64), x),
+    **{name: partial(_special, name) for name in ("i0e", "i1e", "log_ndtr")},
+    "hermite_polynomial_h": partial(_hermite, "eval_hermite"),
+    "hermite_polynomial_he": partial(_hermite, "eval_hermitenorm"),
+    **{f"chebyshev_polynomial_{kind.lower()}": partial(_chebyshev, kind) for kind in "TUVW"},
+    **{f"shifted_chebyshev_polynomial_{kind.lower()}": partial(_shifted_chebyshev, kind) for kind in "TUVW"},
+}
+
+
+def pointwise(op: str, operands: Sequence[Any]) -> Array | tuple[Array, ...]:
+    if op not in _OTHERS and op.replace("_", "") not in _GRAPH_OPS:
+        raise CannotRunError(f"we do not know what the inductor's op `{op}` computes")
+    arrays = [np.asarray(x) for x in operands]
+    if op in _OTHERS:
+        return np.asarray(_OTHERS[op](*arrays))
+    meaning = _GRAPH_OPS[op.replace("_", "")]
+    if isinstance(ufunc := ops.ELEMENTWISE[meaning], np.ufunc) and len(arrays) != ufunc.nin:
+        raise TypeError  # NumPy would write to the operand that is too many
+    if meaning in ("Sign", "Neg", "Sub") and arrays[0].dtype == np.bool_:
+        arrays[0] = arrays[0].astype(np.int8)
+    results = ops.apply(meaning, arrays)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+_REDUCES = {"sum": "Sum", "prod": "Prod", "max": "Max", "min": "Min", "any": "Any"}
+
+
+def reduction(kind: str, value: Any, dims: Sequence[int]) -> Array | tuple[Array, ...]:
+    """`value` is an array or a tuple of them, in full along `dims`. Those stay, with one element."""
+
+    def total(x: Array) -> Array:
+        return ops.reduce("Sum", x, dims)
+
+    match kind.split("_"):
+        case [name] if name in _REDUCES:
+            return ops.reduce(_REDUCES[name], value, dims)
+        case ["xor", "sum"]:
+            return np.asarray(np.bitwise_xor.reduce(value, axis=tuple(dims), keepdims=True))
+        case ["argmax" | "argmin" as name, *wanted] if wanted in ([], ["value"], ["with", "value"]):
+            extreme, position = _extreme(name, value, dims)
+            return {0: position, 1: extreme, 2: (extreme, position)}[len(wanted)]
+        case ["welford", "reduce" | "combine" as form]:
+            means, squares, weights = value if form == "combine" else (value, np.zeros_like(value), np.ones_like(value))
+            weight = total(weights)
+            mean = total(means * weights) / weight
+            return mean, total(squares + weights * (means - mean) ** 2), weight
+        case ["online", "softmax", "reduce"]:
+            highest = ops.reduce("Max", value, dims)
+            return highest, total(_graph_op("Exp", np.where(value == highest, 0, value - highest)))
+    raise CannotRunError(f"we do not know what the inductor's reduction `{kind}` computes")
+
+
+def _extreme(name: str, value: Any, dims: Sequence[int]) -> tuple[Array, Array]:
+    """The value, and its first position. Where the loops were reordered, each value comes with its true position."""
+    x, positions = value if isinstance(value, tuple) else (value, None)
+    extreme = ops.reduce("Max" if name == "argmax" else "Min", x, dims)
+    is_extreme = (x == extreme) | (x != x)
+    if positions is None:
+        return extreme, ops.reduce("ArgMax", is_extreme, dims)
+    return extreme, ops.reduce("Min", np.where(is_extreme, positions, math.prod(x.shape)), dims)

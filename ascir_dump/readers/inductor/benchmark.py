@@ -1,0 +1,20 @@
+"""A kernel's `benchmark.py`. Only its sizes are read."""
+
+import re
+from typing import NamedTuple
+
+from ascir_dump.readers.inductor.index import Index
+
+_SIZE = re.compile(r"^ +(?P<own>ks\d+) = (?P<symbol>\w+) = (?P<value>\d{1,18}) *$", re.M)
+
+
+class Sizes(NamedTuple):
+    meanings: dict[str, Index]
+    """Each size of the script, in terms of the loop IR's: `ks0` is `s77`."""
+    traced: dict[str, int]
+    """The loop IR's sizes when the model was traced."""
+
+
+def read_benchmark(text: str) -> Sizes:
+    found = list(_SIZE.finditer(text))
+    return Sizes({size["own"]: Index(size["symbol"]) for size in found}, {s["symbol"]: int(s["value"]) for s in found})

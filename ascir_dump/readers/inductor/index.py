@@ -1,0 +1,153 @@
+"""The inductor's expressions for sizes and indexes. One tree serves for whole numbers and for arrays of them."""
+
+import ast
+import operator
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from typing import Any
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.readers.python import parse_python
+from ascir_dump.words import quote
+
+_HIGHEST = 2**62
+
+
+def _where(condition: Any, chosen: Any, other: Any) -> Any:
+    """By arithmetic, which numbers and arrays have in common."""
+    return other + (chosen - other) * condition
+
+
+def _floor(x: Any) -> Any:
+    floored = x // 1
+    return floored.astype("int64") if hasattr(floored, "astype") else int(floored)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if abs(exponent) > limits.EXPONENT or (isinstance(base, int) and abs(base) > _HIGHEST):
+        raise OverflowError
+    return base**exponent
+
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: _power,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "ModularIndexing": lambda x, divisor, modulus: x // divisor % modulus,
+    **dict.fromkeys(("FloorDiv", "CleanDiv"), operator.floordiv),
+    "CeilDiv": lambda x, divisor: -(-x // divisor),
+    **dict.fromkeys(("Mod", "PythonMod"), operator.mod),
+    **dict.fromkeys(("IntTrueDiv", "FloatTrueDiv"), operator.truediv),
+    **dict.fromkeys(("PowByNatural", "FloatPow"), _power),
+    **dict.fromkeys(("Max", "max"), lambda *xs: reduce(lambda a, b: _where(a > b, a, b), xs)),
+    **dict.fromkeys(("Min", "min"), lambda *xs: reduce(lambda a, b: _where(a < b, a, b), xs)),
+    **dict.fromkeys(("floor", "FloorToInt"), _floor),
+    **dict.fromkeys(("ceiling", "CeilToInt"), lambda x: -_floor(-x)),
+    "TruncToInt": lambda x: _where(x < 0, -_floor(-x), _floor(x)),
+    "Identity": lambda x: x,
+    "ToFloat": lambda x: x * 1.0,
+    "OpaqueUnaryFn_sqrt": lambda x: x**0.5,
+    "Abs": abs,
+    "Eq": operator.eq,
+    "Ne": operator.ne,
+    "Where": _where,
+}
+
+
+@dataclass(frozen=True)
+class Index:
+    """Such as `8*p0 + ModularIndexing(p1, 1, s77)`."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    @cached_property
+    def symbols(self) -> frozenset[str]:
+        return _symbols(_tree(self.text))
+
+    def at(self, values: Mapping[str, Any]) -> Any:
+        try:
+            result = _value(_tree(self.text), values)
+        except KeyError as error:
+            raise InputError(f"{error.args[0]} has no value in {quote(self.text)}") from None
+        except (ArithmeticError, TypeError, ValueError, RecursionError):
+            raise InputError(f"{quote(self.text)} cannot be worked out") from None
+        if isinstance(result, int) and abs(result) > _HIGHEST:
+            raise InputError(f"{quote(self.text)} is too large")
+        return result
+
+    def whole(self, values: Mapping[str, int]) -> int:
+        if not isinstance(result := self.at(values), int):
+            raise InputError(f"{quote(self.text)} is no whole number")
+        return result
+
+    def is_linear(self, variables: Container[str]) -> bool:
+        """Whether it can be written as an offset, and a stride for each of these."""
+
+        def varies(code: ast.expr) -> bool:
+            return any(name in variables for name in _symbols(code))
+
+        for part in ast.walk(_tree(self.text)):
+            match part:
+                case ast.BinOp(_, ast.Add() | ast.Sub(), _):
+                    pass
+                case ast.BinOp(left, ast.Mult(), right) if not (varies(left) and varies(right)):
+                    pass
+                case ast.BinOp() | ast.Call() | ast.Compare() if varies(part):
+                    return False
+        return True
+
+
+@lru_cache(maxsize=4096)
+def _tree(text: str) -> ast.expr:
+    if len(text) <= limits.EXPR_LENGTH:
+        match parse_python(text).body:
+            case [ast.Expr(value)]:
+                return value
+    raise InputError(f"{quote(text)} is no size or index")
+
+
+def _symbols(code: ast.expr) -> frozenset[str]:
+    return frozenset(part.id for part in ast.walk(code) if isinstance(part, ast.Name) and part.id not in _FUNCTIONS)
+
+
+def _value(code: ast.expr, values: Mapping[str, Any]) -> Any:
+    match code:
+        case ast.Constant(int() | float() as number):
+            return number
+        case ast.Name(name):
+            return values[name]
+        case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_value(left, values), _value(right, values))
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_value(operand, values)
+        case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS:
+            return _FUNCTIONS[name](*(_value(argument, values) for argument in arguments))
+    raise InputError(f"we do not know what {quote(ast.unparse(code))} means in an index")
+
+
+def index_of(code: ast.expr) -> Index:
+    try:
+        return Index(ast.unparse(code))
+    except (RecursionError, ValueError):
+        raise InputError("an index is too long to follow") from None
+
+
+def indexes_of(code: ast.expr) -> tuple[Index, ...]:
+    if not isinstance(code, ast.List | ast.Tuple) or len(code.elts) > limits.RANK:
+        raise InputError(f"expected a list of at most {limits.RANK} sizes")
+    return tuple(map(index_of, code.elts))

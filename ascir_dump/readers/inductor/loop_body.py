@@ -1,0 +1,109 @@
+"""The `class opN_loop_body` of a scheduler node: its loops, its indexes, and the steps that compute one element."""
+
+import ast
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.readers.inductor.index import Index, index_of
+from ascir_dump.readers.inductor.layout import dtype_of
+from ascir_dump.readers.python import parse_python
+
+_NUMBERS = {"inf": math.inf, "nan": math.nan}
+
+
+@dataclass(frozen=True)
+class Result:
+    """That of an earlier step."""
+
+    name: str
+
+
+class Step(NamedTuple):
+    result: str
+    op: str
+    """A method of the inductor's `ops`, or one of get_index, set_indirect, masked_subblock and getitem."""
+    arguments: tuple[Any, ...]
+    """Results, literals, dtypes by our names, and tuples of these. Those given by keyword come last."""
+    line: int
+
+
+class Block(NamedTuple):
+    steps: list[Step]
+    returns: Any
+
+
+@dataclass(frozen=True)
+class LoopBody:
+    ranges: dict[str, Index]
+    indexes: dict[str, Index]
+    blocks: dict[str, Block]
+    """`body`, and those that it runs under a mask."""
+
+    def steps(self, block: str = "body", inside: tuple[str, ...] = ()) -> list[Step]:
+        """In the order in which they run, with those of each masked block before its own step."""
+        found = []
+        for step in self.blocks[block].steps:
+            if step.op == "masked_subblock":
+                inner = step.arguments[0]
+                if inner not in self.blocks or inner in inside:
+                    raise InputError(f"{inner} is missing, or calls itself", step.line)
+                found += self.steps(inner, (*inside, inner))
+            found.append(step)
+            if len(found) > limits.LOOP_STEPS or len(inside) > limits.EXPR_DEPTH:
+                raise InputError(f"the loop body has more than the limit of {limits.LOOP_STEPS:,} steps", step.line)
+        return found
+
+
+def read_loop_body(text: str, line: int) -> LoopBody:
+    body = LoopBody({}, {}, {})
+    definition = parse_python(text, line).body[0]
+    assert isinstance(definition, ast.ClassDef)
+    for statement in definition.body:
+        match statement:
+            case ast.Assign([ast.Name("var_ranges")], ast.Dict(variables, sizes)) if len(sizes) <= limits.LOOP_RANK:
+                body.ranges.update((index_of(v).text, index_of(n)) for v, n in zip(variables, sizes, strict=True) if v)
+            case ast.Assign([ast.Name(name)], value) if name != "var_ranges":
+                body.indexes[name] = index_of(value)
+            case ast.FunctionDef(name, _, [*steps, ast.Return(returns)]):
+                own = [_step(step, line + step.lineno - 1) for step in steps]
+                body.blocks[name] = Block(own, returns and _argument(returns, line + returns.lineno - 1))
+            case _:
+                raise InputError("this part of the loop body is cut off or unexpected", line + statement.lineno - 1)
+    if "body" not in body.blocks:
+        raise InputError("the loop body is cut off", line)
+    return body
+
+
+def _step(statement: ast.stmt, line: int) -> Step:
+    match statement:
+        case ast.Assign([ast.Name(result)], ast.Subscript(whole, part)):
+            return Step(result, "getitem", (_argument(whole, line), _argument(part, line)), line)
+        case ast.Assign([ast.Name(result)], ast.Call(ast.Attribute(ast.Name(owner), op), given, named)):
+            arguments = tuple(_argument(code, line) for code in (*given, *(keyword.value for keyword in named)))
+            if owner == "self" and re.fullmatch(r"set_indirect\d+", op):
+                return Step(result, "set_indirect", (op.removeprefix("set_"), *arguments), line)
+            if owner == "self" and re.fullmatch(r"masked_subblock\d+", op):
+                return Step(result, "masked_subblock", (op, *arguments), line)
+            step = Step(result, op.rstrip("0123456789") if owner == "self" else op, arguments, line)
+            if op not in ("load", "store", "store_reduction") or (arguments and isinstance(arguments[0], str)):
+                return step
+    raise InputError("unexpected line in a loop body", line)
+
+
+def _argument(code: ast.expr, line: int) -> Any:
+    match code:
+        case ast.Constant(value):
+            return value
+        case ast.Name(name):
+            return _NUMBERS.get(name, Result(name))
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float()) | ast.Name("inf" | "nan") as number):
+            return -_argument(number, line)
+        case ast.Tuple(parts) | ast.List(parts):
+            return tuple(_argument(part, line) for part in parts)
+    if dtype := dtype_of(code):
+        return dtype
+    raise InputError("unexpected argument in a loop body", line)

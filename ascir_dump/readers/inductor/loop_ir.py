@@ -1,0 +1,209 @@
+"""The inductor's loop IR, as it stands in a script's docstrings and in `ir_post_fusion.txt`.
+
+A model has thousands of scheduler nodes and a command needs few, so each part is parsed when it is asked for.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ascir_dump.errors import InputError
+from ascir_dump.readers.inductor.layout import Layout, read_layout
+from ascir_dump.readers.inductor.loop_body import LoopBody, Step, read_loop_body
+from ascir_dump.readers.python import parse_python
+
+_HEAD = re.compile(r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): (?P<kind>\w*SchedulerNode)\(", re.M)
+_CLASS = re.compile(r"^( *)class \w+_loop_body:\n(?:\1 .*(?:\n|\Z))*", re.M)
+_LAYOUT = re.compile(r"^ *(\w+)[._]layout = (.*)", re.M)
+_LIST = re.compile(r"^ *(\w+)\.(users|mutations|aliases) = \[([^\]]*)", re.M)
+STORES = ("store", "store_reduction")
+
+
+class Buffer(NamedTuple):
+    """One that a scheduler node writes."""
+
+    users: list[str]
+    """Scheduler nodes by name, and OUTPUT for the model's result."""
+    mutations: list[str]
+    """The buffer whose storage it writes, if not its own."""
+    aliases: list[str]
+
+
+@dataclass(eq=False)
+class SchedulerNode:
+    """One loop nest, or one call of a library."""
+
+    name: str
+    text: str
+    file: str
+    line: int
+
+    @contextmanager
+    def reading(self, start: int = 0) -> Iterator[int]:
+        """Gives the line of that place in its text, and puts it on an error that has none."""
+        line = self.line + self.text.count("\n", 0, start)
+        try:
+            yield line
+        except InputError as error:
+            raise InputError(error.message, max(error.line or 0, line), self.file) from None
+
+    @cached_property
+    def buffers(self) -> dict[str, Buffer]:
+        found: dict[str, Buffer] = {}
+        for name, field, items in _LIST.findall(self.text):
+            buffer = found.setdefault(name, Buffer([], [], []))
+            getattr(buffer, field).extend(named or "OUTPUT" for named in re.findall(r"'(\w+)'|=OUTPUT", items))
+        return found
+
+    @cached_property
+    def layouts(self) -> dict[str, Layout]:
+        """Of the buffers that it reads and writes."""
+        with self.reading():
+            return {name: layout for name, text in _LAYOUT.findall(self.text) if (layout := read_layout(text))}
+
+    def field(self, name: str) -> str | None:
+        found = re.search(rf"\.{re.escape(name)} = (.*)", self.text)
+        return found[1] if found else None
+
+    @cached_property
+    def body(self) -> LoopBody:
+        found = _CLASS.search(self.text)
+        with self.reading(found.start() if found else 0) as line:
+            if found is None:
+                raise InputError(f"{self.name} has no loop body")
+            return read_loop_body(found[0], line)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        with self.reading():
+            return self.body.steps()
+
+    @cached_property
+    def reduced(self) -> list[str]:
+        """The variables that its reduction folds: the last of its loops."""
+        variables = list(self.body.ranges)
+        with self.reading():
+            sizes = [getattr(statement, "value", None) for statement in parse_python(self.field("sizes") or "").body]
+            lists = [getattr(part, "elts", None) for part in getattr(sizes[0], "elts", ())] if sizes else []
+            if len(lists) != 2 or lists[1] is None or len(lists[1]) > len(variables):
+                raise InputError(f"{self.name} does not say which of its loops are reduced")
+        return variables[len(variables) - len(lists[1]) :]
+
+
+@dataclass(eq=False)
+class LoopIr:
+    """That of one kernel: its loop nests, in the order in which they run."""
+
+    nodes: list[SchedulerNode]
+
+    @cached_property
+    def buffers(self) -> dict[str, Buffer]:
+        return {name: buffer for node in self.nodes for name, buffer in node.buffers.items()}
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [step for node in self.nodes for step in node.steps]
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The buffer behind each Data: those that it loads before it has stored them, in that order."""
+        first_use: dict[str, str] = {}
+        for step in self.steps:
+            if step.op in ("load", *STORES):
+                first_use.setdefault(step.arguments[0], step.op)
+        return [name for name, op in first_use.items() if op == "load"]
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        """The buffer behind each Output: those that it stores and that something outside it uses."""
+        own = {node.name for node in self.nodes}
+        stored = dict.fromkeys(step.arguments[0] for step in self.steps if step.op in STORES)
+        if unlisted := [name for name in stored if name not in self.buffers]:
+            raise self.error(f"the users of {unlisted[0]} are not listed")
+        return [name for name in stored if not own.issuperset(self.buffers[name].users)]
+
+    @cached_property
+    def layouts(self) -> dict[str, Layout]:
+        return {name: layout for node in self.nodes for name, layout in node.layouts.items()}
+
+    def dtype(self, name: str) -> str:
+        """A buffer that was changed in place is loaded by its old name, and described under a new one."""
+        if name in self.layouts:
+            return self.layouts[name].dtype
+        loaded = {step.arguments[0] for step in self.steps if step.op in ("load", *STORES)}
+        renamed = {layout.dtype for other, layout in self.layouts.items() if other not in loaded and not layout.owns}
+        if len(renamed) != 1:
+            raise self.error(f"{name} has no layout")
+        return renamed.pop()
+
+    def storage(self, name: str) -> str:
+        """The name by which later loads ask for what is stored under this one."""
+        for _ in self.buffers:
+            if name in self.buffers and self.buffers[name].mutations:
+                name = self.buffers[name].mutations[0]
+        return name
+
+    @cached_property
+    def symbols(self) -> list[str]:
+        """The sizes that its loops and indexes depend on."""
+        found: dict[str, None] = {}
+        for node in self.nodes:
+            with node.reading():
+                used = (index.symbols for index in (*node.body.ranges.values(), *node.body.indexes.values()))
+                found.update(dict.fromkeys(name for names in used for name in sorted(names - node.body.ranges.keys())))
+        return [name for name in found if not name.startswith("indirect")]
+
+    @cached_property
+    def computation(self) -> list[object]:
+        """Equal for two kernels that differ only in what their buffers are called."""
+        numbers = {name: f"in{n}" for n, name in enumerate(self.inputs)}
+        numbers |= {name: f"out{n}" for n, name in enumerate(self.outputs)}
+        parts: list[object] = [(node.body.ranges, node.body.indexes, node.reduced) for node in self.nodes]
+        for step in self.steps:
+            arguments = step.arguments
+            if step.op in ("load", *STORES):
+                arguments = (numbers.setdefault(arguments[0], str(len(numbers))), self.dtype(arguments[0]), *arguments[1:])
+            parts.append((step.op, arguments))
+        return parts
+
+    def error(self, message: str) -> InputError:
+        return InputError(message, self.nodes[0].line, self.nodes[0].file)
+
+
+class Schedule(NamedTuple):
+    """All of a model's scheduler nodes."""
+
+    kernels: list[LoopIr]
+    nodes: list[SchedulerNode]
+
+
+def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
+    """A node that is fused from others lists them after itself."""
+    schedule, heads, start = Schedule([], []), list(_HEAD.finditer(text)), 0
+    members: list[SchedulerNode] = []
+    for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(text)], strict=False):
+        line += text.count("\n", start, start := head.start("name"))
+        node = SchedulerNode(head["name"], text[start:end], file, line)
+        if not head["member"]:
+            members = []
+        if head["kind"] == "SchedulerNode":
+            if not members:
+                schedule.kernels.append(LoopIr(members))
+            members.append(node)
+        if head["kind"] in ("SchedulerNode", "ExternKernelSchedulerNode", "NopKernelSchedulerNode"):
+            schedule.nodes.append(node)
+    return schedule
+
+
+def read_docstrings(docstrings: Iterable[tuple[int, str]], file: str) -> LoopIr:
+    """Each is the line on which it starts, and its text."""
+    nodes = []
+    for line, text in docstrings:
+        own = read_schedule(text, file, line).nodes
+        if len(own) != text.count("<Node %"):
+            raise InputError("a section of the loop IR has no scheduler node", line, file)
+        nodes += own
+    return LoopIr(nodes)

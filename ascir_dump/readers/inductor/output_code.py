@@ -1,0 +1,175 @@
+"""`output_code.py`: the function that allocates a model's buffers, and calls its kernels and the library in turn."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ascir_dump.errors import InputError
+from ascir_dump.readers.inductor.index import Index, index_of
+from ascir_dump.readers.inductor.layout import Layout, layout_of
+from ascir_dump.readers.inductor.source_lines import fx_nodes
+from ascir_dump.readers.inductor.wrapper import Wrapper, read_wrapper
+from ascir_dump.readers.positions import at_line
+from ascir_dump.readers.python import parse_python
+
+_SYMBOL = re.compile(r"[su]\d+")
+
+
+class Operand(NamedTuple):
+    """What stands as an argument or on the right of an assignment: a tensor, a view of one, or a size."""
+
+    text: str
+    name: str | None
+    offset: Index = Index("0")
+    """In elements, from the start of `name`."""
+
+
+class Made(NamedTuple):
+    """A name gets a tensor of its own: an allocation, an argument of the model, or what a library returns."""
+
+    name: str
+    allocation: Layout | None = None
+
+
+class Renamed(NamedTuple):
+    name: str
+    source: Operand
+
+
+class Deleted(NamedTuple):
+    name: str
+
+
+class KernelCall(NamedTuple):
+    kernel: str
+    line: int
+    text: str
+    arguments: list[Operand]
+    fx_nodes: list[str]
+
+
+Event = Made | Renamed | Deleted | KernelCall
+
+
+@dataclass
+class OutputCode:
+    events: list[Event] = field(default_factory=list)
+    traced: dict[str, int] = field(default_factory=dict)
+    """The value of each size when the model was traced."""
+    derived: dict[str, Index] = field(default_factory=dict)
+    """What the other names stand for that may be passed as sizes."""
+    strings: dict[tuple[str, str], ast.Constant] = field(default_factory=dict)
+    """The C++, by kernel and part."""
+
+    def wrapper(self, kernel: str) -> Wrapper:
+        if (text := self.strings.get((kernel, "cpp_wrapper"))) is None:
+            raise InputError(f"has no C++ wrapper for {kernel}")
+        tiling = self.strings.get((kernel, "host_impl"))
+        return read_wrapper(str(text.value), text.lineno, str(tiling.value) if tiling else "")
+
+
+def read_output_code(text: str) -> OutputCode:
+    reader = _Reader(text.split("\n"))
+    module = parse_python(text)
+    functions = []
+    for statement in module.body:
+        match statement:
+            case ast.Assign([ast.Subscript(ast.Name(table), ast.Constant(str(part)))], ast.Constant(str()) as string):
+                reader.code.strings[table.removesuffix("_artifacts"), part] = string
+            case ast.Assign([ast.Name(name)], value):
+                reader.define(name, value)
+            case ast.FunctionDef():
+                functions.append(statement)
+            case ast.ClassDef(body=members):
+                functions += [member for member in members if isinstance(member, ast.FunctionDef)]
+    if not any(f.name == "call" and isinstance(f.body[-1], ast.Return) for f in functions):
+        raise InputError("is cut off: it has no whole function `call`", len(reader.lines))
+    for function in functions:
+        for statement in _flat(function.body):
+            with at_line(statement.lineno):
+                reader.follow(statement, is_example=function.name in ("get_args", "benchmark_compiled_module"))
+    return reader.finished()
+
+
+class _Reader:
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self.code = OutputCode()
+        self.kernels: set[str] = set()
+        self.examples: dict[str, int] = {}
+        self.symbols: dict[str, str] = {}
+        """The argument of the model that each size comes in by."""
+        self.last_call = 0
+
+    def define(self, name: str, value: ast.expr) -> None:
+        match value:
+            case ast.Call(ast.Name(compiler), _) if compiler.startswith("async_compile"):
+                self.kernels.add(name)
+            case ast.Constant(None):  # a constant tensor, which is filled in on load
+                self.code.events.append(Made(name))
+
+    def follow(self, statement: ast.stmt, is_example: bool) -> None:
+        events = self.code.events
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(int(value))) if is_example:
+                self.examples[name] = value
+            case _ if is_example:
+                pass
+            case ast.Expr(ast.Call(ast.Name(kernel), arguments)) if kernel in self.kernels:
+                events.append(self.call(kernel, statement, arguments))
+            case ast.Delete(targets):
+                events += [Deleted(target.id) for target in targets if isinstance(target, ast.Name)]
+            case ast.Assign([ast.Name(name)], value):
+                self.assign(name, value)
+            case ast.Assign([ast.Tuple(targets) | ast.List(targets)], _):
+                events += [Made(target.id) for target in targets if isinstance(target, ast.Name)]
+
+    def assign(self, name: str, value: ast.expr) -> None:
+        match value:
+            case ast.Name(source) if _SYMBOL.fullmatch(name):
+                self.symbols[name] = source
+            case _ if re.fullmatch(r"ps\d+", name):
+                self.code.derived[name] = index_of(value)
+            case ast.Call(ast.Name(function), [shape, strides, *_]) if function.startswith("empty_strided"):
+                self.code.events.append(Made(name, layout_of(value, shape, strides)))
+            case ast.Name() | ast.Call(ast.Name("reinterpret_tensor")) if (source := _operand(value)).name:
+                self.code.events.append(Renamed(name, source))
+            case _:
+                self.code.events.append(Made(name))
+
+    def call(self, kernel: str, statement: ast.stmt, arguments: list[ast.expr]) -> KernelCall:
+        """Its comment is the last since the call before it. The others there belong to calls of the library."""
+        above = "\n".join(self.lines[self.last_call : statement.lineno])
+        self.last_call = statement.lineno
+        nodes = fx_nodes(above.rpartition("# Topologically Sorted Source Nodes")[2])
+        text = self.lines[statement.lineno - 1].strip()
+        return KernelCall(kernel, statement.lineno, text, list(map(_operand, arguments)), nodes)
+
+    def finished(self) -> OutputCode:
+        self.code.traced = {name: value for name, value in self.examples.items() if _SYMBOL.fullmatch(name)}
+        for symbol, argument in self.symbols.items():
+            self.code.derived[argument] = Index(symbol)
+            if argument in self.examples:
+                self.code.traced[symbol] = self.examples[argument]
+        return self.code
+
+
+def _flat(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """A device guard or a branch is no more than the statements in it."""
+    for statement in body:
+        if isinstance(statement, ast.With | ast.If | ast.For | ast.While | ast.FunctionDef):
+            yield from _flat([*statement.body, *getattr(statement, "orelse", ())])
+        else:
+            yield statement
+
+
+def _operand(code: ast.expr) -> Operand:
+    text = index_of(code).text
+    match code:
+        case ast.Name(name):
+            return Operand(text, name)
+        case ast.Call(ast.Name("reinterpret_tensor"), [ast.Name(name), _, _, offset]):
+            return Operand(text, name, index_of(offset))
+    return Operand(text, None)
