@@ -15,6 +15,7 @@ from ascir_dump.compiles.selection import keep_kernels
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.chips import Target
+from ascir_dump.views.terminal.coverage import unreadable_lines
 from ascir_dump.writers.json_text import document_json
 
 
@@ -58,8 +59,8 @@ def finish(
 
 
 def end(document: FolderDocument, failed: bool = False) -> None:
-    for file in document.unreadable:
-        message(f"error: {file}")
+    for line in unreadable_lines(document.unreadable):
+        message(line)
     if document.unreadable or failed:
         raise click.exceptions.Exit(2 if document.unreadable else 1)
 

@@ -6,13 +6,15 @@ from typing import Literal, NamedTuple
 
 from ascir_dump import limits
 from ascir_dump.readers.detect import looks_like_a_graph
+from ascir_dump.readers.inductor import fallbacks
 from ascir_dump.readers.source import ARCHIVE, is_archive
 
 SCRIPT = "asc_graph.py"
 
 _KNOWN_FILES = re.compile(
     r"(ge_onnx|py_code|api_param)_.*"  # the compiler's own by-products
-    r"|(benchmark|asc_kernel|output_code|fx_graph_\w+)\.py|ir_(pre|post)_fusion\.txt|inductor_provenance_\w+\.json"
+    r"|(benchmark|asc_kernel|output_code|fx_graph_\w+)\.py|ir_(pre|post)_fusion\.txt|inductor_\w+\.json"  # PyTorch's
+    r"|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv|NpuKernel\d+_benchmark\.py"
     r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini"
 )
 KNOWN_FOLDERS = ("__pycache__", "__MACOSX", ".git")
@@ -26,7 +28,7 @@ class Verdict(NamedTuple):
 
 def classify(entry: os.DirEntry[str]) -> Verdict:
     """A "graph" need not be readable: what looks like one and is not is an error, and never skipped."""
-    if _KNOWN_FILES.fullmatch(entry.name):
+    if _KNOWN_FILES.fullmatch(entry.name) or entry.path.endswith(os.path.join("torchdynamo", "debug.log")):
         return Verdict("known")
     if entry.name.startswith("ascgraph_") or entry.name == SCRIPT:
         return Verdict("graph")
@@ -42,7 +44,22 @@ def classify(entry: os.DirEntry[str]) -> Verdict:
         return Verdict("graph")
     if looks_like_a_graph(data):
         return Verdict("graph")
+    if fallbacks.SIGNS.search(data) and not too_large:
+        return Verdict("known")
     return Verdict("skipped", "is too large to search for a graph" if too_large else "holds no graph")
+
+
+def is_front_end_log(path: str) -> bool:
+    """Whether it has the lines in which the front end says what it fused, and no graph."""
+    name = os.path.basename(path)
+    if _KNOWN_FILES.fullmatch(name) or name.startswith("ascgraph_") or name == SCRIPT or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read(limits.FILE_BYTES)
+    except OSError:
+        return False
+    return bool(fallbacks.SIGNS.search(data)) and not looks_like_a_graph(data)
 
 
 def head(path: str) -> str:

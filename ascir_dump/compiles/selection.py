@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from os.path import basename
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ascir_dump.compiles.compile import Compile, CompileDump, Scope
@@ -38,6 +39,9 @@ def _names(kernel: KernelFiles) -> tuple[str, set[str]]:
 
 
 def _matches(query: str, kernels: list[tuple[KernelFiles, str, set[str]]], path: str) -> list[KernelFiles]:
+    place = re.fullmatch(r"(.+):([0-9]{1,9})", query)
+    if place and (made := [kernel for kernel, _, _ in kernels if _comes_from(kernel, place[1], int(place[2]))]):
+        return made
     if globbed := [kernel for kernel, name, _ in kernels if fnmatchcase(name, query)]:
         return globbed
     stem = kernel_stem(query)
@@ -48,11 +52,40 @@ def _matches(query: str, kernels: list[tuple[KernelFiles, str, set[str]]], path:
         [(kernel, name) for kernel, name, _ in kernels if stem and normal_name(name) == stem],
     ):
         if len(names := list(dict.fromkeys(name for _, name in matches))) > 1:
+            if all(_has_word(name, query) for name in names):
+                break
             raise InputError(f"--kernel {quote(query)} matches {len(names)} kernels: {listing(names, 12)}", file=path)
         if matches:
             return [kernel for kernel, _ in matches]
+    if worded := [kernel for kernel, name, _ in kernels if _has_word(name, query) or _has_op(kernel, query)]:
+        return worded
+    if place:
+        raise InputError(f"no kernel comes from {quote(query)}; `list` shows the lines of each", file=path)
     hint = did_you_mean(query, (name for _, name, _ in kernels))
     raise InputError(f"no kernel is named {quote(query)}; {hint}", file=path)
+
+
+def _has_word(name: str, query: str) -> bool:
+    """One word or several in a row, the last of which may be the start of the name's hash."""
+    words = query.lower().strip("_")
+    ending = "" if re.search(r"(^|_)[0-9a-f]{4,}$", words) else "_"
+    return bool(words) and f"_{words}{ending}" in f"_{name.lower()}_"
+
+
+def _has_op(kernel: KernelFiles, query: str) -> bool:
+    """One of its first graphs, or one of the ATen ops that it stands for."""
+    roots = [root.facts for root in Compile(kernel, "first").roots]
+    known = {op.lower() for facts in roots for op in (*facts.ops, *facts.dump.aten_ops)}
+    return not known.isdisjoint((query.lower(), f"aten.{query.lower()}", f"aten._{query.lower()}"))
+
+
+def _comes_from(kernel: KernelFiles, file: str, line: int) -> bool:
+    """`file` is the end of the path that PyTorch recorded."""
+    from ascir_dump.compiles.pytorch.kernel import source_lines
+
+    wanted = PurePath(file).parts
+    paths = (PurePath(origin.file).parts for origin in source_lines(Compile(kernel, "first")) if origin.line == line)
+    return any(parts[-len(wanted) :] == wanted for parts in paths)
 
 
 def only_kernel(found: Found) -> KernelFiles:

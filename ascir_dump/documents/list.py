@@ -1,4 +1,4 @@
-"""The `list` document: one row for each kernel."""
+"""The `list` document: one row for each kernel, and what PyTorch's folder says of the model."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,11 +7,14 @@ from typing import Literal
 from pydantic import Field
 
 from ascir_dump.analysis import arguments
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import ub_bytes
 from ascir_dump.analysis.shapes import reduced_axes
 from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.neighbours import is_front_end_log
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.documents.check import CheckDocument, check_compile
+from ascir_dump.documents.pytorch import CallSite, Model, ModelBuffer, SourceFile, Unfused, Use, models, unfused_ops, use_of
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
@@ -40,6 +43,11 @@ class KernelRow(Record):
     errors: int
     warnings: int
     unchecked: int
+    model: str | None = Field(description="The folder of the PyTorch graph that it is a part of.")
+    calls: int | None = Field(description="How often that graph calls it. null: there is no output_code.py to tell.")
+    source: list[SourceFile] = Field(description="The user's own code that its first call comes from.")
+    call_sites: list[CallSite]
+    buffers: list[ModelBuffer] = Field(description="What its inputs and outputs are in its first call.")
 
 
 class ListDocument(FolderDocument):
@@ -47,29 +55,46 @@ class ListDocument(FolderDocument):
 
     kernels: list[KernelRow]
     hidden: int = Field(description="The kernels that --op left out.")
+    models: list[Model] = Field(description="The graphs that PyTorch compiled, in that order.")
+    unfused: list[Unfused] = Field(description="From the Fallback lines of a log, by reason.")
+    notes: list[str] = Field(description="What could not be read of PyTorch's files.")
 
 
 def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
-    """With several `wanted_ops`, a kernel must have them all."""
-    gathered = request.gather(partial(_checked_row, settings=request.settings))
-    known = {op.lower(): op for op in [*ops.OPS, *(op for row in gathered.parts for op in row.ops)]}
+    """With several `wanted_ops`, a kernel must have them all. With no `order`, a model's kernels go by their calls."""
+    found = request.found
+    logs = {path for path in {*found.paths, *found.inputs} if is_front_end_log(path)}
+    found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in logs]
+    gathered = request.gather(partial(_listed, settings=request.settings))
+    every = [row for row, _ in sorted(gathered.parts, key=lambda part: part[1].position)]
+    known = {op.lower(): op for op in [*ops.OPS, *(op for row in every for op in row.ops)]}
     for op in wanted_ops:
         if op.lower() not in known:
             raise InputError(f"--op: there is no op {quote(op)}; {did_you_mean(op, known.values())}")
-    rows = [row for row in gathered.parts if all(known[op.lower()] in row.ops for op in wanted_ops)]
+    rows = [row for row in every if all(known[op.lower()] in row.ops for op in wanted_ops)]
     if order == "name":
         rows.sort(key=lambda row: row.kernel)
     elif order is not None:
         rows.sort(key=lambda row: row.nodes if order == "nodes" else row.ub_bytes or 0, reverse=True)
-    hidden = len(gathered.parts) - len(rows)
-    return ListDocument(kernels=rows, hidden=hidden, unreadable=gathered.unreadable, skipped=gathered.skipped)
+    unfused, problems = unfused_ops(sorted(logs))
+    return ListDocument(
+        kernels=rows,
+        hidden=len(every) - len(rows),
+        models=models([row.model for row in every if row.model], [] if found.picked else found.inputs),
+        unfused=unfused,
+        notes=list(dict.fromkeys([*(note for _, use in gathered.parts for note in use.notes), *problems])),
+        unreadable=gathered.unreadable,
+        skipped=gathered.skipped,
+    )
 
 
-def _checked_row(compile: Compile, settings: Settings) -> KernelRow:
-    return kernel_row(compile, settings, check_compile(compile, settings))
+def _listed(compile: Compile, settings: Settings) -> tuple[KernelRow, Use]:
+    use = use_of(compile)
+    return kernel_row(compile, settings, check_compile(compile, settings), use), use
 
 
-def kernel_row(compile: Compile, settings: Settings, report: CheckDocument) -> KernelRow:
+def kernel_row(compile: Compile, settings: Settings, report: CheckDocument, use: Use | None = None) -> KernelRow:
+    use = use or use_of(compile)
     roots = [root.facts for root in compile.roots or compile.given[:1]]
     main = [node.op for facts in roots for _, node in facts.compute if node.kind not in ("load", "store")]
     every = dict.fromkeys([*main, *sorted({op for dump in compile.dumps for op in dump.facts.ops})])
@@ -88,8 +113,8 @@ def kernel_row(compile: Compile, settings: Settings, report: CheckDocument) -> K
         main_ops=list(dict.fromkeys(main)),
         aten_ops=list(roots[0].dump.aten_ops),
         reduces=list(reduced),
-        inputs=described(roots[0], arguments.inputs(roots[0]), settings.bindings),
-        outputs=described(roots[-1], arguments.outputs(roots[-1]), settings.bindings),
+        inputs=_arguments(roots, "in", settings),
+        outputs=_arguments(roots, "out", settings),
         nodes=sum(len(facts.nodes) for facts in roots),
         dumps=len(compile.examined),
         candidates=len(compile.finals),
@@ -98,7 +123,26 @@ def kernel_row(compile: Compile, settings: Settings, report: CheckDocument) -> K
         errors=errors,
         warnings=len(report.faults) - errors,
         unchecked=report.questions,
+        model=use.model,
+        calls=use.calls,
+        source=use.source,
+        call_sites=use.call_sites,
+        buffers=use.buffers,
     )
+
+
+def _arguments(roots: list[Facts], kind: Literal["in", "out"], settings: Settings) -> list[KernelArgument]:
+    """A script says which buffers of its graphs are the kernel's. Else the first graph reads, and the last writes."""
+    if not roots[0].dump.wiring:
+        roots = roots[:1] if kind == "in" else roots[-1:]
+    found: dict[int, KernelArgument] = {}
+    for facts in roots:
+        own = arguments.inputs(facts) if kind == "in" else arguments.outputs(facts)
+        for argument in described(facts, own, settings.bindings):
+            side, index = facts.dump.wiring.get((kind, argument.index), (kind, argument.index))
+            if side == kind and isinstance(index, int):
+                found.setdefault(index, argument.model_copy(update={"index": index}))
+    return [found[index] for index in sorted(found)]
 
 
 def _least_ub(compile: Compile, settings: Settings) -> int | None:

@@ -11,6 +11,7 @@ _EXAMPLES = """\b
 Examples:
   ascir-dump list torch_compile_debug/ autofuse_compile_debug/
   ascir-dump list autofuse_compile_debug/ --op Transpose --sort ub
+  ascir-dump list torch_compile_debug/ stdout.log --kernel model.py:41
 """
 
 
@@ -22,7 +23,7 @@ Examples:
 @options.as_json
 @options.terminal
 def command(request: Request, ops: tuple[str, ...], order: Order | None, as_json: bool, terminal: Terminal) -> None:
-    """List the kernels of a model: shapes, ops, candidates and findings."""
+    """List the kernels of a model: calls, source lines, buffers, ops and findings."""
     document = list_document(request, ops, order)
     read = document.kernels or document.hidden
-    finish(document, lambda: list_lines(document, terminal.limit) if read else [], terminal, as_json)
+    finish(document, lambda: list_lines(document, terminal.width) if read else [], terminal, as_json)

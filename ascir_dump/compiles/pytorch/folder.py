@@ -52,6 +52,11 @@ class ModelFolder:
             return None
 
     @property
+    def exists(self) -> bool:
+        """False for the folder above a script that was copied elsewhere."""
+        return any(os.path.exists(self.file(name)) for name in (OUTPUT_CODE, SCHEDULE, *_FX_GRAPHS))
+
+    @property
     def direction(self) -> Direction | None:
         found = re.search(r"_(forward|backward|inference)_\d", os.path.basename(os.path.abspath(self.path)))
         return cast(Direction, found[1]) if found else None

@@ -21,6 +21,20 @@ def skipped_lines(skipped: Sequence[Skipped], lister: str | None = "--json") -> 
     return lines
 
 
+def unreadable_lines(unreadable: Sequence[Unreadable]) -> list[str]:
+    """What holds for many whole files is said once."""
+    by_message: dict[str, list[Unreadable]] = {}
+    for file in unreadable:
+        by_message.setdefault(file.message, []).append(file)
+    lines = []
+    for files in by_message.values():
+        if len(files) <= _MOST_NAMED or any(file.line for file in files):
+            lines += [f"error: {file}" for file in files]
+        else:
+            lines.append(f"error: {files[0]} (and so for {len(files) - 1:,} more files, which --json lists)")
+    return lines
+
+
 def left_out(unreadable: Sequence[Unreadable], skipped: Sequence[Skipped]) -> list[str]:
     clauses = [f"{count(len(unreadable), 'file')} could not be read"] if unreadable else []
     return clauses + ([f"{count(len(skipped), 'file')} skipped"] if skipped else [])

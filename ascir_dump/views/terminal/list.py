@@ -1,27 +1,65 @@
-"""`list`: a row for each kernel. Where a terminal is too narrow for that, each takes a few lines."""
+"""`list`: a few lines for each kernel, or a row where a terminal is wide enough and PyTorch has nothing to add."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from ascir_dump.documents.list import KernelRow, ListDocument
+from ascir_dump.documents.pytorch import Model, ModelBuffer, Unfused
 from ascir_dump.documents.values import KernelArgument
 from ascir_dump.model.names import short_hash
+from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.tables import cells, number, paragraphs, table
-from ascir_dump.words import count, listing
+from ascir_dump.views.terminal.source import source_table
+from ascir_dump.views.terminal.tables import cells, number, paragraphs, table, wrapped
+from ascir_dump.words import clip, count, listing
 
 _HEADINGS = ["kernel", "nodes", "candidates", "workspace", "least UB", "findings", "inputs → outputs", "ops"]
 
 
-def list_lines(document: ListDocument, limit: int | None) -> list[str]:
+def list_lines(document: ListDocument, width: int) -> list[str]:
     rows = document.kernels
-    lines = table([_HEADINGS, *map(_cells, rows)], right=(1, 2, 4), indent="") if rows else []
-    if limit is not None and any(cells(line) > limit for line in lines):
-        lines = [line for row in rows for line in _stacked(row)]
+    parts = [table([_HEADINGS, *map(_cells, rows)], right=(1, 2, 4), indent="") if rows else []]
+    if document.models or any(row.buffers for row in rows):
+        parts = list(_by_model(document, width))
+    elif any(cells(line) > width for line in parts[0]):
+        parts = [[line for row in rows for line in _stacked(row, width)]]
     last = [count(len(rows), "kernel")]
+    if rows and all(row.calls is not None for row in rows):
+        last[0] += f", {count(sum(row.calls or 0 for row in rows), 'call')}"
     if document.hidden:
         last.append(f"{document.hidden} more left out by --op")
     last += left_out(document.unreadable, document.skipped)
-    return paragraphs([lines, [*skipped_lines(document.skipped), "; ".join(last) + "."]])
+    notes = [f"note: {note}" for note in document.notes]
+    parts += [_unfused(document.unfused), [*notes, *skipped_lines(document.skipped), "; ".join(last) + "."]]
+    return [part for line in paragraphs(parts) for part in wrapped(line, width)]
+
+
+def _by_model(document: ListDocument, width: int) -> Iterator[list[str]]:
+    models = {model.folder: model for model in document.models}
+    for folder, rows in groupby(document.kernels, lambda row: row.model):
+        if folder in models:
+            yield _heading(models[folder], width)
+        elif models:
+            yield ["Kernels of no PyTorch graph:"]
+        yield from (_stacked(row, width) for row in rows)
+    shown = {row.model for row in document.kernels}
+    yield from (_heading(model, width) for model in document.models if model.stopped and model.folder not in shown)
+
+
+def _heading(model: Model, width: int) -> list[str]:
+    title = f"{model.direction.capitalize()} graph" if model.direction else "Graph"
+    lines = [f"{title} {clip(model.folder, width - len(title) - 1)}"]
+    if model.stopped:
+        lines.append("  Its compile stopped: there is no output_code.py, so kernels may be missing.")
+    return lines
+
+
+def _unfused(groups: list[Unfused]) -> list[str]:
+    lines = []
+    for group in groups:
+        ops = (f"{op.removeprefix('aten.').removesuffix('.default')}×{times}" for op, times in group.ops.items())
+        lines += [f"Not fused ({group.reason}):", f"  {', '.join(ops)}"]
+    return lines
 
 
 def _cells(row: KernelRow) -> list[str]:
@@ -37,7 +75,7 @@ def _cells(row: KernelRow) -> list[str]:
     ]
 
 
-def _stacked(row: KernelRow) -> list[str]:
+def _stacked(row: KernelRow, width: int) -> list[str]:
     facts = [count(row.nodes, "node")]
     if row.candidates:
         facts += [count(row.candidates, "candidate"), f"UB from {number(row.ub_bytes)} B"]
@@ -45,12 +83,37 @@ def _stacked(row: KernelRow) -> list[str]:
         facts.append("workspace")
     found = findings(row)
     details = [
-        signature(row),
+        *_sources(row, width - 2),
+        *(_buffers(row.buffers) or [signature(row)]),
         operations(row),
         aten(row),
         ", ".join([*facts, "no findings" if found == "0" else found]),
     ]
-    return [f"Kernel {short_hash(row.kernel)}", *(f"  {detail}" for detail in details if detail)]
+    calls = "" if row.calls is None else f", {count(row.calls, 'call')}"
+    return [f"Kernel {short_hash(row.kernel)}{calls}", *(f"  {detail}" for detail in details if detail)]
+
+
+def _sources(row: KernelRow, width: int) -> list[str]:
+    """Calls that come from the same lines share them."""
+    numbers: dict[tuple[SourceLine, ...], list[int]] = {}
+    for position, site in enumerate(row.call_sites, 1):
+        numbers.setdefault(tuple(site.source_lines), []).append(position)
+    if len(numbers) == 1:
+        return source_table(row.call_sites[0].source_lines, width)
+    lines = []
+    for origins, calls in numbers.items():
+        lines.append(f"{'call' if len(calls) == 1 else 'calls'} {listing(calls)}:")
+        lines += [f"  {line}" for line in source_table(origins, width - 2) or ["PyTorch recorded no source line"]]
+    return lines
+
+
+def _buffers(buffers: list[ModelBuffer]) -> list[str]:
+    rows = []
+    for buffer in buffers:
+        tensor = f"{buffer.dtype}[{'?' if buffer.shape is None else ','.join(buffer.shape)}]"
+        strides = f"strides ({','.join(buffer.strides)})" if buffer.strides else ""
+        rows.append([buffer.argument, buffer.name, tensor, strides, "in place" if buffer.in_place else ""])
+    return table(rows, indent="")
 
 
 def findings(row: KernelRow) -> str:

@@ -1,0 +1,36 @@
+"""The lines of the user's model that a kernel comes from."""
+
+from collections.abc import Sequence
+from os.path import basename
+
+from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.views.terminal.tables import cells
+from ascir_dump.words import count
+
+_MOST_IN_A_FINDING = 4
+_WIDTH = 80
+
+
+def source_table(origins: Sequence[SourceLine], width: int) -> list[str]:
+    """`model.py:41  y = x.abs()`. Code that is too long loses its end."""
+    places = [f"{basename(origin.file)}:{origin.line}" for origin in origins]
+    column = max(map(len, places), default=0)
+    return [_cut(f"{place:{column}}  {origin.code}".rstrip(), width) for place, origin in zip(places, origins, strict=True)]
+
+
+def from_lines(origins: Sequence[SourceLine]) -> list[str]:
+    """Below the first line of a finding, or the heading of a kernel."""
+    shown = origins if len(origins) <= _MOST_IN_A_FINDING + 1 else origins[:_MOST_IN_A_FINDING]
+    lines = [f"  from {line}" for line in source_table(shown, _WIDTH - len("  from "))]
+    if len(origins) > len(shown):
+        lines.append(f"  from {count(len(origins) - len(shown), 'more line')}, which `list` shows")
+    return lines
+
+
+def _cut(text: str, width: int) -> str:
+    if cells(text) <= width:
+        return text
+    text = text[: width - 1]
+    while cells(text) >= width:
+        text = text[:-1]
+    return f"{text}…"
