@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ascir_dump.checks.rule import RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
 from ascir_dump.model.fields import Record
+from ascir_dump.readers.inductor.source_lines import SourceLine
 
 # A finding explains later ones on the same nodes: those of its own topic, and of the topics that rely on it.
 _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
@@ -30,6 +31,7 @@ class Finding(Record):
     message: str
     help: str
     evidence: list[str]
+    source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
     began: str | None = Field(None, description="The file in which this fault first shows, if that is another.")
 
 

@@ -10,6 +10,7 @@ from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.problems import Skipped, Unreadable
+from ascir_dump.compiles.pytorch.kernel import source_lines
 from ascir_dump.compiles.schedules import passed_over
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
@@ -70,6 +71,8 @@ def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
     for dump in dumps:
         context = RuleContext(dump, settings.sizes(dump), settings.chips(compile, dump), spare.get(dump, ()))
         found, doubts = check_graph(context, compile.name, settings.ignored)
+        if found and (origins := source_lines(compile)):
+            found = [finding.model_copy(update={"source_lines": origins}) for finding in found]
         findings += [tracker.add(dump, finding, compile.is_tree) for finding in found]
         for doubt in doubts:
             unchecked.setdefault((doubt.rule, doubt.reason, "" if compile.is_tree else doubt.graph), doubt)

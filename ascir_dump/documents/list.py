@@ -14,7 +14,17 @@ from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.neighbours import is_front_end_log
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.documents.check import CheckDocument, check_compile
-from ascir_dump.documents.pytorch import CallSite, Model, ModelBuffer, SourceFile, Unfused, Use, models, unfused_ops, use_of
+from ascir_dump.documents.pytorch import (
+    CallSite,
+    Model,
+    ModelBuffer,
+    SourceFile,
+    Unfused,
+    Use,
+    models,
+    unfused_ops,
+    use_of,
+)
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ascir_dump import limits
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.expr import Bindings
@@ -28,8 +29,19 @@ def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Progr
     return {dump: Program(dump.facts, _kernels_ports(compile, dump), platform) for dump in compile.dumps}
 
 
+def wired_program(script: Facts) -> Program:
+    """One graph of a script, on the buffers that its FusedGraph gives it."""
+    return Program(script, _wiring(script))
+
+
+def _wiring(script: Facts) -> dict[Port, Port]:
+    return {Port(*own): Port(*outer) for own, outer in script.dump.wiring.items()}
+
+
 def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:
     """A sub-kernel's first dumps number their own buffers. Later dumps have the kernel's, under the same names."""
+    if dump.facts.dump.script and (not dump.children or len(compile.files.graphs) < 2):
+        return _wiring(dump.facts)
     if len(compile.files.graphs) < 2 or not _is_first(dump):
         return {}
     later = dump

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.errors import CannotRunError
 
 
 class Port(NamedTuple):
@@ -79,6 +80,20 @@ def is_one_to_one(place: Strided) -> bool:
             return False
         reach += (extent - 1) * stride
     return True
+
+
+def indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:
+    """For each dimension, the index of the element that lies at each address; and where there is one."""
+    moving = place.distinct
+    if not is_one_to_one(moving):
+        raise CannotRunError("it is too large to run in full, and a Store writes cells twice")
+    rest, inside = wanted - place.offset, wanted >= place.offset
+    indexes = [np.full(wanted.shape, extent - 1) for extent in place.shape]
+    for dim in sorted(range(len(place.shape)), key=lambda dim: -place.strides[dim]):
+        if moving.shape[dim] > 1:
+            indexes[dim], rest = np.divmod(rest, place.strides[dim])
+            inside &= indexes[dim] < place.shape[dim]
+    return indexes, inside & (rest == 0)
 
 
 def _view(cells: Array, place: Strided) -> Array:

@@ -24,7 +24,7 @@ from ascir_dump.interpreter.memory import (
     Write,
     Written,
     addresses,
-    is_one_to_one,
+    indexes_at,
     span,
 )
 from ascir_dump.interpreter.probe import Probe
@@ -99,7 +99,7 @@ class LogicalOutputs(GraphOutputs):
         """Each cell may need a whole row that is joined or reduced. Then only some of the rows are taken."""
         keep = np.ones(cells.addresses.shape, np.bool_)
         for store in self._stores(port) if self.sampled else ():
-            indexes, inside = _indexes_at(self._strided(store), cells.addresses)
+            indexes, inside = indexes_at(self._strided(store), cells.addresses)
             picks = self._picks_for(store, indexes, inside) if inside.any() else {}
             by_root = dict(zip(self.geometry.shape(store), indexes, strict=True))
             for root in sorted(picks.keys() & by_root.keys(), key=lambda root: -len(picks[root])):
@@ -123,7 +123,7 @@ class LogicalOutputs(GraphOutputs):
             return super()._others(port, wanted)
         values, found = np.zeros(wanted.shape, self.cells[port].values.dtype), np.zeros(wanted.shape, np.bool_)
         for store in self._stores(port):
-            indexes, inside = _indexes_at(self._strided(store), wanted)
+            indexes, inside = indexes_at(self._strided(store), wanted)
             if not inside.any():
                 continue
             order, shape = self.program.needed_for([store]), self.geometry.shape(store)
@@ -142,20 +142,6 @@ def _positions_in(picks: Picks, shape: Shape, indexes: list[Array], inside: Arra
         inside = inside if own is None else inside & (index >= own[0]) & (index <= own[-1])
     pairs = zip(picked, indexes, strict=True)
     return inside, tuple(index[inside] if own is None else np.searchsorted(own, index[inside]) for own, index in pairs)
-
-
-def _indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:
-    """For each dimension, the index of the element that lies at each address; and where there is one."""
-    moving = place.distinct
-    if not is_one_to_one(moving):
-        raise CannotRunError("it is too large to run in full, and a Store writes cells twice")
-    rest, inside = wanted - place.offset, wanted >= place.offset
-    indexes = [np.full(wanted.shape, extent - 1) for extent in place.shape]
-    for dim in sorted(range(len(place.shape)), key=lambda dim: -place.strides[dim]):
-        if moving.shape[dim] > 1:
-            indexes[dim], rest = np.divmod(rest, place.strides[dim])
-            inside &= indexes[dim] < place.shape[dim]
-    return indexes, inside & (rest == 0)
 
 
 class _OnDemand:

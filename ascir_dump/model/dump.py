@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 from ascir_dump.model.graph import AscGraph
 from ascir_dump.model.names import DumpName, dump_name
 
-
 BufferId = tuple[Literal["in", "out", "workspace"], int | str]
 """An input or output by its number, or a Workspace by its name."""
 

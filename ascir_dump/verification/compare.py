@@ -48,6 +48,10 @@ def rounded_in(graphs: Iterable[Facts]) -> Tolerance:
     """For a run in real dtypes. It goes by the coarsest float in these graphs and their bodies."""
     nodes = (node for graph in graphs for facts in (graph, *graph.bodies.values()) for _, node in facts.compute)
     floats = {y.dtype for node in nodes for y in node.outputs if y.dtype and dtypes.is_any_float(y.dtype)}
+    return rounded_to(floats)
+
+
+def rounded_to(floats: Iterable[str]) -> Tolerance:
     return Tolerance(max((_RELATIVE.get(dtype, _RELATIVE_IN_8_BITS) for dtype in floats), default=0.0))
 
 

@@ -16,6 +16,7 @@ from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.baseline import Reference
 from ascir_dump.verification.gaps import missing_dumps
+from ascir_dump.verification.pytorch.chain import PyTorchLinks
 from ascir_dump.verification.stages import StageTree
 from ascir_dump.verification.verdicts import KernelVerdict, Unverified
 from ascir_dump.words import count
@@ -37,12 +38,13 @@ def verify_kernel(
             )
             trees[-1].verify(shape, tiles, seed)
 
-    given = [dump for dump in compile.given if settings.graph in (None, dump.name)]
+    pytorch = PyTorchLinks(compile, settings.bindings, seed, wanted=against is None and settings.graph is None)
+    given = [dump for dump in compile.given if settings.graph in (None, dump.name) and dump not in pytorch.lone]
     given = [dump for dump in given if not dump.part] or given
     if settings.log is None:
         verify(given, settings.bindings, {})
-        holes = missing_dumps(compile)
-        return _kernel_verdict(compile, trees, [Unverified(file=compile.files.folder, reason=hole) for hole in holes])
+        holes = [Unverified(file=compile.files.folder, reason=hole) for hole in missing_dumps(compile)]
+        return pytorch.before(_kernel_verdict(compile, trees, holes))
     reasons = []
     for plan in settings.plans(compile, limits.LAUNCHES):
         launch = replace(settings, plan=plan)
@@ -53,7 +55,8 @@ def verify_kernel(
         elif plan.outcome == "failed":
             reasons.append(f"the tiling at line {plan.logged and plan.logged.line} failed, so nothing ran")
     reasons = reasons if trees or reasons else ["it has no launch in the log"]
-    return _kernel_verdict(compile, trees, [Unverified(file=settings.log.file, reason=reason) for reason in reasons])
+    of_log = [Unverified(file=settings.log.file, reason=reason) for reason in reasons]
+    return pytorch.before(_kernel_verdict(compile, trees, of_log))
 
 
 def _reference(root: CompileDump, first: Program, against: Sequence[Program] | Function | None, seed: int) -> Reference:
@@ -89,9 +92,11 @@ def _kernel_verdict(compile: Compile, trees: list[StageTree], of_all: list[Unver
     ]
     parts = sum(dump.part for dump in compile.given) if any(not tree.root.part for tree in trees) else 0
     notes = [f"{count(parts, 'dump')} of its sub-graphs are not run: the first graph is the one that joins them"]
+    levels = [] if of_all or compile.unreadable else [tree.levels for tree in trees]
     return KernelVerdict(
         kernel=compile.name,
         verdict="differs" if faults else "unverified" if unverified or not trees else "agrees",
+        levels=[level for level in ("logical", "tiled") if levels and level in set.intersection(*levels)],
         verified=sum(tree.verified for tree in trees),
         dumps=sum(len(tree.dumps) for tree in trees) + len(compile.unreadable) + parts,
         set={name: value for tree in trees for name, value in tree.shape.items()},

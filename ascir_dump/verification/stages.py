@@ -48,6 +48,8 @@ class StageTree:
         self.notes: list[str] = []
         self.shape: dict[str, int] = {}
         self.verified = 0
+        self.levels: set[str] = set()
+        """Those at which all of its dumps were judged."""
         self.sampled = self.logged = False
 
     def verify(self, shape: Bindings, tiles: Mapping[CompileDump, Bindings], seed: int) -> None:
@@ -82,6 +84,7 @@ class StageTree:
         self._check_results(verdicts)
         self.warnings += precision_losses(self.judge, [dump for dump, verdict in verdicts.items() if verdict.agrees])
         self.sampled = self.judge.sampled
+        self.levels = set() if self.unverified else {"logical", *self.levels}
         sound = [dump for dump, verdict in verdicts.items() if verdict.agrees]
         self._try_other_sizes(sound, shape)
         self._try_other_ranges(sound)
@@ -148,6 +151,7 @@ class StageTree:
         if reason := self.programs[dump].why_not_tiled or huge:
             self.notes.append(f"some dumps were run as whole tensors only: {reason}")
             return verdict
+        self.levels.add(TiledRunner.name)
         return tiled_verdict(self.judge, dump)
 
     def _origin(self, dump: CompileDump, evidence: Evidence) -> tuple[CompileDump, Evidence]:

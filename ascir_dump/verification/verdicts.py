@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ascir_dump.model.fields import Record
+from ascir_dump.readers.inductor.source_lines import SourceLine
 
 Outcome = Literal["agrees", "differs", "unverified"]
 
@@ -33,13 +34,13 @@ class WrongCell(Record):
 
 
 class NumericFault(Record):
-    file: str = Field(description="The first dump that computes something else.")
+    file: str = Field(description="The script, the output code, or the first dump that computes something else.")
     line: int | None
     stage: str
     graph: str
     nodes: list[str] = Field(description="At most 3, the likeliest first.")
     message: str
-    level: str = Field(description="The link of the chain that breaks: logical or tiled.")
+    level: str = Field(description="The link of the chain that breaks, such as front-end or tiled.")
     cell: WrongCell | None
     set: dict[str, int] = Field(description="The sizes that show it.")
     only_if: str | None = Field(description="A condition on the sizes, where one was found.")
@@ -48,6 +49,9 @@ class NumericFault(Record):
     all_candidates: int
     run: list[str] = Field(description="The arguments of a command that shows it.")
     slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
+    code: str | None = Field(None, description="The text of that line, where it is a call.")
+    inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
+    source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
 
 
 class Unverified(Record):
@@ -69,6 +73,7 @@ class PrecisionLoss(Record):
 class KernelVerdict(Record):
     kernel: str
     verdict: Outcome
+    levels: list[str] = Field(description="The links of the chain that were run in full.")
     verified: int = Field(description="The dumps that were run and judged. A body counts with its caller.")
     dumps: int
     set: dict[str, int] = Field(description="The shape that it was run at.")

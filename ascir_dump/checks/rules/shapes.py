@@ -234,6 +234,25 @@ def transpose_changes_extent(context: RuleContext) -> Verdicts:
                     yield _mismatch(context, edge, x, y, f"{problem} {context.value(want)}")
 
 
+@rule("cast-changes-extent", "error", "shapes", remedy="give the Cast its operand's repeats, and then broadcast")
+def cast_changes_extent(context: RuleContext) -> Verdicts:
+    """A Cast is longer than its operand along some axis. It converts as many elements as its result has.
+
+    It holds in a script only: later, the compiler moves Casts and drops Broadcasts on purpose.
+
+    Bad:  Cast of (5, 1) gives (5, 7)
+    Good: Cast of (5, 1) gives (5, 1), and a Broadcast of that (5, 7)
+    """
+    for index, node in context.facts.compute:
+        if node.op != "Cast" or not context.facts.dump.script:
+            continue
+        for edge, x, y in (operand for operand in _operands(context, index) if not isinstance(operand, Unsure)):
+            for axis, want in zip(y.axes, y.repeats, strict=False):
+                if (have := x.repeat(axis)) and have.is_one and context.value(want).value != 1:
+                    problem = f"has 1 along {axis}, and a Cast cannot make that {context.value(want)}"
+                    yield _mismatch(context, edge, x, y, problem)
+
+
 @rule("scalar-broadcast-shared", "warning", "shapes", remedy="give each shape of consumer a Broadcast of its own")
 def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
     """One Broadcast of a scalar feeds elementwise ops of different shapes, and is too small for one of them.

@@ -1,9 +1,16 @@
 """Rules about strides."""
 
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
-from ascir_dump.analysis.shapes import call_dims, contiguous_run, moves_element_by_element, reduced_axes
+from ascir_dump.analysis.shapes import (
+    Dim,
+    call_dims,
+    contiguous_run,
+    in_memory_order,
+    moves_element_by_element,
+    reduced_axes,
+)
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
-from ascir_dump.expr import ZERO
+from ascir_dump.expr import ONE, ZERO
 from ascir_dump.model import dtypes
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.ops import Trait
@@ -54,6 +61,26 @@ def stride_on_single_element(context: RuleContext) -> Verdicts:
                 axis = context.facts.axes.get(name) if repeat.is_one and not stride.is_zero else None
                 if axis and not axis.size.is_one and stride.valid:
                     yield Fault([index], f"`{node.name}` has repeat 1 along {name}, with stride {stride.formula}")
+
+
+@rule("computed-with-gaps", "error", "shapes", remedy="give it the strides of a packed tensor")
+def computed_with_gaps(context: RuleContext) -> Verdicts:
+    """The result of an elementwise op has strides that skip elements. Only a Load or Store is a view of a buffer.
+
+    It holds in the inductor's scripts only, and a graph with a Concat or Split is exempt.
+
+    Bad:  a Load of (6, 5) with .strides = (9, 1), and a Cast of it with the same
+    Good: the Cast with .strides = (5, 1)
+    """
+    if not context.facts.dump.loop_ir or context.facts.has_pieces:
+        return
+    for index, node in context.facts.compute:
+        for y in (y for y in node.outputs if node.kind == "elementwise" and y.repeats and y.ranks_agree):
+            dims = map(Dim, y.axes, map(context.value, y.repeats), map(context.value, y.strides))
+            run = contiguous_run(in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO]))
+            if run.jump and run.contiguous is False:
+                found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
+                yield Fault([index], f"`{node.name}` is computed in UB, and has {found}")
 
 
 @rule("strided-store-from-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="align the tensor in UB")

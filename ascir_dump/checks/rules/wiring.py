@@ -241,6 +241,21 @@ def unknown_op(context: RuleContext) -> Verdicts:
         yield Fault(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
 
 
+@rule("attribute-not-bound", "error", "wiring", remedy="remove the assignment, or set the attribute that is meant")
+def attribute_not_bound(context: RuleContext) -> Verdicts:
+    """A script sets an attribute that the compiler's Python binding lacks, and stops there with an AttributeError.
+
+    Ops that are not in the op table, and cube ops, are exempt.
+
+    Bad:  cast.dst_type = ascir.dtypes.uint8
+    Good: cast.y.dtype = ascir.dtypes.uint8
+    """
+    for attribute in context.facts.dump.unbound:
+        node = context.nodes[attribute.node]
+        setting = f"line {attribute.line} sets .{attribute.name} of `{node.name}`"
+        yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
+
+
 @rule("missing-argument-index", "error", "wiring", since=Stage.ALLOCATED, remedy="set ir_attr.index to its position")
 def missing_argument_index(context: RuleContext) -> Verdicts:
     """A Data, ScalarData or Output node has no `index` of 0 or more, so it is tied to no argument of the kernel.

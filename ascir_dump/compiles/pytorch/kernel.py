@@ -4,8 +4,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from ascir_dump.analysis.facts import Facts
-from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.pytorch.folder import ModelFolder, model_folder, read_file
 from ascir_dump.errors import InputError
 from ascir_dump.readers.inductor.benchmark import Sizes, read_benchmark
@@ -17,10 +16,10 @@ from ascir_dump.readers.inductor.wrapper import Route, Wrapper
 
 
 class PyTorchKernel:
-    def __init__(self, graphs: list[Facts]) -> None:
+    def __init__(self, graphs: list[CompileDump]) -> None:
         """`graphs` are those of its script."""
         self.graphs = graphs
-        self.script = graphs[0].dump
+        self.script = graphs[0].facts.dump
         self.name = self.script.kernel or ""
 
     @cached_property
@@ -58,7 +57,7 @@ class PyTorchKernel:
     @cached_property
     def symbols(self) -> list[str]:
         """The sizes of its script."""
-        return list(dict.fromkeys(name for graph in self.graphs for name in graph.symbols))
+        return list(dict.fromkeys(name for graph in self.graphs for name in graph.facts.symbols))
 
     def sizes_of(self, call: KernelCall, route: Route) -> Sizes:
         assert self.folder and self.folder.output_code
@@ -102,7 +101,7 @@ class PyTorchKernel:
 
 def pytorch_kernel(compile: Compile) -> PyTorchKernel | None:
     """None for a kernel that has no script with a FusedGraph."""
-    graphs = [dump.facts for dump in compile.dumps if dump.facts.dump.script and dump.facts.dump.kernel]
+    graphs = [dump for dump in compile.dumps if dump.facts.dump.script and dump.facts.dump.kernel]
     return PyTorchKernel(graphs) if graphs else None
 
 

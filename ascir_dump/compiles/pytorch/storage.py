@@ -95,14 +95,9 @@ class _Follower:
     def _starts_with(self, view: str, viewed: str) -> bool:
         """A reshape copies what it cannot view. It can always view what lies in C order."""
         op = self.makers[view].field("node.kernel") or ""
-        if "aten.reshape." not in op or viewed not in self.layouts:
-            return bool(_KEEP_THE_START.search(op))
-        step = 1
-        for length, stride in reversed(list(zip(*self.layouts[viewed].at(self.sizes), strict=True))):
-            if length > 1 and stride != step:
-                return False
-            step *= length
-        return True
+        if "aten.reshape." in op and viewed in self.layouts:
+            return self.layouts[viewed].is_in_c_order(self.sizes)
+        return bool(_KEEP_THE_START.search(op))
 
     def home(self, name: str) -> Pointer | None:
         seen = set()

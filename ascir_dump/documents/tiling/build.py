@@ -5,6 +5,7 @@ from functools import partial
 
 from ascir_dump.analysis.bindings import amount, set_hint
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.pytorch.kernel import source_lines
 from ascir_dump.compiles.schedules import ScheduleResult, can_run, candidate_ids
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer, TilingDocument
@@ -70,6 +71,7 @@ def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTil
     perhaps = plan.outcome != "failed" and can_run(plan.results, lambda dump: plan.sizings[dump].fits is not False)
     logged = plan.logged
     return LaunchTiling(
+        source_lines=source_lines(compile),
         kernel=compile.name,
         set=plan.shape,
         arch=plan.chip.arch,

@@ -5,6 +5,7 @@ from pydantic import Field
 from ascir_dump.documents.request import FolderDocument
 from ascir_dump.launches.sources import LaunchOutcome, Source
 from ascir_dump.model.fields import Record
+from ascir_dump.readers.inductor.source_lines import SourceLine
 
 
 class ShortestTransfer(Record):
@@ -42,6 +43,7 @@ class CandidateTiling(Record):
 
 class LaunchTiling(Record):
     kernel: str
+    source_lines: list[SourceLine] = Field(description="The user's own code that the kernel comes from.")
     set: dict[str, int]
     arch: str
     cores: int

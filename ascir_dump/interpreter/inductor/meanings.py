@@ -102,7 +102,9 @@ def reduction(kind: str, value: Any, dims: Sequence[int]) -> Array | tuple[Array
             return np.asarray(np.bitwise_xor.reduce(value, axis=tuple(dims), keepdims=True))
         case ["argmax" | "argmin" as name, *wanted] if wanted in ([], ["value"], ["with", "value"]):
             extreme, position = _extreme(name, value, dims)
-            return {0: position, 1: extreme, 2: (extreme, position)}[len(wanted)]
+            if wanted == ["with", "value"]:
+                return extreme, position
+            return extreme if wanted else position
         case ["welford", "reduce" | "combine" as form]:
             means, squares, weights = value if form == "combine" else (value, np.zeros_like(value), np.ones_like(value))
             weight = total(weights)

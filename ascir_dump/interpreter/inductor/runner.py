@@ -35,6 +35,12 @@ from ascir_dump.readers.inductor.loop_ir import STORES, LoopIr, SchedulerNode
 _ELEMENTS_AT_ONCE = 2**20
 
 
+def buffers_by_port(loop_ir: LoopIr) -> dict[Port, str]:
+    """The inputs, and then the outputs."""
+    inputs = {Port("in", number): name for number, name in enumerate(loop_ir.inputs)}
+    return inputs | {Port("out", number): name for number, name in enumerate(loop_ir.outputs)}
+
+
 @dataclass(frozen=True)
 class InductorRunner:
     """Its buffers are numbered as the Data and Outputs of the kernel's script. Its sizes are PyTorch's, such as s77."""
@@ -69,6 +75,9 @@ class LoopOutputs(Outputs):
 
     def count(self, port: Port) -> int:
         return self._outputs[port].count if port in self._outputs else 0
+
+    def ends(self, port: Port) -> Array:
+        return self._outputs[port].ends
 
     def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
         try:
@@ -126,13 +135,24 @@ class _Store:
         """Where it is known, a cell can be computed alone."""
         self.cells = self._in_full() if self.place is None else None
         """All of them; or else those that were last asked for."""
-        self.count = math.prod(self.place.distinct.shape) if self.place else self.cells and self.cells.addresses.size or 0
+
+    @property
+    def count(self) -> int:
+        if self.place is not None:
+            return math.prod(self.place.distinct.shape)
+        return self.cells.addresses.size if self.cells else 0
+
+    @property
+    def ends(self) -> Array:
+        """The addresses of its corners, or of all its cells if those are at hand."""
+        if self.place is None:
+            return self.cells.addresses if self.cells else np.zeros(0, np.int64)
+        moves = [(n - 1) * stride for n, stride in zip(self.place.shape, self.place.strides, strict=True)]
+        return np.unique([*span(self.place), *(self.place.offset + move for move in moves)])
 
     def _strided(self) -> Strided | None:
         node, kept = self.nest.node, self.nest.kept
-        [address] = (step.arguments[1] for step in node.steps if step.op in STORES and step.arguments[0] == self.name)
-        names = [step.arguments[0] for step in node.steps if step.op == "get_index" and step.result == address.name]
-        index = node.body.indexes.get(names[0]) if names else None
+        index = node.index_of(next(s for s in node.steps if s.op in STORES and s.arguments[0] == self.name))
         if index is None or not index.is_linear(kept) or not index.symbols <= {*kept, *self.run.sizes}:
             return None
         origin = {**self.run.sizes, **dict.fromkeys(kept, 0)}
@@ -182,8 +202,8 @@ class _Store:
         return last_writes(parts)
 
     def write(self, port: Port) -> Write:
-        """All its cells, or the first and the last as a sample."""
+        """All its cells, or its corners as a sample."""
         if self.place is not None:
-            self.lookup(np.unique(span(self.place)))
+            self.lookup(self.ends)
         assert self.cells is not None
         return Write(NO_NODE, port, self.cells.addresses, self.cells.values)

@@ -11,8 +11,8 @@ from ascir_dump.interpreter.memory import Cells
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.runner import Outputs, Runner
 
-_FINITE_ENOUGH = 0.9
-_FINITE_AT_LEAST = 0.25
+FINITE_ENOUGH = 0.9
+FINITE_AT_LEAST = 0.25
 _MOST_TRIED_ALONE = 6  # inputs
 
 
@@ -67,21 +67,21 @@ class SeededCase:
 
     def _merit(self, outputs: Outputs) -> float:
         cells = [outputs.cells[port] for port in self.program.results]
-        return sum(min(_finite_share(own) / _FINITE_ENOUGH, 1) + _varies(own) for own in cells)
+        return sum(min(finite_share(own) / FINITE_ENOUGH, 1) + _varies(own) for own in cells)
 
     @property
     def unverified_reasons(self) -> list[str]:
         """Why agreement with it would say little."""
         found = []
         for port in filter(self.program.depends_on_inputs, self.program.results):
-            if _finite_share(self.outputs.cells[port]) < _FINITE_AT_LEAST:
+            if finite_share(self.outputs.cells[port]) < FINITE_AT_LEAST:
                 found.append(f"{port} is not finite for any inputs that we tried, so agreement says little")
             elif not _varies(self.outputs.cells[port]):
                 found.append(f"{port} is constant for all inputs that we tried, so agreement says little")
         return found
 
 
-def _finite_share(cells: Cells) -> float:
+def finite_share(cells: Cells) -> float:
     return float(np.isfinite(cells.values).mean())
 
 

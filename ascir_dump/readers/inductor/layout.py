@@ -1,6 +1,7 @@
 """How a tensor of PyTorch's lies in its flat buffer."""
 
 import ast
+import math
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,6 +24,10 @@ class Layout(NamedTuple):
     def at(self, sizes: Mapping[str, int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Its shape and its strides."""
         return tuple(size.whole(sizes) for size in self.shape), tuple(size.whole(sizes) for size in self.strides)
+
+    def is_in_c_order(self, sizes: Mapping[str, int]) -> bool:
+        shape, strides = self.at(sizes)
+        return all(n == 1 or strides[dim] == math.prod(shape[dim + 1 :]) for dim, n in enumerate(shape))
 
     def elements(self, sizes: Mapping[str, int]) -> int:
         """The length of a buffer that just holds it."""

@@ -3,6 +3,7 @@
 A model has thousands of scheduler nodes and a command needs few, so each part is parsed when it is asked for.
 """
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,8 +12,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.errors import InputError
+from ascir_dump.readers.inductor.index import Index
 from ascir_dump.readers.inductor.layout import Layout, read_layout
-from ascir_dump.readers.inductor.loop_body import LoopBody, Step, read_loop_body
+from ascir_dump.readers.inductor.loop_body import LoopBody, Result, Step, read_loop_body
 from ascir_dump.readers.python import parse_python
 
 _HEAD = re.compile(r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): (?P<kind>\w*SchedulerNode)\(", re.M)
@@ -81,16 +83,21 @@ class SchedulerNode:
         with self.reading():
             return self.body.steps()
 
+    def index_of(self, access: Step) -> Index | None:
+        """That of a load or a store."""
+        lookups = (step for step in self.steps if step.op == "get_index" and step.line < access.line)
+        names = [step.arguments for step in lookups if (Result(step.result),) == access.arguments[1:2]]
+        return self.body.indexes.get(names[-1][0]) if names and names[-1] else None
+
     @cached_property
     def reduced(self) -> list[str]:
         """The variables that its reduction folds: the last of its loops."""
         variables = list(self.body.ranges)
         with self.reading():
-            sizes = [getattr(statement, "value", None) for statement in parse_python(self.field("sizes") or "").body]
-            lists = [getattr(part, "elts", None) for part in getattr(sizes[0], "elts", ())] if sizes else []
-            if len(lists) != 2 or lists[1] is None or len(lists[1]) > len(variables):
-                raise InputError(f"{self.name} does not say which of its loops are reduced")
-        return variables[len(variables) - len(lists[1]) :]
+            match parse_python(self.field("sizes") or "").body:
+                case [ast.Expr(ast.Tuple([_, ast.List(sizes) | ast.Tuple(sizes)]))] if len(sizes) <= len(variables):
+                    return variables[len(variables) - len(sizes) :]
+            raise InputError(f"{self.name} does not say which of its loops are reduced")
 
 
 @dataclass(eq=False)
@@ -147,6 +154,17 @@ class LoopIr:
         return name
 
     @cached_property
+    def read_after_change(self) -> list[str]:
+        """The inputs that it loads again after it has changed them in place."""
+        changed, found = set(), []
+        for step in self.steps:
+            if step.op in STORES:
+                changed.add(self.storage(step.arguments[0]))
+            elif step.op == "load" and step.arguments[0] in changed and step.arguments[0] in self.inputs:
+                found.append(step.arguments[0])
+        return found
+
+    @cached_property
     def symbols(self) -> list[str]:
         """The sizes that its loops and indexes depend on."""
         found: dict[str, None] = {}
@@ -165,7 +183,8 @@ class LoopIr:
         for step in self.steps:
             arguments = step.arguments
             if step.op in ("load", *STORES):
-                arguments = (numbers.setdefault(arguments[0], str(len(numbers))), self.dtype(arguments[0]), *arguments[1:])
+                buffer = numbers.setdefault(arguments[0], str(len(numbers)))
+                arguments = (buffer, self.dtype(arguments[0]), *arguments[1:])
             parts.append((step.op, arguments))
         return parts
 

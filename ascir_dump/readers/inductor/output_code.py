@@ -134,8 +134,8 @@ class _Reader:
                 self.code.derived[name] = index_of(value)
             case ast.Call(ast.Name(function), [shape, strides, *_]) if function.startswith("empty_strided"):
                 self.code.events.append(Made(name, layout_of(value, shape, strides)))
-            case ast.Name() | ast.Call(ast.Name("reinterpret_tensor")) if (source := _operand(value)).name:
-                self.code.events.append(Renamed(name, source))
+            case ast.Name() | ast.Call(ast.Name("reinterpret_tensor")) if (viewed := _operand(value)).name:
+                self.code.events.append(Renamed(name, viewed))
             case _:
                 self.code.events.append(Made(name))
 

@@ -6,8 +6,9 @@ from os.path import basename
 from ascir_dump.checks import Finding, Unchecked
 from ascir_dump.checks.origins import TracedFault
 from ascir_dump.documents.check import CheckDocument
-from ascir_dump.model.names import short_name
+from ascir_dump.model.names import short_hash, short_name
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
+from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count, listing
 
@@ -31,6 +32,7 @@ def fault_lines(fault: TracedFault) -> list[str]:
     finding = fault.first
     return [
         f"{fault.severity}[{finding.rule}]: {finding.message}",
+        *from_lines(finding.source_lines),
         f"  --> {_place(finding)}",
         *(f"   | {line}" for line in finding.evidence),
         *([] if finding.kernel == basename(finding.file) else [f"   = kernel: {finding.kernel}"]),
@@ -60,7 +62,7 @@ def _unchecked(doubts: list[Unchecked], verbose: bool) -> list[str]:
     """A line for each reason, under the rules that it holds up, with the kernels that it applies to."""
     rules: dict[tuple[str, str, str], dict[str, None]] = {}
     for doubt in doubts:
-        where = doubt.graph if doubt.kernel == basename(doubt.file) else doubt.kernel
+        where = doubt.graph if doubt.kernel == basename(doubt.file) else short_hash(doubt.kernel)
         rules.setdefault((doubt.file, where, doubt.reason), {})[doubt.rule] = None
     by_rules: dict[str, dict[str, dict[str, None]]] = {}
     for (_, where, reason), names in rules.items():

@@ -15,7 +15,9 @@ def source_table(origins: Sequence[SourceLine], width: int) -> list[str]:
     """`model.py:41  y = x.abs()`. Code that is too long loses its end."""
     places = [f"{basename(origin.file)}:{origin.line}" for origin in origins]
     column = max(map(len, places), default=0)
-    return [_cut(f"{place:{column}}  {origin.code}".rstrip(), width) for place, origin in zip(places, origins, strict=True)]
+    return [
+        _cut(f"{place:{column}}  {origin.code}".rstrip(), width) for place, origin in zip(places, origins, strict=True)
+    ]
 
 
 def from_lines(origins: Sequence[SourceLine]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, TilingDocument
 from ascir_dump.views.terminal.coverage import with_coverage
+from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import number, paragraphs, table
 from ascir_dump.words import bindings_text, count, listing
 
@@ -79,7 +80,8 @@ def _spare(c: CandidateTiling) -> list[str]:
 
 
 def _launch_parts(launch: LaunchTiling, limit: int | None) -> list[list[str]]:
-    heading = [f"Kernel {launch_heading(launch)}", *(f"  {fact}" for fact in launch_facts(launch))]
+    heading = [f"Kernel {launch_heading(launch)}", *from_lines(launch.source_lines)]
+    heading += [f"  {fact}" for fact in launch_facts(launch)]
     heading += [f"  {text}" for text in filter(None, [outcome_text(launch)])]
     rows = table(candidate_rows(launch), right=range(2, 7), limit=limit)
     if len(launch.result_costs) > 1:

@@ -5,7 +5,7 @@ from collections import Counter
 from os.path import basename
 
 from ascir_dump.documents.verify import VerifyDocument
-from ascir_dump.model.names import dump_name, short_name
+from ascir_dump.model.names import dump_name, short_hash, short_name
 from ascir_dump.verification.verdicts import (
     KernelVerdict,
     NumericFault,
@@ -15,24 +15,29 @@ from ascir_dump.verification.verdicts import (
 )
 from ascir_dump.views.terminal.cells import cell_text, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
+from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
-from ascir_dump.words import bindings_text, count, listing
+from ascir_dump.words import all_of, bindings_text, count, listing
 
 _MOST_REASONS = 3
 _MOST_NAMED = 20
+_CAUSES = {
+    "front-end": "the front end wrote this graph, so the fault is there before the compiler starts",
+    "call": "the graph is right, so the fault is in the code around the kernel",
+}
 
 
 def verify_lines(document: VerifyDocument) -> list[str]:
     kernels = document.kernels
     parts = [fault_lines(kernel, fault) for kernel in kernels for fault in kernel.faults]
     parts += [_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.warnings]
-    rest = [line for kernel in kernels for line in unverified_lines(kernel)]
+    rest = _unverified(kernels)
     if len(kernels) <= _MOST_NAMED:
         rest += [_agreement(kernel) for kernel in kernels if kernel.verdict == "agrees"]
     notes: dict[str, list[str]] = {}
     for kernel in kernels:
         for note in kernel_notes(kernel):
-            notes.setdefault(note, []).append(kernel.kernel)
+            notes.setdefault(note, []).append(short_hash(kernel.kernel))
     rest += [f"note: {listing(dict.fromkeys(names), 2)}: {note}" for note, names in notes.items()]
     return paragraphs([*parts, rest + skipped_lines(document.skipped), [summary(document)]])
 
@@ -47,6 +52,8 @@ def kernel_summary(kernel: KernelVerdict) -> str:
         return f"It computes wrong numbers: {count(len(kernel.faults), 'fault')}."
     if kernel.verdict == "unverified":
         return f"Its numbers are unverified: {kernel.unverified[0].reason if kernel.unverified else 'no dump was run'}."
+    if "front-end" in kernel.levels:
+        return f"It computes what PyTorch's loop IR says, at the levels {all_of(kernel.levels)}."
     what = "What ran computes" if kernel.launches else f"All {count(kernel.verified, 'dump')} compute"
     return f"{what} the same as the first stage."
 
@@ -56,7 +63,25 @@ def _agreement(kernel: KernelVerdict) -> str:
     if kernel.launches:
         shapes = f" at {listing((f'({bindings_text(shape)})' for shape in kernel.launches), 3)}" if kernel.set else ""
         return f"agrees: {kernel.kernel}: what ran{shapes} computes the same as the first stage"
+    if "front-end" in kernel.levels:
+        return f"agrees: {short_hash(kernel.kernel)}: {', '.join(kernel.levels)}{at}"
     return f"agrees: {kernel.kernel}: {count(kernel.verified, 'dump')}{at}"
+
+
+def _unverified(kernels: list[KernelVerdict]) -> list[str]:
+    """A reason that is the only one of many kernels is said once."""
+    alike: dict[object, list[KernelVerdict]] = {}
+    for position, kernel in enumerate(kernels):
+        reasons = {entry.reason for entry in kernel.unverified}
+        alike.setdefault(reasons.pop() if len(reasons) == 1 else position, []).append(kernel)
+    lines = []
+    for reason, own in alike.items():
+        if len(own) > 2:
+            names = listing((short_hash(kernel.kernel) for kernel in own), 2)
+            lines.append(f"unverified: {count(len(own), 'kernel')} ({names}): {reason}")
+        else:
+            lines += [line for kernel in own for line in unverified_lines(kernel)]
+    return lines
 
 
 def unverified_lines(kernel: KernelVerdict) -> list[str]:
@@ -84,8 +109,10 @@ def _candidate(file: str) -> str:
 
 def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
     lines = [
-        f"wrong: {kernel.kernel} computes something else from stage {fault.stage} on",
+        f"wrong: {_headline(kernel, fault)}",
+        *from_lines(fault.source_lines),
         f"  --> {fault.file}:{fault.line}" if fault.line else f"  --> {fault.file}",
+        *([f"   | {_call_text(fault.code, kernel)}"] if fault.code else []),
         f"   | {fault.message}",
     ]
     if fault.cell:
@@ -94,8 +121,23 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
     return lines + [f"   = help: ascir-dump {shlex.join(command)}" for command in (fault.run, fault.slice) if command]
 
 
+def _headline(kernel: KernelVerdict, fault: NumericFault) -> str:
+    if fault.level == "front-end":
+        return f"the graph of {short_hash(kernel.kernel)} is not what PyTorch asked for"
+    if fault.level == "call":
+        return f"a call of {short_hash(kernel.kernel)} does not do what PyTorch asked for"
+    return f"{kernel.kernel} computes something else from stage {fault.stage} on"
+
+
+def _call_text(code: str, kernel: KernelVerdict) -> str:
+    return code.replace(kernel.kernel, short_hash(kernel.kernel))
+
+
 def fault_notes(fault: NumericFault) -> list[str]:
     sentences = [f"only if {fault.only_if}"] if fault.only_if else []
+    if fault.level in _CAUSES:
+        shown = ", ".join(filter(None, [f"at {bindings_text(fault.set)}" if fault.set else None, fault.inputs]))
+        sentences += [*([f"seen {shown}"] if shown else []), _CAUSES[fault.level]]
     finals = count(fault.all_candidates, "final candidate")
     if fault.candidates:
         sentences.append(

@@ -1,0 +1,143 @@
+"""Find the node at which a script leaves its loop IR.
+
+The two have other axes, and no names in common. So a node is matched to a step by a summary of its values, which
+neither a transpose nor a broadcast changes.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ascir_dump.interpreter.arithmetic import Array, widened
+from ascir_dump.interpreter.geometry import Value
+from ascir_dump.interpreter.inductor.runner import InductorRunner, buffers_by_port
+from ascir_dump.interpreter.logical import LogicalRun
+from ascir_dump.interpreter.memory import Memory, Port, Source, Strided, Table
+from ascir_dump.interpreter.outputs import LogicalOutputs
+from ascir_dump.readers.inductor.loop_ir import LoopIr
+from ascir_dump.verification.pytorch.comparison import Difference, Trial
+from ascir_dump.verification.pytorch.script import ScriptNode
+from ascir_dump.words import listing
+
+_MOST_KEPT = 2**18
+_MOST_TRIED_ALONE = 8  # inputs
+
+
+def _summary(values: Array) -> list[float]:
+    numbers = widened(values).astype(np.float64).ravel()
+    finite = numbers[np.isfinite(numbers)]
+    if not finite.size:
+        return [0, 0, 0, 0, 0]
+    with np.errstate(all="ignore"):
+        return [finite.size / numbers.size, finite.min(), finite.max(), abs(finite).mean(), (finite > 0).mean()]
+
+
+class _Seen:
+    """The values of one graph's nodes."""
+
+    def __init__(self, outputs: LogicalOutputs) -> None:
+        self.summaries: dict[int, list[float]] = {}
+        self.arrays: dict[int, Array] = {}
+        LogicalRun(outputs.program, outputs.geometry, outputs.memory, outputs.arithmetic, outputs.picks).run(None, self)
+
+    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
+        self.summaries[index] = _summary(values[0].array)
+        if values[0].array.size <= _MOST_KEPT:
+            self.arrays[index] = values[0].array.copy()
+
+    def keeps(self, index: int) -> bool:
+        return False
+
+
+class Blame:
+    def __init__(self, difference: Difference) -> None:
+        self.trial = trial = difference.trial
+        self.mismatch = difference.mismatch
+        self.writers = trial.script.run(trial.sizes, trial.memory, trial.rounds)
+        self.seen = {outputs.program: _Seen(outputs) for outputs in set(self.writers.values())}
+        steps: list[list[float]] = []
+        runner = InductorRunner(trial.loop_ir, trial.rounds, lambda values: steps.append(_summary(values)))
+        runner.run(trial.sizes, trial.memory).lookup(self.mismatch.port, self.mismatch.found.addresses)
+        self.steps = np.array(steps).reshape(-1, 5)
+
+    def explained(self) -> tuple[list[ScriptNode], str]:
+        """The nodes, the likeliest first, and what is wrong with the first."""
+        port, loop_ir = self.mismatch.port, self.trial.loop_ir
+        stores = self.trial.script.stores(port)
+        if not stores:
+            return [], f"the script has no {port}, and the loop IR stores {loop_ir.outputs[int(port.key)]} as that"
+        if (self.mismatch.written != self.mismatch.due).any():
+            return stores, self._other_cells(stores[0], port)
+        first = self._first_unmatched(stores[-1])
+        if first and first.node.kind == "load":
+            return [first], self._other_cells(first, first.program.source_port(first.number))
+        if first and len(first.node.inputs) < 2 and first.node.kind != "reduce":
+            return [first], self._other_values(first)
+        # The right values have met in the wrong way. That is the fault of this node, or of an address.
+        loads = self._misread()
+        if len(loads) == 1 and len(loop_ir.inputs) > 1:
+            source = loads[0].program.source_port(loads[0].number)
+            return [*loads, first or stores[0]], self._other_cells(loads[0], source)
+        if first:
+            return [first, *(loads or self._operands(first))], self._other_values(first)
+        return [*stores, *loads], f"the loop IR's values reach `{stores[0].name}`, and end up in other cells"
+
+    def _is_matched(self, node: ScriptNode) -> bool:
+        summary = self.seen[node.program].summaries.get(node.number)
+        return summary is None or bool(np.isclose(self.steps, summary, rtol=1e-10, atol=0).all(axis=1).any())
+
+    def _operands(self, node: ScriptNode) -> list[ScriptNode]:
+        """Those of a Load are the Stores of earlier graphs that it reads."""
+        program = node.program
+        if node.node.kind == "load":
+            return self.trial.script.stores(program.source_port(node.number))
+        return [ScriptNode(program, index) for index in program.facts.flow.producers(node.number)]
+
+    def _first_unmatched(self, store: ScriptNode) -> ScriptNode | None:
+        """Of the nodes that no step matches, from the Store up. A match ends a branch: what leads to it is right."""
+        unmatched = [] if self._is_matched(store) else [store]
+        for node in unmatched:
+            unmatched += [x for x in self._operands(node) if x not in unmatched and not self._is_matched(x)]
+        programs = self.trial.script.programs
+        return min(unmatched, key=lambda node: (programs.index(node.program), node.number), default=None)
+
+    def _misread(self) -> list[ScriptNode]:
+        """The Loads of each input that shows the fault while all others are constant. Then no other address matters."""
+        trial = self.trial
+
+        def differs(varying: Port | None) -> bool:
+            alone: Trial = replace(trial, memory=partial(_constant_but, varying, trial.memory))
+            return alone.mismatch(*alone.run()) is not None
+
+        ports = [] if differs(None) else trial.script.ports("in")[:_MOST_TRIED_ALONE]
+        return [load for port in filter(differs, ports) for load in trial.script.loads(port)]
+
+    def _other_cells(self, node: ScriptNode, port: Port) -> str:
+        loop_ir, verb = self.trial.loop_ir, "reads" if node.node.kind == "load" else "writes"
+        if (name := buffers_by_port(loop_ir).get(port)) is None:
+            return f"`{node.name}` {verb} cells of {port} that the loop IR does not"
+        return f"`{node.name}` {verb} other cells than the loop IR, which {verb} {_accesses(loop_ir, name)}"
+
+    def _other_values(self, node: ScriptNode) -> str:
+        op, arrays = node.node.op, self.seen[node.program].arrays
+        result, operands = arrays.get(node.number), [arrays.get(x.number) for x in self._operands(node)]
+        if op == "Scalar" and result is not None:
+            return f"`{node.name}` is {widened(result).item():.9g} in {node.dtype}, and no constant of the loop IR is"
+        if op == "Cast" and result is not None and operands[0] is not None and operands[0].shape == result.shape:
+            before, after = (widened(x).ravel().astype(np.float64) for x in (operands[0], result))
+            if (changed := np.flatnonzero((before != after) & np.isfinite(before))).size:
+                at = changed[np.abs(after[changed]).argmin()]
+                change = f"{before[at]:.9g} into {after[at]:.9g}"
+                return f"`{node.name}`, a Cast to {node.dtype}, turns {change}, and the loop IR does otherwise"
+        return f"`{node.name}` ({op}) is the first node whose values no step of the loop IR has"
+
+
+def _constant_but(varying: Port | None, memory: Memory, port: Port) -> Source:
+    return memory(port) if port == varying else Table(memory(port).read(Strided(0, (1,), (1,))))
+
+
+def _accesses(loop_ir: LoopIr, buffer: str) -> str:
+    """`arg0_1[4*p0 + p1]`"""
+    steps = ((node, step) for node in loop_ir.nodes for step in node.steps if step.arguments[:1] == (buffer,))
+    return listing(dict.fromkeys(f"{buffer}[{node.index_of(step) or '?'}]" for node, step in steps), 2)

@@ -1,0 +1,182 @@
+"""The level `call`: whether each call in `output_code.py` hands the kernel what the loop IR works on."""
+
+from collections.abc import Iterator
+
+from ascir_dump.compiles.pytorch.folder import OUTPUT_CODE, SCHEDULE, ModelFolder
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
+from ascir_dump.compiles.pytorch.storage import FollowedCall, Pointer
+from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.inductor.runner import buffers_by_port
+from ascir_dump.interpreter.memory import Port, span
+from ascir_dump.model import dtypes
+from ascir_dump.readers.inductor.loop_ir import LoopIr
+from ascir_dump.readers.inductor.output_code import KernelCall
+from ascir_dump.readers.inductor.wrapper import Route
+from ascir_dump.verification.pytorch.aliases import Access, overtakes
+from ascir_dump.verification.pytorch.comparison import Comparison
+from ascir_dump.verification.pytorch.front_end import disagreement
+from ascir_dump.verification.pytorch.link import Finding, Link
+from ascir_dump.verification.pytorch.script import Script, ScriptNode
+from ascir_dump.verification.pytorch.trials import shapes_to_try
+from ascir_dump.words import bindings_text, count, listing
+
+
+def verify_calls(kernel: PyTorchKernel, script: Script) -> Link:
+    """The script is taken to be right for the loop IR in its docstring. Calls that go wrong alike are one fault."""
+    folder = kernel.folder
+    link = Link("call", kernel, folder.file(OUTPUT_CODE) if folder else "")
+    if folder is None or (folder.output_code is None and OUTPUT_CODE not in folder.problems):
+        link.is_there = False
+        return link
+    with link.judging():
+        _refuse_holes(folder, kernel)
+        judged: list[object] = [(kernel.loop_ir and kernel.loop_ir.computation, kernel.sizes and kernel.sizes.meanings)]
+        for call in kernel.calls or ():
+            with link.judging():
+                finding = _first_finding(kernel, script, call, folder, judged)
+                if finding and not any(
+                    fault.nodes == [node.name for node in finding.nodes[:3]] for fault in link.faults
+                ):
+                    link.add_fault(finding, call)
+    return link
+
+
+def _refuse_holes(folder: ModelFolder, kernel: PyTorchKernel) -> None:
+    calls, followed = kernel.calls, folder.followed_calls
+    for name in (name for name in (OUTPUT_CODE, SCHEDULE) if name in folder.problems):
+        raise folder.problems[name]
+    if not calls:
+        raise CannotRunError(f"{OUTPUT_CODE} does not call it")
+    if folder.schedule is None:
+        raise CannotRunError(f"{SCHEDULE} is missing, and only that says what each call works on")
+    if not all(call.line in folder.loop_irs and call.line in followed for call in calls):
+        raise CannotRunError(f"the kernels of {SCHEDULE} are not those that {OUTPUT_CODE} calls")
+
+
+def _first_finding(
+    kernel: PyTorchKernel, script: Script, call: KernelCall, folder: ModelFolder, judged: list[object]
+) -> Finding | None:
+    parameters = kernel.wrapper.parameters
+    if len(call.arguments) != len(parameters):
+        given = count(len(call.arguments), "argument")
+        return Finding(
+            f"it passes {given}, and the kernel's C++ wrapper takes {len(parameters)}: {listing(parameters)}"
+        )
+    for route in kernel.wrapper.routes:
+        check = _CallCheck(kernel, script, call, route, folder.loop_irs[call.line], folder.followed_calls[call.line])
+        if finding := next(check.findings(judged), None):
+            return finding
+    return None
+
+
+class _CallCheck:
+    """One call, along one way through the wrapper."""
+
+    def __init__(
+        self,
+        kernel: PyTorchKernel,
+        script: Script,
+        call: KernelCall,
+        route: Route,
+        loop_ir: LoopIr,
+        followed: FollowedCall,
+    ) -> None:
+        self.kernel, self.script, self.call, self.route = kernel, script, call, route
+        self.loop_ir, self.followed = loop_ir, followed
+        self.sizes = kernel.sizes_of(call, route)
+        self.buffers = buffers_by_port(loop_ir)
+        self.pointers: dict[Port, Pointer] = {}
+
+    def findings(self, judged: list[object]) -> Iterator[Finding]:
+        """Only the first counts: each check relies on those before it."""
+        yield from self._counts()
+        yield from self._buffers()
+        if (key := (self.loop_ir.computation, self.sizes.meanings)) not in judged:
+            judged.append(key)
+            yield from self._numbers()
+        traced = {name: meaning.whole(self.sizes.traced) for name, meaning in self.sizes.meanings.items()}
+        accesses = {port: [self._access(node, port, traced) for node in self._users(port)] for port in self.buffers}
+        yield from self._bounds(accesses, traced)
+        yield from self._aliases(accesses)
+
+    def _counts(self) -> Iterator[Finding]:
+        inputs, outputs = (len(self.script.ports(kind)) for kind in ("in", "out"))
+        takes = f"the kernel takes {count(inputs, 'input')} and {count(outputs, 'output')}"
+        if len(self.route.pointers) != inputs + outputs:
+            yield Finding(f"the C++ wrapper hands over {count(len(self.route.pointers), 'tensor')}, and {takes}")
+        if (len(self.loop_ir.inputs), len(self.loop_ir.outputs)) != (inputs, outputs):
+            yield Finding(f"its loop IR works on {listing(self.buffers.values())}, and {takes}")
+        if lacking := [name for name in self.kernel.symbols if name not in self.sizes.meanings]:
+            yield Finding(f"the C++ wrapper does not hand {listing(lacking)} to the tiling code")
+
+    def _buffers(self) -> Iterator[Finding]:
+        for (port, name), position in zip(self.buffers.items(), self.route.pointers, strict=True):
+            nodes, argument = self.script.declarations(port), self.call.arguments[position].text
+            gets = f"{port} gets {argument}, through the wrapper's {self.kernel.wrapper.parameters[position]}"
+            pointer, right = self.followed.arguments[position], self.followed.buffers.get(name)
+            if pointer is None and self.call.arguments[position].name:
+                yield Finding(f"{gets}, and that name holds no tensor by then", nodes)
+            if pointer is None or right is None:
+                raise CannotRunError(f"we cannot follow {argument if right else name} to line {self.call.line}")
+            if pointer != right:
+                verb = "reads" if port.kind == "in" else "writes"
+                yield Finding(f"{gets}, and the loop IR {verb} {self.loop_ir.storage(name)} there", nodes)
+            if port.kind == "in" and name in self.followed.overwritten:
+                other, line = self.followed.overwritten[name]
+                yield Finding(f"{port} is {name}, and the call in line {line} has put {other} in its memory", nodes)
+            self.pointers[port] = pointer
+
+    def _numbers(self) -> Iterator[Finding]:
+        """Equal kernels share one script. This call has another loop IR than the first, or other sizes."""
+        named = {name for meaning in self.sizes.meanings.values() for name in meaning.symbols}
+        if unknown := sorted(named - {*self.sizes.traced, *self.loop_ir.symbols}):
+            raise CannotRunError(f"we cannot follow the size {unknown[0]} to line {self.call.line}")
+        shapes = shapes_to_try(self.loop_ir, self.sizes, {})
+        if finding := disagreement(Comparison(self.script, self.loop_ir), shapes):
+            sizes = ", ".join(f"{name}={meaning}" for name, meaning in self.sizes.meanings.items())
+            start = f"with {sizes}, the kernel" if sizes else "the kernel"
+            yield finding._replace(message=f"{start} does not compute this call's loop IR: {finding.message}")
+
+    def _users(self, port: Port) -> list[ScriptNode]:
+        return list(self.script.loads(port)) if port.kind == "in" else self.script.stores(port)
+
+    def _access(self, node: ScriptNode, port: Port, sizes: dict[str, int]) -> Access:
+        geometry = Geometry(node.program.facts, sizes)
+        if (place := geometry.strided(node.number)) is None:
+            raise CannotRunError(f"`{node.name}` has not one stride for each axis")
+        place = place._replace(offset=place.offset + self.pointers[port].offset)
+        return Access(node, tuple(geometry.shape(node.number)), place)
+
+    def _bounds(self, accesses: dict[Port, list[Access]], sizes: dict[str, int]) -> Iterator[Finding]:
+        for port, name in self.buffers.items():
+            if (layout := self.followed.layouts.get(self.pointers[port].base)) is None:
+                raise CannotRunError(f"we do not know how large {name} is in line {self.call.line}")
+            widths = [dtypes.bits(dtype) or 8 for dtype in (layout.dtype, self.loop_ir.dtype(name))]
+            room = layout.elements(self.sizes.traced) * widths[0] // widths[1]
+            for access in accesses[port]:
+                low, high = span(access.place)
+                if low < 0 or high >= room:
+                    touches = f"`{access.node.name}` touches element {low if low < 0 else high:,}"
+                    at = f", at {bindings_text(sizes)}" if sizes else ""
+                    yield Finding(f"{touches} of the memory of {name}, which has {room:,}{at}", [access.node], sizes)
+
+    def _aliases(self, accesses: dict[Port, list[Access]]) -> Iterator[Finding]:
+        outputs = [port for port in self.buffers if port.kind == "out"]
+        shared = [
+            (read, written)
+            for read in self.buffers.keys() - set(outputs)
+            for written in outputs
+            if self.pointers[read].storage == self.pointers[written].storage
+        ]
+        for read, written in sorted(shared):
+            source, target = self.buffers[read], self.loop_ir.storage(self.buffers[written])
+            if self.pointers[read].base != self.pointers[written].base:
+                raise CannotRunError(f"{source} may be a view of {target}, and the folder does not say where it starts")
+            if source in self.loop_ir.read_after_change:
+                continue
+            for load, store in ((load, store) for load in accesses[read] for store in accesses[written]):
+                if overtakes(store, load, self.script):
+                    alias = "" if source == target else f", through {source}, which shares its memory"
+                    problem = f"`{store.node.name}` writes cells of {target} that `{load.node.name}` still has to read"
+                    yield Finding(f"{problem}{alias}", [load.node, store.node])

@@ -1,0 +1,68 @@
+"""A kernel's script as one runner: its graphs in turn, wired as its FusedGraph says."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.kernel import KernelMemory
+from ascir_dump.interpreter.memory import Memory, Port
+from ascir_dump.interpreter.outputs import LogicalOutputs, LogicalRunner
+from ascir_dump.interpreter.program import Program
+from ascir_dump.model import Node
+
+
+class ScriptNode(NamedTuple):
+    program: Program
+    number: int
+
+    @property
+    def node(self) -> Node:
+        return self.program.facts.nodes[self.number]
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def line(self) -> int | None:
+        return self.program.facts.dump.line_of(self.number)
+
+    @property
+    def dtype(self) -> str | None:
+        return self.node.outputs[0].dtype if self.node.outputs else None
+
+
+@dataclass(frozen=True)
+class Script:
+    programs: Sequence[Program]
+    seed: int
+
+    def run(self, sizes: Bindings, memory: Memory, rounds: bool) -> dict[Port, LogicalOutputs]:
+        """For each buffer that it writes, the run of the graph that does so. A large graph is sampled."""
+        around, writers = KernelMemory(memory, sizes), {}
+        for program in self.programs:
+            with program.locating_errors():
+                outputs = LogicalRunner(program, rounds, self.seed).run(sizes, around)
+            for port in program.writes:
+                around.take_from(outputs, port)
+                writers[port] = outputs
+        return writers
+
+    def ports(self, kind: str) -> list[Port]:
+        return sorted({port for program in self.programs for port in program.ports.values() if port.kind == kind})
+
+    def declarations(self, port: Port) -> list[ScriptNode]:
+        """The Data and Output nodes that stand for a buffer."""
+        return [ScriptNode(p, index) for p in self.programs for index, own in p.ports.items() if own == port]
+
+    def loads(self, port: Port) -> Iterator[ScriptNode]:
+        for program, index in self.declarations(port):
+            readers = program.facts.flow.consumers(index)
+            yield from (ScriptNode(program, i) for i in readers if program.facts.nodes[i].kind == "load")
+
+    def stores(self, port: Port) -> list[ScriptNode]:
+        return [ScriptNode(p, index) for p in self.programs for index, ports in p.stores.items() if port in ports]
+
+    def named(self, names: Sequence[str]) -> list[ScriptNode]:
+        return [ScriptNode(p, i) for name in names for p in self.programs for i in p.facts.flow.named.get(name, ())]
