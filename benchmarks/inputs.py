@@ -1,6 +1,7 @@
 """Large inputs, made from the examples."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -33,6 +34,31 @@ def compile_of(dumps, folder):
         new = f"{old.rpartition('_')[0]}_S{seq}G0C0"
         text = text.replace(old, new).replace("gelu_0 ", f"gelu_{seq} ").replace("gelu_0.", f"gelu_{seq}.")
         (folder / f"ascgraph_{seq:05}_{new}_AutoFuseAfterOptimize_0.txt").write_text(text)
+    return folder
+
+
+def model_of(kernels, folder):
+    """One PyTorch graph of that many kernels: the two of the Adam step in `examples/pytorch`, under ever new names."""
+    step = EXAMPLES / "pytorch" / "torch_compile_debug" / "model__0_inference_0.0"
+    definitions, _, rest = (step / "output_code.py").read_text().partition("def call(args):\n")
+    calls, _, ending = rest.partition("    return (")
+
+    def renamed(text, copy):
+        text = re.sub(r"\b(buf|op|arg)(\d+)", lambda name: f"{name[1]}{100 * copy + int(name[2])}", text)
+        return re.sub(r"(?<=_)([0-9a-f]{26})[0-9a-f]{6}", rf"{copy:06x}\1", text)
+
+    def repeated(text):
+        return "".join(renamed(text, copy) for copy in range(kernels // 2))
+
+    folder.mkdir()
+    shutil.copy(step / "fx_graph_transformed.py", folder)
+    (folder / "ir_post_fusion.txt").write_text(repeated((step / "ir_post_fusion.txt").read_text()))
+    code = f"{repeated(definitions)}def call(args):\n{repeated(calls)}    return ({ending}"
+    (folder / "output_code.py").write_text(code)
+    for script in step.glob("*/asc_graph.py"):
+        for copy in range(kernels // 2):
+            (own := folder / renamed(script.parent.name, copy)).mkdir()
+            (own / script.name).write_text(renamed(script.read_text(), copy))
     return folder
 
 

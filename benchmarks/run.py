@@ -70,6 +70,20 @@ def folders(scratch):
     yield Figure("`verify`, the slowest compile of the corpus", seconds, 5, "s")
 
 
+def pytorch(scratch):
+    models = [inputs.model_of(kernels, scratch / f"model_{kernels}") for kernels in (2, 100, 1000)]
+    start, tenth, whole = best(*(command("verify", model) for model in models), rounds=2)
+    growth = (whole.cpu - start.cpu) / (tenth.cpu - start.cpu)
+    yield Figure("`verify`, CPU time for 1,000 PyTorch kernels over that for 100", growth, 12, "×", whole.seconds)
+    if not CORPUS.is_dir():
+        return
+    good = [folder for folder in sorted((CORPUS / "pytorch" / "good").iterdir()) if "2024" not in folder.name]
+    check, verify = best(command("check", *good), command("verify", *good), rounds=5)
+    yield Figure("`verify`, 97 PyTorch kernels, CPU time", verify.cpu / check.cpu, 4, "× `check`", verify.cpu)
+    large = CORPUS / "pytorch" / "good" / "big-rmsnorm-master"
+    yield over_floor("`verify`, a PyTorch RMS norm at a real model's size", 10, "verify", large, rounds=5)
+
+
 def _peak(job):
     tracemalloc.start()
     job()
@@ -109,7 +123,7 @@ def logs(scratch):
     yield over_floor("`tiling`, 4 × 10¹² elements", 3, "tiling", SOFTMAX, "--set", "s0=4000000000,s1=1000")
 
 
-PARTS = {part.__name__: part for part in (graphs, report, folders, numbers, logs)}
+PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, logs)}
 
 
 def main():

@@ -81,10 +81,10 @@ def _has_op(kernel: KernelFiles, query: str) -> bool:
 
 def _comes_from(kernel: KernelFiles, file: str, line: int) -> bool:
     """`file` is the end of the path that PyTorch recorded."""
-    from ascir_dump.compiles.pytorch.kernel import source_lines
+    from ascir_dump.compiles.pytorch.kernel import source_lines_of
 
     wanted = PurePath(file).parts
-    paths = (PurePath(origin.file).parts for origin in source_lines(Compile(kernel, "first")) if origin.line == line)
+    paths = (PurePath(origin.file).parts for origin in source_lines_of(kernel) if origin.line == line)
     return any(parts[-len(wanted) :] == wanted for parts in paths)
 
 

@@ -1,5 +1,7 @@
 """Rules about strides."""
 
+from collections.abc import Iterable
+
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.analysis.shapes import (
     Dim,
@@ -10,8 +12,8 @@ from ascir_dump.analysis.shapes import (
     reduced_axes,
 )
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
-from ascir_dump.expr import ONE, ZERO
-from ascir_dump.model import dtypes
+from ascir_dump.expr import ONE, ZERO, Expr
+from ascir_dump.model import Node, dtypes
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
@@ -65,22 +67,31 @@ def stride_on_single_element(context: RuleContext) -> Verdicts:
 
 @rule("computed-with-gaps", "error", "shapes", remedy="give it the strides of a packed tensor")
 def computed_with_gaps(context: RuleContext) -> Verdicts:
-    """The result of an elementwise op has strides that skip elements. Only a Load or Store is a view of a buffer.
+    """An elementwise op has kept the strides of its Load, which skip elements, and its reader has others.
 
-    It holds in the inductor's scripts only, and a graph with a Concat or Split is exempt.
+    It holds in the inductor's scripts only. Those give a Store's strides to the Casts before it, which is no fault.
 
-    Bad:  a Load of (6, 5) with .strides = (9, 1), and a Cast of it with the same
+    Bad:  a Load of (6, 5) with .strides = (9, 1), a Cast of it with the same, and a Mul with (5, 1)
     Good: the Cast with .strides = (5, 1)
     """
-    if not context.facts.dump.loop_ir or context.facts.has_pieces:
+    if not context.facts.dump.loop_ir:
         return
     for index, node in context.facts.compute:
-        for y in (y for y in node.outputs if node.kind == "elementwise" and y.repeats and y.ranks_agree):
-            dims = map(Dim, y.axes, map(context.value, y.repeats), map(context.value, y.strides))
-            run = contiguous_run(in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO]))
-            if run.jump and run.contiguous is False:
-                found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
-                yield Fault([index], f"`{node.name}` is computed in UB, and has {found}")
+        if node.kind != "elementwise" or not node.outputs or not (y := node.outputs[0]).ranks_agree:
+            continue
+        loads = (context.nodes[i] for i in context.flow.producers(index) if context.nodes[i].kind == "load")
+        readers = (context.nodes[i] for i in context.flow.consumers(index))
+        if y.strides not in _strides(loads) or _strides(readers) <= {y.strides}:
+            continue
+        dims = map(Dim, y.axes, map(context.value, y.repeats), map(context.value, y.strides))
+        run = contiguous_run(in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO]))
+        if run.jump and run.contiguous is False:
+            found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
+            yield Fault([index], f"`{node.name}` is computed in UB, and has its Load's {found}")
+
+
+def _strides(nodes: Iterable[Node]) -> set[tuple[Expr, ...]]:
+    return {y.strides for node in nodes for y in node.outputs}
 
 
 @rule("strided-store-from-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="align the tensor in UB")

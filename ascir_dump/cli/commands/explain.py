@@ -3,6 +3,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
+from ascir_dump.compiles.pytorch.kernel import source_lines_of
 from ascir_dump.documents.explain.explainer import explain_document
 from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.coverage import with_coverage
@@ -30,5 +31,6 @@ def command(request: Request, node: str, as_json: bool, terminal: Terminal) -> N
     last dump of each branch that has the node, or what --stage names.
     """
     document = explain_document(request, node)
-    parts = (explain_lines(explanation, terminal.width) for explanation in document.nodes)
+    origins = source_lines_of(request.found.kernels[0])
+    parts = (explain_lines(explanation, terminal.width, origins) for explanation in document.nodes)
     finish(document, lambda: with_coverage(paragraphs(parts), document), terminal, as_json)

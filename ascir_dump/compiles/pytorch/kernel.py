@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.pytorch.folder import ModelFolder, model_folder, read_file
 from ascir_dump.errors import InputError
 from ascir_dump.readers.inductor.benchmark import Sizes, read_benchmark
@@ -108,3 +109,9 @@ def pytorch_kernel(compile: Compile) -> PyTorchKernel | None:
 def source_lines(compile: Compile) -> list[SourceLine]:
     kernel = pytorch_kernel(compile)
     return kernel.source_lines if kernel else []
+
+
+def source_lines_of(files: KernelFiles) -> list[SourceLine]:
+    """It reads the kernel's script, and nothing else of it."""
+    first = files.files[0]
+    return source_lines(Compile(files, "first")) if first.name is None and os.path.isfile(first.path) else []

@@ -1,7 +1,8 @@
 """The loop IR of a kernel as a runner. Of a large one, only the cells that are asked for are computed."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -52,10 +53,19 @@ class InductorRunner:
     name = "inductor"
 
     def run(self, sizes: Bindings, memory: Memory) -> "LoopOutputs":
-        try:
+        with _running():
             return LoopOutputs(self, sizes, memory)
-        except InputError as error:
-            raise CannotRunError(f"the loop IR cannot be run: {error.message}") from None
+
+
+@contextmanager
+def _running() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        place = f"line {error.line} of the loop IR" if error.line else "the loop IR"
+        raise CannotRunError(f"{place} cannot be run: {error.message}") from None
+    except RecursionError:
+        raise CannotRunError("it is too large to run in full, and has too many loop nests to sample") from None
 
 
 class LoopOutputs(Outputs):
@@ -80,10 +90,8 @@ class LoopOutputs(Outputs):
         return self._outputs[port].ends
 
     def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
-        try:
+        with _running():
             return self._outputs[port].lookup(wanted)
-        except RecursionError:
-            raise CannotRunError("it is too large to run in full, and has too many loop nests to sample") from None
 
     def _load(self, earlier: Sequence["_Store"], name: str, addresses: Array) -> Array:
         """Each cell is what the last of the earlier stores left there, or else what came in."""

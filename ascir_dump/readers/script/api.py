@@ -213,7 +213,7 @@ def _input_port(op: str, name: str) -> int | None:
 
 def _is_bound(op: str, attribute: str) -> bool:
     """Only the ops of our table are known. A Scalar has an index in dumps, and none in Python."""
-    if op not in ops.OPS or ops.OPS[op].kind == "cube":
+    if op not in ops.OPS or op == "Unsupported" or ops.OPS[op].kind in ("cube", "unknown"):
         return True
     return attribute in ops.OPS[op].attrs and (op, attribute) != ("Scalar", "index")
 

@@ -1,10 +1,12 @@
 """`explain`: one node on one screen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.documents.explain.schema import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
+from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import cells, names_kernel, number, table
 from ascir_dump.views.terminal.trace import estimated
 from ascir_dump.words import bindings_text, clip, listing
@@ -14,9 +16,9 @@ Row = tuple[str, str]
 _LONGEST_REPEATED = 14  # a longer cell that equals its left neighbour is not spelled out again
 
 
-def explain_lines(node: Explanation, width: int) -> list[str]:
+def explain_lines(node: Explanation, width: int, origins: Sequence[SourceLine] = ()) -> list[str]:
     place = f"{node.file}:{node.line}" if node.line else node.file
-    lines = [f"[{node.index}] {node.name} : {node.op}", f"  --> {place}"]
+    lines = [f"[{node.index}] {node.name} : {node.op}", *from_lines(origins), f"  --> {place}"]
     if not names_kernel(node.graph, node.kernel, node.file):
         lines.append(f"  in kernel {node.kernel}")
     if node.inside:
