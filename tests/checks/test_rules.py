@@ -6,6 +6,7 @@ import pytest
 
 import ascir_dump
 from ascir_dump.checks import RULES
+from tests.checks.test_script_rules import CASES as IN_SCRIPTS
 from tests.support import CACHED, DATA, EXAMPLES, Draft, run, unscheduled
 
 FULL = (50, 192)
@@ -454,7 +455,7 @@ def test_every_rule_has_a_bad_and_a_good_example():
 
 def test_every_rule_has_a_case():
     across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}  # in test_check.py
-    assert {case.rule for case in CASES} | across_stages | NEED_A_FILE == RULES.keys()
+    assert {case.rule for case in CASES} | across_stages | NEED_A_FILE | IN_SCRIPTS.keys() == RULES.keys()
 
 
 def test_a_graph_with_an_indirect_load_has_warnings_only():

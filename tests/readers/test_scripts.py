@@ -93,3 +93,48 @@ def test_a_script_is_never_run(tmp_path):
 
 def test_a_syntax_error_has_its_line():
     assert "<stdin>:7: is not valid Python" in refusal("-", stdin=HEAD + "x.y.size = [1,")
+
+
+SPLIT = HEAD + 'cut = ascir.ops.Split("cut", g, 3)\ncut.x = x.y\nwidths = [2, 3, 4]\n'
+
+
+@pytest.mark.parametrize(
+    ("loop", "widths"),
+    [
+        ("for y in cut.y:\n    y.size = [5]", ["5", "5", "5"]),
+        ("outputs = cut.y\nfor y in outputs:\n    y.size = [5]", ["5", "5", "5"]),
+        ("for n, y in enumerate(cut.y):\n    y.size = [n + 1]", ["1", "2", "3"]),
+        ("for y, n in zip(cut.y, reversed(widths)):\n    y.size = [n]", ["4", "3", "2"]),
+        ("for n in range(len(cut.y)):\n    cut.y[n].size = [widths[n]]", ["2", "3", "4"]),
+    ],
+)
+def test_a_loop_over_a_nodes_outputs_is_followed(loop, widths):
+    assert [y.repeats[0].text for y in ascir_dump.loads(SPLIT + loop).nodes[1].outputs] == widths
+
+
+def test_a_size_expression_of_nothing_is_one():
+    assert ascir_dump.loads(f'{HEAD}g.create_axis("z1", ascir.SizeExpr())').axes[1].size.text == "1"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "store.y.offset = 8*at.y + 1",
+        "store.y.offset = at.y",
+        "store.y.offset = ascir.SizeExpr(8)*tmp0",
+        "store.y.strides = [at.y]",
+        "at.ir_attr.mode = None",
+        "at.ir_attr.size = [s0, 2]",
+        "at.x2 = 'atomic_add'",
+        "at.x2 = None",
+    ],
+)
+def test_a_script_with_a_stub_scatter_opens(line):
+    scatter = 'at = ascir.ops.indirect_indexing("at", g)\nat.x1 = x.y\nstore = ascir.ops.Store("store", g)\n'
+    assert [node.op for node in ascir_dump.loads(HEAD + scatter + line).nodes] == ["Data", "indirect_indexing", "Store"]
+
+
+def test_the_2024_dialect_gets_one_message_that_names_it(tmp_path):
+    for number in range(5):
+        (tmp_path / f"{number}.py").write_text(f'{HEAD}g.create_axis("z1", ascir.SizeExpr([9]))')
+    assert "2024 front end" in refusal("check", tmp_path)

@@ -57,7 +57,7 @@ def _heading(model: Model, width: int) -> list[str]:
 def _unfused(groups: list[Unfused]) -> list[str]:
     lines = []
     for group in groups:
-        ops = (f"{op.removeprefix('aten.').removesuffix('.default')}×{times}" for op, times in group.ops.items())
+        ops = (f"{op.removesuffix('.default')}×{times}" for op, times in group.ops.items())
         lines += [f"Not fused ({group.reason}):", f"  {', '.join(ops)}"]
     return lines
 

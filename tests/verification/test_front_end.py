@@ -1,0 +1,167 @@
+"""The level `front-end`: real faults of the front end, faults planted in sound scripts, and what cannot be judged."""
+
+import random
+
+import pytest
+
+from tests.pytorch_folders import (
+    ADAM,
+    BOOL_CAST,
+    FOLDERS,
+    OUTER,
+    SCRIPTS,
+    copy_of,
+    edit,
+    edited,
+    fault,
+    reason,
+    verdict,
+)
+from tests.support import only, run
+
+RMS_NORM = SCRIPTS / "big_rmsnorm.py"
+GRAPHS = SCRIPTS / "sum_of_graphs.py"
+BIAS = only(FOLDERS / "transposed_bias", "*/asc_graph.py")
+STEP = only(ADAM, "*_sqrt_*/asc_graph.py")
+PRODUCT = only(OUTER, "*/asc_graph.py")
+
+
+def test_a_sound_folder_agrees_at_both_levels():
+    result = run("verify", ADAM, OUTER, FOLDERS / "transposed_bias", "--json")
+    assert result.status == 0
+    assert [(k["verdict"], k["levels"]) for k in result.json["kernels"]] == [("agrees", ["front-end", "call"])] * 4
+    assert result.json["kernels"][2]["set"] == {"ks0": 4, "ks1": 7}
+
+
+@pytest.mark.parametrize(("script", "sampled"), [(GRAPHS, False), (RMS_NORM, True), (PRODUCT, False)])
+def test_a_script_alone_is_enough(script, sampled, tmp_path):
+    kernel = verdict(copy_of(script, tmp_path))
+    assert (kernel["verdict"], kernel["levels"], kernel["sampled"]) == ("agrees", ["front-end"], sampled)
+
+
+@pytest.mark.parametrize(
+    ("path", "node", "line", "words"),
+    [
+        (BOOL_CAST, "graph_hint/cast", 72, "a Cast to u8"),
+        (SCRIPTS / "int32_compare.py", "graph_hint/cast", 77, "turns 16777217 into 16777216"),
+        (SCRIPTS / "half_scalar.py", "graph0_hint/scalar", 61, "is inf in f16"),
+        (SCRIPTS / "merge_heads.py", "graph0_hint/load", 52, "ModularIndexing(p2, 1, 4)"),
+    ],
+)
+def test_a_real_fault_is_found_at_its_node(path, node, line, words):
+    found = fault(path)
+    assert (found["level"], found["nodes"][0], found["line"]) == ("front-end", node, line)
+    assert words in found["message"]
+
+
+PLANTED = {
+    "another op": (STEP, "ascir.ops.Sub(", "ascir.ops.Add(", "sub"),
+    "another constant": (STEP, "value = '0.999'", "value = '0.9991'", "scalar"),
+    "another epsilon": (RMS_NORM, "value = '1e-06'", "value = '2e-06'", "scalar"),
+    "an offset": (PRODUCT, "load1.attr.ir_attr.offset = 0", "load1.attr.ir_attr.offset = 1", "load1"),
+    "a stride that is right at the traced size": (PRODUCT, "store.y.strides = [ks1,", "store.y.strides = [7,", "store"),
+    "a transposed store": (PRODUCT, "store.y.strides = [ks1, 1]", "store.y.strides = [1, ks0]", "store"),
+    "a load in another order": (BIAS, "load1.y.strides = [12, 4, 1]", "load1.y.strides = [12, 1, 3]", "load1"),
+    "an input of another dtype": (
+        PRODUCT,
+        "data1.y.dtype = ascir.dtypes.float32",
+        "data1.y.dtype = ascir.dtypes.int32",
+        "data1",
+    ),
+    "a fault in the first of two graphs": (GRAPHS, "ascir.ops.Sum(", "ascir.ops.Max(", "sum"),
+    "graphs that are wired wrongly": (GRAPHS, "graph0.x = [input0, input1]", "graph0.x = [input0, input2]", "load1"),
+    "an extent that cannot be stretched": (PRODUCT, "mul.y.size = [ks0, ks1]", "mul.y.size = [ks0, 1]", "mul"),
+    "a constant that is no number": (STEP, "value = '0.999'", "value = 'True'", "scalar"),
+    "an attribute that is not bound": (PRODUCT, "mul.x2 =", "mul.dst_type = 1\nmul.x2 =", "mul"),
+}
+
+
+@pytest.mark.parametrize("kind", PLANTED)
+def test_a_planted_fault_is_found_at_its_node(kind, tmp_path):
+    script, old, new, node = PLANTED[kind]
+    path = (
+        edited(OUTER, tmp_path, "*/asc_graph.py", (old, new))
+        if script == PRODUCT
+        else edited(script, tmp_path, "", (old, new))
+    )
+    found = fault(path)
+    assert found["level"] == "front-end"
+    assert found["nodes"][0].partition("/")[2].startswith(node), found
+
+
+def test_cells_of_a_large_output_that_are_not_written(tmp_path):
+    path = copy_of(RMS_NORM, tmp_path)
+    loop_ir, _, graph = path.read_text().partition("graph_hint = ")
+    rows = graph.partition('"a0", ')[2].partition(")")[0]
+    graph = graph.replace(f'"a0", {rows}', '"a0", 1000').replace(f"size = [{rows},", "size = [1000,")
+    path.write_text(f"{loop_ir}graph_hint = {graph}")
+    assert fault(path)["cell"]["found"] is None
+
+
+def test_an_output_that_the_script_lacks(tmp_path):
+    weak = "buf7.users = [NodeUser(node=SchedulerNode(name='op8')"
+    path = edited(only(ADAM, "*copy__pow*/asc_graph.py"), tmp_path, "", (weak, weak.replace("op8", "op9")))
+    assert "the script has no out3" in fault(path)["message"]
+
+
+def test_a_constant_that_is_only_rounded_to_f16_is_no_fault(tmp_path):
+    assert verdict(edited(SCRIPTS / "half_scalar.py", tmp_path, "", ("65536.0", "0.1")))["verdict"] == "agrees"
+
+
+def test_set_gives_the_sizes():
+    assert verdict(OUTER, "--set", "ks1=300")["set"] == {"ks0": 4, "ks1": 300}
+
+
+def test_the_sizes_come_from_the_call_where_the_benchmark_is_empty(tmp_path):
+    only(folder := copy_of(OUTER, tmp_path), "*/benchmark.py").write_text("")
+    assert verdict(folder)["set"] == {"ks0": 4, "ks1": 7}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("ops.mul(load,", "ops.nextpower(load,", "the inductor's op `nextpower`"),
+        ("ascir.ops.Mul(", "ascir.ops.index_expr(", "the script has index_expr"),
+        ("mul = ops.mul(load, load_1)", "mul = ops.mul(load, load_1", "line 38: is not valid Python"),
+        ("mul = ops.mul(load, load_1)", "mul = __import__('os').getcwd()", "line 38: unexpected line"),
+        ("        return store\n", "", "cut off"),
+        ("index1 = p1", "index1 = p1**99999", "cannot be worked out"),
+        ("index1 = p1", "index1 = " + "(" * 500 + "p1" + ")" * 500, "too many nested"),
+        ("p1: s52}", "p1: 10**17*s52}", "too large"),
+        ("op0.sizes = ([s97, s52], [])", "", "which of its loops are reduced"),
+    ],
+)
+def test_a_loop_ir_that_cannot_be_run_is_unverified(old, new, words, tmp_path):
+    assert words in reason(edited(OUTER, tmp_path, "*/asc_graph.py", (old, new)))
+
+
+def test_an_output_that_is_never_finite_is_unverified(tmp_path):
+    path = edited(STEP, tmp_path, "", ("ops.constant(0.9,", "ops.constant(nan,"), ("value = '0.9'", "value = 'nan'"))
+    assert "not finite" in reason(path)
+
+
+def test_one_reason_of_many_kernels_is_said_once(tmp_path):
+    for number in range(4):
+        (tmp_path / str(number)).mkdir()
+        edit(copy_of(PRODUCT, tmp_path / str(number)), ("ops.mul(load,", "ops.nextpower(load,"))
+    assert run("verify", tmp_path).out.count("nextpower") == 1
+
+
+def test_line_ends_and_byte_order_marks_change_nothing(tmp_path):
+    for file in (file for file in copy_of(OUTER, tmp_path).rglob("*") if file.is_file()):
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    assert verdict(tmp_path)["levels"] == ["front-end", "call"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_damaged_folder_gets_an_answer(seed, tmp_path):
+    chance, folder = random.Random(seed), copy_of([OUTER, FOLDERS / "alias"][seed % 2], tmp_path)
+    file = chance.choice(sorted(file for file in folder.rglob("*") if file.is_file()))
+    words = file.read_text().split(" ")
+    for _ in range(chance.randint(1, 6)):
+        words[chance.randrange(len(words))] = chance.choice([*chance.sample(words, 3), "", "0,", "10**30", "None,"])
+    file.write_text(" ".join(words[: chance.choice([None, None, chance.randrange(len(words))])]))
+    for command in ("verify", "list"):
+        result = run(command, folder)
+        assert result.status in (0, 1, 2, 3)
+        assert (result.out or result.err) and "internal error" not in result.err
