@@ -43,7 +43,7 @@ def once(job):
         job()
     else:
         done = subprocess.run(job, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
-        if done.returncode > 1 or b"Traceback" in done.stderr:
+        if done.returncode not in (0, 1, 3) or b"Traceback" in done.stderr:
             sys.exit(done.stderr.decode())
     return Timing(time.perf_counter() - start, _cpu() - cpu)
 

@@ -168,6 +168,8 @@ def pick(found: Found, graph: str | None, stage: str | None, default: str, scope
 
 def one_of_each_subkernel(picked: Picked) -> list[CompileDump]:
     dumps = [dump for dump in picked.dumps if not dump.is_body]
+    if len(dumps) > 1 and all(dump.facts.dump.wiring for dump in dumps):  # the graphs of one script
+        return dumps
     return dumps if 1 < len(dumps) == len({dump.subkernel for dump in dumps}) else [only_graph(picked)]
 
 

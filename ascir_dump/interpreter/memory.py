@@ -34,6 +34,11 @@ class Strided(NamedTuple):
             shape=tuple(n if stride else 1 for n, stride in zip(self.shape, self.strides, strict=True))
         )
 
+    @property
+    def is_in_c_order(self) -> bool:
+        dims = zip(self.shape, self.strides, dense(self.shape).strides, strict=True)
+        return all(extent == 1 or stride == packed for extent, stride, packed in dims)
+
 
 Place = Strided | Array
 """Where that is not strided, the address of each element."""
@@ -96,7 +101,7 @@ def indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:
     return indexes, inside & (rest == 0)
 
 
-def _view(cells: Array, place: Strided) -> Array:
+def view(cells: Array, place: Strided) -> Array:
     size = cells.itemsize
     return np.ndarray(place.shape, cells.dtype, cells, place.offset * size, [stride * size for stride in place.strides])
 
@@ -122,7 +127,7 @@ class Buffer:
         low, high = span(place)
         if low < 0 or high >= self.cells.size:
             raise BadReadError(f"element {low if low < 0 else high:,}, and there are {self.cells.size:,}")
-        return _view(self.cells, place) if isinstance(place, Strided) else self.cells[place]
+        return view(self.cells, place) if isinstance(place, Strided) else self.cells[place]
 
 
 class Table(Buffer):
@@ -131,7 +136,7 @@ class Table(Buffer):
     def read(self, place: Place) -> Array:
         low, high = span(place)
         if low >= 0 and high < self.cells.size and isinstance(place, Strided):
-            return _view(self.cells, place)
+            return view(self.cells, place)
         return np.asarray(self.cells[addresses(place) % self.cells.size])
 
 
@@ -167,8 +172,8 @@ class Written(Buffer):
         self.mask = np.zeros(size, np.bool_)
         for write in writes:
             if isinstance(write.place, Strided) and is_one_to_one(write.place):
-                _view(self.cells, write.place)[...] = write.values
-                _view(self.mask, write.place)[...] = True
+                view(self.cells, write.place)[...] = write.values
+                view(self.mask, write.place)[...] = True
             else:
                 self.cells[addresses(write.place)] = write.values
                 self.mask[addresses(write.place)] = True
@@ -185,8 +190,7 @@ def _fills(write: Write, size: int) -> bool:
     place = write.place
     if not isinstance(place, Strided) or place.offset or write.values.shape != place.shape or write.values.size != size:
         return False
-    dims = zip(place.shape, place.strides, dense(place.shape).strides, strict=True)
-    return all(extent == 1 or stride == packed for extent, stride, packed in dims)
+    return place.is_in_c_order
 
 
 class Cells(NamedTuple):

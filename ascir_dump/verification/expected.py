@@ -8,10 +8,11 @@ import numpy as np
 
 from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.errors import InputError
+from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.interpreter.inputs.signature import Signature
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
-from ascir_dump.interpreter.memory import Memory, Port, whole_buffer
+from ascir_dump.interpreter.memory import Memory, Port, indexes_at, whole_buffer
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.verification.compare import UNROUNDED, Mismatch, Tolerance, compare, rounded_in
@@ -81,13 +82,15 @@ class RunJudge:
             atol=atol,
             compared=mismatch.wrong.size if mismatch else run.count(port),
             differing=int(np.count_nonzero(mismatch.wrong)) if mismatch else 0,
-            worst=mismatch and _worst(mismatch, shape),
+            worst=mismatch and self._worst(mismatch, shape),
             pattern=mismatch and self._pattern(mismatch, shape),
         )
 
     def _pattern(self, mismatch: Mismatch, shape: tuple[int, ...]) -> str | None:
-        addresses, wrong = mismatch.found.addresses[mismatch.wrong], np.zeros(shape, np.bool_)
-        wrong.flat[addresses] = True
+        addresses = mismatch.found.addresses[mismatch.wrong]
+        shape, indexes = self._indexes(mismatch.port, addresses, shape)
+        wrong = np.zeros(shape, np.bool_)
+        wrong[indexes] = True
         parts = self.run.parts if self.tiles_known else ()
         clauses = [
             pattern(wrong),
@@ -95,8 +98,16 @@ class RunJudge:
         ]
         return "; ".join(dict.fromkeys(filter(None, clauses))) or None
 
+    def _worst(self, mismatch: Mismatch, shape: tuple[int, ...]) -> WorstCell:
+        cell = mismatch.worst
+        found, expected = (None if value is None else cell_value(value) for value in (cell.found, cell.expected))
+        _, indexes = self._indexes(mismatch.port, np.array([cell.address]), shape)
+        return WorstCell(index=[int(index[0]) for index in indexes], found=found, expected=expected)
 
-def _worst(mismatch: Mismatch, shape: tuple[int, ...]) -> WorstCell:
-    cell = mismatch.worst
-    found, expected = (None if value is None else cell_value(value) for value in (cell.found, cell.expected))
-    return WorstCell(index=list(map(int, np.unravel_index(cell.address, shape))), found=found, expected=expected)
+    def _indexes(self, port: Port, cells: Array, shape: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[Array, ...]]:
+        """A shape, and where these cells are in it. That is PyTorch's tensor, where its strides are not in C order."""
+        if (tensor := self.signature.tensors.get(port)) and not tensor.is_in_c_order:
+            indexes, inside = indexes_at(tensor, cells)
+            if inside.all():
+                return tensor.shape, tuple(indexes)
+        return shape, np.unravel_index(cells, shape) if shape else ()

@@ -61,7 +61,7 @@ PLANTED = {
     "an offset": (PRODUCT, "load1.attr.ir_attr.offset = 0", "load1.attr.ir_attr.offset = 1", "load1"),
     "a stride that is right at the traced size": (PRODUCT, "store.y.strides = [ks1,", "store.y.strides = [7,", "store"),
     "a transposed store": (PRODUCT, "store.y.strides = [ks1, 1]", "store.y.strides = [1, ks0]", "store"),
-    "a load in another order": (BIAS, "load1.y.strides = [12, 4, 1]", "load1.y.strides = [12, 1, 3]", "load1"),
+    "a load in another order": (BIAS, "load1.y.strides = [12, 1]", "load1.y.strides = [1, 5]", "load1"),
     "an input of another dtype": (
         PRODUCT,
         "data1.y.dtype = ascir.dtypes.float32",
@@ -122,8 +122,8 @@ def test_the_sizes_come_from_the_call_where_the_benchmark_is_empty(tmp_path):
     [
         ("ops.mul(load,", "ops.nextpower(load,", "the inductor's op `nextpower`"),
         ("ascir.ops.Mul(", "ascir.ops.index_expr(", "the script has index_expr"),
-        ("mul = ops.mul(load, load_1)", "mul = ops.mul(load, load_1", "line 38: is not valid Python"),
-        ("mul = ops.mul(load, load_1)", "mul = __import__('os').getcwd()", "line 38: unexpected line"),
+        ("mul = ops.mul(load, load_1)", "mul = ops.mul(load, load_1", "line 43: is not valid Python"),
+        ("mul = ops.mul(load, load_1)", "mul = __import__('os').getcwd()", "line 43: unexpected line"),
         ("        return store\n", "", "cut off"),
         ("index1 = p1", "index1 = p1**99999", "cannot be worked out"),
         ("index1 = p1", "index1 = " + "(" * 500 + "p1" + ")" * 500, "too many nested"),

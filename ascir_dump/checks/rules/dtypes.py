@@ -52,7 +52,7 @@ def dtype_mismatch(context: RuleContext) -> Verdicts:
 
 def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Fault:
     node, counts = context.nodes[index], Counter(port.dtype for port in ports if port.dtype)
-    usual = counts.most_common(1)[0][0] if len(ports) > 2 else None
+    usual = counts.most_common(1)[0][0] if counts.total() > 2 else None
     return Fault(
         [index, *(port.node for port in ports if port.dtype not in (usual, None))],
         f"`{node.name}` mixes {' and '.join(counts)}, and {node.op} needs one dtype there",

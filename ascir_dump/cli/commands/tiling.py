@@ -15,7 +15,7 @@ Examples:
 
 
 @click.command("tiling", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @with_request("log", *options.SIZES, "graph")
 @options.as_json
 @options.terminal

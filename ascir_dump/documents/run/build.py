@@ -11,6 +11,7 @@ from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group, whole_kernel
+from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
 from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.compiles.selection import Picked, one_of_each_subkernel
 from ascir_dump.documents.request import Request
@@ -19,14 +20,18 @@ from ascir_dump.documents.run.summaries import Result, result_of, summary
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.arithmetic import Array, portable
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.inputs.arrays import Arrays, UserArrays
+from ascir_dump.interpreter.inputs.arrays import Arrays, UserArray, UserArrays
 from ascir_dump.interpreter.inputs.signature import Signature, given_inputs, seeded_inputs
+from ascir_dump.interpreter.inputs.tensors import Tensors, laid_out
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner, kernel_programs
-from ascir_dump.interpreter.memory import Buffer, Port
+from ascir_dump.interpreter.memory import Buffer, Port, span, view
 from ascir_dump.interpreter.probe import Sightings
+from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.expected import RunJudge
 from ascir_dump.words import bindings_text, listing, quote
+
+_ByPort = dict[Port, UserArray]
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,10 @@ class _RunBuilder:
         """`dumps` are of different groups or sub-kernels. The rest of the kernel is found."""
         self.compile, self.dump, self.settings, self.options = compile, dumps[0], settings, options
         programs = kernel_programs(compile, settings.target)
+        self.is_alone = settings.graph is not None and len(compile.roots) > 1 and not compile.is_tree
+        """Whether it is one graph of a script's several, which then numbers its own buffers."""
+        if self.is_alone:
+            programs[self.dump] = Program(self.dump.facts, None, programs[self.dump].platform)
         self.program = programs[self.dump]
         self.dumps = {programs[dump]: dump for dump in whole_kernel(compile, dumps)}
         self.members = in_running_order(self.dumps)
@@ -102,7 +111,7 @@ class _RunBuilder:
             raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
         sightings = Sightings(self.nodes)
         given, expected = signature.known("in", self.given), signature.known("out", self.expected)
-        sizes = signature.sizes(given | expected, self.settings.shape)
+        sizes, given, expected = self._in_buffers(given, expected)
         if self.given:
             self.inputs = given_inputs(signature, self.members, given, sizes)
         else:
@@ -113,7 +122,7 @@ class _RunBuilder:
 
         judge = RunJudge(signature, run, self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program]))
         ports = [port for port in sorted(run.dtypes, key=str) if self._is_result(port)]
-        results = {port: result_of(run, port, judge.shape_of(port, expected.get(port))) for port in ports}
+        results = {port: self._result(judge, port, expected.get(port)) for port in ports}
         compared = {port: expected[port] for port in ports if port in expected}
         if self.expected and not compared:
             raise InputError(f"no expected array is given for {listing(results)}", file=self.dump.file)
@@ -144,6 +153,26 @@ class _RunBuilder:
             notes=[*self.settings.omissions, *self._of_level(), *self._of_arrays(run, results)],
         )
         return RunResult({name: self._handed_over(result) for name, result in (nodes | outputs).items()}, document)
+
+    def _in_buffers(self, given: _ByPort, expected: _ByPort) -> tuple[dict[str, int], _ByPort, _ByPort]:
+        """The sizes, and the arrays as they lie in memory. What nothing else settles is as PyTorch traced it."""
+        tensors = Tensors(None if self.is_alone else pytorch_kernel(self.compile))
+        shown = tensors.settled(given | expected, self.settings.shape)
+        places = tensors.places(shown)
+        given, expected = ({port: laid_out(own[port], places.get(port)) for port in own} for own in (given, expected))
+        own = {name: value for name, value in shown.items() if name in tensors.traced or name in self.settings.shape}
+        sizes = tensors.traced | self.signature.sizes(given | expected, own)
+        self.signature.take_tensors(tensors.places(shown | sizes), sizes)
+        return sizes, given, expected
+
+    def _result(self, judge: RunJudge, port: Port, expected: UserArray | None) -> Result:
+        shape, tensor = judge.shape_of(port, expected), self.signature.tensors.get(port)
+        if tensor is None or judge.run.end(port) > span(tensor)[1] + 1 or (expected and tensor.is_in_c_order):
+            return result_of(judge.run, port, shape)
+        flat = result_of(judge.run, port, (span(tensor)[1] + 1,))
+        return Result(
+            view(flat.values, tensor), flat.dtype, None if flat.written is None else view(flat.written, tensor)
+        )
 
     def _memory(self, port: Port) -> Buffer:
         if port not in self.inputs:

@@ -16,7 +16,7 @@ from ascir_dump.interpreter.inputs.case import SeededCase
 from ascir_dump.interpreter.inputs.fitting import fitted_sizes
 from ascir_dump.interpreter.inputs.sizes import shapes_to_try
 from ascir_dump.interpreter.kernel import KernelRun, runnable_sizes
-from ascir_dump.interpreter.memory import Buffer, Port, Strided
+from ascir_dump.interpreter.memory import Buffer, Port, Strided, span
 from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.program import Program
 from ascir_dump.model.names import PHASE_2_SIZES
@@ -30,6 +30,8 @@ class Signature:
         """`partial`: these graphs are groups, and may touch only the start of a buffer."""
         self.programs = programs
         self.arguments: dict[Port, Argument] = {}
+        self.tensors: dict[Port, Strided] = {}
+        """Where PyTorch's tensors lie in these buffers, as far as that is known."""
         self._own: dict[Program, list[Port]] = {program: [] for program in programs}
         for program in programs:
             for argument in (*arguments.inputs(program.facts), *arguments.outputs(program.facts)):
@@ -37,6 +39,14 @@ class Signature:
                 if port.kind != "workspace" and port not in self.arguments:
                     self.arguments[port] = argument._replace(whole=False) if partial else argument
                     self._own[program].append(port)
+
+    def take_tensors(self, places: Mapping[Port, Strided], sizes: Bindings) -> None:
+        """A buffer is as long as its tensor, also where the graph touches only its start."""
+        for port in places.keys() & self.arguments.keys():
+            argument, length = self.arguments[port], span(places[port])[1] + 1
+            if (needed := evaluate(argument.elements, sizes)) is not None and needed <= length:
+                self.tensors[port] = places[port]
+                self.arguments[port] = argument._replace(whole=argument.whole and needed == length)
 
     def dtype(self, port: Port) -> str:
         return self.arguments[port].dtype or "f32"
@@ -77,6 +87,8 @@ class Signature:
     def other_shape(self, port: Port, array: UserArray, sizes: Bindings) -> tuple[int, ...] | None:
         """The graph's, if the array has as many long dimensions and they are not the same: it may be transposed."""
         if port not in self.arguments or not self.arguments[port].whole:
+            return None
+        if port in self.tensors and self.tensors[port].shape == array.values.shape:
             return None
         own = self.arguments[port].extents(sizes)
         wanted, found = ([n for n in extents if n > 1] for extents in (own, array.values.shape))
