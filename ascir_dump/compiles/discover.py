@@ -9,6 +9,7 @@ from ascir_dump.compiles.kernels import KernelFiles, join_scripts, kernels_in, l
 from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.model.names import dump_name
+from ascir_dump.readers.logs import is_log
 
 _NO_GRAPH = "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too"
 
@@ -39,6 +40,8 @@ def discover(paths: Iterable[str]) -> Found:
     named_code = [path for path in found.paths if is_code_file(path) and os.path.isfile(path)]
     graphs = [script_beside(path) if path in named_code else path for path in found.paths]
     files = {os.path.abspath(path): path for path in graphs if path and not os.path.isdir(path)}
+    for path in files.values():
+        _note_evidence(path, found)
     seen = {os.path.abspath(file.path) for kernel in found.kernels for file in kernel.files} if files else set()
     by_folder: dict[str, list[str]] = {}
     for path in (path for absolute, path in files.items() if absolute not in seen):
@@ -85,6 +88,8 @@ def _walk(root: str, found: Found, walked: set[tuple[int, int]]) -> None:
                 continue
             if verdict.kind != "skipped":
                 found.inputs.append(entry.path)
+            if verdict.kind != "graph" and regular:
+                _note_evidence(entry.path, found)
             if regular and is_code_file(entry.name):
                 found.code_files.append(entry.path)
             elif verdict.kind == "graph" and regular:
@@ -99,6 +104,13 @@ def _walk(root: str, found: Found, walked: set[tuple[int, int]]) -> None:
             else:
                 found.kernels.append(kernel)
         folders += reversed(subfolders)
+
+
+def _note_evidence(path: str, found: Found) -> None:
+    if path.endswith(".csv"):
+        found.profiles.append(path)
+    elif not path.endswith((".py", ".cpp", ".h", ".json")) and not dump_name(os.path.basename(path)) and is_log(path):
+        found.logs.append(path)
 
 
 def _kernels_around(folder: str, given: list[str]) -> list[KernelFiles]:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.errors import CannotRunError
 
 
 class Port(NamedTuple):
@@ -32,6 +33,11 @@ class Strided(NamedTuple):
         return self._replace(
             shape=tuple(n if stride else 1 for n, stride in zip(self.shape, self.strides, strict=True))
         )
+
+    @property
+    def is_in_c_order(self) -> bool:
+        dims = zip(self.shape, self.strides, dense(self.shape).strides, strict=True)
+        return all(extent == 1 or stride == packed for extent, stride, packed in dims)
 
 
 Place = Strided | Array
@@ -81,7 +87,21 @@ def is_one_to_one(place: Strided) -> bool:
     return True
 
 
-def _view(cells: Array, place: Strided) -> Array:
+def indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:
+    """For each dimension, the index of the element that lies at each address; and where there is one."""
+    moving = place.distinct
+    if not is_one_to_one(moving):
+        raise CannotRunError("it is too large to run in full, and a Store writes cells twice")
+    rest, inside = wanted - place.offset, wanted >= place.offset
+    indexes = [np.full(wanted.shape, extent - 1) for extent in place.shape]
+    for dim in sorted(range(len(place.shape)), key=lambda dim: -place.strides[dim]):
+        if moving.shape[dim] > 1:
+            indexes[dim], rest = np.divmod(rest, place.strides[dim])
+            inside &= indexes[dim] < place.shape[dim]
+    return indexes, inside & (rest == 0)
+
+
+def view(cells: Array, place: Strided) -> Array:
     size = cells.itemsize
     return np.ndarray(place.shape, cells.dtype, cells, place.offset * size, [stride * size for stride in place.strides])
 
@@ -107,7 +127,7 @@ class Buffer:
         low, high = span(place)
         if low < 0 or high >= self.cells.size:
             raise BadReadError(f"element {low if low < 0 else high:,}, and there are {self.cells.size:,}")
-        return _view(self.cells, place) if isinstance(place, Strided) else self.cells[place]
+        return view(self.cells, place) if isinstance(place, Strided) else self.cells[place]
 
 
 class Table(Buffer):
@@ -116,7 +136,7 @@ class Table(Buffer):
     def read(self, place: Place) -> Array:
         low, high = span(place)
         if low >= 0 and high < self.cells.size and isinstance(place, Strided):
-            return _view(self.cells, place)
+            return view(self.cells, place)
         return np.asarray(self.cells[addresses(place) % self.cells.size])
 
 
@@ -152,7 +172,7 @@ class Written(Buffer):
         self.mask = written_mask(writes, size)
         for write in writes:
             if isinstance(write.place, Strided) and is_one_to_one(write.place):
-                _view(self.cells, write.place)[...] = write.values
+                view(self.cells, write.place)[...] = write.values
             else:
                 self.cells[addresses(write.place)] = write.values
 
@@ -168,7 +188,7 @@ def written_mask(writes: Sequence[Write], size: int) -> Array:
     mask = np.zeros(size, np.bool_)
     for write in writes:
         if isinstance(write.place, Strided):
-            _view(mask, write.place)[...] = True
+            view(mask, write.place)[...] = True
         else:
             mask[write.place] = True
     return mask
@@ -179,8 +199,7 @@ def _fills(write: Write, size: int) -> bool:
     place = write.place
     if not isinstance(place, Strided) or place.offset or write.values.shape != place.shape or write.values.size != size:
         return False
-    dims = zip(place.shape, place.strides, dense(place.shape).strides, strict=True)
-    return all(extent == 1 or stride == packed for extent, stride, packed in dims)
+    return place.is_in_c_order
 
 
 class Cells(NamedTuple):

@@ -17,6 +17,7 @@ from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.baseline import Reference
 from ascir_dump.verification.gaps import missing_dumps
 from ascir_dump.verification.generated.start import kernel_level
+from ascir_dump.verification.pytorch.chain import PyTorchLinks
 from ascir_dump.verification.stages import StageTree
 from ascir_dump.verification.verdicts import KernelVerdict, Unverified
 from ascir_dump.words import count
@@ -33,7 +34,7 @@ def verify_kernel(
 
     def verdict(reasons: list[str], file: str) -> KernelVerdict:
         of_graphs = _kernel_verdict(compile, trees, [*(Unverified(file=file, reason=r) for r in reasons), *gaps])
-        return generated.added_to(of_graphs) if generated else of_graphs
+        return pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:
         for root in dict.fromkeys(dump.root for dump in dumps):
@@ -42,7 +43,8 @@ def verify_kernel(
             trees.append(StageTree(compile, programs, own, reference, computed, generated))
             trees[-1].verify(shape, tiles, seed)
 
-    given = [dump for dump in compile.given if settings.graph in (None, dump.name)]
+    pytorch = PyTorchLinks(compile, settings.bindings, seed, wanted=against is None and settings.graph is None)
+    given = [dump for dump in compile.given if settings.graph in (None, dump.name) and dump not in pytorch.lone]
     given = [dump for dump in given if not dump.part] or given
     if settings.log is None:
         verify(given, settings.bindings, {})
@@ -95,9 +97,11 @@ def _kernel_verdict(compile: Compile, trees: list[StageTree], of_all: list[Unver
     ]
     parts = sum(dump.part for dump in compile.given) if any(not tree.root.part for tree in trees) else 0
     notes = [f"{count(parts, 'dump')} of its sub-graphs are not run: the first graph is the one that joins them"]
+    levels = [] if of_all or compile.unreadable else [tree.levels for tree in trees]
     return KernelVerdict(
         kernel=compile.name,
         verdict="differs" if faults else "unverified" if unverified or not trees else "agrees",
+        levels=[level for level in ("logical", "tiled") if levels and level in set.intersection(*levels)],
         verified=sum(tree.verified for tree in trees),
         dumps=sum(len(tree.dumps) for tree in trees) + len(compile.unreadable) + parts,
         set={name: value for tree in trees for name, value in tree.shape.items()},

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ascir_dump.model.fields import Record
+from ascir_dump.readers.inductor.source_lines import SourceLine
 
 Outcome = Literal["agrees", "differs", "unverified"]
 
@@ -47,13 +48,13 @@ class FaultInCode(Record):
 
 
 class NumericFault(Record):
-    file: str = Field(description="The first dump that computes something else, or the file of the C++.")
+    file: str = Field(description="The script, the output code, the first dump that differs, or the C++.")
     line: int | None
     stage: str
     graph: str
     nodes: list[str] = Field(description="At most 3, the likeliest first.")
     message: str
-    level: str = Field(description="The link of the chain that breaks: logical, tiled or kernel.")
+    level: str = Field(description="The link of the chain that breaks: front-end, call, logical, tiled or kernel.")
     cell: WrongCell | None
     set: dict[str, int] = Field(description="The sizes that show it.")
     only_if: str | None = Field(description="A condition on the sizes, where one was found.")
@@ -63,6 +64,9 @@ class NumericFault(Record):
     run: list[str] = Field(description="The arguments of a command that shows it.")
     slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
     generated: FaultInCode | None = Field(None, description="At the kernel level.")
+    code: str | None = Field(None, description="The text of that line, where it is a call.")
+    inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
+    source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
 
 
 class Unverified(Record):
