@@ -1,6 +1,7 @@
 """One launch of a kernel: every core runs the entry, and then the candidates that the entry calls for it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -140,10 +141,16 @@ class Launch:
         if core.barriers != barriers:
             raise CodeError("we cannot run a barrier inside a candidate", self.code[call.function].function.line)
 
-    def run_for(self, core: Core, call: Waiting, steps: int) -> bool:
-        """Stop it after that many steps, once it has written something. Gives whether it came to its end."""
+    def run_for(self, core: Core, call: Waiting, steps: int, stores: int) -> bool:
+        """Stop it after that many steps, once some Store has run that many times. Gives whether it came to its end."""
         before, enough = len(self.writes), self.chip.steps + steps
-        self.chip.has_done_enough = lambda: self.chip.steps > enough and len(self.writes) > before
+
+        def has_done_enough() -> bool:
+            if self.chip.steps <= enough or len(self.writes) < before + stores:
+                return False
+            return max(Counter(write.node for write in self.writes[before:]).values()) >= stores
+
+        self.chip.has_done_enough = has_done_enough
         try:
             self.run(core, call)
         except EnoughError:

@@ -30,6 +30,8 @@ class Budget(NamedTuple):
     """The cores that are not sure to run do so only if all are likely to take no more than this."""
     sure_cores: int = 3
     """The last has the tails. The second shows whether its start and its caches are right. Then comes the first."""
+    least_trips: int = 2
+    """Those of a core, however long they take."""
 
 
 class GeneratedOutputs(Outputs):
@@ -128,7 +130,7 @@ def _run_some(launch: Launch, values: Sequence[Any], in_full: Sequence[Candidate
     for core, call in launch.plan(values, cores):
         if call.function in shares:
             before = launch.chip.steps
-            complete &= launch.run_for(core, call, budget.of_one_core)
+            complete &= launch.run_for(core, call, budget.of_one_core, budget.least_trips)
             foreseen += (launch.chip.steps - before) * shares[call.function]
         else:
             launch.run(core, call)

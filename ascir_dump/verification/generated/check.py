@@ -15,13 +15,13 @@ from ascir_dump.verification.generated.trial import Bench, Plan, Trial
 
 _LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
 _PLANS = [
-    Plan("tails", NAN_BYTE, Budget(600, 1200), steps_to_cover=1500),
+    Plan("tails", NAN_BYTE, Budget(600, 1200, least_trips=5), steps_to_cover=1500),
     Plan("whole", _LARGE_BYTE, Budget(300, 1200, sure_cores=2), steps_to_cover=100_000),
     Plan("aligned", 0, Budget(200, sure_cores=1)),
     Plan("ones", NAN_BYTE, Budget(200, sure_cores=1)),
 ]
 _REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
-_REAL_AND_LARGE = _REAL._replace(budget=Budget(1000))
+_REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
 
 
 class CandidatesCheck:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascir_dump.interpreter.generated.errors import CodeError
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError
 from ascir_dump.interpreter.generated.language import expressions, numbers, operators
 from ascir_dump.interpreter.generated.language.expressions import NOTHING, Variable, Visible
 from ascir_dump.interpreter.generated.language.operators import Closure, Code
@@ -94,6 +94,8 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
 
 
 def _as_value(code: Code, variable: Variable) -> Closure:
+    if variable.element and code.element not in (None, variable.element):
+        raise BuildError(f"a tensor of {code.element} is assigned to one of {variable.element}")
     return operators.converted(code, variable.dtype).run if variable.dtype else code.run
 
 
