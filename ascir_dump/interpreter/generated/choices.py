@@ -1,6 +1,5 @@
 """Choose tile and block sizes that the host could choose too: the buffers fit UB, and the chip has the cores."""
 
-import re
 from typing import Literal
 
 from ascir_dump.expr import Bindings
@@ -15,9 +14,6 @@ Style = Literal["tails", "whole", "aligned", "ones"]
 "whole": tiles as large as fit. "aligned": multiples of 8, as the solver prefers. "ones": the least.
 """
 
-# Arch 3510's routine takes an operand of 32 bytes for a scalar. One short row is that, so we never make up such a tile.
-_COMPARES_ROWS = re.compile(r"CompareExtend<\w+, 2,")
-_REDUCES = re.compile(r"\b(?:Reduce|ArgMax)")
 _MOST_REDUCED_TILES = 12
 _PIECES = 4
 _TRIPS = 3  # so that each of two slots is used again
@@ -26,14 +22,14 @@ _TRIPS = 3  # so that each of two slots is used again
 def choose_tiling(sizer: Sizer, given: Bindings, style: Style, chip: Chip, few_tiles: bool = False) -> Tiling:
     """Where not even tiles of 1 fit, it gives those. `few_tiles` is for a candidate that must run in full."""
     most: dict[str, int] = {}
-    least = 2 if _COMPARES_ROWS.search(sizer.candidate.function.text) else 1
-    reduces, cores = bool(_REDUCES.search(sizer.candidate.function.text)), chip.cores
+    # Arch 3510's Compare takes an operand of 32 bytes for a scalar. One short row is that, so we never make one up.
+    least, cores = 2 if sizer.compares_rows else 1, chip.cores
 
     def choose(split: Split) -> int:
         if split.is_block:
             return _block(split.whole, style, cores)
         size = max(_tile(split.whole, style, few_tiles), least)
-        if reduces and size * _MOST_REDUCED_TILES < split.whole:  # it stores nothing until it has seen them all
+        if sizer.reduces and size * _MOST_REDUCED_TILES < split.whole:  # it stores nothing until it has seen them all
             size = round_up(-(-split.whole // _MOST_REDUCED_TILES), 8 if style == "aligned" else 1)
         return min(size, split.whole, most.get(split.field, chip.ub_bytes))
 

@@ -106,8 +106,10 @@ class Launch:
         wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
         calls = []
         for index in sorted(set().union(*wanted.values())):
-            core = self._enter(values, index)
-            for call in core.waiting:
+            core = Core(self.chip, index)
+            self.code[self.code.entry.name](core, values)
+            while core.waiting:
+                call = core.waiting.pop(0)
                 if call.function not in self._names:
                     raise KernelFaultError("calls a candidate that the tiling data does not name", call.line)
                 if index in wanted.get(call.function, ()):
@@ -117,11 +119,6 @@ class Launch:
                 problem = f"is not reached, though the tiling data names {candidate.id}"
                 raise KernelFaultError(problem, self.code.call_of(candidate).line)
         return sorted(calls, key=lambda pair: pair[1].barriers)
-
-    def _enter(self, values: Sequence[Any], index: int) -> Core:
-        core = Core(self.chip, index)
-        self.code[self.code.entry.name](core, values)
-        return core
 
     def _key(self) -> int:
         """GE has a branch for each combination of candidates. The tiling data lacks its key, so we go by its calls."""

@@ -16,11 +16,12 @@ from ascir_dump.readers.cpp.header import ROOT
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 
 _SIZE_LINE = re.compile(r" {2}(?:// )?(const \w+ (?!local_\d+_actual)\w+_(?:size|buf_num) = .*;)")
-_FIELD = re.compile(r"\bt->(\w+)")
-_FREE = re.compile(r"(\w+)_axis_size = t->(\w+);\s*const \w+ \w+_tail_size = (\w+) %")
+_FIELD = re.compile(r"t->(?<!\wt->)(\w+)")
+_FREE = re.compile(r"_axis_size = t->(\w+);\s*const \w+ (\w+)_tail_size = (\w+) %")
 _CORES = re.compile(r"= block_dim % (\w+);")
-_BUFFER = re.compile(r"\n *\w+\.InitBuffer\(\w+, (?:(\w+), )?t->(\w+)\)")
+_BUFFER = re.compile(r"\.InitBuffer\(\w+, (?:(\w+), )?t->(\w+)\)")
 _SCRATCH = re.compile(r"tmp_buf(?:_\d+)? = (\w+)\.Get<")
+_COMPARES_ROWS = re.compile(r"CompareExtend<\w+, 2,")
 _LEAST_SCRATCH = 8192  # the host raises it to that, and some routines count on it
 
 
@@ -69,13 +70,15 @@ class Sizer:
     def __init__(self, candidate: Candidate) -> None:
         self.candidate = candidate
         function = candidate.function
-        self._free = {field: (axis, whole) for axis, field, whole in _FREE.findall(function.text)}
+        self._free = {field: (axis, whole) for field, axis, whole in _FREE.findall(function.text)}
         self._cores = _CORES.search(function.text)
         self._buffers = _BUFFER.findall(function.text)
         self._scratch = {f"{name}_size" for name in _SCRATCH.findall(function.text)}
         self._routine: Routine | None = None
         self.fields = dict.fromkeys(_FIELD.findall(function.text))
         """Those that it reads."""
+        self.reduces = " Reduce" in function.text or " ArgMax" in function.text
+        self.compares_rows = bool(_COMPARES_ROWS.search(function.text))
 
     def _sizes(self) -> Routine:
         """The lines that work out sizes, with the comments among them, as a function of their own."""

@@ -5,6 +5,7 @@ Five lines in six of a model's kernels stand in another candidate too, so each p
 
 import re
 from functools import cache
+from typing import NamedTuple
 
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
@@ -23,7 +24,7 @@ _WORD = re.compile(r"\b[A-Za-z_]\w*")
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 _MOST_REMEMBERED = 50_000
 
-_actions: dict[bytes | None, tuple[Action, ...]] = {}
+_actions: dict[bytes, tuple[Action, ...]] = {}
 _expressions: dict[bytes | None, Expression] = {}
 
 
@@ -44,7 +45,10 @@ def parse(function: Function) -> syntax.Definition:
     if len(_expressions) + len(_actions) > _MOST_REMEMBERED:
         _expressions.clear()
         _actions.clear()
-    root = _parser().parse(_plain(function.text).encode()).root_node
+    lines = _plain(function.text).encode().split(b"\n")
+    texts = (line.strip() for line in lines)
+    known = {row: _actions[text] for row, text in enumerate(texts) if text.endswith(b";") and text in _actions}
+    root = _parser().parse(b"\n".join(b";" if row in known else line for row, line in enumerate(lines))).root_node
     try:
         if root.has_error or root.named_child_count != 1:
             raise _UnknownSyntaxError(_first_error(root))
@@ -52,7 +56,7 @@ def parse(function: Function) -> syntax.Definition:
         parameters = _field(_field(definition, "declarator"), "parameters").named_children
         return syntax.Definition(
             tuple(_declaration(node, _field(node, "declarator")) for node in parameters),
-            _block(_field(definition, "body"), function.line, 0),
+            _Body(function.line, known).block(_field(definition, "body"), 0),
         )
     except _UnknownSyntaxError as error:
         row = error.node.start_point.row
@@ -87,46 +91,50 @@ def _text(node: Node) -> str:
 # Statements
 
 
-def _block(node: Node, first_line: int, depth: int) -> syntax.Block:
-    if depth > limits.EXPR_DEPTH:
-        raise RecursionError
-    statements: list[Statement] = []
-    for child in node.named_children if node.type == "compound_statement" else [node]:
-        line = first_line + child.start_point.row
-        if child.type in ("declaration", "expression_statement"):
-            statements += [syntax.Simple(line, action) for action in _actions_of(child)]
-        else:
-            statements.append(_compound(child, line, first_line, depth + 1))
-    return syntax.Block(first_line + node.start_point.row, tuple(statements))
+class _Body(NamedTuple):
+    first_line: int
+    known: dict[int, tuple[Action, ...]]
+    """By row, the statements that were converted before. The parser was given an empty one in their place."""
 
+    def block(self, node: Node, depth: int) -> syntax.Block:
+        if depth > limits.EXPR_DEPTH:
+            raise RecursionError
+        statements: list[Statement] = []
+        for child in node.named_children if node.type == "compound_statement" else [node]:
+            row = child.start_point.row
+            if row in self.known or child.type in ("declaration", "expression_statement"):
+                actions = self.known[row] if row in self.known else _actions_of(child)
+                statements += [syntax.Simple(self.first_line + row, action) for action in actions]
+            else:
+                statements.append(self._compound(child, depth + 1))
+        return syntax.Block(self._line(node), tuple(statements))
 
-def _compound(node: Node, line: int, first_line: int, depth: int) -> Statement:
-    match node.type:
-        case "compound_statement":
-            return _block(node, first_line, depth)
-        case "return_statement":
-            return syntax.Return(line)
-        case "for_statement":
-            start, condition, step = (_only(_field(node, name)) for name in ("initializer", "condition", "update"))
-            return syntax.For(line, start, condition, step, _block(_field(node, "body"), first_line, depth))
-        case "if_statement":
-            return _if(node, first_line, depth)
-    raise _UnknownSyntaxError(node)
+    def _line(self, node: Node) -> int:
+        return self.first_line + node.start_point.row
 
+    def _compound(self, node: Node, depth: int) -> Statement:
+        match node.type:
+            case "compound_statement":
+                return self.block(node, depth)
+            case "return_statement":
+                return syntax.Return(self._line(node))
+            case "for_statement":
+                start, condition, step = (_only(_field(node, name)) for name in ("initializer", "condition", "update"))
+                return syntax.For(self._line(node), start, condition, step, self.block(_field(node, "body"), depth))
+            case "if_statement":
+                return self._if(node, depth)
+        raise _UnknownSyntaxError(node)
 
-def _if(node: Node, first_line: int, depth: int) -> syntax.If:
-    """GE's entry has an `else if` for each combination of candidates, so a chain of them is read in a loop."""
-    branches, rest = [], None
-    following: Node | None = node
-    while following is not None and following.type == "if_statement":
-        condition = _only(_field(_field(following, "condition"), "value"))
-        chosen = _block(_field(following, "consequence"), first_line, depth)
-        branches.append(syntax.Branch(first_line + following.start_point.row, condition, chosen))
-        clause = following.child_by_field_name("alternative")
-        following = clause.named_children[0] if clause else None
-    if following is not None:
-        rest = _block(following, first_line, depth)
-    return syntax.If(branches[0].line, tuple(branches), rest)
+    def _if(self, node: Node, depth: int) -> syntax.If:
+        """GE's entry has an `else if` for each combination of candidates, so a chain of them is read in a loop."""
+        branches = []
+        rest: Node | None = node
+        while rest is not None and rest.type == "if_statement":
+            condition = _only(_field(_field(rest, "condition"), "value"))
+            branches.append(syntax.Branch(self._line(rest), condition, self.block(_field(rest, "consequence"), depth)))
+            clause = rest.child_by_field_name("alternative")
+            rest = clause.named_children[0] if clause else None
+        return syntax.If(branches[0].line, tuple(branches), None if rest is None else self.block(rest, depth))
 
 
 def _only(node: Node) -> Action:
@@ -136,7 +144,9 @@ def _only(node: Node) -> Action:
 
 
 def _actions_of(node: Node) -> tuple[Action, ...]:
-    text = node.text
+    text = node.text or b""
+    if text.endswith(b"\n;"):  # its last line was taken for a statement of its own
+        raise _UnknownSyntaxError(node)
     if text not in _actions:
         words = tuple(dict.fromkeys(_WORD.findall(_text(node))))
         if node.type == "declaration":

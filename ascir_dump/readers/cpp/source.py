@@ -25,7 +25,7 @@ _STRUCT = re.compile(r"\b((?:\w*?ScheduleResult(\d{1,6})G(\d{1,6})|\w*)TilingDat
 _STRING = re.compile(r"""\n(?:(\w+)_artifacts\[['"])?(tiling_def|device_impl)(?:['"]\])? = r?('''|\"\"\")""")
 _LIBRARY_CONSTANT = re.compile(r"\n(?:#define (\w+)|(?:static |inline )*const(?:expr)? [\w: ]{1,200} (\w+) ?[={])")
 _AXIS_SIZE = re.compile(r"_axis_size = t->(\w+)")
-_ONLY_ON_3510 = re.compile(r"PaddingMode::|MicroAPI::|DataCopyNddma")
+_ONLY_ON_3510 = ("PaddingMode::", "MicroAPI::", "DataCopyNddma")
 
 
 class Function(NamedTuple):
@@ -70,7 +70,9 @@ class KernelSource:
         """The struct that each takes tells its group. Release 8.5 does not number them, so there their order does."""
         found: list[Candidate] = []
         for function in self.functions:
-            if not function.name.startswith(VECTOR_FUNCTION) and (struct := _STRUCT.search(function.text)):
+            if not function.name.startswith(VECTOR_FUNCTION) and (
+                struct := _STRUCT.search(function.text.partition("\n")[0])
+            ):
                 result, group = map(int, struct.groups("0")[1:])
                 numbered = _CASE.search(function.name)
                 case = int(numbered[1]) if numbered else sum(other.struct == struct[1] for other in found)
@@ -94,7 +96,7 @@ class KernelSource:
     @cached_property
     def arch(self) -> str:
         """The two chips have libraries of their own, which shows in every Load and Store."""
-        return "3510" if any(_ONLY_ON_3510.search(function.text) for function in self.functions) else "2201"
+        return "3510" if any(sign in function.text for function in self.functions for sign in _ONLY_ON_3510) else "2201"
 
     def function_at(self, line: int) -> Function | None:
         return next((f for f in (*self.functions, self.entry) if f and f.line <= line <= f.last_line), None)

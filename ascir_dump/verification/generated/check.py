@@ -25,7 +25,9 @@ _REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
 
 
 class CandidatesCheck:
-    def __init__(self, bench: Bench, real: Mapping[Candidate, Bindings], workspaces: Bindings, only_real: bool) -> None:
+    def __init__(
+        self, bench: Bench, real: Mapping[Candidate, Bindings], workspaces: Bindings, only_real: bool, thorough: bool
+    ) -> None:
         """`real` has the tiling data of a launch, and `workspaces` its sizes of those."""
         self.bench = bench
         self.real = real
@@ -37,7 +39,7 @@ class CandidatesCheck:
         self.too_large: set[Candidate] = set()
         """Those that fit no UB at this shape, so that no launch has them."""
         self._real_agrees = False
-        self._plans = _PLANS[:2] if bench.baseline.outputs.sampled else _PLANS
+        self._plans = _PLANS[: 1 if not thorough else 2 if bench.baseline.outputs.sampled else None]
 
     def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
         """The `unusable` are known to be wrong, and would cast blame on their partners."""

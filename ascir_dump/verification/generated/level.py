@@ -37,6 +37,8 @@ class KernelLevel:
         self.agreeing: set[Candidate] = set()
         self._logged: dict[Candidate, Bindings] | None = None
         """The launch that is being judged, where there are no dumps for the judge to know it by."""
+        self._has_judged = False
+        """After the first shape, each candidate gets one tiling."""
         self._left_out: set[Candidate] = set()
 
     def judge(self, judge: Judge, dumps: Sequence[CompileDump]) -> set[CompileDump]:
@@ -49,9 +51,10 @@ class KernelLevel:
         unusable |= {candidate for candidate, final in finals.items() if judge.verdict(final).evidence}
         real, workspaces = self._real_launch(judge)
         logged = bool(judge.tiles)
-        check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged)
+        thorough, self._has_judged = not self._has_judged, True
+        check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged, thorough)
         check.judge(wanted, unusable)
-        for baseline in _other_inputs(judge.baseline):
+        for baseline in _other_inputs(judge.baseline) if thorough else ():
             check.judge_again(Bench(self.joined, self.code, baseline), unusable)
         self._take(check, [c for c in (real if logged else wanted) if c not in unusable or not self._is_blamed(c)])
         return {finals[candidate] for candidate in check.agreeing - check.wrong if candidate in finals}
