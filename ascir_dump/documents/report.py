@@ -8,11 +8,14 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ascir_dump.analysis.bindings import own_bindings
+from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.documents.chain import ChainLink, chain_of
 from ascir_dump.documents.check import CheckDocument, check_launches
+from ascir_dump.documents.explain.code import code_lines, usable_code
 from ascir_dump.documents.explain.explainer import Explainer
-from ascir_dump.documents.explain.schema import Explanation
+from ascir_dump.documents.explain.schema import CodeLine, Explanation
 from ascir_dump.documents.list import KernelRow, kernel_row
 from ascir_dump.documents.memory.build import dump_memory
 from ascir_dump.documents.memory.schema import GraphMemory
@@ -37,6 +40,7 @@ class DumpSurvey(NamedTuple):
     tiles_from: Source | None
     explanations: list[Explanation]
     memory: GraphMemory | None
+    code: dict[int, list[CodeLine]]
 
 
 class Details(NamedTuple):
@@ -44,6 +48,7 @@ class Details(NamedTuple):
     """Each is worked out as it is taken, so that they are not all in memory."""
     passes: KernelPasses
     tilings: list[LaunchTiling]
+    code: JoinedCode | None
 
 
 class Survey(NamedTuple):
@@ -52,6 +57,7 @@ class Survey(NamedTuple):
     row: KernelRow
     check: CheckDocument
     numbers: KernelVerdict | None
+    chain: list[ChainLink]
     details: Details | None
     """None where there is no room for them."""
 
@@ -89,14 +95,14 @@ def _page(
 
         numbers = verify_kernel(compile, settings)
     if check.faults or (numbers and (numbers.faults or numbers.warnings)) or compile.files.files[0].path in roomy:
-        sized = launch.with_tiles(compile)
+        sized, code = launch.with_tiles(compile), usable_code(compile)
         tilings = [launch_tiling(compile, plan, settings) for plan in plans or filter(None, [sized.plan])]
-        details = Details(_dumps(compile, sized), kernel_passes(compile, launch, check), tilings)
+        details = Details(_dumps(compile, sized, code), kernel_passes(compile, launch, check), tilings, code)
     row = kernel_row(compile, replace(settings, bindings=launch.shape), check)
-    return view(Survey(compile, bool(plans), row, check, numbers, details))
+    return view(Survey(compile, bool(plans), row, check, numbers, chain_of(compile, check, numbers), details))
 
 
-def _dumps(compile: Compile, settings: Settings) -> Iterator[DumpSurvey]:
+def _dumps(compile: Compile, settings: Settings, code: JoinedCode | None) -> Iterator[DumpSurvey]:
     for dump, step in zip(compile.dumps, steps(compile), strict=True):
         facts, sizes = dump.facts, settings.sizes(dump)
         explainer = Explainer(facts, compile.name, sizes, settings.chips(compile, dump))
@@ -108,4 +114,5 @@ def _dumps(compile: Compile, settings: Settings) -> Iterator[DumpSurvey]:
             sizing.source if sizing and facts.stage != Stage.UNSCHEDULED else None,
             [explainer.explain(index) for index in range(len(facts.nodes))],
             dump_memory(compile, dump, settings) if facts.stage == Stage.ALLOCATED else None,
+            code_lines(code, dump),
         )

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import groups_run_with
 from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model.stages import Stage
@@ -56,7 +56,7 @@ def described_fault(
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),
         run=run,
-        slice=_slice(judge, dump, evidence),
+        slice=_script_command(judge.compile, dump.root),
     )
 
 
@@ -75,18 +75,9 @@ def wrong_cell(mismatch: Mismatch, shape: tuple[int, ...]) -> WrongCell:
     )
 
 
-def _slice(judge: Judge, dump: CompileDump, evidence: Evidence) -> list[str] | None:
-    """The wrong output's Store in the first dump. What follows a faulty node is often what set the fault off."""
-    root = dump.root
-    first, stores = root.facts, judge.programs[root].stores
-    if first.stage != Stage.UNSCHEDULED or not stores:
+def _script_command(compile: Compile, root: CompileDump) -> list[str] | None:
+    """Of the whole first graph. A slice may be scheduled in another way, and lose the fault."""
+    if root.facts.stage != Stage.UNSCHEDULED or root.facts.dump.script:
         return None
-
-    def likelihood(store: int) -> tuple[bool, bool]:
-        above = first.names(first.flow.upstream([store]))
-        return bool(evidence.mismatch and evidence.mismatch.port in stores[store]), any(
-            n in above for n in evidence.nodes
-        )
-
-    several = ["--graph", root.name] if len(judge.compile.roots) > 1 and not judge.compile.is_tree else []
-    return ["slice", root.file, first.nodes[max(stores, key=likelihood)].name, *several, "--to", "py"]
+    several = ["--graph", root.name] if len(compile.roots) > 1 and not compile.is_tree else []
+    return ["convert", root.file, *several, "--to", "py"]

@@ -18,6 +18,7 @@ from ascir_dump.verification.baseline import Reference
 from ascir_dump.verification.gaps import missing_dumps
 from ascir_dump.verification.generated.start import kernel_level
 from ascir_dump.verification.pytorch.chain import PyTorchLinks
+from ascir_dump.verification.real_tiles import with_real_tiles
 from ascir_dump.verification.stages import StageTree
 from ascir_dump.verification.verdicts import KernelVerdict, Unverified
 from ascir_dump.words import count
@@ -34,7 +35,8 @@ def verify_kernel(
 
     def verdict(reasons: list[str], file: str) -> KernelVerdict:
         of_graphs = _kernel_verdict(compile, trees, [*(Unverified(file=file, reason=r) for r in reasons), *gaps])
-        return pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
+        whole = pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
+        return whole if against else with_real_tiles(whole, compile, programs, settings, seed)
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:
         for root in dict.fromkeys(dump.root for dump in dumps):

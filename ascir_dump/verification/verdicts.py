@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ascir_dump.launches.sources import Source
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
@@ -47,6 +48,15 @@ class FaultInCode(Record):
     reads_junk: bool = Field(description="Whether the wrong cell comes from bytes that were freed or never written.")
 
 
+class TilesTried(Record):
+    """A candidate that has a fault at some tile sizes, at those that a launch would have."""
+
+    candidate: str = Field(description="Its final file.")
+    sizes: dict[str, int]
+    sizes_from: Source
+    wrong: bool | None = Field(description="null: it could not be run.")
+
+
 class NumericFault(Record):
     file: str = Field(description="The script, the output code, the first dump that differs, or the C++.")
     line: int | None
@@ -62,7 +72,8 @@ class NumericFault(Record):
     candidates: list[str] = Field(description="The final files that inherit it; with no dumps, ids such as S1G0C0.")
     all_candidates: int
     run: list[str] = Field(description="The arguments of a command that shows it.")
-    slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
+    slice: list[str] | None = Field(description="Those of one that writes the first dump as a script.")
+    tiles: list[TilesTried] = Field([], description="Where the shape is known, or a log gives it.")
     generated: FaultInCode | None = Field(None, description="At the kernel level.")
     code: str | None = Field(None, description="The text of that line, where it is a call.")
     inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")

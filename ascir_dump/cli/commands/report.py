@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from ascir_dump.cli import options
@@ -9,6 +11,7 @@ from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
 from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
+from ascir_dump.views.html.places import model_folder
 from ascir_dump.words import count, quote
 
 _EXAMPLES = """\b
@@ -25,13 +28,14 @@ Examples:
 @with_request("log", *options.SIZES, "graph")
 def command(request: Request, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
-    gathered = report_pages(request, not no_verify, kernel_page)
+    folder = model_folder(request.found.paths)
+    gathered = report_pages(request, not no_verify, partial(kernel_page, folder=folder))
     if pages := gathered.parts:
         if request.settings.log and not any(page.launched for page in pages):
             raise request.settings.no_launch()
         if not (graphs := sum(page.check.graphs for page in pages)):
             raise InputError(f"no graph is named {quote(str(request.settings.graph))}", file=request.found.paths[0])
-        write_file(output, report_html(gathered), files_read(request))
+        write_file(output, report_html(gathered, folder), files_read(request))
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):

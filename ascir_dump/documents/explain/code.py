@@ -16,19 +16,21 @@ def usable_code(compile: Compile) -> JoinedCode | None:
         return None
 
 
-def code_lines(code: JoinedCode | None, dump: CompileDump, index: int) -> list[CodeLine]:
-    """A VectorFunc has its call and the calls in its function. A node of its body has those too."""
+def code_lines(code: JoinedCode | None, dump: CompileDump) -> dict[int, list[CodeLine]]:
+    """By node. A VectorFunc has its call and the calls in its function. Each node of its body has those too."""
     if dump.is_body and dump.parent:
-        body, dump = dump.facts, dump.parent
-        index = next((caller for caller, own in dump.facts.bodies.items() if own is body), -1)
+        caller = next((index for index, body in dump.parent.facts.bodies.items() if body is dump.facts), -1)
+        return dict.fromkeys(range(len(dump.facts.nodes)), code_lines(code, dump.parent).get(caller, []))
     candidate = next((own for own, final in code.finals.items() if final is dump), None) if code else None
     if code is None or candidate is None:
-        return []
-    source = code.source
-    lines = [line for line, node in nodes_by_line(dump.facts, candidate.function).items() if node == index]
-    for function in source.functions:
-        if function.name.startswith(VECTOR_FUNCTION) and any(f"{function.name}(" in source.text_at(n) for n in lines):
-            numbered = enumerate(function.text.split("\n"), function.line)
-            lines += [line for line, text in numbered if "(vreg_" in text or " vreg_" in text.partition("(")[2]]
-            break
-    return [CodeLine(file=source.file, line=line, text=source.text_at(line)) for line in lines]
+        return {}
+    source, found = code.source, dict[int, list[CodeLine]]()
+    for call, node in nodes_by_line(dump.facts, candidate.function).items():
+        lines = [call]
+        for function in source.functions:
+            if function.name.startswith(VECTOR_FUNCTION) and f"{function.name}(" in source.text_at(call):
+                numbered = enumerate(function.text.split("\n"), function.line)
+                lines += [line for line, text in numbered if "(vreg_" in text or " vreg_" in text.partition("(")[2]]
+        own = found.setdefault(node, [])
+        own += [CodeLine(file=source.file, line=line, text=source.text_at(line)) for line in lines]
+    return {node: list(dict.fromkeys(lines)) for node, lines in found.items()}

@@ -49,7 +49,7 @@ def explain_document(request: Request, query: str) -> ExplainDocument:
             dumps = [d for d in compile.dumps if any(d is winner or d in winner.ancestors for winner in dumps)]
         for dump, index in _places(dumps, query, last_only).items():
             explainer = Explainer(dump.facts, compile.name, launch.sizes(dump), launch.chips(compile, dump))
-            nodes.append(explainer.explain(index).model_copy(update={"code": code_lines(code, dump, index)}))
+            nodes.append(explainer.explain(index).model_copy(update={"code": code_lines(code, dump).get(index, [])}))
     return ExplainDocument(
         nodes=nodes, left_out=list(chosen[0][0].omissions), unreadable=picked.unreadable, skipped=picked.skipped
     )

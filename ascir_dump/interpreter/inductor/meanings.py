@@ -10,27 +10,11 @@ import numpy as np
 from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.readers.inductor.op_names import OTHER_NAMES
 
 _MOST_DEGREES = 100
 
-_GRAPH_OPS = {
-    # Most differ only in their spelling: bessel_j0 is BesselJ0.
-    **{op.lower(): op for op in ops.ELEMENTWISE},
-    "log": "Ln",
-    "mod": "Fmod",
-    "identity": "Nop",
-    "and": "BitwiseAnd",
-    "or": "BitwiseOr",
-    "bitwiseleftshift": "LShift",
-    "bitwiserightshift": "RShift",
-    "mulrn": "Mul",
-    "divrn": "TrueDiv",
-    "inttruediv": "TrueDiv",
-    "gammainc": "Igamma",
-    "gammaincc": "Igammac",
-    "i0": "ModifiedBesselI0",
-    "i1": "ModifiedBesselI1",
-}
+_GRAPH_OPS = {op.lower(): op for op in ops.ELEMENTWISE} | OTHER_NAMES
 
 
 def _graph_op(op: str, *operands: Any) -> Array:

@@ -71,12 +71,19 @@ class SchedulerNode:
         return found[1] if found else None
 
     @cached_property
-    def body(self) -> LoopBody:
+    def body_text(self) -> tuple[int, str]:
+        """With the line on which it starts."""
         found = _CLASS.search(self.text)
         with self.reading(found.start() if found else 0) as line:
             if found is None:
                 raise InputError(f"{self.name} has no loop body")
-            return read_loop_body(found[0], line)
+            return line, found[0]
+
+    @cached_property
+    def body(self) -> LoopBody:
+        line, text = self.body_text
+        with self.reading(self.text.index(text)):
+            return read_loop_body(text, line)
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -46,7 +46,7 @@ def loop_view(facts: Facts, style: Style) -> Iterator[Line]:
 
 def _nest(facts: Facts, style: Style) -> Body:
     if facts.graph.is_subgraph:
-        return compiler_nest.subgraph_sketch(facts)
+        return facts.nest if style.bodies_in_order else compiler_nest.subgraph_sketch(facts)
     return facts.nest if style.kernel_loops and facts.has_loops else compiler_nest.graph_sketch(facts)
 
 

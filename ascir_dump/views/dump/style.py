@@ -15,6 +15,8 @@ class Style(NamedTuple):
     gaps: bool
     """Mark what is missing, and print `?`, not `0.0f`, for a Scalar with no value."""
     last_line_empty: bool
+    bodies_in_order: bool = False
+    """Print a VectorFunc's body in the order in which it runs, not grouped by loop axis."""
 
 
 OURS = Style(

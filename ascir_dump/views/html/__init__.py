@@ -13,11 +13,15 @@ from ascir_dump import __version__
 from ascir_dump.documents.check import merged
 from ascir_dump.documents.request import Gathered
 from ascir_dump.documents.verify import VerifyDocument
-from ascir_dump.views.html.kernels import NOT_RUN, KernelPage
+from ascir_dump.views.html.kernels import KernelPage
+from ascir_dump.views.html.rows import NOT_RUN
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.words import count, listing, printable
 
-_SCRIPTS = "dom model following route overview verdict tree heading code graph node memory candidates search page"
+_SCRIPTS = (
+    "dom model following route overview verdict chain tree heading code listings graph node memory candidates "
+    "search page"
+)
 
 
 def left_out(pages: Sequence[KernelPage]) -> str | None:
@@ -26,7 +30,7 @@ def left_out(pages: Sequence[KernelPage]) -> str | None:
     return f"{said} `ascir-dump report --kernel NAME` shows any of them." if number else None
 
 
-def report_html(gathered: Gathered[KernelPage]) -> str:
+def report_html(gathered: Gathered[KernelPage], folder: str) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
     pages, unreadable, skipped = gathered.parts, gathered.unreadable, gathered.skipped
     numbers = [page.numbers for page in pages if page.numbers]
@@ -35,6 +39,7 @@ def report_html(gathered: Gathered[KernelPage]) -> str:
         "numbersVerdict": f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN,
         "unreadable": [f"{basename(file.file)}: {file.message}" for file in unreadable],
         "skipped": [f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else [],
+        "folder": printable(basename(folder)),
         "leftOut": left_out(pages),
         "kernels": [page.overview | {"hasDumps": page.details is not None} for page in pages],
     }
@@ -42,7 +47,7 @@ def report_html(gathered: Gathered[KernelPage]) -> str:
         f"kernel-{n}": page.details for n, page in enumerate(pages) if page.details
     }
     script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
-    names = (page.overview["name"] for page in pages)
+    names = (page.overview["shortName"] for page in pages)
     return Template(_asset("page.html")).substitute(
         title=html.escape(printable(listing(names) if len(pages) == 1 else count(len(pages), "kernel"))),
         version=__version__,

@@ -18,7 +18,7 @@ from ascir_dump.views.terminal import memory
 from ascir_dump.views.terminal.explain import detail_lines, stored_text
 from ascir_dump.views.terminal.tables import number
 from ascir_dump.views.terminal.tiling import SOURCES
-from ascir_dump.words import bindings_text, count, printable
+from ascir_dump.words import bindings_text, count, listing, printable
 
 _EXPLAIN_WIDTH = 84
 _EVERYWHERE = ("vectorized",)  # tiling does this to every node, so marking it would single out none
@@ -41,7 +41,7 @@ def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
         "nodes": tables.share(nodes),
         "fates": tables.share(_fates(survey.dump.matching) if survey.dump.matching else []),
         "drawing": tables.share(_drawing(facts)),
-        "loops": tables.view(loop_view(facts, OURS)),
+        "loops": tables.view(loop_view(facts, OURS._replace(bodies_in_order=True))),
         "structure": tables.view(structure_view(facts, OURS, verbose=True)),
         "explain": tables.share([tables.block(detail_lines(e, _EXPLAIN_WIDTH)[1:]) for e in survey.explanations]),
         "memory": survey.memory and _memory(survey.memory, _sizes_text(survey)),
@@ -113,7 +113,11 @@ def _memory(graph: GraphMemory, at: str) -> Json:
         "at": " and ".join(filter(None, (at, smallest))) or "with constant sizes",
         "total": graph.smallest_total_bytes,
         "chips": [{"arch": c.arch, "capacity": c.ub_bytes, "text": memory.usage(graph, c)} for c in chips],
-        "extra": sum(extra.bytes for extra in graph.blocks + graph.reserve),
+        "extras": [
+            {"title": title, "bytes": sum(extra.bytes for extra in own), "cause": listing(e.cause for e in own)}
+            for title, own in (("built-in blocks", graph.blocks), ("reserve", graph.reserve))
+            if own
+        ],
         "notes": graph.notes,
         "containers": [_container(container) for container in (*graph.queues, *graph.buffers)],
     }

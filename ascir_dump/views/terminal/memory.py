@@ -126,7 +126,7 @@ def verdict(memory: GraphMemory) -> str:
     used = memory.smallest_total_bytes
     if used is None:
         return "cannot tell"
-    shares = ", ".join(f"{_percent(used, c.ub_bytes)} of {c.arch}" for c in distinct_chips(memory.capacities))
+    shares = ", ".join(f"{_percent(used, c.ub_bytes)} on arch {c.arch}" for c in distinct_chips(memory.capacities))
     over = [capacity.fits is False for capacity in memory.capacities]
     if memory.passed_over:
         return f"{shares}: too large, so not picked"

@@ -24,6 +24,12 @@ from ascir_dump.words import all_of, bindings_text, count, listing
 
 _MOST_REASONS = 3
 _MOST_NAMED = 20
+_TILES = {
+    "log": "the logged tiles",
+    "predicted": "the predicted tiles",
+    "largest": "the largest tiles",
+    "set": "the tiles",
+}
 _CAUSES = {
     "front-end": "the front end wrote this graph, so the fault is there before the compiler starts",
     "call": "the graph is right, so the fault is in the code around the kernel",
@@ -129,13 +135,16 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
         place += f", candidate {fault.generated.candidate}"
     lines = [f"wrong: {fault_title(kernel, fault)}", *from_lines(fault.source_lines), f"  --> {place}"]
     lines += [f"   | {text}" for text in (statement_text(kernel, fault), fault.message) if text]
-    at = f"at {bindings_text(fault.set)}" if fault.generated and fault.set else ""
-    if fault.cell:
-        lines.append(f"   | {wrong_cell_text(fault.cell)}" + (f", {at}" if at else ""))
-    elif at:
-        lines.append(f"   | {at}")
+    if seen := seen_text(fault):
+        lines.append(f"   | {seen}")
     lines += [f"   = note: {note}" for note in fault_notes(fault)]
     return lines + [f"   = help: ascir-dump {shlex.join(command)}" for command in (fault.run, fault.slice) if command]
+
+
+def seen_text(fault: NumericFault) -> str:
+    """The wrong cell, and the sizes at which it is wrong."""
+    at = f"at {bindings_text(fault.set)}" if fault.set else None
+    return ", ".join(filter(None, [wrong_cell_text(fault.cell) if fault.cell else None, at, fault.inputs]))
 
 
 def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
@@ -147,11 +156,11 @@ def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
 
 def fault_notes(fault: NumericFault) -> list[str]:
     if fault.generated:
-        return _code_notes(fault, fault.generated)
+        return _code_notes(fault, fault.generated) + tile_notes(fault)
     sentences = [f"only if {fault.only_if}"] if fault.only_if else []
+    sentences += tile_notes(fault)
     if fault.level in _CAUSES:
-        shown = ", ".join(filter(None, [f"at {bindings_text(fault.set)}" if fault.set else None, fault.inputs]))
-        sentences += [*([f"seen {shown}"] if shown else []), _CAUSES[fault.level]]
+        sentences.append(_CAUSES[fault.level])
     finals = count(fault.all_candidates, "final candidate")
     if fault.candidates:
         sentences.append(
@@ -164,6 +173,18 @@ def fault_notes(fault: NumericFault) -> list[str]:
     return sentences
 
 
+def tile_notes(fault: NumericFault) -> list[str]:
+    """Whether a real launch meets it."""
+    if fault.generated and (meets := fault.generated.in_real_launch) is not None:
+        return [f"the real launch {'meets' if meets else 'does not meet'} it"]
+    outcomes = {True: "meet it", False: "do not meet it", None: "could not be run"}
+    return [
+        f"{_TILES[own.sizes_from]} of {_candidate(own.candidate)} ({bindings_text(own.sizes)}) {outcomes[own.wrong]}"
+        for own in fault.tiles
+        if own.sizes
+    ]
+
+
 def _code_notes(fault: NumericFault, code: FaultInCode) -> list[str]:
     sentences = ["that cell comes from bytes that were freed or never written"] if code.reads_junk else []
     if code.graph_is_right is None:
@@ -172,8 +193,6 @@ def _code_notes(fault: NumericFault, code: FaultInCode) -> list[str]:
         sentences.append("the graph is right, so the fault is in code generation")
     else:
         sentences.append("the candidate's final graph is wrong too")
-    if code.in_real_launch is not None:
-        sentences.append("the real launch meets it" if code.in_real_launch else "the real launch does not meet it")
     if len(fault.candidates) > 1:
         where = f"{len(fault.candidates)} of {count(fault.all_candidates, 'candidate')}"
         if code.other_lines or not code.builds:

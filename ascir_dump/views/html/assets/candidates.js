@@ -15,16 +15,30 @@ function drawCandidates(kernel, dump) {
 
 const tableOf = (heads, rows) => html("table", {}, html("tr", {}, heads.map((head) => html("th", {}, head))), rows);
 
+// A fault that was tried at the candidate's own tiles, and does not show there, is a warning.
+const toneAt = ({ dump, wrong }) => (hasError(state.kernel.dumps[dump]) ? (wrong === false ? "warning" : "error") : null);
+
+function candidateName(candidate) {
+  const tone = toneAt(candidate);
+  const said = [tone ? SIGNS[tone] : candidate.chosen && "✓", candidate.chosen && "ran"].filter(Boolean).join(" ");
+  const fault = { error: "has a fault", warning: "has a fault, but not at these tiles" }[tone];
+  return [
+    said && html("span", { class: `tone ${tone ?? "good"}` }, `${said} `),
+    dumpLink(candidate.dump, candidate.name),
+    tone && html("p", { class: `tone ${tone}` }, fault),
+  ];
+}
+
 function candidateRow(candidate, dump, cells) {
-  const attributes = { "aria-current": candidate.dump === dump.index && "true", class: candidate.chosen ? "winner" : false };
+  const attributes = { "aria-current": candidate.dump === dump.index && "true", class: candidate.chosen ? `winner ${toneAt(candidate) ?? "good"}` : false };
   return html("tr", attributes, cells.map((cell) => html("td", {}, cell)));
 }
 
 function smallestTable(kernel, dump) {
   const rows = kernel.candidates.map((candidate) => {
-    const { result, group, name, bytes, use, used, ub } = candidate;
+    const { result, group, bytes, use, used, ub } = candidate;
     const usage = bar(used === null ? [] : [{ size: used }], ub, used > ub ? "error" : "");
-    return candidateRow(candidate, dump, [result, group, dumpLink(candidate.dump, name), [usage, bytes], use]);
+    return candidateRow(candidate, dump, [result, group, candidateName(candidate), [usage, bytes], use]);
   });
   return tableOf(["Result", "Group", "Candidate", "UB bytes", "Use"], rows);
 }
@@ -33,10 +47,10 @@ function launchTable(launch, dump) {
   const mostBytes = Math.max(launch.leastBytes ?? 0, ...launch.candidates.map(({ read, written }) => read + written));
   const share = (used, whole) => [bar([{ size: used ?? 0 }], whole, used > whole ? "error" : ""), `${grouped(used)} of ${grouped(whole)}`];
   const rows = launch.candidates.map((candidate) => {
-    const { name, chosen, fits, sized, cores, ub, read, written, cost, facts, wastes } = candidate;
+    const { fits, sized, cores, ub, read, written, cost, facts, wastes } = candidate;
     const traffic = [{ size: read ?? 0, title: "read" }, { size: written ?? 0, title: "written" }];
     return candidateRow(candidate, dump, [
-      [chosen && html("span", { class: "tone good" }, "✓ ran "), dumpLink(candidate.dump, name)],
+      candidateName(candidate),
       sized && share(ub, launch.ub),
       sized && share(cores, launch.cores),
       sized && [bar(traffic, mostBytes), `${grouped(read)} + ${grouped(written)}`],

@@ -23,8 +23,18 @@ function refill(element, ...children) {
   fill(element, {}, children);
 }
 
-// Generated names differ at their ends, so it is the start that goes.
-const ending = (text, length) => (text.length <= length ? text : "…" + text.slice(text.length - length + 1));
+// A name loses its graph's prefix, and then its middle. Its end alone might read as another node's name.
+function shortened(name, length) {
+  const own = name.length > length ? name.split("/").at(-1) : name;
+  const end = Math.ceil((length - 1) / 2);
+  return own.length <= length ? own : `${own.slice(0, length - 1 - end)}…${own.slice(-end)}`;
+}
+
+// The first few of the elements, and the rest behind a click.
+function folded(elements, most, noun) {
+  if (elements.length <= most + 1) return elements;
+  return [elements.slice(0, most), html("details", {}, html("summary", {}, `${elements.length - most} more ${noun}`), elements.slice(most))];
+}
 
 // `parts` each have a `size` and perhaps a `title`. The bar is `capacity` long, or as long as they are.
 function bar(parts, capacity, tone = "") {

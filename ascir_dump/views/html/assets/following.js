@@ -1,8 +1,12 @@
 // Follow a node to a dump that no longer has its name, or not yet. The fates come from the same matcher as `diff`'s.
 
+const MOST_ORIGINS = 6;
+
 // Gives the `nodes` that stand for it in the dump, and the `story` of how: steps with a `dump` and a `text`.
+// It starts as early as it can, so that no copy is missed that a stage has made on the way.
 function follow(kernel, name, target) {
-  const source = kernel.nearestTo(target).find((dump) => kernel.find(dump, name) >= 0);
+  const dumps = [target, ...kernel.lineOf(target).reverse(), ...kernel.nearestTo(target)];
+  const source = dumps.find((dump) => kernel.find(dump, name) >= 0);
   if (!source) return { nodes: [], story: [] };
   const trail = { nodes: [kernel.find(source, name)], story: [] };
   const [up, down] = [kernel.lineOf(source), kernel.lineOf(target)];
@@ -34,8 +38,9 @@ function stepBack(kernel, dump, trail) {
       return [dump.caller.index];
     }
     const olds = kernel.shared[dump.fates].filter((fate) => fate.nodes.includes(index)).map((fate) => fate.old);
-    const names = olds.slice(0, 6).map((old) => kernel.nodesOf(parent)[old].name);
-    trail.story.push({ dump, name, text: olds.length ? `is made from ${names.join(", ")}` : "first appears" });
+    const names = olds.slice(0, MOST_ORIGINS).map((old) => kernel.nodesOf(parent)[old].name);
+    const more = olds.length > names.length ? ` and ${olds.length - names.length} more` : "";
+    trail.story.push({ dump, name, text: olds.length ? `is made from ${names.join(", ")}${more}` : "first appears" });
     return olds;
   });
   trail.nodes = [...new Set(origins)];

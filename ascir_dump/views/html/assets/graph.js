@@ -27,7 +27,7 @@ class GraphView {
     });
     const stubs = dangling.map(({ to, input, name }) => {
       const { x, y } = port(to, input);
-      const label = svg("text", { x: x + 5, y: y - 18 }, `${ending(name, 20)} is missing`);
+      const label = svg("text", { x: x + 5, y: y - 18 }, `${shortened(name, 20)} is missing`);
       return svg("g", { class: "edge broken" }, svg("path", { d: `M${x} ${y - 28}V${y}` }), label);
     });
     const drawn = nodes.map((node, index) => box(node, index, boxes[index], marks.get(index)));
@@ -122,8 +122,8 @@ function box(node, index, { x, y }, mark) {
     { class: `${node.family} ${mark?.tone ?? ""}`, "data-node": index, transform: `translate(${x} ${y})` },
     svg("title", {}, `[${index}] ${node.name} : ${node.op}`),
     svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: node.family === "argument" ? height / 2 : 5 }),
-    svg("text", { y: -3 }, ending(node.name.length > 17 ? node.name.split("/").at(-1) : node.name, 17)),
-    svg("text", { y: 12, class: "op" }, ending(node.op, 16)),
+    svg("text", { y: -3 }, shortened(node.name, 17)),
+    svg("text", { y: 12, class: "op" }, shortened(node.op, 16)),
     mark && svg("text", { x: -width / 2 - 8, y: 5, class: "badge" }, mark.sign),
   );
 }

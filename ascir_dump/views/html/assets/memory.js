@@ -8,10 +8,10 @@ function drawMemory(kernel, dump) {
   if (!memory) return section.replaceChildren();
   const known = memory.total !== null;
   const parts = memory.containers.map(({ bytes, title, size }) => ({ size: bytes, title: `${title}: ${size}` }));
-  parts.push({ size: memory.extra, title: `built-in blocks and reserve: ${grouped(memory.extra)} B` });
+  parts.push(...memory.extras.map(({ title, bytes }) => ({ size: bytes, title: `${title}: ${grouped(bytes)} B` })));
   const chips = memory.chips.map(({ arch, capacity, text }) => {
     const tone = memory.total > capacity ? "error" : undefined;
-    return [html("span", {}, arch), bar(known ? parts : [], capacity, tone), html("span", { class: tone && "tone error" }, text)];
+    return [html("span", {}, `arch ${arch}`), bar(known ? parts : [], capacity, tone), html("span", { class: tone && "tone error" }, text)];
   });
   const heading = `Memory: ${known ? grouped(memory.total) + " B" : "total not known"} `;
   refill(byId("to-memory"), `↓ ${heading}`);
@@ -54,14 +54,19 @@ function lifetimes(memory, nodes, room) {
       parts.push(tenantBox(tenant, area, nodes[tenant.node].family));
     });
   }
+  for (const { title, bytes, cause } of memory.extras) {
+    base += CHART.row;
+    const label = containerLabel({ title, size: `${grouped(bytes)} B`, formula: cause }, base);
+    parts.push(svg("line", { x1: 0, x2: across(nodes.length), y1: base, y2: base }), label);
+  }
   return svg("svg", { width: across(nodes.length) + 2, height: base + 4, role: "group", "aria-label": "Lifetimes" }, parts);
 }
 
 function containerLabel({ title, size, slotsText, sizedBy, formula }, base) {
   return [
     svg("text", { y: base - 19 }, [title, slotsText].filter(Boolean).join(", "), svg("title", {}, formula ?? size)),
-    svg("text", { x: CHART.label - 10, y: base - 19, "text-anchor": "end" }, size),
-    sizedBy && svg("text", { y: base - 6, class: "faint" }, `sized by ${ending(sizedBy, 33)}`, svg("title", {}, sizedBy)),
+    svg("text", { x: CHART.label - 10, y: base - 19, "text-anchor": "end", class: "size" }, size),
+    sizedBy && svg("text", { y: base - 6, class: "faint" }, `sized by ${shortened(sizedBy, 33)}`, svg("title", {}, sizedBy)),
   ];
 }
 
@@ -69,7 +74,7 @@ function tenantBox({ node, name, label, first, last, bytes, kind, slotOf, pinned
   const facts = [bytes === null ? "size not known" : `${grouped(bytes)} B`, `lives [${first}..${last ?? "?"}]`, kind, pinned && `pinned: ${pinned}`];
   const letters = Math.floor((area.width - 6) / 6.7) - (kind === "in place" ? 1 : 0);
   const thin = area.height < 13;
-  const text = (kind === "in place" && area.width > 9 ? "▸" : "") + (letters < 4 ? "" : ending(label, letters));
+  const text = (kind === "in place" && area.width > 9 ? "▸" : "") + (letters < 5 ? "" : shortened(label, letters));
   return svg(
     "g",
     { class: kind === "scratch" ? "scratch argument" : family, "data-node": node },

@@ -8,10 +8,12 @@ function kernelAt(position) {
   return openedKernels.get(position);
 }
 
+const hasError = (dump) => dump.findings.some(({ severity }) => severity === "error");
+
 class Kernel {
   constructor(position) {
     const details = byId(`kernel-${position}`);
-    const none = { dumps: [], launches: [], candidates: [] };
+    const none = { dumps: [], launches: [], candidates: [], listings: [] };
     Object.assign(this, model.kernels[position], details ? JSON.parse(details.textContent) : none, { position });
     this.dumps.forEach((dump, index) => Object.assign(dump, { index, children: [] }));
     for (const dump of this.dumps) this.dumps[dump.parent]?.children.push(dump);
@@ -31,6 +33,10 @@ class Kernel {
   // Its position among the dump's nodes, or -1.
   find(dump, name) {
     return this.nodesOf(dump).findIndex((node) => node.name === name);
+  }
+
+  hasRun(dump) {
+    return this.launches.some(({ candidates }) => candidates.some((own) => own.chosen && own.dump === dump.index));
   }
 
   // The dump, its parent, and so on.

@@ -1,6 +1,9 @@
 // The Selected node pane: how the chosen name leads to a node of this dump, its findings, and what `explain` says.
 
-function drawNode({ kernel, dump, name, nodes, story }) {
+const MOST_LISTED = 4;
+
+function drawNode(state) {
+  const { kernel, dump, name, nodes, story } = state;
   const steps = story.map((step) => html("p", { class: "story" }, nodeLink(step.dump.index, name, step.dump.title), `: ${step.name} ${step.text}`));
   if (!nodes.length) {
     const hint = name === null ? "Select a node in any view, or press n." : `${name} is not in this dump. It stays selected for the others.`;
@@ -15,6 +18,15 @@ function drawNode({ kernel, dump, name, nodes, story }) {
     steps,
     html("p", {}, html("b", {}, `[${index}] ${node.name}`), " : ", html("span", { class: "op" }, node.op), body && [" ", nodeLink(body.dump, inBody ? name : null, "Open its body")]),
     dump.findings.filter((finding) => finding.nodes.includes(index)).map(({ severity, text }) => html("p", { class: `tone ${severity}` }, text)),
+    listed("loop-ir", "Loop IR", loopIrLines(state)),
+    listed("cpp", `C++ of ${shownListing?.id}`, cppLines(state)),
     html("div", {}, kernel.linesOf(kernel.shared[dump.explain][index]).join("\n")),
   );
+}
+
+function listed(pane, title, lines) {
+  const shown = lines.filter((line) => lineAt(pane, line)).slice(0, MOST_LISTED);
+  const texts = shown.map((line) => html("p", { class: "listed" }, `${line}  ${lineAt(pane, line).firstChild.textContent.trim()}`));
+  const more = lines.length > shown.length ? `, ${shown.length} of ${lines.length} lines` : "";
+  return shown.length > 0 && [html("p", { class: "listed" }, html("button", { type: "button", "data-jump": `${pane}-pane` }, title + more)), texts];
 }

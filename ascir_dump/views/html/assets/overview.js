@@ -1,61 +1,120 @@
 // The table of a model's kernels, and the header's switch between them.
 
-const urgency = (kernel) => (kernel.errors ? 3 : kernel.warnings ? 2 : kernel.numbers === "agrees" ? 0 : 1);
-const toneOf = (kernel) => (kernel.errors ? "error" : kernel.warnings ? "warning" : null);
+const toneOf = (kernel) => ["error", "warning"].find((tone) => kernel.faults.some(({ severity }) => severity === tone));
+const urgency = (kernel) => ({ error: 3, warning: 2 })[toneOf(kernel)] ?? (kernel.numbers === "agrees" ? 0 : 1);
 const signed = (kernel, text) => (toneOf(kernel) ? `${SIGNS[toneOf(kernel)]} ${text}` : text);
+const sourcePlace = ({ file, line }) => `${file}:${line}`;
+const MOST_SOURCE_LINES = 3;
 
+// A first click sorts by `key`, from the least up. A kernel with no `text` in the column comes last.
+const textColumn = (title, text) => ({ title, text, key: text });
+const numberColumn = (title, value, text = (kernel) => grouped(value(kernel))) => ({
+  title,
+  text: (kernel) => (value(kernel) === null ? "" : text(kernel)),
+  key: (kernel) => -value(kernel),
+  numeric: true,
+});
 const COLUMNS = [
-  { title: "Kernel", key: (kernel) => kernel.name },
-  { title: "Rule findings", key: (kernel) => -urgency(kernel), text: (kernel) => kernel.findings },
-  { title: "Numbers", key: (kernel) => ["differs", "unverified", "agrees"].indexOf(kernel.numbers), text: (kernel) => kernel.numbers },
-  { title: "Arch", key: (kernel) => kernel.arch, text: (kernel) => kernel.arch },
-  { title: "Nodes", key: (kernel) => -kernel.nodes, text: (kernel) => grouped(kernel.nodes), numeric: true },
-  { title: "Candidates", key: (kernel) => -kernel.candidates, text: (kernel) => grouped(kernel.candidates), numeric: true },
-  { title: "Least UB", key: (kernel) => -kernel.ub, text: (kernel) => (kernel.candidates ? grouped(kernel.ub) : ""), numeric: true },
-  { title: "Workspace", key: (kernel) => !kernel.workspace, text: (kernel) => (kernel.workspace ? "yes" : "") },
-  { title: "Inputs → outputs", key: (kernel) => kernel.signature, text: (kernel) => kernel.signature },
-  { title: "Ops", key: (kernel) => kernel.ops, text: (kernel) => kernel.ops },
-];
-const sorting = { column: COLUMNS[1], direction: 1 };
+  { ...textColumn("Kernel", (kernel) => kernel.name), cell: nameCell },
+  {
+    title: "Source",
+    text: (kernel) => kernel.source.map(sourcePlace).join(" "),
+    key: ({ source: [first] }) => first && `${first.file}:${String(first.line).padStart(9)}`,
+    cell: sourceCell,
+  },
+  textColumn("Graph", (kernel) => kernel.direction),
+  {
+    title: "Numbers",
+    text: (kernel) => (kernel.numbers === "differs" ? "wrong" : kernel.numbers),
+    key: (kernel) => ["differs", "unverified", "agrees"].indexOf(kernel.numbers),
+  },
+  {
+    title: "Rule findings",
+    text: (kernel) => kernel.findings,
+    key: ({ counts }) => -(counts.errors * 1e12 + counts.warnings * 1e6 + counts.unchecked),
+  },
+  textColumn("Arch", (kernel) => kernel.arch),
+  numberColumn("Nodes", (kernel) => kernel.nodes),
+  numberColumn("Candidates", (kernel) => kernel.candidates || null),
+  numberColumn("Least UB", (kernel) => kernel.ub),
+  textColumn("Workspace", (kernel) => (kernel.workspace ? "yes" : "")),
+  textColumn("Inputs → outputs", (kernel) => kernel.signature),
+  textColumn("Ops", (kernel) => kernel.ops),
+].filter((column) => model.kernels.some(column.text));
 
-function sortedKernels({ column, direction }) {
-  const kernels = model.kernels.map((kernel, position) => ({ ...kernel, position }));
-  return kernels.sort((a, b) => direction * ((column.key(a) > column.key(b)) - (column.key(a) < column.key(b))));
+// Kernels of one name are told apart by their folders.
+const uses = new Map();
+for (const { shortName } of model.kernels) uses.set(shortName, (uses.get(shortName) ?? 0) + 1);
+const placeOf = (kernel) => (uses.get(kernel.shortName) > 1 ? kernel.folder : "");
+const labelOf = (kernel) => (placeOf(kernel) ? `${kernel.shortName} (${placeOf(kernel)})` : kernel.shortName);
+
+const compared = (a, b) => (a > b) - (a < b);
+const urgentFirst = model.kernels.map((kernel, position) => ({ ...kernel, position })).sort((a, b) => urgency(b) - urgency(a));
+
+function sortedKernels() {
+  const column = COLUMNS.find(({ title }) => title === table.sort);
+  if (!column) return urgentFirst;
+  const order = (a, b) => !column.text(a) - !column.text(b) || (table.reversed ? -1 : 1) * compared(column.key(a), column.key(b));
+  return [...urgentFirst].sort(order);
+}
+
+// All that a row shows, and what it leaves out.
+function searchedText(kernel) {
+  const faults = kernel.faults.flatMap(({ title, message, node, severity }) => [title, message, node, severity]);
+  const words = [COLUMNS.map(({ text }) => text(kernel)), faults, kernel.source.map(({ code }) => code), kernel.allOps];
+  return [...words.flat(), kernel.numbers, placeOf(kernel), kernel.nodeNames].join(" ").toLowerCase();
 }
 
 function drawOverview() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/);
-  const text = (kernel) => [kernel.name, kernel.signature, kernel.ops, kernel.findings, kernel.numbers, ...kernel.allOps].join(" ");
-  const shown = sortedKernels(sorting).filter((kernel) => words.every((word) => text(kernel).toLowerCase().includes(word)));
-  refill(byId("kernels"), html("thead", {}, html("tr", {}, COLUMNS.map(columnHead))), html("tbody", {}, shown.map(kernelRow)));
+  const words = table.filter.toLowerCase().split(/\s+/);
+  const shown = sortedKernels().filter((kernel) => words.every((word) => (kernel.searched ??= searchedText(kernel)).includes(word)));
+  refill(byId("kernels").tBodies[0], shown.map((kernel) => (kernel.row ??= kernelRow(kernel))));
   refill(byId("shown"), `${shown.length} of ${model.kernels.length} kernels`);
+  if (byId("filter").value !== table.filter) byId("filter").value = table.filter;
+  COLUMNS.forEach(({ title }, position) => {
+    const head = byId("kernels").tHead.rows[0].cells[position];
+    if (title === table.sort) head.setAttribute("aria-sort", table.reversed ? "descending" : "ascending");
+    else head.removeAttribute("aria-sort");
+  });
 }
 
-function columnHead(column) {
-  const button = html("button", { type: "button" }, column.title);
-  button.onclick = () => {
-    Object.assign(sorting, { column, direction: sorting.column === column ? -sorting.direction : 1 });
-    drawOverview();
-  };
-  const order = sorting.column === column && (sorting.direction > 0 ? "ascending" : "descending");
-  return html("th", { "aria-sort": order, class: column.numeric && "numeric" }, button);
+function columnHead({ title, numeric }) {
+  const button = html("button", { type: "button" }, title);
+  button.onclick = () => changeTable({ sort: title, reversed: table.sort === title && !table.reversed });
+  return html("th", { class: numeric && "numeric" }, button);
 }
 
 function kernelRow(kernel) {
-  const link = html("a", { href: fragment(kernel.position, null) }, signed(kernel, kernel.name));
-  const faults = kernel.faults.slice(0, 2).map((fault) => html("p", { class: `tone ${fault.severity}` }, `${fault.title}: ${fault.message}`));
-  const name = html("td", { class: "name" }, link, !kernel.hasDumps && html("span", { class: "faint" }, " (dumps left out)"), faults);
-  return html("tr", {}, name, COLUMNS.slice(1).map(({ text, numeric }) => html("td", { class: numeric && "numeric" }, text(kernel))));
+  const cells = COLUMNS.map(({ text, cell, numeric }) => cell?.(kernel) ?? html("td", { class: numeric && "numeric" }, text(kernel)));
+  return html("tr", {}, cells);
 }
 
-function drawSwitch() {
-  const kernels = sortedKernels({ column: COLUMNS[1], direction: 1 });
-  const options = kernels.map((kernel) => html("option", { value: kernel.position }, signed(kernel, kernel.name)));
+function nameCell(kernel) {
+  const faults = kernel.faults.slice(0, 2).map(({ severity, title, message, tiles = [] }) => [
+    html("p", { class: `tone ${severity}` }, `${title}: ${message}`),
+    tiles.map((text) => html("p", { class: "faint" }, text)),
+  ]);
+  return html(
+    "td",
+    { class: "name" },
+    html("a", { href: fragment(kernel.position, null), title: kernel.name }, signed(kernel, kernel.shortName)),
+    !kernel.hasDumps && html("span", { class: "faint" }, " (dumps left out)"),
+    placeOf(kernel) && html("p", { class: "faint" }, `in ${placeOf(kernel)}`),
+    faults,
+    kernel.faults.length > 2 && html("p", { class: "faint" }, `and ${kernel.faults.length - 2} more`),
+  );
+}
+
+function sourceCell({ source }) {
+  const places = source.slice(0, MOST_SOURCE_LINES).map((origin) => html("p", { title: origin.code }, sourcePlace(origin)));
+  return html("td", {}, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
+}
+
+function setUpOverview() {
+  const options = urgentFirst.map((kernel) => html("option", { value: kernel.position }, signed(kernel, labelOf(kernel))));
   refill(byId("switch"), html("option", { value: "" }, "All kernels"), options);
   byId("switch").hidden = model.kernels.length === 1;
-  byId("switch").onchange = ({ target }) => {
-    location.hash = target.value === "" ? "" : fragment(target.value, null);
-    target.blur();
-  };
-  byId("filter").oninput = drawOverview;
+  byId("switch").onchange = ({ target }) => (location.hash = target.value === "" ? tableFragment() : fragment(target.value, null));
+  byId("filter").oninput = ({ target }) => changeTable({ filter: target.value });
+  refill(byId("kernels"), html("thead", {}, html("tr", {}, COLUMNS.map(columnHead))), html("tbody"));
 }

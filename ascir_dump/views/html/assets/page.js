@@ -1,28 +1,41 @@
 // Draw what the route asks for, and listen to the keys and the mouse.
 
 const graph = new GraphView(byId("graph"));
+const main = document.querySelector("main");
 
 function showRoute() {
-  const { kernel, dump = null, name = null, namesake = null } = readRoute();
-  const isNew = { kernel: kernel !== state.kernel || !byId("verdict").hasChildNodes(), dump: dump !== state.dump };
-  Object.assign(state, { kernel, dump, name });
+  const { kernel, dump = null, name = null, namesake = null, line = null } = readRoute();
+  const isNew = { kernel: kernel !== state.kernel || !byId("verdict").hasChildNodes(), dump: dump !== state.dump, line: line !== state.line };
+  if (!state.kernel) table.scroll = main.scrollTop;
+  Object.assign(state, { kernel, dump, name, line });
   if (isNew.kernel) showKernel(kernel);
+  if (!kernel) {
+    drawOverview();
+    main.scrollTop = table.scroll;
+  }
   if (!dump) return;
   if (isNew.dump) showDump(kernel, dump);
   const isNamesake = kernel.nodesOf(dump)[namesake]?.name === name;
   Object.assign(state, isNamesake ? { nodes: [Number(namesake)], story: [] } : follow(kernel, name, dump));
   showSelection();
+  if (line !== null && isNew.line && !isNew.kernel) byId("cpp-pane").scrollIntoView({ block: "nearest" });
 }
 
 function showKernel(kernel) {
   byId("overview").hidden = Boolean(kernel);
   byId("details").hidden = !kernel?.hasDumps;
+  byId("back").hidden = !kernel || model.kernels.length === 1;
+  byId("back").href = tableFragment();
   byId("switch").value = kernel?.position ?? "";
+  byId("search").value = "";
+  search();
+  graph.ownScale = null;
   document.body.classList.toggle("treeless", !kernel || kernel.dumps.length < 2);
-  document.querySelector("main").scrollTop = 0;
+  main.scrollTop = 0;
+  drawChain(kernel);
   drawVerdict(kernel);
   if (kernel) drawTree(kernel);
-  else drawOverview();
+  if (kernel?.hasDumps) drawListings(kernel);
 }
 
 function marksOf(dump) {
@@ -53,6 +66,7 @@ function showSelection() {
   graph.select(state.nodes);
   revealInCode();
   revealInMemory();
+  selectInListings(state);
   drawNode(state);
   pointLinks();
 }
@@ -60,7 +74,7 @@ function showSelection() {
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.closest(".search")) return onSearchKey(event);
-  if (event.target.closest("input, select")) return;
+  if (event.target.closest("input") || (event.target.closest("select") && !"jknp/".includes(event.key))) return;
   const { kernel, dump, nodes } = state;
   const [stage, step] = [{ j: 1, k: -1 }[event.key], { n: 1, p: -1 }[event.key]];
   const last = dump ? kernel.nodesOf(dump).length - 1 : -1;
@@ -77,6 +91,7 @@ function onClick({ target }) {
   if (target.closest("#matches a")) closeSearch();
   else if (!target.closest(".search")) byId("matches").hidden = true;
   if (node) goToNode(Number(node.dataset.node));
+  if (target.closest("[data-owner]")) go(state.dump, target.closest("[data-owner]").dataset.owner);
   if (jump) byId(jump.dataset.jump).scrollIntoView();
   if (widener) {
     widener.setAttribute("aria-pressed", widener.closest(".pane").classList.toggle("wide"));
@@ -104,5 +119,5 @@ byId("search").addEventListener("input", search);
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
 window.addEventListener("hashchange", showRoute);
-drawSwitch();
+setUpOverview();
 showRoute();

@@ -1,11 +1,21 @@
-// The URL's fragment says what is shown: a kernel, a dump, and the name of a node. Without a kernel, the whole model.
+// The URL's fragment says what is shown: a kernel, a dump, the name of a node, and a line of the C++.
+// Without a kernel it is the model's table, with its order and its filter.
 
 // `nodes` stand for the chosen name in this dump. `namesake` tells two nodes of one name apart.
-const state = { kernel: null, dump: null, name: null, nodes: [], story: [] };
+const state = { kernel: null, dump: null, name: null, line: null, nodes: [], story: [] };
+const table = { sort: null, reversed: false, filter: "", scroll: 0 };
 
-function fragment(kernel, dump, name = null, namesake = null) {
-  const fields = { kernel: model.kernels.length > 1 ? kernel : null, dump, node: name, index: namesake };
-  return "#" + new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== null));
+const fragmentOf = (fields) => "#" + new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== null));
+const tableFragment = () => fragmentOf({ sort: table.sort, reversed: table.reversed ? "yes" : null, filter: table.filter || null });
+
+function fragment(kernel, dump, name = null, namesake = null, line = null) {
+  return fragmentOf({ kernel: model.kernels.length > 1 ? kernel : null, dump, node: name, index: namesake, line });
+}
+
+function changeTable(change) {
+  Object.assign(table, change);
+  history.replaceState(null, "", tableFragment());
+  drawOverview();
 }
 
 // A link to a dump of this kernel. It keeps the selection: `pointLinks` sees to that.
@@ -18,8 +28,8 @@ function pointLinks() {
   }
 }
 
-function go(dump, name = state.name, namesake = null) {
-  location.hash = fragment(state.kernel.position, dump.index, name, namesake);
+function go(dump, name = state.name, namesake = null, line = null) {
+  location.hash = fragment(state.kernel.position, dump.index, name, namesake, line);
   showRoute();
 }
 
@@ -33,11 +43,14 @@ function readRoute() {
   const asked = new URLSearchParams(location.hash.slice(1));
   const position = (field, length) => (/^\d+$/.test(asked.get(field)) && asked.get(field) < length ? Number(asked.get(field)) : null);
   const chosen = position("kernel", model.kernels.length) ?? (model.kernels.length === 1 || asked.has("dump") ? 0 : null);
-  if (chosen === null) return { kernel: null };
+  if (chosen === null) {
+    Object.assign(table, { sort: asked.get("sort"), reversed: asked.has("reversed"), filter: asked.get("filter") ?? "" });
+    return { kernel: null };
+  }
   const kernel = kernelAt(chosen);
-  const dump = position("dump", kernel.dumps.length);
-  if (dump !== null) return { kernel, dump: kernel.dumps[dump], name: asked.get("node"), namesake: asked.get("index") };
-  const fault = kernel.faults.find(({ severity }) => severity === "error") ?? kernel.faults[0];
+  const [dump, name, line] = [position("dump", kernel.dumps.length), asked.get("node"), position("line", Infinity)];
+  if (dump !== null) return { kernel, dump: kernel.dumps[dump], name, namesake: asked.get("index"), line };
+  const [fault] = kernel.faults;
   const winner = kernel.launches[0]?.candidates.find(({ chosen }) => chosen) ?? kernel.candidates[0];
-  return { kernel, dump: kernel.dumps[(fault ?? winner)?.dump ?? 0], name: asked.get("node") ?? fault?.node ?? null };
+  return { kernel, dump: kernel.dumps[(fault ?? winner)?.dump ?? 0], name: name ?? fault?.node ?? null, line: fault?.line };
 }

@@ -7,14 +7,14 @@ function matchesOf(query) {
   const matches = [];
   for (const kernel of [state.kernel, ...others.map(kernelAt)].filter(Boolean)) {
     if (kernel.name.toLowerCase().includes(query)) {
-      matches.push({ name: kernel.name, detail: "kernel", isKernel: true, href: fragment(kernel.position, null) });
+      matches.push({ name: labelOf(kernel), detail: "kernel", isKernel: true, href: fragment(kernel.position, null) });
     }
     const seen = new Set();
     for (const dump of kernel === state.kernel && state.dump ? kernel.nearestTo(state.dump) : kernel.treeOrder) {
       for (const { name, op } of kernel.nodesOf(dump)) {
         if (seen.has(name) || !`${name} ${op}`.toLowerCase().includes(query)) continue;
         seen.add(name);
-        const places = [model.kernels.length > 1 && kernel.name, dump !== state.dump && dump.title].filter(Boolean);
+        const places = [model.kernels.length > 1 && labelOf(kernel), dump !== state.dump && dump.title].filter(Boolean);
         matches.push({ name, detail: places.length ? `${op} in ${places.join(", ")}` : op, href: fragment(kernel.position, dump.index, name) });
       }
     }

@@ -6,16 +6,18 @@ function drawTree(kernel) {
     while (dump.children.length === 1) links.push(treeEntry(kernel, (dump = dump.children[0])));
     return [...links, ...dump.children.map((child) => html("div", { class: "branch" }, chain(child)))];
   };
-  refill(byId("tree"), html("h2", {}, kernel.name), kernel.roots.map(chain));
+  refill(byId("tree"), html("h2", { title: kernel.name }, labelOf(kernel)), kernel.roots.map(chain));
 }
 
 function treeEntry(kernel, dump) {
   const faults = kernel.faults.filter((fault) => fault.dump === dump.index).slice(0, 3);
   const signs = faults.map(({ severity, title }) => html("span", { class: `tone ${severity}`, title }, `${SIGNS[severity]} `));
-  const ran = kernel.launches.some(({ candidates }) => candidates.some((c) => c.chosen && c.dump === dump.index));
+  if (hasError(dump) && !faults.some(({ severity }) => severity === "error")) {
+    signs.unshift(html("span", { class: "tone error", title: "It inherits a fault" }, `${SIGNS.error} `));
+  }
   const link = dumpLink(
     dump.index,
-    html("div", { class: "stage" }, signs, dump.stage, ran && html("span", { class: "tone good" }, " ran")),
+    html("div", { class: "stage" }, signs, dump.stage, kernel.hasRun(dump) && html("span", { class: `tone ${hasError(dump) ? "error" : "good"}` }, " ran")),
     dump.variant && html("div", { class: "variant" }, dump.variant.replace(/^\d+$/, "group $&")),
     dump.summary && html("small", {}, dump.summary),
   );

@@ -1,5 +1,6 @@
 // What `check` and `verify` found: in one kernel, or in the whole model.
 
+const MOST_FAULTS = 4;
 const CELL_CLASSES = { "#": "differs", ".": "agrees" };
 
 function drawVerdict(kernel) {
@@ -15,24 +16,27 @@ function drawVerdict(kernel) {
   refill(
     byId("verdict"),
     html("h2", { class: "tone" }, lines.filter(Boolean).join(" ")),
-    html("ul", {}, kernel?.faults.map(faultItem) ?? [], unreadable.map((text) => html("li", { class: "error tone" }, `✗ could not be read: ${text}`))),
+    folded(kernel?.faults.map(faultItem) ?? [], MOST_FAULTS, "faults"),
+    folded(unreadable.map((text) => html("p", { class: "error tone" }, `✗ could not be read: ${text}`)), MOST_FAULTS, "files"),
     !kernel?.hasDumps && model.leftOut && html("p", {}, model.leftOut),
     doubts.length > 0 && html("details", {}, html("summary", {}, `What was left open (${doubts.length})`), html("ul", {}, doubts.map((text) => html("li", {}, text)))),
   );
 }
 
 function faultItem(fault) {
+  const dump = state.kernel.dumps[fault.dump ?? 0];
   const text = html(
     "div",
     {},
     html("span", { class: "tone" }, `${SIGNS[fault.severity]} ${fault.title} `),
-    nodeLink(fault.dump, fault.node, fault.message),
-    html("span", { class: "faint" }, ` in ${state.kernel.dumps[fault.dump].title}`),
+    dump ? html("a", { href: fragment(state.kernel.position, dump.index, fault.node, null, fault.line) }, fault.message) : fault.message,
+    html("span", { class: "faint" }, ` in ${fault.where ?? dump?.title}`),
     fault.evidence.length > 0 && html("pre", {}, fault.evidence.join("\n")),
     html("p", { class: "faint" }, fault.notes.join("; ")),
     fault.help && html("p", { class: "help" }, `help: ${fault.help}`),
+    fault.commands.map((command) => html("p", { class: "help" }, `In the folder ${model.folder}: `, html("code", {}, command))),
   );
-  return html("li", { class: `fault ${fault.severity}` }, text, fault.picture && cellPicture(fault.picture));
+  return html("div", { class: `fault ${fault.severity}` }, text, fault.picture && cellPicture(fault.picture));
 }
 
 function cellPicture({ buffer, rows }) {

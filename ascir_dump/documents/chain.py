@@ -1,0 +1,85 @@
+"""A kernel's chain from PyTorch to the C++, and how each link has fared in `check` and `verify`."""
+
+import os
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
+from ascir_dump.documents.check import CheckDocument
+from ascir_dump.documents.explain.code import usable_code
+from ascir_dump.verification.verdicts import KernelVerdict
+
+_DEBUG_FOLDER = (
+    "Run the model with TORCH_COMPILE_DEBUG=1 TORCHINDUCTOR_FORCE_DISABLE_CACHES=1, and add torch_compile_debug/."
+)
+_FLAGS = 'AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR"'
+
+
+class ChainLink(NamedTuple):
+    title: str
+    state: Literal["agrees", "wrong", "not judged", "absent"]
+    text: str
+    """What agrees, the fault, why it was not judged, or how to get it."""
+    files: list[str]
+
+
+class _Kind(NamedTuple):
+    title: str
+    levels: tuple[str, ...]
+    agreement: str
+    how_to_get: str
+
+
+_PYTORCH = _Kind("PyTorch", ("call",), "output_code.py calls it as the loop IR says.", _DEBUG_FOLDER)
+_SCRIPT = _Kind("Script", ("front-end",), "asc_graph.py computes what the loop IR says.", _DEBUG_FOLDER)
+_STAGES = _Kind(
+    "Stages",
+    ("logical", "tiled"),
+    "They compute the same as the first graph.",
+    f"Compile with {_FLAGS}, and add DIR/autofuse_compile_debug/.",
+)
+_GENERATED = _Kind(
+    "Generated kernel",
+    ("kernel",),
+    "Its C++ computes the same as the first graph.",
+    "Compile in the same way on a host with CANN, and add asc_kernel.py or *_op_kernel.cpp.",
+)
+
+
+def chain_of(compile: Compile, check: CheckDocument, numbers: KernelVerdict | None) -> list[ChainLink]:
+    kernel = pytorch_kernel(compile)
+    folder = kernel.folder if kernel else None
+    code = usable_code(compile)
+    unusable = [entry.file for entry in numbers.unverified if entry.file in compile.files.code] if numbers else []
+    files = {
+        _PYTORCH: [os.path.join(folder.path, "output_code.py")] if folder and folder.output_code else [],
+        _SCRIPT: [dump.file for dump in compile.dumps if dump.facts.dump.script],
+        _STAGES: [dump.file for dump in compile.dumps if not dump.facts.dump.script],
+        _GENERATED: [code.source.file] if code else [file for file in unusable if not file.endswith("output_code.py")],
+    }
+    return [_link(kind, own, check, numbers) for kind, own in files.items()]
+
+
+def _link(kind: _Kind, files: list[str], check: CheckDocument, numbers: KernelVerdict | None) -> ChainLink:
+    if not files:
+        return ChainLink(kind.title, "absent", kind.how_to_get, files)
+    faults = [fault.message for fault in numbers.faults if fault.level in kind.levels] if numbers else []
+    faults += [fault.first.message for fault in check.faults if fault.severity == "error" and fault.first.file in files]
+    if faults:
+        return ChainLink(kind.title, "wrong", faults[0], files)
+    if numbers and kind.levels[0] in numbers.levels:
+        return ChainLink(kind.title, "agrees", kind.agreement, files)
+    return ChainLink(kind.title, "not judged", _why_not(kind, files, numbers), files)
+
+
+def _why_not(kind: _Kind, files: Collection[str], numbers: KernelVerdict | None) -> str:
+    if numbers is None:
+        return "Nothing was run, because of --no-verify."
+    if reason := next((entry.reason for entry in numbers.unverified if entry.file in files), None):
+        return reason
+    if kind is _STAGES and numbers.unverified:
+        return numbers.unverified[0].reason
+    if numbers.faults:
+        return "It builds on a link that is wrong."
+    return "There is no loop IR to compare it with." if kind in (_PYTORCH, _SCRIPT) else "It was not run."

@@ -1,0 +1,135 @@
+"""What the page shows of a kernel's faults: an item for each, and a mark on every node that has one."""
+
+from collections.abc import Iterator
+from os.path import basename
+
+from ascir_dump.checks.origins import TracedFault
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.documents.report import Survey
+from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, PrecisionLoss
+from ascir_dump.views.html.places import Places
+from ascir_dump.views.html.tables import Json
+from ascir_dump.views.terminal import check, verify
+from ascir_dump.views.terminal.tables import dump_title
+from ascir_dump.words import printable
+
+_TITLES = {"front-end": "not what PyTorch asked for", "call": "wrong call", "kernel": "wrong generated code"}
+
+
+def fault_items(survey: Survey, places: Places) -> list[Json]:
+    """Errors first."""
+    items = []
+    if numbers := survey.numbers:
+        items += [_numeric(numbers, fault, places) for fault in numbers.faults]
+        items += [_lost_precision(warning, places) for warning in numbers.warnings]
+        items += map(_doubtful_line, numbers.code_warnings)
+    items += [_ill_formed(fault, places) for fault in survey.check.faults]
+    blank: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
+    return [blank | item for item in sorted(items, key=lambda item: item["severity"] != "error")]
+
+
+def _first(nodes: list[str]) -> str | None:
+    return printable(nodes[0]) if nodes else None
+
+
+def _ill_formed(fault: TracedFault, places: Places) -> Json:
+    first = fault.first
+    return {
+        "severity": fault.severity,
+        "title": f"{fault.severity}[{first.rule}]",
+        "message": first.message,
+        "evidence": first.evidence,
+        "notes": check.spread(fault),
+        "help": first.help,
+        "dump": places.position(first.file, first.graph),
+        "node": _first(first.nodes),
+    }
+
+
+def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json:
+    """A fault in a file that is no graph is shown at its first candidate."""
+    homes = (places.position(file, fault.graph) for file in (fault.file, *fault.candidates))
+    is_in_graph = places.dump(fault.file) is not None
+    return {
+        "severity": "error",
+        "title": _TITLES.get(fault.level, "wrong numbers"),
+        "message": fault.message,
+        "where": None
+        if is_in_graph
+        else f"{basename(fault.file)}:{fault.line}"
+        if fault.line
+        else basename(fault.file),
+        "evidence": list(filter(None, [verify.statement_text(kernel, fault), verify.seen_text(fault)])),
+        "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
+        "notes": verify.fault_notes(fault),
+        "tiles": verify.tile_notes(fault),
+        "commands": [places.command(command) for command in (fault.run, fault.slice) if command],
+        "dump": next((home for home in homes if home is not None), None),
+        "node": _first(fault.nodes),
+        "line": fault.line if fault.generated else None,
+    }
+
+
+def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:
+    return {
+        "severity": "warning",
+        "title": "lost precision",
+        "message": verify.warning_text(warning),
+        "dump": places.position(warning.file),
+        "node": _first(warning.nodes),
+    }
+
+
+def _doubtful_line(warning: CodeWarning) -> Json:
+    return {
+        "severity": "warning",
+        "title": "generated code may be wrong",
+        "message": warning.message,
+        "where": f"{basename(warning.file)}:{warning.line}",
+        "line": warning.line,
+    }
+
+
+def node_marks(survey: Survey, places: Places) -> dict[CompileDump, list[Json]]:
+    """For each dump, the findings that it has, with their nodes."""
+    marks: dict[CompileDump, list[Json]] = {}
+    for finding in survey.check.findings:
+        if dump := places.dump(finding.file, finding.graph):
+            text = f"{finding.severity}[{finding.rule}]: {finding.message}"
+            mark = {"severity": finding.severity, "text": text, "nodes": _named(dump, finding.nodes)}
+            marks.setdefault(dump, []).append(mark)
+    for fault in survey.numbers.faults if survey.numbers else ():
+        text = "; ".join(filter(None, [f"wrong numbers: {fault.message}", verify.seen_text(fault)]))
+        source = "in its generated code" if fault.generated else f"inherited from {dump_title(fault.file)}"
+        for dump, nodes in _wrong_dumps(fault, places).items():
+            said = text if dump.file in (fault.file, *fault.also_in) else f"{source}: {text}"
+            marks.setdefault(dump, []).append({"severity": "error", "text": said, "nodes": nodes, "wrong": True})
+    return marks
+
+
+def _named(dump: CompileDump, names: list[str]) -> list[int]:
+    return [index for name in names for index in dump.facts.flow.named.get(name, ())]
+
+
+def _wrong_dumps(fault: NumericFault, places: Places) -> dict[CompileDump, list[int]]:
+    """From where it begins to the final candidates that inherit it, each with the nodes that have it there."""
+    finals = [dump for file in fault.candidates if (dump := places.dump(file))]
+    found = {final: _named(final, fault.nodes[:1]) for final in finals}
+    for origin in filter(None, (places.dump(file, fault.graph) for file in (fault.file, *fault.also_in))):
+        found |= _followed(origin, _named(origin, fault.nodes[:1]), finals)
+    for dump in list(found):
+        for index, facts in dump.facts.bodies.items():
+            body = places.dump(facts.dump.file)
+            if body and (nodes := _named(body, fault.nodes[:1])):
+                found[body], found[dump] = nodes, sorted({*found[dump], index})
+    return found
+
+
+def _followed(
+    dump: CompileDump, nodes: list[int], finals: list[CompileDump]
+) -> Iterator[tuple[CompileDump, list[int]]]:
+    yield dump, nodes
+    for child in dump.children:
+        if child.matching and any(final in finals for final in child.finals):
+            fates = map(child.matching.fate, nodes)
+            yield from _followed(child, [new for fate in fates if fate.kind != "removed" for new in fate.nodes], finals)
