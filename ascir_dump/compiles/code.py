@@ -40,7 +40,7 @@ def _kernels_in(path: str) -> list[KernelSource]:
     return _read_once(path, status.st_mtime_ns, status.st_size)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def _read_once(path: str, changed: int, size: int) -> list[KernelSource]:
     """An `output_code.py` holds all kernels of a model."""
     return read_kernels(path)

@@ -1,5 +1,6 @@
 """Join each kernel to the files that hold its generated C++. This goes by names and places, and reads no file."""
 
+import glob
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,13 @@ def script_beside(path: str) -> str | None:
     """Of an `asc_kernel.py`."""
     script = os.path.join(os.path.dirname(path), SCRIPT)
     return script if os.path.basename(path) == _BESIDE_SCRIPT and os.path.isfile(script) else None
+
+
+def scripts_around(path: str) -> list[str]:
+    """Those whose C++ is in this file: the one beside an `asc_kernel.py`, or all below an `output_code.py`."""
+    if os.path.basename(path) == _OF_A_MODEL:
+        return sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*", SCRIPT)))
+    return [script] if (script := script_beside(path)) else []
 
 
 def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[list[KernelFiles], list[str]]:

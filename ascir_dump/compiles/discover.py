@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ascir_dump.compiles.code_files import is_code_file, script_beside, with_code
+from ascir_dump.compiles.code_files import is_code_file, scripts_around, with_code
 from ascir_dump.compiles.kernels import KernelFiles, join_scripts, kernels_in, lone_file
 from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify
 from ascir_dump.compiles.problems import Skipped, Unreadable
@@ -38,8 +38,8 @@ def discover(paths: Iterable[str]) -> Found:
     for path in filter(os.path.isdir, found.paths):
         _walk(path, found, walked)
     named_code = [path for path in found.paths if is_code_file(path) and os.path.isfile(path)]
-    graphs = [script_beside(path) if path in named_code else path for path in found.paths]
-    files = {os.path.abspath(path): path for path in graphs if path and not os.path.isdir(path)}
+    graphs = [own for path in found.paths for own in (scripts_around(path) if path in named_code else [path])]
+    files = {os.path.abspath(path): path for path in graphs if not os.path.isdir(path)}
     for path in files.values():
         _note_evidence(path, found)
     seen = {os.path.abspath(file.path) for kernel in found.kernels for file in kernel.files} if files else set()

@@ -33,7 +33,7 @@ def verify_kernel(
     generated, gaps = kernel_level(compile)
 
     def verdict(reasons: list[str], file: str) -> KernelVerdict:
-        of_graphs = _kernel_verdict(compile, trees, [*(Unverified(file=file, reason=r) for r in reasons), *gaps])
+        of_graphs = _kernel_verdict(compile, trees, [Unverified(file=file, reason=reason) for reason in reasons], gaps)
         return pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:
@@ -44,6 +44,8 @@ def verify_kernel(
             trees[-1].verify(shape, tiles, seed)
 
     pytorch = PyTorchLinks(compile, settings.bindings, seed, wanted=against is None and settings.graph is None)
+    if generated:
+        pytorch.lone = []  # the C++ is compared with the script
     given = [dump for dump in compile.given if settings.graph in (None, dump.name) and dump not in pytorch.lone]
     given = [dump for dump in given if not dump.part] or given
     if settings.log is None:
@@ -88,13 +90,16 @@ def verify_against(
     return verify_kernel(compile, settings, seed, [programs[dump] for dump in firsts])
 
 
-def _kernel_verdict(compile: Compile, trees: list[StageTree], of_all: list[Unverified]) -> KernelVerdict:
+def _kernel_verdict(
+    compile: Compile, trees: list[StageTree], of_all: list[Unverified], of_code: Sequence[Unverified] = ()
+) -> KernelVerdict:
     """Several launches may show one fault."""
     faults = list({(fault.file, *fault.nodes[:1]): fault for tree in trees for fault in tree.faults}.values())
     unverified = [*{(entry.file, entry.reason): entry for tree in trees for entry in tree.unverified}.values(), *of_all]
     unverified += [
         Unverified(file=file.file, reason=f"it cannot be read: {file.message}") for file in compile.unreadable
     ]
+    unverified += of_code
     parts = sum(dump.part for dump in compile.given) if any(not tree.root.part for tree in trees) else 0
     notes = [f"{count(parts, 'dump')} of its sub-graphs are not run: the first graph is the one that joins them"]
     levels = [] if of_all or compile.unreadable else [tree.levels for tree in trees]

@@ -93,7 +93,7 @@ class StageTree:
         self._check_results(verdicts)
         self.warnings += precision_losses(self.judge, [dump for dump, verdict in verdicts.items() if verdict.agrees])
         self.sampled = self.judge.sampled
-        self.levels = set() if self.unverified else {"logical", *self.levels}
+        self.levels = set() if self.unverified or self._has_no_stages else {"logical", *self.levels}
         sound = [dump for dump, verdict in verdicts.items() if verdict.agrees]
         self._try_other_sizes(sound, shape)
         self._try_other_ranges(sound)
@@ -142,8 +142,10 @@ class StageTree:
 
     @property
     def _is_alone(self) -> bool:
-        if self.generated:
-            return False
+        return self._has_no_stages and not self.generated
+
+    @property
+    def _has_no_stages(self) -> bool:
         return self.dumps == [self.reference.dump] and bool(self.programs[self.root].why_not_tiled)
 
     def _lacks(self) -> list[str]:
@@ -166,7 +168,8 @@ class StageTree:
         if reason := self.programs[dump].why_not_tiled or huge:
             self.notes.append(f"some dumps were run as whole tensors only: {reason}")
             return verdict
-        self.levels.add(TiledRunner.name)
+        if not self.run_as_code:
+            self.levels.add(TiledRunner.name)
         return tiled_verdict(self.judge, dump)
 
     def _origin(self, dump: CompileDump, evidence: Evidence) -> tuple[CompileDump, Evidence]:

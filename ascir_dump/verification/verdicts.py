@@ -36,7 +36,6 @@ class WrongCell(Record):
 class FaultInCode(Record):
     """What more is known of a fault in the generated C++."""
 
-    text: str = Field(description="Of the line.")
     candidate: str | None = Field(description="The one that the line is part of, such as S0G0C1.")
     builds: bool = Field(description="false: the device compiler would refuse the line.")
     other_lines: list[int] = Field(description="Where other candidates have the same fault.")
@@ -64,7 +63,7 @@ class NumericFault(Record):
     run: list[str] = Field(description="The arguments of a command that shows it.")
     slice: list[str] | None = Field(description="Those of one that cuts the wrong output out of the first dump.")
     generated: FaultInCode | None = Field(None, description="At the kernel level.")
-    code: str | None = Field(None, description="The text of that line, where it is a call.")
+    code: str | None = Field(None, description="The text of that line, where it is a call or C++.")
     inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
 

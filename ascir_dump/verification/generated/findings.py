@@ -60,8 +60,8 @@ def _described(
         all_candidates=len(source.candidates),
         run=_run_command(compile, joined, first),
         slice=None,
+        code=source.text_at(first.line),
         generated=FaultInCode(
-            text=source.text_at(first.line),
             candidate=first.candidates[0].id if first.candidates else None,
             builds=first.failure is not None,
             other_lines=sorted({culprit.line for culprit in culprits} - {first.line}),

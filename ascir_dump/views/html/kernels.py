@@ -37,7 +37,7 @@ def kernel_page(survey: Survey) -> KernelPage:
 
 
 def _place_in_code(fault: NumericFault) -> list[str]:
-    return [f"{basename(fault.file)}:{fault.line}: {short_statement(fault.generated.text)}"] if fault.generated else []
+    return [f"{basename(fault.file)}:{fault.line}: {short_statement(fault.code or '')}"] if fault.generated else []
 
 
 class _Builder:

@@ -120,7 +120,7 @@ def fault_title(kernel: KernelVerdict, fault: NumericFault) -> str:
     if fault.generated is None:
         return f"{kernel.kernel} computes something else from stage {fault.stage} on"
     what = "would not build" if not fault.generated.builds else "computes something else" if fault.cell else "fails"
-    return f"the generated kernel of {kernel.kernel} {what}"
+    return f"the generated kernel of {short_hash(kernel.kernel)} {what}"
 
 
 def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
@@ -141,7 +141,7 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
 def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
     """The line of C++ or the call that is at fault."""
     if fault.generated:
-        return short_statement(fault.generated.text)
+        return short_statement(fault.code or "")
     return fault.code and fault.code.replace(kernel.kernel, short_hash(kernel.kernel))
 
 
