@@ -15,6 +15,7 @@ import numpy as np
 import ascir_dump
 from benchmarks import inputs
 from benchmarks.inputs import EXAMPLES, SOFTMAX
+from benchmarks.kernels import kernels
 from benchmarks.timing import FLOOR, Figure, best, command, megabytes, once, over_floor
 
 CORPUS = EXAMPLES.parent.parent / "shared" / "corpus"
@@ -123,7 +124,7 @@ def logs(scratch):
     yield over_floor("`tiling`, 4 × 10¹² elements", 3, "tiling", SOFTMAX, "--set", "s0=4000000000,s1=1000")
 
 
-PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, logs)}
+PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, kernels, logs)}
 
 
 def main():

@@ -50,7 +50,8 @@ def verify_kernel(
     given = [dump for dump in given if not dump.part] or given
     if settings.log is None:
         verify(given, settings.bindings, {})
-        return verdict(missing_dumps(compile), compile.files.folder)
+        only_code = generated and len(compile.dumps) == 1  # the first dump then stands for the script
+        return verdict([] if only_code else missing_dumps(compile), compile.files.folder)
     reasons = []
     if generated and not compile.finals:
         reasons += generated.judge_log(settings, lambda shape: verify(given, shape, {given[0]: {}}))
