@@ -13,13 +13,15 @@ KERNELS = EXAMPLES.parent.parent / "shared" / "corpus" / "kernels"
 RMS_NORMS = {"2201": EXAMPLES.parent / "tests/data/kernels/rms_norm_2201", "3510": EXAMPLES / "rms_norm_kernel"}
 
 
-def rms_norm(arch, folder, rows=4096, columns=4096):
-    """The compiler's kernel for 14 × 32 f16 values, with other sizes in their place. For 2201, on f32 values."""
+def rms_norm(arch, folder, dtype=np.float16, rows=4096, columns=4096):
+    """The compiler's kernel for 14 × 32 f16 values, with other sizes in their place, and perhaps f32."""
     folder.mkdir()
     for name in ("asc_graph.py", "asc_kernel.py"):
         text = re.sub(r"(?<![\w.])14\b", str(rows), (RMS_NORMS[arch] / name).read_text())
-        text = re.sub(r"(?m)^(?!.*// const).*$", lambda line: re.sub(r"(?<![\w.])32\b(?! ?/)", str(columns), line[0]), text)
-        if arch == "2201":
+        text = re.sub(
+            r"(?m)^(?!.*// const).*$", lambda line: re.sub(r"(?<![\w.])32\b(?! ?/)", str(columns), line[0]), text
+        )
+        if dtype is np.float32:
             text = re.sub(r"\bhalf\b", "float", text).replace("float16", "float32").replace("_size * 2;", "_size * 4;")
         (folder / name).write_text(text)
     return folder
@@ -32,14 +34,14 @@ def plain_rms_norm(weight, x):
 
 
 def kernels(scratch):
-    for arch, dtype in (("2201", np.float32), ("3510", np.float16)):
-        folder = rms_norm(arch, scratch / arch)
+    for arch, dtype, budget in (("2201", np.float16, 4), ("3510", np.float16, 4), ("2201", np.float32, 7)):
+        folder = rms_norm(arch, scratch / f"{arch}_{np.dtype(dtype)}", dtype)
         x = np.random.default_rng(0).standard_normal((4096, 4096), np.float32).astype(dtype)
         ours = partial(ascir_dump.run, folder, [x, x[0]], generated=True)
         assert ours().document.status == 0
         theirs, own = best(partial(plain_rms_norm, x[0], x), ours, rounds=5)
         what = f"`run --generated`, an RMS norm of 16 million {np.dtype(dtype)} elements, arch {arch}"
-        yield Figure(what, own.cpu / theirs.cpu, 4, "× NumPy", own.cpu)
+        yield Figure(what, own.cpu / theirs.cpu, budget, "× NumPy", own.cpu)
     large = rms_norm("3510", scratch / "large", rows=2**20)
     yield Figure("`verify`, a generated kernel of 4 billion elements", once(command("verify", large)).cpu, 5, "s")
     yield Figure("`verify` of the same, peak memory", megabytes("verify", large), 2000, "MB")

@@ -12,7 +12,7 @@ from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.interpreter.inputs.signature import Signature
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
-from ascir_dump.interpreter.memory import Memory, Port, cells_by_port, indexes_at, whole_buffer
+from ascir_dump.interpreter.memory import Memory, Port, Strided, Write, cells_by_port, indexes_at, whole_buffer
 from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.runner import Outputs
@@ -72,7 +72,7 @@ class RunJudge:
         comparison = RoundedComparison(exact)
         for port in sorted(self.run.dtypes):
             writes = self.run.writes_to(port)
-            some = [writes[0], writes[len(writes) // 2], writes[-1]] if exact.sampled else writes
+            some = [_start_of(writes[at]) for at in (0, len(writes) // 2, -1)] if exact.sampled else writes
             cells = exact.affordable(port, cells_by_port(some)[port])
             mismatch = comparison.mismatch(port, cells, cover=not exact.sampled)
             if mismatch is None and exact.sampled:
@@ -141,3 +141,10 @@ class RunJudge:
             if inside.all():
                 return tensor.shape, tuple(indexes)
         return shape, np.unravel_index(cells, shape) if shape else ()
+
+
+def _start_of(write: Write) -> Write:
+    """Of a write that holds the tiles of many cores, the first core's."""
+    if not isinstance(place := write.place, Strided) or place.strides[-1] <= max(place.strides[:-1], default=1):
+        return write
+    return write._replace(place=place._replace(shape=(*place.shape[:-1], 1)), values=write.values[..., :1])

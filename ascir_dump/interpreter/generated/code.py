@@ -12,6 +12,7 @@ from ascir_dump.interpreter.generated.language.stores import only_stores
 from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.readers.cpp.source import Candidate, Function, KernelSource
 
+_ONE_CORE_ONLY = re.compile(r"Concat|Split|Gather|ArgMax|Laguerre|Legendre|etValue|CompareExtend<\w+, [A-Z]")
 _IN_WORKSPACE = re.compile(r"SetGlobalBuffer\(.*\bworkspace\b")
 
 
@@ -76,6 +77,10 @@ class KernelCode(Mapping[str, Routine]):
     def feeds_others(self, candidate: Candidate) -> bool:
         """Groups hand tensors on in the workspace, or in an output."""
         return self.call_of(candidate).barrier_follows or bool(_IN_WORKSPACE.search(candidate.function.text))
+
+    def may_run_in_step(self, candidate: Candidate) -> bool:
+        """Several of its cores as one: if its calls can all take their tiles side by side, and it only reads inputs."""
+        return not self.feeds_others(candidate) and not _ONE_CORE_ONLY.search(candidate.function.text)
 
     def build_errors(self) -> Iterator[BuildError]:
         """The first of each function. The device compiler would stop there, whichever candidate is to run."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.generated.code import KernelCode
-from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, TooLongError
 from ascir_dump.interpreter.generated.machine.core import Chip, Core, EnoughError, Waiting
 from ascir_dump.interpreter.generated.machine.gm import WORKSPACE, WORKSPACE_BYTES, Argument, Input, Output, Workspace
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
@@ -137,6 +137,18 @@ class Launch:
         self.chip.routines[call.function](core, call.arguments)
         if core.barriers != barriers:
             raise CodeError("we cannot run a barrier inside a candidate", self.code[call.function].function.line)
+
+    def run_in_step(self, calls: Sequence[tuple[Core, Waiting]]) -> bool:
+        """The calls of one candidate on several cores, as one. If the cores part, or fail, nothing has been done."""
+        before = len(self.writes)
+        try:
+            self.run(Core(self.chip, 0, in_step=[core.index for core, _ in calls]), calls[0][1])
+        except TooLongError:
+            raise
+        except CodeError:
+            del self.writes[before:], self.writers[before:]
+            return False
+        return True
 
     def run_for(self, core: Core, call: Waiting, steps: int, stores: int) -> bool:
         """Stop it after that many steps, once some Store has run that many times. Gives whether it came to its end."""

@@ -60,6 +60,8 @@ class GeneratedRunner:
     most_steps: int = limits.KERNEL_STEPS
     layout: Callable[[Frame, str], TileLayout | None] | None = None
     watcher: Callable[[Frame], None] | None = None
+    in_step: bool = True
+    """Whether cores that take the same path may run as one, where all are to run."""
     name = "kernel"
     rounds = True
 
@@ -81,7 +83,7 @@ class GeneratedRunner:
         values = launch.bind(self.arguments, memory)
         with np.errstate(all="ignore"):
             if self.budget is None:
-                _run_all(launch, values)
+                _run_all(launch, values, self.in_step and self.watcher is None)
                 return GeneratedOutputs(launch, sampled=False)
             in_full = [candidate for candidate in self.candidates if self.runs_in_full(candidate)]
             return GeneratedOutputs(launch, not _run_some(launch, values, in_full, self.budget))
@@ -92,7 +94,7 @@ class GeneratedRunner:
         """Of all cores, with zeros for values. Nothing else is computed."""
         routines = {candidate.function.name: self.code.only_stores(candidate) for candidate in self.candidates}
         launch = self._launch(routines, tilings, sizes, most_steps)
-        _run_all(launch, launch.bind(self.arguments, memory))
+        _run_all(launch, launch.bind(self.arguments, memory), self.in_step)
         return GeneratedOutputs(launch, sampled=False)
 
     def runs_in_full(self, candidate: Candidate) -> bool:
@@ -113,8 +115,18 @@ def _all_cores(launch: Launch) -> range:
     return range(launch.chip.cores)
 
 
-def _run_all(launch: Launch, values: Sequence[Any]) -> None:
-    for core, call in launch.plan(values, dict.fromkeys(launch.tilings, _all_cores(launch))):
+def _run_all(launch: Launch, values: Sequence[Any], in_step: bool) -> None:
+    """The last core of a candidate has the tails, and so goes its own way."""
+    calls = launch.plan(values, dict.fromkeys(launch.tilings, _all_cores(launch)))
+    if in_step and all(map(launch.code.may_run_in_step, launch.tilings)):
+        for candidate, tiling in launch.tilings.items():
+            alike = set(launch.cores_of(candidate, range(tiling.cores - 1)))
+            band = [
+                (core, call) for core, call in calls if call.function == candidate.function.name and core.index in alike
+            ]
+            if len(band) > 1 and launch.run_in_step(band):
+                calls = [pair for pair in calls if pair not in band]
+    for core, call in calls:
         launch.run(core, call)
 
 

@@ -70,7 +70,7 @@ def _with_ones(op: str, call: Call, to: Tensor, x: Tensor, *arguments: Tensor | 
     else:
         magnitudes = usual("Abs", [values.astype(one.dtype)])
         result = usual("Sub", [one, usual("Minimum", [magnitudes, one])])
-    to.write(result, values.shape)
+    to.write(result, values.shape[:1])
 
 
 for _name, _op in OPS_BY_CALL.items():
@@ -83,7 +83,7 @@ for _name, _op in OPS_BY_CALL.items():
 @means("Frexp", "FrexpExtend")
 def _frexp(call: Call, mantissa: Tensor, exponent: Tensor, x: Tensor, count: int) -> None:
     for to, values in zip((mantissa, exponent), ops.apply("Frexp", [x.read((u32(count),))]), strict=True):
-        to.write(values, values.shape)
+        to.write(values, values.shape[:1])
 
 
 @means("BinaryBrcInlineApiWithTwoVectorizedAxis")

@@ -75,7 +75,7 @@ def _listed_tensor(call: Call, tensors: list[Tensor], position: int) -> Tensor:
 
 
 @means("GetBlockIdx")
-def _core(call: Call) -> int:
+def _core(call: Call) -> Any:
     return call.frame.core.index
 
 
@@ -95,7 +95,7 @@ def _key_is(call: Call, key: int) -> bool:
 
 
 @means("MatchTilingKeyAndBlockDim")
-def _is_for_this_core(call: Call, group: dict[str, int], key: int) -> bool:
+def _is_for_this_core(call: Call, group: dict[str, int], key: int) -> Any:
     """Groups that run side by side keep their first core in `ub_size`."""
     core = call.frame.core
     return group["tiling_key"] == key and (core.index - group["ub_size"]) % core.chip.cores < group["block_dim"]

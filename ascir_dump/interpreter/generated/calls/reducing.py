@@ -53,10 +53,11 @@ def _dim(call: Call) -> int:
 
 
 def _reduce(op: str, call: Call, to: Tensor, x: Tensor, shape: Extents, is_padded: bool = True) -> None:
-    totals = ops.reduce(op, _rows(x, shape), [_dim(call)]).reshape(-1)
+    dim = _dim(call)
+    totals = ops.reduce(op, _rows(x, shape), [dim]).squeeze(dim)
     if call.templates[-1] == "true":
         slot_of(x).reused_at = x.offset, call.frame.core.line
-    to.write(totals, totals.shape)
+    to.write(totals, totals.shape[:1])
 
 
 CALLS.update({f"Reduce{op}": partial(_reduce, op) for op in _KINDS if op != "Mean"})
@@ -89,4 +90,4 @@ def _keep_the_greater(
 @means("SoftmaxARFullLoadExtend")
 def _softmax(call: Call, to: Tensor, x: Tensor, shape: Extents) -> None:
     weights = ops.softmax(_rows(x, shape), 1)
-    to.write(weights, weights.shape, (to.element.up(weights.shape[1]), 1))
+    to.write(weights, weights.shape[:2], (to.element.up(weights.shape[1]), 1))

@@ -38,7 +38,7 @@ def _update_mask(call: Call, count: Any) -> Mask:
         call.frame[variable] = max(count - lanes, 0)
         return Mask(_LANES[:lanes] < count)
     call.frame[variable] = max(count - lanes * trips.size, 0)
-    return Mask(_LANES[:lanes] < (count - lanes * trips)[..., None])
+    return Mask(_LANES[:lanes] < (count - lanes * trips)[..., None, None])
 
 
 def _distribution(call: Call) -> tuple[str, int]:

@@ -1,10 +1,11 @@
-"""One core during one launch, and the variables of the function that it runs."""
+"""One core during one launch (or several in lockstep), and the variables of the function that it runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ascir_dump.interpreter.generated.errors import TooLongError
+from ascir_dump.interpreter.generated.machine.lockstep import per_core
 
 NAN_BYTE = 0xFF
 """Repeated, it is a NaN in every float type."""
@@ -66,9 +67,11 @@ class Waiting(NamedTuple):
 
 
 class Core:
-    def __init__(self, chip: Chip, index: int) -> None:
+    def __init__(self, chip: Chip, index: int, in_step: Sequence[int] = ()) -> None:
+        """`in_step` are the cores that it stands for, if it runs several as one."""
         self.chip = chip
-        self.index = index
+        self.index = per_core(in_step) if in_step else index
+        self.width = len(in_step)
         self.line = 0
         """Of the statement that it runs."""
         self.barriers = 0

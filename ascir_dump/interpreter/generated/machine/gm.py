@@ -7,6 +7,7 @@ import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError
 from ascir_dump.interpreter.generated.machine.tensors import Extents, Tensor, element, reach, view
 from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
 
@@ -116,7 +117,9 @@ class Output:
         return self._contents.read(start, shape, strides)
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
-        place, values = _place(self.argument, start, shape, strides, "writes"), values.copy()
+        if values.ndim > len(shape):
+            raise OutOfStepError("the cores write the same cells")
+        place, values = _place(self.argument, start, shape, strides, "writes"), np.copy(values)
         self._contents.write(start, values, shape, strides)
         self.record(self.argument.port, place, values.view(element(self.argument.dtype).numpy))
 

@@ -1,6 +1,7 @@
 """The registers and masks of a vector function.
 
-A loop there runs all of its trips at once where it can. A register then has leading dimensions, one for each loop.
+A loop there runs all of its trips at once where it can. A register then has a leading dimension for each loop.
+The dimension before its lanes is for the cores that run as one.
 """
 
 from typing import Any
@@ -67,16 +68,15 @@ class Mask:
 
 
 def _last_trip(lanes: Array) -> Array:
-    return np.asarray(lanes[(-1,) * (lanes.ndim - 1)])
+    return np.asarray(lanes[(-1,) * (lanes.ndim - 2)])
 
 
 def load(source: Tensor, size: int, aligned: bool = True) -> Array:
     """That many bytes, from the address of each trip. Far beyond a slot, all reads find the same junk."""
     slot, offsets = slot_of(source), np.asarray(source.offset)
     _refuse_starts(slot, offsets, "loads a register", aligned)
-    memory = slot.bytes
-    windows = np.ndarray((memory.size - size + 1, size), np.uint8, memory, 0, (1, 1))
-    return np.array(windows[np.minimum(offsets, memory.size - size)], copy=None if offsets.ndim else True)
+    windows = _windows(slot, size)
+    return np.asarray(windows[np.minimum(offsets, len(windows) - 1)[None]][0])
 
 
 def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None:
@@ -84,26 +84,23 @@ def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None
     slot, offsets, size = slot_of(to), np.asarray(to.offset), lanes.itemsize
     _refuse_starts(slot, offsets, "stores a register", aligned)
     slot.reused_at = None
-    start, count = int(offsets.flat[0]) // size, int(np.count_nonzero(active))
-    elements = slot.bytes.view(lanes.dtype)
-    if _is_one_run(offsets, lanes, active, count):
-        slot.refuse_overrun((start + count) * size, "writes")
-        elements[start : start + count] = lanes.reshape(-1)[:count]
+    if active.all() and lanes.shape[:-2] == offsets.shape:
+        slot.refuse_overrun(int(offsets.max()) + lanes.shape[-1] * size, "writes")
+        _windows(slot, lanes.shape[-1] * size)[offsets] = np.ascontiguousarray(lanes).view(np.uint8)
         return
-    positions, lanes, active = np.broadcast_arrays(
-        offsets[..., None] // size + np.arange(lanes.shape[-1]), lanes, active
-    )
+    elements = slot.bytes.view(lanes.dtype)
+    own = offsets[..., None, None] // size + np.arange(lanes.shape[-1])
+    cores, positions, lanes, active = np.broadcast_arrays(np.arange(len(elements))[:, None], own, lanes, active)
     if (positions := positions[active]).size:
         slot.refuse_overrun((int(positions.max()) + 1) * size, "writes")
-        elements[positions] = lanes[active]
+        elements[cores[active], positions] = lanes[active]
 
 
-def _is_one_run(offsets: Array, lanes: Array, active: Array, count: int) -> bool:
-    """Whether each trip goes on where the last has ended, and only the end is masked off. Most stores are so."""
-    if not (lanes.shape == active.shape and offsets.size * lanes.shape[-1] == lanes.size):
-        return False
-    starts, step = offsets.reshape(-1), lanes.shape[-1] * lanes.itemsize
-    return bool(active.reshape(-1)[:count].all() and (starts[1:] - starts[:-1] == step).all())
+def _windows(slot: Slot, size: int) -> Array:
+    """For each address and each core, the bytes from there on."""
+    memory = slot.bytes
+    cores, length = memory.shape
+    return np.ndarray((length - size + 1, cores, size), np.uint8, memory, 0, (1, length, 1))
 
 
 def _refuse_starts(slot: Slot, offsets: Array, verb: str, aligned: bool) -> None:

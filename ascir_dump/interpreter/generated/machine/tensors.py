@@ -8,6 +8,7 @@ import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array, numpy_dtype
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError, PerCore
 from ascir_dump.model import dtypes
 
 BLOCK = 32
@@ -99,13 +100,26 @@ class Tensor:
 
     def read(self, shape: Extents, strides: Extents | None = None) -> Array:
         """It may be a view, which a later write changes."""
+        if isinstance(self.offset, PerCore):
+            return self.storage.read(*self._of_all_cores(shape, strides))
         return self.storage.read(self, shape, strides)
 
     def write(self, values: Array, shape: Extents, strides: Extents | None = None) -> None:
         """The values are converted as by a Cast, and stretched to the shape."""
         if values.dtype != self.element.numpy:
             values = REAL.convert(values, self.element.dtype)
-        self.storage.write(self, values, shape, strides)
+        if isinstance(self.offset, PerCore):
+            start, shape, strides = self._of_all_cores(shape, strides)
+            self.storage.write(start, values, shape, strides)
+        else:
+            self.storage.write(self, values, shape, strides)
+
+    def _of_all_cores(self, shape: Extents, strides: Extents | None) -> tuple["Tensor", Extents, Extents]:
+        if self.storage.in_ub:
+            raise OutOfStepError("the cores work at different places in their UB")
+        first, step = self.offset.progression(self.element.size)
+        steps = (1,) if strides is None else strides
+        return Tensor(self.storage, first, self.element), (*shape, len(self.offset.values)), (*steps, step)
 
 
 def packed_strides(shape: Extents) -> list[int]:

@@ -17,6 +17,7 @@ READABLE_BEYOND = 512
 
 _FORGIVEN = BLOCK  # real slots count the padding of their last row, and the formulas in the comments do not
 _MOST_BYTES = 2**24  # of one core: far more than any UB
+_MOST_RESERVED = 2**25  # of all the cores that run as one
 _MOST_SLOTS = 64
 
 
@@ -35,31 +36,39 @@ class Slot:
         self._bytes = self._junk(size + READABLE_BEYOND)
 
     def _junk(self, size: int) -> Array:
-        junk = np.empty(size, np.uint8)
+        junk = np.empty((self.core.width or 1, size), np.uint8)
         junk.fill(self.core.chip.junk)
         return junk
 
     @property
     def bytes(self) -> Array:
-        return self._junk(self._bytes.size) if self.is_free else self._bytes
+        """A row for each core."""
+        return self._junk(self._bytes.shape[1]) if self.is_free else self._bytes
 
     def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
         memory, end = self.bytes, self.end_of(start, shape, strides, "reads")
         if self.reused_at and self.reused_at[0] == start.offset:
             warning = f"reads again what the reduce at line {self.reused_at[1]} may have used as scratch"
             self.core.chip.warnings.setdefault(self.core.line, warning)
-        if end > memory.size:
-            memory = np.concatenate([memory, self._junk(end - memory.size)])
-        return view(memory, start.offset, start.element, shape, strides)
+        if end > memory.shape[1]:
+            memory = np.concatenate([memory, self._junk(round_up(end - memory.shape[1], BLOCK))], axis=1)
+        return self._view(memory, start, shape, strides)
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
         if self.reused_at and self.reused_at[0] == start.offset:
             self.reused_at = None
-        self.writable(start, shape, strides)[...] = values
+        same_for_all_cores = self.core.width and values.ndim == len(shape)
+        self.writable(start, shape, strides)[...] = values[..., None] if same_for_all_cores else values
 
     def writable(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
         self.end_of(start, shape, strides, "writes")
-        return view(self.bytes, start.offset, start.element, shape, strides)
+        return self._view(self.bytes, start, shape, strides)
+
+    def _view(self, memory: Array, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+        if self.core.width:
+            apart = memory.shape[1] // start.element.size
+            shape, strides = (*shape, self.core.width), (*((1,) if strides is None else strides), apart)
+        return view(memory, start.offset, start.element, shape, strides)
 
     def refuse_overrun(self, end: int, verb: str) -> None:
         if end > self.size + _FORGIVEN:
@@ -104,7 +113,7 @@ def clobber_scratch(scratch: Tensor, operands: Sequence[Tensor]) -> None:
     """How much of its scratch a routine uses is unknown, so only the start goes. A reduce's result may lie there."""
     slot = slot_of(scratch)
     if all(operand.storage is not slot for operand in operands):
-        slot.bytes[scratch.offset : scratch.offset + BLOCK] = slot.core.chip.junk
+        slot.bytes[:, scratch.offset : scratch.offset + BLOCK] = slot.core.chip.junk
 
 
 class Queue:
@@ -119,7 +128,7 @@ class Queue:
     def reserve(self, core: Core, size: int, slots: int | None) -> None:
         size, count = round_up(size, BLOCK), 1 if slots is None else slots
         core.ub_bytes += size * count
-        if core.ub_bytes > _MOST_BYTES or count > _MOST_SLOTS:
+        if core.ub_bytes * (core.width or 1) > _MOST_RESERVED or count > _MOST_SLOTS:
             raise CodeError(f"it reserves {count:,} × {size:,} B for {self.name}, which no UB has room for")
         core.chip.spend(size * count // (16 * ELEMENTS_A_STEP))
         self.slots = [Slot(core, self.name, size) for _ in range(count)]
