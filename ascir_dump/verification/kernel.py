@@ -34,14 +34,9 @@ def verify_kernel(
     generated, gaps = kernel_level(compile)
 
     def verdict(reasons: list[str], file: str) -> KernelVerdict:
-<<<<<<< HEAD
-        of_graphs = _kernel_verdict(compile, trees, [*(Unverified(file=file, reason=r) for r in reasons), *gaps])
+        of_graphs = _kernel_verdict(compile, trees, [Unverified(file=file, reason=reason) for reason in reasons], gaps)
         whole = pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
         return whole if against else with_real_tiles(whole, compile, programs, settings, seed)
-=======
-        of_graphs = _kernel_verdict(compile, trees, [Unverified(file=file, reason=reason) for reason in reasons], gaps)
-        return pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
->>>>>>> kernel
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:
         for root in dict.fromkeys(dump.root for dump in dumps):
