@@ -52,7 +52,7 @@ def _matches(query: str, kernels: list[tuple[KernelFiles, str, set[str]]], path:
         [(kernel, name) for kernel, name, _ in kernels if stem and normal_name(name) == stem],
     ):
         if len(names := list(dict.fromkeys(name for _, name in matches))) > 1:
-            if all(_has_word(name, query) for name in names):
+            if "_" not in query and all(_has_word(name, query) for name in names):
                 break
             raise InputError(f"--kernel {quote(query)} matches {len(names)} kernels: {listing(names, 12)}", file=path)
         if matches:

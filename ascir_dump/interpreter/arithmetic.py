@@ -46,7 +46,7 @@ def is_integer(values: Array) -> bool:
 
 
 def is_float(dtype: str) -> bool:
-    return numpy_dtype(dtype).kind not in "iu"
+    return dtype in _SMALL_FLOATS or numpy_dtype(dtype).kind not in "iu"
 
 
 def largest_float(dtype: str) -> float:

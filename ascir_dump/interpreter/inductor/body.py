@@ -20,7 +20,7 @@ def computed_as(values: Any, dtype: str, arithmetic: Arithmetic) -> Array:
     """The inductor computes small floats in float32, and rounds to them only as it stores."""
     if dtype == "i1":
         return np.asarray(np.asarray(values) != 0)
-    is_small = is_float(dtype) and numpy_dtype(dtype).itemsize < 4
+    is_small = is_float(dtype) and dtype != "f64"
     return arithmetic.convert(np.asarray(values), "f32" if is_small else dtype)
 
 
@@ -52,12 +52,12 @@ class BodyRun:
             try:
                 value = self._step(step, [_looked_up(argument, values) for argument in step.arguments], mask)
             except (TypeError, ValueError, LookupError, OverflowError, AttributeError):
-                raise CannotRunError(f"{self._place(step)}: `{step.op}` cannot take these operands") from None
+                raise CannotRunError(f"{self._place(step)}: `{step.method}` cannot take these operands") from None
             for used in _results(step.arguments):
                 if last_uses[used] is step and used not in _results(block.returns):
                     values.pop(used, None)
             values[Result(step.result)] = value
-            if self.watcher and isinstance(value, np.ndarray) and step.op != "get_index":
+            if self.watcher and isinstance(value, np.ndarray) and step.method != "get_index":
                 self.watcher(value)
         return None if name == "body" else _looked_up(block.returns, values)
 
@@ -65,7 +65,7 @@ class BodyRun:
         return f"line {step.line} of the loop IR"
 
     def _step(self, step: Step, arguments: list[Any], mask: Array | None) -> Any:
-        match step.op, arguments:
+        match step.method, arguments:
             case "get_index", [name]:
                 return np.asarray(self.node.body.indexes[name].at(self.variables))
             case "set_indirect", [name, value]:
@@ -79,7 +79,7 @@ class BodyRun:
             case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, dtype, *_]:
                 return computed_as(value, dtype, self.arithmetic)
             case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, dtype]:
-                return computed_as(meanings.pointwise(step.op.partition("_")[0], [value]), dtype, self.arithmetic)
+                return computed_as(meanings.pointwise(step.method.partition("_")[0], [value]), dtype, self.arithmetic)
             case "to_dtype_bitcast", [value, dtype, source]:
                 return computed_as(REAL.convert(value, source).view(numpy_dtype(dtype)), dtype, self.arithmetic)
             case "reduction", [dtype, _, kind, value]:

@@ -78,7 +78,7 @@ class LoopOutputs(Outputs):
         self.sampled = any(nest.points > IN_FULL for nest in nests)
         for nest in nests:
             load = partial(self._load, list(self.stores.values()))
-            for step in (step for step in nest.node.steps if step.op in STORES):
+            for step in (step for step in nest.node.steps if step.method in STORES):
                 self.stores[step.arguments[0]] = _Store(self, nest, step.arguments[0], load)
         self._outputs = {Port("out", number): self.stores[name] for number, name in enumerate(self.loop_ir.outputs)}
         super().__init__([store.write(port) for port, store in self._outputs.items()], self.sampled)
@@ -98,7 +98,7 @@ class LoopOutputs(Outputs):
         dtype = self.loop_ir.dtype(name)
         stores = [store for store in earlier if name in (store.name, store.storage)]
         if not stores:
-            return computed_as(self._given(name, addresses), dtype, self.arithmetic)
+            return computed_as(self.arithmetic.convert(self._given(name, addresses), dtype), dtype, self.arithmetic)
         wanted, back = np.unique(addresses, return_inverse=True)
         values, missing = np.zeros(wanted.shape, self.arithmetic.held_as(dtype)), np.ones(wanted.shape, np.bool_)
         for store in reversed(stores):
@@ -160,7 +160,7 @@ class _Store:
 
     def _strided(self) -> Strided | None:
         node, kept = self.nest.node, self.nest.kept
-        index = node.index_of(next(s for s in node.steps if s.op in STORES and s.arguments[0] == self.name))
+        index = node.index_of(next(s for s in node.steps if s.method in STORES and s.arguments[0] == self.name))
         if index is None or not index.is_linear(kept) or not index.symbols <= {*kept, *self.run.sizes}:
             return None
         origin = {**self.run.sizes, **dict.fromkeys(kept, 0)}

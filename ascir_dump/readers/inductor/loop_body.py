@@ -24,8 +24,8 @@ class Result:
 
 class Step(NamedTuple):
     result: str
-    op: str
-    """A method of the inductor's `ops`, or one of get_index, set_indirect, masked_subblock and getitem."""
+    method: str
+    """One of the inductor's `ops`, or one of get_index, set_indirect, masked_subblock and getitem."""
     arguments: tuple[Any, ...]
     """Results, literals, dtypes by our names, and tuples of these. Those given by keyword come last."""
     line: int
@@ -47,7 +47,7 @@ class LoopBody:
         """In the order in which they run, with those of each masked block before its own step."""
         found = []
         for step in self.blocks[block].steps:
-            if step.op == "masked_subblock":
+            if step.method == "masked_subblock":
                 inner = step.arguments[0]
                 if inner not in self.blocks or inner in inside:
                     raise InputError(f"{inner} is missing, or calls itself", step.line)

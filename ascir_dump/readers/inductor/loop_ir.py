@@ -85,7 +85,7 @@ class SchedulerNode:
 
     def index_of(self, access: Step) -> Index | None:
         """That of a load or a store."""
-        lookups = (step for step in self.steps if step.op == "get_index" and step.line < access.line)
+        lookups = (step for step in self.steps if step.method == "get_index" and step.line < access.line)
         names = [step.arguments for step in lookups if (Result(step.result),) == access.arguments[1:2]]
         return self.body.indexes.get(names[-1][0]) if names and names[-1] else None
 
@@ -119,15 +119,15 @@ class LoopIr:
         """The buffer behind each Data: those that it loads before it has stored them, in that order."""
         first_use: dict[str, str] = {}
         for step in self.steps:
-            if step.op in ("load", *STORES):
-                first_use.setdefault(step.arguments[0], step.op)
+            if step.method in ("load", *STORES):
+                first_use.setdefault(step.arguments[0], step.method)
         return [name for name, op in first_use.items() if op == "load"]
 
     @cached_property
     def outputs(self) -> list[str]:
         """The buffer behind each Output: those that it stores and that something outside it uses."""
         own = {node.name for node in self.nodes}
-        stored = dict.fromkeys(step.arguments[0] for step in self.steps if step.op in STORES)
+        stored = dict.fromkeys(step.arguments[0] for step in self.steps if step.method in STORES)
         if unlisted := [name for name in stored if name not in self.buffers]:
             raise self.error(f"the users of {unlisted[0]} are not listed")
         return [name for name in stored if not own.issuperset(self.buffers[name].users)]
@@ -140,7 +140,7 @@ class LoopIr:
         """A buffer that was changed in place is loaded by its old name, and described under a new one."""
         if name in self.layouts:
             return self.layouts[name].dtype
-        loaded = {step.arguments[0] for step in self.steps if step.op in ("load", *STORES)}
+        loaded = {step.arguments[0] for step in self.steps if step.method in ("load", *STORES)}
         renamed = {layout.dtype for other, layout in self.layouts.items() if other not in loaded and not layout.owns}
         if len(renamed) != 1:
             raise self.error(f"{name} has no layout")
@@ -158,9 +158,9 @@ class LoopIr:
         """The inputs that it loads again after it has changed them in place."""
         changed, found = set(), []
         for step in self.steps:
-            if step.op in STORES:
+            if step.method in STORES:
                 changed.add(self.storage(step.arguments[0]))
-            elif step.op == "load" and step.arguments[0] in changed and step.arguments[0] in self.inputs:
+            elif step.method == "load" and step.arguments[0] in changed and step.arguments[0] in self.inputs:
                 found.append(step.arguments[0])
         return found
 
@@ -182,10 +182,10 @@ class LoopIr:
         parts: list[object] = [(node.body.ranges, node.body.indexes, node.reduced) for node in self.nodes]
         for step in self.steps:
             arguments = step.arguments
-            if step.op in ("load", *STORES):
+            if step.method in ("load", *STORES):
                 buffer = numbers.setdefault(arguments[0], str(len(numbers)))
                 arguments = (buffer, self.dtype(arguments[0]), *arguments[1:])
-            parts.append((step.op, arguments))
+            parts.append((step.method, arguments))
         return parts
 
     def error(self, message: str) -> InputError:

@@ -87,6 +87,11 @@ class Blame:
         summary = self.seen[node.program].summaries.get(node.number)
         return summary is None or bool(np.isclose(self.steps, summary, rtol=1e-10, atol=0).all(axis=1).any())
 
+    def _matches_by_chance(self, node: ScriptNode) -> bool:
+        """Two masks have one summary if only they are true equally often."""
+        values = self.seen[node.program].arrays.get(node.number)
+        return values is not None and np.unique(widened(values)).size <= 2 < values.size
+
     def _operands(self, node: ScriptNode) -> list[ScriptNode]:
         """Those of a Load are the Stores of earlier graphs that it reads."""
         program = node.program
@@ -96,9 +101,11 @@ class Blame:
 
     def _first_unmatched(self, store: ScriptNode) -> ScriptNode | None:
         """Of the nodes that no step matches, from the Store up. A match ends a branch: what leads to it is right."""
-        unmatched = [] if self._is_matched(store) else [store]
-        for node in unmatched:
-            unmatched += [x for x in self._operands(node) if x not in unmatched and not self._is_matched(x)]
+        reached = [store]
+        for node in reached:
+            if not self._is_matched(node) or self._matches_by_chance(node):
+                reached += [operand for operand in self._operands(node) if operand not in reached]
+        unmatched = [node for node in reached if not self._is_matched(node)]
         programs = self.trial.script.programs
         return min(unmatched, key=lambda node: (programs.index(node.program), node.number), default=None)
 

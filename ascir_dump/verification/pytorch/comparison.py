@@ -89,6 +89,9 @@ class Comparison:
         self.script = script
         self.loop_ir = loop_ir
         self.sampled = False
+        self._telling = Values()
+        """The first inputs on which the outputs are finite, or else the best."""
+        self._last_finite = 0.0
         self.finite: dict[Port, float] = {}
         """For each output, the highest share of finite cells in any trial. NaN equals NaN, whatever went wrong."""
 
@@ -116,6 +119,8 @@ class Comparison:
                 return difference
             if best < FINITE_ENOUGH and self._last_finite > best:
                 best, self._telling = self._last_finite, values
+        if not self.script.rounds_below("f64" if "f64" in _floats(self.loop_ir) else "f32"):
+            return None
         for values in (self._telling, *inputs.large_integers()):
             difference = self._tried(inputs, sizes, values, rounds=True)
             if difference and self._is_beyond_rounding(difference):

@@ -9,7 +9,7 @@ from ascir_dump.interpreter.kernel import KernelMemory
 from ascir_dump.interpreter.memory import Memory, Port
 from ascir_dump.interpreter.outputs import LogicalOutputs, LogicalRunner
 from ascir_dump.interpreter.program import Program
-from ascir_dump.model import Node
+from ascir_dump.model import Node, dtypes
 
 
 class ScriptNode(NamedTuple):
@@ -48,6 +48,22 @@ class Script:
                 around.take_from(outputs, port)
                 writers[port] = outputs
         return writers
+
+    def rounds_below(self, widest: str) -> bool:
+        """Whether it holds some value in a float that is narrower than this, or than its integer, before a Store."""
+        for program in self.programs:
+            facts = program.facts
+            for index, node in enumerate(facts.nodes):
+                dtype, operand = ScriptNode(program, index).dtype, facts.flow.operand(index)
+                moves = node.kind in ("load", "store") or node.op in ("Data", "Output", "Broadcast", "Transpose")
+                if moves or not dtype or not dtypes.is_any_float(dtype):
+                    continue
+                if node.op == "Cast" and not (operand and operand.dtype and dtypes.is_any_float(operand.dtype)):
+                    return True
+                is_stored = node.op == "Cast" and all(facts.nodes[i].op == "Store" for i in facts.flow.consumers(index))
+                if not (is_stored or dtypes.holds(dtype, widest)):
+                    return True
+        return False
 
     def ports(self, kind: str) -> list[Port]:
         return sorted({port for program in self.programs for port in program.ports.values() if port.kind == kind})

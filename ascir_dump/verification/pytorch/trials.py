@@ -64,14 +64,15 @@ class TrialInputs:
                 parts.append(Inputs(program, Geometry(program.facts, sizes), script.seed))
         self.inputs = parts[0]
         needs = {port: need for part in reversed(parts) for port, need in part.needs.items()}
-        for number, name in enumerate(loop_ir.inputs):  # the script spells a mask as u8
-            need = needs.get(Port("in", number), Need("", 1000))
-            needs[Port("in", number)] = need._replace(dtype=loop_ir.dtype(name))
+        for number, name in enumerate(loop_ir.inputs):
+            # The script spells a mask as u8. A bf16 is left for the loads to round: NumPy is slow to import that type.
+            need, dtype = needs.get(Port("in", number), Need("", 1000)), loop_ir.dtype(name)
+            needs[Port("in", number)] = need._replace(dtype="f32" if dtype == "bf16" else dtype)
         self.inputs.needs = needs
         self.constants = sorted(set(_constants(script, loop_ir)), key=abs, reverse=True)
         compared = [constant for part in parts for constant in part.special]
         self.inputs.special = list(dict.fromkeys([*compared, *_HALVES]))
-        self.inputs.not_finite = any(step.op in ("isnan", "isinf") for step in loop_ir.steps)
+        self.inputs.not_finite = any(step.method in ("isnan", "isinf") for step in loop_ir.steps)
         self._floats = [port for port, need in needs.items() if is_float(need.dtype) and need.use != "mask"]
         self._integers = [
             port
@@ -107,7 +108,7 @@ class TrialInputs:
 
 def _constants(script: Script, loop_ir: LoopIr) -> Iterator[float]:
     """Of both sides, since either may be the one that is off."""
-    values = [step.arguments[0] for step in loop_ir.steps if step.op == "constant" and step.arguments]
+    values = [step.arguments[0] for step in loop_ir.steps if step.method == "constant" and step.arguments]
     scalars = (node for program in script.programs for node in program.facts.nodes if node.op == "Scalar")
     values += [scalar_value(node.attrs["value"]) for node in scalars if "value" in node.attrs]
     return (value for value in values if isinstance(value, int | float) and abs(value) < math.inf)
