@@ -78,7 +78,7 @@ def use_of(compile: Compile) -> Use:
     if kernel.folder and kernel.folder.exists:
         use.model = kernel.folder.path
         _add_calls(use, kernel)
-        use.notes += map(str, kernel.folder.problems.values())
+        use.notes += [*map(str, kernel.folder.problems.values()), *kernel.folder.omissions]
     return use
 
 

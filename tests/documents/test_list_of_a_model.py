@@ -75,6 +75,12 @@ def test_output_code_that_cannot_be_read_is_named(tmp_path):
     assert ["output_code.py:" in note for note in document["notes"]] == [True]
 
 
+def test_a_kernel_that_is_called_and_has_no_script_is_named(tmp_path):
+    shutil.rmtree(only(copy_of(ADAM, tmp_path), "*_sqrt_*"))
+    for command in ("list", "verify"):
+        assert "also calls autofused_add_copy__div_mul" in run(command, tmp_path, "--json").out
+
+
 def test_unfused_ops_are_grouped_by_reason(tmp_path):
     (tmp_path / "out.txt").write_text(
         "[INFO] Lowered 9x aten.mul.Tensor(Tensor())\n"

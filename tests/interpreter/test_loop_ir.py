@@ -178,6 +178,7 @@ def test_what_pytorch_wrote(name, arrays, buffer, expected, both_ways):
         ("y = ops.rand(x0, x0)", "the inductor's op `rand`"),
         ("y = ops.reduction(torch.float32, torch.float32, 'median', x0)", "the inductor's reduction `median`"),
         ("y = ops.exp(x0, x0)", "line 14 of the loop IR: `exp` cannot take these operands"),
+        ("y = ops.exp([])", "`exp` cannot take these operands"),
         ("y = ops.exp(nothing)", "`exp` cannot take these operands"),
         ("y = ops.store('buf0', to, x0, 'atomic_add')", "its mode is atomic_add"),
         ("y = ops.load('arg0_1', x0)", "`load` cannot take these operands"),

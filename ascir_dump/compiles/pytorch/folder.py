@@ -9,11 +9,13 @@ from typing import Literal, TypeVar, cast
 
 from ascir_dump.compiles.pytorch.storage import FollowedCall, follow_calls
 from ascir_dump.errors import InputError
+from ascir_dump.model.names import short_hash
 from ascir_dump.readers.detect import plain
 from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_schedule
 from ascir_dump.readers.inductor.output_code import KernelCall, OutputCode, read_output_code
 from ascir_dump.readers.inductor.source_lines import SourceLine, read_fx_graph
 from ascir_dump.readers.source import text_of
+from ascir_dump.words import listing
 
 OUTPUT_CODE = "output_code.py"
 SCHEDULE = "ir_post_fusion.txt"
@@ -96,12 +98,17 @@ class ModelFolder:
         return by_kernel
 
     @cached_property
+    def omissions(self) -> list[str]:
+        """A kernel that came from the cache is called, and has written no script."""
+        absent = [short_hash(name) for name in self.calls if not os.path.isdir(self.file(name))]
+        return [f"{self.file(OUTPUT_CODE)} also calls {listing(absent, 3)}, with no script beside it"] if absent else []
+
+    @cached_property
     def loop_irs(self) -> dict[int, LoopIr]:
         """That of each call, by its line. Empty where the schedule's kernels do not pair with the calls."""
         kernels, calls = self.schedule.kernels if self.schedule else [], self._calls
-        if len(kernels) != len(calls):  # the inductor's own back end joins loop nests that run on the host
+        if len(kernels) != len(calls):  # loop nests on the host go to the inductor's own back end
             kernels = [kernel for kernel in kernels if kernel.nodes[0].field("group.device") != "cpu"]
-            calls = [call for call in calls if not call.kernel.startswith("cpp_")]
         pairs = zip(calls, kernels, strict=True) if len(kernels) == len(calls) else ()
         return {call.line: kernel for call, kernel in pairs}
 

@@ -51,6 +51,8 @@ class BodyRun:
         for step in block.steps:
             try:
                 value = self._step(step, [_looked_up(argument, values) for argument in step.arguments], mask)
+                if isinstance(value, np.ndarray):
+                    np.broadcast_to(value, self.shape)  # which refuses what was made of a list
             except (TypeError, ValueError, LookupError, OverflowError, AttributeError):
                 raise CannotRunError(f"{self._place(step)}: `{step.method}` cannot take these operands") from None
             for used in _results(step.arguments):
@@ -75,7 +77,7 @@ class BodyRun:
             case "store" | "store_reduction", [buffer, addresses, value, *mode]:
                 if any(mode) or mask is not None or buffer in self.stores:
                     raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {_how(mode)}")
-                self.stores[buffer] = _addresses(addresses), np.asarray(value)
+                self.stores[buffer] = _addresses(addresses), value.view()
             case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, dtype, *_]:
                 return computed_as(value, dtype, self.arithmetic)
             case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, dtype]:

@@ -88,8 +88,11 @@ class Blame:
         return summary is None or bool(np.isclose(self.steps, summary, rtol=1e-10, atol=0).all(axis=1).any())
 
     def _matches_by_chance(self, node: ScriptNode) -> bool:
-        """Two masks have one summary if only they are true equally often."""
-        values = self.seen[node.program].arrays.get(node.number)
+        """Masks need only be true equally often. And a sum of x and a wrong 0 matches the step that gives x."""
+        seen = self.seen[node.program]
+        values, operands = seen.arrays.get(node.number), node.program.facts.flow.producers(node.number)
+        if len(operands) > 1 and seen.summaries.get(node.number) in map(seen.summaries.get, operands):
+            return True
         return values is not None and np.unique(widened(values)).size <= 2 < values.size
 
     def _operands(self, node: ScriptNode) -> list[ScriptNode]:
@@ -135,7 +138,7 @@ class Blame:
             before, after = (widened(x).ravel().astype(np.float64) for x in (operands[0], result))
             if (changed := np.flatnonzero((before != after) & np.isfinite(before))).size:
                 at = changed[np.abs(after[changed]).argmin()]
-                change = f"{before[at]:.9g} into {after[at]:.9g}"
+                change = " into ".join(f"{x:.0f}" if x.is_integer() else f"{x:.6g}" for x in (before[at], after[at]))
                 return f"`{node.name}`, a Cast to {node.dtype}, turns {change}, and the loop IR does otherwise"
         return f"`{node.name}` ({op}) is the first node whose values no step of the loop IR has"
 

@@ -29,6 +29,7 @@ def verify_calls(kernel: PyTorchKernel, script: Script) -> Link:
     if folder is None or (folder.output_code is None and OUTPUT_CODE not in folder.problems):
         link.is_there = False
         return link
+    link.notes += folder.omissions
     with link.judging():
         _refuse_holes(folder, kernel)
         judged: list[object] = [(kernel.loop_ir and kernel.loop_ir.computation, kernel.sizes and kernel.sizes.meanings)]
