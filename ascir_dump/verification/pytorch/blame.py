@@ -87,6 +87,14 @@ class Blame:
         summary = self.seen[node.program].summaries.get(node.number)
         return summary is None or bool(np.isclose(self.steps, summary, rtol=1e-10, atol=0).all(axis=1).any())
 
+    def _matches_by_chance(self, node: ScriptNode) -> bool:
+        """Masks need only be true equally often. And a sum of x and a wrong 0 matches the step that gives x."""
+        seen = self.seen[node.program]
+        values, operands = seen.arrays.get(node.number), node.program.facts.flow.producers(node.number)
+        if len(operands) > 1 and seen.summaries.get(node.number) in map(seen.summaries.get, operands):
+            return True
+        return values is not None and np.unique(widened(values)).size <= 2 < values.size
+
     def _operands(self, node: ScriptNode) -> list[ScriptNode]:
         """Those of a Load are the Stores of earlier graphs that it reads."""
         program = node.program
@@ -96,9 +104,11 @@ class Blame:
 
     def _first_unmatched(self, store: ScriptNode) -> ScriptNode | None:
         """Of the nodes that no step matches, from the Store up. A match ends a branch: what leads to it is right."""
-        unmatched = [] if self._is_matched(store) else [store]
-        for node in unmatched:
-            unmatched += [x for x in self._operands(node) if x not in unmatched and not self._is_matched(x)]
+        reached = [store]
+        for node in reached:
+            if not self._is_matched(node) or self._matches_by_chance(node):
+                reached += [operand for operand in self._operands(node) if operand not in reached]
+        unmatched = [node for node in reached if not self._is_matched(node)]
         programs = self.trial.script.programs
         return min(unmatched, key=lambda node: (programs.index(node.program), node.number), default=None)
 
@@ -128,7 +138,7 @@ class Blame:
             before, after = (widened(x).ravel().astype(np.float64) for x in (operands[0], result))
             if (changed := np.flatnonzero((before != after) & np.isfinite(before))).size:
                 at = changed[np.abs(after[changed]).argmin()]
-                change = f"{before[at]:.9g} into {after[at]:.9g}"
+                change = " into ".join(f"{x:.0f}" if x.is_integer() else f"{x:.6g}" for x in (before[at], after[at]))
                 return f"`{node.name}`, a Cast to {node.dtype}, turns {change}, and the loop IR does otherwise"
         return f"`{node.name}` ({op}) is the first node whose values no step of the loop IR has"
 
