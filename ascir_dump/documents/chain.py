@@ -36,13 +36,13 @@ _SCRIPT = _Kind("Script", ("front-end",), "asc_graph.py computes what the loop I
 _STAGES = _Kind(
     "Stages",
     ("logical", "tiled"),
-    "They compute the same as the first graph.",
+    "They compute what the first graph does.",
     f"Compile with {_FLAGS}, and add DIR/autofuse_compile_debug/.",
 )
 _GENERATED = _Kind(
     "Generated kernel",
     ("kernel",),
-    "Its C++ computes the same as the first graph.",
+    "It computes what the first graph does.",
     "Compile in the same way on a host with CANN, and add asc_kernel.py or *_op_kernel.cpp.",
 )
 

@@ -35,7 +35,7 @@ def command(request: Request, output: str, no_verify: bool) -> None:
             raise request.settings.no_launch()
         if not (graphs := sum(page.check.graphs for page in pages)):
             raise InputError(f"no graph is named {quote(str(request.settings.graph))}", file=request.found.paths[0])
-        write_file(output, report_html(gathered, folder), files_read(request))
+        write_file(output, report_html(gathered), files_read(request))
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):

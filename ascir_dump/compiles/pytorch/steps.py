@@ -51,14 +51,16 @@ def _step_values(loop_ir: LoopIr) -> Iterator[tuple[Step, _Value]]:
     results: dict[str, _Value] = {}
     for step in loop_ir.steps:
         operands = [results[x.name] for x in step.arguments if isinstance(x, Result) and x.name in results]
-        word = str(step.arguments[2] if step.op == "reduction" and step.arguments[2:] else step.op).replace("_", "")
-        if step.op == "get_index":
+        word = str(step.arguments[2] if step.method == "reduction" and step.arguments[2:] else step.method).replace(
+            "_", ""
+        )
+        if step.method == "get_index":
             continue
-        if step.op == "load" and step.arguments[0] in held:
+        if step.method == "load" and step.arguments[0] in held:
             operands = [held[step.arguments[0]]]
-        leaf = _number(step.arguments[0]) if step.op == "constant" and step.arguments else None
+        leaf = _number(step.arguments[0]) if step.method == "constant" and step.arguments else None
         results[step.result] = value = _applied(_STEP_OPS.get(word, word), operands, leaf)
-        if step.op in STORES:
+        if step.method in STORES:
             held[step.arguments[0]] = value
         yield step, value
 

@@ -30,7 +30,7 @@ def left_out(pages: Sequence[KernelPage]) -> str | None:
     return f"{said} `ascir-dump report --kernel NAME` shows any of them." if number else None
 
 
-def report_html(gathered: Gathered[KernelPage], folder: str) -> str:
+def report_html(gathered: Gathered[KernelPage]) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
     pages, unreadable, skipped = gathered.parts, gathered.unreadable, gathered.skipped
     numbers = [page.numbers for page in pages if page.numbers]
@@ -39,7 +39,6 @@ def report_html(gathered: Gathered[KernelPage], folder: str) -> str:
         "numbersVerdict": f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN,
         "unreadable": [f"{basename(file.file)}: {file.message}" for file in unreadable],
         "skipped": [f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else [],
-        "folder": printable(basename(folder)),
         "leftOut": left_out(pages),
         "kernels": [page.overview | {"hasDumps": page.details is not None} for page in pages],
     }

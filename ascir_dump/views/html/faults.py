@@ -28,6 +28,10 @@ def fault_items(survey: Survey, places: Places) -> list[Json]:
     return [blank | item for item in sorted(items, key=lambda item: item["severity"] != "error")]
 
 
+def _title(fault: NumericFault) -> str:
+    return _TITLES.get(fault.level, "wrong numbers")
+
+
 def _first(nodes: list[str]) -> str | None:
     return printable(nodes[0]) if nodes else None
 
@@ -52,7 +56,7 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
     is_in_graph = places.dump(fault.file) is not None
     return {
         "severity": "error",
-        "title": _TITLES.get(fault.level, "wrong numbers"),
+        "title": _title(fault),
         "message": fault.message,
         "where": None
         if is_in_graph
@@ -99,11 +103,11 @@ def node_marks(survey: Survey, places: Places) -> dict[CompileDump, list[Json]]:
             mark = {"severity": finding.severity, "text": text, "nodes": _named(dump, finding.nodes)}
             marks.setdefault(dump, []).append(mark)
     for fault in survey.numbers.faults if survey.numbers else ():
-        text = "; ".join(filter(None, [f"wrong numbers: {fault.message}", verify.seen_text(fault)]))
-        source = "in its generated code" if fault.generated else f"inherited from {dump_title(fault.file)}"
+        text = "; ".join(filter(None, [f"{_title(fault)}: {fault.message}", verify.seen_text(fault)]))
         for dump, nodes in _wrong_dumps(fault, places).items():
-            said = text if dump.file in (fault.file, *fault.also_in) else f"{source}: {text}"
-            marks.setdefault(dump, []).append({"severity": "error", "text": said, "nodes": nodes, "wrong": True})
+            is_own = fault.generated or dump.file in (fault.file, *fault.also_in)
+            said = text if is_own else f"inherited from {dump_title(fault.file)}: {text}"
+            marks.setdefault(dump, []).append({"severity": "error", "text": said, "nodes": nodes})
     return marks
 
 

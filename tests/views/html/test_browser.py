@@ -1,54 +1,16 @@
-"""The report in headless Chromium. Every test also demands no console error and no request."""
+"""One kernel's page: its panes, and a node that is followed through its stages."""
 
 import json
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import ascir_dump
 from benchmarks.inputs import chain
-from tests.support import EXAMPLES, GRAPH, Draft, copied, run
-
-BAD = EXAMPLES / "wrap_bytes" / "bad"
-SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def report(browser, tmp_path):
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
-    trouble = []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error.message))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url.startswith(tmp_path.as_uri()) or trouble.append(request.url))
-
-    def open_report(source, *args):
-        path, stdin = ("-", source) if isinstance(source, dict) else (source, None)
-        assert run("report", path, *args, "-o", tmp_path / "r.html", stdin=stdin).status == 0
-        page.goto((tmp_path / "r.html").as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert trouble == []
-
-
-def expect_selected(page, name):
-    for view in ("#graph", "#loops", "#structure"):
-        expect(page.locator(f"{view} .selected").last).to_contain_text(name)
-    expect(page.locator("#explain b")).to_contain_text(name)
+from tests.small_graphs import graph, loaded, node, stored
+from tests.support import EXAMPLES, GRAPH, Draft
+from tests.views.html.pages import BAD, SOFTMAX, expect_selected, open_dump, select
 
 
 def test_it_opens_on_the_verdict_and_a_finding_leads_to_its_node(report):
@@ -145,16 +107,6 @@ def test_pan_zoom_and_theme(report):
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
 
 
-def open_dump(page, text):
-    page.locator("#tree a", has_text=text).first.click()
-
-
-def select(page, name):
-    page.keyboard.press("/")
-    page.keyboard.type(name)
-    page.keyboard.press("Enter")
-
-
 def test_a_fault_of_verify_is_marked_with_its_values_and_its_cells(report):
     page = report(SOFTMAX)
     expect(page.locator("#verdict")).to_contain_text("out0[0, 0] is 0.3513, and should be 0.09812")
@@ -196,47 +148,6 @@ def test_a_node_that_a_stage_removed_leads_to_what_took_its_place(report):
     expect_selected(page, "truediv_0_softmax")
     open_dump(page, "00001")
     expect_selected(page, "exp_0")
-
-
-def test_a_model_opens_on_its_table_with_the_failing_kernels_first(report):
-    page = report(EXAMPLES)
-    names = page.locator("#kernels .name a")
-    expect(names.first).to_contain_text("✗")
-    assert names.count() > 20
-    page.locator("#kernels th button", has_text="Kernel").click()
-    expect(names.first).to_have_text("autofused_add_relu")
-    page.locator("#filter").fill("gather")
-    expect(names).to_have_text(["embedding_scale"])
-    names.click()
-    expect(page.locator("#tree h2")).to_have_text("embedding_scale")
-    page.locator("#switch").select_option(label="row_sum")
-    expect(page.locator("#tree h2")).to_have_text("row_sum")
-
-
-def test_past_the_size_budget_only_kernels_with_findings_keep_their_dumps(report, tmp_path, monkeypatch):
-    for name in ("bias_gelu", "row_sum", "softmax"):
-        copied(name, tmp_path / "model" / name)
-    monkeypatch.setattr("ascir_dump.documents.report.DUMP_BYTES", 1)
-    page = report(tmp_path / "model")
-    expect(page.locator("#verdict")).to_contain_text("The dumps of 1 kernel with no findings are left out")
-    expect(page.locator("#kernels .name", has_text="left out")).to_contain_text("row_sum")
-    page.locator("#kernels .name a").first.click()
-    expect_selected(page, "truediv_0_softmax")
-
-
-def test_search_counts_its_matches_names_their_kernels_and_stays_in_the_dump(report, tmp_path):
-    for name in ("bias_gelu", "row_sum", "square_transpose"):
-        copied(name, tmp_path / "model" / name)
-    page = report(tmp_path / "model")
-    select(page, "row_sum")
-    expect(page.locator("#dump h2")).to_contain_text("S0G0C0")
-    page.locator("#search").fill("load_0")
-    expect(page.locator("#matches li").first).to_have_text(f"{page.locator('#matches a').count()} matches")
-    for kernel in ("bias_gelu", "row_sum", "square_transpose"):
-        expect(page.locator("#matches a", has_text=f"load_0 Load in {kernel}")).to_have_count(1)
-    page.keyboard.press("Enter")
-    expect_selected(page, "load_0")
-    expect(page.locator("#dump h2")).to_contain_text("S0G0C0")
 
 
 def test_an_early_stage_says_which_sizes_were_set(report):
@@ -313,3 +224,83 @@ def test_the_page_is_not_green_without_verify(report):
     page = report(EXAMPLES / "row_sum", "--no-verify")
     expect(page.locator("#verdict")).to_have_class("warning")
     expect(page.locator("#verdict h2")).to_contain_text("The numbers were not checked")
+
+
+def test_a_candidate_that_ran_and_is_wrong_is_not_green(report):
+    page = report(SOFTMAX, "--log", SOFTMAX.with_name("4x8192.log"))
+    expect(page.locator("#candidates .winner td").first).to_contain_text("✗ ran S0G0C1")
+    expect(page.locator("#tree a", has_text="S0G0C1").first).to_contain_text("✗")
+    assert page.locator("#tree .good, #candidates .good").count() == 0
+    expect(page.locator("#verdict")).to_contain_text("the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) meet it")
+    page = report(SOFTMAX, "--log", SOFTMAX.with_name("4096x1024.log"))
+    expect(page.locator("#candidates .winner td").first).to_contain_text("✓ ran S0G0C0")
+
+
+def test_a_wrong_cell_has_its_own_sizes_and_says_whether_the_real_tiles_meet_it(report):
+    page = report(SOFTMAX, "--set", "s0=4,s1=24")
+    expect(page.locator("#verdict pre")).to_contain_text("at s0=4, s1=24, z1t_size=7")
+    expect(page.locator("#verdict")).to_contain_text("(z1t_size=24, z0z1Tb_size=1) do not meet it")
+    expect(page.locator("#candidates tr", has_text="S0G0C1")).to_contain_text("has a fault, but not at these tiles")
+
+
+def test_a_faulty_node_keeps_its_mark_inside_a_vector_func(report):
+    page = report(BAD)
+    open_dump(page, "AutoFuseAfterOptimize")
+    expect(page.locator("#graph [data-node]", has_text="VectorFunc").locator(".badge")).to_have_text("✗")
+    expect(page.locator("#tree [aria-current]")).to_contain_text("✗")
+    page.get_by_text("Open its body").click()
+    expect(page.locator("#graph .selected .badge")).to_have_text("✗")
+
+
+def test_a_node_is_followed_into_the_copy_that_a_stage_has_made(report):
+    page = report(EXAMPLES / "concat_then_scale")
+    open_dump(page, "00000")
+    select(page, "mul_0")
+    open_dump(page, "00011")
+    expect(page.locator("#explain b")).to_contain_text("mul_0")
+    expect(page.locator("#explain .story").first).to_contain_text("00005")
+
+
+def test_a_node_that_is_made_from_many_counts_the_rest(report, tmp_path):
+    steps = [node(f"step_{n}", "Abs", f"step_{n - 1}" if n else "x") for n in range(9)]
+    for name, nodes in (
+        ("00000_k_AutoFuseBeforeOptimize", steps),
+        ("00001_k_AfterGraphPass", [node("one", "Relu", "x")]),
+    ):
+        last = nodes[-1]["name"]
+        draft = graph({"z0": 4}, loaded("x"), *nodes, stored(last))
+        draft.rename(f"{last}_store", "store")
+        (tmp_path / f"ascgraph_{name}_0.txt").write_text(json.dumps(draft | {"name": "k"}))
+    page = report(tmp_path, "--no-verify")
+    open_dump(page, "00001")
+    select(page, "one")
+    open_dump(page, "00000")
+    expect(page.locator("#explain .story")).to_contain_text("step_5 and 3 more")
+
+
+def test_a_body_defines_each_value_before_it_is_used(report):
+    page = report(SOFTMAX)
+    bodies = page.locator("#tree a", has_text="VfSubgraph")
+    for body in bodies.all():
+        body.click()
+        expect(body).to_have_attribute("aria-current", "true")
+        numbers = [int(n) for n in re.findall(r"%([0-9]+) =", page.locator("#loops").inner_text())]
+        assert numbers == list(range(1, len(numbers) + 1))
+    assert bodies.count() > 1
+
+
+def test_no_fault_is_hidden_below_the_verdicts_edge(report):
+    draft = Draft.of()
+    for name in ("add", "relu", "spread"):
+        draft.node(name)["inputs"][0] = f"ghost_of_{name}"
+    page = report(draft)
+    assert page.locator("#verdict .fault").count() > 2
+    assert page.locator("#verdict").evaluate("box => box.scrollHeight <= box.clientHeight")
+
+
+def test_the_rows_of_memory_add_up_and_no_label_is_another_nodes_name(report):
+    page = report(EXAMPLES / "bias_gelu")
+    sizes = [int(re.sub("[^0-9]", "", text)) for text in page.locator("#memory .size").all_text_contents()]
+    expect(page.locator("#memory h2")).to_contain_text(f"Memory: {sum(sizes):,} B")
+    expect(page.locator("#candidates")).to_contain_text("4% on arch 2201")
+    assert page.evaluate("shortened('graph0/broadcast_0', 7)") == "bro…t_0"

@@ -38,8 +38,7 @@ const COLUMNS = [
   numberColumn("Candidates", (kernel) => kernel.candidates || null),
   numberColumn("Least UB", (kernel) => kernel.ub),
   textColumn("Workspace", (kernel) => (kernel.workspace ? "yes" : "")),
-  textColumn("Inputs → outputs", (kernel) => kernel.signature),
-  textColumn("Ops", (kernel) => kernel.ops),
+  { ...textColumn("Ops", (kernel) => `${kernel.ops} ${kernel.signature}`), cell: opsCell },
 ].filter((column) => model.kernels.some(column.text));
 
 // Kernels of one name are told apart by their folders.
@@ -108,6 +107,10 @@ function nameCell(kernel) {
 function sourceCell({ source }) {
   const places = source.slice(0, MOST_SOURCE_LINES).map((origin) => html("p", { title: origin.code }, sourcePlace(origin)));
   return html("td", {}, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
+}
+
+function opsCell({ ops, signature }) {
+  return html("td", { class: "ops" }, ops, html("p", { class: "faint" }, signature));
 }
 
 function setUpOverview() {

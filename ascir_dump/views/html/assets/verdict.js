@@ -34,7 +34,7 @@ function faultItem(fault) {
     fault.evidence.length > 0 && html("pre", {}, fault.evidence.join("\n")),
     html("p", { class: "faint" }, fault.notes.join("; ")),
     fault.help && html("p", { class: "help" }, `help: ${fault.help}`),
-    fault.commands.map((command) => html("p", { class: "help" }, `In the folder ${model.folder}: `, html("code", {}, command))),
+    fault.commands.map((command) => html("p", { class: "help" }, "help, in the model's folder: ", html("code", {}, command))),
   );
   return html("div", { class: `fault ${fault.severity}` }, text, fault.picture && cellPicture(fault.picture));
 }

@@ -1,0 +1,24 @@
+"""What the tests of the report do in a page."""
+
+from playwright.sync_api import expect
+
+from tests.support import EXAMPLES
+
+BAD = EXAMPLES / "wrap_bytes" / "bad"
+SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
+
+
+def expect_selected(page, name):
+    for view in ("#graph", "#loops", "#structure"):
+        expect(page.locator(f"{view} .selected").last).to_contain_text(name)
+    expect(page.locator("#explain b")).to_contain_text(name)
+
+
+def open_dump(page, text):
+    page.locator("#tree a", has_text=text).first.click()
+
+
+def select(page, name):
+    page.keyboard.press("/")
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
