@@ -4,7 +4,9 @@ let shownListing = null;
 
 function drawListings(kernel) {
   byId("listings").hidden = !kernel.loopIr && !kernel.listings.length;
-  byId("listings").classList.toggle("first", Boolean(kernel.faults[0]?.line));
+  const isFirst = byId("listings").classList.toggle("first", Boolean(kernel.faults[0]?.line));
+  byId("to-listings").hidden = byId("listings").hidden || isFirst;
+  refill(byId("to-listings"), "↓ ", [kernel.loopIr && "Loop IR", kernel.listings.length && "C++"].filter(Boolean).join(", "));
   byId("loop-ir-pane").hidden = !kernel.loopIr;
   byId("cpp-pane").hidden = !kernel.listings.length;
   refill(byId("loop-ir"), kernel.loopIr && numberedLines(kernel, kernel.loopIr, ownersIn(kernel, kernel.dumps, "loopIrLines"), []));
