@@ -71,7 +71,10 @@ _SHARED = {
     ),
     "graph": graph,
     "kernel": click.option(
-        "--kernel", metavar="NAME", multiple=True, help="Only this kernel: a name, a prefix, a glob or a graph."
+        "--kernel",
+        metavar="NAME",
+        multiple=True,
+        help="Only these kernels: a name, a glob, a word, an op or FILE:LINE.",
     ),
     "stage": click.option(
         "--stage", metavar="STAGE", help="Of a folder: a counter (9), a label, a candidate (S0G0C1), first or final."

@@ -206,6 +206,7 @@ def test_every_kind_is_planted():
     with_real_cases = {name for name, rule in RULES.items() if rule.topic == "chip"}  # in test_check.py
     with_real_cases |= {"fractional-axis-size", "scalar-not-a-number", "workspace-written-twice"}  # in tests/data
     with_real_cases |= {"strided-store-from-packed-ub", "strided-load-into-packed-ub", "cube-input-without-strides"}
+    with_real_cases |= {"attribute-not-bound", "cast-changes-extent", "computed-with-gaps"}  # in test_pytorch.py
     across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}
     assert RULES.keys() - PLANTS.keys() == of_the_axis_table | of_other_dumps | across_stages | with_real_cases
 

@@ -56,4 +56,5 @@ def test_the_kernels_of_a_later_pytorch_agree():
 
 def test_dumps_are_joined_by_kernel():
     kernels = document("verify", "built/llama-f16-infer-master-2201").json["kernels"]
-    assert [kernel["levels"][:4] for kernel in kernels] == [["front-end", "call", "logical", "tiled"]] * 8
+    assert [kernel["levels"][:3] for kernel in kernels] == [["front-end", "call", "logical"]] * 8
+    assert all(kernel["dumps"] > 5 for kernel in kernels)

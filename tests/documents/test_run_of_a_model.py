@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ascir_dump
-from tests.pytorch_folders import FOLDERS, OUTER, SCRIPTS
+from tests.pytorch_folders import FOLDERS, OUTER, SCRIPTS, edited
 from tests.support import run
 
 BIAS = FOLDERS / "transposed_bias"
@@ -37,6 +37,19 @@ def test_a_transposed_input_is_laid_out_too_and_a_flat_array_is_the_buffer_itsel
     w = normal(6, 6, dtype=np.float32)
     for view in (w.T.copy(), w.ravel()):
         assert np.array_equal(ascir_dump.run(FOLDERS / "alias", [w, view]).arrays["out0"], (w + w.T) / 2)
+
+
+def test_a_transposed_tensor_of_dynamic_shape_may_be_given_either_way(tmp_path):
+    layout = "size=[s97, s52], stride=[s52, 1]"
+    changes = (
+        (layout, layout.replace("[s52, 1]", "[1, s97]")),
+        ("store.y.strides = [ks1, 1]", "store.y.strides = [1, ks0]"),
+    )
+    folder = edited(OUTER, tmp_path, "*/asc_graph.py", *changes)
+    a, b = normal(3, dtype=np.float32), normal(11, dtype=np.float32)
+    for expected in (np.outer(a, b), np.outer(b, a)):
+        np.savez(tmp_path / "io.npz", in0=a, in1=b, out0=expected)
+        assert run("run", folder, "--expect", tmp_path / "io.npz").status == 0
 
 
 def test_a_wrong_cell_has_the_tensors_index(tmp_path):

@@ -31,12 +31,13 @@ class Tensors:
         """The given sizes, and those that arrays of the tensors' shapes show. It has PyTorch's symbols too."""
         meanings = self.sizes.meanings if self.sizes else {}
         theirs = {meaning.text: given[name] for name, meaning in meanings.items() if name in given}
-        for port, array in arrays.items():
-            shape = self.layouts[port].shape if port in self.layouts and not array.raw else ()
-            if len(shape) == array.values.ndim:
-                pairs = list(zip((size.text for size in shape), array.values.shape, strict=True))
-                if all(text == str(length) for text, length in pairs if text.isdigit()):
-                    theirs = {text: length for text, length in pairs if text.isidentifier()} | theirs
+        tensors = [(self.layouts[port], array) for port, array in arrays.items() if port in self.layouts]
+        # An array may be the buffer, in the order of memory. Only where that is C order does it make no difference.
+        for layout, array in sorted(tensors, key=lambda pair: not _is_always_in_c_order(pair[0])):
+            if len(layout.shape) == array.values.ndim and not array.raw:
+                lengths = dict(zip((size.text for size in layout.shape), array.values.shape, strict=True))
+                if all(n == (int(text) if text.isdecimal() else theirs.get(text, n)) for text, n in lengths.items()):
+                    theirs |= {text: n for text, n in lengths.items() if text.isidentifier()}
         return {**theirs, **{name: theirs[m.text] for name, m in meanings.items() if m.text in theirs}, **given}
 
     def places(self, sizes: Bindings) -> dict[Port, Strided]:
@@ -52,10 +53,18 @@ class Tensors:
         return places
 
 
+def _is_always_in_c_order(layout: Layout) -> bool:
+    with suppress(InputError):
+        symbols = sorted({name for size in (*layout.shape, *layout.strides) for name in size.symbols})
+        return layout.is_in_c_order({name: 16 * n for n, name in enumerate(symbols, 1)})
+    return False
+
+
 def laid_out(array: UserArray, place: Strided | None) -> UserArray:
     """The buffer of an array that has its tensor's shape. Any other array is the buffer already."""
     if place is None or array.raw or array.values.shape != place.shape or place.is_in_c_order:
         return array
     cells = np.zeros(span(place)[1] + 1, array.values.dtype)
     view(cells, place)[...] = array.values
-    return array._replace(values=cells)
+    in_memory = [n for _, n in sorted(zip(place.strides, place.shape, strict=True), reverse=True)]
+    return array._replace(values=cells.reshape(in_memory) if cells.size == array.values.size else cells)
