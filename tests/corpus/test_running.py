@@ -24,7 +24,7 @@ def assert_gives_the_truth(folder, choose, tiled):
     compile = Compile(discover([str(folder / "bad" if (folder / "bad").is_dir() else folder)]).kernels[0], "all")
     request = RunOptions(truth, level="tiled" if tiled else "logical")
     for dump in (dumps := choose(compile)):
-        found = _RunBuilder(compile, [dump], Settings(bounds["bindings"]), request).result().arrays
+        found = _RunBuilder(compile, [dump], Settings(bounds["bindings"]), request).result([]).arrays
         assert sorted(found) == sorted(name for name in truth if name.startswith("out")), dump.file
         for name, values in found.items():
             expected = truth[name].astype(np.float64).ravel()

@@ -187,3 +187,10 @@ def test_what_pytorch_wrote(name, arrays, buffer, expected, both_ways):
 def test_what_cannot_be_run_is_named(steps, message):
     with pytest.raises(CannotRunError, match=message):
         computed(nest(steps, [X]), [X], "buf0", 24)
+
+
+def test_a_load_sees_what_an_earlier_nest_has_changed_in_place(both_ways):
+    change = nest("y = ops.neg(x0)", [X]).replace("op0", "op1").replace("buf0", "buf1").replace("p0: 4", "p0: 2")
+    change = change.replace("    buf1.users", "    buf1.mutations = ['arg0_1']\n    buf1.users")
+    found = computed(f"{change}\n{nest('y = ops.identity(x0)', [X])}", [X], "buf0", 24)
+    assert np.array_equal(found, np.concatenate([-X[:2], X[2:]]).ravel())

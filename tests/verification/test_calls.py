@@ -1,7 +1,12 @@
 """The level `call`: real faults around a kernel, and faults planted in sound output code."""
 
+import random
+
 import pytest
 
+from ascir_dump.interpreter.memory import Strided, addresses
+from ascir_dump.verification.pytorch.aliases import Access, overtakes
+from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from tests.pytorch_folders import ADAM, FOLDERS, OUTER, copy_of, edit, edited, fault, reason, verdict
 from tests.support import only
 
@@ -115,3 +120,29 @@ def test_a_missing_schedule_is_a_hole_and_missing_output_code_is_not(tmp_path):
     assert "ir_post_fusion.txt is missing" in reason(folder)
     only(folder, CODE).unlink()
     assert verdict(folder)["verdict"] == "agrees"
+
+
+def test_a_reshape_of_a_tensor_in_c_order_is_a_view_of_it(tmp_path):
+    assert "still has to read" in fault(edited(ALIAS, tmp_path, SCHEDULE, ("aten.t.", "aten.reshape.")))["message"]
+
+
+def test_a_buffer_that_was_changed_in_place_may_be_read_again(tmp_path):
+    folder = copy_of(ADAM, tmp_path)
+    call = next(line for line in (folder / CODE).read_text().split("\n") if "(arg0_1, buf0," in line)
+    edit(folder / CODE, (call, f"{call}\n{call}"))
+    first, _, rest = (folder / SCHEDULE).read_text().partition("\n\n\n")
+    (folder / SCHEDULE).write_text("\n\n\n".join([first, first, rest]))
+    assert verdict(folder, "--kernel", "830ee7")["verdict"] == "agrees"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_store_overtakes_a_load_if_another_step_reads_its_cell(seed):
+    chance = random.Random(seed)
+    views = [(0, (4, 1)), (0, (1, 4)), (0, (8, 1)), (1, (4, 1)), (0, (8, 2)), (1, (8, 2)), (16, (4, 1))]
+    rows, graphs = chance.choice([1, 3]), chance.choice([(0, 0), (0, 0), (0, 1), (1, 0)])
+    places = [Strided(offset, (rows, 4), strides) for offset, strides in chance.choices(views, k=2)]
+    load, store = (Access(ScriptNode(graph, 0), ("i", "j"), place) for graph, place in zip(graphs, places, strict=True))
+    read, written = (addresses(place).ravel().tolist() for place in places)
+    clashes = [(a, b) for a, cell in enumerate(read) for b, other in enumerate(written) if cell == other]
+    expected = any(a != b for a, b in clashes) if graphs == (0, 0) else bool(clashes) and graphs == (1, 0)
+    assert overtakes(store, load, Script([0, 1], 0)) == expected

@@ -165,3 +165,56 @@ def test_a_damaged_folder_gets_an_answer(seed, tmp_path):
         result = run(command, folder)
         assert result.status in (0, 1, 2, 3)
         assert (result.out or result.err) and "internal error" not in result.err
+
+
+def chain(tmp_path, dtype, steps, nodes):
+    """A script over 500 elements. `steps` make y of x. Each of `nodes` is an op, its dtype, and its scalar if any."""
+    text = PRODUCT.read_text()
+    head = text[: text.index("op0.sizes")]
+    lines = [
+        f"{name}_layout = FixedLayout('cpu', torch.{dtype}, size=[500], stride=[1])" for name in ("arg0_1", "buf0")
+    ]
+    lines += ["op0.sizes = ([500], [])", "class op0_loop_body:", "    var_ranges = {p0: 500}", "    index0 = p0"]
+    body = [
+        "at = self.get_index('index0')",
+        "x = ops.load('arg0_1', at)",
+        *steps,
+        "done = ops.store('buf0', at, y, None)",
+    ]
+    lines += ["    def body(self, ops):", *(f"        {step}" for step in body), "        return done", "'''"]
+    lines += ["g = ascir.HintGraph('g')", "a = g.create_axis('a', 500)", "last = ascir.ops.Data('data', g)"]
+    lines.append(f"last.y.dtype = ascir.dtypes.{dtype}")
+    for number, (op, own, *scalar) in enumerate([("Load", dtype), *nodes, ("Store", dtype)]):
+        lines += [f"node = ascir.ops.{op}('{op.lower()}{number}', g)", "node.x = last.y", "last = node"]
+        lines += [
+            "node.y.axis = [a]",
+            "node.y.size = [500]",
+            "node.y.strides = [1]",
+            f"node.y.dtype = ascir.dtypes.{own}",
+        ]
+        for value in scalar:
+            lines += [f"c = ascir.ops.Scalar('scalar{number}', g)", f"c.attr.ir_attr.value = '{value}'"]
+            lines += [f"c.y.dtype = ascir.dtypes.{own}", "node.x2 = c.y"]
+    lines += ["out = ascir.ops.Output('out', g)", "out.x = last.y", "g.infer_dtypes()", "ascir.FusedGraph('kernel')"]
+    (path := tmp_path / "chain.py").write_text(head.replace("size=[s97, s52], stride=[s52, 1]", "") + "\n".join(lines))
+    return path
+
+
+def test_a_bound_that_usual_inputs_never_reach(tmp_path):
+    steps = ["c = ops.constant(127.0, torch.float32)", "y = ops.minimum(x, c)"]
+    assert verdict(chain(tmp_path, "float32", steps, [("Minimum", "float32", 127.0)]))["verdict"] == "agrees"
+    found = fault(chain(tmp_path, "float32", steps, [("Minimum", "float32", 255.0)]))
+    assert (found["nodes"], found["inputs"]) == (["scalar1"], "with inputs from -510 to 510")
+
+
+def test_an_f32_that_passes_through_f16(tmp_path):
+    nodes = [("Cast", "float16"), ("Cast", "float32")]
+    assert fault(chain(tmp_path, "float32", ["y = ops.identity(x)"], nodes))["nodes"] == ["cast1"]
+
+
+def test_rounding_to_f16_is_a_fault_only_if_it_spoils_many_cells(tmp_path):
+    scale = ["c = ops.constant(10.1, torch.float16)", "scaled = ops.mul(x, c)", "y = ops.floor(scaled)"]
+    assert verdict(chain(tmp_path, "float16", scale, [("Mul", "float16", 10.1), ("Floor", "float16")]))["faults"] == []
+    shift = ["c = ops.constant(1000.0, torch.float16)", "far = ops.add(x, c)", "y = ops.sub(far, c)"]
+    found = fault(chain(tmp_path, "float16", shift, [("Add", "float16", 1000.0), ("Sub", "float16", 1000.0)]))
+    assert found["nodes"][0] == "add1"

@@ -108,9 +108,10 @@ class Blame:
         for node in reached:
             if not self._is_matched(node) or self._matches_by_chance(node):
                 reached += [operand for operand in self._operands(node) if operand not in reached]
-        unmatched = [node for node in reached if not self._is_matched(node)]
+        unmatched = {node for node in reached if not self._is_matched(node)}
         programs = self.trial.script.programs
-        return min(unmatched, key=lambda node: (programs.index(node.program), node.number), default=None)
+        in_order = (ScriptNode(program, index) for program in programs for index in program.order)
+        return next((node for node in in_order if node in unmatched), None)
 
     def _misread(self) -> list[ScriptNode]:
         """The Loads of each input that shows the fault while all others are constant. Then no other address matters."""
