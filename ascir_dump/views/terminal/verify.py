@@ -122,7 +122,7 @@ def fault_title(kernel: KernelVerdict, fault: NumericFault) -> str:
     if fault.level == "front-end":
         return f"the graph of {short_hash(kernel.kernel)} is not what PyTorch asked for"
     if fault.level == "call":
-        return f"a call of {short_hash(kernel.kernel)} does not do what PyTorch asked for"
+        return f"a call of {short_hash(kernel.kernel)} is not what PyTorch asked for"
     if fault.generated is None:
         return f"{kernel.kernel} computes something else from stage {fault.stage} on"
     what = "would not build" if not fault.generated.builds else "computes something else" if fault.cell else "fails"
