@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.logfile import TilingLog
 from ascir_dump.launches.messages import GroupId, LoggedLaunch
@@ -21,7 +22,15 @@ def code_launches(source: KernelSource, log: TilingLog) -> Iterator[CodeLaunch]:
     for kernel, launches in log.launches.items():
         if normal_name(kernel) == normal_name(source.name):
             for launch in launches:
+                _refuse_another_compile(source, launch, log.file)
                 yield CodeLaunch(launch.line, launch.shape, {} if launch.mixed_up else _winners(source, launch))
+
+
+def _refuse_another_compile(source: KernelSource, launch: LoggedLaunch, file: str) -> None:
+    fields = {name for struct in source.header.values() for name in struct}
+    if fields and (unknown := [name for name in launch.shape if name not in fields]):
+        problem = f"this launch of {launch.kernel} is not from the compile of {source.file}"
+        raise InputError(f"{problem}: that has no size {unknown[0]}", launch.line, file)
 
 
 def _winners(source: KernelSource, launch: LoggedLaunch) -> dict[Candidate, Bindings]:

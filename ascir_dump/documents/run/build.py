@@ -1,5 +1,6 @@
 """Run one graph with its partners, and fill in the `run` document."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -30,6 +31,7 @@ from ascir_dump.interpreter.memory import Buffer, Port, span, view
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
+from ascir_dump.model import labels
 from ascir_dump.verification.expected import RunJudge
 from ascir_dump.verification.verdicts import Comparison
 from ascir_dump.words import bindings_text, listing, quote
@@ -76,9 +78,10 @@ def run_document(request: Request, options: RunOptions) -> RunResult:
 
 
 def _pick(request: Request) -> tuple[Picked, str | None]:
-    """With no dumps, --stage names a candidate of the C++, and is handed on."""
+    """With no final dumps, --stage names a candidate of the C++, and is handed on."""
     files = only_kernel(request.found)
-    if request.stage is not None and files.code and not files.graphs:
+    has_finals = any(file.name and file.name.label == labels.FINAL for file in files.files)
+    if files.code and not has_finals and re.fullmatch(r"([SGC][0-9]+)+", request.stage or ""):
         return pick(request.found, request.settings.graph, None, "first", "all"), request.stage
     return request.pick("first", "all"), None
 

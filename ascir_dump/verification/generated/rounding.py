@@ -17,12 +17,12 @@ from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.verification.compare import Mismatch, Tolerance, compare, differing
 
 _LEAST_RTOL = 1e-5  # the order of a sum, and attributes that are printed with six decimals
-_TIMES_THE_SPREAD = 2
+_LEAST_NUDGE = 2.5e-7  # a routine rounds several times in f32, as a Mean does
 
 
 @dataclass(frozen=True)
 class _Nudged(Arithmetic):
-    """Where a node's dtype would round a value, it is moved by up to one unit of that dtype instead."""
+    """Where a node's dtype would round a value, it is moved instead, by as much as rounding could."""
 
     direction: Callable[[tuple[int, ...]], Array | int]
     exact_values_too: bool = False
@@ -32,7 +32,7 @@ class _Nudged(Arithmetic):
         values = super().convert(values, dtype)
         if dtype is None or not is_float(dtype):
             return values
-        moved = values * (1 + _unit(numpy_dtype(dtype)) * self.direction(values.shape))
+        moved = values * (1 + max(_unit(numpy_dtype(dtype)) / 2, _LEAST_NUDGE) * self.direction(values.shape))
         return (
             np.asarray(moved)
             if self.exact_values_too
@@ -90,7 +90,7 @@ class RoundedComparison:
             values = other.lookup(mismatch.port, mismatch.found.addresses[at])[0]
             with np.errstate(all="ignore"):
                 low, high = np.fmin(low, values.astype(np.float64)), np.fmax(high, values.astype(np.float64))
-                margin, own = _TIMES_THE_SPREAD * (high - low), found[at].astype(np.float64)
+                margin, own = high - low, found[at].astype(np.float64)
                 between = (high > low) & (own >= low - margin) & (own <= high + margin)
                 still = differing(found[at], values.astype(found.dtype), tolerance) & ~between
             if not (at := at[still]).size:

@@ -34,7 +34,9 @@ def literal(text: str) -> tuple[float, str]:
     """Its value and its type."""
     if text in ("true", "false"):
         return text == "true", "i1"
-    if (found := _INTEGER.fullmatch(text.lower())) and len(text) <= limits.NUMBER_DIGITS:
+    if found := _INTEGER.fullmatch(text.lower()):
+        if len(text) > limits.NUMBER_DIGITS:
+            raise CodeError(f"we cannot read the number {quote(text)}")
         sign, digits, unsigned, long, unsigned_too = found.groups()
         value = int(digits, 16 if "x" in digits else 10)
         if unsigned or unsigned_too:

@@ -1,0 +1,71 @@
+"""Which file holds which kernel's C++."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ascir_dump.compiles.code import code_of
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.discover import discover
+from tests.support import EXAMPLES, ROOT, refusal
+
+ARGMAX, RMS = EXAMPLES / "argmax", EXAMPLES / "rms_norm_kernel"
+NAME = "autofused__to_copy_add_mean_mul_pow_rsqrt_afca3acf9c26fbbcec427bd41bdc6efa"
+
+
+def code_files(*paths):
+    codes = (code_of(Compile(kernel, "all")) for kernel in discover(map(str, paths)).kernels)
+    return [code and code.source.file for code in codes]
+
+
+def compile_in(folder, cpp="argmax_dyn_op_kernel.cpp"):
+    shutil.copytree(ARGMAX, folder / "dumps", ignore=shutil.ignore_patterns("*.cpp", "*.h"))
+    if cpp:
+        (folder / "device").mkdir()
+        return str(shutil.copy(ARGMAX / "argmax_dyn_op_kernel.cpp", folder / "device" / cpp))
+    return None
+
+
+def test_compiles_of_one_name_each_get_their_own(tmp_path):
+    files = [compile_in(tmp_path / "a"), compile_in(tmp_path / "b", cpp=None), compile_in(tmp_path / "c")]
+    assert code_files(tmp_path) == files
+
+
+def test_a_plain_kernel_cpp_goes_by_its_entry(tmp_path):
+    file = compile_in(tmp_path / "a", "kernel.cpp")
+    shutil.copytree(EXAMPLES / "row_sum", tmp_path / "b")
+    assert code_files(tmp_path) == [file, None]
+
+
+def test_cpp_may_be_given_apart_and_is_of_no_use_alone(tmp_path):
+    file = compile_in(tmp_path)
+    assert code_files(tmp_path / "dumps", file) == [file]
+    assert "whose graph is not here" in refusal("verify", file)
+    shutil.copytree(EXAMPLES / "row_sum", tmp_path / "device" / "other")
+    assert [skipped.file for skipped in discover([str(tmp_path / "device")]).skipped] == [file]
+
+
+@pytest.mark.parametrize("given", ["", "asc_graph.py", "asc_kernel.py"])
+def test_a_script_and_the_cpp_beside_it_bring_each_other(given):
+    assert code_files(RMS / given) == [str(RMS / "asc_kernel.py")]
+
+
+@pytest.mark.parametrize("given", ["", "output_code.py", f"{NAME}/asc_graph.py"])
+def test_a_cached_kernel_is_found_in_the_output_code(tmp_path, given):
+    (tmp_path / NAME).mkdir()
+    shutil.copy(RMS / "asc_graph.py", tmp_path / NAME)
+    text = (RMS / "asc_kernel.py").read_text().replace("device_impl = ", f"{NAME}_artifacts['device_impl'] = r")
+    (tmp_path / "output_code.py").write_text(text)
+    assert code_files(tmp_path / given) == [str(tmp_path / "output_code.py")]
+
+
+@pytest.mark.parametrize(
+    "arguments", [["check", ARGMAX], ["explain", ARGMAX, "load_0"], ["verify", EXAMPLES / "row_sum"]]
+)
+def test_the_parser_is_imported_only_to_run_cpp(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "ascir_dump", *arguments]
+    imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
+    assert "ascir_dump.compiles" in imports
+    assert "tree_sitter" not in imports
