@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ascir_dump.compiles.code_files import script_beside
+from ascir_dump.compiles.code_files import kernel_named_by, script_beside
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import candidate_id, normal_name
@@ -23,7 +23,7 @@ def code_of(compile: Compile) -> JoinedCode | None:
     names = {normal_name(name) for name in (compile.name, *(root.name for root in compile.roots))}
     for path in compile.files.code:
         for source in _kernels_in(path):
-            if normal_name(source.name) in names or script_beside(path):
+            if normal_name(source.name) in names or kernel_named_by(path) in names or script_beside(path):
                 if len(compile.roots) > 1:
                     source = replace(source, unusable=SUB_KERNELS)
                 return JoinedCode(source, {} if source.unusable else _finals(compile, source))

@@ -43,7 +43,7 @@ def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[lis
     own: dict[int, list[str]] = {}
     unnamed, unclaimed = [], []
     for file in files:
-        if named := by_name.get(_kernel_named_by(file)):
+        if named := by_name.get(kernel_named_by(file)):
             own.setdefault(max(named, key=lambda p: _nearness(file, kernels[p])), []).append(file)
         elif file.endswith(_SUFFIX) and all(kernel.name for kernel in kernels):
             unclaimed.append(file)
@@ -56,8 +56,11 @@ def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[lis
     return joined, unclaimed
 
 
-def _kernel_named_by(file: str) -> str:
+def kernel_named_by(file: str) -> str:
+    """By the file's name, or else by its folder's. An `output_code.py` is for many kernels."""
     folder, name = os.path.split(os.path.abspath(file))
+    if name == _OF_A_MODEL:
+        return ""
     return normal_name(name.removesuffix(_SUFFIX) if name.endswith(_SUFFIX) else os.path.basename(folder))
 
 

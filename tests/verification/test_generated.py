@@ -103,6 +103,18 @@ def test_a_cast_through_a_narrower_float_shows(edited):
     assert verdict(edited("rms_norm_2201", (cast, there_and_back))[0]).verdict == "differs"
 
 
+def test_a_known_departure_of_the_library_gets_a_warning(edited):
+    """On arch 2201, Where takes its first operand only where the mask is exactly 1."""
+    cast = "CastExtend(local_7[0], local_6[0], tmp_buf_0, local_6_actual_size);"
+    mask = "LocalTensor<uint8_t> m = local_6.ReinterpretCast<uint8_t>(); Duplicate(m, 2, local_6_actual_size);"
+    folder, line = edited(
+        "rms_norm_2201", (cast, f"{cast} {mask} Where(local_7, m, local_7, 0.0f, local_6_actual_size);")
+    )
+    kernel = verdict(folder)
+    assert (kernel.verdict, [warning.line for warning in kernel.code_warnings]) == ("agrees", [line])
+    assert run("run", folder, "--generated").status == 1
+
+
 def test_two_cores_that_write_one_cell(edited):
     store = "q1.FreeTensor(q1_buf);"
     stray = f"if (block_dim == 0) {{ global_1.SetValue(t->s0 - 1, -5); }} {store}"

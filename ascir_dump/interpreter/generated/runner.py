@@ -60,6 +60,7 @@ class GeneratedRunner:
     most_steps: int = limits.KERNEL_STEPS
     layout: Callable[[Frame, str], TileLayout | None] | None = None
     watcher: Callable[[Frame], None] | None = None
+    departs: bool = True
     in_step: bool = True
     """Whether cores that take the same path may run as one, where all are to run."""
     name = "kernel"
@@ -105,7 +106,7 @@ class GeneratedRunner:
     def _launch(
         self, routines: Mapping[str, Callee], tilings: Mapping[Candidate, Tiling], sizes: Bindings, most_steps: int
     ) -> Launch:
-        chip = Chip(self.code.source.arch, routines, most_steps, self.junk, self.layout, self.watcher)
+        chip = Chip(self.code.source.arch, routines, most_steps, self.junk, self.layout, self.watcher, self.departs)
         return Launch(self.code, tilings, sizes, chip)
 
 

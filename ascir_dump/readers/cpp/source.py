@@ -169,7 +169,7 @@ def kernel_in(text: str, header: str, file: str, name: str = "", first_line: int
         unusable = "it has no entry function, so it may be cut off"
     elif "t.graph1_" in entry.text:
         unusable = SUB_KERNELS
-    elif not functions:
+    elif all(function.name.startswith(VECTOR_FUNCTION) for function in functions):
         unusable = "it has no candidate's function"
     constants = frozenset(macro or constant for macro, constant in _LIBRARY_CONSTANT.findall(text))
     name = entry.name if entry else name

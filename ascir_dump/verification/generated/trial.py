@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.choices import Style
@@ -14,7 +16,7 @@ from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, 
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
 from ascir_dump.interpreter.generated.tilings import Tiling
-from ascir_dump.interpreter.memory import Cells, Port, cells_by_port
+from ascir_dump.interpreter.memory import Cells, Port, Write, addresses, cells_by_port
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.baseline import Baseline
@@ -22,6 +24,7 @@ from ascir_dump.verification.compare import Mismatch, Tolerance, compare, holes,
 from ascir_dump.verification.generated.rounding import RoundedComparison
 
 _MOST_STEPS = 400_000
+_MOST_TILES, _END = 24, 80  # what is compared of a large kernel
 
 
 class Plan(NamedTuple):
@@ -85,19 +88,36 @@ class Bench:
         return runner.run_with(trial.tilings, trial.sizes, self.baseline.inputs)
 
     def failure(self, trial: Trial) -> Failure | None:
-        """It raises a CannotRunError where we cannot tell."""
+        """It raises a CannotRunError where we cannot tell.
+
+        The library's known departures from an op, as on an overflow, are no fault of this kernel. They get a warning.
+        """
+        failure = self._failure(trial)
+        if failure and failure.mismatch and not (failure.cores_clash or failure.only_cover):
+            return self._failure(replace(trial, runner=replace(trial.runner, departs=False))) and failure
+        return failure
+
+    def _failure(self, trial: Trial) -> Failure | None:
         try:
             run = self.run(trial)
-            self.warnings |= run.warnings
-            whole = not run.sampled and not self.baseline.outputs.sampled
-            for port in self.baseline.program.results:
-                if (whole or port in run.cells) and (mismatch := self._mismatch(port, run.cells.get(port), whole)):
-                    return Failure(trial, mismatch=mismatch)
-                if mismatch := _clash(run, port):
-                    return Failure(trial, mismatch=mismatch, cores_clash=True)
-            return None if whole else self._unwritten(trial, run)
+            failure = self._wrong_cells(trial, run)
         except KernelFaultError as error:
             return Failure(trial, error)
+        self.warnings |= {} if failure else run.warnings
+        return failure
+
+    def _wrong_cells(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
+        is_large = self.baseline.outputs.sampled
+        whole = not run.sampled and not is_large
+        cells = (
+            cells_by_port(map(_ends, run.writes[:_MOST_TILES] + run.writes[-_MOST_TILES:])) if is_large else run.cells
+        )
+        for port in self.baseline.program.results:
+            if (whole or port in cells) and (mismatch := self._mismatch(port, cells.get(port), whole)):
+                return Failure(trial, mismatch=mismatch)
+            if not is_large and (mismatch := _clash(run, port)):
+                return Failure(trial, mismatch=mismatch, cores_clash=True)
+        return None if whole else self._unwritten(trial, run)
 
     def _unwritten(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
         if run.sampled:
@@ -122,6 +142,13 @@ class Bench:
     def _comparison(self) -> RoundedComparison | None:
         """Only a reference that is a graph can be run again with other roundings."""
         return RoundedComparison(self.baseline.graph) if self.baseline.graph else None
+
+
+def _ends(write: Write) -> Write:
+    """The first and the last cells of a tile. Each cell of a large reference is computed when it is asked for."""
+    where, values = (array.ravel() for array in np.broadcast_arrays(addresses(write.place), write.values))
+    kept = np.r_[:_END, -_END:0] if where.size > 2 * _END else slice(None)
+    return write._replace(place=where[kept], values=values[kept])
 
 
 def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:

@@ -57,7 +57,8 @@ def test_gather_on_2201():
 
 @pytest.mark.parametrize(("negatives", "picked"), [(0, [2, None, None]), (1, [2, 3, None])])
 def test_gather_on_3510_with_two_axes(negatives, picked):
-    call = f"GatherExtend<float, int64_t, 3, 2, {negatives}>(d, x, i, 0, 15, 3, 4, 5, tmp_buf_0, 0, 40, 3, 3, 8, 5, 5, 1, 1)"
+    axes = "3, 8, 5, 5, 1, 1"
+    call = f"GatherExtend<float, int64_t, 3, 2, {negatives}>(d, x, i, 0, 15, 3, 4, 5, tmp_buf_0, 0, 40, 3, {axes})"
     table = X[:40].reshape(2, 4, 5)
     expected = [np.zeros(5) if index is None else table[1, index] for index in picked]
     assert_array_equal(loaded(call, i=np.array([2, -1, 4])).reshape(4, 8)[:3, :5], expected)
@@ -239,7 +240,8 @@ RUNS = ".src_row_strides = {16, 2}, .src_second_last_dim_strides = {8, 0}, .gath
     ("body", "expected"),
     [
         (
-            """constexpr ConcatTilingAllAligned<2> s { .dst_col_size = 16, .src_col_sizes = {8, 8}, .dst_offsets = {8, 0} };
+            """constexpr ConcatTilingAllAligned<2> s { .dst_col_size = 16, .src_col_sizes = {8, 8},
+            .dst_offsets = {8, 0} };
             LocalTensor<float> all[] { a, b, }; ConcatAllAligned<float, 2>(2, s, d, all);""",
             np.hstack([OTHER_ROWS[:2], ROWS[:2]]),
         ),
@@ -256,18 +258,21 @@ RUNS = ".src_row_strides = {16, 2}, .src_second_last_dim_strides = {8, 0}, .gath
         ),
         (
             f"""const concat::ConcatTiling<2> s {{ .num_rows = 2, .num_dst_cols = 5, .num_srcs_cols = {{3, 2}} }};
-            float *all[] {ADDRESSES}; concat::ConcatExtendDyn<float, 2, true>((float *)d.GetPhyAddr(), all, tmp_buf_0, s);""",
+            float *all[] {ADDRESSES};
+            concat::ConcatExtendDyn<float, 2, true>((float *)d.GetPhyAddr(), all, tmp_buf_0, s);""",
             PACKED,
         ),
         (
             f"""const concat::ConcatByGatherTiling s {{ .num_rows = 3, .num_dst_cols = 2, .num_src_cols = 1 }};
-            float *all[] {ADDRESSES}; concat::ConcatExtendByGather<float, 2>((float *)d.GetPhyAddr(), all, tmp_buf_0, s);""",
+            float *all[] {ADDRESSES};
+            concat::ConcatExtendByGather<float, 2>((float *)d.GetPhyAddr(), all, tmp_buf_0, s);""",
             np.stack([A[:3], B[:3]], 1),
         ),
         (
             """const ConcatParams<float, 2> to = { .shape = {2, 5}, .stride = {5, 1}, .tensor = &d };
             const ConcatParams<float, 2> all[2] = {
-                { .shape = {2, 3}, .stride = {3, 1}, .tensor = &a }, { .shape = {2, 2}, .stride = {2, 1}, .tensor = &b } };
+                { .shape = {2, 3}, .stride = {3, 1}, .tensor = &a },
+                { .shape = {2, 2}, .stride = {2, 1}, .tensor = &b } };
             ConcatExtend<float, 2, 2>(to, all, 1, tmp_buf_0);""",
             PACKED,
         ),
@@ -279,7 +284,8 @@ def test_concats(body, expected):
 
 
 def test_splits():
-    aligned = """constexpr SplitTilingAllAligned<2> s { .src_col_size = 16, .dst_col_sizes = {8, 8}, .src_offsets = {0, 8} };
+    aligned = """constexpr SplitTilingAllAligned<2> s { .src_col_size = 16, .dst_col_sizes = {8, 8},
+        .src_offsets = {0, 8} };
         LocalTensor<float> all[] { a, b, }; SplitAllAligned<float, 2>(2, s, x, all);"""
     assert_array_equal(in_ub(aligned, a=Z, b=Z, x=A)["b"][:16], ROWS[1::2].ravel())
     odd = f"""const split::SplitTiling<2> s {{ .num_rows = 4, .num_src_cols = 8, .num_dsts_cols = {{3, 5}} }};

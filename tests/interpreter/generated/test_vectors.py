@@ -71,7 +71,8 @@ def test_narrow_types_are_spread_out_and_packed_again():
 
 
 def test_bytes_to_64_bits_and_back():
-    body = """M::RegTensor<uint8_t> x; M::RegTensor<uint8_t> y; M::RegTensor<uint8_t> z; M::MaskReg p; M::MaskReg half_m;
+    body = """M::RegTensor<uint8_t> x; M::RegTensor<uint8_t> y; M::RegTensor<uint8_t> z;
+        M::MaskReg p; M::MaskReg half_m;
         M::LoadAlign<uint8_t, M::LoadDist::DIST_UNPACK4_B8>(x, a + i * lanes);
         M::UnPack<uint64_t, uint32_t>((M::RegTensor<uint64_t>&)x, (M::RegTensor<uint32_t>&)x);
         M::CompareScalar<uint8_t, CMPMODE::GT>(p, x, static_cast<uint8_t>(100), m); M::Duplicate(y, 1, p);

@@ -7,11 +7,25 @@ import numpy as np
 
 from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import REAL, Array, is_integer, widened
+from ascir_dump.interpreter.generated.calls.table import Call
 
 
-def computed(arch: str, op: str, operands: Sequence[Array]) -> Array:
-    departure = _DEPARTURES.get((arch, op))
-    return departure(*operands) if departure else _usual(op, *operands)
+def computed(call: Call, op: str, operands: Sequence[Array]) -> Array:
+    departure = _DEPARTURES.get((call.arch, op))
+    return (
+        _either(call, op, departure(*operands), lambda: _usual(op, *operands)) if departure else _usual(op, *operands)
+    )
+
+
+def _either(call: Call, op: str, own: Array, usual: Callable[[], Array]) -> Array:
+    """The library's result, unless the run is to show whether these departures are all that is wrong."""
+    core = call.frame.core
+    if core.chip.departs:
+        return own
+    if not np.array_equal(widened(own), widened(meant := usual()), equal_nan=True):
+        warning = f"gives other values than {op} means for some inputs, as the library of arch {call.arch} is known to"
+        core.chip.warnings.setdefault(core.line, warning)
+    return meant
 
 
 def _usual(op: str, *operands: Array) -> Array:
@@ -57,12 +71,12 @@ _DEPARTURES: dict[tuple[str, str], Callable[..., Array]] = {
 }
 
 
-def cast(arch: str, values: Array, dtype: str) -> Array:
+def cast(call: Call, values: Array, dtype: str) -> Array:
     """Outside a vector function."""
-    if arch == "3510" and values.dtype == np.int16 and dtype == "i8":
-        values = values.clip(-128, 127)
-    elif arch == "3510" and values.dtype == np.int32 and dtype == "f32":
-        nearest = values.astype(np.float32)
-        beyond = np.abs(nearest.astype(np.float64)) > np.abs(values.astype(np.float64))
-        return np.where(beyond, np.nextafter(nearest, np.float32(0)), nearest)
-    return REAL.convert(values, dtype)
+    usual = REAL.convert(values, dtype)
+    if call.arch == "3510" and values.dtype == np.int16 and dtype == "i8":
+        return _either(call, "Cast", values.clip(-128, 127).astype(np.int8), lambda: usual)
+    if call.arch == "3510" and values.dtype == np.int32 and dtype == "f32":
+        beyond = np.abs(usual.astype(np.float64)) > np.abs(values.astype(np.float64))
+        return _either(call, "Cast", np.where(beyond, np.nextafter(usual, np.float32(0)), usual), lambda: usual)
+    return usual

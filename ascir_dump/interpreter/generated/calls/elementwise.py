@@ -43,7 +43,7 @@ def _flat(op: str, call: Call, to: Tensor, *arguments: Tensor | float) -> None:
     values = [values_of(x, element, shape) for x in operands]
     if op.startswith("ShiftedChebyshev") and len(values) == 1:
         values.append(np.asarray(int(call.templates[-1])))
-    to.write(computed(call.arch, op, values), shape)
+    to.write(computed(call, op, values), shape)
 
 
 def _with_scalar(
@@ -64,7 +64,7 @@ def _with_ones(op: str, call: Call, to: Tensor, x: Tensor, *arguments: Tensor | 
     if not isinstance(ones[0], Tensor) or not isinstance(count, int):
         raise TypeError
     one, values = ones[0].read((1,)), x.read((u32(count),))
-    usual = partial(computed, call.arch)
+    usual = partial(computed, call)
     if op == "Rsqrt":
         result = usual("Div", [one, usual("Sqrt", [values])])
     else:
@@ -94,7 +94,7 @@ def _row_by_row(call: Call, to: Tensor, x: Tensor, y: Tensor, *arguments: int | 
     if name not in OPS_BY_CALL:
         raise CodeError(f"we do not know what {name} computes")
     operands = [z.read((rows, length), (pitch if moves else 0, 1)) for z, moves in ((x, x_moves), (y, y_moves))]
-    to.write(computed(call.arch, OPS_BY_CALL[name], operands), (rows, length), (pitch, 1))
+    to.write(computed(call, OPS_BY_CALL[name], operands), (rows, length), (pitch, 1))
 
 
 def _converted(op: str, call: Call, to: Tensor, x: Tensor, *sizes: int | Extents) -> None:
@@ -112,7 +112,7 @@ def _converted(op: str, call: Call, to: Tensor, x: Tensor, *sizes: int | Extents
         case _:
             raise TypeError
     (values,) = ops.apply(op, [x.read(shape, steps)])
-    to.write(cast(call.arch, values, to.element.dtype), shape, strides)
+    to.write(cast(call, values, to.element.dtype), shape, strides)
 
 
 CALLS["CastExtend"] = partial(_converted, "Cast")

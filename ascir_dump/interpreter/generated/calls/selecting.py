@@ -43,7 +43,7 @@ def _compare(call: Call, to: Tensor, x: Tensor, y: Any, *sizes: Any) -> None:
             right = y.read((1,)) if len(shape) == 2 and _is_one_block(y) else values_of(y, x.element, shape, steps)
         case _:
             raise TypeError
-    to.write(computed(call.arch, comparison(mode), [x.read(shape, steps), right]), shape, strides)
+    to.write(computed(call, comparison(mode), [x.read(shape, steps), right]), shape, strides)
 
 
 def _repeated_block(y: Tensor, length: int) -> Array:
@@ -72,4 +72,4 @@ def _where(call: Call, to: Tensor, mask: Tensor, a: Tensor | float, b: Tensor | 
             operands.append(x.read((1,)) if is_scalar else x.read(shape, layout))
         else:
             operands.append(scalar(x, to.element))
-    to.write(computed(call.arch, "Where", operands), shape, layouts[0])
+    to.write(computed(call, "Where", operands), shape, layouts[0])

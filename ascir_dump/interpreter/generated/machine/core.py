@@ -39,6 +39,8 @@ class Chip:
     """Of a tensor, by its name. Only a final dump tells that."""
     watcher: Callable[["Frame"], None] | None = None
     """It is called before each statement."""
+    departs: bool = True
+    """Whether the library departs from what some ops mean, as the real one does."""
     cores: int = 1
     tiling: Any = None
     key: int = 0
