@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -137,7 +138,15 @@ class Table(Buffer):
         low, high = span(place)
         if low >= 0 and high < self.cells.size and isinstance(place, Strided):
             return view(self.cells, place)
+        if isinstance(place, Strided) and place.strides[-1:] == (1,) and place.shape[-1] <= self.cells.size:
+            starts = addresses(Strided(place.offset, place.shape[:-1], place.strides[:-1])) % self.cells.size
+            return np.asarray(view(self._twice, Strided(0, (self.cells.size, place.shape[-1]), (1, 1)))[starts])
         return np.asarray(self.cells[addresses(place) % self.cells.size])
+
+    @cached_property
+    def _twice(self) -> Array:
+        """A row that wraps around lies here in one piece."""
+        return np.tile(self.cells, 2)
 
 
 class Write(NamedTuple):

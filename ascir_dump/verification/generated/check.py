@@ -14,12 +14,14 @@ from ascir_dump.verification.generated.blame import Culprit, culprit_of
 from ascir_dump.verification.generated.trial import Bench, Plan, Trial
 
 _LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
+_MOST_CORES = 512  # far more than a chip has: a launch with too many still shows what the code computes
 _PLANS = [
     Plan("tails", NAN_BYTE, Budget(600, 1200, least_trips=5), steps_to_cover=1500),
     Plan("whole", _LARGE_BYTE, Budget(300, 1200, sure_cores=2), steps_to_cover=100_000),
     Plan("aligned", 0, Budget(200, sure_cores=1)),
     Plan("ones", NAN_BYTE, Budget(200, sure_cores=1)),
 ]
+_LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
 _REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
 _REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
 
@@ -37,9 +39,9 @@ class CandidatesCheck:
         self.culprits: list[Culprit] = []
         self.not_run: dict[Candidate, CannotRunError] = {}
         self.too_large: set[Candidate] = set()
-        """Those that fit no UB at this shape, so that no launch has them."""
+        """Those that need too much UB or too many cores at this shape, so that no launch has them."""
         self._real_agrees = False
-        self._plans = _PLANS[: 1 if not thorough else 2 if bench.baseline.outputs.sampled else None]
+        self._plans = (_LARGE_PLANS if bench.is_large else _PLANS)[: None if thorough else 1]
 
     def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
         """The `unusable` are known to be wrong, and would cast blame on their partners."""
@@ -52,6 +54,8 @@ class CandidatesCheck:
         for groups in self.bench.code.source.results:
             while team := self._next_team(groups, wanted, unusable):
                 self._judge(team, self._chosen_trials(team))
+            if any(self.too_large.issuperset(group) for group in groups):
+                self.too_large.update(candidate for group in groups for candidate in group)
 
     def judge_again(self, bench: Bench, unusable: Collection[Candidate]) -> None:
         """Those that have agreed, on other inputs and at one tiling."""
@@ -74,19 +78,21 @@ class CandidatesCheck:
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
     def _real_trials(self) -> Iterator[Trial]:
-        plan = _REAL_AND_LARGE if self.bench.baseline.outputs.sampled else _REAL
+        plan = _REAL_AND_LARGE if self.bench.is_large else _REAL
         yield replace(self.bench.trial(list(self.real), plan, self.real, self.workspaces), is_real=True)
 
     def _chosen_trials(self, team: Sequence[Candidate]) -> Iterator[Trial]:
-        tried, room = [], CHIPS[self.bench.code.source.arch].ub_bytes
+        tried, too_large, room = [], set(), CHIPS[self.bench.code.source.arch].ub_bytes
         for plan in self._plans:
             trial = self.bench.trial(team, plan, {}, {})
-            if too_large := {candidate for candidate, tiling in trial.tilings.items() if tiling.ub_bytes > room}:
-                self.too_large |= too_large
-                return
-            if (chosen := [tiling.chosen for tiling in trial.tilings.values()]) not in tried:
+            too_large = {c for c, own in trial.tilings.items() if own.ub_bytes > room or own.cores > _MOST_CORES}
+            if not too_large and (chosen := [tiling.chosen for tiling in trial.tilings.values()]) not in tried:
                 tried.append(chosen)
                 yield trial
+                if self.bench.is_large and any(map(trial.runner.runs_in_full, team)):
+                    return
+        if not tried:
+            self.too_large |= too_large
 
     def _judge(self, team: Sequence[Candidate], trials: Iterator[Trial]) -> None:
         try:

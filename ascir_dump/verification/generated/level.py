@@ -99,7 +99,7 @@ class KernelLevel:
         ]
         if check.too_large:
             ids = listing(sorted(candidate.id for candidate in check.too_large))
-            self.notes.append(f"the C++ of {ids} was not run: at this shape, not even the smallest tiles fit UB")
+            self.notes.append(f"the C++ of {ids} was not run: at this shape, no tiling fits the chip")
         for line, message in check.bench.warnings.items():
             self.warnings[line] = CodeWarning(file=file, line=line, message=f"this line {message}")
 

@@ -11,7 +11,7 @@ from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.choices import Style
 from ascir_dump.interpreter.generated.code import KernelCode
-from ascir_dump.interpreter.generated.errors import KernelFaultError, TooLongError
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, TooLongError
 from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
@@ -23,7 +23,8 @@ from ascir_dump.verification.baseline import Baseline
 from ascir_dump.verification.compare import Mismatch, Tolerance, compare, holes, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison
 
-_MOST_STEPS = 400_000
+_MOST_STEPS = 400_000  # of one launch
+_MOST_STEPS_IN_ALL = 800_000  # of the launches at a large shape, and of the searches for unwritten cells that give up
 _MOST_TILES, _END = 24, 80  # what is compared of a large kernel
 
 
@@ -66,6 +67,8 @@ class Bench:
         self.code = code
         self.baseline = baseline
         self.arguments = entry_arguments(baseline.program, baseline.shape)
+        self.is_large = baseline.outputs.sampled
+        self._steps_left = _MOST_STEPS_IN_ALL
         self.warnings: dict[int, str] = {}
 
     def trial(
@@ -99,33 +102,46 @@ class Bench:
 
     def _failure(self, trial: Trial) -> Failure | None:
         try:
-            run = self.run(trial)
+            run = self._run_large(trial) if self.is_large else self.run(trial)
             failure = self._wrong_cells(trial, run)
         except KernelFaultError as error:
             return Failure(trial, error)
         self.warnings |= {} if failure else run.warnings
         return failure
 
+    def _run_large(self, trial: Trial) -> GeneratedOutputs:
+        """A reduce has to see all of its input before it stores anything, however few cores are run."""
+        steps = min(max(self._steps_left, _MOST_STEPS // 20), _MOST_STEPS)
+        try:
+            run = self.run(replace(trial, runner=replace(trial.runner, most_steps=steps)))
+        except TooLongError as error:
+            self._steps_left -= steps
+            raise CodeError("at this shape even a sample of it takes too long", error.line) from None
+        self._steps_left -= run.steps
+        return run
+
     def _wrong_cells(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
-        is_large = self.baseline.outputs.sampled
-        whole = not run.sampled and not is_large
+        whole = not run.sampled and not self.is_large
         cells = (
-            cells_by_port(map(_ends, run.writes[:_MOST_TILES] + run.writes[-_MOST_TILES:])) if is_large else run.cells
+            cells_by_port(map(_ends, (*run.writes[:_MOST_TILES], *run.writes[-_MOST_TILES:])))
+            if self.is_large
+            else run.cells
         )
         for port in self.baseline.program.results:
             if (whole or port in cells) and (mismatch := self._mismatch(port, cells.get(port), whole)):
                 return Failure(trial, mismatch=mismatch)
-            if not is_large and (mismatch := _clash(run, port)):
+            if not self.is_large and (mismatch := _clash(run, port)):
                 return Failure(trial, mismatch=mismatch, cores_clash=True)
         return None if whole else self._unwritten(trial, run)
 
     def _unwritten(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
         if run.sampled:
-            if not trial.steps_to_cover:
+            if (steps := min(trial.steps_to_cover, self._steps_left)) <= 0:
                 return None
             try:
-                run = trial.runner.stored_cells(trial.tilings, trial.sizes, self.baseline.inputs, trial.steps_to_cover)
+                run = trial.runner.stored_cells(trial.tilings, trial.sizes, self.baseline.inputs, steps)
             except TooLongError:
+                self._steps_left -= steps
                 return None
         for port in self.baseline.program.results:
             if mismatch := holes(port, run.writes_to(port), self.baseline.outputs):

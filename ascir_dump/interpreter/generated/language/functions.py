@@ -21,6 +21,7 @@ Steps = list[tuple[int, Closure]]
 
 # How Python tells that a call has other arguments than its meaning takes, or that a value is of another kind.
 _MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError, RecursionError)
+_CORES_A_STEP = 8  # of those that run as one
 _UNKNOWN_FORM = "we do not know this form of the statement"
 
 
@@ -177,7 +178,7 @@ class _Translator:
                 start(frame)
                 while holds(frame):
                     core.line = line
-                    core.chip.spend(cost)
+                    core.chip.spend(cost * (1 + core.width // _CORES_A_STEP))
                     _run(steps, frame)
                     advance(frame)
 
