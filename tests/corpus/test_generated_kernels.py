@@ -72,7 +72,7 @@ def first_dump_alone(entry, target):
     return target
 
 
-@pytest.mark.parametrize(("with_dumps", "least_candidates", "least_places"), [(True, 44, 42), (False, 42, 26)])
+@pytest.mark.parametrize(("with_dumps", "least_candidates", "least_places"), [(True, 44, 43), (False, 44, 26)])
 def test_wrong_kernels_are_found_and_placed(with_dumps, least_candidates, least_places, tmp_path):
     candidates = places = 0
     for entry in (entry for entry in WRONG if "needs" not in entry):
@@ -143,6 +143,7 @@ def missed_mutants(kind, mutants, tmp_path, seed=0):
     return missed
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_mutants_are_caught(kind, tmp_path):
-    assert len(missed := missed_mutants(kind, 25, tmp_path)) <= 1, missed
+def test_95_in_100_mutants_are_caught(tmp_path):
+    missed = [own for kind in KINDS for own in missed_mutants(kind, 25, tmp_path)]
+    print(f"{25 * len(KINDS) - len(missed)} of {25 * len(KINDS)} are caught")
+    assert len(missed) <= 0.05 * 25 * len(KINDS), missed

@@ -1,6 +1,5 @@
 """Run one graph with its partners, and fill in the `run` document."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,13 +9,13 @@ import numpy as np
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
-from ascir_dump.compiles.code import JoinedCode, code_of
+from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.partners import is_group, whole_kernel
 from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
 from ascir_dump.compiles.schedules import in_running_order
-from ascir_dump.compiles.selection import Picked, one_of_each_subkernel, only_kernel, pick
 from ascir_dump.documents.request import Request
+from ascir_dump.documents.run.picking import code_to_run, launch_of, pick_graphs
 from ascir_dump.documents.run.schema import ArraySummary, NotFinite, RunDocument
 from ascir_dump.documents.run.summaries import Result, result_of, summary
 from ascir_dump.errors import InputError
@@ -31,10 +30,9 @@ from ascir_dump.interpreter.memory import Buffer, Port, span, view
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
-from ascir_dump.model import labels
 from ascir_dump.verification.expected import RunJudge
 from ascir_dump.verification.verdicts import Comparison
-from ascir_dump.words import bindings_text, listing, quote
+from ascir_dump.words import listing, quote
 
 _ByPort = dict[Port, UserArray]
 
@@ -59,11 +57,11 @@ class RunResult(NamedTuple):
 
 
 def run_document(request: Request, options: RunOptions) -> RunResult:
-    picked, stage = _pick(request)
+    picked, stage = pick_graphs(request)
     compile, settings = picked.compile, request.settings
     try:
-        code, notes = _code_to_run(picked, stage, settings, options)
-        dumps, launch = (picked.dumps[:1], settings) if code and not compile.finals else _launch(picked, settings)
+        code, notes = code_to_run(picked, stage, settings, options.level, options.nodes)
+        dumps, launch = (picked.dumps[:1], settings) if code and not compile.finals else launch_of(picked, settings)
         builder = _RunBuilder(compile, dumps, launch, options)
         if code:
             try:
@@ -75,59 +73,6 @@ def run_document(request: Request, options: RunOptions) -> RunResult:
         return builder.result(notes)
     except CannotRunError as error:
         raise InputError(f"cannot be run: {error}", error.line, error.file or picked.dumps[0].file) from None
-
-
-def _pick(request: Request) -> tuple[Picked, str | None]:
-    """With no final dumps, --stage names a candidate of the C++, and is handed on."""
-    files = only_kernel(request.found)
-    has_finals = any(file.name and file.name.label == labels.FINAL for file in files.files)
-    if files.code and not has_finals and re.fullmatch(r"([SGC][0-9]+)+", request.stage or ""):
-        return pick(request.found, request.settings.graph, None, "first", "all"), request.stage
-    return request.pick("first", "all"), None
-
-
-def _code_to_run(
-    picked: Picked, stage: str | None, settings: Settings, options: RunOptions
-) -> tuple[JoinedCode | None, list[str]]:
-    """The C++ is the default for a candidate or a launch. Where it is here and is not taken, a note says why."""
-    required = options.level == "kernel" or stage is not None
-    is_candidate = settings.log is not None or all(dump.final for dump in picked.dumps)
-    if not required and (options.level or options.nodes or not is_candidate):
-        return None, []
-    file = picked.dumps[0].file
-    if options.nodes or options.level not in (None, "kernel"):
-        raise InputError("a candidate's C++ gives only its outputs: leave out --node, --whole and --tiled", file=file)
-    try:
-        code = code_of(picked.compile)
-        if code and code.source.unusable:
-            raise InputError(f"cannot be run: {code.source.unusable}", file=code.source.file)
-    except InputError as error:
-        if required:
-            raise
-        return None, [f"its generated C++ is not used: {error}"]
-    if required and code is None:
-        problem = "has no generated C++ here: give its asc_kernel.py, output_code.py or *_op_kernel.cpp too"
-        raise InputError(problem, file=file)
-    return code, []
-
-
-def _launch(picked: Picked, settings: Settings) -> tuple[list[CompileDump], Settings]:
-    """The dumps that were picked, those that the log has run with them, and their sizes."""
-    (launch, dumps), *others = settings.chosen(picked)
-    if others and settings.log:
-        shapes = listing((f"({bindings_text(own.shape)})" for own in (launch, *(other for other, _ in others))), 4)
-        raise InputError(
-            f"has {len(others) + 1} launches of the kernel, at {shapes}: pick one with --set", file=settings.log.file
-        )
-    if dumps is picked.dumps:
-        dumps = one_of_each_subkernel(picked)
-    if dumps[0].is_body:
-        caller = f": run {dumps[0].parent.file}" if dumps[0].parent else ""
-        raise InputError(f"is the body of a VectorFunc, and runs only through its caller{caller}", file=dumps[0].file)
-    ran = launch.plan.winners if launch.plan else []
-    own = [winner for winner in ran if winner in dumps[0].finals]
-    partners = [winner for winner in ran if winner not in (*own, *dumps)] if own and is_group(dumps[0]) else []
-    return [*dumps, *partners], launch
 
 
 class _RunBuilder:
@@ -188,7 +133,7 @@ class _RunBuilder:
         return RunResult(arrays, document.model_copy(update=changes))
 
     def result_of_code(self, code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None) -> RunResult:
-        from ascir_dump.documents.run.generated import pick_candidates, run_generated  # which import tree-sitter
+        from ascir_dump.verification.generated.picked import pick_candidates, run_generated  # which import tree-sitter
 
         first, team = self.signature.programs[0], pick_candidates(code, dumps, stage, self.settings)
         sizes = self._prepared(team.shape, code.source.size_names)

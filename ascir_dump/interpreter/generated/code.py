@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError
 from ascir_dump.interpreter.generated.language.expressions import FUNCTION, Variable
 from ascir_dump.interpreter.generated.language.functions import Routine
 from ascir_dump.interpreter.generated.language.stores import only_stores
@@ -69,7 +69,7 @@ class KernelCode(Mapping[str, Routine]):
         """The entry's first."""
         before, found, rest = self.entry.text.partition(f" {candidate.function.name}(")
         if not found:
-            raise KernelFaultError(f"never calls {candidate.id}", self.entry.line)
+            raise CodeError(f"the entry never calls {candidate.id}", self.entry.line)
         arguments, _, after = rest.partition(");")
         struct = arguments.rpartition("&t")[2].strip(". ")
         return EntryCall(self.entry.line + before.count("\n"), struct, after.lstrip().startswith("SyncAll"))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from os.path import basename
+from os.path import basename, dirname
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile
@@ -10,6 +10,8 @@ from ascir_dump.compiles.neighbours import SCRIPT
 from ascir_dump.verification.faults import wrong_cell
 from ascir_dump.verification.generated.blame import Culprit
 from ascir_dump.verification.verdicts import FaultInCode, NumericFault
+
+_GRAPH_NAME = re.compile(r"\w+(?=VfNode|_phase_[12]_graph)")
 
 
 def described_faults(
@@ -19,10 +21,14 @@ def described_faults(
     alike: dict[object, list[Culprit]] = {}
     for culprit in culprits:
         if not any(_is_shown_by(fault, joined, culprit) for fault in earlier):
-            alike.setdefault(re.sub(r"`[^`]*VfNode|-?\b\d[\d,.e+-]*|\bnan\b|\[.*?\]", "", culprit.message), []).append(
-                culprit
-            )
+            alike.setdefault(_kind(joined, culprit), []).append(culprit)
     return [_described(compile, joined, own, earlier) for own in alike.values()]
+
+
+def _kind(joined: JoinedCode, culprit: Culprit) -> object:
+    """The start of its line, and its node. A node that the compiler has made is named after its graph."""
+    start = re.split(r"[(=]", joined.source.text_at(culprit.line))[0]
+    return culprit.failure is None, *(_GRAPH_NAME.sub("", text) for text in (start, *culprit.nodes[:1]))
 
 
 def _files(joined: JoinedCode, culprit: Culprit) -> set[str]:
@@ -81,7 +87,7 @@ def _sizes(culprit: Culprit) -> dict[str, int]:
         if candidate in culprit.candidates:
             sizes |= tiling.chosen
         elif tiling.partial_results:
-            sizes = sizes | tiling.chosen | sizes
+            sizes |= {name: size for name, size in tiling.chosen.items() if name not in sizes}
     return sizes
 
 
@@ -90,7 +96,8 @@ def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list
         return []
     graph, code = compile.files.files[-1].path, joined.source.file
     if compile.is_tree:
-        command = ["run", compile.files.folder or ".", code, "--kernel", compile.name]
+        apart = [] if dirname(code) == compile.files.folder else [code]
+        command = ["run", compile.files.folder or ".", *apart, "--kernel", compile.name]
     else:
         command = ["run", graph] if code.endswith(".py") and basename(graph) == SCRIPT else ["run", graph, code]
     command += ["--stage", culprit.candidates[0].id, "--generated"]

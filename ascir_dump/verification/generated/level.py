@@ -1,10 +1,12 @@
 """All that is found of one kernel's C++, over every shape and launch that it is tried at."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
@@ -48,9 +50,10 @@ class KernelLevel:
         everything = not self.compile.finals or given == set(self.compile.finals)
         wanted = [candidate for candidate in source.candidates if everything or finals.get(candidate) in given]
         unusable = {c for culprit in self.culprits for c in culprit.candidates or source.candidates}
-        unusable |= {candidate for candidate, final in finals.items() if judge.verdict(final).evidence}
-        real, workspaces = self._real_launch(judge)
-        logged = bool(judge.tiles)
+        (real, workspaces), logged = self._real_launch(judge), bool(judge.tiles)
+        results = {candidate.result for candidate in wanted}
+        needed = {*real, *(candidate for candidate in finals if candidate.result in results and not logged)}
+        unusable |= {c for c in needed if c in finals and judge.verdict(finals[c]).evidence}
         thorough, self._has_judged = not self._has_judged, True
         check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged, thorough)
         check.judge(wanted, unusable)
@@ -130,4 +133,5 @@ def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:
     if cells < _FEW_CELLS and baseline.program.facts.has(Trait.COLLAPSES) and not baseline.outputs.sampled:
         reference = Reference(baseline.case.runner, baseline.program, baseline.dump)
         for seed in range(baseline.seed + 1, baseline.seed + 1 + _FEW_CELLS // 2 // cells):
-            yield Baseline(reference, baseline.shape, seed)
+            with suppress(CannotRunError):
+                yield Baseline(reference, baseline.shape, seed)

@@ -12,12 +12,10 @@ from ascir_dump.interpreter.generated.calls.table import Call
 
 def computed(call: Call, op: str, operands: Sequence[Array]) -> Array:
     departure = _DEPARTURES.get((call.arch, op))
-    return (
-        _either(call, op, departure(*operands), lambda: _usual(op, *operands)) if departure else _usual(op, *operands)
-    )
+    return either(call, op, departure(*operands), lambda: _usual(op, *operands)) if departure else _usual(op, *operands)
 
 
-def _either(call: Call, op: str, own: Array, usual: Callable[[], Array]) -> Array:
+def either(call: Call, op: str, own: Array, usual: Callable[[], Array]) -> Array:
     """The library's result, unless the run is to show whether these departures are all that is wrong."""
     core = call.frame.core
     if core.chip.departs:
@@ -75,8 +73,8 @@ def cast(call: Call, values: Array, dtype: str) -> Array:
     """Outside a vector function."""
     usual = REAL.convert(values, dtype)
     if call.arch == "3510" and values.dtype == np.int16 and dtype == "i8":
-        return _either(call, "Cast", values.clip(-128, 127).astype(np.int8), lambda: usual)
+        return either(call, "Cast", values.clip(-128, 127).astype(np.int8), lambda: usual)
     if call.arch == "3510" and values.dtype == np.int32 and dtype == "f32":
         beyond = np.abs(usual.astype(np.float64)) > np.abs(values.astype(np.float64))
-        return _either(call, "Cast", np.where(beyond, np.nextafter(usual, np.float32(0)), usual), lambda: usual)
+        return either(call, "Cast", np.where(beyond, np.nextafter(usual, np.float32(0)), usual), lambda: usual)
     return usual

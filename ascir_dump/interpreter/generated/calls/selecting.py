@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
-from ascir_dump.interpreter.generated.calls.departures import computed
+from ascir_dump.interpreter.generated.calls.departures import computed, either
 from ascir_dump.interpreter.generated.calls.table import Call, means, scalar, u32, values_of
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Extents, Tensor
 from ascir_dump.interpreter.generated.machine.ub import elements_to_end
@@ -40,10 +40,19 @@ def _compare(call: Call, to: Tensor, x: Tensor, y: Any, *sizes: Any) -> None:
             right = _repeated_block(y, shape[1]) if _is_one_block(y) else values_of(y, x.element, shape, steps)
         case (list(), list(), list()):
             mode, (shape, strides, steps) = call.templates[-1], map(_u16, sizes)
-            right = y.read((1,)) if len(shape) == 2 and _is_one_block(y) else values_of(y, x.element, shape, steps)
+            right = values_of(y, x.element, shape, steps)
+            if len(shape) == 2 and _is_one_block(y):
+                right = _first_element(call, y, right)
         case _:
             raise TypeError
     to.write(computed(call, comparison(mode), [x.read(shape, steps), right]), shape, strides)
+
+
+def _first_element(call: Call, y: Tensor, as_a_tensor: Array) -> Array:
+    """A tensor of one short row is taken for a scalar too, which is the library's mistake."""
+    first = np.broadcast_to(y.read((1, 1), (0, 0)), as_a_tensor.shape)
+    is_one_row = as_a_tensor.shape[0] == 1 and as_a_tensor.shape[1] * y.element.size <= BLOCK
+    return either(call, "Compare", first, lambda: as_a_tensor) if is_one_row else first
 
 
 def _repeated_block(y: Tensor, length: int) -> Array:

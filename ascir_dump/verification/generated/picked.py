@@ -58,7 +58,7 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
     tiles: dict[Candidate, Bindings] = {
         c: {**real.get(c, {}), **(settings.sizes(code.finals[c]) if c in code.finals else shape)} for c in team
     }
-    if set(team) != set(real) or any(name in real[c] for c in team for name in settings.shape):
+    if real and (set(team) != set(real) or any(name in real[c] for c in team for name in settings.shape)):
         tiles = {c: _without_derived(own) for c, own in tiles.items()}
         workspaces = {}
     return Pick(tiles, first, shape, workspaces)
@@ -66,7 +66,9 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
 
 def _without_derived(fields: Bindings) -> Bindings:
     """Once a tile size or a partner is another, the buffers and the cores have to be worked out anew."""
-    return {name: n for name, n in fields.items() if not re.fullmatch(r"[qb]\d+_size|block_dim|ub_size", name)}
+    return {
+        name: n for name, n in fields.items() if not re.fullmatch(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size", name)
+    }
 
 
 def _with_id(source: KernelSource, stage: str) -> Candidate:
