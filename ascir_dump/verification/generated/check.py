@@ -16,10 +16,10 @@ from ascir_dump.verification.generated.trial import Bench, Plan, Trial
 _LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
 _MOST_CORES = 512  # far more than a chip has: a launch with too many still shows what the code computes
 _PLANS = [
-    Plan("tails", NAN_BYTE, Budget(600, 1200, least_trips=5), steps_to_cover=1500),
-    Plan("whole", _LARGE_BYTE, Budget(300, 1200, sure_cores=2), steps_to_cover=100_000),
-    Plan("aligned", 0, Budget(200, sure_cores=1)),
-    Plan("ones", NAN_BYTE, Budget(200, sure_cores=1)),
+    Plan("tails", NAN_BYTE, Budget(400, 800, sure_cores=2, least_trips=4), steps_to_cover=3000),
+    Plan("whole", _LARGE_BYTE, Budget(200, 600, sure_cores=1), steps_to_cover=100_000),
+    Plan("aligned", 0, Budget(100, sure_cores=1)),
+    Plan("ones", NAN_BYTE, Budget(100, sure_cores=1)),
 ]
 _LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
 _REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)

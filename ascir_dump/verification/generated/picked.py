@@ -23,6 +23,8 @@ from ascir_dump.readers.cpp.source import Candidate, KernelSource
 from ascir_dump.verification.generated.blame import culprit_of_error
 from ascir_dump.words import bindings_text, did_you_mean, listing, quote
 
+_DERIVED = re.compile(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size")
+
 
 class Pick(NamedTuple):
     tiles: dict[Candidate, Bindings]
@@ -66,9 +68,7 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
 
 def _without_derived(fields: Bindings) -> Bindings:
     """Once a tile size or a partner is another, the buffers and the cores have to be worked out anew."""
-    return {
-        name: n for name, n in fields.items() if not re.fullmatch(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size", name)
-    }
+    return {name: value for name, value in fields.items() if not _DERIVED.fullmatch(name)}
 
 
 def _with_id(source: KernelSource, stage: str) -> Candidate:
