@@ -4,13 +4,15 @@ from collections.abc import Container
 
 from pydantic import Field
 
-from ascir_dump.checks.rule import RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
+from ascir_dump.checks.rule import INPUT, RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
+from ascir_dump.model.chips import Chip
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 # A finding explains later ones on the same nodes: those of its own topic, and of the topics that rely on it.
 _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
     "chip": ("dtypes",),
+    "fusion": ("wiring", "axes", "chip"),
     "shapes": ("axes",),
     "access": ("axes", "shapes"),
     "caching": ("wiring", "shapes"),
@@ -56,6 +58,7 @@ def check_graph(
     graph, dump = context.facts.graph, context.facts.dump
     faults: list[tuple[Rule, Fault]] = []
     doubts: dict[tuple[str, str], None] = {}
+    refusals: dict[Chip, tuple[Rule, Fault, str]] = {}
     for rule in RULES.values():
         reached = context.reached(rule.since)
         if reached is False or rule.name in ignored or not set(rule.needs).isdisjoint(graph.unrecorded):
@@ -63,10 +66,18 @@ def check_graph(
         for verdict in rule.check(context):
             if isinstance(verdict, Unsure):
                 doubts[rule.name, verdict.reason] = None
+                for chip, fault in verdict.faults if reached and rule.topic == "chip" else ():
+                    refusals.setdefault(chip, (rule, fault, verdict.reason))
             elif reached:
                 faults.append((rule, verdict))
+            elif rule.since == INPUT:
+                doubts[rule.name, f"{verdict.message}: a fault in an input, and the file names no stage"] = None
             else:
                 doubts[rule.name, f"{verdict.message}: legal before {rule.since}, and the file names no stage"] = None
+    if len(refusals) == len(context.chips):
+        faults.append(_on_no_chip(refusals))
+        for rule, _, reason in refusals.values():
+            doubts.pop((rule.name, reason), None)
     findings = [
         Finding(
             rule=rule.name,
@@ -86,6 +97,14 @@ def check_graph(
     return findings, [
         Unchecked(rule=name, kernel=kernel, graph=graph.name, reason=why, file=dump.file) for name, why in doubts
     ]
+
+
+def _on_no_chip(refusals: dict[Chip, tuple[Rule, Fault, str]]) -> tuple[Rule, Fault]:
+    """Each chip refuses the graph for a reason of its own."""
+    (rule, fault, _), *rest = refusals.values()
+    others = [other for _, other, _ in rest]
+    evidence = [*(f"and on the other chip: {other.message}" for other in others), *fault.evidence]
+    return rule, fault._replace(nodes=[node for each in (fault, *others) for node in each.nodes], evidence=evidence)
 
 
 def _severity(context: RuleContext, rule: Rule, fault: Fault) -> Severity:

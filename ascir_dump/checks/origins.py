@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ascir_dump.checks.findings import Finding, explains
-from ascir_dump.checks.rule import RULES
+from ascir_dump.checks.rule import INPUT, RULES
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.model.fields import Record
 
@@ -63,7 +63,7 @@ def traced(fault: Occurrences, finals: list[CompileDump]) -> TracedFault:
     everything = [finding for findings in fault.values() for finding in findings]
     first = everything[0]
     # What a stage did to the meaning of a graph stays done, although no later dump shows it.
-    lasting = RULES[first.rule].topic == "history"
+    lasting = RULES[first.rule].topic == "history" or RULES[first.rule].since == INPUT
     holders = {final: [final, *final.children, *(final.ancestors if lasting else ())] for final in finals}
     return TracedFault(
         first=first,

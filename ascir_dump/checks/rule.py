@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
@@ -10,12 +11,17 @@ from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
 from ascir_dump.model.chips import Chip
-from ascir_dump.model.labels import LABELS, UNFOLD_LABELS
+from ascir_dump.model.labels import FIRST_LABELS, LABELS, UNFOLD_LABELS
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import did_you_mean, quote
 
 Severity = Literal["error", "warning"]
-Topic = Literal["wiring", "axes", "dtypes", "chip", "shapes", "access", "caching", "storage", "capacity", "history"]
+Topic = Literal[
+    "wiring", "axes", "dtypes", "chip", "fusion", "shapes", "access", "caching", "storage", "capacity", "history"
+]
+
+INPUT = "the input"
+"""For `since`: the rule holds for the graph that the compiler is given, and for no later one."""
 
 
 class Fault(NamedTuple):
@@ -35,6 +41,8 @@ class Unsure(NamedTuple):
     """Something that a rule could neither prove nor rule out."""
 
     reason: str
+    faults: Sequence[tuple[Chip, Fault]] = ()
+    """Where only the chip is in doubt: the fault on each chip that has it."""
 
 
 Verdicts = Iterator[Fault | Unsure]
@@ -85,13 +93,29 @@ class RuleContext:
         if len(failing) == len(self.chips):
             yield fault(failing[-1])
         elif failing:
-            yield Unsure(f"{problem} on {failing[0].arch} only: --arch {failing[0].arch} would settle it")
+            reason = f"{problem} on {failing[0].arch} only: --arch {failing[0].arch} would settle it"
+            yield Unsure(reason, [(chip, fault(chip)) for chip in failing])
 
     def on_platform(self, platform: str, problem: str, fault: Fault) -> Verdicts:
         return self.on_chips(lambda chip: chip.platform == platform, problem, lambda _: fault)
 
+    def live(self, op: str | None = None) -> list[int]:
+        """The nodes, or those of one op, that reach a Store. The compiler starts by removing the others."""
+        if op is not None and op not in self.facts.ops:
+            return []
+        return [index for index in sorted(self.facts.live) if op in (None, self.nodes[index].op)]
+
+    @cached_property
+    def is_input(self) -> bool | None:
+        """Whether no pass has reshaped it yet. None if its file does not say."""
+        if self.facts.stage > Stage.UNSCHEDULED or self.subgraph:
+            return False
+        return self.facts.dump.script or (None if self.label is None else self.label in FIRST_LABELS)
+
     def reached(self, since: Stage | str) -> bool | None:
         """Before tiling the content does not show how far a graph has come. Only the file's label does."""
+        if since == INPUT:
+            return self.is_input
         if isinstance(since, Stage):
             return self.facts.stage >= since
         if self.facts.stage > Stage.UNSCHEDULED:

@@ -19,6 +19,8 @@ CHIPS = {"2201": Chip("2201", 196_608, 4, 48, "2201"), "3510": Chip("3510", 253_
 _LIKE_3510 = "5102"  # its UB size is not known
 ARCHS = (*CHIPS, _LIKE_3510)
 
+_PRODUCTS = {"ascend910b": "2201", "ascend910_93": "2201", "ascend950": "3510"}
+
 TILING_MARGIN = 256
 """The bytes of UB that the tiling solver leaves unused."""
 
@@ -53,3 +55,8 @@ def wrong_arch(proved: str | None, chips: list[Chip]) -> str | None:
     if proved is None or any(chip.platform == proved for chip in chips):
         return None
     return f"this dump was made for arch {proved}, and is judged for {chips[0].arch} because --arch says so"
+
+
+def arch_of_product(name: str) -> str | None:
+    """Of a `soc_version`, such as Ascend910B3."""
+    return next((arch for product, arch in _PRODUCTS.items() if name.lower().startswith(product)), None)

@@ -109,6 +109,10 @@ class Dataflow:
                     stack.append(producer)
         return seen
 
+    def downstream(self, starts: Iterable[int]) -> set[int]:
+        """The starts and all that depends on them."""
+        return {node for layer in nx.bfs_layers(self.digraph, list(starts)) for node in layer}
+
     def components(self, members: Iterable[int]) -> list[list[int]]:
         """The connected parts of the graph that is made of `members` alone."""
         inside = set(members)

@@ -21,6 +21,14 @@ class UnboundAttribute(NamedTuple):
     line: int
 
 
+class UndefinedName(NamedTuple):
+    """A script uses it in a size, of a node or else of an axis, and never defines it."""
+
+    node: int | None
+    name: str
+    line: int
+
+
 @dataclass(frozen=True)
 class Dump:
     graph: AscGraph
@@ -44,6 +52,20 @@ class Dump:
     wiring: Mapping[BufferId, BufferId] = field(default_factory=dict, hash=False)
     """Which buffer of the kernel its FusedGraph connects to each of this graph's own inputs and outputs."""
     unbound: tuple[UnboundAttribute, ...] = ()
+    undefined: tuple[UndefinedName, ...] = ()
+    compiles: bool = False
+    """Whether a script goes on to compile its graph."""
+    platform: str | None = None
+    """What a script passes to `set_platform`."""
+    inferred: frozenset[int] = frozenset()
+    """The nodes whose dtypes a script has the binding infer and check."""
+    undeclared: frozenset[int] = frozenset()
+    """Those of them to which it gives no dtype itself."""
+
+    @property
+    def bare_route(self) -> bool:
+        """Whether a script compiles its graph without the passes that widen floats and broadcast Scalars."""
+        return self.compiles and not self.preprocessed
 
     @cached_property
     def name(self) -> DumpName | None:

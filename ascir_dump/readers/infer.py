@@ -88,7 +88,7 @@ def with_current_names(graph: AscGraph) -> AscGraph:
     return graph.model_copy(update={"nodes": nodes, "derived": (*graph.derived, "names")})
 
 
-def with_dtypes(graph: AscGraph, wanted: Container[int]) -> AscGraph:
+def with_dtypes(graph: AscGraph, wanted: Container[int], platform: str | None = None) -> AscGraph:
     """Give the outputs of the `wanted` nodes the dtypes that follow from their inputs, where they have none."""
     flow = Dataflow(graph)
     nodes = list(graph.nodes)
@@ -102,21 +102,22 @@ def with_dtypes(graph: AscGraph, wanted: Container[int]) -> AscGraph:
             if edge and letter != "?" and (dtype := nodes[edge.producer].outputs[edge.output or 0].dtype):
                 given.setdefault(letter, set()).add(dtype)
         outputs = [
-            y if y.dtype else y.model_copy(update={"dtype": _result_dtype(op, letter, given)})
+            y if y.dtype else y.model_copy(update={"dtype": _result_dtype(op, letter, given, platform)})
             for y, letter in zip(node.outputs, ops.letters(op.outputs, len(node.outputs)), strict=False)
         ]
         nodes[index] = node.model_copy(update={"outputs": (*outputs, *node.outputs[len(outputs) :])})
     return graph.model_copy(update={"nodes": tuple(nodes)})
 
 
-def _result_dtype(op: ops.Op, letter: str, given: dict[str, set[str]]) -> str | None:
+def _result_dtype(op: ops.Op, letter: str, given: dict[str, set[str]], platform: str | None) -> str | None:
     """That of the inputs which the signature ties it to; else the only one that the chips give for these inputs."""
     if letter in op.inputs:
         choices = given.get(letter, set())
     else:
-        accepted = [alternative for chip in op.accepted.values() for alternative in chip if letter in alternative]
+        tables = [table for arch, table in op.accepted.items() if platform in (None, arch)]
+        accepted = [alternative for table in tables for alternative in table if letter in alternative]
         fitting = [a for a in accepted if all(found <= set(a[name]) for name, found in given.items())]
         choices = {dtype for alternative in fitting or accepted for dtype in alternative[letter]}
     if choices == {"u8", "i1"} and letter not in op.inputs:
-        return "u8"  # which both chips accept for a truth value
+        return "i1" if platform == "3510" else "u8"  # which both chips accept for a truth value
     return next(iter(choices)) if len(choices) == 1 else None

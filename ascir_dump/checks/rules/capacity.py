@@ -1,13 +1,54 @@
 """Rules about what the chip can hold."""
 
+from functools import partial
+
 from ascir_dump.analysis.bindings import at_smallest
+from ascir_dump.analysis.memory.rows import Row, least_bytes_per_element, longest_row, whole_rows
 from ascir_dump.analysis.memory.ub_bytes import elements
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing
 
 _MOST_ELEMENTS = 65_536
+
+
+@rule("row-too-long", "error", "capacity", since=INPUT, remedy="end the kernel at the reduce, or make the rows shorter")
+def row_too_long(context: RuleContext) -> Verdicts:
+    """A Softmax, or a reduce whose result is broadcast back, keeps whole rows in the UB, and they cannot fit.
+
+    Only the two slots in which a row arrives and the two in which it leaves are counted. A row that needs more than
+    half of the UB by that count is listed as unchecked.
+
+    Bad:  x - Broadcast(Mean(x)), with rows of 16,384 f32
+    Good: the same, with rows of 2,048
+    """
+    for row in whole_rows(context.facts):
+        length = context.value(row.length).whole
+        if length is None or not row.innermost or row.node not in context.facts.live:
+            continue
+        needed = length * least_bytes_per_element(context.facts, row)
+        smallest = min(chip.ub_bytes for chip in context.chips)
+        if needed > smallest:
+            too_small = {chip for chip in context.chips if needed > chip.ub_bytes}
+            fault = partial(_long_row, context, row, length)
+            yield from context.on_chips(too_small.__contains__, f"rows of {length:,} overflow the UB", fault)
+        elif 2 * needed > smallest and not context.dump.root.finals:
+            name = context.nodes[row.node].name
+            yield Unsure(f"whether the rows of {length:,} that `{name}` keeps whole fit the UB: only a compile tells")
+
+
+def _long_row(context: RuleContext, row: Row, length: int, chip: Chip) -> Fault:
+    each = least_bytes_per_element(context.facts, row)
+    planned = longest_row(row, (final.facts for final in context.dump.root.finals), chip)
+    return Fault(
+        [row.node],
+        f"`{context.nodes[row.node].name}` keeps whole rows of {length:,} elements in the UB, and they do not fit",
+        evidence=[
+            f"they need {length * each:,} B or more, and arch {chip.arch} has {chip.ub_bytes:,} B",
+            planned or f"no row of more than {chip.ub_bytes // each:,} elements fits; other tensors lower that limit",
+        ],
+    )
 
 
 @rule("ub-overflow", "error", "capacity", since=Stage.ALLOCATED, remedy="tile further, or fuse fewer ops")
@@ -43,6 +84,9 @@ def _overflow(context: RuleContext, needed: int, chip: Chip) -> Fault:
     evidence = [f"{c}: {sizes[c]:,} B for {listing((tenant.name for tenant in c.tenants), 3)}" for c in largest]
     if rest := needed - sum(sizes[container] for container in largest):
         evidence.append(f"all else: {rest:,} B")
+    first = context.dump.root.facts
+    for row in whole_rows(first)[:1] if first.stage == Stage.UNSCHEDULED else ():
+        evidence += filter(None, [longest_row(row, [context.facts], chip)])
     where = []
     if given := [f"{name}={value}" for name, value in context.bindings.items() if name in budget.total.symbols]:
         where.append(", ".join(given))

@@ -2,13 +2,16 @@
 
 from functools import partial
 
-from ascir_dump.analysis.shapes import permutation
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
-from ascir_dump.model import dtypes, ops
+from ascir_dump.model import Node, dtypes, ops
 from ascir_dump.model.chips import Chip, wrong_arch
+from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.ops.record import Accepted
 from ascir_dump.model.stages import Stage
+from ascir_dump.words import count
+
+_NEEDED_ATTRIBUTES = {"Gather": "axis", "LeakyRelu": "negative_slope", "Axpy": "alpha"}
 
 
 def _judged_for_another_chip(context: RuleContext) -> bool:
@@ -20,7 +23,8 @@ def _judged_for_another_chip(context: RuleContext) -> bool:
 def op_not_on_chip(context: RuleContext) -> Verdicts:
     """The chip does not have an op, so the compile stops at AfterDtypeConsistency.
 
-    A node that nothing reads is exempt: it is removed before that.
+    3510 lists Square, and cannot generate its code. A node that nothing reads is exempt: it is removed before that,
+    unless a script has its dtype inferred.
 
     Bad:  Cos, on 2201
     Good: Cos, on 3510
@@ -31,19 +35,23 @@ def op_not_on_chip(context: RuleContext) -> Verdicts:
         archs = ops.OPS[name].dtypes
         if archs is None:
             yield Unsure(f"{name} is an op of a later compiler: we do not know which chips and dtypes it is for")
-        elif any(chip.platform not in archs for chip in context.chips):
-            users = [i for i, node in context.facts.compute if node.op == name and context.flow.uses(i)]
+        elif name != "Unsupported" and any(_lacks(name, chip) for chip in context.chips):
+            users = [i for i, node in context.facts.compute if node.op == name]
+            users = [i for i in users if context.flow.uses(i) or i in context.facts.dump.inferred]
             if users:
                 fault = partial(_missing_op, context, users)
                 yield from context.on_chips(partial(_lacks, name), f"there is no {name}", fault)
 
 
 def _lacks(op: str, chip: Chip) -> bool:
-    return chip.platform not in ops.OPS[op].accepted
+    return chip.platform not in ops.OPS[op].accepted or ops.Trait.NO_EMITTER in ops.OPS[op].traits
 
 
 def _missing_op(context: RuleContext, users: list[int], chip: Chip) -> Fault:
     node, x = context.nodes[users[0]], context.flow.operand(users[0])
+    if node.has(ops.Trait.NO_EMITTER):
+        message = f"`{node.name}` does {node.op}, for which no chip's compiler can generate code"
+        return Fault(users, message, "multiply the value by itself")
     of = f" on {x.dtype}" if x and x.dtype else ""
     elsewhere = [f"arch {arch} accepts {_spelled(table)}" for arch, table in ops.OPS[node.op].accepted.items()]
     message = f"`{node.name}` does {node.op}{of}, and arch {chip.arch} accepts no {node.op}, of any dtype"
@@ -66,12 +74,12 @@ def dtype_not_on_chip(context: RuleContext) -> Verdicts:
     users: dict[tuple[str, tuple[tuple[str, str], ...]], list[int]] = {}
     for index, node in enumerate(context.nodes):
         if node.op in ops.OPS and not node.has(ops.Trait.PARAMETER) and (final or _beyond_casts(context, index)):
-            given = tuple((name, p[0].dtype) for name, p in ports_by_letter(context, index).items() if p[0].dtype)
+            given = tuple(dtypes_by_letter(context.flow, index).items())
             users.setdefault((node.op, given), []).append(index)
     for (op, given), indexes in users.items():
         problem = f"{op} on {' → '.join(dtype for _, dtype in given)} is refused"
-        fault = partial(_refused_dtypes, context, indexes, dict(given))
-        yield from context.on_chips(partial(_refuses, op, dict(given)), problem, fault)
+        fault = partial(refusal, context, indexes, dict(given))
+        yield from context.on_chips(partial(refuses, op, dict(given)), problem, fault)
 
 
 def _beyond_casts(context: RuleContext, index: int) -> bool:
@@ -85,7 +93,11 @@ def _beyond_casts(context: RuleContext, index: int) -> bool:
     return all(map(dtypes.is_float, first_letter))
 
 
-def _refuses(op: str, given: dict[str, str], chip: Chip) -> bool:
+def dtypes_by_letter(flow: Dataflow, index: int) -> dict[str, str]:
+    return {letter: ports[0].dtype for letter, ports in ports_by_letter(flow, index).items() if ports[0].dtype}
+
+
+def refuses(op: str, given: dict[str, str], chip: Chip) -> bool:
     table = ops.OPS[op].accepted.get(chip.platform)
     return table is not None and not any(_fits(given, alternative) for alternative in table)
 
@@ -94,17 +106,32 @@ def _fits(given: dict[str, str], alternative: dict[str, list[str]]) -> bool:
     return all(dtype in alternative.get(letter, [dtype]) for letter, dtype in given.items())
 
 
-def _refused_dtypes(context: RuleContext, users: list[int], given: dict[str, str], chip: Chip) -> Fault:
+def refusal(context: RuleContext, users: list[int], given: dict[str, str], chip: Chip) -> Fault:
     node = context.nodes[users[0]]
     table = ops.OPS[node.op].accepted[chip.platform]
     first = dict(list(given.items())[:1])
     nearest = [alternative for alternative in table if _fits(first, alternative)] or table
-    refuser = f"arch {chip.arch} does not" if len(context.chips) == 1 else "the chips do not"
+    everywhere = len(context.chips) > 1 and all(refuses(node.op, given, other) for other in context.chips)
+    refuser = "the chips do not" if everywhere else f"arch {chip.arch} does not"
+    does = f"is a {node.op} of" if node.kind == "buffer" else f"does {node.op} on"
     return Fault(
         users,
-        f"`{node.name}` does {node.op} on {' → '.join(given.values())}, which {refuser} accept",
+        f"`{node.name}` {does} {' → '.join(given.values())}, which {refuser} accept",
+        help=_way_round(node, given, chip),
         evidence=[f"for {node.op}, arch {chip.arch} accepts {_spelled(nearest)}"],
     )
+
+
+def _way_round(node: Node, given: dict[str, str], chip: Chip) -> str | None:
+    if node.kind in ("buffer", "load"):
+        return "declare it u8" if given.get("a") == "i1" else "convert it outside the kernel"
+    if node.op != "Cast" or len(set(given.values())) != 2:
+        return None
+    for middle in ("i32", "f32", "f16"):
+        steps = {"a": given["a"], "b": middle}, {"a": middle, "b": given["b"]}
+        if not any(refuses("Cast", step, chip) for step in steps) and set(given.values()) != {"f16", "bf16"}:
+            return f"cast to {middle} first, if that can hold the values"
+    return "convert it outside the kernel"
 
 
 def _usable(names: list[str]) -> str:
@@ -117,51 +144,34 @@ def _spelled(table: Accepted) -> str:
 
 @rule("missing-attribute", "error", "chip", remedy="set it under ir_attr")
 def missing_attribute(context: RuleContext) -> Verdicts:
-    """A Gather has no `axis` or, on 3510, no `negative_index_support`. Code generation has no default for them.
+    """An op lacks an attribute for which code generation has no default.
+
+    Those are a LeakyRelu's slope, an Axpy's alpha, and a Gather's `axis` and, on 3510, its `negative_index_support`.
 
     Bad:  a Gather with only .ir_attr.axis, on 3510
     Good: one with .ir_attr.negative_index_support = b: false as well
     """
     for index, node in context.facts.compute:
-        if node.op != "Gather":
+        if node.op not in _NEEDED_ATTRIBUTES or (node.op != "Gather" and context.subgraph):
             continue
-        if "axis" not in node.attrs:
-            yield Fault([index], f"`{node.name}` has no attribute axis")
-        elif "negative_index_support" not in node.attrs:
+        if _NEEDED_ATTRIBUTES[node.op] not in node.attrs:
+            yield Fault([index], f"`{node.name}` has no attribute {_NEEDED_ATTRIBUTES[node.op]}")
+        elif node.op == "Gather" and "negative_index_support" not in node.attrs:
             problem = f"`{node.name}` has no attribute negative_index_support"
-            fault = Fault([index], f"{problem}, which arch 3510 needs")
+            way_out = "keep the Gather out of the fusion: no script can set that" if context.facts.dump.script else None
+            fault = Fault([index], f"{problem}, which arch 3510 needs", way_out)
             yield from context.on_platform("3510", f"{problem}, which is an error", fault)
 
 
-@rule("transpose-not-on-chip", "error", "chip", since=Stage.ALLOCATED, remedy="transpose in two steps, or in the Load")
-def transpose_not_on_chip(context: RuleContext) -> Verdicts:
-    """On 2201, a Transpose reverses four vectorized axes. Code generation has no routine for that order.
+@rule("gather-axis-out-of-range", "error", "chip", since=INPUT, remedy="correct its attribute axis")
+def gather_axis_out_of_range(context: RuleContext) -> Verdicts:
+    """A Gather picks along an axis that its table does not have.
 
-    Bad:  (z0, z1, z2, z3) → (z3, z2, z1, z0)
-    Good: (z0, z1, z2, z3) → (z0, z2, z1, z3)
+    Bad:  .ir_attr.axis = 2, on a table of (5000, 128)
+    Good: .ir_attr.axis = 0
     """
-    for index, node in context.facts.compute:
-        if node.op == "Transpose" and (orders := permutation(context.facts, index)):
-            before, after = ([axis for axis in order if axis in node.outputs[0].vectorized_axes] for order in orders)
-            if len(before) == 4 and before == after[::-1]:
-                problem = f"`{node.name}` reverses the four axes {', '.join(before)}"
-                fault = Fault([index], f"{problem}, and arch 2201 has no such Transpose")
-                yield from context.on_platform("2201", f"{problem}, which is an error", fault)
-
-
-@rule("transpose-of-dynamic-rows", "warning", "chip", since="AfterMergeAxis", remedy="make that axis's size a constant")
-def transpose_of_dynamic_rows(context: RuleContext) -> Verdicts:
-    """A Transpose leaves its last axis in place, and that axis has no constant size.
-
-    The compiler scores its templates by the bytes of a row, and the compile stops where those are no number.
-
-    Bad:  (z1, z0, z2) → (z0, z1, z2), with z2 of size s2
-    Good: the same, with z2 of size 64
-    """
-    if context.facts.stage != Stage.UNSCHEDULED:
-        return
-    for index, node in context.facts.compute:
-        if node.op == "Transpose" and (orders := permutation(context.facts, index)):
-            last = orders[1][-1]
-            if last == orders[0][-1] and (repeat := node.outputs[0].repeat(last)) and repeat.symbols:
-                yield Fault([index], f"`{node.name}` keeps its last axis {last}, whose size {repeat} is no constant")
+    for index in context.live("Gather"):
+        node, table = context.nodes[index], context.flow.operand(index)
+        if table and isinstance(axis := node.attrs.get("axis"), int) and 0 < len(table.axes) <= axis:
+            rank = count(len(table.axes), "axis", "axes")
+            yield Fault([index], f"`{node.name}` gathers along axis {axis}, and its table has only {rank}")

@@ -1,10 +1,13 @@
 """Rules about what an op accepts: dtypes and scalars."""
 
+import math
 from collections import Counter
 from typing import NamedTuple
 
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import dtypes, ops
+from ascir_dump.model.attrs import scalar_value
+from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 
@@ -17,13 +20,13 @@ class _Port(NamedTuple):
     output: int | None
 
 
-def ports_by_letter(context: RuleContext, index: int) -> dict[str, list[_Port]]:
+def ports_by_letter(flow: Dataflow, index: int) -> dict[str, list[_Port]]:
     """A node's operands and results, under the letters of its op's signature."""
-    node, op = context.nodes[index], ops.OPS[context.nodes[index].op]
+    node, op = flow.nodes[index], ops.OPS[flow.nodes[index].op]
     ports: dict[str, list[_Port]] = {}
-    for letter, edge in zip(ops.letters(op.inputs, len(node.inputs)), context.flow.sources(index), strict=False):
+    for letter, edge in zip(ops.letters(op.inputs, len(node.inputs)), flow.sources(index), strict=False):
         if edge:
-            ports.setdefault(letter, []).append(_Port(context.flow.dtype(edge), edge.producer, edge.output))
+            ports.setdefault(letter, []).append(_Port(flow.dtype(edge), edge.producer, edge.output))
     for port, (letter, y) in enumerate(zip(ops.letters(op.outputs, len(node.outputs)), node.outputs, strict=False)):
         ports.setdefault(letter, []).append(_Port(y.dtype, index, port))
     ports.pop("?", None)
@@ -32,8 +35,9 @@ def ports_by_letter(context: RuleContext, index: int) -> dict[str, list[_Port]]:
 
 @rule("dtype-mismatch", "error", "dtypes", remedy="insert a Cast, or correct the dtype that was left unset")
 def dtype_mismatch(context: RuleContext) -> Verdicts:
-    """Operands or results that the op's signature ties together differ in dtype. A warning before allocation.
+    """Operands or results that the op's signature ties together differ in dtype.
 
+    Before allocation it is a warning, unless a script has the dtypes inferred, or compiles mixed operands as they are.
     An Output's own dtype is often unset, and is ignored.
 
     Bad:  Add(f16, f32)
@@ -42,7 +46,7 @@ def dtype_mismatch(context: RuleContext) -> Verdicts:
     for index, node in enumerate(context.nodes):
         if node.op not in ops.OPS or not node.inputs or node.op == "Output":
             continue
-        for ports in ports_by_letter(context, index).values():
+        for ports in ports_by_letter(context.flow, index).values():
             found = {port.dtype for port in ports}
             if len(found - {None}) > 1:
                 yield _mixed(context, index, ports)
@@ -53,12 +57,14 @@ def dtype_mismatch(context: RuleContext) -> Verdicts:
 def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Fault:
     node, counts = context.nodes[index], Counter(port.dtype for port in ports if port.dtype)
     usual = counts.most_common(1)[0][0] if counts.total() > 2 else None
+    operands = {port.dtype for port in ports if port.node != index and context.nodes[port.node].kind != "buffer"}
+    refused = index in context.facts.dump.inferred or (context.facts.dump.bare_route and len(operands - {None}) > 1)
     return Fault(
         [index, *(port.node for port in ports if port.dtype not in (usual, None))],
         f"`{node.name}` mixes {' and '.join(counts)}, and {node.op} needs one dtype there",
         evidence=[f"{context.nodes[p.node].output_name(p.output)} is {p.dtype or '?'}" for p in ports[:8]],
         also_affects=context.flow.consumers(index),
-        severity="error" if context.facts.stage == Stage.ALLOCATED else "warning",
+        severity="error" if context.facts.stage == Stage.ALLOCATED or refused else "warning",
     )
 
 
@@ -120,18 +126,40 @@ def index_not_integer(context: RuleContext) -> Verdicts:
                 yield Fault([index, edge.producer], message)
 
 
-@rule("scalar-operand-not-allowed", "error", "shapes", since=Stage.ALLOCATED, remedy="put a Broadcast between them")
+@rule("scalar-not-finite", "error", "dtypes", remedy="use a finite value, such as the dtype's least or greatest")
+def scalar_not_finite(context: RuleContext) -> Verdicts:
+    """A Scalar is infinite or nan, and is neither f32 nor f16. Code generation cannot spell it.
+
+    A bf16 is exempt while the precision pass may still widen it.
+
+    Bad:  a Scalar of -inf, as i32
+    Good: a Scalar of -2147483648, as i32
+    """
+    settled = context.facts.stage == Stage.ALLOCATED or context.facts.dump.bare_route
+    for index in () if context.subgraph else context.live("Scalar"):
+        node = context.nodes[index]
+        value, dtype = scalar_value(node.attrs.get("value", 0)), node.outputs[0].dtype if node.outputs else None
+        exempt = dtype in (None, "f32", "f16") or (dtype == "bf16" and not settled)
+        if isinstance(value, float) and not math.isfinite(value) and not exempt:
+            yield Fault([index], f"`{node.name}` is {value} as {dtype}, and only f32 and f16 can have that value")
+
+
+@rule("scalar-operand-not-allowed", "error", "shapes", remedy="put a Broadcast between them")
 def scalar_operand_not_allowed(context: RuleContext) -> Verdicts:
     """A Scalar or ScalarData feeds an input that needs a tensor.
 
-    Cube graphs are exempt. Earlier stages may have it, as later passes insert the Broadcast.
+    It holds for allocated graphs, and for scripts off the inductor's route, which would insert the Broadcast. Cube
+    graphs are exempt.
 
     Bad:  Scalar → Exp
     Good: Scalar → Broadcast → Exp
     """
-    if context.facts.has_cube:
+    allocated = context.facts.stage == Stage.ALLOCATED
+    if context.facts.has_cube or not (allocated or context.facts.dump.bare_route):
         return
     for edge in context.flow.edges:
+        if not (allocated or edge.consumer in context.facts.live):
+            continue
         scalar, node = context.nodes[edge.producer], context.nodes[edge.consumer]
         if (
             scalar.op not in ("Scalar", "ScalarData")

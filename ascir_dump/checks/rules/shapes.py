@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.analysis.shapes import grown_axes
+from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.expr import ONE, Expr, Formula, unrounded
 from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
@@ -89,6 +90,25 @@ def shape_mismatch(context: RuleContext) -> Verdicts:
                     yield _mismatch(
                         context, edge, x, y, f"has {context.value(have)} along {axis}, not {context.value(want)}"
                     )
+
+
+@rule("missing-broadcast", "error", "shapes", since=INPUT, remedy="put a Broadcast between them")
+def missing_broadcast(context: RuleContext) -> Verdicts:
+    """An operand has a repeat of 1 along the result's last axis, and the op cannot stretch it.
+
+    One call always covers that axis, so code generation refuses the graph. Single elements and cube graphs are exempt.
+
+    Bad:  Relu of (50, 1) gives (50, 192)
+    Good: Relu of (50, 1) gives (50, 1), and a Broadcast of that (50, 192)
+    """
+    for index in () if context.facts.has_cube else context.live():
+        node = context.nodes[index]
+        if not _elementwise(context, node) or node.op == "Cast" or node.has(Trait.STRETCHES_OPERANDS):
+            continue
+        for edge, x, y in (operand for operand in _operands(context, index) if not isinstance(operand, Unsure)):
+            stretched = x.single or (edge.input == 0 and node.has(Trait.STRETCHES_FIRST_OPERAND))
+            if not stretched and x.axes == y.axes and y.axes and y.axes[-1] in grown_axes(x, y):
+                yield _mismatch(context, edge, x, y, f"has 1 along {y.axes[-1]}, and {node.op} cannot stretch it")
 
 
 @rule("extent-conflict", "error", "shapes", remedy="give each extent an axis of its own, or disconnect the branches")

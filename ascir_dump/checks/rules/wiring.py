@@ -6,7 +6,8 @@ from collections import Counter
 from ascir_dump.analysis.broken_refs import missing_input
 from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import ops
-from ascir_dump.model.labels import LABELS, TEMPLATE_LABELS, UNFOLDED
+from ascir_dump.model.labels import FINAL, LABELS, TEMPLATE_LABELS, UNFOLDED
+from ascir_dump.model.names import candidate_id, without_candidate_id
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing
@@ -111,7 +112,9 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
     needs=("end",),
 )
 def operand_count_mismatch(context: RuleContext) -> Verdicts:
-    """A node has more or fewer inputs or outputs than its op takes. A warning until the graph is allocated.
+    """A node has more or fewer inputs or outputs than its op takes.
+
+    It is an error in an allocated graph, and in a script that compiles the node. Otherwise it is a warning.
 
     Bad:  Add with .x = {a.y}
     Good: Add with .x = {a.y, b.y}
@@ -121,6 +124,8 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
         if (op := ops.OPS.get(node.op)) is None or op.kind == "unknown":
             continue
         inputs, outputs = len(node.inputs), len(node.outputs)
+        compiled = index in context.facts.dump.inferred or (context.facts.dump.compiles and index in context.facts.live)
+        binding = context.facts.stage == Stage.ALLOCATED or (compiled and node.kind != "buffer")
         least = int(node.op not in ("Workspace", "VectorFunc"))
         for have, wanted, noun in (
             (inputs, len(ops.letters(op.inputs, max(inputs, least))), "input"),
@@ -131,11 +136,13 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
                 yield Fault(
                     [index],
                     f"`{node.name}` has {count(have, noun)}, and {node.op} takes {wanted}",
-                    severity="error" if context.facts.stage == Stage.ALLOCATED else "warning",
+                    severity="error" if binding else "warning",
                     also_affects=_orphans(context, index, unread),
                 )
         if node.kind not in ("buffer", "cube") and not all(node.inputs):
-            yield Unsure(f"input {node.inputs.index(None)} of `{node.name}` is unconnected, so nothing is known of it")
+            problem = f"input {node.inputs.index(None)} of `{node.name}` is unconnected"
+            certain = compiled and not any(name[:1].islower() for name in context.facts.ops)  # a stub leaves gaps
+            yield Fault([index], problem) if certain else Unsure(f"{problem}, so nothing is known of it")
 
 
 @rule("use-before-definition", "error", "wiring", since="AfterGraphPass", remedy="sort the nodes again")
@@ -192,16 +199,19 @@ def store_not_to_memory(context: RuleContext) -> Verdicts:
                 )
 
 
-@rule("unsupported-op", "warning", "wiring", since="AutoFuseBeforeOptimize", remedy="keep that op out of the fusion")
+@rule("unsupported-op", "warning", "wiring", remedy="keep that op out of the fusion")
 def unsupported_op(context: RuleContext) -> Verdicts:
     """The graph has an Unsupported node, which a front end puts where it cannot express an op.
+
+    In an input it is an error if a result depends on it: the scheduler refuses the graph.
 
     Bad:  Load → Unsupported → Store
     Good: Load → Abs → Store
     """
     for index, node in enumerate(context.nodes):
-        if node.op == "Unsupported":
-            yield Fault([index], f"`{node.name}` stands for an op that the front end could not express")
+        if node.op == "Unsupported" and not (context.is_input and index not in context.facts.live):
+            message = f"`{node.name}` stands for an op that the front end could not express"
+            yield Fault([index], message, severity="error" if context.is_input else None)
 
 
 @rule(
@@ -241,21 +251,6 @@ def unknown_op(context: RuleContext) -> Verdicts:
         yield Fault(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
 
 
-@rule("attribute-not-bound", "error", "wiring", remedy="remove the assignment, or set the attribute that is meant")
-def attribute_not_bound(context: RuleContext) -> Verdicts:
-    """A script sets an attribute that the compiler's Python binding lacks, and stops there with an AttributeError.
-
-    Ops that are not in the op table, and cube ops, are exempt.
-
-    Bad:  cast.dst_type = ascir.dtypes.uint8
-    Good: cast.y.dtype = ascir.dtypes.uint8
-    """
-    for attribute in context.facts.dump.unbound:
-        node = context.nodes[attribute.node]
-        setting = f"line {attribute.line} sets .{attribute.name} of `{node.name}`"
-        yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
-
-
 @rule("missing-argument-index", "error", "wiring", since=Stage.ALLOCATED, remedy="set ir_attr.index to its position")
 def missing_argument_index(context: RuleContext) -> Verdicts:
     """A Data, ScalarData or Output node has no `index` of 0 or more, so it is tied to no argument of the kernel.
@@ -269,3 +264,17 @@ def missing_argument_index(context: RuleContext) -> Verdicts:
             if not isinstance(position, int) or position < 0:
                 found = "no index" if position is None else f"the index {position}"
                 yield Fault([index], f"{node.op} `{node.name}` has {found}")
+
+
+@rule("candidate-defined-twice", "error", "wiring", since=Stage.ALLOCATED, remedy="fuse fewer reduces into one kernel")
+def candidate_defined_twice(context: RuleContext) -> Verdicts:
+    """Two schedule results share one graph, which is then named for both. Its C++ is emitted twice, and does not build.
+
+    Bad:  two final dumps of g_0_B0Y0_S1G0C0_S2G0C0
+    Good: one of g_0_B0Y0_S1G0C0, and one of g_0_B0Y0_S2G0C0
+    """
+    name = context.dump.name
+    if context.label == FINAL and candidate_id(without_candidate_id(name)):
+        twins = [final for final in context.dump.root.finals if final.name == name and final.label == FINAL]
+        if len(twins) > 1 and twins[0] is context.dump:
+            yield Fault((), f"{len(twins)} candidates are named {name}, so the kernel defines one function twice")

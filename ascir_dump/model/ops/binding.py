@@ -12,6 +12,10 @@ UNBOUND = frozenset(
 _ONLY_IN_DUMPS = {("Gather", "negative_index_support"), ("Scalar", "index"), ("Workspace", "index")}
 
 
+def has_binding(op: str) -> bool:
+    return op in OPS and OPS[op].dtypes is not None and op not in UNBOUND
+
+
 def is_bound(op: str, attribute: str) -> bool:
     """Whether a script can set it. Of an op that we do not know, any attribute may be."""
     if op not in OPS or op == "Unsupported" or OPS[op].kind in ("cube", "unknown"):

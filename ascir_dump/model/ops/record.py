@@ -45,6 +45,9 @@ class Trait(StrEnum):
     BALANCES_TILING = auto()
     """On 2201, a kernel that has one is tiled to use many cores, and not to fill the UB."""
 
+    NO_EMITTER = auto()
+    """A chip lists it, and code generation has nothing to emit it with."""
+
     IN_PLACE = auto()
     """Its result may take over an operand's storage."""
     IN_PLACE_ON_3510 = auto()

@@ -120,6 +120,7 @@ _TABLE = [
         "a -> a",
         T.TAKES_SCALARS,
         T.STRETCHES_OPERANDS,
+        T.NO_EMITTER,
         on_3510="floats i16 i32 i64 u8 u16 u32 u64",
     ),
     ops(

@@ -22,7 +22,8 @@ _FROM_2024 = (
 def read_script(text: str) -> list[Dump]:
     if re.search(r"^[^#\n]*\bSizeExpr\(\[", text, re.MULTILINE):
         raise InputError(_FROM_2024)
-    follower, module = Follower(len(text)), _parse(text)
+    compiles = "Autofuser(" in text
+    follower, module = Follower(len(text), whole=compiles), _parse(text)
     try:
         follower.module(module)
     except (RecursionError, MemoryError):
@@ -38,7 +39,8 @@ def read_script(text: str) -> list[Dump]:
     aten = dict.fromkeys(
         op for ops in re.findall(r"Original ATen: \[(.*)\]", text) for op in re.findall(r"[\w.]+", ops)
     )
-    dumps = [replace(dump, preprocessed=bool(re.search(r"\bgraph_type *= *1\b", text))) for dump in dumps]
+    preprocessed = bool(re.search(r"\bgraph_type *= *1\b", text))
+    dumps = [replace(d, compiles=compiles, preprocessed=preprocessed, platform=follower.api.platform) for d in dumps]
     loop_ir = tuple(_docstrings(module))
     return [replace(dump, script=True, arch=follower.api.arch, aten_ops=tuple(aten), loop_ir=loop_ir) for dump in dumps]
 

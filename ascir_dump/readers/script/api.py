@@ -23,6 +23,7 @@ from ascir_dump.readers.script.values import (
     NodeValue,
     NotFollowedError,
     TensorValue,
+    Undefined,
     describe,
 )
 
@@ -36,6 +37,7 @@ class BuilderApi:
     def __init__(self) -> None:
         self.line = 1
         self.arch: str | None = None
+        self.platform: str | None = None
         self.graphs: list[GraphValue] = []
         self.nodes: list[NodeValue] = []
         self.has_stubs = False
@@ -94,10 +96,10 @@ class BuilderApi:
             case TensorValue(node, output), "dtype":
                 node.outputs.setdefault(output, {})["dtype"] = _dtype(value)
             case TensorValue(node, output), _ if name in _TENSOR_LISTS:
-                items = _axes(value) if name == "axis" else list(map(self._size, _list(value)))
+                items = _axes(value) if name == "axis" else [self._size(node, item) for item in _list(value)]
                 node.outputs.setdefault(output, {})[_TENSOR_LISTS[name]] = items
             case TensorValue(node), "offset":  # the inductor's way to write into a slice
-                node.attrs["offset"] = sizes.size(value)
+                node.attrs["offset"] = sizes.size(self._defined(node, value))
             case NodeValue() as node, _ if (port := _input_port(node.op, name)) is not None:
                 self.connect(node, port, value)
             case Member(NodeValue() as node, ("attr", "api")), "compute_type" if isinstance(value, str):
@@ -109,7 +111,9 @@ class BuilderApi:
             case (NodeValue(is_stub=True) as node) | Member(NodeValue(is_stub=True) as node), _:
                 node.attrs[name] = value if isinstance(value, int | float | str) else describe(value)
             case Member(NodeValue() as node, ("attr", "ir_attr") | ("ir_attr",)), _:
-                node.attrs[name] = _INDIRECT if self._comes_of_a_stub(value) else _attr(name, value)
+                node.attrs[name] = (
+                    _INDIRECT if self._comes_of_a_stub(value) else _attr(name, self._defined(node, value))
+                )
                 if not ops.is_bound(node.op, name):
                     node.unbound[f"attr.ir_attr.{name}"] = self.line
             case NodeValue() as node, _ if name not in _OF_EVERY_NODE:
@@ -123,8 +127,18 @@ class BuilderApi:
             return value.node.is_stub
         return isinstance(value, Foreign) and self.has_stubs
 
-    def _size(self, value: object) -> Formula | Expr:
-        return _INDIRECT if self._comes_of_a_stub(value) else sizes.formula(value)
+    def _size(self, node: NodeValue, value: object) -> Formula | Expr:
+        return _INDIRECT if self._comes_of_a_stub(value) else sizes.formula(self._defined(node, value))
+
+    def _defined(self, owner: NodeValue | GraphValue, value: object) -> object:
+        """An undefined name is noted, and then stands for a size of its own."""
+        if not (isinstance(value, Undefined) and self.graphs and NAME.fullmatch(name := value.path[0])):
+            return value
+        if isinstance(owner, GraphValue):
+            owner.undefined.append((None, name, self.line))
+        else:
+            (owner.graph or self.graphs[-1]).undefined.append((owner, name, self.line))
+        return symbol(name)
 
     def connect(self, node: NodeValue, port: int, value: Any) -> None:
         if isinstance(value, list):
@@ -149,6 +163,7 @@ class BuilderApi:
             case Api(("ascir_api", op)), [GraphValue(), *_] if op[:1].isupper() and args:
                 return short_form.call(self, op, args, named)
             case Api(("utils", "set_platform")), [str(arch), *_]:
+                self.platform = arch
                 self.arch = "3510" if arch == "5102" else arch if arch in CHIPS else None
             case Member(GraphValue() as graph, ("set_name",)), [str(name)]:
                 graph.name = name
@@ -156,8 +171,8 @@ class BuilderApi:
                 self._map_axes(graph, axes)
             case Api(("SizeExpr",)), []:
                 return ONE
-            case Api(("SizeExpr",)), [value] if self._comes_of_a_stub(value):
-                return Foreign()
+            case Api(("SizeExpr",)), [value] if self._comes_of_a_stub(value) or isinstance(value, Undefined):
+                return sizes.foreign(value)
             case Api(("SizeExpr",)), [value]:
                 return sizes.formula(value)
             case Api((*_, function)), _ if function in sizes.FUNCTIONS and not named:
@@ -168,7 +183,7 @@ class BuilderApi:
                 graph.sizes.append(SizeVar(name=name))
                 return symbol(name)
             case Member(GraphValue() as graph, ("create_axis",)), [str(name), size] if "name" not in list(named)[1:]:
-                graph.axes.append(Axis(name=name, size=sizes.size(size)))
+                graph.axes.append(Axis(name=name, size=sizes.size(self._defined(graph, size))))
                 return graph.axes[-1]
             case Member(GraphValue() as graph, ("infer_dtypes",)), []:
                 graph.infers_dtypes = True

@@ -6,7 +6,7 @@ from itertools import count
 
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Input, Node, Tensor
-from ascir_dump.model.dump import BufferId, Dump, UnboundAttribute
+from ascir_dump.model.dump import BufferId, Dump, UnboundAttribute, UndefinedName
 from ascir_dump.readers.infer import with_dtypes
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.script import sizes
@@ -86,7 +86,16 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
     inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
     unbound = (UnboundAttribute(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
     lines = tuple(value.line for value in values)
-    return Dump(with_dtypes(built, inferred), graph.line, lines, unbound=tuple(unbound))
+    positions: dict[NodeValue | None, int] = {value: index for index, value in enumerate(values)}
+    return Dump(
+        with_dtypes(built, inferred),
+        graph.line,
+        lines,
+        unbound=tuple(unbound),
+        undefined=tuple(UndefinedName(positions.get(node), name, line) for node, name, line in graph.undefined),
+        inferred=frozenset(inferred),
+        undeclared=frozenset(index for index in inferred if not any(y.dtype for y in nodes[index].outputs)),
+    )
 
 
 def _node(value: NodeValue) -> Node:

@@ -5,6 +5,7 @@ that cannot reach a graph is passed over. Whatever else could reach one is an er
 """
 
 import ast
+import builtins
 import operator
 from collections import ChainMap
 from typing import Any
@@ -23,6 +24,7 @@ from ascir_dump.readers.script.values import (
     Member,
     NodeValue,
     NotFollowedError,
+    Undefined,
     describe,
     is_part,
 )
@@ -40,7 +42,9 @@ class _Return(Exception):
 
 
 class Follower:
-    def __init__(self, script_length: int) -> None:
+    def __init__(self, script_length: int, whole: bool) -> None:
+        self.whole = whole
+        """Whether a name that the script does not define is a fault of its own, and not of how it was cut out."""
         self.api = BuilderApi()
         self.line = 1
         self.functions: list[Function] = []
@@ -85,6 +89,7 @@ class Follower:
             case ast.Import(names) | ast.ImportFrom(_, names):
                 package = statement.module or "" if isinstance(statement, ast.ImportFrom) else ""
                 for alias in names:
+                    self.whole &= alias.name != "*"
                     path = tuple(f"{package}.{alias.name}".strip(".").split("."))
                     whole = alias.asname or package
                     scope[alias.asname or alias.name.split(".")[0]] = _imported(path if whole else path[:1])
@@ -191,7 +196,8 @@ class Follower:
             case ast.Constant(value):
                 return value
             case ast.Name(name):
-                return scope.get(name, Foreign((name,)))
+                unknown = Undefined if self.whole and not hasattr(builtins, name) else Foreign
+                return scope.get(name, unknown((name,)))
             case ast.List(items) | ast.Tuple(items):
                 values = [self.value(item, scope) for item in items]
                 self.step(_size(values))
@@ -249,7 +255,7 @@ class Follower:
                 raise NotFollowedError(f"what the call of {name}() does to the graph")
             for value in handed:
                 self.forget(value)
-        return Foreign()
+        return sizes.foreign(callee, *args)
 
     def invoke(self, function: Function, args: list[Any], named: dict[str, Any]) -> Any:
         function.called = True

@@ -10,7 +10,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, Formula, const, floor, modulo, parse
 from ascir_dump.expr.functions import call
 from ascir_dump.expr.spelling import spell
-from ascir_dump.readers.script.values import Foreign, NotFollowedError, TensorValue, describe, is_part
+from ascir_dump.readers.script.values import Foreign, NotFollowedError, TensorValue, Undefined, describe, is_part
 from ascir_dump.words import quote
 
 FUNCTIONS = {name: name for name in ("Max", "Min", "Mod", "Ceiling", "Floor", "Rational", "Pow")}
@@ -47,9 +47,14 @@ def size(value: object) -> Expr:
     return parse(spell(computed))
 
 
+def foreign(*operands: object) -> Foreign:
+    """What is computed from something that we do not follow."""
+    return next((value for value in operands if isinstance(value, Undefined)), Foreign())
+
+
 def apply(function: str, args: list[Any]) -> Formula | Foreign:
     if any(isinstance(arg, Foreign | list | str) for arg in args) and not is_part(args):
-        return Foreign()
+        return foreign(*args)
     name = FUNCTIONS[function]
     if len(args) != (1 if name in ("Ceiling", "Floor") else 2) and not (name in ("Max", "Min") and args):
         raise InputError(f"{function}() cannot take {len(args)} arguments")
@@ -65,7 +70,7 @@ def arithmetic(op: ast.operator, left: Any, right: Any) -> Any:
     if not numeric or type(op) not in _OPERATORS:
         if is_part([value for value in (left, right) if not (isinstance(value, TensorValue) and value.node.is_stub)]):
             raise NotFollowedError(f"arithmetic on {describe(left if is_part(left) else right)}")
-        return Foreign()
+        return foreign(left, right)
     on_numbers, on_sizes = _OPERATORS[type(op)]
     exponent: Any = right.value if isinstance(right, Formula) else right
     if isinstance(op, ast.Pow) and abs(exponent or 0) > limits.EXPONENT:

@@ -24,6 +24,11 @@ class Foreign:
 
 
 @dataclass(frozen=True)
+class Undefined(Foreign):
+    """A name that Python would not find, or what is computed from one."""
+
+
+@dataclass(frozen=True)
 class Api:
     """A name under the `ascir` module."""
 
@@ -45,6 +50,8 @@ class GraphValue:
     sizes: list[SizeVar] = field(default_factory=list)
     axes: list[Axis] = field(default_factory=list)
     infers_dtypes: bool = False
+    undefined: list[tuple["NodeValue | None", str, int]] = field(default_factory=list)
+    """Each use of an undefined name in a size, with its line. None stands for an axis."""
     made: Counter[str] = field(default_factory=Counter)
     """How many nodes of each op `ascir_api` has added."""
 

@@ -1,0 +1,68 @@
+"""Rules about a script as Python: what stops it before the compiler has seen its graph."""
+
+from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+from ascir_dump.model import ops
+from ascir_dump.model.chips import ARCHS, arch_of_product
+from ascir_dump.words import did_you_mean, quote
+
+
+@rule("unknown-platform", "error", "wiring", remedy="pass '2201' or '3510' to set_platform")
+def unknown_platform(context: RuleContext) -> Verdicts:
+    """A script sets a platform that is no arch. The compiler then refuses the first node, and blames its dtype.
+
+    Bad:  ascir.utils.set_platform('Ascend910B3', 48, 196608)
+    Good: ascir.utils.set_platform('2201', 48, 196608)
+    """
+    platform = context.facts.dump.platform
+    if platform is not None and platform not in ARCHS:
+        arch = arch_of_product(platform)
+        message = f"the script sets the platform {quote(platform)}, which is not the number of an arch"
+        yield Fault((), message, help=arch and f"pass '{arch}' to set_platform")
+
+
+@rule("op-not-bound", "error", "wiring", remedy="install a front end and a CANN that belong together")
+def op_not_bound(context: RuleContext) -> Verdicts:
+    """A script compiles an op that the Python binding of July 2026 lacks, and stops with an AttributeError.
+
+    The stubs that the inductor writes in lower case are exempt. With a later CANN, ignore this rule.
+
+    Bad:  ascir.ops.Expm1
+    Good: ascir.ops.Expm
+    """
+    if not context.facts.dump.compiles:
+        return
+    for op in sorted(context.facts.ops):
+        if op[:1].isupper() and not ops.has_binding(op):
+            users = [index for index, node in enumerate(context.nodes) if node.op == op]
+            near = did_you_mean(op, filter(ops.has_binding, ops.OPS))
+            message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding does not have"
+            yield Fault(users, message, evidence=["that is so in July 2026", *([near] if "?" in near else [])])
+
+
+@rule("attribute-not-bound", "error", "wiring", remedy="remove the assignment, or set the attribute that is meant")
+def attribute_not_bound(context: RuleContext) -> Verdicts:
+    """A script sets an attribute that the compiler's Python binding lacks, and stops there with an AttributeError.
+
+    Ops that are not in the op table, and cube ops, are exempt.
+
+    Bad:  cast.dst_type = ascir.dtypes.uint8
+    Good: cast.y.dtype = ascir.dtypes.uint8
+    """
+    for attribute in context.facts.dump.unbound:
+        node = context.nodes[attribute.node]
+        setting = f"line {attribute.line} sets .{attribute.name} of `{node.name}`"
+        yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
+
+
+@rule("name-not-defined", "error", "wiring", remedy="define it before that line; a size is made with create_size")
+def name_not_defined(context: RuleContext) -> Verdicts:
+    """A size in a script uses a name that the script never defines, and Python stops there with a NameError.
+
+    Bad:  load.y.strides = [s1, 1]
+    Good: the same, after s1 = graph.create_size("s1")
+    """
+    for name in dict.fromkeys(use.name for use in context.facts.dump.undefined):
+        uses = [use for use in context.facts.dump.undefined if use.name == name]
+        nodes = [use.node for use in uses if use.node is not None]
+        owner = "an axis" if uses[0].node is None else f"`{context.nodes[nodes[0]].name}`"
+        yield Fault(nodes, f"line {uses[0].line} uses {name} in a size of {owner}, and the script never defines it")

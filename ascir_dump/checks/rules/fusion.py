@@ -1,0 +1,159 @@
+"""Rules about what the scheduler cannot put into one kernel. Each holds for the compiler's input."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from ascir_dump.analysis.shapes import long_axes, reduced_axes
+from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Verdicts, rule
+from ascir_dump.model.ops import Trait
+from ascir_dump.words import all_of, shape
+
+_TWO_KERNELS = "compute them in two kernels"
+
+
+def _feeding(context: RuleContext, first: str, second: str) -> Iterator[tuple[int, int]]:
+    """Each node of the second op, with one of the first that it depends on. A reduce between them parts them."""
+    for later in context.live(second):
+        above = context.flow.upstream([later], lambda index: context.nodes[index].kind != "reduce")
+        if earlier := [index for index in above if index != later and context.nodes[index].op == first]:
+            yield later, max(earlier)
+
+
+def _reduces(context: RuleContext) -> dict[int, list[str]]:
+    found = {i: reduced_axes(context.facts, i) for i in context.live() if context.nodes[i].has(Trait.COLLAPSES)}
+    return {index: axes for index, axes in found.items() if axes}
+
+
+@rule("operand-without-shape", "error", "axes", since=INPUT, remedy="put a Load or a Broadcast between them")
+def operand_without_shape(context: RuleContext) -> Verdicts:
+    """A Concat, Transpose, reduce or Gather reads a Data or a Scalar that has no shape, and the compiler crashes.
+
+    A Scalar is exempt where the inductor's route may broadcast it.
+
+    Bad:  Data → Transpose
+    Good: Data → Load → Transpose
+    """
+    for index in context.live():
+        node = context.nodes[index]
+        if node.op != "Gather" and node.kind not in ("concat", "transpose", "reduce"):
+            continue
+        for source in context.flow.producers(index):
+            operand = context.nodes[source]
+            bare = operand.op == "Data" or (operand.op in ("Scalar", "ScalarData") and context.facts.dump.bare_route)
+            if bare and not any(y.repeats for y in operand.outputs):
+                between = f"put a {'Load' if operand.op == 'Data' else 'Broadcast'} between them"
+                yield Fault(
+                    [index, source],
+                    f"`{node.name}` reads the {operand.op} `{operand.name}`, which has no shape",
+                    help="give both its Data nodes axes, sizes and strides" if node.op == "Gather" else between,
+                )
+
+
+@rule("view-lacks-axis", "error", "axes", since=INPUT, remedy="list the axis, with size 1 and stride 0")
+def view_lacks_axis(context: RuleContext) -> Verdicts:
+    """A result has fewer axes than the loops around its node, or a reduce leaves out the axes that it reduces.
+
+    Bad:  Sum of (64, 300) gives (64)
+    Good: Sum of (64, 300) gives (64, 1)
+    """
+    if context.facts.has_cube:
+        return
+    for index in context.live():
+        node, x = context.nodes[index], context.flow.operand(index)
+        wanted = x.axes if x and node.kind == "reduce" else node.axes or ()
+        for y in node.outputs if node.kind not in ("buffer", "unknown") else ():
+            if 0 < len(y.axes) < len(wanted):
+                missing = all_of(axis for axis in wanted if axis not in y.axes)
+                message = f"`{node.name}` runs over {shape(wanted)}, and its result lacks {missing}"
+                yield Fault([index], message, also_affects=list(context.flow.downstream([index])))
+
+
+@rule("reduces-disagree", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+def reduces_disagree(context: RuleContext) -> Verdicts:
+    """Two reduces of one tensor run along different axes. One kernel has one set of reduced axes.
+
+    Bad:  the row sums and the column sums of one Load
+    Good: its row sums and its row maxima
+    """
+    reduces = _reduces(context)
+    if len(set(map(frozenset, reduces.values()))) < 2:
+        return
+    above = {i: context.flow.upstream([i], lambda j: context.nodes[j].kind != "buffer") for i in reduces}
+    for a, b in combinations(reduces, 2):
+        crossed = set(reduces[a]) - set(reduces[b]) and set(reduces[b]) - set(reduces[a])
+        if crossed and above[a] & above[b] and a not in above[b] and b not in above[a]:
+            first, second = (f"`{context.nodes[i].name}` reduces {all_of(reduces[i])}" for i in (a, b))
+            yield Fault([a, b], f"{first} and {second} of the same tensor, which one kernel cannot do")
+
+
+@rule("full-reduce-not-alone", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+def full_reduce_not_alone(context: RuleContext) -> Verdicts:
+    """A reduce to one element shares its graph with other loops, or with an axis of size 1 that does not lead.
+
+    Bad:  Max of (320, 1) gives (1, 1), where the second axis has size 1
+    Good: Max of (320) gives (1)
+    """
+    for index, reduced in _reduces(context).items():
+        node = context.nodes[index]
+        if long_axes(node.outputs[0]) or not node.axes:
+            continue
+        computing = (i for i in context.live() if context.nodes[i].kind != "buffer")
+        if others := [i for i in computing if set(context.nodes[i].axes or ()) - set(node.axes)]:
+            other = context.nodes[others[0]]
+            beside = f"`{node.name}`, which reduces all of {shape(node.axes)}"
+            yield Fault([others[0], index], f"`{other.name}` loops over {shape(other.axes or ())} beside {beside}")
+        kept = [context.facts.axes.get(axis) for axis in node.axes if axis not in reduced]
+        if kept and node.axes[0] in reduced and all(axis and axis.size.is_one for axis in kept):
+            units = all_of(axis.name for axis in kept if axis)
+            message = f"`{node.name}` reduces all but {units}, of size 1, which leaves the scheduler nothing to tile"
+            yield Fault([index], message, help=f"drop {units} from the graph")
+
+
+@rule("gather-not-fusable", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+def gather_not_fusable(context: RuleContext) -> Verdicts:
+    """The indices of a Gather are computed in the same kernel, or its result is transposed there.
+
+    Bad:  Data → Load → Abs → the indices of a Gather
+    Good: Data → the indices of a Gather
+    """
+    for index in context.live("Gather"):
+        edge = context.flow.source(index, 1)
+        if edge and context.nodes[edge.producer].kind not in ("buffer", "load", "unknown"):
+            gather, source = context.facts.names((index, edge.producer))
+            message = f"the indices of `{gather}` are computed by `{source}`, and must be an input of the kernel"
+            yield Fault([index, edge.producer], message)
+    for pair in _feeding(context, "Gather", "Transpose"):
+        transpose, gather = context.facts.names(pair)
+        yield Fault(pair, f"`{transpose}` transposes what `{gather}` gathers, and the two cannot be tiled together")
+
+
+@rule("concat-of-concat", "error", "fusion", since=INPUT, remedy="join all the pieces in one Concat")
+def concat_of_concat(context: RuleContext) -> Verdicts:
+    """One Concat feeds another. The scheduler handles only one of them, and then finds no tiling.
+
+    Bad:  Concat(Concat(a, b), c)
+    Good: Concat(a, b, c)
+    """
+    for pair in _feeding(context, "Concat", "Concat"):
+        later, earlier = context.facts.names(pair)
+        yield Fault(pair, f"`{later}` joins the result of `{earlier}`, and the scheduler cannot nest Concats")
+
+
+@rule("split-not-fusable", "error", "fusion", since=INPUT, remedy="read each piece with a Load that has an offset")
+def split_not_fusable(context: RuleContext) -> Verdicts:
+    """A Split cuts something that is computed, or shares its graph with more than one Concat.
+
+    Bad:  Load → Relu → Split
+    Good: Load → Split → Relu
+    """
+    for index in context.live("Split"):
+        split = context.nodes[index].name
+        for source in context.flow.producers(index):
+            if context.nodes[source].kind not in ("load", "buffer", "split", "unknown"):
+                computed = context.nodes[source].name
+                yield Fault([index, source], f"`{split}` cuts the result of `{computed}`, and can only cut a Load")
+        if len(concats := context.live("Concat")) > 1:
+            names = all_of(f"`{name}`" for name in context.facts.names(concats[:3]))
+            yield Fault(
+                [*concats[:2], index], f"{names} share a graph with the Split `{split}`, which allows one Concat"
+            )
