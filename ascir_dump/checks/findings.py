@@ -5,6 +5,7 @@ from collections.abc import Container
 from pydantic import Field
 
 from ascir_dump.checks.rule import INPUT, RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
+from ascir_dump.failures.record import Phase
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
@@ -22,6 +23,14 @@ _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
 _INDEPENDENT: tuple[Topic, ...] = ("capacity",)
 
 
+class Logged(Record):
+    """What the compiler said, and where."""
+
+    file: str
+    line: int
+    message: str
+
+
 class Finding(Record):
     rule: str
     severity: Severity
@@ -35,6 +44,11 @@ class Finding(Record):
     evidence: list[str]
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
     began: str | None = Field(None, description="The file in which this fault first shows, if that is another.")
+    phase: Phase | None = Field(None, description="Of a compile that failed: where it did.")
+    logged: Logged | None = None
+    cause_known: bool | None = Field(None, description="false: we do not know the message, or the log has none.")
+    fixed_by: str | None = Field(None, description="The commit of graph-autofusion that has mended the cause.")
+    notes: list[str] = []  # noqa: RUF012
 
 
 class Unchecked(Record):

@@ -27,6 +27,11 @@ the ancestors of such a file.
 """
 
 
+FORCED = (
+    "a failure wrote its dumps, with the debug flag off: each holds the state at the failure, so they are no history"
+)
+
+
 @dataclass(eq=False)
 class CompileDump:
     """One graph of a compile."""
@@ -40,6 +45,8 @@ class CompileDump:
     children: list["CompileDump"] = field(default_factory=list)
     part: bool = False
     """Whether it is one of several sub-graphs, from before they are joined."""
+    forced: bool = False
+    """Whether it holds its graph's state at a failure. Its parent is then no earlier state of it."""
 
     @property
     def file(self) -> str:
@@ -88,7 +95,7 @@ class CompileDump:
     @cached_property
     def matching(self) -> Matching | None:
         """Which of its parent's nodes is which of its own. A body is no later stage of its caller."""
-        return Matching(self.parent.facts, self.facts) if self.parent and not self.is_body else None
+        return Matching(self.parent.facts, self.facts) if self.parent and not (self.is_body or self.forced) else None
 
 
 class Compile:
@@ -96,6 +103,7 @@ class Compile:
 
     def __init__(self, files: KernelFiles, scope: Scope = "given") -> None:
         self.files = files
+        self.forced = files.forced
         self.dumps: list[CompileDump] = []
         self.unreadable: list[Unreadable] = []
         wanted = _wanted(files, scope)
@@ -112,7 +120,10 @@ class Compile:
 
     def _read(self, file: DumpFile) -> list[Dump]:
         try:
-            graphs = list(self.files.loaded) or readers.read(file.path)
+            first = file is self.files.files[0]
+            graphs = list(self.files.loaded if first else ()) or readers.read(
+                file.path, self.files.piped if first else None
+            )
             if graphs[-1].script and "end" in graphs[-1].graph.unrecorded:
                 raise InputError(SCRIPT_CUT_OFF, graphs[-1].node_lines[-1])
             return graphs
@@ -123,7 +134,9 @@ class Compile:
 
     def _add(self, graph: Dump, file: DumpFile, above: list[CompileDump], lost: str | None) -> CompileDump:
         parent = next((dump for dump in above if dump.name == graph.graph.name), above[0] if above else None)
-        self.dumps.append(dump := CompileDump(Facts(graph), file.given, file.subkernel, parent, lost, part=file.part))
+        forced = self.forced and file.name is not None
+        dump = CompileDump(Facts(graph), file.given, file.subkernel, parent, lost, part=file.part, forced=forced)
+        self.dumps.append(dump)
         if parent:
             parent.children.append(dump)
         return dump
@@ -195,7 +208,8 @@ class Compile:
             return "3510"
         if any(names.has_2201_variant(name.graph) for name in named):
             return "2201"
-        proved = {dump.facts.arch for dump in self.dumps} - {None}
+        proved = {failure.arch for failure in self.files.failures} - {None}
+        proved = proved or {dump.facts.arch for dump in self.dumps} - {None}
         return proved.pop() if len(proved) == 1 else None
 
     @property
@@ -205,7 +219,7 @@ class Compile:
         return self.arch or ("2201" if tiled and not self.files.missing_counters else None)
 
     def arch_of(self, dump: CompileDump) -> str | None:
-        return (self.arch if self.is_tree else None) or dump.facts.arch
+        return (self.arch if self.is_tree or self.files.failures else None) or dump.facts.arch
 
     @cached_property
     def name(self) -> str:

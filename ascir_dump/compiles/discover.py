@@ -2,14 +2,23 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from ascir_dump.compiles.code_files import is_code_file, scripts_around, with_code
 from ascir_dump.compiles.kernels import KernelFiles, join_scripts, kernels_in, lone_file
-from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify
+from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify, head
 from ascir_dump.compiles.problems import Skipped, Unreadable
+from ascir_dump.errors import InputError
 from ascir_dump.model.names import dump_name
-from ascir_dump.readers.logs import is_log
+from ascir_dump.readers.detect import looks_like_a_graph
+from ascir_dump.readers.logs import is_log, log_blocks, looks_like_a_log
+from ascir_dump.readers.source import STDIN, bytes_of
+
+if TYPE_CHECKING:
+    from ascir_dump.failures.record import Failure
+    from ascir_dump.failures.search import SearchedLog
 
 _NO_GRAPH = "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too"
 
@@ -29,6 +38,10 @@ class Found:
     picked: bool = False
     """Whether --kernel was given."""
     code_files: list[str] = field(default_factory=list)
+    searched: list["SearchedLog"] = field(default_factory=list)
+    """The logs that have errors of the compiler."""
+    failures: list["Failure"] = field(default_factory=list)
+    """The failed compiles whose graph is not here. The others are with their kernels."""
 
 
 def discover(paths: Iterable[str]) -> Found:
@@ -57,6 +70,7 @@ def discover(paths: Iterable[str]) -> Found:
     found.unreadable += [
         Unreadable(file=f, message=_NO_GRAPH) for f in named_code if f in unclaimed or not found.kernels
     ]
+    _add_failures(found)
     found.inputs += [file for kernel in found.kernels for file in kernel.code]
     found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
     return found
@@ -88,7 +102,7 @@ def _walk(root: str, found: Found, walked: set[tuple[int, int]]) -> None:
                 continue
             if verdict.kind != "skipped":
                 found.inputs.append(entry.path)
-            if verdict.kind != "graph" and regular:
+            if regular:
                 _note_evidence(entry.path, found)
             if regular and is_code_file(entry.name):
                 found.code_files.append(entry.path)
@@ -111,6 +125,45 @@ def _note_evidence(path: str, found: Found) -> None:
         found.profiles.append(path)
     elif not path.endswith((".py", ".cpp", ".h", ".json")) and not dump_name(os.path.basename(path)) and is_log(path):
         found.logs.append(path)
+
+
+def _add_failures(found: Found) -> None:
+    """A log that has errors of the compiler is neither a graph nor skipped, unless a dump is printed in it."""
+    piped = _read_piped(found)
+    if not (found.logs or looks_like_a_log(piped)):
+        return
+    from ascir_dump.compiles.failed import join_failures, search_piped
+    from ascir_dump.failures.search import failures_in, search
+
+    searched = [search_piped(piped)] if looks_like_a_log(piped) else []
+    for path in dict.fromkeys(found.logs):
+        try:
+            searched.append(search(path, log_blocks(path)))
+        except InputError as error:
+            found.unreadable.append(Unreadable(file=path, line=error.line, message=error.message))
+    found.searched = [log for log in searched if log.parts or log.harmless]
+    unusable = {file.file for file in found.unreadable}
+    used = {log.file for log in found.searched} | unusable
+    with_script = {log.file for log in searched if any(part.script for part in log.parts)} | unusable
+
+    def is_only_a_log(kernel: KernelFiles) -> bool:
+        file = STDIN if kernel.piped else kernel.files[0].path
+        return file in used and (file in with_script or not looks_like_a_graph(kernel.piped or head(file).encode()))
+
+    found.skipped = [file for file in found.skipped if file.file not in used]
+    found.inputs += [log.file for log in found.searched]
+    kernels = [kernel for kernel in found.kernels if not is_only_a_log(kernel)]
+    found.kernels, found.failures = join_failures(kernels, failures_in(found.searched))
+
+
+def _read_piped(found: Found) -> bytes:
+    """Standard input can be read only once, and may be a log or a graph."""
+    for position, kernel in enumerate(found.kernels):
+        if kernel.files[0].path == "-":
+            with suppress(InputError):  # which is told when the kernel is read
+                found.kernels[position] = replace(kernel, piped=(data := bytes_of("-")))
+                return data
+    return b""
 
 
 def _kernels_around(folder: str, given: list[str]) -> list[KernelFiles]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ascir_dump.compiles.lineages import Lineage, NamedFile, sort_dumps
 from ascir_dump.compiles.neighbours import SCRIPT, head
@@ -13,6 +13,9 @@ from ascir_dump.compiles.parents import parents, sub_graphs
 from ascir_dump.model import labels, names
 from ascir_dump.model.dump import Dump
 from ascir_dump.model.names import DumpName
+
+if TYPE_CHECKING:
+    from ascir_dump.failures.record import Failure
 
 
 class DumpFile(NamedTuple):
@@ -41,7 +44,11 @@ class KernelFiles:
     whole: bool = True
     """False if the user named some of its files, and not its folder."""
     loaded: tuple[Dump, ...] = ()
-    """What stands for its one file, where the library was given a graph that is in no file."""
+    """What stands for its first file: a graph that the library was given, or the script inside a traceback."""
+    piped: bytes | None = None
+    """The content of its first file, where that is standard input."""
+    failures: tuple["Failure", ...] = ()
+    """What the logs tell of its compile, if that failed."""
     code: tuple[str, ...] = ()
     """The files that may hold its generated C++, the likeliest first."""
 
@@ -53,6 +60,19 @@ class KernelFiles:
         """Each dump of a compile has the counter after the last one's."""
         counters = sorted({file.name.seq for file in self.files if file.name})
         return [range(low + 1, high) for low, high in pairwise(counters) if high > low + 1]
+
+    @property
+    def forced(self) -> bool:
+        """Whether a failure wrote its dumps, with the debug flag off. Each then holds its graph's last state.
+
+        Such a set has one dump for each graph that was alive, and so none of the stages that change a graph in place.
+        """
+        named = [file.name for file in self.files if file.name]
+        if len(named) < 2 or self.missing_counters or any(names.is_from_8_5(name.graph) for name in named):
+            return False
+        found = {name.label for name in named}
+        first = min(named).label == labels.BEFORE_OPTIMIZE
+        return first and found.isdisjoint(labels.IN_PLACE_LABELS) and not found <= set(labels.INPUT_LABELS[:3])
 
     @property
     def clash(self) -> str | None:
@@ -101,10 +121,22 @@ def join_scripts(kernels: list[KernelFiles]) -> list[KernelFiles]:
     joined: dict[int, KernelFiles] = dict(enumerate(kernels))
     for position, kernel in enumerate(kernels):
         if kernel.graphs and kernel.whole and scripts.get(kernel.name):
-            script = joined.pop(scripts[kernel.name].pop(0))
-            files = [file._replace(parent=0 if file.parent is None else file.parent + 1) for file in kernel.files]
-            joined[position] = replace(kernel, files=script.files + files)
+            joined[position] = with_script(joined.pop(scripts[kernel.name].pop(0)), kernel)
     return list(joined.values())
+
+
+def with_script(script: KernelFiles, dumps: KernelFiles) -> KernelFiles:
+    files = [file._replace(parent=0 if file.parent is None else file.parent + 1) for file in dumps.files]
+    return replace(
+        script,
+        name=script.name or dumps.name,
+        folder=dumps.folder,
+        files=script.files + files,
+        graphs=dumps.graphs,
+        whole=dumps.whole,
+        code=script.code or dumps.code,
+        failures=script.failures + dumps.failures,
+    )
 
 
 def _dump_name(path: str) -> DumpName | None:

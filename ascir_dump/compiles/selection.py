@@ -28,6 +28,7 @@ def keep_kernels(queries: Sequence[str], *sides: Found) -> None:
         side.picked = True
         side.dropped = [kernel.name or "" for kernel in side.kernels if id(kernel) not in kept]
         side.kernels = [kernel for kernel in side.kernels if id(kernel) in kept]
+        side.failures = []
 
 
 def _names(kernel: KernelFiles) -> tuple[str, set[str]]:
@@ -103,6 +104,13 @@ def only_kernel(found: Found) -> KernelFiles:
 
 
 def no_dumps(found: Found) -> InputError:
+    if found.failures:
+        return InputError(
+            "tells of a failed compile, and holds no graph: `check` explains it", file=found.failures[0].file
+        )
+    if stray := next((log.stray for log in found.searched if log.stray), None):
+        problem = "holds no graph, and no compile ends in its errors: if it is cut off, give the whole log"
+        return InputError(problem, stray.line, stray.file)
     if archives := [file for file in found.skipped if is_archive(file.file)]:
         return InputError(archives[0].reason, file=archives[0].file)
     return InputError("holds no dumps: expected ascgraph_*.txt or asc_graph.py in it or below it", file=found.paths[0])

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from os.path import basename
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from ascir_dump import limits
 from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
-from ascir_dump.compiles.compile import Compile
+from ascir_dump.checks.rules.binding import COMPILE_FAILED
+from ascir_dump.compiles.compile import FORCED, Compile
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.compiles.pytorch.kernel import source_lines
 from ascir_dump.compiles.schedules import passed_over
@@ -16,7 +19,10 @@ from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.names import owner_name, short_name
-from ascir_dump.words import listing, quote
+from ascir_dump.words import count, listing, quote
+
+if TYPE_CHECKING:
+    from ascir_dump.failures.record import Failure
 
 
 class CheckDocument(FolderDocument):
@@ -28,6 +34,7 @@ class CheckDocument(FolderDocument):
     faults: list[TracedFault]
     unchecked: list[Unchecked]
     notes: list[str]
+    logs: int = Field(0, description="The logs that have errors of the compiler.")
 
     @property
     def questions(self) -> int:
@@ -37,13 +44,44 @@ class CheckDocument(FolderDocument):
 
 def check_document(request: Request) -> CheckDocument:
     settings = request.settings
+    of_logs = check_logs(request)
+    if not request.found.kernels and of_logs.logs and (of_logs.faults or not of_logs.unchecked):
+        return merged([of_logs], request.found.unreadable, request.found.skipped)
     gathered = request.gather(partial(check_launches, settings=settings), settings.scope)
     if gathered.parts and not any(launched for launched, _ in gathered.parts):
         raise settings.no_launch()
-    document = merged([part for _, part in gathered.parts], gathered.unreadable, gathered.skipped)
+    document = merged([of_logs, *(part for _, part in gathered.parts)], gathered.unreadable, gathered.skipped)
     if settings.graph is not None and not (document.graphs or document.unreadable):
         raise InputError(f"no graph is named {quote(settings.graph)}", file=request.found.paths[0])
     return document
+
+
+def check_logs(request: Request) -> CheckDocument:
+    """What the logs tell that belongs to no kernel here: failures whose graph is missing, and errors that are none."""
+    found = request.found
+    failed = {failure.file for kernel in found.kernels for failure in kernel.failures}
+    failed |= {failure.file for failure in found.failures}
+    findings = _failures(found.failures, None, request.settings)
+    notes, unchecked = [], []
+    for log in found.searched:
+        if log.left_out:
+            notes.append(f"{log.file} has {count(log.left_out, 'later error')} past the limit, not read")
+        if log.file not in failed and log.stray and not found.picked:
+            reason = f"whether line {log.stray.line}, {quote(log.stray.text)}, is of a failure: no compile ends there"
+            name = basename(log.file)
+            unchecked.append(Unchecked(rule=COMPILE_FAILED, kernel=name, graph=name, reason=reason, file=log.file))
+        elif log.harmless and not log.parts:
+            notes.append(f"{log.file} has {count(log.harmless, '[ERROR] line')} that compiles which succeed print too")
+    faults = list(map(_untraced, findings))
+    return CheckDocument(
+        graphs=0,
+        compiles=0,
+        findings=findings,
+        faults=faults,
+        unchecked=unchecked,
+        notes=notes,
+        logs=len(found.searched),
+    )
 
 
 def check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDocument]:
@@ -63,6 +101,69 @@ def check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDoc
 
 
 def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
+    """A kernel's findings. If its compile failed, that comes first, and stands for all that follows from its cause."""
+    report = _check_dumps(compile, settings)
+    if compile.forced:
+        report.notes.append(f"{compile.name}: {FORCED}")
+        if not compile.files.failures:
+            reason, file = "why the compile failed that wrote these dumps: give its log too", compile.files.folder
+            report.unchecked.append(
+                Unchecked(rule=COMPILE_FAILED, kernel=compile.name, graph="", reason=reason, file=file)
+            )
+    if not (failures := _failures(compile.files.failures, compile, settings)):
+        return report
+    return _led_by(failures, report, {dump.file for dump in compile.dumps if dump.parent is None})
+
+
+def _led_by(failures: list[Finding], report: CheckDocument, inputs: set[str]) -> CheckDocument:
+    """Another fault of the input is the next to stop the compile. One that begins later follows from a known cause."""
+    nodes = {node for failure in failures for node in failure.nodes}
+    explained = all(failure.cause_known for failure in failures)
+    others, hidden = [], 0
+    for fault in report.faults:
+        first = fault.first
+        if first.file not in inputs and explained:
+            hidden += 1
+        elif not (explained and nodes.intersection(first.nodes)) and all(
+            first.message not in f.message for f in failures
+        ):
+            others.append(fault)
+    if hidden:
+        note = f"this stands for {count(hidden, 'finding')} in later dumps: see --ignore {COMPILE_FAILED}"
+        failures[0] = failures[0].model_copy(update={"notes": [*failures[0].notes, note]})
+    kept = [finding for finding in report.findings if any(_is_of(finding, fault.first) for fault in others)]
+    faults = [*map(_untraced, failures), *others]
+    unchecked = [] if explained else report.unchecked
+    return report.model_copy(update={"findings": [*failures, *kept], "faults": faults, "unchecked": unchecked})
+
+
+def _is_of(finding: Finding, first: Finding) -> bool:
+    return finding == first or (finding.began == first.file and finding.nodes[:1] == first.nodes[:1])
+
+
+def _failures(failures: Sequence["Failure"], compile: Compile | None, settings: Settings) -> list[Finding]:
+    """Ranks that fail alike are told once."""
+    if not failures or COMPILE_FAILED in settings.ignored:
+        return []
+    from ascir_dump.checks.failed import failure_finding
+
+    chips, origins = (settings.chips(compile), source_lines(compile)) if compile else ([], [])
+    findings: dict[object, Finding] = {}
+    for failure in sorted(failures, key=lambda failure: not failure.logged):
+        finding = failure_finding(failure, compile, chips).model_copy(update={"source_lines": origins})
+        repeats = not failure.logged and compile and any(other.phase == finding.phase for other in findings.values())
+        if not repeats:
+            findings.setdefault((finding.kernel if failure.kernel else "", finding.message), finding)
+    return list(findings.values())
+
+
+def _untraced(finding: Finding) -> TracedFault:
+    return TracedFault(
+        first=finding, unreadable_parent=None, later_dumps=0, becomes_error=None, candidates=[], all_candidates=0
+    )
+
+
+def _check_dumps(compile: Compile, settings: Settings) -> CheckDocument:
     dumps = [dump for dump in compile.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
     spare = passed_over(compile, settings.shape, settings.chips(compile))
     tracker = Tracker()
@@ -100,6 +201,7 @@ def merged(
         faults=[fault for part in parts for fault in part.faults],
         unchecked=[doubt for part in parts for doubt in part.unchecked],
         notes=[note for part in parts for note in part.notes],
+        logs=sum(part.logs for part in parts),
         unreadable=list(unreadable),
         skipped=list(skipped),
     )

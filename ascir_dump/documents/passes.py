@@ -42,6 +42,7 @@ class KernelPasses(Record):
     unchecked: int
     candidates: list[GraphMemory]
     dropped: list[str] = Field(description="The files of the tilings from which no final candidate came.")
+    forced: bool = Field(False, description="Whether a failure wrote the dumps, which are then no history.")
 
 
 class PassesDocument(FolderDocument):
@@ -86,6 +87,7 @@ def kernel_passes(compile: Compile, settings: Settings, report: CheckDocument) -
         unchecked=report.questions,
         candidates=candidates(compile, settings),
         dropped=[dump.file for dump in tilings if not dump.final and not dump.children],
+        forced=compile.forced,
     )
 
 
@@ -102,6 +104,8 @@ def steps(compile: Compile) -> list[DumpStep]:
         else:
             axes = listing(axis.name for axis in facts.graph.axes) or "no axes"
             said = f"{count(len(facts.nodes), 'node')} over {axes}"
+        if dump.forced and not dump.is_body:
+            said = f"as it was at the failure: {said}"
         if dump.unreadable_parent:
             said = f"with the unreadable dump before it: {said or 'no change'}"
         found.append(step(compile, dump, said, changes))

@@ -18,6 +18,10 @@ TRUNK_LABELS = (DESERIALIZED, *INPUT_LABELS)
 FIRST_LABELS = TRUNK_LABELS[:3]
 """No stage has changed what these dumps compute."""
 
+BEFORE_OPTIMIZE = INPUT_LABELS[1]
+IN_PLACE_LABELS = INPUT_LABELS[3:6]
+"""These stages change the graph that a later stage names anew."""
+
 UNFOLDED = "AfterUnfoldAscBackend"
 UNFOLD_LABELS = ("BeforeUnfoldAscBackend", UNFOLDED)
 """Where these stand among the others depends on the release."""

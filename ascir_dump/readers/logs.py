@@ -13,7 +13,10 @@ from ascir_dump.errors import InputError
 from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
 
 _BLOCK = 1 << 16
-_SIGNS = re.compile(rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)")
+_SIGNS = re.compile(
+    rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)"
+    rb"|Error: |: error: |Segmentation fault|Aborted|terminate called|(?:Optimize|tiling|kernel|dtype) fail|graph code:"
+)
 _NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
 
 
@@ -35,7 +38,11 @@ def is_log(path: str) -> bool:
             start = stream.read(_BLOCK)
     except (OSError, EOFError, zlib.error):
         start = b""
-    return bool(_NAMES.fullmatch(os.path.basename(path)) or (b"\0" not in start and _SIGNS.search(start)))
+    return bool(_NAMES.fullmatch(os.path.basename(path)) or looks_like_a_log(start))
+
+
+def looks_like_a_log(data: bytes) -> bool:
+    return b"\0" not in data[:_BLOCK] and bool(_SIGNS.search(data))
 
 
 def log_files(path: str) -> list[str]:
@@ -46,8 +53,9 @@ def log_files(path: str) -> list[str]:
     return sorted(filter(is_log, below))
 
 
-def log_blocks(path: str) -> Iterator[Block]:
-    file, line = STDIN if path == "-" else path, 1
+def log_blocks(path: str, line: int = 1) -> Iterator[Block]:
+    """`line` is where standard input stands, if some of it has been read."""
+    file = STDIN if path == "-" else path
     if _is_bundle(path):
         raise InputError(ARCHIVE, file=path)
     try:

@@ -19,11 +19,11 @@ def is_archive(path: str) -> bool:
     return path.lower().endswith((".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"))
 
 
-def read(path: str) -> list[Dump]:
-    """Every graph in the file, or in standard input for `-`."""
+def read(path: str, data: bytes | None = None) -> list[Dump]:
+    """Every graph in the file, or in standard input for `-`. `data` is its content, if that has been read."""
     file = STDIN if path == "-" else path
     try:
-        return [replace(dump, file=file) for dump in read_text(text_of(path))]
+        return [replace(dump, file=file) for dump in read_text(text_of(path) if data is None else _decoded(data))]
     except InputError as error:
         error.file = file
         raise
@@ -39,6 +39,11 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
 
 
 def text_of(path: str) -> str:
+    return _decoded(bytes_of(path))
+
+
+def bytes_of(path: str) -> bytes:
+    """It stops soon after the limit on a file's size."""
     if path == "-" and sys.stdin is None:
         raise InputError("is closed")
     if is_archive(path) and os.path.isfile(path):
@@ -50,6 +55,10 @@ def text_of(path: str) -> str:
                 data += chunk
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
+    return bytes(data)
+
+
+def _decoded(data: bytes) -> str:
     if len(data) > limits.FILE_BYTES:
         raise InputError(f"is larger than the limit of {limits.FILE_BYTES >> 20} MB")
     if b"\0" in data:

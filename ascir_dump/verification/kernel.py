@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ascir_dump import limits
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.compile import FORCED, Compile, CompileDump
 from ascir_dump.compiles.discover import Found
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.selection import one_of_each_subkernel, pick
@@ -50,6 +50,8 @@ def verify_kernel(
         pytorch.lone = []  # the C++ is compared with the script
     given = [dump for dump in compile.given if settings.graph in (None, dump.name) and dump not in pytorch.lone]
     given = [dump for dump in given if not dump.part] or given
+    if compile.forced:
+        return verdict([FORCED], compile.files.folder)
     if settings.log is None:
         verify(given, settings.bindings, {})
         only_code = generated and len(compile.dumps) == 1  # the first dump then stands for the script

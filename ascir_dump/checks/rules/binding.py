@@ -1,9 +1,23 @@
-"""Rules about a script as Python: what stops it before the compiler has seen its graph."""
+"""Rules about a script as Python: what stops it before the compiler has seen its graph. And the rule of a log."""
 
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
 from ascir_dump.model import ops
 from ascir_dump.model.chips import ARCHS, arch_of_product
 from ascir_dump.words import did_you_mean, quote
+
+COMPILE_FAILED = "compile-failed"
+
+
+@rule(COMPILE_FAILED, "error", "wiring", remedy="follow the way out that the finding gives")
+def compile_failed(context: RuleContext) -> Verdicts:
+    """A log tells of a compile that failed, and no other rule finds the cause in its graph.
+
+    No graph alone breaks this rule. Ignoring it leaves every failure in the logs untold.
+
+    Bad:  a log that ends in RuntimeError: Optimize fail
+    Good: one with only the [ERROR] lines that a compile which succeeds prints too
+    """
+    return iter(())
 
 
 @rule("unknown-platform", "error", "wiring", remedy="pass '2201' or '3510' to set_platform")

@@ -38,7 +38,7 @@ def dtype_mismatch(context: RuleContext) -> Verdicts:
     """Operands or results that the op's signature ties together differ in dtype.
 
     Before allocation it is a warning, unless a script has the dtypes inferred, or compiles mixed operands as they are.
-    An Output's own dtype is often unset, and is ignored.
+    A bare Scalar's dtype does not count for that. An Output's own dtype is often unset, and is ignored.
 
     Bad:  Add(f16, f32)
     Good: Add(Cast(f16) → f32, f32)
@@ -58,7 +58,9 @@ def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Fault:
     node, counts = context.nodes[index], Counter(port.dtype for port in ports if port.dtype)
     usual = counts.most_common(1)[0][0] if counts.total() > 2 else None
     operands = {port.dtype for port in ports if port.node != index and context.nodes[port.node].kind != "buffer"}
-    refused = index in context.facts.dump.inferred or (context.facts.dump.bare_route and len(operands - {None}) > 1)
+    tensors = {port.dtype for port in ports if not context.nodes[port.node].op.startswith("Scalar")}
+    judged = tensors if index in context.facts.dump.inferred else operands if context.facts.dump.bare_route else set()
+    refused = len(judged - {None}) > 1
     return Fault(
         [index, *(port.node for port in ports if port.dtype not in (usual, None))],
         f"`{node.name}` mixes {' and '.join(counts)}, and {node.op} needs one dtype there",

@@ -12,6 +12,8 @@ from ascir_dump.views.terminal.check import check_lines
 
 _EXAMPLES = """\b
 Examples:
+  ascir-dump check console.log ~/ascend/log/debug/plog
+  ascir-dump check asc_graph.py --arch 2201
   ascir-dump check autofuse_compile_debug/ --arch 2201
   ascir-dump check graph.json --set s0=1024,z0t_size=16 --strict
 """
@@ -28,12 +30,14 @@ Examples:
 def command(
     request: Request, ignore: tuple[str, ...], strict: bool, verbose: bool, as_json: bool, terminal: Terminal
 ) -> None:
-    """Find what is ill-formed, and which stage broke it.
+    """Explain a compile that failed, foresee one, or find which stage broke a graph.
 
-    Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
+    PATH may be a script, a dump, a log, a folder of them, or - for standard input.     Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
     """
     ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
     request.settings = replace(request.settings, ignored=ignored)
     report = check_document(request)
     failed = any(strict or fault.severity == "error" for fault in report.faults)
-    finish(report, lambda: check_lines(report, verbose) if report.graphs else [], terminal, as_json, failed)
+    finish(
+        report, lambda: check_lines(report, verbose) if report.graphs or report.logs else [], terminal, as_json, failed
+    )

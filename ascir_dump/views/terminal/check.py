@@ -10,9 +10,10 @@ from ascir_dump.model.names import short_hash, short_name
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import paragraphs
-from ascir_dump.words import count, listing
+from ascir_dump.words import clip, count, listing
 
 _MOST_REASONS = 3
+_LONGEST_QUOTE = 240
 
 
 def check_lines(report: CheckDocument, verbose: bool = False) -> list[str]:
@@ -35,10 +36,18 @@ def fault_lines(fault: TracedFault) -> list[str]:
         *from_lines(finding.source_lines),
         f"  --> {_place(finding)}",
         *(f"   | {line}" for line in finding.evidence),
+        *_logged(finding),
         *([] if finding.kernel == basename(finding.file) else [f"   = kernel: {finding.kernel}"]),
-        *(f"   = note: {note}" for note in spread(fault)),
+        *(f"   = note: {note}" for note in (*finding.notes, *spread(fault))),
         f"   = help: {finding.help}",
     ]
+
+
+def _logged(finding: Finding) -> list[str]:
+    if not (said := finding.logged) or not said.message:
+        return []
+    place = "" if (said.file, said.line) == (finding.file, finding.line) else f"{basename(said.file)}:{said.line}: "
+    return [f"   = log: {place}{clip(said.message, _LONGEST_QUOTE)}"]
 
 
 def spread(fault: TracedFault) -> list[str]:
@@ -85,7 +94,8 @@ def tally(faults: list[TracedFault]) -> list[str]:
 
 def summary(report: CheckDocument) -> str:
     found = " and ".join(tally(report.faults))
-    parts = [f"{found or 'No findings'} in {count(report.graphs, 'graph')}" if report.graphs else "Nothing was checked"]
+    checked = [count(number, noun) for number, noun in ((report.graphs, "graph"), (report.logs, "log")) if number]
+    parts = [f"{found or 'No findings'} in {' and '.join(checked)}" if checked else "Nothing was checked"]
     if report.unchecked:
         parts.append(f"{count(report.questions, 'question')} left unchecked")
     return "; ".join(parts + left_out(report.unreadable, report.skipped)) + "."

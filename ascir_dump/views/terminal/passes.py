@@ -61,6 +61,8 @@ def _findings(kernel: KernelPasses) -> str:
 def kernel_lines(kernel: KernelPasses, steps: Sequence[DumpStep], limit: int | None) -> list[str]:
     folder = clip(kernel.folder, limit - 6) if limit else kernel.folder
     lines = [f"Kernel {kernel.name}: {count(kernel.dumps, 'dump')}, {_findings(kernel)}", f"  --> {folder}", ""]
+    if kernel.forced:
+        lines += ["A failure wrote these dumps, with the debug flag off. They are no history of passes.", ""]
     lines += [*tree_lines(steps, kernel), ""]
     if not kernel.candidates:
         return [*lines, "No final candidate: the compile did not get that far, or its dumps are not here."]

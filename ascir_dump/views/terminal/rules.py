@@ -4,6 +4,7 @@ import textwrap
 from itertools import groupby
 
 from ascir_dump.checks import RULES, Rule
+from ascir_dump.checks.rule import INPUT
 from ascir_dump.model.stages import Stage
 from ascir_dump.views.terminal.tables import paragraphs, table
 
@@ -12,6 +13,7 @@ _TOPICS = {
     "axes": "Axes and sizes",
     "dtypes": "Dtypes",
     "chip": "What the chip accepts",
+    "fusion": "What one kernel can hold",
     "shapes": "Shapes",
     "access": "Global memory",
     "caching": "Caching",
@@ -27,6 +29,8 @@ def by_topic() -> list[tuple[str, list[Rule]]]:
 
 
 def since(rule: Rule) -> str:
+    if rule.since == INPUT:
+        return "for the compiler's input"
     if isinstance(rule.since, str):
         return f"from {rule.since} on"
     return "at every stage" if rule.since == Stage.UNSCHEDULED else f"once the graph is {rule.since}"

@@ -1,0 +1,196 @@
+"""One finding for a compile that failed: the message gives the possible causes, and the graph tells which it is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from os.path import basename
+
+from ascir_dump.analysis.memory.rows import longest_row, whole_rows
+from ascir_dump.checks.findings import Finding, Logged, check_graph
+from ascir_dump.checks.rule import RuleContext
+from ascir_dump.checks.rules.binding import COMPILE_FAILED
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.failures import suspects
+from ascir_dump.failures.causes import CAUSES, Cause, causes_of
+from ascir_dump.failures.nodes import named_nodes, spelled_nodes
+from ascir_dump.failures.record import Failure, Message, Phase
+from ascir_dump.model.chips import Chip
+from ascir_dump.words import all_of
+
+_MOST_NODES = 3
+_WHAT_HAPPENED: dict[Phase | None, str] = {
+    "input": "the compiler refused its input",
+    "schedule": "scheduling failed",
+    "codegen": "code generation failed",
+    "tiling": "tiling failed",
+    "build": "the generated C++ did not build",
+    "crash": "the compile crashed",
+    None: "the compile failed",
+}
+_PLOG = "give the plog too, which has the cause: it lies under ~/ascend/log/debug/plog"
+_REPORT = "keep these ops out of the fusion, and report the script and the log to the compiler's makers"
+
+
+@dataclass
+class _Diagnosis:
+    said: Message
+    reason: str
+    help: str
+    rule: str = COMPILE_FAILED
+    graph: CompileDump | None = None
+    nodes: list[str] = field(default_factory=list)
+    evidence: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    cause: Cause | None = None
+
+
+def failure_finding(failure: Failure, compile: Compile | None = None, chips: Sequence[Chip] = ()) -> Finding:
+    """`compile` has its graphs, if any are at hand, and `chips` are those that it may have been for."""
+    found = _Inquiry(failure, compile, chips).diagnosis()
+    graph, said = found.graph, found.said
+    position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
+    if graph is None:
+        found.notes.append("its graph is not here: give its asc_graph.py or its dumps too")
+    return Finding(
+        rule=found.rule,
+        severity="error",
+        file=graph.file if graph else said.file,
+        line=graph.facts.dump.line_of(position) if graph else said.line,
+        kernel=compile.name if compile else failure.kernel or basename(said.file),
+        graph=graph.name if graph else "",
+        nodes=found.nodes[:_MOST_NODES],
+        message=f"{_WHAT_HAPPENED[failure.phase]}: {found.reason}",
+        help=found.help,
+        evidence=[*found.evidence, *filter(None, [said.code])],
+        phase=failure.phase or (found.cause.phase if found.cause else "input"),
+        logged=Logged(file=said.file, line=said.line, message=_without_folder(said.text)),
+        cause_known=bool(found.cause) or found.rule != COMPILE_FAILED,
+        fixed_by=found.cause.fix if found.cause else None,
+        notes=found.notes,
+    )
+
+
+def _without_folder(text: str) -> str:
+    """A build's own folder is gone by now."""
+    return re.sub(r"^/\S*/", "", text)
+
+
+class _Inquiry:
+    def __init__(self, failure: Failure, compile: Compile | None, chips: Sequence[Chip]) -> None:
+        self.failure, self.compile, self.chips = failure, compile, chips
+        self.inputs = [dump for dump in compile.dumps if dump.parent is None and not dump.is_body] if compile else []
+        self.finals = [final.facts for final in compile.finals] if compile else []
+        self.known = [(message, causes) for message in failure.messages if (causes := causes_of(message.text))]
+        self.errors = list(self._errors())
+
+    def _errors(self) -> Iterator[tuple[CompileDump, Finding]]:
+        """The compile has failed, so a refusal on one of the chips is enough."""
+        for dump in self.inputs:
+            for chip in self.chips:
+                findings, _ = check_graph(RuleContext(dump, {}, [chip]), "")
+                yield from ((dump, finding) for finding in findings if finding.severity == "error")
+
+    def diagnosis(self) -> _Diagnosis:
+        for message, causes in self.known:
+            by_rule = (self._by_rule(message, cause) for cause in causes)
+            by_suspects = (self._by_suspects(message, cause) for cause in causes)
+            if found := next(filter(None, by_rule), None) or next(filter(None, by_suspects), None):
+                return found
+        if self.failure.phase in ("crash", None) or not (self.known or self._first_cause()):
+            if found := self._foreseen():
+                return found
+        return self._by_message() if self.known else self._unknown()
+
+    def _by_rule(self, message: Message, cause: Cause) -> _Diagnosis | None:
+        """Of several faults of that kind, the one at a node that the message names."""
+        fitting = [(dump, finding) for dump, finding in self.errors if finding.rule in cause.rules.split()]
+        for dump, finding in fitting:
+            named = self._named(message, dump)
+            if finding.rule == "unknown-platform" or not named or named[0] in finding.nodes:
+                return _of_finding(message, dump, finding, cause)
+        # Of dtypes the message names the very node. Of shapes it often names a later one.
+        return _of_finding(message, *fitting[0], cause) if fitting and "dtype" not in cause.rules else None
+
+    def _by_suspects(self, message: Message, cause: Cause) -> _Diagnosis | None:
+        for dump in self.inputs if cause.suspects else ():
+            assert cause.suspects
+            if nodes := dump.facts.names(cause.suspects(dump.facts, message.text)):
+                named = self._named(message, dump)
+                found = _of_cause(message, cause, dump, [name for name in named if name in nodes] or nodes)
+                found.evidence = self._room(dump) if cause.suspects is suspects.row_keepers else []
+                return found
+        return None
+
+    def _room(self, dump: CompileDump) -> list[str]:
+        rows = whole_rows(dump.facts)[:1]
+        kept = [f"a row has {f'{row.length.whole:,}' if row.length.whole else row.length} elements" for row in rows]
+        return [*kept, *filter(None, (longest_row(row, self.finals, chip) for row in rows for chip in self.chips))]
+
+    def _foreseen(self) -> _Diagnosis | None:
+        """The text has no cause, but the graph has a fault that would stop this phase."""
+        phase = self.failure.phase
+        rules = {rule for cause in CAUSES if phase in (cause.phase, None) for rule in cause.rules.split()}
+        for dump, finding in sorted(self.errors, key=lambda error: error[1].rule not in rules):
+            if finding.rule in rules or len(self.chips) == 1:
+                found = _of_finding(self.failure.messages[-1], dump, finding, None)
+                found.notes.append("the log does not name the cause: this is what the graph shows")
+                return found
+        return None
+
+    def _by_message(self) -> _Diagnosis:
+        """The graph is not here, or it does not bear out the message."""
+        message, (cause, *others) = next((pair for pair in self.known if pair[1][0].fatal), self.known[0])
+        if cause.rules == "unknown-platform" and self.inputs and others:
+            cause, *others = others
+        found = _of_cause(message, cause, *self._blamed())
+        if not self.inputs:
+            found.notes += [
+                f"before commit {other.fix} it also meant that {other.reason}" for other in others if other.fix
+            ]
+        return found
+
+    def _unknown(self) -> _Diagnosis:
+        graph, nodes = self._blamed()
+        at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
+        if first := self._first_cause():
+            return _Diagnosis(first, f"the message is unknown to ascir-dump{at}", _REPORT, graph=graph, nodes=nodes)
+        in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
+        last = self.failure.messages[-1]
+        return _Diagnosis(last, "the log does not say why", _PLOG if in_plog else _REPORT, graph=graph, nodes=nodes)
+
+    def _first_cause(self) -> Message | None:
+        """The first message that says more than that the phase has failed."""
+        bare = re.compile(r"Optimize fail|Codegen generate \w+ failed|compile failed with code|Failed to build ascend")
+        telling = (message for message in self.failure.messages if message.text and not bare.search(message.text))
+        return next((message for message in telling if message.source or self.failure.phase != "crash"), None)
+
+    def _named(self, message: Message, dump: CompileDump) -> list[str]:
+        return dump.facts.names(named_nodes(message, dump.facts, self.finals))
+
+    def _blamed(self) -> tuple[CompileDump | None, list[str]]:
+        """The first nodes that any message names; else the node at whose line the script stopped."""
+        messages = self.failure.messages
+        if not self.inputs:
+            return None, next(filter(None, map(spelled_nodes, messages)), [])
+        for message in messages:
+            for dump in self.inputs:
+                if named := self._named(message, dump):
+                    return dump, named
+        dump, line = self.inputs[0], self.failure.script_line
+        source = dump.facts.dump
+        if self.failure.phase == "input" and line and source.script and source.file != messages[-1].file:
+            above = [index for index, start in enumerate(source.node_lines) if start <= line]
+            return dump, dump.facts.names(above[-1:] if len(above) < len(source.node_lines) else [])
+        return dump, []
+
+
+def _of_finding(message: Message, dump: CompileDump, finding: Finding, cause: Cause | None) -> _Diagnosis:
+    nodes, evidence = list(finding.nodes), list(finding.evidence)
+    return _Diagnosis(message, finding.message, finding.help, finding.rule, dump, nodes, evidence, cause=cause)
+
+
+def _of_cause(message: Message, cause: Cause, dump: CompileDump | None, nodes: list[str]) -> _Diagnosis:
+    at = f" ({', '.join(f'`{name}`' for name in nodes[:_MOST_NODES])})" if nodes else ""
+    upgrade = f"upgrade CANN, as graph-autofusion mended this in commit {cause.fix}" if cause.fix else ""
+    way_out = "; or ".join(filter(None, [upgrade, cause.way_out]))
+    return _Diagnosis(message, cause.reason + at, way_out, graph=dump, nodes=nodes, cause=cause)

@@ -1,0 +1,131 @@
+"""Join each failed compile in the logs to its script and its dumps. This goes by names and places."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ascir_dump import limits
+from ascir_dump.compiles.kernels import DumpFile, KernelFiles, with_script
+from ascir_dump.compiles.neighbours import SCRIPT, head
+from ascir_dump.errors import InputError
+from ascir_dump.failures import signs
+from ascir_dump.failures.nodes import spelled_nodes
+from ascir_dump.failures.record import Failure, Script
+from ascir_dump.failures.search import SearchedLog, nearness, search
+from ascir_dump.model import names
+from ascir_dump.model.dump import Dump
+from ascir_dump.readers import STDIN, read_text
+from ascir_dump.readers.logs import Block, log_blocks
+
+
+def search_piped(start: bytes) -> SearchedLog:
+    """Standard input, of which `start` has been read: all of it, unless it is too large for a graph."""
+    rest = log_blocks("-", 1 + start.count(b"\n")) if len(start) > limits.FILE_BYTES else ()
+    return search(STDIN, chain([Block(STDIN, 1, start)], rest))
+
+
+def join_failures(
+    kernels: Sequence[KernelFiles], failures: Sequence[Failure]
+) -> tuple[list[KernelFiles], list[Failure]]:
+    """The kernels with their `failures`, and the failures whose graph is not here."""
+    joined, lone = list(kernels), []
+    for failure in failures:
+        script = _likeliest(failure, [kernel for kernel in joined if not kernel.files[0].name])
+        if script is None and failure.script and (script := _inside(failure.script, failure.kernel)):
+            joined.append(script)
+        dumps = None if script and script.graphs else _likeliest(failure, _dumps_for(script, joined))
+        if not (kernel := with_script(script, dumps) if script and dumps else script or dumps):
+            lone.append(failure)
+            continue
+        failure = replace(failure, arch=failure.arch or _arch_of_code(kernel))
+        joined = [other for other in joined if other is not script and other is not dumps]
+        joined.append(replace(kernel, failures=(*kernel.failures, failure)))
+    return sorted(joined, key=lambda kernel: not kernel.failures), lone
+
+
+def _dumps_for(script: KernelFiles | None, kernels: list[KernelFiles]) -> list[KernelFiles]:
+    """The dumps that a failure forces do not lie in a folder of their kernel's name. Their graphs' names still tell."""
+    unjoined = [kernel for kernel in kernels if kernel.files[0].name and (kernel.whole or script is None)]
+    if script is None:
+        return unjoined
+    own = {names.normal_name(name) for name in _graph_names(script)}
+    return [
+        kernel
+        for kernel in unjoined
+        if own.intersection(map(names.normal_name, kernel.graphs))
+        and (kernel.name == script.name or not names.is_fused_kernel(kernel.name or ""))
+    ]
+
+
+def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | None:
+    """None where several are as likely: a wrong guess would blame a sound kernel."""
+    merits = [(merit, kernel) for kernel in kernels if (merit := _merit(failure, kernel))]
+    best = max((merit for merit, _ in merits), default=None)
+    tied = [kernel for merit, kernel in merits if merit == best]
+    return tied[0] if len(tied) == 1 or (best and best[0]) else None
+
+
+def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, bool, int, bool, bool] | None:
+    """Whether it has the failed kernel's name, or its graph's; how near it lies; and whether it has the named nodes."""
+    named = failure.kernel is not None and failure.kernel in (kernel.name, *kernel.graphs)
+    if failure.kernel and not named and names.is_fused_kernel(kernel.name or ""):
+        return None
+    graphs = _graph_names(kernel)
+    if not graphs or (failure.script and not named and not any(f"'{name}'" in failure.script.text for name in graphs)):
+        return None
+    logged = [names.normal_name(name) for text in failure.texts for name in signs.graphs_in(text)]
+    own = [names.kernel_stem(name) for name in (*graphs, kernel.name) if name]
+    same_graph = any(name.startswith(stem) for name in logged for stem in own)
+    if logged and not (named or same_graph or kernel.graphs):
+        return None
+    nodes = [name for message in failure.messages for name in spelled_nodes(message)]
+    has_nodes = bool(nodes) and nodes[0] in _text(kernel)
+    near = max(nearness(message.file, kernel.files[0].path) for message in (failure.messages[0], failure.messages[-1]))
+    return named, same_graph and not names.is_placeholder(graphs[0]), near, kernel.forced, has_nodes
+
+
+def _graph_names(kernel: KernelFiles) -> list[str]:
+    if kernel.files[0].name or kernel.loaded:
+        return [*kernel.graphs, *(dump.graph.name for dump in kernel.loaded)]
+    return ["".join(name) for name in re.findall(r"""Graph\(\s*["']([^"'\n]+)|Graph: (\S+)""", _text(kernel))]
+
+
+def _text(kernel: KernelFiles) -> str:
+    return kernel.piped.decode(errors="replace") if kernel.piped else head(kernel.files[0].path)
+
+
+def _inside(script: Script, name: str | None) -> KernelFiles | None:
+    """The script of a traceback, with the lines of the log for its own. None if it is cut off, or garbled."""
+
+    def in_log(line: int | None) -> int:
+        return script.lines[min(line or 1, len(script.lines)) - 1]
+
+    def placed(dump: Dump) -> Dump:
+        return replace(
+            dump,
+            file=script.file,
+            line=in_log(dump.line),
+            node_lines=tuple(map(in_log, dump.node_lines)),
+            unbound=tuple(use._replace(line=in_log(use.line)) for use in dump.unbound),
+            undefined=tuple(use._replace(line=in_log(use.line)) for use in dump.undefined),
+            loop_ir=tuple((in_log(line), text) for line, text in dump.loop_ir),
+        )
+
+    try:
+        dumps = tuple(map(placed, read_text(script.text)))
+    except InputError:
+        return None
+    if "end" in dumps[-1].graph.unrecorded:
+        return None
+    name = name or dumps[0].kernel or dumps[0].graph.name
+    return KernelFiles(name, os.path.dirname(script.file), [DumpFile(script.file)], whole=False, loaded=dumps)
+
+
+def _arch_of_code(kernel: KernelFiles) -> str | None:
+    """An `asc_kernel.py` ends with the command that builds it."""
+    for path in (path for path in kernel.code if path.endswith(".py") and os.path.basename(path) != SCRIPT):
+        if arch := search(path, log_blocks(path)).arch:
+            return arch
+    return None

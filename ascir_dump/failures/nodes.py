@@ -1,0 +1,49 @@
+"""The nodes that a message names, led back to the names that the input gives them."""
+
+import re
+from collections.abc import Sequence
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.failures.record import Message
+
+_SPELLINGS = re.compile(
+    r"\bfor (?:node )?([^\s\[]+) [A-Z]\w+[;,]|\bnode ([^\s\[]+) [A-Z]\w+ |\bnode ?[:=] ?([^\s,\[\]]+)"
+    r"|\b[Nn]ode ?\w*\[([^\]\s]+)\]|\baxis of \[([^\]\s]+)\]"
+)
+_INSERTED_BEFORE = "Cast_"
+_ADDED = re.compile(r"(?:_split_[0-9]+|_broadcast)+$")
+
+
+def spelled_nodes(message: Message) -> list[str]:
+    """Without what a pass has added to a name, as far as the name alone shows."""
+    names = ("".join(groups).rstrip(".") for groups in _SPELLINGS.findall(message.text))
+    return [_ADDED.sub("", name) or name for name in names]
+
+
+def named_nodes(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[int]:
+    """Their positions in `graph`, which is the input."""
+    names = [*spelled_nodes(message), *_in_code(message, graph, finals)]
+    return list(dict.fromkeys(index for name in names for index in _led_back(name, graph)))
+
+
+def _in_code(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[str]:
+    """In C++, a name has `_` for each `/`, and a tensor goes by its id in the candidate's final dump."""
+    if "error: " not in message.text:
+        return []
+    words = re.findall(r"\w+", message.text.partition("error: ")[2]) + re.findall(r"\w+", message.code)
+    by_word = {re.sub(r"\W", "_", node.name): node.name for node in graph.nodes if node.kind == "buffer"}
+    for final in finals[:1] if len(finals) == 1 else ():
+        for node in final.nodes:
+            ids = (y.mem.tensor_id for y in node.outputs if y.mem)
+            by_word |= {f"{kind}_{number}": node.name for number in ids for kind in ("local", "scalar")}
+    return [by_word[word] for word in (word.removeprefix("local_blk_tensor_of_") for word in words) if word in by_word]
+
+
+def _led_back(name: str, graph: Facts) -> list[int]:
+    known = graph.flow.named
+    if name in known:
+        return known[name][:1]
+    if name.startswith(_INSERTED_BEFORE) and (reader := _led_back(name.removeprefix(_INSERTED_BEFORE)[:200], graph)):
+        return [*graph.flow.producers(reader[0]), *reader]
+    stem = max((own for own in known if f"_{own}_" in f"_{name}_"), key=len, default=None)
+    return known[stem][:1] if stem else []

@@ -1,0 +1,119 @@
+"""Find the failed compiles in logs of any size. The logger's part of each is then paired with the console's."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from ascir_dump import limits
+from ascir_dump.failures import signs
+from ascir_dump.failures.causes import causes_of
+from ascir_dump.failures.chains import Chains
+from ascir_dump.failures.console import Console
+from ascir_dump.failures.lines import LoggedError, lines_of
+from ascir_dump.failures.record import Failure, Message
+from ascir_dump.readers.logs import Block
+
+
+@dataclass
+class SearchedLog:
+    file: str
+    parts: list[Failure] = field(default_factory=list)
+    left_out: int = 0
+    """The parts beyond the limit."""
+    stray: Message | None = None
+    """The first error that we do not know, and that ended no compile."""
+    harmless: int = 0
+    """The errors that compiles which succeed log too."""
+    arch: str | None = None
+
+
+def search(file: str, blocks: Iterable[Block]) -> SearchedLog:
+    log, unfinished = SearchedLog(file), {}
+    for part in _parts(log, blocks):
+        if part.phase is None and part.logged and not _fatal(part):
+            log.stray = log.stray or next((message for message in part.messages if message.text), None)
+            unfinished[part.process] = part  # a crash may follow it
+        elif len(log.parts) < limits.FAILURES:
+            log.parts.append(part)
+        else:
+            log.left_out += 1
+    parts = [*log.parts, *list(unfinished.values())[-limits.FAILURES :]]
+    log.parts = [replace(part, arch=part.arch or log.arch) for part in parts]
+    return log
+
+
+def _parts(log: SearchedLog, blocks: Iterable[Block]) -> Iterator[Failure]:
+    chains, consoles = Chains(log.file), dict[str, Console]()
+    for block in blocks:
+        if log.arch is None and (start := block.text.find(b"soc_version")) >= 0:
+            log.arch = signs.arch_in(block.text[start : start + 100].decode(errors="replace"))
+        for line in lines_of(block):
+            if isinstance(line, LoggedError):
+                yield from chains.add(line)
+                continue
+            if line.writer not in consoles:
+                consoles[line.writer] = Console(log.file, line.writer)
+            yield from consoles[line.writer].add(line)
+    yield from chains.rest()
+    for console in consoles.values():
+        yield from console.rest()
+    log.harmless = chains.harmless
+
+
+def _fatal(chain: Failure) -> Failure | None:
+    """A chain that is cut off is a failure if it has a message from which no compile recovers."""
+    causes = (cause for message in chain.messages for cause in causes_of(message.text) if cause.fatal)
+    return replace(chain, phase=cause.phase) if (cause := next(causes, None)) else None
+
+
+def failures_in(logs: Iterable[SearchedLog]) -> list[Failure]:
+    parts = [part for log in logs for part in log.parts]
+    chains = dict(enumerate(part for part in parts if part.logged))
+    ends = dict(enumerate(_across_ranks([part for part in parts if not part.logged])))
+    pairs = [(e, c) for e, end in ends.items() for c, chain in chains.items() if _belong_together(chain, end)]
+    failures = []
+    for e, c in sorted(pairs, key=lambda pair: _distance(chains[pair[1]], ends[pair[0]])):
+        if e in ends and c in chains:
+            chain, end = chains.pop(c), ends.pop(e)
+            failures.append(replace(chain.followed_by(end), phase=chain.phase or end.phase))
+    # Each rank has a plog of its own, and often only one of them prints a traceback.
+    told = {failure.texts[0] for failure in failures}
+    lone = [chain for chain in chains.values() if chain.texts[0] not in told or chain.kernel]
+    failures += [*ends.values(), *filter(None, (chain if chain.phase else _fatal(chain) for chain in lone))]
+    return sorted(failures, key=lambda failure: failure.messages[0][:2])
+
+
+def _across_ranks(ends: list[Failure]) -> list[Failure]:
+    """A build prints its errors with no prefix, and the rank that waited for it then raises."""
+    joined: list[Failure] = []
+    for end in sorted(ends, key=lambda end: end.messages[0][:2]):
+        last = joined[-1] if joined else None
+        same = last and last.file == end.file and last.phase == end.phase and last.kernel in (end.kernel, None)
+        if last and same and end.phase in ("build", "tiling", "crash"):
+            joined[-1] = last.followed_by(end)
+        else:
+            joined.append(end)
+    return joined
+
+
+def _belong_together(chain: Failure, end: Failure) -> bool:
+    if not chain.agrees_with(end):
+        return False
+    if end.phase == "input":
+        return bool(end.texts[0]) and any(text and text in end.texts[0] for text in chain.texts)
+    if chain.phase is None:
+        return end.phase not in ("build", "tiling")
+    return end.phase in (chain.phase, None) or (chain.phase, end.phase) == ("tiling", "codegen")
+
+
+def _distance(chain: Failure, end: Failure) -> tuple[bool, int, bool, int]:
+    """The chain that ends just above the traceback is nearest; else a finished one, in the nearest file."""
+    gap = end.messages[0].line - chain.messages[-1].line
+    if chain.file == end.file:
+        return False, 0, gap < 0, abs(gap)
+    return True, -nearness(chain.file, end.file), chain.phase is None, 0
+
+
+def nearness(a: str, b: str) -> int:
+    """How many folders two files share."""
+    return os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in (a, b)]).count(os.sep)
