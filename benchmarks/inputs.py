@@ -86,12 +86,26 @@ def sum_of(inputs):
     return _short_json("sum", nodes)
 
 
-def write_log(path, megabytes):
-    """A launch after each thousand lines of other modules."""
+def _other_modules():
     prefix = "[INFO] RUNTIME(14231,python3):2027-01-01-05:41:26.010.{:03} [stream.cc:1204]14231 "
     other = prefix + "Submit: stream_id=3, task_id={}, type=[KERNEL]\n"
-    noise = "".join(other.format(n, n * 7919) for n in range(1000))
+    return "".join(other.format(n, n * 7919) for n in range(1000))
+
+
+def write_log(path, megabytes):
+    """A launch after each thousand lines of other modules."""
+    noise = _other_modules()
     text = "".join(noise + SOFTMAX.with_name(name).read_text() for name in ("4x8192.log", "4096x1024.log"))
     with path.open("w") as stream:
         for _ in range(megabytes * 10**6 // len(text)):
             stream.write(text)
+
+
+def write_failed_log(path, megabytes):
+    """An error of a compile that succeeds after each thousand lines of other modules, and a failure at the end."""
+    harmless = "[ERROR] GE(4,python3):2027-01-02-10:14:00.687.461 [pass.cpp:48]4 RunPass: c: not the first dim\n"
+    text = _other_modules() + harmless
+    with path.open("w") as stream:
+        for _ in range(megabytes * 10**6 // len(text)):
+            stream.write(text)
+        stream.write((EXAMPLES / "failed" / "plog.log").read_text())

@@ -124,7 +124,19 @@ def logs(scratch):
     yield over_floor("`tiling`, 4 × 10¹² elements", 3, "tiling", SOFTMAX, "--set", "s0=4000000000,s1=1000")
 
 
-PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, kernels, logs)}
+def failures(scratch):
+    log, script = scratch / "plog.log", EXAMPLES / "failed" / "asc_graph.py"
+    search = [sys.executable, "-c", f"print(sum('[ERROR]' in line for line in open({str(log)!r})))"]
+    inputs.write_failed_log(log, megabytes=500)
+    plain, own = best(search, command("check", log, script), rounds=3)
+    yield Figure("`check`, a plog of 500 MB, CPU time", own.cpu / plain.cpu, 3, "× a plain search", own.cpu)
+    large = megabytes("check", log, script)
+    inputs.write_failed_log(log, megabytes=5)
+    yield Figure("`check`, peak memory over that for 5 MB", large / megabytes("check", log, script), 1.1, "×")
+    yield over_floor("`check`, a failed compile", 3, "check", EXAMPLES / "failed")
+
+
+PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, kernels, logs, failures)}
 
 
 def main():

@@ -42,6 +42,8 @@ class _Diagnosis:
     evidence: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     cause: Cause | None = None
+    settled: bool = True
+    """False if the true cause may well be another."""
 
 
 def failure_finding(failure: Failure, compile: Compile | None = None, chips: Sequence[Chip] = ()) -> Finding:
@@ -64,7 +66,7 @@ def failure_finding(failure: Failure, compile: Compile | None = None, chips: Seq
         evidence=[*found.evidence, *filter(None, [said.code])],
         phase=failure.phase or (found.cause.phase if found.cause else "input"),
         logged=Logged(file=said.file, line=said.line, message=_without_folder(said.text)),
-        cause_known=bool(found.cause) or found.rule != COMPILE_FAILED,
+        cause_known=found.settled,
         fixed_by=found.cause.fix if found.cause else None,
         notes=found.notes,
     )
@@ -86,8 +88,8 @@ class _Inquiry:
     def _errors(self) -> Iterator[tuple[CompileDump, Finding]]:
         """The compile has failed, so a refusal on one of the chips is enough."""
         for dump in self.inputs:
-            for chip in self.chips:
-                findings, _ = check_graph(RuleContext(dump, {}, [chip]), "")
+            for chips in [list(self.chips), *([chip] for chip in self.chips if len(self.chips) > 1)]:
+                findings, _ = check_graph(RuleContext(dump, {}, chips), "")
                 yield from ((dump, finding) for finding in findings if finding.severity == "error")
 
     def diagnosis(self) -> _Diagnosis:
@@ -96,9 +98,9 @@ class _Inquiry:
             by_suspects = (self._by_suspects(message, cause) for cause in causes)
             if found := next(filter(None, by_rule), None) or next(filter(None, by_suspects), None):
                 return found
-        if self.failure.phase in ("crash", None) or not (self.known or self._first_cause()):
-            if found := self._foreseen():
-                return found
+        says_little = self.failure.phase in ("crash", None) or not (self.known or self._first_cause())
+        if says_little and (found := self._foreseen()):
+            return found
         return self._by_message() if self.known else self._unknown()
 
     def _by_rule(self, message: Message, cause: Cause) -> _Diagnosis | None:
@@ -143,7 +145,10 @@ class _Inquiry:
         if cause.rules == "unknown-platform" and self.inputs and others:
             cause, *others = others
         found = _of_cause(message, cause, *self._blamed())
-        if not self.inputs:
+        if self.inputs:
+            found.notes.append("that is the usual cause, but no rule finds it in this graph")
+            found.settled = False
+        else:
             found.notes += [
                 f"before commit {other.fix} it also meant that {other.reason}" for other in others if other.fix
             ]
@@ -153,10 +158,14 @@ class _Inquiry:
         graph, nodes = self._blamed()
         at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
         if first := self._first_cause():
-            return _Diagnosis(first, f"the message is unknown to ascir-dump{at}", _REPORT, graph=graph, nodes=nodes)
+            return _Diagnosis(
+                first, f"the message is unknown to ascir-dump{at}", _REPORT, graph=graph, nodes=nodes, settled=False
+            )
         in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
         last = self.failure.messages[-1]
-        return _Diagnosis(last, "the log does not say why", _PLOG if in_plog else _REPORT, graph=graph, nodes=nodes)
+        return _Diagnosis(
+            last, "the log does not say why", _PLOG if in_plog else _REPORT, graph=graph, nodes=nodes, settled=False
+        )
 
     def _first_cause(self) -> Message | None:
         """The first message that says more than that the phase has failed."""

@@ -46,7 +46,9 @@ class Finding(Record):
     began: str | None = Field(None, description="The file in which this fault first shows, if that is another.")
     phase: Phase | None = Field(None, description="Of a compile that failed: where it did.")
     logged: Logged | None = None
-    cause_known: bool | None = Field(None, description="false: we do not know the message, or the log has none.")
+    cause_known: bool | None = Field(
+        None, description="false: the message is unknown, or the graph does not bear it out."
+    )
     fixed_by: str | None = Field(None, description="The commit of graph-autofusion that has mended the cause.")
     notes: list[str] = []  # noqa: RUF012
 

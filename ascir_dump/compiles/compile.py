@@ -28,7 +28,7 @@ the ancestors of such a file.
 
 
 FORCED = (
-    "a failure wrote its dumps, with the debug flag off: each holds the state at the failure, so they are no history"
+    "a failure wrote its dumps, with the debug flag off: each holds the state at that moment, and is no earlier stage"
 )
 
 

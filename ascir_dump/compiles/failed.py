@@ -8,7 +8,7 @@ from itertools import chain
 
 from ascir_dump import limits
 from ascir_dump.compiles.kernels import DumpFile, KernelFiles, with_script
-from ascir_dump.compiles.neighbours import SCRIPT, head
+from ascir_dump.compiles.neighbours import head
 from ascir_dump.errors import InputError
 from ascir_dump.failures import signs
 from ascir_dump.failures.nodes import spelled_nodes
@@ -35,7 +35,8 @@ def join_failures(
         script = _likeliest(failure, [kernel for kernel in joined if not kernel.files[0].name])
         if script is None and failure.script and (script := _inside(failure.script, failure.kernel)):
             joined.append(script)
-        dumps = None if script and script.graphs else _likeliest(failure, _dumps_for(script, joined))
+        has_all = script and (script.graphs or failure.phase == "input")  # a refused input leaves no dumps
+        dumps = None if has_all else _likeliest(failure, _dumps_for(script, joined))
         if not (kernel := with_script(script, dumps) if script and dumps else script or dumps):
             lone.append(failure)
             continue
@@ -50,13 +51,23 @@ def _dumps_for(script: KernelFiles | None, kernels: list[KernelFiles]) -> list[K
     unjoined = [kernel for kernel in kernels if kernel.files[0].name and (kernel.whole or script is None)]
     if script is None:
         return unjoined
-    own = {names.normal_name(name) for name in _graph_names(script)}
+    scripts = [kernel for kernel in kernels if not kernel.files[0].name]
+
+    def near(a: KernelFiles, b: KernelFiles) -> int:
+        return nearness(a.files[0].path, b.files[0].path)
+
     return [
-        kernel
-        for kernel in unjoined
-        if own.intersection(map(names.normal_name, kernel.graphs))
-        and (kernel.name == script.name or not names.is_fused_kernel(kernel.name or ""))
+        dumps
+        for dumps in unjoined
+        if _may_build(script, dumps)
+        and not any(near(other, dumps) > near(script, dumps) and _may_build(other, dumps) for other in scripts)
     ]
+
+
+def _may_build(script: KernelFiles, dumps: KernelFiles) -> bool:
+    if names.is_fused_kernel(dumps.name or ""):
+        return dumps.name == script.name or dumps.name in _graph_names(script)
+    return not set(map(names.normal_name, dumps.graphs)).isdisjoint(map(names.normal_name, _graph_names(script)))
 
 
 def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | None:
@@ -67,23 +78,32 @@ def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | No
     return tied[0] if len(tied) == 1 or (best and best[0]) else None
 
 
-def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, bool, int, bool, bool] | None:
-    """Whether it has the failed kernel's name, or its graph's; how near it lies; and whether it has the named nodes."""
+def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool, bool, bool] | None:
+    """What speaks for it, the strongest first. None if it cannot be the one."""
     named = failure.kernel is not None and failure.kernel in (kernel.name, *kernel.graphs)
-    if failure.kernel and not named and names.is_fused_kernel(kernel.name or ""):
-        return None
     graphs = _graph_names(kernel)
+    if failure.kernel and not (named or _may_have_any_name(kernel, graphs, failure)):
+        return None
     if not graphs or (failure.script and not named and not any(f"'{name}'" in failure.script.text for name in graphs)):
         return None
     logged = [names.normal_name(name) for text in failure.texts for name in signs.graphs_in(text)]
     own = [names.kernel_stem(name) for name in (*graphs, kernel.name) if name]
-    same_graph = any(name.startswith(stem) for name in logged for stem in own)
+    same_graph = any(f"{name}_".startswith(f"{stem}_") for name in logged for stem in own)
     if logged and not (named or same_graph or kernel.graphs):
         return None
     nodes = [name for message in failure.messages for name in spelled_nodes(message)]
     has_nodes = bool(nodes) and nodes[0] in _text(kernel)
     near = max(nearness(message.file, kernel.files[0].path) for message in (failure.messages[0], failure.messages[-1]))
-    return named, same_graph and not names.is_placeholder(graphs[0]), near, kernel.forced, has_nodes
+    same_process = kernel.folder.endswith(f"_pid_{failure.process}")
+    return named, near, same_graph, same_process, kernel.forced, has_nodes
+
+
+def _may_have_any_name(kernel: KernelFiles, graphs: list[str], failure: Failure) -> bool:
+    """Only a FusedGraph, or a folder, gives the name that the failure has."""
+    if names.is_fused_kernel(kernel.name or ""):
+        return False
+    beside = os.path.dirname(failure.file) == os.path.dirname(kernel.files[0].path)
+    return beside or any(names.is_placeholder(graph) or names.normal_name(graph) == failure.kernel for graph in graphs)
 
 
 def _graph_names(kernel: KernelFiles) -> list[str]:
@@ -125,7 +145,7 @@ def _inside(script: Script, name: str | None) -> KernelFiles | None:
 
 def _arch_of_code(kernel: KernelFiles) -> str | None:
     """An `asc_kernel.py` ends with the command that builds it."""
-    for path in (path for path in kernel.code if path.endswith(".py") and os.path.basename(path) != SCRIPT):
+    for path in (path for path in kernel.code if path.endswith(".py")):
         if arch := search(path, log_blocks(path)).arch:
             return arch
     return None

@@ -72,7 +72,8 @@ class KernelFiles:
             return False
         found = {name.label for name in named}
         first = min(named).label == labels.BEFORE_OPTIMIZE
-        return first and found.isdisjoint(labels.IN_PLACE_LABELS) and not found <= set(labels.INPUT_LABELS[:3])
+        between = found - {*labels.INPUT_LABELS[:3], labels.FINAL, labels.SUBGRAPH}
+        return first and bool(between) and between.isdisjoint(labels.IN_PLACE_LABELS)
 
     @property
     def clash(self) -> str | None:

@@ -67,7 +67,8 @@ def check_logs(request: Request) -> CheckDocument:
         if log.left_out:
             notes.append(f"{log.file} has {count(log.left_out, 'later error')} past the limit, not read")
         if log.file not in failed and log.stray and not found.picked:
-            reason = f"whether line {log.stray.line}, {quote(log.stray.text)}, is of a failure: no compile ends there"
+            error = quote(log.stray.text or basename(log.stray.source))
+            reason = f"what the error at line {log.stray.line}, {error}, comes from: no compile ends there"
             name = basename(log.file)
             unchecked.append(Unchecked(rule=COMPILE_FAILED, kernel=name, graph=name, reason=reason, file=log.file))
         elif log.harmless and not log.parts:
@@ -103,13 +104,10 @@ def check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDoc
 def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
     """A kernel's findings. If its compile failed, that comes first, and stands for all that follows from its cause."""
     report = _check_dumps(compile, settings)
-    if compile.forced:
-        report.notes.append(f"{compile.name}: {FORCED}")
-        if not compile.files.failures:
-            reason, file = "why the compile failed that wrote these dumps: give its log too", compile.files.folder
-            report.unchecked.append(
-                Unchecked(rule=COMPILE_FAILED, kernel=compile.name, graph="", reason=reason, file=file)
-            )
+    if compile.forced and not compile.files.failures:
+        reason = f"{FORCED}; give its log too, to learn why it failed"
+        doubt = Unchecked(rule=COMPILE_FAILED, kernel=compile.name, graph="", reason=reason, file=compile.files.folder)
+        report.unchecked.append(doubt)
     if not (failures := _failures(compile.files.failures, compile, settings)):
         return report
     return _led_by(failures, report, {dump.file for dump in compile.dumps if dump.parent is None})
@@ -129,7 +127,7 @@ def _led_by(failures: list[Finding], report: CheckDocument, inputs: set[str]) ->
         ):
             others.append(fault)
     if hidden:
-        note = f"this stands for {count(hidden, 'finding')} in later dumps: see --ignore {COMPILE_FAILED}"
+        note = f"--ignore {COMPILE_FAILED} shows {count(hidden, 'more finding')} in later dumps"
         failures[0] = failures[0].model_copy(update={"notes": [*failures[0].notes, note]})
     kept = [finding for finding in report.findings if any(_is_of(finding, fault.first) for fault in others)]
     faults = [*map(_untraced, failures), *others]

@@ -105,7 +105,7 @@ def steps(compile: Compile) -> list[DumpStep]:
             axes = listing(axis.name for axis in facts.graph.axes) or "no axes"
             said = f"{count(len(facts.nodes), 'node')} over {axes}"
         if dump.forced and not dump.is_body:
-            said = f"as it was at the failure: {said}"
+            said = f"at the failure, {said}"
         if dump.unreadable_parent:
             said = f"with the unreadable dump before it: {said or 'no change'}"
         found.append(step(compile, dump, said, changes))

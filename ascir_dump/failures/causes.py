@@ -66,7 +66,6 @@ CAUSES = (
     # Scheduling
     Cause("Cannot find impl", "schedule",
           "the chip lacks an op", f"decompose it, or {_UNFUSE}", "op-not-on-chip", s.op_in_message),
-    Cause("uniform dtypes", "schedule", "the operands of an op differ in dtype", "insert a Cast", _DTYPES),
     Cause("UnSupported node", "schedule",
           "the front end could not express an op", _UNFUSE, "unsupported-op", s.of_op("Unsupported")),
     Cause("mismatched sizes", "schedule", "a view has unequal numbers of axes, sizes and strides", _ALL_AXES, _VIEWS),
@@ -115,11 +114,13 @@ CAUSES = (
     Cause("not support dtypes", "codegen",
           "the chip lacks an op for its dtypes; a pass may have merged Casts into one that it lacks",
           f"{_CAST}, or convert outside the kernel", _DTYPES, s.op_in_message),
+    Cause("uniform dtypes", "codegen", "the operands of an op differ in dtype", "insert a Cast", _DTYPES),
     Cause("Create api call object failed", "codegen",
           "the compiler cannot generate code for an op", f"for Square use Mul; else {_UNFUSE}", "op-not-on-chip",
           s.op_in_message),
-    Cause(r"Failed to get \w+ \w+ attr", "codegen",
-          "an op lacks an attribute that has no default", f"set it, or {_UNFUSE}", "missing-attribute"),
+    Cause(r"Failed to get [\w ]*attr", "codegen",
+          "an op lacks an attribute that has no default", f"set it, or {_UNFUSE}", "missing-attribute",
+          s.of_op("Gather", "LeakyRelu", "Axpy")),
     Cause("Scalar value pre process", "codegen",
           "a Scalar is inf or nan, and neither f32 nor f16", "use a finite value", "scalar-not-finite",
           s.of_op("Scalar")),
@@ -162,9 +163,9 @@ CAUSES = (
           "scalar-not-a-number", s.spelled_scalars),
 
     # Crashing
-    Cause("bad_alloc", "crash", "the process ran out of memory, as the compiler does on a graph with a cycle",
+    Cause("bad_alloc", "crash", "it ran out of memory, as it does on a graph with a cycle",
           "break the cycle, if there is one", "dataflow-cycle"),
-    Cause(_CRASH, "crash", "the process crashed, as the compiler does on an operand that has no shape",
+    Cause(_CRASH, "crash", "the usual cause is an operand that has no shape",
           "give each Concat, Transpose, reduce and comparison a Load or a Broadcast to read",
           "operand-without-shape scalar-operand-not-allowed dataflow-cycle"),
 )

@@ -44,7 +44,7 @@ class Chains:
     def _close(self, process: str | None, phase: Phase | None) -> Failure:
         chain = self._open.pop(process)
         phase = phase or next(filter(None, (signs.failing_caller(error.text) for error in chain)), None)
-        if (phase == "codegen" and signs.is_tiling_generator(chain[0].source)) or (
+        if (phase == "codegen" and any(signs.is_tiling_generator(error.source) for error in chain)) or (
             phase is None and signs.is_tiling_function(chain[-1].source)
         ):
             phase = "tiling"

@@ -1,4 +1,4 @@
-"""The lines of a log that may tell of a failure, without what a logger, a launcher or a terminal has put around them."""
+"""The lines of a log that may tell of a failure, without what a logger, a launcher or a terminal has added."""
 
 import re
 from collections.abc import Iterator

@@ -31,7 +31,7 @@ def search(file: str, blocks: Iterable[Block]) -> SearchedLog:
     log, unfinished = SearchedLog(file), {}
     for part in _parts(log, blocks):
         if part.phase is None and part.logged and not _fatal(part):
-            log.stray = log.stray or next((message for message in part.messages if message.text), None)
+            log.stray = log.stray or next((message for message in part.messages if message.text), part.messages[0])
             unfinished[part.process] = part  # a crash may follow it
         elif len(log.parts) < limits.FAILURES:
             log.parts.append(part)

@@ -8,11 +8,11 @@ from ascir_dump.model.chips import CHIPS, arch_of_product
 _ENDINGS: dict[Phase, str] = {
     "input": r"dtype failed for \S+ \w+;|infer dtype failed|should has [0-9]+ input|inputs\.Size\(\)"
     r"|(?:module 'ops'|'IrAttr' object) has no attribute",
-    "schedule": r"Optimize fail",
-    "codegen": r"Codegen generate \w+ failed or abort",
+    "schedule": r"(?:^|Error: )Optimize fail",
+    "codegen": r"(?:^|Error: )Codegen generate \w+ failed or abort",
     "build": r"(?:Device|Host|LinkObj) compile failed with code|Failed to build ascend kernel"
     r"|(?:_op_kernel|_tiling_func\w*)\.cpp:[0-9]+:[0-9]+: (?:fatal )?error: ",
-    "tiling": r"\w tiling failed|NPU kernel .* (?:execution failed\(-1\)|init failed)",
+    "tiling": r"_[^\W_]+ tiling failed|tiling failed in lambda|NPU kernel .* (?:execution failed\(-1\)|init failed)",
     "crash": r"Segmentation fault|Fatal Python error: (?:Aborted|Bus|Illegal|Floating)|^Aborted\b|[0-9] Aborted\b"
     r"|\bSIG(?:SEGV|ABRT)\b|\b[Ss]ignal 11\b|terminate called|std::bad_alloc",
 }

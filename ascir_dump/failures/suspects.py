@@ -37,8 +37,12 @@ def unused(facts: Facts, _: str) -> list[int]:
 
 
 def scalars_of_two_shapes(facts: Facts, text: str) -> list[int]:
+    """Those that feed the node which the message names."""
+
     def shapes(index: int) -> set[object]:
-        readers = (facts.nodes[reader] for reader in facts.flow.consumers(index))
+        readers = [facts.nodes[reader] for reader in facts.flow.consumers(index)]
+        if not any(reader.name in text for reader in readers):
+            return set()
         return {y.repeats for reader in readers if reader.op != "Broadcast" for y in reader.outputs}
 
     return [index for index in of_op("Scalar", "ScalarData")(facts, text) if len(shapes(index)) > 1]
@@ -75,6 +79,6 @@ def cast_arguments(facts: Facts, text: str) -> list[int]:
 
 def spelled_scalars(facts: Facts, text: str) -> list[int]:
     """Those whose value has the name that the C++ compiler misses."""
-    name = re.search(r"['‘](\w+)['’]", text)  # noqa: RUF001 (GCC's quotes)
+    name = re.search(r"['‘](\w+)['’]", text)
     values = {index: str(facts.nodes[index].attrs.get("value")) for index in of_op("Scalar")(facts, text)}
     return [index for index, value in values.items() if name and name[1] in re.findall(r"\w+", value)]

@@ -25,7 +25,7 @@ def test_a_gather_reserves_8192_and_32768_bytes():
 @pytest.mark.parametrize("op", ["Abs", "Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Neg", "LeakyRelu", "LogicalNot"])
 def test_these_ops_compute_in_place_and_others_do_not(op):
     draft = Draft.of()
-    draft.node("relu")["op"] = op
+    draft.node("relu").update(op=op, attrs={"negative_slope": 0.1} if op == "LeakyRelu" else {})
     assert ascir_dump.check(draft.graph, arch="2201")[0] == []
     draft.node("relu")["op"] = "Tanh"
     assert [finding.rule for finding in ascir_dump.check(draft.graph)[0]] == ["storage-overlap"]

@@ -188,7 +188,7 @@ def test_a_candidate_that_is_too_large_is_a_fault_only_if_it_must_run():
 
 
 def test_a_transpose_that_keeps_a_last_axis_of_no_constant_size(tmp_path):
-    path = tmp_path / "ascgraph_00005_g_AfterMergeAxis_0.txt"
+    path = tmp_path / "ascgraph_00001_g_AutoFuseBeforeOptimize_0.txt"
     for last, rules in (("s2", ["transpose-of-dynamic-rows"]), (192, [])):
         path.write_text(transpose(last).text)
         assert rules_of(run("check", path, "--json")) == rules

@@ -6,6 +6,7 @@ import pytest
 
 import ascir_dump
 from ascir_dump.checks import RULES
+from tests.checks.test_foreseeing import COVERED as FORESEEN
 from tests.checks.test_script_rules import CASES as IN_SCRIPTS
 from tests.support import CACHED, DATA, EXAMPLES, Draft, run, unscheduled
 
@@ -68,10 +69,10 @@ def reversing(order):
     """Give the final graph's tensors four vectorized axes, which the Transpose takes in `order`."""
 
     def edit(g):
-        g["axes"] += [{"name": name, "size": 1} for name in ("p", "q")]
+        g["axes"] += [{"name": name, "size": 2} for name in ("p", "q")]
         for own in g["nodes"][2:8]:
             out = own["outputs"][0]
-            for key, more in (("axes", "pq"), ("repeats", (1, 1)), ("strides", (0, 0))):
+            for key, more in (("axes", "pq"), ("repeats", (2, 2)), ("strides", (0, 0))):
                 out[key] += more
             out["vectorized_axes"] += "pq"
             out["vectorized_strides"] += (0, 0)
@@ -455,7 +456,7 @@ def test_every_rule_has_a_bad_and_a_good_example():
 
 def test_every_rule_has_a_case():
     across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}  # in test_check.py
-    assert {case.rule for case in CASES} | across_stages | NEED_A_FILE | IN_SCRIPTS.keys() == RULES.keys()
+    assert {case.rule for case in CASES} | across_stages | NEED_A_FILE | IN_SCRIPTS.keys() | FORESEEN == RULES.keys()
 
 
 def test_a_graph_with_an_indirect_load_has_warnings_only():

@@ -41,13 +41,15 @@ def whole_rows(facts: Facts) -> list[Row]:
 def least_bytes_per_element(facts: Facts, row: Row) -> int:
     """However the scheduler shares storage, a row comes in through two slots and leaves through two others."""
 
-    def widest(indexes: Iterable[int], op: str) -> int:
-        tensors = [y for index in indexes if facts.nodes[index].op == op for y in facts.nodes[index].outputs]
-        whole = [y for y in tensors if len(long_axes(y)) == len(long_axes(x)) and set(row.axes) <= set(long_axes(y))]
-        return max(((dtypes.bits(y.dtype) or 0) // 8 for y in whole), default=0)
-
     x = facts.flow.operand(row.node)
     assert x
+    rank = len(long_axes(x))
+
+    def widest(indexes: Iterable[int], op: str) -> int:
+        tensors = [y for index in indexes if facts.nodes[index].op == op for y in facts.nodes[index].outputs]
+        whole = [y for y in tensors if len(long_axes(y)) == rank and set(row.axes) <= set(long_axes(y))]
+        return max(((dtypes.bits(y.dtype) or 0) // 8 for y in whole), default=0)
+
     queued = widest(facts.flow.upstream([row.node]), "Load") + widest(facts.flow.downstream([row.node]), "Store")
     return max(_SLOTS * queued, (dtypes.bits(x.dtype) or 8) // 8)
 

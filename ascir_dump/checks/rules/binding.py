@@ -49,8 +49,8 @@ def op_not_bound(context: RuleContext) -> Verdicts:
         if op[:1].isupper() and not ops.has_binding(op):
             users = [index for index, node in enumerate(context.nodes) if node.op == op]
             near = did_you_mean(op, filter(ops.has_binding, ops.OPS))
-            message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding does not have"
-            yield Fault(users, message, evidence=["that is so in July 2026", *([near] if "?" in near else [])])
+            message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding lacks"
+            yield Fault(users, f"{message} as of July 2026", evidence=[near] if "?" in near else [])
 
 
 @rule("attribute-not-bound", "error", "wiring", remedy="remove the assignment, or set the attribute that is meant")

@@ -124,7 +124,7 @@ def refusal(context: RuleContext, users: list[int], given: dict[str, str], chip:
 
 def _way_round(node: Node, given: dict[str, str], chip: Chip) -> str | None:
     if node.kind in ("buffer", "load"):
-        return "declare it u8" if given.get("a") == "i1" else "convert it outside the kernel"
+        return "declare it u8: the chip has no bool" if given.get("a") == "i1" else "convert it outside the kernel"
     if node.op != "Cast" or len(set(given.values())) != 2:
         return None
     for middle in ("i32", "f32", "f16"):

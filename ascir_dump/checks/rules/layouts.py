@@ -25,7 +25,7 @@ def _lone_transpose(context: RuleContext) -> int | None:
 def _orders(context: RuleContext, index: int) -> tuple[list[str], list[str]]:
     """Before and after a Transpose, without the axes of size 1. In a final graph, the axes of one call."""
     y = context.nodes[index].outputs[0]
-    counted = [axis for axis in long_axes(y) if axis in (y.vectorized_axes or y.axes)]
+    counted = [axis for axis in y.vectorized_axes or y.axes if not ((repeat := y.repeat(axis)) and repeat.is_one)]
     before, after = permutation(context.facts, index) or (y.axes, y.axes)
     return [axis for axis in before if axis in counted], [axis for axis in after if axis in counted]
 

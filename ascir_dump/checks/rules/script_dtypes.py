@@ -39,6 +39,8 @@ def _refusals(context: RuleContext, chip: Chip) -> dict[str, Fault]:
         if node.op not in ops.OPS or chip.platform not in ops.OPS[node.op].accepted:
             continue
         given = dtypes_by_letter(flow, index)
+        if not set(given.values()) <= dtypes.DTYPES.keys():
+            continue
         if fault := _inference(context, flow, index, chip) or _table(context, index, given, chip):
             key = f"{node.op} on {' → '.join(given.values())}"
             same = (
@@ -74,6 +76,8 @@ def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> 
     result = node.outputs[0].dtype
     if result is None and node.op in _TO_INTEGER and not refuses(node.op, {"a": x.dtype}, chip):
         return Fault([index], f"`{node.name}` does not say what it converts {x.dtype} to", "set its y.dtype")
+    if (node.op, x.dtype, chip.platform) == ("Broadcast", "i64", "2201"):
+        return Fault([index], f"`{node.name}` does Broadcast on i64, which dtype inference refuses on arch 2201")
     if node.op in ("Output", "Store") and result not in (None, x.dtype):
         message = f"`{node.name}` is declared {result}, and is given {x.dtype}"
         if (x.dtype, result) == ("i1", "u8"):
@@ -104,7 +108,7 @@ def _reaches_codegen(context: RuleContext, index: int, given: dict[str, str], ch
     if context.facts.dump.preprocessed and any(map(dtypes.is_float, used)):
         return False
     removed = (op == "Cast" and len(used) == 1) or (op == "Transpose" and chip.platform == "3510")
-    return not (removed or (op == "Broadcast" and used == {"i64"}))
+    return not removed
 
 
 @rule("casts-merge-into-missing-cast", "error", "chip", remedy="convert between f16 and bf16 outside the kernel")

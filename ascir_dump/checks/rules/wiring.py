@@ -274,7 +274,6 @@ def candidate_defined_twice(context: RuleContext) -> Verdicts:
     Good: one of g_0_B0Y0_S1G0C0, and one of g_0_B0Y0_S2G0C0
     """
     name = context.dump.name
-    if context.label == FINAL and candidate_id(without_candidate_id(name)):
-        twins = [final for final in context.dump.root.finals if final.name == name and final.label == FINAL]
-        if len(twins) > 1 and twins[0] is context.dump:
-            yield Fault((), f"{len(twins)} candidates are named {name}, so the kernel defines one function twice")
+    twins = (dump for dump in context.dump.ancestors if dump.label == FINAL and dump.name == name)
+    if context.label == FINAL and candidate_id(without_candidate_id(name)) and next(twins, None):
+        yield Fault((), f"two candidates are named {name}, so the kernel defines one function twice")

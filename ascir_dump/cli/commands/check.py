@@ -32,7 +32,9 @@ def command(
 ) -> None:
     """Explain a compile that failed, foresee one, or find which stage broke a graph.
 
-    PATH may be a script, a dump, a log, a folder of them, or - for standard input.     Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
+    PATH may be a script, a dump, a log, a folder of them, or - for standard input.
+
+    Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
     """
     ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
     request.settings = replace(request.settings, ignored=ignored)
