@@ -12,8 +12,9 @@ from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.failures import suspects
 from ascir_dump.failures.causes import CAUSES, Cause, causes_of
-from ascir_dump.failures.nodes import named_nodes, spelled_nodes
+from ascir_dump.failures.nodes import led_back, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
+from ascir_dump.failures.signs import graphs_in
 from ascir_dump.model.chips import Chip
 from ascir_dump.words import all_of
 
@@ -83,14 +84,23 @@ class _Inquiry:
         self.inputs = [dump for dump in compile.dumps if dump.parent is None and not dump.is_body] if compile else []
         self.finals = [final.facts for final in compile.finals] if compile else []
         self.known = [(message, causes) for message in failure.messages if (causes := causes_of(message.text))]
-        self.errors = list(self._errors())
+        self.errors = [(dump, finding) for dump in self.inputs for finding in self._errors(dump)]
+        self.errors += self._late_errors()
 
-    def _errors(self) -> Iterator[tuple[CompileDump, Finding]]:
+    def _errors(self, dump: CompileDump) -> Iterator[Finding]:
         """The compile has failed, so a refusal on one of the chips is enough."""
-        for dump in self.inputs:
-            for chips in [list(self.chips), *([chip] for chip in self.chips if len(self.chips) > 1)]:
-                findings, _ = check_graph(RuleContext(dump, {}, chips), "")
-                yield from ((dump, finding) for finding in findings if finding.severity == "error")
+        for chips in [list(self.chips), *([chip] for chip in self.chips if len(self.chips) > 1)]:
+            findings, _ = check_graph(RuleContext(dump, {}, chips), "")
+            yield from (finding for finding in findings if finding.severity == "error")
+
+    def _late_errors(self) -> Iterator[tuple[CompileDump, Finding]]:
+        """Those of the candidates that the log names, at the input's nodes. A first dump shows less than a script."""
+        logged = {name for text in self.failure.texts for name in graphs_in(text)}
+        for final in self.compile.finals if self.compile else ():
+            first = final.root.facts
+            for finding in self._errors(final) if final.name in logged else ():
+                nodes = first.names(index for name in finding.nodes for index in led_back(name, first))
+                yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
     def diagnosis(self) -> _Diagnosis:
         for message, causes in self.known:

@@ -81,9 +81,9 @@ def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | No
 def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool, bool, bool] | None:
     """What speaks for it, the strongest first. None if it cannot be the one."""
     named = failure.kernel is not None and failure.kernel in (kernel.name, *kernel.graphs)
-    graphs = _graph_names(kernel)
-    if failure.kernel and not (named or _may_have_any_name(kernel, graphs, failure)):
+    if failure.kernel and not (named or _may_have_any_name(kernel, failure)):
         return None
+    graphs = _graph_names(kernel)
     if not graphs or (failure.script and not named and not any(f"'{name}'" in failure.script.text for name in graphs)):
         return None
     logged = [names.normal_name(name) for text in failure.texts for name in signs.graphs_in(text)]
@@ -98,10 +98,11 @@ def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool
     return named, near, same_graph, same_process, kernel.forced, has_nodes
 
 
-def _may_have_any_name(kernel: KernelFiles, graphs: list[str], failure: Failure) -> bool:
+def _may_have_any_name(kernel: KernelFiles, failure: Failure) -> bool:
     """Only a FusedGraph, or a folder, gives the name that the failure has."""
     if names.is_fused_kernel(kernel.name or ""):
         return False
+    graphs = _graph_names(kernel)
     beside = os.path.dirname(failure.file) == os.path.dirname(kernel.files[0].path)
     return beside or any(names.is_placeholder(graph) or names.normal_name(graph) == failure.kernel for graph in graphs)
 

@@ -50,18 +50,23 @@ def check_document(request: Request) -> CheckDocument:
     gathered = request.gather(partial(check_launches, settings=settings), settings.scope)
     if gathered.parts and not any(launched for launched, _ in gathered.parts):
         raise settings.no_launch()
+    of_logs = check_logs(request, gathered.unreadable) if gathered.unreadable else of_logs
     document = merged([of_logs, *(part for _, part in gathered.parts)], gathered.unreadable, gathered.skipped)
     if settings.graph is not None and not (document.graphs or document.unreadable):
         raise InputError(f"no graph is named {quote(settings.graph)}", file=request.found.paths[0])
     return document
 
 
-def check_logs(request: Request) -> CheckDocument:
+def check_logs(request: Request, unreadable: Sequence[Unreadable] = ()) -> CheckDocument:
     """What the logs tell that belongs to no kernel here: failures whose graph is missing, and errors that are none."""
     found = request.found
     failed = {failure.file for kernel in found.kernels for failure in kernel.failures}
     failed |= {failure.file for failure in found.failures}
-    findings = _failures(found.failures, None, request.settings)
+    lost = {file.file for file in unreadable}
+    unread = (kernel for kernel in found.kernels if all(file.path in lost for file in kernel.files))
+    findings = _failures(
+        [*found.failures, *(failure for kernel in unread for failure in kernel.failures)], None, request.settings
+    )
     notes, unchecked = [], []
     for log in found.searched:
         if log.left_out:

@@ -58,7 +58,8 @@ CAUSES = (
     Cause("object has no attribute", "input",
           "the script sets an attribute that the installed binding lacks", _MATCH, "attribute-not-bound"),
     Cause(r"name '\w+' is not defined", "input",
-          "the script uses a size or a function that it never defines", f"define it, or {_MATCH}", "name-not-defined"),
+          "the script uses a size or a function that it never defines", f"define it, or {_MATCH}", "name-not-defined",
+          s.users_of_name),
     Cause(r"inputs\.Size\(\)", "input", "an operand is not connected", "connect it", "operand-count-mismatch"),
     Cause("should has [0-9]+ input", "input",
           "the binding does not count a ScalarData among the inputs", suspects=s.of_op("ScalarData"), fix="e932e34d"),
@@ -167,7 +168,7 @@ CAUSES = (
           "break the cycle, if there is one", "dataflow-cycle"),
     Cause(_CRASH, "crash", "the usual cause is an operand that has no shape",
           "give each Concat, Transpose, reduce and comparison a Load or a Broadcast to read",
-          "operand-without-shape scalar-operand-not-allowed dataflow-cycle"),
+          "operand-without-shape scalar-operand-not-allowed dataflow-cycle", s.readers_of_bare_operands),
 )
 # fmt: on
 

@@ -82,3 +82,16 @@ def spelled_scalars(facts: Facts, text: str) -> list[int]:
     name = re.search(r"['‘](\w+)['’]", text)
     values = {index: str(facts.nodes[index].attrs.get("value")) for index in of_op("Scalar")(facts, text)}
     return [index for index, value in values.items() if name and name[1] in re.findall(r"\w+", value)]
+
+
+def readers_of_bare_operands(facts: Facts, _: str) -> list[int]:
+    """The ops that go by their operand's shape, where no Load or Broadcast has given it one."""
+    shaped = (index for index, node in facts.compute if node.kind in ("concat", "transpose", "reduce"))
+    return [i for i in shaped if any(facts.nodes[source].kind == "buffer" for source in facts.flow.producers(i))]
+
+
+def users_of_name(facts: Facts, text: str) -> list[int]:
+    """Those whose sizes have the name that Python misses."""
+    missing = set(re.findall(r"name '(\w+)'", text))
+    sizes = {index: " ".join(map(str, (*node.sizes, node.offset))) for index, node in facts.compute}
+    return [index for index, spelled in sizes.items() if missing.intersection(re.findall(r"\w+", spelled))]

@@ -168,7 +168,7 @@ def test_an_output_must_have_the_dtype_that_the_chip_infers():
     text = script("l = Load(x); q = Gt(l, l)").replace("g.infer", "out.y.dtype = ascir.dtypes.uint8\ng.infer")
     assert check(text, "--arch", "2201")["findings"] == []
     [error] = check(text, "--arch", "3510")["findings"]
-    assert (error["nodes"], error["help"]) == (["out"], "declare the comparison u8")
+    assert (error["nodes"], error["help"]) == (["out", "q"], "declare the comparison u8")
 
 
 def test_with_no_arch_only_what_no_chip_compiles_is_an_error():

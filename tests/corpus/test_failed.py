@@ -67,7 +67,7 @@ def refuses(arch, op, row, route):
     loads = [f"l{port} = Load(x{port}) :{dtype}" for port, dtype in enumerate(inputs.split(","))]
     operands = ", ".join(f"l{port}" for port in range(len(loads)))
     [dump] = read_text(script("; ".join([*loads, f"n = {op}({operands}) :{output}"]), route=route))
-    found, _ = check_graph(RuleContext(CompileDump(Facts(dump)), {}, [CHIPS[arch]]), "")
+    found, _ = check_graph(RuleContext(CompileDump(Facts(dump)), {}, [CHIPS[arch]]), "", {"missing-attribute"})
     return any(finding.rule in ("script-dtype-refused", "dtype-not-on-chip", "op-not-on-chip") for finding in found)
 
 

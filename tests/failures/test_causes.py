@@ -7,14 +7,15 @@ import pytest
 from ascir_dump.checks import RULES
 from ascir_dump.failures.causes import CAUSES
 from tests.scripts import KERNEL, logged, script, traceback
-from tests.support import DATA, run
+from tests.support import DATA, copied, only, run
 
 PLAIN = "l = Load(x); e = Exp(l)"
 LAST_WORDS = {"schedule": "Optimize fail ret -1.", "codegen": "Assert Codegen generate kernel failed or abort failed"}
 
 
 def build_error(message, code=""):
-    return f"CompileError: Device compile failed with code 1\nstderr: /t/{KERNEL}_op_kernel.cpp:9:1: error: {message}\n  {code}\n"
+    error = f"/t/{KERNEL}_op_kernel.cpp:9:1: error: {message}"
+    return f"CompileError: Device compile failed with code 1\nstderr: {error}\n  {code}\n"
 
 
 def undeclared(name):
@@ -93,6 +94,31 @@ def test_the_graph_tells_the_causes_of_one_message_apart(tmp_path):
     assert (unproved["rule"], unproved["cause_known"], unproved["nodes"]) == ("compile-failed", False, [])
 
 
+def test_with_no_script_the_candidate_that_the_log_names_shows_the_cause(tmp_path):
+    folder = copied("dense_relu", tmp_path / "k")
+    final = only(folder, "*S0G0C0*")
+    final.write_text(final.read_text().replace("Relu", "LeakyRelu"))
+    log = chain("codegen", "Failed to get LeakyRelu negative_slope attr", "Graph: dense_relu_1_B0Y0_S0G0C0 is invalid")
+    (folder / "run.log").write_text(log)
+    [finding] = run("check", folder, "--json").json["findings"]
+    assert (finding["rule"], finding["file"]) == ("missing-attribute", str(only(folder, "*00000*")))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "log", "guilty"),
+    [
+        (f"{SCALAR}; s = Sum(k) [6,1]", "Segmentation fault", "s"),
+        (
+            "l = Load(x); k = Load(y) [6,Max(n,2)]",
+            "File \"asc_graph.py\", line 3\nNameError: name 'Max' is not defined",
+            "k",
+        ),
+    ],
+)
+def test_a_cause_that_no_rule_proves_still_has_its_node(nodes, log, guilty, tmp_path):
+    assert explain(tmp_path, nodes, log, axes="a=6 b=n")["nodes"] == [guilty]
+
+
 def test_a_missing_op_is_not_told_as_a_dtype(tmp_path):
     log = "TypeError: Infer dtype failed for c Cos; input_dtypes: [DT_FLOAT] is not supported now"
     finding = explain(tmp_path, "l = Load(x); c = Cos(l)", log)
@@ -108,8 +134,15 @@ def test_of_two_refusals_the_one_that_was_met_comes_first(tmp_path):
 
 @pytest.mark.parametrize(
     ("spelled", "nodes"),
-    [("node:e", ["e"]), ("node = e", ["e"]), ("Node Exp[e_split_1]", ["e"]), ("node [e]", ["e"])]
-    + [("for e Exp;", ["e"]), ("node:Cast_put", ["e", "put"]), ("node:l_broadcast", ["l"])],
+    [
+        ("node:e", ["e"]),
+        ("node = e", ["e"]),
+        ("Node Exp[e_split_1]", ["e"]),
+        ("node [e]", ["e"]),
+        ("for e Exp;", ["e"]),
+        ("node:Cast_put", ["e", "put"]),
+        ("node:l_broadcast", ["l"]),
+    ],
 )
 def test_an_unknown_message_gives_its_phase_its_text_and_its_node(spelled, nodes, tmp_path):
     finding = explain(
@@ -148,8 +181,12 @@ def test_the_console_alone_asks_for_the_plog_unless_the_graph_shows_the_cause(tm
 
 @pytest.mark.parametrize(
     ("sign", "arch"),
-    [(logged("x", source="platformv1.cpp"), "2201"), (logged("x", source="a/vf_loop.cpp"), "3510")]
-    + [("args: soc_version='Ascend910_9391'\n", "2201"), (logged("Unknown npu arch: 3510"), "3510")],
+    [
+        (logged("x", source="platformv1.cpp"), "2201"),
+        (logged("x", source="a/vf_loop.cpp"), "3510"),
+        ("args: soc_version='Ascend910_9391'\n", "2201"),
+        (logged("Unknown npu arch: 3510"), "3510"),
+    ],
 )
 def test_the_arch_comes_from_the_log(sign, arch, tmp_path):
     finding = explain(

@@ -149,6 +149,12 @@ def test_a_traceback_of_something_else_is_no_failed_compile(tmp_path):
     assert findings(folder) == []
 
 
+def test_a_failure_is_told_although_its_script_cannot_be_read(tmp_path):
+    result = run("check", written(tmp_path, script=COS.replace("c.x = l.y", "c.x = ("), run=NO_TILING))
+    assert result.status == 2
+    assert "scheduling failed" in result.out and "asc_graph.py" in result.err
+
+
 def test_a_log_that_cannot_be_read_is_named(tmp_path):
     (tmp_path / "run.log").write_text(NO_TILING, encoding="utf-16")
     assert "run.log: is UTF-16" in run("check", tmp_path).err

@@ -18,12 +18,12 @@ def row_too_long(context: RuleContext) -> Verdicts:
     """A Softmax, or a reduce whose result is broadcast back, keeps whole rows in the UB, and they cannot fit.
 
     Only the two slots in which a row arrives and the two in which it leaves are counted. A row that needs more than
-    half of the UB by that count is listed as unchecked.
+    half of the UB by that count is listed as unchecked. Where the final dumps are at hand, `ub-overflow` judges.
 
     Bad:  x - Broadcast(Mean(x)), with rows of 16,384 f32
     Good: the same, with rows of 2,048
     """
-    for row in whole_rows(context.facts):
+    for row in () if context.dump.root.finals else whole_rows(context.facts):
         length = context.value(row.length).whole
         if length is None or not row.innermost or row.node not in context.facts.live:
             continue
@@ -33,20 +33,19 @@ def row_too_long(context: RuleContext) -> Verdicts:
             too_small = {chip for chip in context.chips if needed > chip.ub_bytes}
             fault = partial(_long_row, context, row, length)
             yield from context.on_chips(too_small.__contains__, f"rows of {length:,} overflow the UB", fault)
-        elif 2 * needed > smallest and not context.dump.root.finals:
+        elif 2 * needed > smallest:
             name = context.nodes[row.node].name
             yield Unsure(f"whether the rows of {length:,} that `{name}` keeps whole fit the UB: only a compile tells")
 
 
 def _long_row(context: RuleContext, row: Row, length: int, chip: Chip) -> Fault:
     each = least_bytes_per_element(context.facts, row)
-    planned = longest_row(row, (final.facts for final in context.dump.root.finals), chip)
     return Fault(
         [row.node],
         f"`{context.nodes[row.node].name}` keeps whole rows of {length:,} elements in the UB, and they do not fit",
         evidence=[
             f"they need {length * each:,} B or more, and arch {chip.arch} has {chip.ub_bytes:,} B",
-            planned or f"no row of more than {chip.ub_bytes // each:,} elements fits; other tensors lower that limit",
+            f"no row of more than {chip.ub_bytes // each:,} elements fits; other tensors lower that limit",
         ],
     )
 

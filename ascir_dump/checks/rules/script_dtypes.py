@@ -80,9 +80,11 @@ def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> 
         return Fault([index], f"`{node.name}` does Broadcast on i64, which dtype inference refuses on arch 2201")
     if node.op in ("Output", "Store") and result not in (None, x.dtype):
         message = f"`{node.name}` is declared {result}, and is given {x.dtype}"
+        makers = flow.producers(index)
+        nodes = [index, *(flow.producers(makers[0]) if node.op == "Output" else makers)]
         if (x.dtype, result) == ("i1", "u8"):
-            return Fault([index], f"{message}: arch 3510 infers a truth value as bool", "declare the comparison u8")
-        return Fault([index], message, f"declare it {x.dtype}, or cast the value before it is stored")
+            return Fault(nodes, f"{message}: arch 3510 infers a truth value as bool", "declare the comparison u8")
+        return Fault(nodes, message, f"declare it {x.dtype}, or cast the value before it is stored")
     return None
 
 
