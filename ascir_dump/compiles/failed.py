@@ -41,9 +41,10 @@ def join_failures(
             lone.append(failure)
             continue
         failure = replace(failure, arch=failure.arch or _arch_of_code(kernel))
-        joined = [other for other in joined if other is not script and other is not dumps]
-        joined.append(replace(kernel, failures=(*kernel.failures, failure)))
-    return sorted(joined, key=lambda kernel: not kernel.failures), lone
+        first, *second = (position for position, other in enumerate(joined) if other is script or other is dumps)
+        joined[first] = replace(kernel, failures=(*kernel.failures, failure))
+        joined = [other for position, other in enumerate(joined) if position not in second]
+    return joined, lone
 
 
 def _dumps_for(script: KernelFiles | None, kernels: list[KernelFiles]) -> list[KernelFiles]:

@@ -51,7 +51,10 @@ def check_document(request: Request) -> CheckDocument:
     if gathered.parts and not any(launched for launched, _ in gathered.parts):
         raise settings.no_launch()
     of_logs = check_logs(request, gathered.unreadable) if gathered.unreadable else of_logs
-    document = merged([of_logs, *(part for _, part in gathered.parts)], gathered.unreadable, gathered.skipped)
+    failed_first = sorted(
+        (part for _, part in gathered.parts), key=lambda part: not any(f.phase for f in part.findings)
+    )
+    document = merged([of_logs, *failed_first], gathered.unreadable, gathered.skipped)
     if settings.graph is not None and not (document.graphs or document.unreadable):
         raise InputError(f"no graph is named {quote(settings.graph)}", file=request.found.paths[0])
     return document

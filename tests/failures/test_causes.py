@@ -109,8 +109,8 @@ def test_with_no_script_the_candidate_that_the_log_names_shows_the_cause(tmp_pat
     [
         (f"{SCALAR}; s = Sum(k) [6,1]", "Segmentation fault", "s"),
         (
-            "l = Load(x); k = Load(y) [6,Max(n,2)]",
-            "File \"asc_graph.py\", line 3\nNameError: name 'Max' is not defined",
+            "l = Load(x); k = Load(y) [6,Floor(n/2)]",
+            "File \"asc_graph.py\", line 3\nNameError: name 'Floor' is not defined",
             "k",
         ),
     ],
