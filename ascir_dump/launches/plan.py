@@ -25,6 +25,8 @@ class Sizing:
     """Why it has no sizes, or none that are predicted."""
     missing_bytes: int | None = None
     solve: Solve | None = None
+    alternatives: list[dict[str, int]] = field(default_factory=list)
+    """The solver's other solutions, where the cost model picks among several."""
 
 
 @dataclass
@@ -81,22 +83,41 @@ def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
         if plan.side_by_side(result):
             doubt = "its groups run side by side, so its sizes depend on which of the others win"
         for group in result.writers_first:
-            sizes, guess = _with_phase_1(plan, result.writers_of(group), given)
+            inputs, guess = _with_phase_1(plan, result.writers_of(group), given)
             for dump in group.candidates:
-                plan.sizings[dump] = sized(dump, sizes, plan.chip, doubt or guess)
+                plan.sizings[dump] = _one_of([sized(dump, sizes, plan.chip, doubt or guess) for sizes in inputs])
     return plan
 
 
-def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[Bindings, str | None]:
-    """The given sizes and those that follow from phase 1; and why these are not sure."""
+def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[list[Bindings], str | None]:
+    """The given sizes with those that follow from each solution of phase 1; and why these are not sure."""
+    if all(name in given for name in PHASE_2_SIZES):
+        return [given], None
+    inputs: list[Bindings] = []
+    doubt = None
     for dump in (dump for group in writers for dump in group.candidates if dump.facts.axes.partial_results):
-        sizing = plan.sizings.get(dump)
-        if sizing and sizing.source and not all(name in given for name in PHASE_2_SIZES):
-            guess = (
-                None if sizing.source == "set" else "its input follows from the sizes of phase 1, which are not known"
-            )
-            return {**phase_2_sizes(dump.facts, {**given, **sizing.sizes}), **given}, guess
-    return given, None
+        sizing = plan.sizings.get(dump, Sizing())
+        if sizing.source and sizing.fits:
+            solutions = (sizing.sizes, *sizing.alternatives)
+            inputs += [{**phase_2_sizes(dump.facts, {**given, **sizes}), **given} for sizes in solutions]
+        if sizing.fits is not False and sizing.source in (None, "largest"):
+            doubt = "its input follows from the sizes of phase 1, which are not known"
+    return inputs or [given], doubt
+
+
+def _one_of(sizings: list[Sizing]) -> Sizing:
+    """Of one candidate, for each input that it may get."""
+    first = sizings[0]
+    if first.source != "predicted":
+        return first
+    if any(sizing.source != "predicted" for sizing in sizings):
+        return Sizing(remark="whether it fits depends on which solution of phase 1 wins")
+    return _predicted([sizing.sizes for sizing in sizings])
+
+
+def _predicted(solutions: list[dict[str, int]]) -> Sizing:
+    first, *others = (sizes for position, sizes in enumerate(solutions) if sizes not in solutions[:position])
+    return Sizing(first, "either" if others else "predicted", True, alternatives=others)
 
 
 def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> Sizing:
@@ -117,6 +138,12 @@ def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> 
             return Sizing(own, "set", True)
         if doubt := doubt or solver.why_not_predicted:
             return Sizing(solver.largest() | own, "largest", True, doubt)
-        return Sizing(solver.predicted() | own, "predicted", True)
+        if solutions := solver.predicted():
+            return _predicted([sizes | own for sizes in solutions])
+        return too_many_cores(chip)
     except NoSizesError as error:
         return Sizing(remark=str(error))
+
+
+def too_many_cores(chip: Chip) -> Sizing:
+    return Sizing(fits=False, remark=f"the solver finds no sizes that keep it within {chip.cores} cores")

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.feasibility import tile_symbols
-from ascir_dump.analysis.shapes import broadcast_axes, reduced_axes
+from ascir_dump.analysis.feasibility import phase_2_sizes, tile_symbols
+from ascir_dump.analysis.shapes import moving_axes, reduced_axes
 from ascir_dump.expr import Bindings, Formula, evaluate, product, substitute
 from ascir_dump.model import Axis, Tensor, dtypes
 from ascir_dump.model.axes import INNER
@@ -27,6 +27,7 @@ class Thresholds(NamedTuple):
 
 
 _ON_3510, _ON_2201 = Thresholds(0.01, 1), Thresholds(0.1, 0.4)
+_PHASE_1_UB = 0.1  # on 3510
 _SHORTEST_TRANSFER = 128  # bytes, on 3510
 _SHORT_ROW = {"2201": 512, "3510": 128}
 _LONG_REDUCE = 256
@@ -90,7 +91,7 @@ class Solver:
     def largest(self) -> Sizes:
         """Each tile in turn as large as fits. Phase 1 may need the other order, to stay within the cores."""
         found = []
-        for order in (self._order, self._order[::-1]):
+        for order in (self._order(), self._order()[::-1]):
             sizes = dict(self.smallest)
             for name in order:
                 sizes[name] = max(self._largest_tile(name, sizes), 1)
@@ -102,8 +103,6 @@ class Solver:
         facts = self.facts
         if len(tile_symbols(facts)) != len(self.tiles) + bool(self.block):
             return "some of its sizes are set"
-        if facts.axes.partial_results:
-            return "the block size of a multi-core reduce follows no known rule"
         if is_from_8_5(facts.graph.name):
             return "the solver of CANN 8.5 has other thresholds"
         if self.block is None or not self._spread or self._thresholds is None:
@@ -112,50 +111,55 @@ class Solver:
             return "the two tiles of a transpose grow together, by a search of their own"
         return None
 
-    @property
+    @cached_property
     def _thresholds(self) -> Thresholds | None:
-        if self.chip.platform == "3510":
+        if self.chip.platform != "3510":
+            return _ON_2201 if self.facts.has(Trait.BALANCES_TILING) else None
+        if not self.facts.axes.partial_results:
             return _ON_3510
-        return _ON_2201 if self.facts.has(Trait.BALANCES_TILING) else None
+        kept = phase_2_sizes(self.facts, {**self.given, **dict.fromkeys(tile_symbols(self.facts), 1)})
+        return Thresholds(_PHASE_1_UB, min(1, 4 * kept.get("A_org_size", 1) / _SHORTEST_TRANSFER))
 
     @cached_property
-    def _spread(self) -> list[str]:
-        """The tiles on which the number of trips that are spread over the cores depends."""
-        parents = [self.facts.axes.get(name) for name in self.block.parents] if self.block else []
-        return [name for name in self._order if any(axis and name in axis.size.symbols for axis in parents)]
+    def _spread(self) -> set[str]:
+        """The tiles on which the number of cores depends."""
+        return {name for axis in self.facts.axes.of_type("block_outer") for name in axis.size.symbols} & {*self.tiles}
 
-    def predicted(self) -> Sizes:
+    def predicted(self) -> list[Sizes]:
+        """Those that keep within the cores. Phase 1 of a multi-core reduce is solved twice, with its tiles in both orders."""
+        orders = [self._order(), self._order(reverse=True)] if self.facts.axes.partial_results else [self._order()]
+        return [sizes for sizes in map(self._solved, orders) if self.cores(sizes) <= self.chip.cores]
+
+    def _solved(self, order: list[str]) -> Sizes:
         sizes = dict(self.smallest)
-        for name in self._order:
+        for name in order:
             highest = self._largest_tile(name, sizes)
             sizes[name] = self._rounded(name, self._balanced(name, highest, sizes) if name in self._spread else highest)
         sizes = self._with_block(sizes)
 
         # The first tile that is spread shrinks as far as that costs no more cores.
-        name, step = self._spread[0], self._multiple(self._spread[0])[0]
+        name = next(name for name in order if name in self._spread)
+        step = self._multiple(name)[0]
         cores, most = self.cores(sizes), sizes[name] // step
         steps = _least(1, most, lambda count: self.cores(sizes | {name: count * step}) <= cores)
         return sizes | {name: steps * step} if steps <= most else sizes
 
     def _balanced(self, name: str, highest: int, sizes: Sizes) -> int:
-        assert self._thresholds and self.block
-        block, available = self.block, self.chip.cores
+        assert self._thresholds
         full_enough = math.ceil(self._thresholds.ub * self.budget)
-
-        def trips(size: int) -> int:
-            return self._whole(block, sizes | {name: size})
-
-        def cores(size: int) -> int:
-            return -(-trips(size) // -(-trips(size) // available))
+        wanted = math.floor(self._thresholds.cores * self.chip.cores)
+        at_highest = self._with_block(sizes | {name: highest})
 
         def worth_it(size: int) -> bool:
             return self._value(self.total, sizes | {name: size}) > full_enough and self._moves_enough(name, size)
 
+        def cores(size: int) -> int:
+            return self.cores(self._with_block(sizes | {name: size}))
+
         lowest = min(_least(1, highest, worth_it), highest)
-        first_block, wanted = -(-trips(highest) // available), math.floor(self._thresholds.cores * available)
-        if lowest == highest or -(-trips(highest) // first_block) >= wanted:
+        if lowest == highest or self.cores(at_highest) >= wanted:
             return highest
-        size = _least(lowest, highest - 1, lambda size: -(-trips(size) // first_block) < wanted) - 1
+        size = _least(lowest, highest - 1, lambda size: self.cores(at_highest | {name: size}) < wanted) - 1
         return size if size > 0 and cores(size) > cores(size + 1) else size + 1
 
     def _moves_enough(self, name: str, size: int) -> bool:
@@ -212,12 +216,20 @@ class Solver:
         return self._tiles_among({axis for y in self._in_gm for axis in (*y.vectorized_axes[-1:], *y.axes[-1:])})
 
     @cached_property
-    def _order(self) -> list[str]:
+    def _broadcast(self) -> list[str]:
+        """The solver looks at operands in UB only, so what a Load or an Nddma repeats does not count."""
+        axes: set[str] = set()
+        for index, node in self.facts.compute:
+            operands = filter(None, map(self.facts.flow.tensor, self.facts.flow.sources(index)))
+            for x in operands if node.kind != "load" else ():
+                axes.update(a for y in node.outputs for a in x.vectorized_axes if _is_flat(x, a) and not _is_flat(y, a))
+        return self._tiles_among(axes)
+
+    def _order(self, reverse: bool = False) -> list[str]:
         facts = self.facts
         reduced = self._tiles_among({axis for index, _ in facts.compute for axis in reduced_axes(facts, index)})
-        broadcast = self._tiles_among({axis for index, _ in facts.compute for axis in broadcast_axes(facts, index)})
-        kinds = [reduced, broadcast, self._last_vectorized]
-        if reduced and self._has_short_rows(reduced[0]):
+        kinds = [reduced, self._broadcast, self._last_vectorized]
+        if reverse or (reduced and not facts.axes.partial_results and self._has_short_rows(reduced[0])):
             kinds.reverse()
         return list(dict.fromkeys([*(name for kind in kinds for name in kind), *self.tiles]))
 
@@ -229,6 +241,11 @@ class Solver:
         row = self._whole(last, {}) if last.type == "tile_inner" else self._value(last.size.formula, {})
         long_reduce = self._whole(self.tiles[reduced], {}) * _bytes(x) > _LONG_REDUCE
         return row * _bytes(x) < _SHORT_ROW[self.chip.platform] and long_reduce
+
+
+def _is_flat(y: Tensor, axis: str) -> bool:
+    """Whether it has repeat 1 or stride 0 there."""
+    return axis not in dict(moving_axes(y))
 
 
 def _bytes(y: Tensor) -> int:

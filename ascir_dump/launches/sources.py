@@ -2,5 +2,5 @@
 
 from typing import Literal
 
-Source = Literal["log", "predicted", "largest", "set"]
+Source = Literal["log", "source", "predicted", "either", "largest", "set"]
 LaunchOutcome = Literal["chosen", "failed", "cut off"]
