@@ -1,17 +1,18 @@
-"""The launches of a kernel that has its generated C++ here, and no dumps. A log knows a candidate by its position."""
+"""The launches of a kernel that has its generated C++ here. A log knows a candidate by its position."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.logfile import TilingLog
-from ascir_dump.launches.messages import GroupId, LoggedLaunch
-from ascir_dump.model.names import PHASE_2_SIZES, normal_name
+from ascir_dump.launches.messages import Case, GroupId, LoggedLaunch
+from ascir_dump.model.names import normal_name
+from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 
 
 class CodeLaunch(NamedTuple):
-    line: int
+    line: int | None
     shape: Bindings
     winners: dict[Candidate, Bindings]
     """With their tile sizes. Empty if the launch has failed or is cut off."""
@@ -24,18 +25,38 @@ def code_launches(source: KernelSource, log: TilingLog) -> Iterator[CodeLaunch]:
                 yield CodeLaunch(launch.line, launch.shape, {} if launch.mixed_up else _winners(source, launch))
 
 
+def cases_of(source: KernelSource) -> dict[Case, Candidate]:
+    return {
+        Case(GroupId(0, result, number), position): candidate
+        for result, groups in enumerate(source.results)
+        for number, group in enumerate(groups)
+        for position, candidate in enumerate(group)
+    }
+
+
+def static_launch(source: KernelSource) -> LoggedLaunch | None:
+    """What every launch of a kernel with constant tiling data is like."""
+    winners, _ = constant_tiling(source)
+    launch = LoggedLaunch(source.name, source.file, line=None)
+    for case, candidate in cases_of(source).items():
+        if fields := winners.get(candidate):
+            own = {*candidate.size_names, "block_dim"}
+            launch.take_tiling_data(case, {name: n for name, n in fields.items() if name in own or "_org_" in name})
+    if len(winners) == 1:  # with several groups, it may be the index of a core
+        launch.ub_limit = next(iter(winners.values())).get("ub_size")
+    return launch if winners else None
+
+
 def _winners(source: KernelSource, launch: LoggedLaunch) -> dict[Candidate, Bindings]:
-    results = source.results
+    results, cases = source.results, cases_of(source)
     result = launch.results.get(0, 0 if len(results) == 1 else len(results))
     winners: dict[Candidate, Bindings] = {}
     for number, group in enumerate(results[result] if result < len(results) else ()):
         case = launch.winners.get(GroupId(0, result, number))
         if case is None or case.position >= len(group) or case not in launch.solves:
             return {}
-        values = launch.solves[case].values.items()
-        winners[group[case.position]] = {name: n for name, n in values if _is_tiling_input(name)}
+        candidate, solve = group[case.position], launch.solves[case]
+        if earlier := launch.shared.get(case.group):
+            solve = solve.renamed(cases.get(Case(earlier, case.position), candidate).size_names, candidate.size_names)
+        winners[candidate] = solve.sizes
     return winners
-
-
-def _is_tiling_input(name: str) -> bool:
-    return name in PHASE_2_SIZES or (name.endswith(("t_size", "b_size")) and name != "ub_size")

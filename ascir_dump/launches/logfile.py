@@ -1,4 +1,4 @@
-"""Sift a log of any size for the lines of the tiling code, and sort them into launches."""
+"""Sort the tiling code's messages in logs of any size into launches."""
 
 import re
 from collections.abc import Hashable
@@ -8,17 +8,12 @@ from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.messages import LoggedLaunch, understood
-from ascir_dump.readers.logs import log_blocks
+from ascir_dump.launches.sifting import Group, Passage, Sieve
+from ascir_dump.readers.logs import log_blocks, log_files
 from ascir_dump.readers.source import STDIN
 
 _MOST_MESSAGES = 20_000
-
-# It starts at the bracket that closes `[kernel]` or `[PROF]`, as a search from any other character is much slower.
-_MESSAGE = re.compile(
-    rb"\] ?(The (?:value of (?![bq][0-9]+_size)|objective value )|Among |Set (?:input|hardware) params|Start GetTiling"
-    rb"|End GetTiling|tiling case ?R?[0-9]+ of |Failed to execute |multicore tiling failed|\[FINAL_TILING)([^\r\n]*)"
-)
-_THREAD = re.compile(rb"\] ?([0-9]+) ")
+_FIRST_GROUP = (b"0", b"0", b"0")
 _OPERATOR = re.compile(rb' operator="([^"]*)"')
 
 _NO_TILING_LINES = (
@@ -31,108 +26,115 @@ _NO_TILING_LINES = (
 @dataclass
 class TilingLog:
     file: str
+    """The path that was given, which may be a folder. Of several, the first."""
     launches: dict[str, list[LoggedLaunch]] = field(default_factory=dict)
     """The distinct ones of each kernel, in the order in which they first came."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many launches of a kernel came after the limit of distinct ones."""
+    files: list[str] = field(default_factory=list)
+    """Those that have lines of the tiling code."""
+
+    def count(self, kernel: str) -> int:
+        return sum(launch.count for launch in self.launches[kernel]) + self.left_out.get(kernel, 0)
 
 
 def read_log(path: str, shape: Bindings) -> TilingLog:
-    """Only the launches whose sizes agree with `shape`."""
-    sorter = _Sorter(TilingLog(STDIN if path == "-" else path), shape)
-    for _, line, text in log_blocks(path):
-        whole = text[: text.rfind(b"\n") + 1] if text[-1:].isdigit() else text  # it may be cut off inside a number
-        sorter.sift(whole, line)
-    if not sorter.finish():
-        raise InputError(_NO_TILING_LINES, file=sorter.log.file)
-    return sorter.log
+    """Of a file or a folder. Only the launches whose sizes agree with `shape`."""
+    reader = LogReader(path, shape)
+    for file in log_files(path):
+        reader.read(file)
+    if (log := reader.finish()) is None:
+        raise no_tiling_lines(path)
+    return log
+
+
+def no_tiling_lines(path: str) -> InputError:
+    return InputError(_NO_TILING_LINES, file=STDIN if path == "-" else path)
 
 
 class _Open:
     """The messages so far of one thread's launch of one kernel."""
 
-    def __init__(self, line: int) -> None:
-        self.line = line
+    __slots__ = ("decided", "ended", "file", "line", "marked", "messages", "recorded", "several_groups")
+
+    def __init__(self, file: str, line: int, marked: bool) -> None:
+        self.file, self.line = file, line
         self.messages: list[bytes] = []
-        self.marked = False
+        self.marked = marked
         """Whether it began with `Start GetTiling`, and so will end with a line of its own."""
-        self.ended = False
-        self.choices = 0
-        self.recorded: set[tuple[bytes, ...]] = set()
+        self.ended = self.decided = self.several_groups = False
+        self.recorded: tuple[Group, ...] = ()
 
-    def is_followed_by(self, head: bytes, rest: bytes) -> bool:
-        """Whether this message belongs to the next launch. A record may come after the end of its own."""
-        if head == b"[FINAL_TILING":
-            return _recorded_group(rest) in self.recorded
-        if self.ended or head == b"Start GetTiling" or len(self.messages) > _MOST_MESSAGES:
+    def is_followed_by(self, passage: Passage) -> bool:
+        """Whether this belongs to the next launch. A record may come after the end of its own."""
+        if passage.first == "record":
+            return _recorded_group(passage) in self.recorded
+        if self.ended or passage.first == "start" or len(self.messages) > _MOST_MESSAGES:
             return True
-        if self.marked or head not in (b"Set input params", b"tiling case0 of "):
+        if self.marked or not self.decided or not passage.groups or passage.first == "choice":
             return False
-        decided = self.messages[-1].startswith(b"Among all") or (
-            self.choices == 1 and self.messages[-1].startswith(b"Among")
-        )
-        return decided and re.search(rb"(?i)graph0_?schedule_?result0_?g0", rest) is not None
+        return passage.groups[0][0] == b"0" if self.several_groups else passage.groups[0] == _FIRST_GROUP
+
+    def add(self, passage: Passage) -> None:
+        self.messages += passage.messages
+        if passage.last == "end":
+            self.ended = True
+        elif passage.last == "record":
+            self.recorded += (group,) if (group := _recorded_group(passage)) else ()
+        elif not self.marked:
+            of_results = passage.messages[-1].startswith(b"Among all")
+            self.several_groups |= of_results or passage.groups.count(_FIRST_GROUP) < len(passage.groups)
+            self.decided = of_results or (passage.last == "choice" and not self.several_groups)
 
 
-def _recorded_group(rest: bytes) -> tuple[bytes, ...]:
-    found = re.search(rb" graph=([0-9]+) result=[0-9]+ group=([0-9]+)", rest)
+def _recorded_group(passage: Passage) -> Group:
+    found = re.search(rb" graph=([0-9]+) result=[0-9]+ group=([0-9]+)", passage.messages[0])
     return found.groups() if found else ()
 
 
-class _Sorter:
-    def __init__(self, log: TilingLog, shape: Bindings) -> None:
-        self.log = log
+class LogReader:
+    """A launch may go on in the next file, as the logger starts a new one at a fixed size."""
+
+    def __init__(self, path: str, shape: Bindings) -> None:
+        self.log = TilingLog(STDIN if path == "-" else path)
         self.shape = shape
+        self._sieve = Sieve()
         self._open: dict[tuple[bytes, bytes], _Open] = {}
         self._known: dict[tuple[bytes, int], LoggedLaunch] = {}
         self._distinct: dict[tuple[str, Hashable], LoggedLaunch] = {}
         self._operators: dict[bytes, bytes] = {}
-        self._any = False
+        self._files: dict[str, bool] = {}
 
-    def sift(self, block: bytes, line: int) -> None:
-        counted = 0
-        for match in _MESSAGE.finditer(block):
-            (head, rest), at = match.groups(), match.start()
-            prefix = block[block.rfind(b"\n", 0, at) + 1 : at]
-            before, _, kernel = prefix.rpartition(b"[")
-            if kernel == b"PROF":
-                kernel = before.rpartition(b"[")[2].rstrip(b"] ")
-            found = _THREAD.search(prefix)
-            thread = found[1] if found else b""
-            if head == b"[FINAL_TILING":
-                kernel = self._operator(thread, rest)
-            launch = self._open.get((thread, kernel))
-            if launch is None or launch.is_followed_by(head, rest):
-                self._close(thread, kernel)
-                line, counted = line + block.count(b"\n", counted, at), at
-                launch = self._open[thread, kernel] = _Open(line)
-                launch.marked = head == b"Start GetTiling"
-            launch.messages.append(head + rest)
-            if head == b"Among ":
-                launch.choices += 1
-            elif head == b"End GetTiling":
-                launch.ended = True
-            elif head == b"[FINAL_TILING" and (group := _recorded_group(rest)):
-                launch.recorded.add(group)
+    def read(self, path: str) -> None:
+        for file, first_line, text in log_blocks(path):
+            self._files.setdefault(file, False)
+            whole = text[: text.rfind(b"\n") + 1] if text[-1:].isdigit() else text  # it may be cut off inside a number
+            for line, passage in self._sieve.passages(whole, first_line):
+                writer = passage.thread, self._operator(passage) if passage.first == "record" else passage.kernel
+                launch = self._open.get(writer)
+                if launch is None or launch.is_followed_by(passage):
+                    if launch:
+                        self._close(writer[1], launch)
+                    launch = self._open[writer] = _Open(file, line, passage.first == "start")
+                launch.add(passage)
 
-    def _operator(self, thread: bytes, rest: bytes) -> bytes:
+    def _operator(self, record: Passage) -> bytes:
         """Of the lines of a long record, only the first names it."""
-        if named := _OPERATOR.search(rest):
-            self._operators[thread] = named[1]
-        return self._operators.get(thread, b"")
+        if named := _OPERATOR.search(record.messages[0]):
+            self._operators[record.thread] = named[1]
+        return self._operators.get(record.thread, b"")
 
-    def _close(self, thread: bytes, kernel: bytes) -> None:
-        if (launch := self._open.pop((thread, kernel), None)) is None:
-            return
+    def _close(self, kernel: bytes, launch: _Open) -> None:
         key = kernel, hash(tuple(launch.messages))
-        if key in self._known:
-            self._known[key].count += 1
+        if known := self._known.get(key):
+            known.count += 1
+            self._files[launch.file] = True
             return
-        logged = understood(kernel.decode(errors="replace"), launch.line, launch.messages)
+        logged = understood(kernel.decode(errors="replace"), launch.file, launch.line, launch.messages)
         if not (logged.started or logged.shape or logged.solves or logged.winners):
             return  # another module's line that begins with the same words
-        self._any = True
-        if any(self.shape.get(name, value) != value for name, value in logged.shape.items()):
+        self._files[launch.file] = True
+        if any(self.shape.get(name, value) != value for name, value in logged.known_shape.items()):
             return
         own = self.log.launches.setdefault(logged.kernel, [])
         if same := self._distinct.get((logged.kernel, logged.outcome)):
@@ -143,10 +145,12 @@ class _Sorter:
         else:
             self.log.left_out[logged.kernel] = self.log.left_out.get(logged.kernel, 0) + 1
 
-    def finish(self) -> bool:
-        """Whether the log had any line of the tiling code."""
-        for thread, kernel in list(self._open):
-            self._close(thread, kernel)
+    def finish(self) -> TilingLog | None:
+        """None if no file had a line of the tiling code."""
+        for (_, kernel), launch in self._open.items():
+            self._close(kernel, launch)
+        order = {file: position for position, file in enumerate(self._files)}
         for launches in self.log.launches.values():
-            launches.sort(key=lambda launch: launch.line)
-        return self._any
+            launches.sort(key=lambda launch: (order[launch.file], launch.line))
+        self.log.files = [file for file, has_launches in self._files.items() if has_launches]
+        return self.log if self.log.files else None

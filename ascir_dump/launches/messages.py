@@ -1,13 +1,16 @@
 """What the lines of one launch say: its shape, each candidate's solution, and the choice between them."""
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.launches.records import final_records
 from ascir_dump.model.names import PHASE_2_SIZES
+
+_NO_SHAPE = re.compile(r"\w+_size|block_dim|corenum|\w*tiling_key|workspace[0-9]+")
 
 
 class GroupId(NamedTuple):
@@ -32,13 +35,29 @@ class Solve:
     cycles: dict[str, float] = field(default_factory=dict)
     cost: float | None = None
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        """Its tile and block sizes, and the inputs of phase 2."""
+        named = self.values.items()
+        return {name: n for name, n in named if name in PHASE_2_SIZES or re.search(r"(?<!^u)[tb]_size$", name)}
+
+    def renamed(self, old: Sequence[str], new: Sequence[str]) -> "Solve":
+        """For an equal candidate, whose axes may have other names."""
+        names = dict(zip(old, new, strict=False))
+        return replace(self, values={names.get(name, name): n for name, n in self.values.items()})
+
 
 @dataclass
 class LoggedLaunch:
+    """A static kernel's source stands for one launch too."""
+
     kernel: str
-    line: int
+    file: str
+    line: int | None
     count: int = 1
     shape: dict[str, int] = field(default_factory=dict)
+    recorded_shape: dict[str, int] = field(default_factory=dict)
+    """The fields of its tiling data that are named like the sizes of a shape."""
     ub_limit: int | None = None
     cores: int | None = None
     solves: dict[Case, Solve] = field(default_factory=dict)
@@ -49,17 +68,45 @@ class LoggedLaunch:
     results: dict[int, int] = field(default_factory=dict)
     """The chosen one of each sub-kernel."""
     result_costs: dict[tuple[int, int], float] = field(default_factory=dict)
+    shared: dict[GroupId, GroupId] = field(default_factory=dict)
+    """For a group that is equal to an earlier one, and takes its solution: that one."""
+    from_tiling_data: bool = False
+    """Whether the sizes are the final struct's, in which those of the losers may stay, or be 0."""
     started: bool = False
     ended: bool = False
     mixed_up: bool = False
     """Whether it has two values for one size, and so the lines of two launches."""
+
+    def take_tiling_data(self, case: Case, data: Mapping[str, int]) -> Solve:
+        """That of a winner. Its `ub_size` is not what the candidate uses."""
+        self.winners[case.group], self.results[case.group.subkernel] = case, case.group.result
+        self.recorded_shape |= {name: n for name, n in data.items() if n and not _NO_SHAPE.fullmatch(name)}
+        if case not in self.solves:
+            self.from_tiling_data = True
+            self.solves[case] = Solve({name: n for name, n in data.items() if name != "ub_size"})
+        return self.solves[case]
+
+    def share(self, group: GroupId, earlier: GroupId) -> None:
+        if winner := self.winners.get(earlier):
+            self.shared[group], self.winners[group] = earlier, winner._replace(group=group)
+            self.solves |= {c._replace(group=group): s for c, s in self.solves.items() if c.group == earlier}
+            self.failures |= {c._replace(group=group): why for c, why in self.failures.items() if c.group == earlier}
+
+    @property
+    def known_shape(self) -> dict[str, int]:
+        return self.recorded_shape | self.shape
+
+    def zero_sizes(self, solve: Solve, names: Collection[str]) -> list[str]:
+        """Those among `names`, and its cores. They are no fault in a launch on empty tensors."""
+        zeros = [name for name in (*names, "block_dim") if solve.values.get(name) == 0]
+        return [] if 0 in self.shape.values() else zeros
 
     @cached_property
     def outcome(self) -> Hashable:
         """Launches that agree in this are one."""
         solves = tuple((case, frozenset(solve.values.items())) for case, solve in self.solves.items())
         return (
-            *(frozenset(own.items()) for own in (self.shape, self.winners, self.results)),
+            *(frozenset(own.items()) for own in (self.known_shape, self.winners, self.results)),
             self.ended,
             self.cores,
             solves,
@@ -73,22 +120,35 @@ _ASSIGNMENT = re.compile(rf"(\w+) = {_N}\b")
 _VALUE = re.compile(rf"The (?:value of (\w+)|objective value of the tiling data) is {_X} in {_GROUP}_(R?){_N}")
 _RESULT_COST = re.compile(rf"The value of graph{_N}_result{_N} is {_X}")
 _SCORE = re.compile(rf"tiling case ?(R?){_N} of asc_{_GROUP} score is (-?[0-9]{{1,9}})")
+_BLOCK = re.compile(rf"(?i)Start tiling for sched group asc_?{_GROUP}")
 _WINNER = re.compile(rf"Among the templates, tiling case (R?){_N}(?: of {_GROUP})? is the best choice")
 _RESULT = re.compile(rf"Among all schedule results, graph{_N}_result{_N} is the best choice")
 
 
-def understood(kernel: str, line: int, messages: Sequence[bytes]) -> LoggedLaunch:
-    reader = _Reader(LoggedLaunch(kernel, line))
+def understood(kernel: str, file: str, line: int, messages: Sequence[bytes]) -> LoggedLaunch:
+    reader = _Reader(LoggedLaunch(kernel, file, line))
     texts = [message.decode(errors="replace") for message in messages]
     for text in texts:
         reader.read(text)
     launch = reader.launch
+    if launch.ended:
+        _choose_forced_cases(launch)
+    for group, earlier in reader.equal_groups.items():
+        if group not in launch.winners:
+            launch.share(group, earlier)
     for record in final_records(texts):
-        case = Case(GroupId(*record.group), record.case, record.second_order)
-        launch.winners[case.group], launch.results[case.group.subkernel] = case, case.group.result
-        solve = launch.solves.setdefault(case, Solve())
-        solve.values, solve.cycles = record.values | solve.values, solve.cycles or record.cycles
+        solve = launch.take_tiling_data(Case(GroupId(*record.group), record.case, record.second_order), record.data)
+        solve.cycles = solve.cycles or record.cycles
     return launch
+
+
+def _choose_forced_cases(launch: LoggedLaunch) -> None:
+    """With `--force_tiling_case` a group solves one case, and logs neither scores nor a choice."""
+    contested = {case.group for case in (*launch.scores, *launch.failures)}
+    solved = Counter(case.group for case in launch.solves)
+    for case, solve in launch.solves.items():
+        if case.group not in contested and solved[case.group] == 1 and solve.cost is not None:
+            launch.winners.setdefault(case.group, case)
 
 
 def _group(numbers: Sequence[str]) -> GroupId:
@@ -102,6 +162,8 @@ class _Reader:
         self.inputs: dict[str, int] = {}
         self.filling: Case | None = None
         """A case can be solved twice, and then its last values count."""
+        self.blocks: dict[GroupId, None] = {}
+        self.equal_groups: dict[GroupId, GroupId] = {}
 
     def read(self, text: str) -> None:
         launch = self.launch
@@ -115,6 +177,8 @@ class _Reader:
             launch.cores = launch.cores or limits.get("block_dim")
         elif m := _SCORE.match(text):
             launch.scores[_case(m.group(3, 4, 5, 1, 2))] = int(m[6])
+        elif m := _BLOCK.match(text):
+            self._block(_group(m.groups()))
         elif m := _WINNER.match(text):
             group = _group(m.group(3, 4, 5)) if m[3] else (self.filling or self.current).group
             launch.winners[group] = Case(group, int(m[2]), bool(m[1]))
@@ -130,6 +194,15 @@ class _Reader:
             launch.started = True
         elif text.startswith("End GetTiling"):
             launch.ended = True
+
+    def _block(self, named: GroupId) -> None:
+        """A group that shares an earlier one's solver goes by that one's name."""
+        group = named
+        if named in self.blocks:
+            last = next(reversed(self.blocks))
+            group = last._replace(group=last.group + 1)
+            self.equal_groups[group] = named
+        self.blocks[group] = None
 
     def _inputs(self, m: re.Match[str]) -> None:
         self.current = Case(_group(m.group(2, 3, 4)) if m[2] else self.current.group, int(m[1]))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.feasibility import phase_2_sizes, shape_symbols, tile_symbols
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.schedules import Group, ScheduleResult, schedule_results
@@ -27,6 +28,8 @@ class Sizing:
     solve: Solve | None = None
     alternatives: list[dict[str, int]] = field(default_factory=list)
     """The solver's other solutions, where the cost model picks among several."""
+    zeros: list[str] = field(default_factory=list)
+    """The sizes that the tiling code has set to 0."""
 
 
 @dataclass
@@ -41,6 +44,8 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     left_out: int = 0
     """Of the last plan of a log: how many launches came after it."""
+    lacking: list[str] = field(default_factory=list)
+    """The sizes of the shape that a log with its choice does not give."""
 
     @property
     def later_launches(self) -> list[str]:
@@ -50,8 +55,17 @@ class Plan:
     @property
     def omissions(self) -> list[str]:
         """What no command can judge."""
-        cut = [f"the launch at line {self.logged.line} is cut off"] if self.logged and self.outcome == "cut off" else []
-        return cut + self.later_launches
+        launch = f"the launch at line {self.logged and self.logged.line}"
+        own = [f"{launch} is cut off"] if self.outcome == "cut off" else []
+        if self.lacking:
+            own.append(f"{launch} does not give its shape: add {set_hint(self.lacking)}")
+        if zeros := [name for dump in self.winners for name in self.sizings[dump].zeros]:
+            own.append(f"{launch} has {zeros[0]}=0, a fault that `tiling` shows")
+        return own + self.later_launches
+
+    @property
+    def is_whole(self) -> bool:
+        return self.outcome != "cut off" and not self.lacking
 
     def side_by_side(self, result: ScheduleResult) -> bool:
         """Whether its groups share the cores, and do not run in turn."""
@@ -71,13 +85,7 @@ def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
     shape = {name for dump in compile.finals for name in shape_symbols(dump.facts)}.difference(PHASE_2_SIZES)
     plan = Plan({name: given[name] for name in given if name in shape}, chips[0], schedule_results(compile), {})
     sure = len(chips) == 1 or compile.likely_arch is not None
-    if len(chips) > 1:
-        why = "it has no BeforePartition dump" if sure else "the dumps do not show their chip"
-        plan.notes.append(f"arch {chips[0].arch} is assumed, as {why}: --arch says otherwise")
-    if target.cores is None:
-        plan.notes.append(
-            f"{plan.chip.cores} cores are assumed, the most that arch {plan.chip.arch} has: --cores says otherwise"
-        )
+    plan.notes += assumptions(compile, target)
     for result in plan.results:
         doubt = None if sure else "the chip is not known"
         if plan.side_by_side(result):
@@ -87,6 +95,16 @@ def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
             for dump in group.candidates:
                 plan.sizings[dump] = _one_of([sized(dump, sizes, plan.chip, doubt or guess) for sizes in inputs])
     return plan
+
+
+def assumptions(compile: Compile, target: Target) -> list[str]:
+    """What is taken for granted of the chip."""
+    chip, *others = target.chips(compile.arch)
+    why = "it has no BeforePartition dump" if compile.likely_arch else "the dumps do not show their chip"
+    notes = [f"arch {chip.arch} is assumed, as {why}: --arch says otherwise"] if others else []
+    if target.cores is None:
+        notes.append(f"{chip.cores} cores are assumed, the most that arch {chip.arch} has: --cores says otherwise")
+    return notes
 
 
 def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[list[Bindings], str | None]:

@@ -6,15 +6,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ascir_dump.readers.cpp.header import ROOT
+from ascir_dump.readers.cpp.initializer import read_initializer
+
 _FIELD = re.compile(r'(\w+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
-_LIMITS = ("ub_size", "block_dim")  # in the tiling data these are not what the candidate uses
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 class FinalRecord(NamedTuple):
     group: tuple[int, ...]
     case: int
     second_order: bool
-    values: dict[str, int]
+    data: dict[str, int]
+    """The fields of its tiling data."""
     cycles: dict[str, float]
 
 
@@ -42,15 +46,15 @@ def _fields(text: str) -> dict[str, str]:
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text)
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text)
 
 
 def _joined(fields: dict[str, str], chunks: dict[int, str]) -> list[FinalRecord]:
     """The chunks hold the tiling data, or the text of the whole record."""
     text = "".join(chunks[seq] for seq in sorted(chunks))
     if chunks and len(chunks) == max(chunks) - min(chunks) + 1:
-        for data in (text, _unescaped(text)):
-            if found := _record(fields | ({"tiling_repr": data} if data.startswith("{") else _fields(data))):
+        for data in (_unescaped(text), text) if text.startswith(ROOT) else (text, _unescaped(text)):
+            if found := _record(fields | ({"tiling_repr": data} if data.startswith(("{", ROOT)) else _fields(data))):
                 return found
     return []
 
@@ -58,9 +62,10 @@ def _joined(fields: dict[str, str], chunks: dict[int, str]) -> list[FinalRecord]
 def _record(fields: dict[str, str]) -> list[FinalRecord]:
     with suppress(KeyError, ValueError, TypeError, RecursionError, AttributeError):
         group = tuple(int(fields[name]) for name in ("graph", "result", "group"))
-        data, cycles = json.loads(fields["tiling_repr"]), json.loads(fields.get("pipe_estimates") or "{}") or {}
+        text, cycles = fields["tiling_repr"], json.loads(fields.get("pipe_estimates") or "{}") or {}
+        data = read_initializer(text) if re.match(r"\s*(?:\w|\{\s*\.)", text) else json.loads(text)
         data = data | data.get("graph{}_result{}_g{}_tiling_data".format(*group), {})
-        values = {name: n for name, n in data.items() if isinstance(n, int) and n > 0 and name not in _LIMITS}
+        values = {name: n for name, n in data.items() if isinstance(n, int) and 0 <= n < 2**64}
         cycles = {pipe: float(n) for pipe, n in cycles.items() if isinstance(n, int | float) and abs(n) < 1e30}
         return [FinalRecord(group, int(fields["case_id"]), fields.get("sub_case_tag") == "R", values, cycles)]
     return []

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ascir_dump import limits
+from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.compiles.compile import Compile, CompileDump, Scope
 from ascir_dump.compiles.selection import Picked
 from ascir_dump.errors import InputError
@@ -73,11 +74,13 @@ class Settings:
         if self.log is None:
             return [self]
         plans = self.plans(compile, most)
-        if plans and all(plan.outcome == "cut off" for plan in plans):
-            line = plans[0].logged.line if plans[0].logged else None
-            raise InputError(f"the launch of {compile.name} is cut off before its choice", line, self.log.file)
+        if plans and not any(plan.is_whole for plan in plans):
+            logged, lacking = plans[0].logged, plans[0].lacking
+            assert logged
+            why = f"does not give its shape: add {set_hint(lacking)}" if lacking else "is cut off before its choice"
+            raise InputError(f"the launch of {compile.name} {why}", logged.line, logged.file)
         omissions = tuple(f"{compile.name}: {omission}" for plan in plans for omission in plan.omissions)
-        return [replace(self, plan=plan, omissions=omissions) for plan in plans if plan.outcome != "cut off"]
+        return [replace(self, plan=plan, omissions=omissions) for plan in plans if plan.is_whole]
 
     def with_tiles(self, compile: Compile) -> "Settings":
         """With predicted or largest tiles for each candidate, if the shape is known and no log gives them."""

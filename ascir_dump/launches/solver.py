@@ -126,7 +126,7 @@ class Solver:
         return {name for axis in self.facts.axes.of_type("block_outer") for name in axis.size.symbols} & {*self.tiles}
 
     def predicted(self) -> list[Sizes]:
-        """Those that keep within the cores. Phase 1 of a multi-core reduce is solved twice, with its tiles in both orders."""
+        """Those that keep within the cores. Phase 1 of a multi-core reduce is solved in both orders of its tiles."""
         orders = [self._order(), self._order(reverse=True)] if self.facts.axes.partial_results else [self._order()]
         return [sizes for sizes in map(self._solved, orders) if self.cores(sizes) <= self.chip.cores]
 

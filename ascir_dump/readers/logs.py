@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from ascir_dump.errors import InputError
 from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
 
-_BLOCK = 1 << 16
+_START, _BLOCK = 1 << 16, 1 << 19
 _SIGNS = re.compile(rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)")
 _NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
 
@@ -32,7 +32,7 @@ def is_log(path: str) -> bool:
         return False
     try:
         with _opened(path) as stream:
-            start = stream.read(_BLOCK)
+            start = stream.read(_START)
     except (OSError, EOFError, zlib.error):
         start = b""
     return bool(_NAMES.fullmatch(os.path.basename(path)) or (b"\0" not in start and _SIGNS.search(start)))

@@ -61,7 +61,7 @@ def verify_kernel(
         launch = replace(settings, plan=plan)
         reasons += plan.omissions
         dumps = plan.winners if compile.files.whole and settings.graph is None else given
-        if plan.outcome == "chosen":
+        if plan.outcome == "chosen" and plan.is_whole:
             verify(dumps, launch.shape, {dump: launch.sizes(dump) for dump in (*plan.winners, *dumps)})
         elif plan.outcome == "failed":
             reasons.append(f"the tiling at line {plan.logged and plan.logged.line} failed, so nothing ran")

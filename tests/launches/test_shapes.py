@@ -49,7 +49,7 @@ def test_phase_2_follows_from_phase_1():
     partial_results = math.ceil(1_000_000 / (first["sizes"]["z1t_size"] * first["sizes"]["z1Tt_size"]))
     assert (second["sizes"]["Rm_org_size"], second["sizes"]["A_org_size"]) == (partial_results, 2)
     assert first["workspace_bytes"] == second["read_bytes"] == partial_results * 2 * 4
-    assert (first["sizes_from"], second["sizes_from"]) == ("largest", "largest")
+    assert (first["sizes_from"], second["sizes_from"]) == ("predicted", "predicted")
 
 
 def test_a_candidate_that_does_not_fit_and_a_kernel_of_which_none_does():

@@ -75,7 +75,7 @@ def dump_memory(compile: Compile, dump: CompileDump, settings: Settings, fit_nam
     if not (plan := settings.plan) or dump not in plan.sizings:
         return graph
     source, chosen = plan.sizings[dump].source, dump in plan.winners if plan.logged else None
-    notes = graph.notes + plan.notes if source in ("predicted", "largest") else graph.notes
+    notes = graph.notes + plan.notes if source in ("predicted", "either", "largest") else graph.notes
     return graph.model_copy(
         update={"sizes_from": None if source == "set" else source, "chosen": chosen, "notes": notes}
     )

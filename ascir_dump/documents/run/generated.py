@@ -13,12 +13,12 @@ from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
-from ascir_dump.interpreter.generated.tilings import constant_tiling
 from ascir_dump.interpreter.kernel import KernelRun
 from ascir_dump.interpreter.memory import Memory
 from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.code import code_launches
 from ascir_dump.launches.settings import Settings
+from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 from ascir_dump.verification.generated.blame import culprit_of_error
 from ascir_dump.words import bindings_text, did_you_mean, listing, quote

@@ -12,8 +12,7 @@ from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.language.functions import Routine
 from ascir_dump.interpreter.generated.machine.core import Chip, Core
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, round_up
-from ascir_dump.readers.cpp.header import ROOT
-from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.source import Candidate
 
 _SIZE_LINE = re.compile(r" {2}(?:// )?(const \w+ (?!local_\d+_actual)\w+_(?:size|buf_num) = .*;)")
 _FIELD = re.compile(r"t->(?<!\wt->)(\w+)")
@@ -124,19 +123,3 @@ class Sizer:
             raise CodeError(f"the size {lacking[0]} has no value", self.candidate.function.line)
         partial = next((frame[name] for name in frame if name.endswith("TT_loop_size")), None)
         return Tiling(found, splits, ub_bytes, partial)
-
-
-def constant_tiling(source: KernelSource) -> tuple[dict[Candidate, Bindings], Bindings]:
-    """For static shapes, GE writes the winners' tiling data into the header. With it come the workspace's sizes."""
-    constants = {
-        struct: {name: value for name, value in fields.items() if isinstance(value, int)}
-        for struct, fields in source.header.items()
-    }
-    root = constants.get(ROOT, {})
-    winners: dict[Candidate, Bindings] = {
-        candidate: fields
-        for candidate in source.candidates
-        if candidate.result == root.get("graph0_tiling_key", 0)
-        and (fields := constants.get(candidate.struct, {})).get("tiling_key") == candidate.case
-    }
-    return winners, {name: size for name, size in root.items() if name.startswith("workspace")}

@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ascir_dump.errors import InputError
-from ascir_dump.readers.cpp.header import Header, read_header
+from ascir_dump.readers.cpp.header import ROOT, Header, read_header
+from ascir_dump.readers.cpp.initializer import read_initializer
 from ascir_dump.readers.detect import plain
 from ascir_dump.readers.source import text_of
 
@@ -51,6 +52,11 @@ class Candidate(NamedTuple):
     def id(self) -> str:
         return f"S{self.result}G{self.group}C{self.case}"
 
+    @property
+    def size_names(self) -> list[str]:
+        """The fields of the tiling data that give an axis its size: the shape's symbols, and tile and block sizes."""
+        return _AXIS_SIZE.findall(self.function.text)
+
 
 @dataclass(frozen=True, eq=False)
 class KernelSource:
@@ -64,6 +70,8 @@ class KernelSource:
     library_constants: frozenset[str]
     unusable: str | None
     """Why it cannot be run."""
+    initializer: dict[str, Any]
+    """The tiling data, where the inductor has made a constant of it."""
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -90,8 +98,7 @@ class KernelSource:
 
     @cached_property
     def size_names(self) -> list[str]:
-        """The fields of the tiling data that give an axis its size: the shape's symbols, and tile and block sizes."""
-        return [name for candidate in self.candidates for name in _AXIS_SIZE.findall(candidate.function.text)]
+        return [name for candidate in self.candidates for name in candidate.size_names]
 
     @cached_property
     def arch(self) -> str:
@@ -173,4 +180,5 @@ def kernel_in(text: str, header: str, file: str, name: str = "", first_line: int
         unusable = "it has no candidate's function"
     constants = frozenset(macro or constant for macro, constant in _LIBRARY_CONSTANT.findall(text))
     name = entry.name if entry else name
-    return KernelSource(file, name, tuple(functions), entry, read_header(header), constants, unusable)
+    initializer = read_initializer(text.partition(f"constexpr {ROOT} t =")[2])
+    return KernelSource(file, name, tuple(functions), entry, read_header(header), constants, unusable, initializer)

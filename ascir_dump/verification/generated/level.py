@@ -8,10 +8,10 @@ from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
-from ascir_dump.interpreter.generated.tilings import constant_tiling
 from ascir_dump.launches.code import code_launches
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.ops import Trait
+from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.generated.blame import Culprit, culprit_of_error

@@ -12,7 +12,7 @@ from ascir_dump.views.terminal.tables import cells, graph_heading, number, parag
 from ascir_dump.words import bindings_text, clip, count, listing
 
 SMALLEST = "* at the smallest tile: every size that is not set is 1."
-_MARKS: dict[str | None, str] = {"predicted": "p", "largest": "+"}
+_MARKS: dict[str | None, str] = {"predicted": "p", "either": "~", "largest": "+"}
 _BAR = 24
 _WIDEST_FORMULA = 36
 
@@ -187,6 +187,8 @@ def folder_lines(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
         lines.append(CANDIDATE_KEY)
     if any(graph.sizes_from in _MARKS for graph in graphs):
         lines.append("p at the predicted tiles, + at the largest that fit. `tiling` shows them.")
+    if any(graph.sizes_from == "either" for graph in graphs):
+        lines.append("~ at the first of the solver's solutions, among which the cost model picks.")
     if unbound := list(dict.fromkeys(name for graph in graphs for name in graph.unbound)):
         lines += [SMALLEST, f"  For other sizes: {set_hint(unbound[:8])}"]
     return lines

@@ -1,0 +1,242 @@
+"""The profiler's table of launches, `op_summary_*.csv` or `kernel_details.csv`, summed by kernel as it is read."""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from operator import itemgetter, mul
+from typing import NamedTuple, TextIO
+
+from ascir_dump.errors import InputError
+from ascir_dump.readers.spreadsheets import Numbers
+from ascir_dump.words import quote
+
+PIPES = ("AIV_MTE2", "AIV_MTE3", "AIV_VEC", "AIV_SCALAR", "AIC_MAC", "AIC_MTE2")
+
+_NAME, _DURATION = ("opname", "name"), ("taskduration(us)", "duration(us)")
+_DELIMITERS = ",;\t|"
+_TITLE_LINES, _LONGEST_HEADER, _SAMPLE_ROWS = 50, 20_000, 200
+_BATCH, _MOST_NAMES, _MOST_DISTINCT = 32, 20_000, 8
+_LONGEST_US = 1e18
+_NO_VALUE = ("", "N/A", "#N/A", "NA", "-")
+_NO_LAUNCH = ("", "total", "grand total", "合计", "总计")
+_NO_HEADER = (
+    "is not a table of launches: it has no columns `Op Name` and `Task Duration(us)`, as in op_summary_*.csv, "
+    "or `Name` and `Duration(us)`, as in kernel_details.csv"
+)
+
+
+@dataclass
+class Timing:
+    """The launches of one kernel."""
+
+    launches: int = 0
+    total_us: float = 0
+    cores: set[int] = field(default_factory=set)
+    shapes: set[str] = field(default_factory=set)
+    """The first few distinct cells of `Input Shapes`."""
+    busy_us: dict[str, float] = field(default_factory=dict)
+    """How long each pipe worked."""
+
+    def add(self, other: "Timing") -> None:
+        self.launches += other.launches
+        self.total_us += other.total_us
+        self.cores |= other.cores
+        self.shapes.update(islice(other.shapes, max(_MOST_DISTINCT - len(self.shapes), 0)))
+        for pipe, busy in other.busy_us.items():
+            self.busy_us[pipe] = self.busy_us.get(pipe, 0) + busy
+
+
+@dataclass
+class ProfileTable:
+    file: str
+    kernels: dict[str, Timing] = field(default_factory=dict)
+    rest: Timing = field(default_factory=Timing)
+    """Of the launches that belong to no kernel that was asked for, only the count and the time."""
+    unused_rows: int = 0
+    """Those with no name or no duration, and those that are cut off."""
+    first_unused_line: int | None = None
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    columns: list[str]
+
+    def column(self, *names: str) -> int | None:
+        return next((self.columns.index(name) for name in names if name in self.columns), None)
+
+
+def is_profile(path: str) -> bool:
+    try:
+        with _opened(path) as stream:
+            return _header(stream) is not None
+    except OSError:
+        return False
+
+
+def read_profile(path: str, kernel_of: Callable[[str], str | None]) -> ProfileTable:
+    """`kernel_of` gives the kernel that a launch's name stands for. Memory grows only with the number of those."""
+    try:
+        with _opened(path) as stream:
+            if (header := _header(stream)) is None:
+                stream.seek(0)
+                raise InputError("is UTF-16 text; save it as UTF-8" if "\0" in stream.read(100) else _NO_HEADER)
+            return _Reader(path, header, stream, kernel_of).read()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", file=path) from None
+    except csv.Error as error:
+        raise InputError(f"is not CSV, or has a quote that is never closed: {error}", file=path) from None
+    except InputError as error:
+        error.file = path
+        raise
+
+
+def _opened(path: str) -> TextIO:
+    return open(path, encoding="utf-8-sig", errors="replace", newline="")
+
+
+def _spelled(heading: str) -> str:
+    return re.sub(r"[\s_]", "", heading).lower().replace("µ", "u").replace("μ", "u")
+
+
+def _header(stream: TextIO) -> _Header | None:
+    """It may have title rows above it."""
+    for line in range(1, _TITLE_LINES + 1):
+        text = stream.readline(_LONGEST_HEADER).replace("\0", "?")
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+            header = _Header(line, delimiter, list(map(_spelled, cells)))
+            if header.column(*_NAME) is not None and header.column(*_DURATION) is not None:
+                return header
+    return None
+
+
+class _Pending(NamedTuple):
+    """Rows are summed a batch at a time and column by column, which takes half as long as one by one."""
+
+    timing: Timing
+    durations: list[float]
+    cells: list[tuple[str, ...]]
+
+
+class _Reader:
+    def __init__(self, path: str, header: _Header, stream: TextIO, kernel_of: Callable[[str], str | None]) -> None:
+        self.table, self.header, self.kernel_of = ProfileTable(path), header, kernel_of
+        self.name, self.duration = header.column(*_NAME) or 0, header.column(*_DURATION) or 0
+        pipes = {pipe: header.column(_spelled(f"{pipe}_ratio")) for pipe in PIPES}
+        self.has_ratios = any(column is not None for column in pipes.values())
+        if not self.has_ratios:
+            pipes = {pipe: header.column(_spelled(f"{pipe}_time(us)")) for pipe in PIPES}
+        details = {"cores": header.column("blockdim", "blocknum"), "shapes": header.column("inputshapes"), **pipes}
+        self.details = {what: column for what, column in details.items() if column is not None}
+        sample = list(islice(stream, _SAMPLE_ROWS))
+        self.rows = csv.reader(chain(sample, stream), delimiter=header.delimiter, skipinitialspace=True)
+        self.numbers = Numbers.like(self._numbers_in(sample), header.delimiter)
+        self.pending: dict[str, _Pending] = {}
+
+    def _numbers_in(self, lines: list[str]) -> Iterator[str]:
+        columns = [i for i, name in enumerate(self.header.columns) if name.endswith(("(us)", "ratio"))]
+        for row in csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True):
+            yield from (row[column] for column in columns if column < len(row))
+
+    @property
+    def _line(self) -> int:
+        return self.header.line + self.rows.line_num
+
+    def read(self) -> ProfileTable:
+        name, duration, number, width = self.name, self.duration, self.numbers.quick, len(self.header.columns)
+        details = itemgetter(*self.details.values(), name, name)  # always a tuple
+        known: dict[str, _Pending | None] = {}
+        other_launches, other_us = 0, 0.0
+        for row in self.rows:
+            if len(row) != width and not self._is_usable(row):
+                continue
+            try:
+                time = number(row[duration])
+            except ValueError:
+                time = math.nan
+            if not 0 <= time < _LONGEST_US:
+                if (spelled := self._unusual_duration(row)) is None:
+                    continue
+                time = spelled
+            if row[name] not in known:
+                if row[name].strip().lower() in _NO_LAUNCH:
+                    self._leave_out(row)
+                    continue
+                if len(known) == _MOST_NAMES:
+                    known.clear()
+                known[row[name]] = self._pending_for(row[name].strip())
+            if (pending := known[row[name]]) is None:
+                other_launches, other_us = other_launches + 1, other_us + time
+                continue
+            pending.durations.append(time)
+            pending.cells.append(details(row))
+            if len(pending.cells) == _BATCH:
+                self._sum(pending)
+        for pending in self.pending.values():
+            self._sum(pending)
+        self.table.rest = Timing(other_launches, other_us)
+        return self.table
+
+    def _is_usable(self, row: list[str]) -> bool:
+        """Of a row whose length is not the header's."""
+        if any(cell.strip() for cell in row[len(self.header.columns) :]):
+            problem = f"this row has {len(row)} cells, and the header {len(self.header.columns)}"
+            raise InputError(f"{problem}: put quotes around cells that have a {self.header.delimiter!r}", self._line)
+        if len(row) > max(self.name, self.duration + 1, *self.details.values()):
+            return True
+        self._leave_out(row)
+        return False
+
+    def _unusual_duration(self, row: list[str]) -> float | None:
+        """None for a row that is no launch."""
+        text = row[self.duration].strip()
+        if text in _NO_VALUE or row[self.name].strip().lower() in _NO_LAUNCH:
+            self._leave_out(row)
+            return None
+        if _spelled(text) in _DURATION:  # the header again, in files that were joined
+            return None
+        try:
+            time = self.numbers.read(text)
+        except InputError as error:
+            error.line = self._line
+            raise
+        if time is None or not 0 <= time < _LONGEST_US:
+            raise InputError(f"expected a duration in microseconds, and found {quote(text)}", self._line)
+        return time
+
+    def _leave_out(self, row: list[str]) -> None:
+        if any(cell.strip() for cell in row):
+            self.table.unused_rows += 1
+            self.table.first_unused_line = self.table.first_unused_line or self._line
+
+    def _pending_for(self, name: str) -> _Pending | None:
+        if (kernel := self.kernel_of(name)) is None:
+            return None
+        return self.pending.setdefault(kernel, _Pending(self.table.kernels.setdefault(kernel, Timing()), [], []))
+
+    def _sum(self, pending: _Pending) -> None:
+        batch = Timing(len(pending.durations), sum(pending.durations))
+        for what, cells in zip(self.details, zip(*pending.cells, strict=True), strict=False):
+            if what == "shapes":
+                batch.shapes = {cell.strip(' \t"') for cell in set(cells)}.difference(_NO_VALUE)
+            elif what == "cores":
+                batch.cores = {int(n) for n in self._values(tuple(set(cells))) if 0 < n < 1 << 16}
+            else:
+                values = self._values(cells)
+                busy = sum(map(mul, values, pending.durations) if self.has_ratios else values)
+                batch.busy_us |= {what: busy} if 0 < busy < math.inf else {}
+        pending.timing.add(batch)
+        pending.durations.clear()
+        pending.cells.clear()
+
+    def _values(self, cells: tuple[str, ...]) -> list[float]:
+        """0 for a cell that has none."""
+        try:
+            return list(map(self.numbers.quick, cells))
+        except ValueError:
+            values = {cell: self.numbers.read(cell) or 0 for cell in set(cells)}
+            return [values[cell] for cell in cells]
