@@ -10,7 +10,7 @@ _MODULES = {
     "model": "AscGraph Node",
     "library.graphs": "consumers diff load load_all loads producers render to_json to_networkx",
     "library.sources": "Kernel kernels",
-    "library.analyses": "anonymize check check_all explain memory passes slice tiling to_py trace",
+    "library.analyses": "anonymize check check_all explain list_kernels memory passes slice tiling to_py trace",
     "library.running": "run verify",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         check,
         check_all,
         explain,
+        list_kernels,
         memory,
         passes,
         slice,
@@ -67,6 +68,7 @@ __all__ = [
     "diff",
     "explain",
     "kernels",
+    "list_kernels",
     "load",
     "load_all",
     "loads",

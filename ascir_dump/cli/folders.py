@@ -19,8 +19,11 @@ from ascir_dump.views.terminal.coverage import unreadable_lines
 from ascir_dump.writers.json_text import document_json
 
 
-def with_request(*names: str) -> Callable[[Command], Command]:
-    """Adds --kernel and these shared options. With the argument `paths`, they are passed on as `request`."""
+def with_request(*names: str, timed: bool = False) -> Callable[[Command], Command]:
+    """Adds --kernel and these shared options. With the argument `paths`, they are passed on as `request`.
+
+    A `timed` one takes up the logs and profiles that it finds.
+    """
 
     def decorate(command: Command) -> Command:
         @options.shared("kernel", *names)
@@ -28,7 +31,14 @@ def with_request(*names: str) -> Callable[[Command], Command]:
         def built(paths: str | tuple[str, ...], kernel: tuple[str, ...], **rest: Any) -> Any:
             given = {name: rest.pop(name) for name in names}
             settings = settings_of(given)
-            keep_kernels(kernel, found := discover([paths] if isinstance(paths, str) else paths))
+            found = discover([paths] if isinstance(paths, str) else paths)
+            if timed:
+                from ascir_dump.documents.evidence import TimedRequest
+
+                return command(
+                    request=TimedRequest(found, settings, workers(found), kernel, given.get("graph")), **rest
+                )
+            keep_kernels(kernel, found)
             request = Request(found, settings, workers(found), given.get("graph"), given.get("stage"))
             return command(request=request, **rest)
 

@@ -65,6 +65,17 @@ def _matches(query: str, kernels: list[tuple[KernelFiles, str, set[str]]], path:
     raise InputError(f"no kernel is named {quote(query)}; {hint}", file=path)
 
 
+def names_matching(queries: Sequence[str], names: Sequence[str], path: str) -> list[str]:
+    """For kernels of which only the names are known."""
+    kept: set[str] = set()
+    for query in queries:
+        near = [name for name in names if name.startswith(query) or _has_word(name, query)]
+        if not (matches := [name for name in names if fnmatchcase(name, query)] or near):
+            raise InputError(f"no kernel is named {quote(query)}; {did_you_mean(query, names)}", file=path)
+        kept.update(matches)
+    return [name for name in names if name in kept]
+
+
 def _has_word(name: str, query: str) -> bool:
     """One word or several in a row, the last of which may be the start of the name's hash."""
     words = query.lower().strip("_")

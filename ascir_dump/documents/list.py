@@ -1,6 +1,6 @@
 """The `list` document: one row for each kernel, and what PyTorch's folder says of the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
 
@@ -14,6 +14,8 @@ from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.neighbours import is_front_end_log
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.documents.check import CheckDocument, check_compile
+from ascir_dump.documents.evidence import TimedRequest
+from ascir_dump.documents.profile import Measured, ProfileSummary, measured, profile_summary, time_share
 from ascir_dump.documents.pytorch import (
     CallSite,
     Model,
@@ -25,15 +27,16 @@ from ascir_dump.documents.pytorch import (
     unfused_ops,
     use_of,
 )
-from ascir_dump.documents.request import FolderDocument, Request
+from ascir_dump.documents.request import FolderDocument
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
+from ascir_dump.launches.matching import name_in_log
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model import ops
 from ascir_dump.model.fields import Record
 from ascir_dump.words import did_you_mean, quote
 
-Order = Literal["name", "nodes", "ub"]
+Order = Literal["name", "nodes", "ub", "time", "launches"]
 
 
 class KernelRow(Record):
@@ -58,25 +61,68 @@ class KernelRow(Record):
     source: list[SourceFile] = Field(description="The user's own code that its first call comes from.")
     call_sites: list[CallSite]
     buffers: list[ModelBuffer] = Field(description="What its inputs and outputs are in its first call.")
+    measured: Measured | None = Field(None, description="null: there is no profile, or it was not launched in it.")
+    time_share: float | None = Field(None, description="Of the whole profile.")
+    logged_launches: int | None = Field(None, description="null: no tiling log has its name.")
+
+
+class OtherKernel(Record):
+    """One that a profile or a log names, and whose graph is not here."""
+
+    kernel: str
+    measured: Measured | None
+    time_share: float | None
+    logged_launches: int | None
 
 
 class ListDocument(FolderDocument):
     """What `ascir-dump list --json` prints."""
 
     kernels: list[KernelRow]
+    other_kernels: list[OtherKernel]
+    profile: ProfileSummary | None
     hidden: int = Field(description="The kernels that --op left out.")
     models: list[Model] = Field(description="The graphs that PyTorch compiled, in that order.")
     unfused: list[Unfused] = Field(description="From the Fallback lines of a log, by reason.")
     notes: list[str] = Field(description="What could not be read of PyTorch's files.")
 
 
-def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
+_SIZES: dict[Order, Callable[[KernelRow], float]] = {
+    "nodes": lambda row: row.nodes,
+    "ub": lambda row: row.ub_bytes or 0,
+    "time": lambda row: row.measured.total_us if row.measured else -1,
+    "launches": lambda row: row.measured.launches if row.measured else 0,
+}
+
+
+def list_document(request: TimedRequest, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
     """With several `wanted_ops`, a kernel must have them all. With no `order`, a model's kernels go by their calls."""
     found = request.found
-    logs = {path for path in {*found.paths, *found.inputs} if is_front_end_log(path)}
+    logs = {path for path in {*found.paths, *found.inputs}.difference(request.profile_files) if is_front_end_log(path)}
     found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in logs]
+    found.skipped = [file for file in found.skipped if file.file not in logs]
     gathered = request.gather(partial(_listed, settings=request.settings))
-    every = [row for row, _ in sorted(gathered.parts, key=lambda part: part[1].position)]
+    names = [row.kernel for row, _ in gathered.parts]
+    profile, log = request.profile(names), request.settings.log
+    if order in ("time", "launches") and profile is None:
+        raise InputError(
+            f"--sort {order} needs a profile: add an op_summary_*.csv or a kernel_details.csv to the paths"
+        )
+    every = [
+        row.model_copy(
+            update={"measured": measured(profile, row.kernel), "time_share": time_share(profile, row.kernel)}
+        )
+        for row, _ in sorted(gathered.parts, key=lambda part: part[1].position)
+    ]
+    others = [
+        OtherKernel(
+            kernel=name,
+            measured=measured(profile, name),
+            time_share=time_share(profile, name),
+            logged_launches=log.count(name) if log and name in log.launches else None,
+        )
+        for name in request.without_graphs(names, profile)
+    ]
     known = {op.lower(): op for op in [*ops.OPS, *(op for row in every for op in row.ops)]}
     for op in wanted_ops:
         if op.lower() not in known:
@@ -85,22 +131,27 @@ def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order
     if order == "name":
         rows.sort(key=lambda row: row.kernel)
     elif order is not None:
-        rows.sort(key=lambda row: row.nodes if order == "nodes" else row.ub_bytes or 0, reverse=True)
+        rows.sort(key=_SIZES[order], reverse=True)
     unfused, problems = unfused_ops(sorted(logs))
     return ListDocument(
         kernels=rows,
+        other_kernels=sorted(others, key=lambda other: -(other.time_share or 0)),
+        profile=profile_summary(profile, names),
         hidden=len(every) - len(rows),
         models=models([row.model for row in every if row.model], [] if found.picked else found.inputs),
         unfused=unfused,
         notes=list(dict.fromkeys([*(note for _, use in gathered.parts for note in use.notes), *problems])),
-        unreadable=gathered.unreadable,
+        unreadable=[*gathered.unreadable, *(profile.unreadable if profile else ())],
         skipped=gathered.skipped,
     )
 
 
 def _listed(compile: Compile, settings: Settings) -> tuple[KernelRow, Use]:
     use = use_of(compile)
-    return kernel_row(compile, settings, check_compile(compile, settings), use), use
+    row = kernel_row(compile, settings, check_compile(compile, settings), use)
+    if settings.log and (name := name_in_log(compile, settings.log)) is not None:
+        row = row.model_copy(update={"logged_launches": settings.log.count(name)})
+    return row, use
 
 
 def kernel_row(compile: Compile, settings: Settings, report: CheckDocument, use: Use | None = None) -> KernelRow:

@@ -21,7 +21,7 @@ from ascir_dump.documents.memory.build import dump_memory
 from ascir_dump.documents.memory.schema import GraphMemory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
 from ascir_dump.documents.request import Gathered, Request
-from ascir_dump.documents.tiling.build import launch_tiling
+from ascir_dump.documents.tiling.launch import launch_tiling
 from ascir_dump.documents.tiling.schema import LaunchTiling
 from ascir_dump.documents.verify import FILES_A_BATCH
 from ascir_dump.launches.settings import Settings

@@ -16,7 +16,7 @@ _MOST_MESSAGES = 20_000
 _FIRST_GROUP = (b"0", b"0", b"0")
 _OPERATOR = re.compile(rb' operator="([^"]*)"')
 
-_NO_TILING_LINES = (
+NO_TILING_LINES = (
     "has no line of the tiling code. Run the model with ASCEND_GLOBAL_LOG_LEVEL=1, and with "
     "ASCEND_SLOG_PRINT_TO_STDOUT=1 to get the log on standard output. With CANN 8.5 and 9.0, clear the kernel cache "
     "first: there the level counts when the kernel is compiled"
@@ -44,12 +44,8 @@ def read_log(path: str, shape: Bindings) -> TilingLog:
     for file in log_files(path):
         reader.read(file)
     if (log := reader.finish()) is None:
-        raise no_tiling_lines(path)
+        raise InputError(NO_TILING_LINES, file=reader.log.file)
     return log
-
-
-def no_tiling_lines(path: str) -> InputError:
-    return InputError(_NO_TILING_LINES, file=STDIN if path == "-" else path)
 
 
 class _Open:

@@ -93,7 +93,7 @@ class _Matcher:
         self.compile = compile
         self.source: Source = "log" if launch.line else "source"
         self.results = schedule_results(compile)
-        self.target, self.chip = target, logged_chip(launch, compile.arch, target)
+        self.target, self.chip = target, _chip(launch, compile.arch, target)
         self.groups: dict[GroupId, list[CompileDump]] = {}
         for result in self.results:
             position = [other for other in self.results if other.subkernel == result.subkernel].index(result)
@@ -130,14 +130,12 @@ class _Matcher:
 
     def plan(self) -> Plan:
         launch = self.launch
-        if launch.mixed_up:
-            problem = f"two launches of {launch.kernel} are mixed up here, and the lines do not name their threads"
-            raise InputError(problem, launch.line, launch.file)
+        refuse_if_mixed_up(launch)
         if unknown := [name for name in launch.shape if name not in self.compile.symbols]:
             raise self._mismatch(f"the dumps have no size {unknown[0]}")
         plan = Plan(self.shape, self.chip, self.results, {}, launch)
-        for case, solve in sorted(launch.solves.items(), key=self._preference):
-            dump = self._dump(case)
+        for case in launch.preferred_last:
+            dump, solve = self._dump(case), launch.solves[case]
             if earlier := launch.shared.get(case.group):
                 solve = solve.renamed(
                     tile_symbols(self._dump(case._replace(group=earlier)).facts), tile_symbols(dump.facts)
@@ -177,11 +175,6 @@ class _Matcher:
         too_large = {dump for dump, sizing in plan.sizings.items() if sizing.missing_bytes}
         if plan.outcome == "failed" and not too_large and "cores" not in self.launch.failures.values():
             raise self._mismatch("its tiling failed, and every candidate in the dumps fits")
-
-    def _preference(self, entry: tuple[Case, Solve]) -> tuple[bool, float]:
-        """Of a candidate's two solves, the winning or else the cheaper one goes last."""
-        case, solve = entry
-        return self.launch.winners.get(case.group) == case, -(solve.cost or 0)
 
     def _confirmed(self, dump: CompileDump, solve: Solve) -> Sizing | None:
         """None if its lines are not all there."""
@@ -236,9 +229,18 @@ class _Matcher:
         return winners
 
 
-def logged_chip(launch: LoggedLaunch, arch: str | None, target: Target) -> Chip:
+def refuse_if_mixed_up(launch: LoggedLaunch) -> None:
+    if launch.mixed_up:
+        problem = f"two launches of {launch.kernel} are mixed up here, and the lines do not name their threads"
+        raise InputError(problem, launch.line, launch.file)
+
+
+def arch_by_ub(launch: LoggedLaunch) -> str | None:
+    return next((chip.arch for chip in CHIPS.values() if chip.ub_bytes - TILING_MARGIN == launch.ub_limit), None)
+
+
+def _chip(launch: LoggedLaunch, arch: str | None, target: Target) -> Chip:
     """The log gives the UB size and the cores, and the UB size tells the arch. Options fill in what it lacks."""
-    ub = launch.ub_limit and launch.ub_limit + TILING_MARGIN
-    by_size = next((chip.arch for chip in CHIPS.values() if chip.ub_bytes == ub), None)
-    chip = (Target() if by_size else target).chips(arch or by_size)[0]
+    ub, by_size = launch.ub_limit and launch.ub_limit + TILING_MARGIN, arch_by_ub(launch)
+    chip = (Target(cores=target.cores) if by_size else target).chips(arch or by_size)[0]
     return chip._replace(ub_bytes=ub or chip.ub_bytes, cores=launch.cores or chip.cores)

@@ -96,6 +96,11 @@ class LoggedLaunch:
     def known_shape(self) -> dict[str, int]:
         return self.recorded_shape | self.shape
 
+    @property
+    def preferred_last(self) -> list[Case]:
+        """The solved cases. Of a candidate's two solves, the winning or else the cheaper one goes last."""
+        return sorted(self.solves, key=lambda c: (self.winners.get(c.group) == c, -(self.solves[c].cost or 0)))
+
     def zero_sizes(self, solve: Solve, names: Collection[str]) -> list[str]:
         """Those among `names`, and its cores. They are no fault in a launch on empty tensors."""
         zeros = [name for name in (*names, "block_dim") if solve.values.get(name) == 0]

@@ -48,11 +48,6 @@ class Plan:
     """The sizes of the shape that a log with its choice does not give."""
 
     @property
-    def later_launches(self) -> list[str]:
-        later = count(self.left_out, "later launch at another shape is", "later launches at other shapes are")
-        return [f"{later} left out: pick with --set"] if self.left_out else []
-
-    @property
     def omissions(self) -> list[str]:
         """What no command can judge."""
         launch = f"the launch at line {self.logged and self.logged.line}"
@@ -61,7 +56,7 @@ class Plan:
             own.append(f"{launch} does not give its shape: add {set_hint(self.lacking)}")
         if zeros := [name for dump in self.winners for name in self.sizings[dump].zeros]:
             own.append(f"{launch} has {zeros[0]}=0, a fault that `tiling` shows")
-        return own + self.later_launches
+        return own + later_launches(self.left_out)
 
     @property
     def is_whole(self) -> bool:
@@ -70,6 +65,11 @@ class Plan:
     def side_by_side(self, result: ScheduleResult) -> bool:
         """Whether its groups share the cores, and do not run in turn."""
         return len(result.groups) > 1 and not any(other.uses_workspace for other in self.results)
+
+
+def later_launches(left_out: int) -> list[str]:
+    later = count(left_out, "later launch at another shape is", "later launches at other shapes are")
+    return [f"{later} left out: pick with --set"] if left_out else []
 
 
 def open_sizes(compile: Compile, given: Bindings) -> list[str]:

@@ -94,7 +94,7 @@ class Settings:
         assert self.log
         at = f" at {bindings_text(self.bindings)}" if self.bindings else ""
         has = f"; it has {listing(self.log.launches, 3)}" if self.log.launches else ""
-        return InputError(f"has no launch of the kernel{at}{has}", file=self.log.file)
+        return InputError(f"has no launch{' of the kernel' if self.kernels else ''}{at}{has}", file=self.log.file)
 
     def chosen(self, picked: Picked) -> list[tuple["Settings", list[CompileDump]]]:
         """For each launch, the dumps to work on: those that the user named, or else the candidates that ran."""

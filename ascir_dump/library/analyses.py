@@ -1,5 +1,7 @@
 """The commands that need no numbers, each giving the document that its `--json` prints."""
 
+from typing import get_args
+
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import Finding, Unchecked
@@ -7,18 +9,21 @@ from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.check import CheckDocument, check_document
 from ascir_dump.documents.explain.explainer import explain_document
 from ascir_dump.documents.explain.schema import ExplainDocument
+from ascir_dump.documents.list import ListDocument, Order, list_document
 from ascir_dump.documents.memory.build import memory_document
 from ascir_dump.documents.memory.schema import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument, passes_document, passes_trees
 from ascir_dump.documents.tiling.build import tiling_document
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument, trace_document
+from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.library.sources import Path, Source, request_for
+from ascir_dump.library.sources import Path, Source, request_for, timed_request_for
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target
 from ascir_dump.rewrites.anonymizing import anonymized
 from ascir_dump.rewrites.slicing import checked_slice, is_from_pytorch, refuse_if_tiled
+from ascir_dump.words import listing
 from ascir_dump.writers.script import script_lines
 
 
@@ -63,8 +68,24 @@ def tiling(
     ub_size: int | None = None,
     cores: int | None = None,
     log: Path | None = None,
+    profile: Path | None = None,
 ) -> TilingDocument:
-    return tiling_document(request_for(source, sizes, Target(arch, ub_size, cores), log))
+    return tiling_document(timed_request_for(source, sizes, Target(arch, ub_size, cores), log, profile))
+
+
+def list_kernels(
+    source: Source,
+    sizes: Bindings | None = None,
+    *,
+    log: Path | None = None,
+    profile: Path | None = None,
+    sort: Order | None = None,
+    workers: int = 1,
+) -> ListDocument:
+    """The document of `list`."""
+    if sort not in (None, *get_args(Order)):
+        raise InputError(f"sort must be one of {listing(get_args(Order))}")
+    return list_document(timed_request_for(source, sizes, None, log, profile, workers), order=sort)
 
 
 def trace(

@@ -12,6 +12,7 @@ from ascir_dump.compiles.discover import Found, discover
 from ascir_dump.compiles.kernels import DumpFile, KernelFiles
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
+from ascir_dump.documents.evidence import TimedRequest
 from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
@@ -93,6 +94,25 @@ def request_for(
     return Request(
         _found(source), settings, Workers(workers), source.name if isinstance(source, AscGraph) else None, stage
     )
+
+
+def timed_request_for(
+    source: Source,
+    sizes: Bindings | None = None,
+    target: Target | None = None,
+    log: Path | None = None,
+    profile: Path | None = None,
+    workers: int = 1,
+) -> TimedRequest:
+    """With the logs and profiles that lie in the source's folder. `profile` is a file or a folder."""
+    request = request_for(source, sizes, target, log, workers=workers)
+    if profile is not None:
+        path = os.fspath(profile)
+        if not (tables := discover([path]).profiles if os.path.isdir(path) else [path]):
+            raise InputError("holds no op_summary_*.csv or kernel_details.csv", file=path)
+        request.found.paths.append(path)
+        request.found.profiles += tables
+    return TimedRequest(request.found, request.settings, request.workers, graph=request.settings.graph)
 
 
 def _found(source: Source) -> Found:

@@ -9,7 +9,7 @@ from tests.documents.test_report import assert_as_the_commands
 from tests.support import CORPUS, run
 
 FIELD = CORPUS / "field"
-TOPICS = ["verdicts", "scripts"]
+TOPICS = ["verdicts", "scripts", "time"]
 INDEX = json.loads((FIELD / "index.json").read_text()) if CORPUS.is_dir() else []
 
 

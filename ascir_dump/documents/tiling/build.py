@@ -1,162 +1,53 @@
 """Fill in the `tiling` document."""
 
-from collections.abc import Iterable
 from functools import partial
 
-from ascir_dump.analysis.bindings import amount, set_hint
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.pytorch.kernel import source_lines
-from ascir_dump.compiles.schedules import ScheduleResult, can_run, candidate_ids
-from ascir_dump.documents.request import Request
-from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer, TilingDocument
-from ascir_dump.documents.tiling.wastes import Use, largest_wastes
+from ascir_dump.documents.evidence import TimedRequest
+from ascir_dump.documents.profile import profile_summary
+from ascir_dump.documents.tiling.kernel import KernelTiling, kernel_tiling, logged_kernel
+from ascir_dump.documents.tiling.ranking import ranked
+from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.errors import InputError
-from ascir_dump.expr import substitute, total
-from ascir_dump.launches.footprint import least_bytes
-from ascir_dump.launches.plan import Plan, open_sizes, planned
-from ascir_dump.launches.settings import Settings
-from ascir_dump.launches.traffic import Traffic
-from ascir_dump.model.chips import TILING_MARGIN
-from ascir_dump.model.names import without_candidate_id
-from ascir_dump.model.stages import Stage
-from ascir_dump.words import listing
+from ascir_dump.words import count, listing
+
+_TO_GET_DUMPS = 'compile with AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR", and add DIR'
 
 
-def tiling_document(request: Request) -> TilingDocument:
-    gathered = request.gather(partial(_kernel, settings=request.settings), "ends")
-    launches = [launch for part in gathered.parts if isinstance(part, list) for launch in part]
-    notes = [part for part in gathered.parts if isinstance(part, str)]
-    if notes and not (launches or gathered.unreadable):
-        problem = InputError(listing(notes, 2), file=request.found.paths[0])
-        raise request.settings.no_launch() if request.settings.log else problem
-    return TilingDocument(launches=launches, notes=notes, unreadable=gathered.unreadable, skipped=gathered.skipped)
-
-
-def _kernel(compile: Compile, settings: Settings) -> list[LaunchTiling] | str:
-    """Its launches, or why it has none."""
-    if not compile.finals:
-        return f"{compile.name} has no final candidate"
-    if not settings.log and (names := open_sizes(compile, settings.bindings)):
-        return f"{compile.name} needs a shape: --log FILE, or {set_hint(names)}"
-    plans = settings.plans(compile) if settings.log else [planned(compile, settings.bindings, settings.target)]
-    return [launch_tiling(compile, plan, settings) for plan in plans] or f"{compile.name} has no launch in the log"
-
-
-def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTiling:
-    firsts = [root.facts for root in compile.roots]
-    known = all(facts.stage == Stage.UNSCHEDULED for facts in firsts)
-    read, written = (
-        _sum(least_bytes(facts, plan.shape, side) for facts in firsts) if known else None for side in (False, True)
-    )
-    uses = {dump: _use(dump, plan) for dump, sizing in plan.sizings.items() if sizing.source}
-    ids, candidates = candidate_ids(compile), []
-    for result in plan.results:
-        for dump in (dump for group in result.groups for dump in group.candidates):
-            if not (dump.given and settings.graph in (None, dump.name)):
-                continue
-            sizing = plan.sizings[dump]
-            entry = CandidateTiling(
-                file=dump.file,
-                id=str(ids[dump]),
-                title=without_candidate_id(compile.suffix(dump)),
-                chosen=dump in plan.winners if plan.outcome in ("chosen", "failed") else None,
-                fits=sizing.fits,
-                sizes=sizing.sizes,
-                sizes_from=sizing.source,
-                remark=sizing.remark,
-                missing_bytes=sizing.missing_bytes,
-            )
-            candidates.append(_with_use(entry, dump, result, plan, uses, (read, written)) if dump in uses else entry)
-    surely = can_run(plan.results, lambda dump: bool(plan.sizings[dump].fits))
-    perhaps = plan.outcome != "failed" and can_run(plan.results, lambda dump: plan.sizings[dump].fits is not False)
-    logged = plan.logged
-    return LaunchTiling(
-        source_lines=source_lines(compile),
-        kernel=compile.name,
-        set=plan.shape,
-        arch=plan.chip.arch,
-        cores=plan.chip.cores,
-        ub_limit=plan.chip.ub_bytes - TILING_MARGIN,
-        outcome=plan.outcome,
-        log_line=logged.line if logged else None,
-        count=logged.count if logged else None,
-        runs=(surely or None) if perhaps else False,
-        least_read_bytes=read,
-        least_written_bytes=written,
-        result_costs={
-            f"S{result.number}": cost
-            for position, result in enumerate(result for result in plan.results if result.subkernel == 0)
-            if logged and (cost := logged.result_costs.get((0, position))) is not None
-        },
-        candidates=candidates,
-        notes=[*plan.notes, *plan.later_launches],
+def tiling_document(request: TimedRequest) -> TilingDocument:
+    settings = request.settings
+    gathered = request.gather(partial(kernel_tiling, settings=settings, log_is_named=request.log_is_named), "ends")
+    names = [kernel.name for kernel in gathered.parts]
+    profile = request.profile(names)
+    kernels = [*gathered.parts, *(logged_kernel(name, settings) for name in request.without_graphs(names, profile))]
+    launches = [launch for kernel in kernels for launch in kernel.launches]
+    ranking, ranked_by = ranked(kernels, profile, settings.target.cores)
+    is_model = len(kernels) > 1 or any(kernel.calls is not None for kernel in kernels)
+    if not (launches or profile or gathered.unreadable):
+        if request.log_is_named:
+            raise settings.no_launch()
+        if not (is_model and ranked_by):
+            raise InputError(listing(_reasons(kernels), 2), file=request.found.paths[0])
+    return TilingDocument(
+        launches=launches,
+        ranking=ranking,
+        ranked_by=ranked_by,
+        profile=profile_summary(profile, names),
+        notes=[*_reasons([kernel for kernel in kernels if kernel.has_dumps]), *_of_missing_dumps(kernels)],
+        unreadable=[*gathered.unreadable, *(profile.unreadable if profile else ())],
+        skipped=gathered.skipped,
     )
 
 
-def _sum(counts: Iterable[int | None]) -> int | None:
-    values = list(counts)
-    return None if None in values else sum(filter(None, values))
+def _reasons(kernels: list[KernelTiling]) -> list[str]:
+    return [note for kernel in kernels for note in kernel.notes]
 
 
-def _use(dump: CompileDump, plan: Plan) -> Use:
-    facts, sizes = dump.facts, plan.shape | plan.sizings[dump].sizes
-    traffic = Traffic(facts, sizes)
-    walk, transfers = traffic.walk, traffic.transfers()
-    blocks = [
-        facts.axes.splits[axis.name] for axis in facts.axes.of_type("block_inner") if axis.name in facts.axes.splits
-    ]
-    spread, block = (walk.trips(blocks[0].whole, {}), walk.sizes.get(blocks[0].inner)) if blocks else (1, 1)
-    ub = amount(substitute(facts.budget.total, sizes))
-    solve = plan.sizings[dump].solve
-    return Use(
-        facts=facts,
-        cores=walk.cores or (solve.values.get("block_dim") if solve else None),
-        trips=min(spread, block) if spread and block else None,
-        last_trips=(spread - 1) % block + 1 if spread and block else None,
-        ub_bytes=solve.values.get("ub_size", ub) if solve else ub,
-        padding_bytes=ub and amount(substitute(total(cost.padding for cost in facts.budget.costs), sizes)),
-        transfers=transfers,
-        read_bytes=_sum(transfer.bytes for transfer in transfers if not transfer.writes),
-        written_bytes=_sum(transfer.bytes for transfer in transfers if transfer.writes),
-    )
-
-
-def _with_use(
-    entry: CandidateTiling,
-    dump: CompileDump,
-    result: ScheduleResult,
-    plan: Plan,
-    uses: dict[CompileDump, Use],
-    least: tuple[int | None, int | None],
-) -> CandidateTiling:
-    """Each other group of its result counts with its winner, or else with its first candidate that has sizes."""
-    use, solve, budget = uses[dump], plan.sizings[dump].solve, plan.chip.ub_bytes - TILING_MARGIN
-    groups_run_with = [
-        next((uses[d] for d in (dump, *plan.winners, *group.candidates) if d in group.candidates and d in uses), None)
-        for group in result.groups
-    ]
-    cores = _sum(other and other.cores for other in groups_run_with) if plan.side_by_side(result) else use.cores
-    moved = (
-        _sum(other and other.read_bytes for other in groups_run_with),
-        _sum(other and other.written_bytes for other in groups_run_with),
-    )
-    shortest = use.shortest
-    fields: dict[str, object] = {
-        "cores": use.cores,
-        "idle_cores": None if cores is None else max(plan.chip.cores - cores, 0),
-        "last_core_share": use.last_trips / use.trips if use.trips and use.last_trips else None,
-        "ub_bytes": use.ub_bytes,
-        "unused_ub_bytes": None if use.ub_bytes is None else max(budget - use.ub_bytes, 0),
-        "padding_share": use.padding_share,
-        "read_bytes": use.read_bytes,
-        "written_bytes": use.written_bytes,
-        "workspace_bytes": _sum(transfer.bytes for transfer in use.transfers if transfer.writes and transfer.workspace),
-        "shortest_transfer": shortest and ShortestTransfer(node=use.name(shortest), bytes=shortest.run_bytes or 0),
-        "wastes": largest_wastes(use, plan.chip, cores, moved, least, alone=len(groups_run_with) == 1)
-        if entry.fits
-        else [],
-    }
-    if solve:
-        busiest = max(solve.cycles, key=solve.cycles.__getitem__, default=None)
-        fields |= {"cost": solve.cost, "cycles": solve.cycles, "bound_by": busiest}
-    return entry.model_copy(update=fields)
+def _of_missing_dumps(kernels: list[KernelTiling]) -> list[str]:
+    bare = [kernel for kernel in kernels if not kernel.has_dumps]
+    if not bare:
+        return []
+    which = f"{bare[0].name} has" if len(bare) == 1 else f"{count(len(bare), 'kernel')} have"
+    notes = [f"{which} no final dumps here, which show what a tiling moves and wastes: {_TO_GET_DUMPS}"]
+    if any(launch.log_line for kernel in bare if not kernel.has_code for launch in kernel.launches):
+        notes.append("with no dumps, a candidate's numbers are its positions in the log, and a dump's may be higher")
+    return notes

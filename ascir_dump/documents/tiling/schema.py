@@ -1,11 +1,17 @@
 """The fields of the `tiling` document."""
 
+from typing import Literal
+
 from pydantic import Field
 
+from ascir_dump.documents.profile import Measured, ProfileSummary
 from ascir_dump.documents.request import FolderDocument
 from ascir_dump.launches.sources import LaunchOutcome, Source
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
+
+RankedBy = Literal["time", "cost", "bytes"]
+ShapeSource = Literal["static", "log", "set", "traced"]
 
 
 class ShortestTransfer(Record):
@@ -16,13 +22,16 @@ class ShortestTransfer(Record):
 class CandidateTiling(Record):
     """No field is a measured time."""
 
-    file: str
+    file: str = Field(description="Its final dump. With none, the log or the source that names it.")
+    has_dump: bool = True
     id: str = Field(description="Its schedule result, group and candidate, as in `S0G0C1`.")
     title: str
     chosen: bool | None = Field(description="null: there is no log, or it is cut off.")
     fits: bool | None
     sizes: dict[str, int]
     sizes_from: Source | None
+    alternatives: list[dict[str, int]] = Field([], description="With `either`: the solver's other solutions.")
+    zero_sizes: list[str] = Field([], description="Those that the tiling code has set to 0.")
     remark: str | None = Field(description="Why it has no sizes, or none that are predicted.")
     missing_bytes: int | None = Field(description="Of UB, if it does not fit.")
     cores: int | None = None
@@ -45,10 +54,11 @@ class LaunchTiling(Record):
     kernel: str
     source_lines: list[SourceLine] = Field(description="The user's own code that the kernel comes from.")
     set: dict[str, int]
-    arch: str
-    cores: int
-    ub_limit: int = Field(description="The UB size less the solver's margin.")
-    outcome: LaunchOutcome | None = Field(description="null: there is no log.")
+    arch: str | None = Field(description="null, here and in the next two: there are no dumps, and nothing tells it.")
+    cores: int | None
+    ub_limit: int | None = Field(description="The UB size less the solver's margin.")
+    outcome: LaunchOutcome | None = Field(description="null: there is no log, and no constant tiling data.")
+    file: str | None = Field(description="The log, or the source of a static kernel.")
     log_line: int | None
     count: int | None = Field(description="How many launches in the log are like this one.")
     runs: bool | None = Field(description="Whether some result has a candidate that fits in each of its groups.")
@@ -56,11 +66,37 @@ class LaunchTiling(Record):
     least_written_bytes: int | None
     result_costs: dict[str, float] = Field(description="The logged cost of each schedule result, by its `S`.")
     candidates: list[CandidateTiling]
+    faults: list[str] = Field(description="What is wrong with the sizes of the candidates that ran.")
     notes: list[str]
+
+
+class RankedKernel(Record):
+    """Cores and wastes that are not measured are those of its costliest launch."""
+
+    kernel: str
+    source_lines: list[SourceLine]
+    calls: int | None = Field(description="In its PyTorch graph.")
+    measured: Measured | None
+    time_share: float | None = Field(description="Of the whole profile.")
+    cost: float | None = Field(description="The cost model's cycles, summed over its launches in the log.")
+    least_bytes: int | None = Field(description="What one launch must read and write. null also for several shapes.")
+    shape_from: ShapeSource | None
+    bytes_per_second: float | None = Field(description="`least_bytes` over the measured time of a launch.")
+    cores: int | None = Field(description="From a profile, the most that a launch has used.")
+    cores_from: Literal["profile"] | Source | None
+    available_cores: int | None
+    bound_by: str | None = Field(description="The busiest pipe, such as AIV_MTE2.")
+    bound_from: Literal["profile", "cost model"] | None
+    bound_share: float | None = Field(description="Of the measured time, in which that pipe was busy.")
+    wastes: list[str]
+    wastes_from: Literal["profile"] | Source | None
 
 
 class TilingDocument(FolderDocument):
     """What `ascir-dump tiling --json` prints."""
 
     launches: list[LaunchTiling]
-    notes: list[str] = Field(description="The kernels that have no entry, and why.")
+    ranking: list[RankedKernel] = Field(description="Every kernel, the one that takes the most first.")
+    ranked_by: RankedBy | None = Field(description="`bytes` is `least_bytes` times `calls`. null: nothing is known.")
+    profile: ProfileSummary | None
+    notes: list[str] = Field(description="The kernels that have no launch, or no dumps, and why.")

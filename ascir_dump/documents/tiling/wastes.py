@@ -51,12 +51,22 @@ def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least:
     return [text for share, text in sorted(found, key=lambda waste: -waste[0])[:2] if share >= _WORTH_SAYING]
 
 
+def idle_cores_waste(cores: int, available: int) -> list[str]:
+    """Where nothing but the cores is known."""
+    share, text = _idle(cores, available)
+    return [text] if share >= _WORTH_SAYING else []
+
+
+def _idle(cores: int, available: int) -> tuple[float, str]:
+    return 1 - cores / available, f"uses {cores} of {available} cores"
+
+
 def _of_cores(use: Use, chip: Chip, cores: int | None) -> Iterator[tuple[float, str]]:
     if use.cores and use.cores > chip.cores:
         yield 2, f"needs {use.cores:,} cores, and there are {chip.cores}"
     if cores:
-        together = "" if cores == use.cores else ", with the groups beside it"
-        yield 1 - cores / chip.cores, f"uses {cores} of {chip.cores} cores{together}"
+        share, text = _idle(cores, chip.cores)
+        yield share, text if cores == use.cores else f"{text}, with the groups beside it"
     if use.cores and use.trips and use.last_trips:
         text = f"its last core makes {count(use.last_trips, 'trip')}, and the others {use.trips:,}"
         yield (1 - use.last_trips / use.trips) / use.cores, text

@@ -3,29 +3,53 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ascir_dump.documents.list import KernelRow, ListDocument
+from ascir_dump.documents.list import KernelRow, ListDocument, OtherKernel
 from ascir_dump.documents.pytorch import Model, ModelBuffer, Unfused
 from ascir_dump.documents.values import KernelArgument
 from ascir_dump.model.names import short_hash
 from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
+from ascir_dump.views.terminal.profile import microseconds, percent, profile_lines
 from ascir_dump.views.terminal.source import source_table
 from ascir_dump.views.terminal.tables import cells, number, paragraphs, table, wrapped
 from ascir_dump.words import clip, count, listing
 
-_HEADINGS = ["kernel", "nodes", "candidates", "workspace", "least UB", "findings", "inputs → outputs", "ops"]
+_TIME_HEADINGS = ["us", "share", "launches", "logged"]
+_HEADINGS = [
+    "kernel",
+    *_TIME_HEADINGS,
+    "nodes",
+    "candidates",
+    "workspace",
+    "least UB",
+    "findings",
+    "inputs → outputs",
+    "ops",
+]
 
 
 def list_lines(document: ListDocument, width: int) -> list[str]:
     rows = document.kernels
-    parts = [table([_HEADINGS, *map(_cells, rows)], right=(1, 2, 4), indent="") if rows else []]
+    profiled = document.profile is not None
+    parts = [
+        table([_HEADINGS, *(_cells(row, profiled) for row in rows)], right=(1, 2, 3, 4, 5, 6, 8), indent="")
+        if rows
+        else []
+    ]
     if document.models or any(row.buffers for row in rows):
         parts = list(_by_model(document, width))
     elif any(cells(line) > width for line in parts[0]):
-        parts = [[line for row in rows for line in _stacked(row, width)]]
+        parts = [[line for row in rows for line in _stacked(row, profiled, width)]]
+    parts += [_others(document.other_kernels, width), profile_lines(document.profile, bool(rows or document.hidden))]
     last = [count(len(rows), "kernel")]
     if rows and all(row.calls is not None for row in rows):
         last[0] += f", {count(sum(row.calls or 0 for row in rows), 'call')}"
+    if others := len(document.other_kernels):
+        last = (
+            [*last, f"{others:,} more with no graph here"]
+            if rows
+            else [f"{count(others, 'kernel')} with no graph here"]
+        )
     if document.hidden:
         last.append(f"{document.hidden} more left out by --op")
     last += left_out(document.unreadable, document.skipped)
@@ -41,7 +65,7 @@ def _by_model(document: ListDocument, width: int) -> Iterator[list[str]]:
             yield _heading(models[folder], width)
         elif models:
             yield ["Kernels of no PyTorch graph:"]
-        yield from (_stacked(row, width) for row in rows)
+        yield from (_stacked(row, document.profile is not None, width) for row in rows)
     shown = {row.model for row in document.kernels}
     yield from (_heading(model, width) for model in document.models if model.stopped and model.folder not in shown)
 
@@ -62,9 +86,33 @@ def _unfused(groups: list[Unfused]) -> list[str]:
     return lines
 
 
-def _cells(row: KernelRow) -> list[str]:
+def _others(kernels: list[OtherKernel], width: int) -> list[str]:
+    rows = [["kernel", *_TIME_HEADINGS], *([short_hash(other.kernel), *_time_cells(other)] for other in kernels)]
+    return ["Kernels whose graphs are not here:", *table(rows, right=range(1, 5), limit=width)] if kernels else []
+
+
+def _time_cells(row: KernelRow | OtherKernel, profiled: bool = False) -> list[str]:
+    logged = "" if row.logged_launches is None else f"{row.logged_launches:,}"
+    if row.measured is None:
+        return ["", "", "0" if profiled else "", logged]
+    return [microseconds(row.measured.total_us), percent(row.time_share), f"{row.measured.launches:,}", logged]
+
+
+def _time_facts(row: KernelRow, profiled: bool) -> str:
+    facts = ["not launched in the profile"] if profiled else []
+    if row.measured:
+        share = "" if row.time_share is None else f", {percent(row.time_share)} of the profile"
+        launches = count(row.measured.launches, "launch", "launches")
+        facts = [f"measured: {microseconds(row.measured.total_us)} us in {launches}{share}"]
+    if row.logged_launches:
+        facts.append(f"{count(row.logged_launches, 'launch', 'launches')} in the tiling log")
+    return "; ".join(facts)
+
+
+def _cells(row: KernelRow, profiled: bool) -> list[str]:
     return [
         row.kernel,
+        *_time_cells(row, profiled),
         str(row.nodes),
         str(row.candidates) if row.candidates else "",
         "yes" if row.workspace else "",
@@ -75,7 +123,7 @@ def _cells(row: KernelRow) -> list[str]:
     ]
 
 
-def _stacked(row: KernelRow, width: int) -> list[str]:
+def _stacked(row: KernelRow, profiled: bool, width: int) -> list[str]:
     facts = [count(row.nodes, "node")]
     if row.candidates:
         facts += [count(row.candidates, "candidate"), f"UB from {number(row.ub_bytes)} B"]
@@ -83,6 +131,7 @@ def _stacked(row: KernelRow, width: int) -> list[str]:
         facts.append("workspace")
     found = findings(row)
     details = [
+        _time_facts(row, profiled),
         *_sources(row, width - 2),
         *(_buffers(row.buffers) or [signature(row)]),
         operations(row),

@@ -1,20 +1,44 @@
 """The report of `tiling`."""
 
+from os.path import basename
+
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, TilingDocument
 from ascir_dump.views.terminal.coverage import with_coverage
+from ascir_dump.views.terminal.profile import profile_lines
+from ascir_dump.views.terminal.ranking import PIPES, ranking_lines
 from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import number, paragraphs, table
-from ascir_dump.words import bindings_text, count, listing
+from ascir_dump.words import bindings_text, count
 
-PIPES = {"AIV_MTE2": "loads", "AIV_MTE3": "stores", "AIV_VEC": "vector ops"}
-SOURCES = {"log": "from the log", "predicted": "predicted", "largest": "the largest that fit", "set": "as set"}
-NOT_MEASURED = "Bytes are counted from the dumps, and cycles are the cost model's. Nothing here is a measured time."
+_MOST_NOTES = 4
+SOURCES = {
+    "log": "from the log",
+    "source": "constants in its source",
+    "predicted": "predicted",
+    "either": "one of the solver's solutions",
+    "largest": "the largest that fit",
+    "set": "as set",
+}
+_COUNTED = "Bytes are counted from the dumps, and cycles are the cost model's."
+NOT_MEASURED = f"{_COUNTED} Nothing here is a measured time."
 
 
 def tiling_lines(document: TilingDocument, limit: int | None) -> list[str]:
-    parts = [part for launch in document.launches for part in _launch_parts(launch, limit)]
-    notes = [f"note: {listing(document.notes, 3)}"] if document.notes else []
-    return with_coverage(paragraphs([*parts, [*notes, NOT_MEASURED]]), document) if parts else []
+    ranking, profile = document.ranking, document.profile
+    places = {kernel.kernel: place for place, kernel in enumerate(ranking)}
+    launches = sorted(document.launches, key=lambda launch: places[launch.kernel])
+    parts = []
+    if document.ranked_by and (profile or len(ranking) > 1 or not launches):
+        parts.append(ranking_lines(ranking, document.ranked_by, limit))
+    parts.append(profile_lines(profile, has_kernels=profile is not None and len(ranking) > profile.other_fused))
+    several_logs = len({launch.file for launch in launches if launch.log_line}) > 1
+    parts += [part for launch in launches for part in _launch_parts(launch, several_logs, limit)]
+    notes = [f"note: {note}" for note in document.notes]
+    if len(notes) > _MOST_NOTES + 1:
+        notes[_MOST_NOTES - 1 : -1] = [f"note: {len(notes) - _MOST_NOTES} more notes, which --json lists"]
+    last = [f"{_COUNTED} Only the profile's figures are measured."] if launches else []
+    ending = [*notes, *(last if profile else [NOT_MEASURED])]
+    return with_coverage(paragraphs([*parts, ending]), document) if any(parts) else []
 
 
 def launch_heading(launch: LaunchTiling) -> str:
@@ -22,12 +46,21 @@ def launch_heading(launch: LaunchTiling) -> str:
     return f"{launch.kernel}{at}"
 
 
-def launch_facts(launch: LaunchTiling) -> list[str]:
-    facts = [f"arch {launch.arch}, {launch.cores} cores, {launch.ub_limit:,} B of UB"]
+def launch_facts(launch: LaunchTiling, names_log: bool = False) -> list[str]:
+    chip = [
+        launch.arch and f"arch {launch.arch}",
+        launch.cores and f"{launch.cores} cores",
+        launch.ub_limit and f"{launch.ub_limit:,} B of UB",
+    ]
+    clauses = [", ".join(map(str, filter(None, chip)))]
     if launch.count:
-        facts[0] += f"; {count(launch.count, 'launch', 'launches')}, from line {launch.log_line} of the log"
-    least = number(launch.least_read_bytes), number(launch.least_written_bytes)
-    return [*facts, f"it must read {least[0]} B and write {least[1]} B"]
+        log = basename(launch.file) if names_log and launch.file else "the log"
+        clauses.append(f"{count(launch.count, 'launch', 'launches')}, from line {launch.log_line} of {log}")
+    facts = ["; ".join(filter(None, clauses))]
+    least = launch.least_read_bytes, launch.least_written_bytes
+    if least != (None, None):
+        facts.append(f"it must read {number(least[0])} B and write {number(least[1])} B")
+    return facts
 
 
 def outcome_text(launch: LaunchTiling) -> str | None:
@@ -45,6 +78,8 @@ def candidate_rows(launch: LaunchTiling) -> list[list[str]]:
     rows = [["", "candidate", "cores", "UB bytes", "read", "written", "cost"]]
     for c in launch.candidates:
         counts = [number(n) if c.sizes_from else "-" for n in (c.cores, c.ub_bytes, c.read_bytes, c.written_bytes)]
+        if not c.has_dump:  # only its dump tells what it moves
+            counts[2:] = "", ""
         cost = "" if c.cost is None else f"{c.cost:,.0f}"
         rows.append(["ran" if c.chosen else "", f"{c.id} {c.title}".strip(), *counts, cost])
     return rows
@@ -56,6 +91,7 @@ def candidate_facts(candidate: CandidateTiling, in_full: bool) -> list[str]:
     if c.sizes_from is None:
         return [f"does not fit: {c.remark}" if c.fits is False else str(c.remark)]
     lines = [f"{bindings_text(c.sizes) or 'no sizes to choose'} ({SOURCES[c.sizes_from]})"]
+    lines += [f"or {bindings_text(sizes)}, if the cost model prefers that" for sizes in c.alternatives]
     if c.remark and (c.fits is False or c.sizes):
         lines.append(f"does not fit: {c.remark}" if c.fits is False else f"not predicted: {c.remark}")
     if in_full and c.cycles:
@@ -79,9 +115,9 @@ def _spare(c: CandidateTiling) -> list[str]:
     return facts + ([f"shortest transfer {c.shortest_transfer.bytes:,} B"] if c.shortest_transfer else [])
 
 
-def _launch_parts(launch: LaunchTiling, limit: int | None) -> list[list[str]]:
+def _launch_parts(launch: LaunchTiling, names_log: bool, limit: int | None) -> list[list[str]]:
     heading = [f"Kernel {launch_heading(launch)}", *from_lines(launch.source_lines)]
-    heading += [f"  {fact}" for fact in launch_facts(launch)]
+    heading += [f"  {fact}" for fact in launch_facts(launch, names_log)]
     heading += [f"  {text}" for text in filter(None, [outcome_text(launch)])]
     rows = table(candidate_rows(launch), right=range(2, 7), limit=limit)
     if len(launch.result_costs) > 1:
@@ -91,4 +127,5 @@ def _launch_parts(launch: LaunchTiling, limit: int | None) -> list[list[str]]:
         first, *rest = candidate_facts(candidate, in_full=candidate.chosen is not False)
         rest += [f"⚠ {waste}" for waste in candidate.wastes]
         details += [f"  {candidate.id}{' ran' if candidate.chosen else ''}: {first}", *(f"    {line}" for line in rest)]
-    return [heading, rows, details, [f"note: {note}" for note in launch.notes]]
+    faults = [f"wrong: {fault}" for fault in launch.faults]
+    return [heading, rows, details, faults, [f"note: {note}" for note in launch.notes]]
