@@ -22,6 +22,7 @@ from ascir_dump.readers.profiles import is_profile
 
 _Part = TypeVar("_Part")
 
+_NOT_NAMED = "is a log, and is not read where sizes, a chip or another log are given: add it to the paths"
 _PROFILE_NAME = re.compile(r"(?:op_summary|kernel_details).*\.csv")
 
 
@@ -42,8 +43,11 @@ class TimedRequest(Request):
         log = settings.log or _read_logs(named, found, settings)
         self.log_is_named = log is not None
         """Whether the user has pointed at it. Otherwise it need not be of these kernels."""
-        if log is None and not settings.bindings and not any(settings.target):  # these options ask "what if"
-            log = _read_logs([file for file in logs if file not in named], found, settings)
+        lying = [file for file in logs if file not in named]
+        if log is None and not (settings.bindings or any(settings.target)):  # these options ask "what if"
+            log = _read_logs(lying, found, settings)
+        else:
+            found.skipped = [Skipped(file=f.file, reason=_NOT_NAMED) if f.file in lying else f for f in found.skipped]
         used = {os.path.abspath(file) for file in (*self.profile_files, *(log.files if log else ()))}
         reason = "is not read, as --log is given" if settings.log else NO_TILING_LINES
         failed = {file.file for file in found.unreadable}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from ascir_dump.launches.records import final_records
@@ -130,6 +131,14 @@ _WINNER = re.compile(rf"Among the templates, tiling case (R?){_N}(?: of {_GROUP}
 _RESULT = re.compile(rf"Among all schedule results, graph{_N}_result{_N} is the best choice")
 
 
+@dataclass
+class _Block:
+    """The lines from one `Start tiling for sched group` to the next."""
+
+    named: GroupId
+    solves: bool = False
+
+
 def understood(kernel: str, file: str, line: int, messages: Sequence[bytes]) -> LoggedLaunch:
     reader = _Reader(LoggedLaunch(kernel, file, line))
     texts = [message.decode(errors="replace") for message in messages]
@@ -138,9 +147,7 @@ def understood(kernel: str, file: str, line: int, messages: Sequence[bytes]) -> 
     launch = reader.launch
     if launch.ended:
         _choose_forced_cases(launch)
-    for group, earlier in reader.equal_groups.items():
-        if group not in launch.winners:
-            launch.share(group, earlier)
+    _share_solutions(launch, reader.blocks)
     for record in final_records(texts):
         solve = launch.take_tiling_data(Case(GroupId(*record.group), record.case, record.second_order), record.data)
         solve.cycles = solve.cycles or record.cycles
@@ -156,6 +163,16 @@ def _choose_forced_cases(launch: LoggedLaunch) -> None:
             launch.winners.setdefault(case.group, case)
 
 
+def _share_solutions(launch: LoggedLaunch, blocks: list[_Block]) -> None:
+    """A group that is equal to the one before it logs that one's name again, and solves nothing."""
+    distance = 0
+    for before, block in pairwise(blocks):
+        distance = distance + 1 if block.named == before.named and not block.solves else 0
+        group = block.named._replace(group=block.named.group + distance)
+        if distance and group not in launch.winners:
+            launch.share(group, block.named)
+
+
 def _group(numbers: Sequence[str]) -> GroupId:
     return GroupId(*map(int, numbers))
 
@@ -167,8 +184,7 @@ class _Reader:
         self.inputs: dict[str, int] = {}
         self.filling: Case | None = None
         """A case can be solved twice, and then its last values count."""
-        self.blocks: dict[GroupId, None] = {}
-        self.equal_groups: dict[GroupId, GroupId] = {}
+        self.blocks: list[_Block] = []
 
     def read(self, text: str) -> None:
         launch = self.launch
@@ -183,7 +199,7 @@ class _Reader:
         elif m := _SCORE.match(text):
             launch.scores[_case(m.group(3, 4, 5, 1, 2))] = int(m[6])
         elif m := _BLOCK.match(text):
-            self._block(_group(m.groups()))
+            self.blocks.append(_Block(_group(m.groups())))
         elif m := _WINNER.match(text):
             group = _group(m.group(3, 4, 5)) if m[3] else (self.filling or self.current).group
             launch.winners[group] = Case(group, int(m[2]), bool(m[1]))
@@ -200,18 +216,11 @@ class _Reader:
         elif text.startswith("End GetTiling"):
             launch.ended = True
 
-    def _block(self, named: GroupId) -> None:
-        """A group that shares an earlier one's solver goes by that one's name."""
-        group = named
-        if named in self.blocks:
-            last = next(reversed(self.blocks))
-            group = last._replace(group=last.group + 1)
-            self.equal_groups[group] = named
-        self.blocks[group] = None
-
     def _inputs(self, m: re.Match[str]) -> None:
         self.current = Case(_group(m.group(2, 3, 4)) if m[2] else self.current.group, int(m[1]))
         self.filling, self.inputs = None, {}
+        if self.blocks:
+            self.blocks[-1].solves = True
         for name, value in _ASSIGNMENT.findall(m[5]):
             if name in PHASE_2_SIZES:
                 self.inputs[name] = int(value)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import phase_2_sizes, tile_symbols
-from ascir_dump.analysis.shapes import moving_axes, reduced_axes
+from ascir_dump.analysis.shapes import long_axes, reduced_axes
 from ascir_dump.expr import Bindings, Formula, evaluate, product, substitute
 from ascir_dump.model import Axis, Tensor, dtypes
 from ascir_dump.model.axes import INNER
@@ -222,7 +222,8 @@ class Solver:
         for index, node in self.facts.compute:
             operands = filter(None, map(self.facts.flow.tensor, self.facts.flow.sources(index)))
             for x in operands if node.kind != "load" else ():
-                axes.update(a for y in node.outputs for a in x.vectorized_axes if _is_flat(x, a) and not _is_flat(y, a))
+                flat = set(x.vectorized_axes) - _long_in_ub(x)
+                axes.update(*(flat & _long_in_ub(y) for y in node.outputs))
         return self._tiles_among(axes)
 
     def _order(self, reverse: bool = False) -> list[str]:
@@ -243,9 +244,10 @@ class Solver:
         return row * _bytes(x) < _SHORT_ROW[self.chip.platform] and long_reduce
 
 
-def _is_flat(y: Tensor, axis: str) -> bool:
-    """Whether it has repeat 1 or stride 0 there."""
-    return axis not in dict(moving_axes(y))
+def _long_in_ub(y: Tensor) -> set[str]:
+    """The axes that have neither repeat 1 nor stride 0 there. A Load's own strides are those in global memory."""
+    still = {axis for axis, stride in zip(y.vectorized_axes, y.vectorized_strides, strict=False) if stride.is_zero}
+    return set(y.vectorized_axes).intersection(long_axes(y)) - still
 
 
 def _bytes(y: Tensor) -> int:

@@ -26,20 +26,17 @@ def tiling_document(request: TimedRequest) -> TilingDocument:
         if request.log_is_named:
             raise settings.no_launch()
         if not (is_model and ranked_by):
-            raise InputError(listing(_reasons(kernels), 2), file=request.found.paths[0])
+            reasons = (note for kernel in kernels for note in kernel.notes or [f"{kernel.name} has no final candidate"])
+            raise InputError(listing(reasons, 2), file=request.found.paths[0])
     return TilingDocument(
         launches=launches,
         ranking=ranking,
         ranked_by=ranked_by,
         profile=profile_summary(profile, names),
-        notes=[*_reasons([kernel for kernel in kernels if kernel.has_dumps]), *_of_missing_dumps(kernels)],
+        notes=[*(note for kernel in kernels for note in kernel.notes), *_of_missing_dumps(kernels)],
         unreadable=[*gathered.unreadable, *(profile.unreadable if profile else ())],
         skipped=gathered.skipped,
     )
-
-
-def _reasons(kernels: list[KernelTiling]) -> list[str]:
-    return [note for kernel in kernels for note in kernel.notes]
 
 
 def _of_missing_dumps(kernels: list[KernelTiling]) -> list[str]:
@@ -47,7 +44,7 @@ def _of_missing_dumps(kernels: list[KernelTiling]) -> list[str]:
     if not bare:
         return []
     which = f"{bare[0].name} has" if len(bare) == 1 else f"{count(len(bare), 'kernel')} have"
-    notes = [f"{which} no final dumps here, which show what a tiling moves and wastes: {_TO_GET_DUMPS}"]
+    notes = [f"{which} no final dumps here. To see all that a tiling wastes, {_TO_GET_DUMPS}"]
     if any(launch.log_line for kernel in bare if not kernel.has_code for launch in kernel.launches):
-        notes.append("with no dumps, a candidate's numbers are its positions in the log, and a dump's may be higher")
+        notes.append("with no dumps, candidates are numbered as in the log. Their dumps' names may have higher numbers")
     return notes

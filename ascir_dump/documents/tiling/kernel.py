@@ -11,6 +11,7 @@ from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic
 from ascir_dump.documents.tiling.schema import LaunchTiling, ShapeSource
 from ascir_dump.documents.tiling.without_dumps import bare_tiling
 from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
 from ascir_dump.launches.code import static_launch
 from ascir_dump.launches.matching import matched, name_in_log
 from ascir_dump.launches.plan import later_launches, open_sizes, planned
@@ -51,17 +52,8 @@ def kernel_tiling(compile: Compile, settings: Settings, log_is_named: bool = Tru
         kernel.launches = _static(compile, settings, kernel)
     if kernel.launches:
         shape = kernel.launches[0].set
-    elif not compile.finals:
-        kernel.notes.append(f"{compile.name} has no final candidate")
-    elif settings.log and log_is_named:
-        kernel.notes.append(f"{compile.name} has no launch in the log")
-    elif names := open_sizes(compile, shape):
-        kernel.notes.append(f"{compile.name} needs a shape: --log FILE, or {set_hint(names)}")
-    else:
-        plan = planned(compile, shape, settings.target)
-        if open_sizes(compile, settings.bindings):
-            plan.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
-        kernel.launches = [launch_tiling(compile, plan, settings)]
+    elif compile.finals:
+        _plan(kernel, compile, settings, shape, log_is_named)
 
     if (constant := _sum_of_both(least_traffic(compile, {}))) is not None:
         kernel.least_bytes, kernel.shape_from = constant, "static"
@@ -75,6 +67,18 @@ def kernel_tiling(compile: Compile, settings: Settings, log_is_named: bool = Tru
 def logged_kernel(name: str, settings: Settings) -> KernelTiling:
     """Of a kernel whose graph is not here."""
     return KernelTiling(name, _bare_launches(name, settings, None, None))
+
+
+def _plan(kernel: KernelTiling, compile: Compile, settings: Settings, shape: Bindings, log_is_named: bool) -> None:
+    if settings.log and log_is_named:
+        kernel.notes.append(f"{compile.name} has no launch in the log")
+    elif names := open_sizes(compile, shape):
+        kernel.notes.append(f"{compile.name} needs a shape: --log FILE, or {set_hint(names)}")
+    else:
+        plan = planned(compile, shape, settings.target)
+        if open_sizes(compile, settings.bindings):
+            plan.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
+        kernel.launches = [launch_tiling(compile, plan, settings)]
 
 
 def _sum_of_both(traffic: tuple[int | None, int | None]) -> int | None:

@@ -69,9 +69,11 @@ def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTil
     surely = can_run(plan.results, lambda dump: bool(plan.sizings[dump].fits))
     perhaps = plan.outcome != "failed" and can_run(plan.results, lambda dump: plan.sizings[dump].fits is not False)
     logged = plan.logged
-    lacking = (
-        [f"the log does not give the shape, which the bytes take: {set_hint(plan.lacking)}"] if plan.lacking else []
-    )
+    notes = [*plan.notes, *later_launches(plan.left_out)]
+    if logged and plan.lacking:
+        notes.append(
+            f"the log does not give the shape. For the bytes, add --log {logged.file} {set_hint(plan.lacking)}"
+        )
     return LaunchTiling(
         source_lines=source_lines(compile),
         kernel=compile.name,
@@ -93,7 +95,7 @@ def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTil
         },
         candidates=candidates,
         faults=zero_faults(candidates),
-        notes=[*plan.notes, *lacking, *later_launches(plan.left_out)],
+        notes=notes,
     )
 
 

@@ -22,7 +22,6 @@ class WhatRuns(NamedTuple):
     """Of a kernel's costliest launch."""
 
     cores: int | None = None
-    available_cores: int | None = None
     sizes_from: Source | None = None
     bound_by: str | None = None
     """By the cost model."""
@@ -46,7 +45,8 @@ def ranked_kernel(kernel: KernelTiling, profile: Profile | None, cores: int | No
     is_another_launch = bool(timing.cores) and runs.cores is not None and runs.cores not in timing.cores
     if is_another_launch and runs.sizes_from not in ("log", "source"):
         runs = WhatRuns()
-    available, most_cores = runs.available_cores or cores, max(timing.cores, default=None)
+    available = next((launch.cores for launch in kernel.launches if launch.cores), cores)
+    most_cores = max(timing.cores, default=None)
     wastes = list(runs.wastes)
     if most_cores and available and runs.sizes_from is None:
         wastes = idle_cores_waste(most_cores, available)
@@ -89,7 +89,7 @@ def what_runs(launches: Sequence[LaunchTiling]) -> WhatRuns:
     idle = [winner.idle_cores for winner in winners if winner.idle_cores is not None]
     cores = winners[0].cores if len(winners) == 1 else launch.cores - min(idle) if launch.cores and idle else None
     wastes = list(dict.fromkeys(waste for winner in winners for waste in winner.wastes))
-    return WhatRuns(cores, launch.cores, winners[0].sizes_from, winners[0].bound_by, wastes)
+    return WhatRuns(cores, winners[0].sizes_from, winners[0].bound_by, wastes)
 
 
 def _winners(launch: LaunchTiling) -> list[CandidateTiling]:

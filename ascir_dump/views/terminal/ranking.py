@@ -17,7 +17,7 @@ PIPES = {
 }
 _TITLES: dict[RankedBy, str] = {
     "time": "Kernels by measured time:",
-    "cost": "Kernels by the cost model's cycles in the log (a profile would give their times):",
+    "cost": "Kernels by the cost model's cycles (a profile would give their times):",
     "bytes": "Kernels by the bytes that they must move (a profile would give their times):",
 }
 _FIGURES: dict[RankedBy, list[str]] = {

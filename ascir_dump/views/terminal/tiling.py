@@ -1,5 +1,6 @@
 """The report of `tiling`."""
 
+from collections import Counter
 from os.path import basename
 
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, TilingDocument
@@ -27,17 +28,21 @@ def tiling_lines(document: TilingDocument, limit: int | None) -> list[str]:
     ranking, profile = document.ranking, document.profile
     places = {kernel.kernel: place for place, kernel in enumerate(ranking)}
     launches = sorted(document.launches, key=lambda launch: places[launch.kernel])
-    parts = []
+    parts = [profile_lines(profile, has_kernels=profile is not None and len(ranking) > profile.other_fused)]
     if document.ranked_by and (profile or len(ranking) > 1 or not launches):
-        parts.append(ranking_lines(ranking, document.ranked_by, limit))
-    parts.append(profile_lines(profile, has_kernels=profile is not None and len(ranking) > profile.other_fused))
+        parts.insert(0, ranking_lines(ranking, document.ranked_by, limit))
     several_logs = len({launch.file for launch in launches if launch.log_line}) > 1
-    parts += [part for launch in launches for part in _launch_parts(launch, several_logs, limit)]
+    times_said = Counter(note for launch in launches for note in launch.notes)
+    shared = [note for note, times in times_said.items() if times == len(launches) > 1]
+    for launch in launches:
+        parts += _launch_parts(launch, several_logs, limit)
+        parts.append([f"note: {note}" for note in launch.notes if note not in shared])
     notes = [f"note: {note}" for note in document.notes]
     if len(notes) > _MOST_NOTES + 1:
         notes[_MOST_NOTES - 1 : -1] = [f"note: {len(notes) - _MOST_NOTES} more notes, which --json lists"]
-    last = [f"{_COUNTED} Only the profile's figures are measured."] if launches else []
-    ending = [*notes, *(last if profile else [NOT_MEASURED])]
+    ending = [*(f"note: {note}" for note in shared), *notes]
+    if launches:
+        ending.append(f"{_COUNTED} Only the profile's figures are measured." if profile else NOT_MEASURED)
     return with_coverage(paragraphs([*parts, ending]), document) if any(parts) else []
 
 
@@ -124,8 +129,10 @@ def _launch_parts(launch: LaunchTiling, names_log: bool, limit: int | None) -> l
         rows.append(f"  cost of each result: {', '.join(f'{s} {n:,.0f}' for s, n in launch.result_costs.items())}")
     details = []
     for candidate in sorted(launch.candidates, key=lambda candidate: not candidate.chosen):
+        if launch.outcome and not launch.log_line and not candidate.chosen:
+            continue  # a static kernel's source says nothing of the others
         first, *rest = candidate_facts(candidate, in_full=candidate.chosen is not False)
         rest += [f"⚠ {waste}" for waste in candidate.wastes]
         details += [f"  {candidate.id}{' ran' if candidate.chosen else ''}: {first}", *(f"    {line}" for line in rest)]
     faults = [f"wrong: {fault}" for fault in launch.faults]
-    return [heading, rows, details, faults, [f"note: {note}" for note in launch.notes]]
+    return [heading, rows, details, faults]
