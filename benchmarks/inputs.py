@@ -1,5 +1,6 @@
 """Large inputs, made from the examples."""
 
+import csv
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import ascir_dump
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
+SLOW = EXAMPLES / "slow"
 
 
 def chain(nodes, edited=False):
@@ -84,6 +86,30 @@ def sum_of(inputs):
     for n in range(1, inputs):
         nodes += [*_loaded(n), {"name": f"add{n}", "op": "Add", "inputs": [nodes[-1]["name"], f"load{n}"]}]
     return _short_json("sum", nodes)
+
+
+def write_tiling_lines(path, megabytes):
+    """The launches of `examples/slow` and nothing else, with a clock that runs."""
+    text = re.sub(r"(?<=-[0-9]{2}:)[0-9:.]{13}", "CLOCK", (SLOW / "plog.txt").read_text())
+    with path.open("w") as stream:
+        for n in range(megabytes * 10**6 // len(text)):
+            stream.write(text.replace("CLOCK", f"{n // 60_000 % 60:02}:{n // 1000 % 60:02}.{n % 1000:03}.{n % 997:03}"))
+
+
+def write_profile(path, rows):
+    """As wide as the profiler's table of pipe use. Two in three launches are of 300 fused kernels."""
+    pipes = ["aic_mac", "aic_scalar", "aic_mte1", "aic_mte2", "aiv_vec", "aiv_scalar", "aiv_mte2", "aiv_mte3"]
+    header = ["Model ID", "Task ID", "Stream ID", "Op Name", "OP Type", "Task Type", "Task Start Time(us)"]
+    header += ["Task Duration(us)", "Task Wait Time(us)", "Block Dim", "Input Shapes", "Input Data Types"]
+    header += [f"{pipe}_{unit}" for pipe in pipes for unit in ("time(us)", "ratio")]
+    with path.open("w", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(header)
+        for n in range(rows):
+            name = f"autofused_add_mul_{n // 3 % 300:032x}" if n % 3 else "aclnnMatmul_MatMulCommon_MatMulV2"
+            start = [4294967295, n, 47, name, name, "AI_VECTOR_CORE", f"{1790000000000000 + 20 * n}.125\t"]
+            figures = [f"{(n + 7 * column) % 997 / 1000:.3f}" for column in range(2 * len(pipes))]
+            writer.writerow([*start, f"{2 + n % 991 / 8:.3f}", 0.02, 48, '"14,32;32,32"', "FLOAT;FLOAT", *figures])
 
 
 def write_log(path, megabytes):

@@ -121,10 +121,24 @@ def logs(scratch):
     yield Figure(
         "`tiling`, peak memory over that for 5 MB", large / megabytes("tiling", SOFTMAX, "--log", log), 1.1, "×"
     )
+    inputs.write_tiling_lines(log, megabytes=1000)
+    plain, own = best(search, command("tiling", inputs.SLOW, "--log", log), rounds=3)
+    yield Figure("`tiling`, 1 GB of tiling lines, CPU time", own.cpu / plain.cpu, 4, "× a plain search", own.cpu)
     yield over_floor("`tiling`, 4 × 10¹² elements", 3, "tiling", SOFTMAX, "--set", "s0=4000000000,s1=1000")
 
 
-PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, kernels, logs)}
+def profiles(scratch):
+    table = scratch / "op_summary.csv"
+    loop = [sys.executable, "-c", f"import csv\nfor row in csv.reader(open({str(table)!r}, newline='')): pass"]
+    inputs.write_profile(table, rows=1_000_000)
+    plain, own = best(loop, command("list", table), rounds=3)
+    yield Figure("`list`, a profile of a million rows, CPU time", own.cpu / plain.cpu, 2, "× `csv.reader`", own.cpu)
+    large = megabytes("list", table)
+    inputs.write_profile(table, rows=50_000)
+    yield Figure("`list`, peak memory over that for 50,000 rows", large / megabytes("list", table), 1.1, "×")
+
+
+PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, kernels, logs, profiles)}
 
 
 def main():

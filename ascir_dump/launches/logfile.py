@@ -9,8 +9,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.messages import LoggedLaunch, understood
 from ascir_dump.launches.sifting import Group, Passage, Sieve
-from ascir_dump.readers.logs import log_blocks, log_files
-from ascir_dump.readers.source import STDIN
+from ascir_dump.readers.logs import log_files, log_texts, shown_name
 
 _MOST_MESSAGES = 20_000
 _FIRST_GROUP = (b"0", b"0", b"0")
@@ -92,7 +91,7 @@ class LogReader:
     """A launch may go on in the next file, as the logger starts a new one at a fixed size."""
 
     def __init__(self, path: str, shape: Bindings) -> None:
-        self.log = TilingLog(STDIN if path == "-" else path)
+        self.log = TilingLog(shown_name(path))
         self.shape = shape
         self._sieve = Sieve()
         self._open: dict[tuple[bytes, bytes], _Open] = {}
@@ -102,17 +101,16 @@ class LogReader:
         self._files: dict[str, bool] = {}
 
     def read(self, path: str) -> None:
-        for file, first_line, text in log_blocks(path):
-            self._files.setdefault(file, False)
-            whole = text[: text.rfind(b"\n") + 1] if text[-1:].isdigit() else text  # it may be cut off inside a number
-            for line, passage in self._sieve.passages(whole, first_line):
-                writer = passage.thread, self._operator(passage) if passage.first == "record" else passage.kernel
-                launch = self._open.get(writer)
-                if launch is None or launch.is_followed_by(passage):
-                    if launch:
-                        self._close(writer[1], launch)
-                    launch = self._open[writer] = _Open(file, line, passage.first == "start")
-                launch.add(passage)
+        file = shown_name(path)
+        self._files.setdefault(file, False)
+        for line, passage in self._sieve.passages(log_texts(path)):
+            writer = passage.thread, self._operator(passage) if passage.first == "record" else passage.kernel
+            launch = self._open.get(writer)
+            if launch is None or launch.is_followed_by(passage):
+                if launch:
+                    self._close(writer[1], launch)
+                launch = self._open[writer] = _Open(file, line, passage.first == "start")
+            launch.add(passage)
 
     def _operator(self, record: Passage) -> bytes:
         """Of the lines of a long record, only the first names it."""

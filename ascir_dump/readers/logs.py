@@ -47,16 +47,28 @@ def log_files(path: str) -> list[str]:
 
 
 def log_blocks(path: str) -> Iterator[Block]:
-    file, line = STDIN if path == "-" else path, 1
+    line = 1
+    for text in log_texts(path):
+        yield Block(shown_name(path), line, text)
+        line += text.count(b"\n")
+
+
+def shown_name(path: str) -> str:
+    return STDIN if path == "-" else path
+
+
+def log_texts(path: str) -> Iterator[bytes]:
+    """Whole lines, for a reader that counts them itself."""
+    file, is_start = shown_name(path), True
     if _is_bundle(path):
         raise InputError(ARCHIVE, file=path)
     try:
         with _opened(path) as stream:
             while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
-                if line == 1 and text.startswith((b"\xff\xfe", b"\xfe\xff")):
+                if is_start and text.startswith((b"\xff\xfe", b"\xfe\xff")):
                     raise InputError("is UTF-16 text; save it as UTF-8", file=file)
-                yield Block(file, line, text)
-                line += text.count(b"\n")
+                yield text
+                is_start = False
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", file=file) from None
 

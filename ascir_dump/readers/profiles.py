@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -18,7 +19,7 @@ PIPES = ("AIV_MTE2", "AIV_MTE3", "AIV_VEC", "AIV_SCALAR", "AIC_MAC", "AIC_MTE2")
 _NAME, _DURATION = ("opname", "name"), ("taskduration(us)", "duration(us)")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES, _LONGEST_HEADER, _SAMPLE_ROWS = 50, 20_000, 200
-_BATCH, _MOST_NAMES, _MOST_DISTINCT = 32, 20_000, 8
+_BATCH, _MOST_NAMES, _MOST_DISTINCT = 64, 20_000, 8
 _LONGEST_US = 1e18
 _NO_VALUE = ("", "N/A", "#N/A", "NA", "-")
 _NO_LAUNCH = ("", "total", "grand total", "合计", "总计")
@@ -99,7 +100,7 @@ def _opened(path: str) -> TextIO:
 
 
 def _spelled(heading: str) -> str:
-    return re.sub(r"[\s_]", "", heading).lower().replace("µ", "u").replace("μ", "u")
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", heading)).lower().replace("μ", "u")
 
 
 def _header(stream: TextIO) -> _Header | None:
@@ -114,12 +115,14 @@ def _header(stream: TextIO) -> _Header | None:
     return None
 
 
-class _Pending(NamedTuple):
-    """Rows are summed a batch at a time and column by column, which takes half as long as one by one."""
+@dataclass(slots=True)
+class _Pending:
+    """Rows are summed a batch at a time and column by column, which is faster than one by one."""
 
     timing: Timing
     durations: list[float]
-    cells: list[tuple[str, ...]]
+    cells: list[str]
+    """The other cells that count, row after row."""
 
 
 class _Reader:
@@ -138,9 +141,10 @@ class _Reader:
         self.pending: dict[str, _Pending] = {}
 
     def _numbers_in(self, lines: list[str]) -> Iterator[str]:
-        columns = [i for i, name in enumerate(self.header.columns) if name.endswith(("(us)", "ratio"))]
-        for row in csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True):
-            yield from (row[column] for column in columns if column < len(row))
+        """The durations first. A start time is text to a spreadsheet, and keeps its point."""
+        rows = list(csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True))
+        for column in (self.duration, *(self.details[pipe] for pipe in PIPES if pipe in self.details)):
+            yield from (row[column] for row in rows if column < len(row))
 
     @property
     def _line(self) -> int:
@@ -148,7 +152,7 @@ class _Reader:
 
     def read(self) -> ProfileTable:
         name, duration, number, width = self.name, self.duration, self.numbers.quick, len(self.header.columns)
-        details = itemgetter(*self.details.values(), name, name)  # always a tuple
+        details = itemgetter(*self.details.values()) if len(self.details) > 1 else self._few_details
         known: dict[str, _Pending | None] = {}
         other_launches, other_us = 0, 0.0
         for row in self.rows:
@@ -162,24 +166,30 @@ class _Reader:
                 if (spelled := self._unusual_duration(row)) is None:
                     continue
                 time = spelled
-            if row[name] not in known:
+            try:
+                pending = known[row[name]]
+            except KeyError:
                 if row[name].strip().lower() in _NO_LAUNCH:
                     self._leave_out(row)
                     continue
                 if len(known) == _MOST_NAMES:
                     known.clear()
-                known[row[name]] = self._pending_for(row[name].strip())
-            if (pending := known[row[name]]) is None:
-                other_launches, other_us = other_launches + 1, other_us + time
+                pending = known[row[name]] = self._pending_for(row[name].strip())
+            if pending is None:
+                other_launches += 1
+                other_us += time
                 continue
             pending.durations.append(time)
-            pending.cells.append(details(row))
-            if len(pending.cells) == _BATCH:
+            pending.cells += details(row)
+            if len(pending.durations) == _BATCH:
                 self._sum(pending)
         for pending in self.pending.values():
             self._sum(pending)
         self.table.rest = Timing(other_launches, other_us)
         return self.table
+
+    def _few_details(self, row: list[str]) -> list[str]:
+        return [row[column] for column in self.details.values()]
 
     def _is_usable(self, row: list[str]) -> bool:
         """Of a row whose length is not the header's."""
@@ -194,7 +204,7 @@ class _Reader:
     def _unusual_duration(self, row: list[str]) -> float | None:
         """None for a row that is no launch."""
         text = row[self.duration].strip()
-        if text in _NO_VALUE or row[self.name].strip().lower() in _NO_LAUNCH:
+        if text.upper() in _NO_VALUE or row[self.name].strip().lower() in _NO_LAUNCH:
             self._leave_out(row)
             return None
         if _spelled(text) in _DURATION:  # the header again, in files that were joined
@@ -220,11 +230,12 @@ class _Reader:
 
     def _sum(self, pending: _Pending) -> None:
         batch = Timing(len(pending.durations), sum(pending.durations))
-        for what, cells in zip(self.details, zip(*pending.cells, strict=True), strict=False):
+        for position, what in enumerate(self.details):
+            cells = pending.cells[position :: len(self.details)]
             if what == "shapes":
                 batch.shapes = {cell.strip(' \t"') for cell in set(cells)}.difference(_NO_VALUE)
             elif what == "cores":
-                batch.cores = {int(n) for n in self._values(tuple(set(cells))) if 0 < n < 1 << 16}
+                batch.cores = {int(n) for n in self._values(list(set(cells))) if 0 < n < 1 << 16}
             else:
                 values = self._values(cells)
                 busy = sum(map(mul, values, pending.durations) if self.has_ratios else values)
@@ -233,7 +244,7 @@ class _Reader:
         pending.durations.clear()
         pending.cells.clear()
 
-    def _values(self, cells: tuple[str, ...]) -> list[float]:
+    def _values(self, cells: list[str]) -> list[float]:
         """0 for a cell that has none."""
         try:
             return list(map(self.numbers.quick, cells))

@@ -98,7 +98,7 @@ def _time_cells(row: KernelRow | OtherKernel, profiled: bool = False) -> list[st
     return [microseconds(row.measured.total_us), percent(row.time_share), f"{row.measured.launches:,}", logged]
 
 
-def _time_facts(row: KernelRow, profiled: bool) -> str:
+def _time_facts(row: KernelRow, profiled: bool) -> list[str]:
     facts = ["not launched in the profile"] if profiled else []
     if row.measured:
         share = "" if row.time_share is None else f", {percent(row.time_share)} of the profile"
@@ -106,7 +106,7 @@ def _time_facts(row: KernelRow, profiled: bool) -> str:
         facts = [f"measured: {microseconds(row.measured.total_us)} us in {launches}{share}"]
     if row.logged_launches:
         facts.append(f"{count(row.logged_launches, 'launch', 'launches')} in the tiling log")
-    return "; ".join(facts)
+    return facts
 
 
 def _cells(row: KernelRow, profiled: bool) -> list[str]:
@@ -131,7 +131,7 @@ def _stacked(row: KernelRow, profiled: bool, width: int) -> list[str]:
         facts.append("workspace")
     found = findings(row)
     details = [
-        _time_facts(row, profiled),
+        *_time_facts(row, profiled),
         *_sources(row, width - 2),
         *(_buffers(row.buffers) or [signature(row)]),
         operations(row),

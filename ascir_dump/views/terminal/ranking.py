@@ -15,6 +15,7 @@ PIPES = {
     "AIC_MAC": "cube ops",
     "AIC_MTE2": "cube loads",
 }
+_WASTES_BELOW = 3
 _TITLES: dict[RankedBy, str] = {
     "time": "Kernels by measured time:",
     "cost": "Kernels by the cost model's cycles (a profile would give their times):",
@@ -28,7 +29,7 @@ _FIGURES: dict[RankedBy, list[str]] = {
 
 
 def ranking_lines(kernels: list[RankedKernel], by: RankedBy, limit: int | None) -> list[str]:
-    """In a narrow terminal the last columns go, as the details below have them too."""
+    """In a narrow terminal the last columns go, and the first wastes follow below."""
     headings = ["kernel", *_FIGURES[by], "cores", "bound by", "from", "largest waste"]
     rows = [headings, *([own[heading] for heading in headings] for own in map(_cells, kernels))]
     numbers = range(1, len(_FIGURES[by]) + 2)
@@ -36,7 +37,9 @@ def ranking_lines(kernels: list[RankedKernel], by: RankedBy, limit: int | None) 
         if limit is not None and max(map(cells, table(rows, numbers))) > limit:
             column = rows[0].index(dropped)
             rows = [row[:column] + row[column + 1 :] for row in rows]
-    return [_TITLES[by], *table(rows, numbers, limit=limit), *(f"  {line}" for line in _key(kernels, by))]
+    below = [] if "largest waste" in rows[0] else [own for own in map(_cells, kernels) if own["largest waste"]]
+    wastes = [f"⚠ {own['kernel']}: {own['largest waste']}" for own in below[:_WASTES_BELOW]]
+    return [_TITLES[by], *table(rows, numbers, limit=limit), *(f"  {line}" for line in (*wastes, *_key(kernels, by)))]
 
 
 def _cells(kernel: RankedKernel) -> dict[str, str]:
