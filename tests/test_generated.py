@@ -31,6 +31,7 @@ def test_the_schema_refuses_an_unknown_key():
         ("check", EXAMPLES),
         ("list", EXAMPLES),
         ("tiling", EXAMPLES / "row_sum", "--set", "s0=9,s1=90000"),
+        ("tiling", EXAMPLES / "slow"),
         ("run", EXAMPLES / "softmax", "--stage", "C1", "--tiled"),
         ("verify", EXAMPLES),
         ("passes", EXAMPLES / "wrap_bytes" / "bad"),

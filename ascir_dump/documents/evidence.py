@@ -40,12 +40,12 @@ class TimedRequest(Request):
         found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in no_graphs]
 
         named = [log for log in logs if _is_named(log, found)]
-        log = settings.log or _read_logs(named, found, settings)
+        log = settings.log or _read_logs(named, found, settings, are_named=True)
         self.log_is_named = log is not None
         """Whether the user has pointed at it. Otherwise it need not be of these kernels."""
         lying = [file for file in logs if file not in named]
         if log is None and not (settings.bindings or any(settings.target)):  # these options ask "what if"
-            log = _read_logs(lying, found, settings)
+            log = _read_logs(lying, found, settings, are_named=False)
         else:
             found.skipped = [Skipped(file=f.file, reason=_NOT_NAMED) if f.file in lying else f for f in found.skipped]
         used = {os.path.abspath(file) for file in (*self.profile_files, *(log.files if log else ()))}
@@ -110,7 +110,7 @@ def _is_named(log: str, found: Found) -> bool:
     )
 
 
-def _read_logs(files: list[str], found: Found, settings: Settings) -> TilingLog | None:
+def _read_logs(files: list[str], found: Found, settings: Settings, are_named: bool) -> TilingLog | None:
     if not files:
         return None
     reader = LogReader(files[0], settings.bindings)
@@ -118,8 +118,11 @@ def _read_logs(files: list[str], found: Found, settings: Settings) -> TilingLog 
         try:
             reader.read(file)
         except InputError as error:
-            found.unreadable.append(Unreadable(file=file, message=error.message))
             found.skipped = [other for other in found.skipped if other.file != file]
+            if are_named:
+                found.unreadable.append(Unreadable(file=file, message=error.message))
+            else:
+                found.skipped.append(Skipped(file=file, reason=error.message))
     if log := reader.finish():
         log.file = log.files[0]
     return log

@@ -88,7 +88,10 @@ def test_memory_compares_a_folders_candidates_at_these_sizes():
     ]
 
 
-FINALS = [file for file in sorted(EXAMPLES.rglob("*AfterOptimize*")) if "dense" not in file.name] + [GRAPH]
+LEFT_OUT = ("dense_relu", "dequantize_wide")  # a cube kernel, and one whose constant rows are too long to run here
+FINALS = [f for f in sorted(EXAMPLES.rglob("*AfterOptimize*")) if not any(name in f.name for name in LEFT_OUT)] + [
+    GRAPH
+]
 
 
 @pytest.mark.parametrize("file", FINALS, ids=lambda file: file.name[9:50])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 import ascir_dump
-from tests.support import EXAMPLES, Draft, only
+from tests.support import DATA, EXAMPLES, Draft, only
 
 CORES, MARGIN = 48, 256
 UB_BYTES = {"2201": 196_608, "3510": 253_952}
@@ -134,3 +134,36 @@ def test_a_short_last_axis_is_tiled_before_the_reduced_one(arch, long_row):
     """What comes first takes the UB. After the reduced axis, no more than one block of the last is left."""
     short, long = (candidate(column_sum(), row, 100_000, arch).sizes["z0t_size"] for row in (long_row - 1, long_row))
     assert short == long_row - 1 and long <= 8
+
+
+def test_what_an_nddma_repeats_is_no_broadcast_to_the_solver():
+    [launch] = ascir_dump.tiling(DATA / "tiling" / "nddma_broadcast.json", {"s0": 8}, "3510", cores=CORES).launches
+    assert launch.candidates[0].sizes == {"z1t_size": 5, "z2t_size": 63, "z1Tz0z2Tb_size": 8}
+
+
+def phases(folder, shape, arch="2201"):
+    [launch] = ascir_dump.tiling(folder, shape, arch, cores=CORES).launches
+    return [own for own in launch.candidates if "_phase_" in own.title]
+
+
+def test_where_the_two_solves_of_phase_1_differ_neither_is_called_predicted():
+    """The sizes are those that the compiler's tiling code logged."""
+    first, second = phases(DATA / "tiling" / "l2_norm", {"s0": 4096})
+    solutions = [(sizes["z2t_size"], sizes["z1t_size"]) for sizes in (first.sizes, *first.alternatives)]
+    assert (first.sizes_from, second.sizes_from, solutions) == ("either", "either", [(8, 1366), (9, 734)])
+    assert [sizes["Rm_org_size"] for sizes in (second.sizes, *second.alternatives)] == [3, 6]
+
+
+@pytest.mark.parametrize("arch", ["2201", "3510"])
+def test_phase_1_takes_the_least_block_that_keeps_it_within_the_cores(arch):
+    for rows, columns in shapes(seed=2)[:12]:
+        first, second = phases(EXAMPLES / "row_sum", {"s0": rows, "s1": 100 * columns}, arch)
+        assert first.sizes_from in ("predicted", "either") or (first.fits, second.sizes_from) == (False, None)
+        if first.fits:
+            kept, trips = ceil(rows, first.sizes["z0t_size"]), ceil(100 * columns, first.sizes["z1t_size"])
+            assert first.sizes["z1Tt_size"] == ceil(trips, CORES // kept) and first.cores <= CORES
+
+
+def test_on_3510_phase_1_wants_a_core_for_each_128_bytes_that_it_keeps():
+    few, many = (phases(EXAMPLES / "row_sum", {"s0": rows, "s1": 20_000}, "3510")[0] for rows in (2, 16))
+    assert few.cores < 8 and many.cores >= 24
