@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.feasibility import phase_2_sizes, shape_symbols, tile_symbols
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.schedules import Group, ScheduleResult, schedule_results
@@ -25,6 +26,10 @@ class Sizing:
     """Why it has no sizes, or none that are predicted."""
     missing_bytes: int | None = None
     solve: Solve | None = None
+    alternatives: list[dict[str, int]] = field(default_factory=list)
+    """The solver's other solutions, where the cost model picks among several."""
+    zeros: list[str] = field(default_factory=list)
+    """The sizes that the tiling code has set to 0."""
 
 
 @dataclass
@@ -39,21 +44,32 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     left_out: int = 0
     """Of the last plan of a log: how many launches came after it."""
-
-    @property
-    def later_launches(self) -> list[str]:
-        later = count(self.left_out, "later launch at another shape is", "later launches at other shapes are")
-        return [f"{later} left out: pick with --set"] if self.left_out else []
+    lacking: list[str] = field(default_factory=list)
+    """The sizes of the shape that a log with its choice does not give."""
 
     @property
     def omissions(self) -> list[str]:
         """What no command can judge."""
-        cut = [f"the launch at line {self.logged.line} is cut off"] if self.logged and self.outcome == "cut off" else []
-        return cut + self.later_launches
+        launch = f"the launch at line {self.logged and self.logged.line}"
+        own = [f"{launch} is cut off"] if self.outcome == "cut off" else []
+        if self.lacking:
+            own.append(f"{launch} does not give its shape: add {set_hint(self.lacking)}")
+        if zeros := [name for dump in self.winners for name in self.sizings[dump].zeros]:
+            own.append(f"{launch} has {zeros[0]}=0, a fault that `tiling` shows")
+        return own + later_launches(self.left_out)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.outcome != "cut off" and not self.lacking
 
     def side_by_side(self, result: ScheduleResult) -> bool:
         """Whether its groups share the cores, and do not run in turn."""
         return len(result.groups) > 1 and not any(other.uses_workspace for other in self.results)
+
+
+def later_launches(left_out: int) -> list[str]:
+    later = count(left_out, "later launch at another shape is", "later launches at other shapes are")
+    return [f"{later} left out: pick with --set"] if left_out else []
 
 
 def open_sizes(compile: Compile, given: Bindings) -> list[str]:
@@ -69,34 +85,57 @@ def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
     shape = {name for dump in compile.finals for name in shape_symbols(dump.facts)}.difference(PHASE_2_SIZES)
     plan = Plan({name: given[name] for name in given if name in shape}, chips[0], schedule_results(compile), {})
     sure = len(chips) == 1 or compile.likely_arch is not None
-    if len(chips) > 1:
-        why = "it has no BeforePartition dump" if sure else "the dumps do not show their chip"
-        plan.notes.append(f"arch {chips[0].arch} is assumed, as {why}: --arch says otherwise")
-    if target.cores is None:
-        plan.notes.append(
-            f"{plan.chip.cores} cores are assumed, the most that arch {plan.chip.arch} has: --cores says otherwise"
-        )
+    plan.notes += assumptions(compile, target)
     for result in plan.results:
         doubt = None if sure else "the chip is not known"
         if plan.side_by_side(result):
             doubt = "its groups run side by side, so its sizes depend on which of the others win"
         for group in result.writers_first:
-            sizes, guess = _with_phase_1(plan, result.writers_of(group), given)
+            inputs, guess = _with_phase_1(plan, result.writers_of(group), given)
             for dump in group.candidates:
-                plan.sizings[dump] = sized(dump, sizes, plan.chip, doubt or guess)
+                plan.sizings[dump] = _one_of([sized(dump, sizes, plan.chip, doubt or guess) for sizes in inputs])
     return plan
 
 
-def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[Bindings, str | None]:
-    """The given sizes and those that follow from phase 1; and why these are not sure."""
+def assumptions(compile: Compile, target: Target) -> list[str]:
+    """What is taken for granted of the chip."""
+    chip, *others = target.chips(compile.arch)
+    why = "it has no BeforePartition dump" if compile.likely_arch else "the dumps do not show their chip"
+    notes = [f"arch {chip.arch} is assumed, as {why}: --arch says otherwise"] if others else []
+    if target.cores is None:
+        notes.append(f"{chip.cores} cores are assumed, the most that arch {chip.arch} has: --cores says otherwise")
+    return notes
+
+
+def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[list[Bindings], str | None]:
+    """The given sizes with those that follow from each solution of phase 1; and why these are not sure."""
+    if all(name in given for name in PHASE_2_SIZES):
+        return [given], None
+    inputs: list[Bindings] = []
+    doubt = None
     for dump in (dump for group in writers for dump in group.candidates if dump.facts.axes.partial_results):
-        sizing = plan.sizings.get(dump)
-        if sizing and sizing.source and not all(name in given for name in PHASE_2_SIZES):
-            guess = (
-                None if sizing.source == "set" else "its input follows from the sizes of phase 1, which are not known"
-            )
-            return {**phase_2_sizes(dump.facts, {**given, **sizing.sizes}), **given}, guess
-    return given, None
+        sizing = plan.sizings.get(dump, Sizing())
+        if sizing.source and sizing.fits:
+            solutions = (sizing.sizes, *sizing.alternatives)
+            inputs += [{**phase_2_sizes(dump.facts, {**given, **sizes}), **given} for sizes in solutions]
+        if sizing.fits is not False and sizing.source in (None, "largest"):
+            doubt = "its input follows from the sizes of phase 1, which are not known"
+    return inputs or [given], doubt
+
+
+def _one_of(sizings: list[Sizing]) -> Sizing:
+    """Of one candidate, for each input that it may get."""
+    first = sizings[0]
+    if first.source != "predicted":
+        return first
+    if any(sizing.source != "predicted" for sizing in sizings):
+        return Sizing(remark="whether it fits depends on which solution of phase 1 wins")
+    return _predicted([sizing.sizes for sizing in sizings])
+
+
+def _predicted(solutions: list[dict[str, int]]) -> Sizing:
+    first, *others = (sizes for position, sizes in enumerate(solutions) if sizes not in solutions[:position])
+    return Sizing(first, "either" if others else "predicted", True, alternatives=others)
 
 
 def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> Sizing:
@@ -117,6 +156,12 @@ def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> 
             return Sizing(own, "set", True)
         if doubt := doubt or solver.why_not_predicted:
             return Sizing(solver.largest() | own, "largest", True, doubt)
-        return Sizing(solver.predicted() | own, "predicted", True)
+        if solutions := solver.predicted():
+            return _predicted([sizes | own for sizes in solutions])
+        return too_many_cores(chip)
     except NoSizesError as error:
         return Sizing(remark=str(error))
+
+
+def too_many_cores(chip: Chip) -> Sizing:
+    return Sizing(fits=False, remark=f"the solver finds no sizes that keep it within {chip.cores} cores")

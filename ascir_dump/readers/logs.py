@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from ascir_dump.errors import InputError
 from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
 
-_BLOCK = 1 << 16
+_START, _BLOCK = 1 << 16, 1 << 19
 _SIGNS = re.compile(
     rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)"
     rb"|Error: |: error: |Segmentation fault|Aborted|terminate called|(?:Optimize|tiling|kernel|dtype) fail|graph code:"
@@ -35,14 +35,14 @@ def is_log(path: str) -> bool:
         return False
     try:
         with _opened(path) as stream:
-            start = stream.read(_BLOCK)
+            start = stream.read(_START)
     except (OSError, EOFError, zlib.error):
         start = b""
     return bool(_NAMES.fullmatch(os.path.basename(path)) or looks_like_a_log(start))
 
 
 def looks_like_a_log(data: bytes) -> bool:
-    return b"\0" not in data[:_BLOCK] and bool(_SIGNS.search(data))
+    return b"\0" not in data[:_START] and bool(_SIGNS.search(data))
 
 
 def log_files(path: str) -> list[str]:
@@ -55,16 +55,27 @@ def log_files(path: str) -> list[str]:
 
 def log_blocks(path: str, line: int = 1) -> Iterator[Block]:
     """`line` is where standard input stands, if some of it has been read."""
-    file = STDIN if path == "-" else path
+    for text in log_texts(path):
+        yield Block(shown_name(path), line, text)
+        line += text.count(b"\n")
+
+
+def shown_name(path: str) -> str:
+    return STDIN if path == "-" else path
+
+
+def log_texts(path: str) -> Iterator[bytes]:
+    """Whole lines, for a reader that counts them itself."""
+    file, is_start = shown_name(path), True
     if _is_bundle(path):
         raise InputError(ARCHIVE, file=path)
     try:
         with _opened(path) as stream:
             while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
-                if line == 1 and text.startswith((b"\xff\xfe", b"\xfe\xff")):
+                if is_start and text.startswith((b"\xff\xfe", b"\xfe\xff")):
                     raise InputError("is UTF-16 text; save it as UTF-8", file=file)
-                yield Block(file, line, text)
-                line += text.count(b"\n")
+                yield text
+                is_start = False
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", file=file) from None
 
