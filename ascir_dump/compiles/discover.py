@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ascir_dump.failures.search import SearchedLog
 
 _NO_GRAPH = "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too"
+_ONLY_A_LOG = "is a log with no failed compile: --log takes its launches"
+_ONLY_A_PROFILE = "is a table, which `list` and `tiling` read as a profile"
 
 
 @dataclass
@@ -71,6 +73,7 @@ def discover(paths: Iterable[str]) -> Found:
         Unreadable(file=f, message=_NO_GRAPH) for f in named_code if f in unclaimed or not found.kernels
     ]
     _add_failures(found)
+    _set_aside_evidence(found)
     found.inputs += [file for kernel in found.kernels for file in kernel.code]
     found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
     return found
@@ -140,7 +143,8 @@ def _add_failures(found: Found) -> None:
         try:
             searched.append(search(path, log_blocks(path)))
         except InputError as error:
-            found.unreadable.append(Unreadable(file=path, line=error.line, message=error.message))
+            if path in found.paths:
+                found.unreadable.append(Unreadable(file=path, line=error.line, message=error.message))
     found.searched = [log for log in searched if log.parts or log.harmless]
     unusable = {file.file for file in found.unreadable}
     used = {log.file for log in found.searched} | unusable
@@ -154,6 +158,16 @@ def _add_failures(found: Found) -> None:
     found.inputs += [log.file for log in found.searched]
     kernels = [kernel for kernel in found.kernels if not is_only_a_log(kernel)]
     found.kernels, found.failures = join_failures(kernels, failures_in(found.searched))
+
+
+def _set_aside_evidence(found: Found) -> None:
+    """A log or a profile that is named beside graphs is no broken graph."""
+    reasons = dict.fromkeys(found.logs, _ONLY_A_LOG) | dict.fromkeys(found.profiles, _ONLY_A_PROFILE)
+    files = (kernel.files[0].path for kernel in found.kernels)
+    aside = [file for file in files if file in reasons and not looks_like_a_graph(head(file).encode())]
+    if len(aside) < len(found.kernels):
+        found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in aside]
+        found.skipped += [Skipped(file=file, reason=reasons[file]) for file in aside]
 
 
 def _read_piped(found: Found) -> bytes:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
+from ascir_dump.checks import Finding
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
 from ascir_dump.documents.check import CheckDocument
@@ -29,21 +30,25 @@ class _Kind(NamedTuple):
     levels: tuple[str, ...]
     agreement: str
     how_to_get: str
+    phases: tuple[str, ...] = ()
+    """Of a compile that fails at this link."""
 
 
 _PYTORCH = _Kind("PyTorch", ("call",), "output_code.py calls it as the loop IR says.", _DEBUG_FOLDER)
-_SCRIPT = _Kind("Script", ("front-end",), "asc_graph.py computes what the loop IR says.", _DEBUG_FOLDER)
+_SCRIPT = _Kind("Script", ("front-end",), "asc_graph.py computes what the loop IR says.", _DEBUG_FOLDER, ("input",))
 _STAGES = _Kind(
     "Stages",
     ("logical", "tiled"),
     "They compute what the first graph does.",
     f"Compile with {_FLAGS}, and add DIR/autofuse_compile_debug/.",
+    ("schedule", "crash"),
 )
 _GENERATED = _Kind(
     "Generated kernel",
     ("kernel",),
     "It computes what the first graph does.",
     "Compile in the same way on a host with CANN, and add asc_kernel.py or *_op_kernel.cpp.",
+    ("codegen", "tiling", "build"),
 )
 
 
@@ -58,14 +63,23 @@ def chain_of(compile: Compile, check: CheckDocument, numbers: KernelVerdict | No
         _STAGES: [dump.file for dump in compile.dumps if not dump.facts.dump.script],
         _GENERATED: [code.source.file] if code else [file for file in unusable if not file.endswith("output_code.py")],
     }
-    return [_link(kind, own, check, numbers) for kind, own in files.items()]
+    links = [_link(kind, own, check, numbers) for kind, own in files.items()]
+    failure = next((fault.first for fault in check.faults if fault.first.phase), None)
+    return _failed(links, list(files), failure) if failure else links
+
+
+def _failed(links: list[ChainLink], kinds: list[_Kind], failure: Finding) -> list[ChainLink]:
+    at = next(position for position, kind in enumerate(kinds) if failure.phase in kind.phases)
+    later = (own if own.files else own._replace(text="Mend the compile first.") for own in links[at + 1 :])
+    return [*links[:at], links[at]._replace(state="wrong", text=failure.message), *later]
 
 
 def _link(kind: _Kind, files: list[str], check: CheckDocument, numbers: KernelVerdict | None) -> ChainLink:
     if not files:
         return ChainLink(kind.title, "absent", kind.how_to_get, files)
     faults = [fault.message for fault in numbers.faults if fault.level in kind.levels] if numbers else []
-    faults += [fault.first.message for fault in check.faults if fault.severity == "error" and fault.first.file in files]
+    errors = (fault.first for fault in check.faults if fault.severity == "error" and not fault.first.phase)
+    faults += [error.message for error in errors if error.file in files]
     if faults:
         return ChainLink(kind.title, "wrong", faults[0], files)
     if numbers and kind.levels[0] in numbers.levels:

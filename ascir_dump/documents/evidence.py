@@ -33,6 +33,7 @@ class TimedRequest(Request):
         self, found: Found, settings: Settings, workers: Workers, queries: Sequence[str] = (), graph: str | None = None
     ) -> None:
         """`queries` are those of --kernel."""
+        self.log_option = settings.log
         self.profile_files = _profile_files(found)
         logs = [log for log in dict.fromkeys(found.logs) if log not in self.profile_files]
         texts = [log for log in logs if log in found.paths and not looks_like_a_graph(head(log).encode())]
@@ -50,8 +51,9 @@ class TimedRequest(Request):
             found.skipped = [Skipped(file=f.file, reason=_NOT_NAMED) if f.file in lying else f for f in found.skipped]
         used = {os.path.abspath(file) for file in (*self.profile_files, *(log.files if log else ()))}
         reason = "is not read, as --log is given" if settings.log else NO_TILING_LINES
-        failed = {file.file for file in found.unreadable}
-        found.skipped += [Skipped(file=file, reason=reason) for file in texts if file not in failed]
+        told = {file.file for file in found.unreadable} | {searched.file for searched in found.searched}
+        found.skipped = [file for file in found.skipped if file.file not in texts]
+        found.skipped += [Skipped(file=file, reason=reason) for file in texts if file not in told]
         found.skipped = [file for file in found.skipped if os.path.abspath(file.file) not in used]
 
         self.queries = queries

@@ -21,6 +21,8 @@ from ascir_dump.verification.generated.rounding import RoundedComparison, tolera
 from ascir_dump.verification.patterns import pattern, tile_patterns
 from ascir_dump.verification.verdicts import Comparison, WorstCell, cell_value
 
+_ENOUGH_CELLS = 64
+
 
 class RunJudge:
     def __init__(self, signature: Signature, run: KernelRun, tiles_known: bool) -> None:
@@ -72,7 +74,7 @@ class RunJudge:
         comparison = RoundedComparison(exact)
         for port in sorted(self.run.dtypes):
             writes = self.run.writes_to(port)
-            some = [_start_of(writes[at]) for at in (0, len(writes) // 2, -1)] if exact.sampled else writes
+            some = _some_of(writes) if exact.sampled else writes
             cells = exact.affordable(port, cells_by_port(some)[port])
             mismatch = comparison.mismatch(port, cells, cover=not exact.sampled)
             if mismatch is None and exact.sampled:
@@ -141,6 +143,14 @@ class RunJudge:
             if inside.all():
                 return tensor.shape, tuple(indexes)
         return shape, np.unravel_index(cells, shape) if shape else ()
+
+
+def _some_of(writes: list[Write]) -> list[Write]:
+    """Three tiles; and where those have only a few cells, as after a reduce, enough that luck hides no fault."""
+    chosen = {0, len(writes) // 2, len(writes) - 1}
+    more = min(_ENOUGH_CELLS // max(writes[0].values.size, 1), len(writes))
+    chosen.update(np.random.default_rng(0).choice(len(writes), more, replace=False).tolist())
+    return [_start_of(writes[at]) for at in sorted(chosen)]
 
 
 def _start_of(write: Write) -> Write:

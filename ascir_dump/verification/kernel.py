@@ -25,9 +25,16 @@ from ascir_dump.words import count
 
 
 def verify_kernel(
-    compile: Compile, settings: Settings, seed: int = 0, against: Sequence[Program] | Function | None = None
+    compile: Compile,
+    settings: Settings,
+    seed: int = 0,
+    against: Sequence[Program] | Function | None = None,
+    real: Settings | None = None,
 ) -> KernelVerdict:
-    """With a log, only the candidates that ran are judged, at the sizes that they ran with."""
+    """With a log, only the candidates that ran are judged, at the sizes that they ran with.
+
+    A fault is also tried at the tiles that `real` has, or else the settings.
+    """
     programs = kernel_programs(compile, settings.target)
     trees: list[StageTree] = []
     computed: set[int] = set()
@@ -36,7 +43,7 @@ def verify_kernel(
     def verdict(reasons: list[str], file: str) -> KernelVerdict:
         of_graphs = _kernel_verdict(compile, trees, [Unverified(file=file, reason=reason) for reason in reasons], gaps)
         whole = pytorch.before(generated.added_to(of_graphs) if generated else of_graphs)
-        return whole if against else with_real_tiles(whole, compile, programs, settings, seed)
+        return whole if against else with_real_tiles(whole, compile, programs, real or settings, seed)
 
     def verify(dumps: list[CompileDump], shape: Bindings, tiles: Mapping[CompileDump, Bindings]) -> None:
         for root in dict.fromkeys(dump.root for dump in dumps):

@@ -1,8 +1,12 @@
 """A fault is looked for at small, awkward tiles. This tells whether the tiles of a real launch meet it too."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.errors import InputError
 from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
@@ -17,29 +21,28 @@ _MOST_TRIED = 4
 def with_real_tiles(
     verdict: KernelVerdict, compile: Compile, programs: Mapping[CompileDump, Program], settings: Settings, seed: int
 ) -> KernelVerdict:
-    """With a log there is nothing more to run, since only what ran was judged."""
     if not any(fault.candidates for fault in verdict.faults):
         return verdict
-    launches = [launch for launch in settings.launches(compile) if launch.plan] or [settings.with_tiles(compile)]
+    launches: list[Settings] = []
+    with suppress(InputError):  # a log that was only found need not be of this compile
+        launches = settings.launches(compile) if settings.log else []
+    launches = launches or [replace(settings, log=None).with_tiles(compile)]
 
-    def tried(fault: NumericFault, final: CompileDump) -> TilesTried | None:
+    def tried(fault: NumericFault) -> Iterator[TilesTried]:
         for launch in launches:
-            sizing = launch.plan and launch.plan.sizings.get(final)
-            if not (sizing and sizing.source and sizing.fits is not False):
+            if (plan := launch.plan) is None:
                 continue
-            if settings.log is None:
-                wrong = _is_wrong(compile, programs, final, launch, seed)
-                return TilesTried(candidate=final.file, sizes=sizing.sizes, sizes_from=sizing.source, wrong=wrong)
-            if launch.sizes(final).items() >= fault.set.items():
-                return TilesTried(candidate=final.file, sizes=sizing.sizes, sizes_from=sizing.source, wrong=True)
-        return None
+            for final in plan.winners if plan.logged else compile.finals:
+                sizing = plan.sizings[final]
+                if final.file in fault.candidates and sizing.source and sizing.fits is not False:
+                    is_seen = launch.sizes(final).items() >= fault.set.items()
+                    wrong = is_seen or _is_wrong(compile, programs, final, launch, seed)
+                    yield TilesTried(candidate=final.file, sizes=sizing.sizes, sizes_from=sizing.source, wrong=wrong)
 
     faults = []
     for fault in verdict.faults:
-        finals = [final for final in compile.finals if final.file in fault.candidates][:_MOST_TRIED]
         is_known = fault.level == "logical" or (fault.generated and fault.generated.in_real_launch is not None)
-        tiles = [] if is_known else [own for final in finals if (own := tried(fault, final))]
-        faults.append(fault.model_copy(update={"tiles": tiles}))
+        faults.append(fault.model_copy(update={"tiles": [] if is_known else list(islice(tried(fault), _MOST_TRIED))}))
     return verdict.model_copy(update={"faults": faults})
 
 

@@ -27,4 +27,4 @@ def test_the_page_finds_what_check_does_in_a_later_launch(tmp_path):
     folder = CORPUS / "tiling" / "masked_softmax-2201"
     (log := tmp_path / "log").write_text("".join(path.read_text() for path in sorted(folder.glob("*.log"))))
     [row] = assert_as_the_commands(folder / "dumps", "--log", log)
-    assert row["errors"]
+    assert row["counts"]["errors"]

@@ -179,3 +179,10 @@ def test_the_library_gives_what_the_commands_print():
         assert ascir_dump.tiling(kernel, log=LOG, profile=profile).ranking[0].measured.total_us == 416
     with pytest.raises(ascir_dump.InputError, match="holds no op_summary"):
         ascir_dump.tiling(kernel, profile=PYTORCH)
+
+
+@pytest.mark.parametrize("command", ["check", "verify"])
+def test_a_named_log_and_profile_change_no_verdict(command):
+    slow = EXAMPLES / "slow"
+    result = run(command, EXAMPLES / "row_sum", slow / "plog.txt", slow / "op_summary_invented.csv", "--json")
+    assert (result.status, len(result.json["skipped"])) == (0, 2)

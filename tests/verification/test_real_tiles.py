@@ -24,3 +24,8 @@ def test_a_fault_of_generated_code(rows, wrong):
     [fault] = run("verify", EXAMPLES / "argmax", "--set", f"s0={rows},s1=20000", "--json").json["kernels"][0]["faults"]
     [tiles] = fault["tiles"]
     assert tiles["wrong"] == (tiles["sizes"]["z0Tb_size"] > 1) == wrong
+
+
+def test_run_compares_enough_cells_of_a_large_reduce():
+    sizes = "s0=96,s1=20000,z1t_size=10016,z0t_size=1,z0Tb_size=2"
+    assert run("run", EXAMPLES / "argmax", "--stage", "S0G0C0", "--generated", "--set", sizes).status == 1

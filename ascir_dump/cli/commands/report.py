@@ -6,8 +6,9 @@ from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
 from ascir_dump.cli.folders import end, files_read, with_request
 from ascir_dump.cli.terminal import message
+from ascir_dump.documents.evidence import TimedRequest
 from ascir_dump.documents.report import report_pages
-from ascir_dump.documents.request import FolderDocument, Request
+from ascir_dump.documents.request import FolderDocument
 from ascir_dump.errors import InputError
 from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
@@ -17,27 +18,27 @@ from ascir_dump.words import count, quote
 _EXAMPLES = """\b
 Examples:
   ascir-dump report autofuse_compile_debug/ --log plog.txt -o report.html
+  ascir-dump report torch_compile_debug/ kernel_details.csv -o report.html
   ascir-dump report graph.json --set s0=1024,z0t_size=16 -o report.html
 """
 
 
 @click.command("report", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="OUT.html", required=True, help="The file to write; - for standard output.")
 @click.option("--no-verify", is_flag=True, help="Do not run the stages on numbers.")
-@with_request("log", *options.SIZES, "graph")
-def command(request: Request, output: str, no_verify: bool) -> None:
+@with_request("log", *options.SIZES, "graph", timed=True)
+def command(request: TimedRequest, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
     folder = model_folder(request.found.paths)
-    gathered = report_pages(request, not no_verify, partial(kernel_page, folder=folder))
-    if pages := gathered.parts:
-        if request.settings.log and not any(page.launched for page in pages):
-            raise request.settings.no_launch()
-        if not (graphs := sum(page.check.graphs for page in pages)):
-            raise InputError(f"no graph is named {quote(str(request.settings.graph))}", file=request.found.paths[0])
-        write_file(output, report_html(gathered), files_read(request))
+    report = report_pages(request, not no_verify, partial(kernel_page, folder=folder))
+    pages = report.gathered.parts
+    if pages or report.of_logs.faults:
+        if not (graphs := sum(page.check.graphs for page in pages)) and request.settings.graph:
+            raise InputError(f"no graph is named {quote(request.settings.graph)}", file=request.found.paths[0])
+        write_file(output, report_html(report), [*files_read(request), *request.found.logs, *request.profile_files])
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):
             message(f"note: {note}")
-    end(FolderDocument(unreadable=gathered.unreadable))
+    end(FolderDocument(unreadable=report.gathered.unreadable))

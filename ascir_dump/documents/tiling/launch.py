@@ -7,7 +7,7 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.pytorch.kernel import source_lines
 from ascir_dump.compiles.schedules import ScheduleResult, can_run, candidate_ids
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer
-from ascir_dump.documents.tiling.wastes import Use, largest_wastes
+from ascir_dump.documents.tiling.wastes import Use, largest_wastes, waste_fields
 from ascir_dump.expr import Bindings, substitute, total
 from ascir_dump.launches.footprint import least_bytes
 from ascir_dump.launches.messages import Solve
@@ -158,8 +158,7 @@ def _with_use(
         "written_bytes": use.written_bytes,
         "workspace_bytes": _sum(transfer.bytes for transfer in use.transfers if transfer.writes and transfer.workspace),
         "shortest_transfer": shortest and ShortestTransfer(node=use.name(shortest), bytes=shortest.run_bytes or 0),
-        "wastes": largest_wastes(use, plan.chip, cores, moved, least, alone=len(groups_run_with) == 1)
-        if entry.fits
-        else [],
     }
+    if entry.fits:
+        fields |= waste_fields(largest_wastes(use, plan.chip, cores, moved, least, alone=len(groups_run_with) == 1))
     return entry.model_copy(update=fields | (modelled(solve) if solve else {}))

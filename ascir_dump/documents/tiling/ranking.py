@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ascir_dump.documents.profile import measured, time_share
 from ascir_dump.documents.tiling.kernel import KernelTiling
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, RankedBy, RankedKernel
-from ascir_dump.documents.tiling.wastes import idle_cores_waste
+from ascir_dump.documents.tiling.wastes import Waste, idle_cores_waste, waste_fields
 from ascir_dump.launches.profile import Profile
 from ascir_dump.launches.sources import Source
 from ascir_dump.readers.profiles import Timing
@@ -25,7 +25,8 @@ class WhatRuns(NamedTuple):
     sizes_from: Source | None = None
     bound_by: str | None = None
     """By the cost model."""
-    wastes: Sequence[str] = ()
+    wastes: Sequence[Waste] = ()
+    winners: Sequence[str] = ()
 
 
 def ranked(
@@ -74,7 +75,8 @@ def ranked_kernel(kernel: KernelTiling, profile: Profile | None, cores: int | No
         bound_by=pipe or runs.bound_by,
         bound_from="profile" if pipe else "cost model" if runs.bound_by else None,
         bound_share=timing.busy_us[pipe] / timing.total_us if pipe else None,
-        wastes=wastes,
+        winners=list(runs.winners),
+        **waste_fields(wastes),
         wastes_from=(runs.sizes_from or "profile") if wastes else None,
     )
 
@@ -88,8 +90,9 @@ def what_runs(launches: Sequence[LaunchTiling]) -> WhatRuns:
     winners = sorted(_winners(launch), key=lambda winner: -(winner.cost or 0))
     idle = [winner.idle_cores for winner in winners if winner.idle_cores is not None]
     cores = winners[0].cores if len(winners) == 1 else launch.cores - min(idle) if launch.cores and idle else None
-    wastes = list(dict.fromkeys(waste for winner in winners for waste in winner.wastes))
-    return WhatRuns(cores, winners[0].sizes_from, winners[0].bound_by, wastes)
+    wastes = {text: Waste(winner.waste_weight, text) for winner in winners for text in winner.wastes}
+    ids = sorted(winner.id for winner in winners)
+    return WhatRuns(cores, winners[0].sizes_from, winners[0].bound_by, list(wastes.values()), ids)
 
 
 def _winners(launch: LaunchTiling) -> list[CandidateTiling]:

@@ -48,6 +48,7 @@ class CandidateTiling(Record):
     cycles: dict[str, float] = Field({}, description="The same for each pipe.")
     bound_by: str | None = None
     wastes: list[str] = Field([], description="The one or two largest, in words.")
+    waste_weight: float = Field(0, description="Of the largest. It is for sorting, and is no share of the time.")
 
 
 class LaunchTiling(Record):
@@ -88,7 +89,9 @@ class RankedKernel(Record):
     bound_by: str | None = Field(description="The busiest pipe, such as AIV_MTE2.")
     bound_from: Literal["profile", "cost model"] | None
     bound_share: float | None = Field(description="Of the measured time, in which that pipe was busy.")
+    winners: list[str] = Field(description="The ids of the candidates that run, where that is known.")
     wastes: list[str]
+    waste_weight: float
     wastes_from: Literal["profile"] | Source | None
 
 

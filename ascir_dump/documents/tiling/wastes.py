@@ -1,7 +1,7 @@
 """What a candidate uses, and its largest wastes in words. Each is weighed by the share of something that it loses."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.launches.traffic import Transfer
@@ -36,11 +36,16 @@ class Use(NamedTuple):
         return self.facts.nodes[transfer.node].name
 
 
+class Waste(NamedTuple):
+    weight: float
+    text: str
+
+
 Bytes = tuple[int | None, int | None]
 """Read and written."""
 
 
-def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least: Bytes, alone: bool) -> list[str]:
+def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least: Bytes, alone: bool) -> list[Waste]:
     """`cores` and `moved` are with those of the groups that it shares them with."""
     everything = sum(filter(None, moved))
     weight = (
@@ -48,13 +53,18 @@ def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least:
     )
     own = [*_of_cores(use, chip, cores), *_of_ub(use, chip)]  # they matter little in a small group that runs in turn
     found = [*((share * weight, text) for share, text in own), *_of_traffic(use, moved, least, alone)]
-    return [text for share, text in sorted(found, key=lambda waste: -waste[0])[:2] if share >= _WORTH_SAYING]
+    largest = sorted(found, key=lambda waste: -waste[0])[:2]
+    return [Waste(share, text) for share, text in largest if share >= _WORTH_SAYING]
 
 
-def idle_cores_waste(cores: int, available: int) -> list[str]:
+def idle_cores_waste(cores: int, available: int) -> list[Waste]:
     """Where nothing but the cores is known."""
     share, text = _idle(cores, available)
-    return [text] if share >= _WORTH_SAYING else []
+    return [Waste(share, text)] if share >= _WORTH_SAYING else []
+
+
+def waste_fields(wastes: list[Waste]) -> dict[str, Any]:
+    return {"wastes": [waste.text for waste in wastes], "waste_weight": wastes[0].weight if wastes else 0}
 
 
 def _idle(cores: int, available: int) -> tuple[float, str]:

@@ -4,7 +4,7 @@ from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.pytorch.kernel import source_lines
 from ascir_dump.documents.tiling.launch import least_traffic, modelled, zero_faults
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
-from ascir_dump.documents.tiling.wastes import idle_cores_waste
+from ascir_dump.documents.tiling.wastes import idle_cores_waste, waste_fields
 from ascir_dump.launches.code import cases_of
 from ascir_dump.launches.matching import arch_by_ub, refuse_if_mixed_up
 from ascir_dump.launches.messages import Case, LoggedLaunch
@@ -98,5 +98,5 @@ def _candidate(
         "unused_ub_bytes": max(launch.ub_limit - ub_bytes, 0) if launch.ub_limit and ub_bytes else None,
     }
     if is_alone and cores and available:
-        fields |= {"idle_cores": max(available - cores, 0), "wastes": idle_cores_waste(cores, available)}
+        fields |= {"idle_cores": max(available - cores, 0), **waste_fields(idle_cores_waste(cores, available))}
     return entry.model_copy(update=fields | modelled(solve))

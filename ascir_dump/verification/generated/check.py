@@ -9,6 +9,7 @@ from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.machine.core import NAN_BYTE
 from ascir_dump.interpreter.generated.runner import Budget
 from ascir_dump.model.chips import CHIPS
+from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.generated.blame import Culprit, culprit_of
 from ascir_dump.verification.generated.trial import Bench, Plan, Trial
@@ -24,6 +25,7 @@ _PLANS = [
 _LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
 _REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
 _REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
+_REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, 10_000, least_trips=4))
 
 
 class CandidatesCheck:
@@ -78,7 +80,11 @@ class CandidatesCheck:
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
     def _real_trials(self) -> Iterator[Trial]:
-        plan = _REAL_AND_LARGE if self.bench.is_large else _REAL
+        """After a reduce, a few cores write so few cells that they may be right by luck."""
+        plan = _REAL
+        if self.bench.is_large:
+            reduces = self.bench.baseline.program.facts.has(Trait.COLLAPSES)
+            plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
         yield replace(self.bench.trial(list(self.real), plan, self.real, self.workspaces), is_real=True)
 
     def _chosen_trials(self, team: Sequence[Candidate]) -> Iterator[Trial]:

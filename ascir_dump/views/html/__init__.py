@@ -11,11 +11,12 @@ from string import Template
 
 from ascir_dump import __version__
 from ascir_dump.documents.check import merged
-from ascir_dump.documents.request import Gathered
+from ascir_dump.documents.report import Report
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.views.html.kernels import KernelPage
-from ascir_dump.views.html.rows import NOT_RUN
+from ascir_dump.views.html.rows import NOT_RUN, check_doubts, failure_row, time_cells
 from ascir_dump.views.terminal import check, verify
+from ascir_dump.views.terminal.profile import profile_lines
 from ascir_dump.words import count, listing, printable
 
 _SCRIPTS = (
@@ -30,25 +31,36 @@ def left_out(pages: Sequence[KernelPage]) -> str | None:
     return f"{said} `ascir-dump report --kernel NAME` shows any of them." if number else None
 
 
-def report_html(gathered: Gathered[KernelPage]) -> str:
+def report_html(report: Report[KernelPage]) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
-    pages, unreadable, skipped = gathered.parts, gathered.unreadable, gathered.skipped
+    pages, unreadable, skipped = report.gathered.parts, report.gathered.unreadable, report.gathered.skipped
+    rows = [
+        page.overview | time_cells(rank, report.profile is not None) | {"hasDumps": page.details is not None}
+        for page, rank in zip(pages, report.ranks, strict=True)
+    ]
+    rows += map(failure_row, report.of_logs.faults)
     numbers = [page.numbers for page in pages if page.numbers]
+    of_numbers = f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN
+    profile = report.profile and report.profile.model_copy(update={"files": list(map(basename, report.profile.files))})
     model = {
-        "verdict": check.summary(merged([page.check for page in pages], unreadable, skipped)),
-        "numbersVerdict": f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN,
+        "verdict": check.summary(merged([report.of_logs, *(page.check for page in pages)], unreadable, skipped)),
+        "numbersVerdict": of_numbers if pages else "",
         "unreadable": [f"{basename(file.file)}: {file.message}" for file in unreadable],
-        "skipped": [f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else [],
+        "doubts": [
+            *check_doubts(report.of_logs),
+            *([f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else []),
+        ],
         "leftOut": left_out(pages),
-        "kernels": [page.overview | {"hasDumps": page.details is not None} for page in pages],
+        "kernels": rows,
+        "profile": profile_lines(profile, has_kernels=bool(pages)),
     }
     blocks = {"model": json.dumps(model)} | {
         f"kernel-{n}": page.details for n, page in enumerate(pages) if page.details
     }
     script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
-    names = (page.overview["shortName"] for page in pages)
+    names = (row["shortName"] for row in rows)
     return Template(_asset("page.html")).substitute(
-        title=html.escape(printable(listing(names) if len(pages) == 1 else count(len(pages), "kernel"))),
+        title=html.escape(printable(listing(names) if len(rows) == 1 else count(len(rows), "kernel"))),
         version=__version__,
         style=_asset("page.css"),
         data="\n".join(_data_block(name, text) for name, text in blocks.items()),

@@ -13,19 +13,21 @@ from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal.tables import dump_title
 from ascir_dump.words import printable
 
+_BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
 _TITLES = {"front-end": "not what PyTorch asked for", "call": "wrong call", "kernel": "wrong generated code"}
 
 
 def fault_items(survey: Survey, places: Places) -> list[Json]:
-    """Errors first."""
+    """A failed compile first, and then the other errors."""
     items = []
     if numbers := survey.numbers:
         items += [_numeric(numbers, fault, places) for fault in numbers.faults]
         items += [_lost_precision(warning, places) for warning in numbers.warnings]
         items += map(_doubtful_line, numbers.code_warnings)
-    items += [_ill_formed(fault, places) for fault in survey.check.faults]
-    blank: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
-    return [blank | item for item in sorted(items, key=lambda item: item["severity"] != "error")]
+    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in survey.check.faults]
+    return [
+        _BLANK | item for item in sorted(items, key=lambda item: (not item.get("phase"), item["severity"] != "error"))
+    ]
 
 
 def _title(fault: NumericFault) -> str:
@@ -36,16 +38,19 @@ def _first(nodes: list[str]) -> str | None:
     return printable(nodes[0]) if nodes else None
 
 
-def _ill_formed(fault: TracedFault, places: Places) -> Json:
+def rule_item(fault: TracedFault, dump: int | None) -> Json:
     first = fault.first
-    return {
+    said = first.logged if first.logged and first.logged.message else None
+    return _BLANK | {
         "severity": fault.severity,
-        "title": f"{fault.severity}[{first.rule}]",
+        "title": f"{'compile failed' if first.phase else fault.severity}[{first.rule}]",
+        "phase": first.phase,
         "message": first.message,
-        "evidence": first.evidence,
-        "notes": check.spread(fault),
+        "where": basename(first.file) if dump is None else None,
+        "evidence": [*first.evidence, *([f"{basename(said.file)}:{said.line}: {said.message}"] if said else [])],
+        "notes": [*first.notes, *check.spread(fault)],
         "help": first.help,
-        "dump": places.position(first.file, first.graph),
+        "dump": dump,
         "node": _first(first.nodes),
     }
 

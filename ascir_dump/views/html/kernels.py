@@ -23,14 +23,13 @@ class KernelPage(NamedTuple):
     """JSON text, which the page parses when the kernel is opened."""
     check: CheckDocument
     numbers: KernelVerdict | None
-    launched: bool
 
 
 def kernel_page(survey: Survey, folder: str) -> KernelPage:
     """`folder` is the model's."""
     places = Places(survey.compile.dumps, folder)
     details = survey.details and json.dumps(_details(survey, survey.details, places), separators=(",", ":"))
-    return KernelPage(kernel_row(survey, places), details, survey.check, survey.numbers, survey.launched)
+    return KernelPage(kernel_row(survey, places), details, survey.check, survey.numbers)
 
 
 def _details(survey: Survey, details: Details, places: Places) -> Json:
@@ -63,7 +62,7 @@ def _details(survey: Survey, details: Details, places: Places) -> Json:
         "dumps": dumps,
         "loopIr": loop_ir,
         "listings": listings,
-        "launches": [_launch(launch, survey, places) for launch in details.tilings],
+        "launches": [_launch(launch, survey, places) for launch in survey.tiling.launches],
         "candidates": [
             {
                 "dump": places.position(c.file, c.graph),
@@ -85,14 +84,14 @@ def _launch(launch: LaunchTiling, survey: Survey, places: Places) -> Json:
         least = launch.least_read_bytes + launch.least_written_bytes
     return {
         "heading": tiling.launch_heading(launch),
-        "facts": [*tiling.launch_facts(launch), *launch.notes],
-        "outcome": tiling.outcome_text(launch),
+        "facts": [*tiling.launch_facts(launch, names_log=False), *launch.notes],
+        "faults": list(filter(None, [tiling.outcome_text(launch), *launch.faults])),
         "cores": launch.cores,
         "ub": launch.ub_limit,
         "leastBytes": least,
         "candidates": [
             {
-                "dump": places.position(c.file),
+                "dump": places.position(c.file) if c.has_dump else None,
                 "name": f"{c.id} {c.title}".strip(),
                 "chosen": c.chosen,
                 "fits": c.fits,

@@ -2,14 +2,18 @@
 
 from os.path import basename
 
+from ascir_dump.checks.origins import TracedFault
 from ascir_dump.compiles.pytorch.folder import ModelFolder
+from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Survey
+from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.model.names import short_hash
-from ascir_dump.views.html.faults import fault_items
+from ascir_dump.views.html.faults import fault_items, rule_item
 from ascir_dump.views.html.places import Places
 from ascir_dump.views.html.tables import Json
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal import list as listed
+from ascir_dump.views.terminal.profile import microseconds, percent
 from ascir_dump.views.terminal.tables import dump_title
 from ascir_dump.words import printable
 
@@ -53,10 +57,48 @@ def kernel_row(survey: Survey, places: Places) -> Json:
     }
 
 
+def failure_row(fault: TracedFault) -> Json:
+    """Of a compile that failed, and of which there is only the log."""
+    name = printable(fault.first.kernel)
+    blank: Json = dict.fromkeys(["folder", "direction", "arch", "signature", "ops", "nodeNames", "numbersVerdict"], "")
+    blank |= dict.fromkeys(["nodes", "candidates", "workspace", "ub", "time", "cores"])
+    blank |= dict.fromkeys(["source", "allOps", "chain", "doubts", "winners", "wastes"], ())
+    return blank | {
+        "name": name,
+        "shortName": short_hash(name),
+        "findings": "1 error",
+        "counts": {"errors": 1, "warnings": 0, "unchecked": 0},
+        "numbers": "not run",
+        "verdict": "1 error.",
+        "faults": [rule_item(fault, None)],
+    }
+
+
+def time_cells(kernel: RankedKernel, has_profile: bool) -> Json:
+    """A waste counts by the time of its kernel, or with no profile by its cost."""
+    time = kernel.measured.total_us if kernel.measured else None
+    predicted = " (predicted)" if kernel.cores_from == "predicted" else ""
+    cores = " of ".join(str(n) for n in (kernel.cores, kernel.available_cores) if n)
+    return {
+        "time": time,
+        "timeText": "" if time is None else f"{microseconds(time)} us",
+        "timeShare": percent(kernel.time_share),
+        "winners": kernel.winners,
+        "cores": kernel.cores,
+        "coresText": cores + predicted,
+        "wastes": [text + (" (predicted)" if kernel.wastes_from == "predicted" else "") for text in kernel.wastes],
+        "wasteWeight": kernel.waste_weight * ((time or 0) if has_profile else kernel.cost or 1),
+    }
+
+
+def check_doubts(document: CheckDocument) -> list[str]:
+    doubts = [f"unchecked: {doubt.rule}: {doubt.graph}: {doubt.reason}" for doubt in document.unchecked]
+    return doubts + [f"note: {note}" for note in document.notes]
+
+
 def _doubts(survey: Survey) -> list[str]:
-    doubts = [f"unchecked: {doubt.rule}: {doubt.graph}: {doubt.reason}" for doubt in survey.check.unchecked]
-    doubts += [f"note: {note}" for note in survey.check.notes]
+    doubts = check_doubts(survey.check)
     if numbers := survey.numbers:
         doubts += [f"unverified: {dump_title(entry.file)}: {entry.reason}" for entry in numbers.unverified]
         doubts += [f"note: {note}" for note in verify.kernel_notes(numbers)]
-    return doubts
+    return doubts + [f"tiling: {note}" for note in survey.tiling.notes]

@@ -25,6 +25,8 @@ from ascir_dump.words import all_of, bindings_text, count, listing
 _MOST_REASONS = 3
 _MOST_NAMED = 20
 _TILES = {
+    "source": "the constant tiles",
+    "either": "the predicted tiles",
     "log": "the logged tiles",
     "predicted": "the predicted tiles",
     "largest": "the largest tiles",

@@ -19,7 +19,7 @@ def sort_by(page, title):
 
 
 def column(page, title):
-    return page.locator(f"#kernels td:nth-child({heads(page).index(title) + 1})").all_inner_texts()
+    return page.locator(f"#kernels tr:first-child td:nth-child({heads(page).index(title) + 1})").all_inner_texts()
 
 
 def test_a_model_opens_on_its_table_with_the_failing_kernels_first(report):
@@ -140,7 +140,48 @@ def test_each_help_command_works_in_the_models_folder(report, monkeypatch):
     statuses = {}
     for link in page.locator("#kernels .name a", has_text="✗").evaluate_all("links => links.map(link => link.href)"):
         page.goto(link)
-        expect(page.locator("#verdict code").first).to_be_visible()
+        page.reload()
         for command in page.locator("#verdict code").all_inner_texts():
             statuses.setdefault(shlex.split(command)[1], set()).add(run(*shlex.split(command)[1:]).status)
     assert statuses == {"run": {1}, "convert": {0}, "explain": {0}}
+
+
+def test_the_kernel_that_wastes_most_is_two_clicks_away(report):
+    page = report(EXAMPLES / "slow")
+    sort_by(page, "Kernel")
+    sort_by(page, "Kernel")
+    assert column(page, "Kernel")[0] != "dequantize_wide"
+    sort_by(page, "Wastes")
+    assert [column(page, title)[0] for title in ("Winner", "Cores")] == ["S0G0C1", "2 of 48"]
+    page.locator("#kernels .name a").first.click()
+    expect(page.locator("#tree h2")).to_have_text("dequantize_wide")
+    expect(page.locator("#candidates .winner")).to_contain_text("uses 2 of 48 cores")
+
+
+def test_times_are_those_of_list_and_sort_as_numbers(report):
+    page = report(EXAMPLES / "slow")
+    times = [own["measured"]["total_us"] for own in run("list", EXAMPLES / "slow", "--json").json["kernels"]]
+    for order in (sorted(times, reverse=True), sorted(times)):
+        sort_by(page, "Measured time")
+        assert [float(text.split()[0].replace(",", "")) for text in column(page, "Measured time")] == order
+    expect(page.locator("#profile")).to_contain_text("21.2%  not in fused kernels")
+
+
+def test_a_failed_compile_has_its_row_and_its_explanation(report):
+    page = report(EXAMPLES / "failed", EXAMPLES / "row_sum")
+    expect(page.locator("#kernels .below").first).to_contain_text("compile failed[op-not-on-chip]")
+    page.locator("#kernels .name a").first.click()
+    expect(page.locator("#verdict")).to_contain_text("plog.log:1: Unknown npu arch: 2201")
+    expect(page.locator("#chain .error")).to_contain_text("Script")
+    expect_selected(page, "cos")
+
+
+def test_so_has_one_of_which_there_is_only_the_log(report, tmp_path):
+    markup = "<img src=x onerror=alert(1)>"
+    (log := tmp_path / "plog.log").write_text(
+        (EXAMPLES / "failed" / "plog.log").read_text().replace("2201", f"2201{markup}")
+    )
+    page = report(log)
+    expect(page.locator("#verdict")).to_contain_text("its graph is not here")
+    expect(page.locator("#verdict")).to_contain_text(markup)
+    assert page.locator("img").count() == 0

@@ -2,8 +2,8 @@
 
 function drawCandidates(kernel, dump) {
   const section = byId("candidates");
-  section.hidden = byId("to-candidates").hidden = !kernel.candidates.length;
-  refill(byId("to-candidates"), `↓ Candidates: ${kernel.candidates.length}`);
+  section.hidden = byId("to-candidates").hidden = !kernel.candidates.length && !kernel.launches.length;
+  refill(byId("to-candidates"), `↓ Candidates: ${(kernel.launches[0] ?? kernel).candidates.length}`);
   refill(
     section,
     html("h2", {}, "Candidates"),
@@ -16,7 +16,7 @@ function drawCandidates(kernel, dump) {
 const tableOf = (heads, rows) => html("table", {}, html("tr", {}, heads.map((head) => html("th", {}, head))), rows);
 
 // A fault that was tried at the candidate's own tiles, and does not show there, is a warning.
-const toneAt = ({ dump, wrong }) => (hasError(state.kernel.dumps[dump]) ? (wrong === false ? "warning" : "error") : null);
+const toneAt = ({ dump, wrong }) => (dump !== null && hasError(state.kernel.dumps[dump]) ? (wrong === false ? "warning" : "error") : null);
 
 function candidateName(candidate) {
   const tone = toneAt(candidate);
@@ -24,7 +24,7 @@ function candidateName(candidate) {
   const fault = { error: "has a fault", warning: "has a fault, but not at these tiles" }[tone];
   return [
     said && html("span", { class: `tone ${tone ?? "good"}` }, `${said} `),
-    dumpLink(candidate.dump, candidate.name),
+    candidate.dump === null ? candidate.name : dumpLink(candidate.dump, candidate.name),
     tone && html("p", { class: `tone ${tone}` }, fault),
   ];
 }
@@ -45,7 +45,8 @@ function smallestTable(kernel, dump) {
 
 function launchTable(launch, dump) {
   const mostBytes = Math.max(launch.leastBytes ?? 0, ...launch.candidates.map(({ read, written }) => read + written));
-  const share = (used, whole) => [bar([{ size: used ?? 0 }], whole, used > whole ? "error" : ""), `${grouped(used)} of ${grouped(whole)}`];
+  const share = (used, whole) =>
+    whole === null ? grouped(used) : [bar([{ size: used ?? 0 }], whole, used > whole ? "error" : ""), `${grouped(used)} of ${grouped(whole)}`];
   const rows = launch.candidates.map((candidate) => {
     const { fits, sized, cores, ub, read, written, cost, facts, wastes } = candidate;
     const traffic = [{ size: read ?? 0, title: "read" }, { size: written ?? 0, title: "written" }];
@@ -53,7 +54,7 @@ function launchTable(launch, dump) {
       candidateName(candidate),
       sized && share(ub, launch.ub),
       sized && share(cores, launch.cores),
-      sized && [bar(traffic, mostBytes), `${grouped(read)} + ${grouped(written)}`],
+      sized && candidate.dump !== null && [bar(traffic, mostBytes), `${grouped(read)} + ${grouped(written)}`],
       cost !== null && grouped(cost),
       [
         wastes.map((waste) => html("p", { class: "tone warning" }, `⚠ ${waste}`)),
@@ -64,7 +65,7 @@ function launchTable(launch, dump) {
   return [
     html("h3", {}, launch.heading),
     html("p", { class: "faint" }, launch.facts.join("; ")),
-    launch.outcome && html("p", { class: "tone error" }, launch.outcome),
+    launch.faults.map((fault) => html("p", { class: "tone error" }, fault)),
     tableOf(["Candidate", "UB bytes", "Cores", "Bytes read + written", "Cost", "Wastes and sizes"], rows),
   ];
 }

@@ -8,10 +8,11 @@ const LINK_STATES = {
 };
 
 function drawChain(kernel) {
-  byId("chain").hidden = !kernel;
-  if (!kernel) return;
+  byId("chain").hidden = !kernel?.chain.length;
+  if (byId("chain").hidden) return;
   const origins = kernel.source.map((origin) => html("p", { class: "origin" }, html("b", {}, sourcePlace(origin)), "  ", origin.code));
-  refill(byId("chain"), folded(origins, MOST_SOURCE_LINES, "source lines"), html("ol", {}, kernel.chain.map(chainLink)));
+  const time = kernel.timeText && html("p", {}, `Measured: ${kernel.timeText}, ${kernel.timeShare} of the profile`);
+  refill(byId("chain"), folded(origins, MOST_SOURCE_LINES, "source lines"), time, html("ol", {}, kernel.chain.map(chainLink)));
 }
 
 // How to get an absent link is long, and the same for every kernel. It opens on a click.

@@ -33,12 +33,15 @@ const COLUMNS = [
     text: (kernel) => kernel.findings,
     key: ({ counts }) => -(counts.errors * 1e12 + counts.warnings * 1e6 + counts.unchecked),
   },
+  { ...numberColumn("Measured time", (kernel) => kernel.time, (kernel) => kernel.timeText), cell: timeCell },
+  textColumn("Winner", (kernel) => kernel.winners.join(" ")),
+  numberColumn("Cores", (kernel) => kernel.cores, (kernel) => kernel.coresText),
+  { title: "Wastes", text: (kernel) => kernel.wastes.join("; "), key: (kernel) => -kernel.wasteWeight, cell: wastesCell },
   textColumn("Arch", (kernel) => kernel.arch),
   numberColumn("Nodes", (kernel) => kernel.nodes),
   numberColumn("Candidates", (kernel) => kernel.candidates || null),
   numberColumn("Least UB", (kernel) => kernel.ub),
   textColumn("Workspace", (kernel) => (kernel.workspace ? "yes" : "")),
-  { ...textColumn("Ops", (kernel) => `${kernel.ops} ${kernel.signature}`), cell: opsCell },
 ].filter((column) => model.kernels.some(column.text));
 
 // Kernels of one name are told apart by their folders.
@@ -48,7 +51,7 @@ const placeOf = (kernel) => (uses.get(kernel.shortName) > 1 ? kernel.folder : ""
 const labelOf = (kernel) => (placeOf(kernel) ? `${kernel.shortName} (${placeOf(kernel)})` : kernel.shortName);
 
 const compared = (a, b) => (a > b) - (a < b);
-const urgentFirst = model.kernels.map((kernel, position) => ({ ...kernel, position })).sort((a, b) => urgency(b) - urgency(a));
+const urgentFirst = model.kernels.map((kernel, position) => ({ ...kernel, position })).sort((a, b) => urgency(b) - urgency(a) || b.time - a.time);
 
 function sortedKernels() {
   const column = COLUMNS.find(({ title }) => title === table.sort);
@@ -61,13 +64,14 @@ function sortedKernels() {
 function searchedText(kernel) {
   const faults = kernel.faults.flatMap(({ title, message, node, severity }) => [title, message, node, severity]);
   const words = [COLUMNS.map(({ text }) => text(kernel)), faults, kernel.source.map(({ code }) => code), kernel.allOps];
-  return [...words.flat(), kernel.numbers, placeOf(kernel), kernel.nodeNames].join(" ").toLowerCase();
+  return [...words.flat(), kernel.signature, kernel.ops, kernel.numbers, placeOf(kernel), kernel.nodeNames].join(" ").toLowerCase();
 }
 
 function drawOverview() {
   const words = table.filter.toLowerCase().split(/\s+/);
   const shown = sortedKernels().filter((kernel) => words.every((word) => (kernel.searched ??= searchedText(kernel)).includes(word)));
-  refill(byId("kernels").tBodies[0], shown.map((kernel) => (kernel.row ??= kernelRow(kernel))));
+  for (const body of [...byId("kernels").tBodies]) body.remove();
+  fill(byId("kernels"), {}, shown.map((kernel) => (kernel.rows ??= kernelRows(kernel))));
   refill(byId("shown"), `${shown.length} of ${model.kernels.length} kernels`);
   if (byId("filter").value !== table.filter) byId("filter").value = table.filter;
   COLUMNS.forEach(({ title }, position) => {
@@ -83,24 +87,24 @@ function columnHead({ title, numeric }) {
   return html("th", { class: numeric && "numeric" }, button);
 }
 
-function kernelRow(kernel) {
+// Its ops and its first faults stand below its cells, where there is room for a sentence.
+function kernelRows(kernel) {
   const cells = COLUMNS.map(({ text, cell, numeric }) => cell?.(kernel) ?? html("td", { class: numeric && "numeric" }, text(kernel)));
-  return html("tr", {}, cells);
+  const faults = kernel.faults.slice(0, 2).map(({ severity, title, message, tiles = [] }) =>
+    html("p", {}, html("span", { class: `tone ${severity}` }, `${title}: ${message}`), tiles.map((text) => `; ${text}`)),
+  );
+  const more = kernel.faults.length > faults.length && html("p", {}, `and ${kernel.faults.length - faults.length} more`);
+  const ops = html("p", { class: "faint" }, [kernel.signature, kernel.ops].filter(Boolean).join("; "));
+  return html("tbody", {}, html("tr", {}, cells), html("tr", { class: "below" }, html("td", { colspan: COLUMNS.length }, faults, more, ops)));
 }
 
 function nameCell(kernel) {
-  const faults = kernel.faults.slice(0, 2).map(({ severity, title, message, tiles = [] }) => [
-    html("p", { class: `tone ${severity}` }, `${title}: ${message}`),
-    tiles.map((text) => html("p", { class: "faint" }, text)),
-  ]);
   return html(
     "td",
     { class: "name" },
     html("a", { href: fragment(kernel.position, null), title: kernel.name }, signed(kernel, kernel.shortName)),
-    !kernel.hasDumps && html("span", { class: "faint" }, " (dumps left out)"),
+    kernel.hasDumps === false && html("span", { class: "faint" }, " (dumps left out)"),
     placeOf(kernel) && html("p", { class: "faint" }, `in ${placeOf(kernel)}`),
-    faults,
-    kernel.faults.length > 2 && html("p", { class: "faint" }, `and ${kernel.faults.length - 2} more`),
   );
 }
 
@@ -109,8 +113,12 @@ function sourceCell({ source }) {
   return html("td", {}, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
 }
 
-function opsCell({ ops, signature }) {
-  return html("td", { class: "ops" }, ops, html("p", { class: "faint" }, signature));
+function timeCell({ timeText, timeShare }) {
+  return html("td", { class: "numeric" }, timeText, html("p", { class: "faint" }, timeShare));
+}
+
+function wastesCell({ wastes }) {
+  return html("td", { class: "wastes" }, wastes.map((waste) => html("p", {}, waste)));
 }
 
 function setUpOverview() {
@@ -119,5 +127,6 @@ function setUpOverview() {
   byId("switch").hidden = model.kernels.length === 1;
   byId("switch").onchange = ({ target }) => (location.hash = target.value === "" ? tableFragment() : fragment(target.value, null));
   byId("filter").oninput = ({ target }) => changeTable({ filter: target.value });
-  refill(byId("kernels"), html("thead", {}, html("tr", {}, COLUMNS.map(columnHead))), html("tbody"));
+  refill(byId("profile"), model.profile.join("\n"));
+  refill(byId("kernels"), html("thead", {}, html("tr", {}, COLUMNS.map(columnHead))));
 }

@@ -8,17 +8,18 @@ function drawVerdict(kernel) {
   const whole = !kernel || model.kernels.length === 1;
   const said = kernel ?? model;
   const unreadable = whole ? model.unreadable : [];
-  const doubts = [...(kernel?.doubts ?? []), ...(whole ? model.skipped : [])];
+  const doubts = [...(kernel?.doubts ?? []), ...(whole ? model.doubts : [])];
   const worst = Math.max(...kernels.map(urgency), unreadable.length ? 1 : 0);
   const lines = [`Rules: ${whole ? model.verdict : said.verdict}`, said.numbersVerdict];
   if (kernels.some(({ numbers }) => numbers === "differs")) lines.reverse();
+  if (kernel?.faults[0]?.phase) lines.unshift("Its compile failed.");
   byId("verdict").className = worst === 3 ? "error" : worst ? "warning" : "good";
   refill(
     byId("verdict"),
     html("h2", { class: "tone" }, lines.filter(Boolean).join(" ")),
     folded(kernel?.faults.map(faultItem) ?? [], MOST_FAULTS, "faults"),
     folded(unreadable.map((text) => html("p", { class: "error tone" }, `✗ could not be read: ${text}`)), MOST_FAULTS, "files"),
-    !kernel?.hasDumps && model.leftOut && html("p", {}, model.leftOut),
+    (!kernel || kernel.hasDumps === false) && model.leftOut && html("p", {}, model.leftOut),
     doubts.length > 0 && html("details", {}, html("summary", {}, `What was left open (${doubts.length})`), html("ul", {}, doubts.map((text) => html("li", {}, text)))),
   );
 }
