@@ -6,6 +6,8 @@ import re
 import pytest
 
 import ascir_dump
+from ascir_dump.documents.tiling.kernel import KernelTiling
+from ascir_dump.documents.tiling.ranking import ranked
 from ascir_dump.views.terminal.ranking import ranking_lines
 from tests.support import DATA, EXAMPLES, copied, refusal, run
 
@@ -18,9 +20,9 @@ CAST = "autofused__to_copy_mul_ad2bcae3f4e46d62819e8513a18e5add"
 
 @pytest.fixture
 def profile_of(tmp_path):
-    def write(*rows, name="kernel_details.csv"):
+    def write(*rows, name="kernel_details.csv", more=""):
         (file := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("\n".join(["Name,Duration(us),Block Dim", *rows]))
+        file.write_text("\n".join(["Name,Duration(us),Block Dim" + more, *rows]))
         return file
 
     return write
@@ -110,6 +112,11 @@ def test_scripts_alone_are_ranked_by_their_bytes():
     assert rows[1]["source_lines"] and "3 kernels have no final dumps" in run("tiling", PYTORCH).out
 
 
+def test_a_small_kernel_that_is_called_often_goes_before_a_larger_one():
+    kernels = [KernelTiling("large", least_bytes=100, calls=1), KernelTiling("small", least_bytes=30, calls=4)]
+    assert [row.kernel for row in ranked(kernels, None, None)[0]] == ["small", "large"]
+
+
 def test_no_rate_is_given_where_the_launches_may_have_other_shapes(profile_of):
     def rate(*args):
         return ranking(*args)[1][0]["bytes_per_second"]
@@ -118,6 +125,8 @@ def test_no_rate_is_given_where_the_launches_may_have_other_shapes(profile_of):
     assert rate(kernel, LOG, profile_of("gelu_backward,100,48")) == pytest.approx(4096 * 4096 * 6 / 100e-6)
     assert rate(kernel, LOG, profile_of("gelu_backward,100,48", "gelu_backward,1,2")) is None
     assert rate(kernel, LOG, profile_of("gelu_backward,100,7")) is None
+    shaped = profile_of("gelu_backward,100,48,4096", "gelu_backward,50,48,2048", more=",Input Shapes")
+    assert rate(kernel, LOG, shaped) is None
     assert rate(kernel, profile_of("gelu_backward,100,48")) is None
     [row] = ranking(traced)[1]
     assert row["shape_from"] == "traced" and rate(traced, profile_of(f"{row['kernel']},1,1")) is None
@@ -179,3 +188,14 @@ def test_the_library_gives_what_the_commands_print():
         assert ascir_dump.tiling(kernel, log=LOG, profile=profile).ranking[0].measured.total_us == 416
     with pytest.raises(ascir_dump.InputError, match="holds no op_summary"):
         ascir_dump.tiling(kernel, profile=PYTORCH)
+
+
+def test_with_no_shape_given_a_pytorch_kernel_is_tiled_at_its_traced_sizes(tmp_path):
+    """Another kernel's dumps stand in for its own."""
+    model = DATA / "pytorch" / "outer_product"
+    [kernel] = ascir_dump.kernels(model)
+    (dumps := tmp_path / "ascgen_dump_pid_1" / kernel.name).mkdir(parents=True)
+    for file in (SLOW / "gelu_backward").iterdir():
+        (dumps / file.name).write_text(re.sub(r"\bs([01])\b", r"ks\1", file.read_text()))
+    [launch] = run("tiling", model, tmp_path, "--json").json["launches"]
+    assert launch["set"] == run("run", model, "--json").json["set"] and "PyTorch traced" in launch["notes"][-1]

@@ -29,6 +29,7 @@ def test_a_log_of_prof_lines_has_the_winners_and_asks_for_the_shape():
     assert [(launch["count"], launch["set"]) for launch in launches(text)] == [(2, {}), (1, {})]
     assert winners(text) == [[WIDE_SIZES], [TALL_SIZES]]
     assert winners(text, "--set", "s0=4,s1=8192") == [[WIDE_SIZES]]
+    assert "this shape needs" in refusal("tiling", KERNEL, "--log", "-", "--set", "s0=8,s1=8192", stdin=text)
     assert "does not give its shape: add --set s0=N,s1=N" in refusal("memory", KERNEL, "--log", "-", stdin=text)
     assert run("verify", KERNEL, "--log", "-", "--json", stdin=text).json["kernels"][0]["verdict"] == "unverified"
 

@@ -141,6 +141,13 @@ def test_what_an_nddma_repeats_is_no_broadcast_to_the_solver():
     assert launch.candidates[0].sizes == {"z1t_size": 5, "z2t_size": 63, "z1Tz0z2Tb_size": 8}
 
 
+def test_an_axis_along_which_an_operand_in_ub_has_stride_0_is_tiled_first():
+    draft = Draft.of(DATA / "tiling" / "nddma_broadcast.json")
+    draft.y("load_b")["vectorized_strides"] = [32, 0, 1]
+    [launch] = ascir_dump.tiling(draft.graph, {"s0": 8}, "3510", cores=CORES).launches
+    assert launch.candidates[0].sizes["z1t_size"] == 1 and launch.candidates[0].sizes["z2t_size"] > 250
+
+
 def phases(folder, shape, arch="2201"):
     [launch] = ascir_dump.tiling(folder, shape, arch, cores=CORES).launches
     return [own for own in launch.candidates if "_phase_" in own.title]
