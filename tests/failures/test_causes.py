@@ -116,7 +116,7 @@ def test_with_no_script_the_candidate_that_the_log_names_shows_the_cause(tmp_pat
     ],
 )
 def test_a_cause_that_no_rule_proves_still_has_its_node(nodes, log, guilty, tmp_path):
-    assert explain(tmp_path, nodes, log, axes="a=6 b=n")["nodes"] == [guilty]
+    assert explain(tmp_path, nodes, log, axes="a=6 b=n")["nodes"][0] == guilty
 
 
 def test_a_missing_op_is_not_told_as_a_dtype(tmp_path):

@@ -97,6 +97,18 @@ def test_ranks_that_fail_alike_are_told_once(tmp_path):
     ]
 
 
+def test_exceptions_that_follow_from_one_another_are_one_failure():
+    inner = (
+        "TypeError: graph AscBackend should has 1 input but given 2\n\nThe above exception was the direct cause:\n\n"
+    )
+    assert len(findings("-", stdin=inner + traceback("SystemError: odd").replace("train.py", "asc_graph.py"))) == 1
+    build = f"/t/{KERNEL}_op_kernel.cpp:9:1: error: odd\n"
+    raised = prefixed(
+        traceback(f"RuntimeError: Failed to build ascend kernel: '/k/{KERNEL}/asc_kernel.py'"), "[rank1]: "
+    )
+    assert len(findings("-", stdin=build + raised)) == 1
+
+
 def test_two_failures_in_one_log_keep_their_own_causes(tmp_path):
     other = script("l = Load(x); t = Transpose(l)").replace("autofused_g", "autofused_h")
     log = logged("Unknown npu arch: 2201", "node c Cos infer dtype failed") + REFUSED + NO_TILING

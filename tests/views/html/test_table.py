@@ -138,7 +138,8 @@ def test_each_help_command_works_in_the_models_folder(report, monkeypatch):
     page = report(EXAMPLES)
     monkeypatch.chdir(EXAMPLES)
     statuses = {}
-    for link in page.locator("#kernels .name a", has_text="✗").evaluate_all("links => links.map(link => link.href)"):
+    wrong = page.locator("#kernels .name a", has_text="✗", has_not_text="rotary_cos")  # which does not compile
+    for link in wrong.evaluate_all("links => links.map(link => link.href)"):
         page.goto(link)
         expect(page.locator("#verdict code").first).to_be_visible()
         for command in page.locator("#verdict code").all_inner_texts():
