@@ -111,6 +111,11 @@ class Facts:
         return just_split or bool(self.ops & {"Concat", "Split"})
 
     @cached_property
+    def has_stubs(self) -> bool:
+        """The inductor writes an op that it cannot express in lower case, and leaves what is around it unfinished."""
+        return any(op[:1].islower() for op in self.ops)
+
+    @cached_property
     def has_cube(self) -> bool:
         return any(node.kind == "cube" for node in self.nodes)
 

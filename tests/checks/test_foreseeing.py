@@ -179,6 +179,10 @@ def test_with_no_arch_only_what_no_chip_compiles_is_an_error():
     assert set(each["nodes"]) == {"c", "m"}
 
 
+def test_the_dtypes_around_a_stub_are_not_judged():
+    assert errors("l = Load(x) :i64; s = index_expr(l) :f16; m = Add(l, s)", arch="2201") == []
+
+
 def test_one_refused_dtype_is_one_finding():
     [error] = errors("l = Load(x) :i64; m = Add(l, l); n = Neg(m)", arch="2201")
     assert error["nodes"] == ["m", "n"]

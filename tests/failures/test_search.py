@@ -137,6 +137,15 @@ def test_forced_dumps_go_to_the_script_that_lies_nearest(tmp_path):
     assert "up to about" in str(findings(tmp_path)[1]["evidence"])
 
 
+def test_a_failure_stands_for_what_later_dumps_show(tmp_path):
+    folder = shutil.copytree(DATA / "failed" / "rmsnorm_dynamic", tmp_path / "k")
+    final = next(folder.glob("*AfterOptimize*"))
+    final.write_text(final.read_text().replace("ascir.ops.Rsqrt", "ascir.ops.Rsqrtt"))
+    [failure] = findings(folder)
+    assert "more finding" in failure["notes"][0]
+    assert "unknown-op" in [finding["rule"] for finding in findings(folder, "--ignore", "compile-failed")]
+
+
 def test_a_failure_has_the_users_source_lines(tmp_path):
     folder = copied("pytorch", tmp_path / "debug")
     kernel = ascir_dump.kernels(folder)[0].name

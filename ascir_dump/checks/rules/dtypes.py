@@ -60,7 +60,7 @@ def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Fault:
     operands = {port.dtype for port in ports if port.node != index and context.nodes[port.node].kind != "buffer"}
     tensors = {port.dtype for port in ports if not context.nodes[port.node].op.startswith("Scalar")}
     judged = tensors if index in context.facts.dump.inferred else operands if context.facts.dump.bare_route else set()
-    refused = len(judged - {None}) > 1
+    refused = len(judged - {None}) > 1 and not context.facts.has_stubs
     return Fault(
         [index, *(port.node for port in ports if port.dtype not in (usual, None))],
         f"`{node.name}` mixes {' and '.join(counts)}, and {node.op} needs one dtype there",

@@ -18,12 +18,13 @@ def script_dtype_refused(context: RuleContext) -> Verdicts:
 
     After `infer_dtypes()` every node counts as it is written. There, a truth value with no dtype of its own is bool on
     3510, and u8 on 2201. Without inference, what the passes remove or widen is exempt.
+    So is a script with stub ops.
 
     Bad:  Add(i64, i64), on 2201
     Good: Add(i32, i32), between Casts
     """
     dump = context.facts.dump
-    if not (dump.inferred or dump.compiles):
+    if not (dump.inferred or dump.compiles) or context.facts.has_stubs:
         return
     faults = {chip: _refusals(context, chip) for chip in context.chips}
     for key in dict.fromkeys(key for found in faults.values() for key in found):

@@ -141,7 +141,7 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
                 )
         if node.kind not in ("buffer", "cube") and not all(node.inputs):
             problem = f"input {node.inputs.index(None)} of `{node.name}` is unconnected"
-            certain = compiled and not any(name[:1].islower() for name in context.facts.ops)  # a stub leaves gaps
+            certain = compiled and not context.facts.has_stubs
             yield Fault([index], problem) if certain else Unsure(f"{problem}, so nothing is known of it")
 
 
