@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ascir_dump.compiles.code_files import kernel_named_by, script_beside
+from ascir_dump.compiles.code_files import kernel_named_by, names_in_code, script_beside
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import candidate_id, normal_name
@@ -20,7 +20,7 @@ class JoinedCode(NamedTuple):
 
 def code_of(compile: Compile) -> JoinedCode | None:
     """None if it has no C++ here, or only a stub. It raises an InputError for a file that cannot be used."""
-    names = {normal_name(name) for name in (compile.name, *(root.name for root in compile.roots))}
+    names = names_in_code(compile.name, *(root.name for root in compile.roots))
     for path in compile.files.code:
         for source in _kernels_in(path):
             if normal_name(source.name) in names or kernel_named_by(path) in names or script_beside(path):

@@ -38,7 +38,7 @@ def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[lis
     """
     by_name: dict[str, list[int]] = {}
     for position, kernel in enumerate(kernels):
-        for name in {normal_name(name) for name in (kernel.name, *kernel.graphs) if name}:
+        for name in names_in_code(kernel.name, *kernel.graphs):
             by_name.setdefault(name, []).append(position)
     own: dict[int, list[str]] = {}
     unnamed, unclaimed = [], []
@@ -54,6 +54,11 @@ def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[lis
         code = _around_script(kernel, own.get(position, [])) or unnamed
         joined.append(replace(kernel, code=tuple(code)) if code else kernel)
     return joined, unclaimed
+
+
+def names_in_code(*names: str | None) -> set[str]:
+    """What the C++ may call a kernel or graph of these names. Only the dumps' folder would show the prefix."""
+    return {normal_name(prefix + name) for name in names if name for prefix in ("", "autofused_")}
 
 
 def kernel_named_by(file: str) -> str:

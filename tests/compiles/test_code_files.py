@@ -33,6 +33,11 @@ def test_compiles_of_one_name_each_get_their_own(tmp_path):
     assert code_files(tmp_path) == files
 
 
+def test_dumps_that_have_left_their_kernels_folder(tmp_path):
+    file = compile_in(tmp_path, "autofused_argmax_dyn_op_kernel.cpp")
+    assert code_files(tmp_path) == [file]
+
+
 def test_a_plain_kernel_cpp_goes_by_its_entry(tmp_path):
     file = compile_in(tmp_path / "a", "kernel.cpp")
     shutil.copytree(EXAMPLES / "row_sum", tmp_path / "b")
