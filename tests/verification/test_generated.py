@@ -1,6 +1,7 @@
 """The `kernel` level, on real generated C++ with small edits."""
 
 import random
+import re
 import shlex
 import shutil
 
@@ -78,6 +79,56 @@ def test_the_blame_falls_on_the_edited_line(edited, old, new, words):
     folder, line = edited("argmax", (old, new))
     faults = verdict(folder).faults
     assert [(fault.line, words in fault.message) for fault in faults] == ([(line, True)] if words else [])
+
+
+def test_an_entry_that_swaps_two_arguments(edited):
+    folder, line = edited("clip", ("c0(data_0, data_1, data_2,", "c0(data_0, data_2, data_1,"))
+    [fault] = verdict(folder).faults
+    assert (fault.line, fault.message.endswith("is given in1, and should read in2")) == (line, True)
+
+
+def test_rows_at_other_distances_than_their_reader_takes(edited):
+    folder, line = edited("argmax", ("((8 * Ceiling((Rational(1 , 8) * t->z1t_size))))/(1) - z1t_actual_size);", "0);"))
+    [fault] = verdict(folder, sizes={"s0": 20, "s1": 200}).faults
+    assert fault.line == line
+    assert re.fullmatch(
+        r"`load_0` puts its rows \d+ B apart in UB, and `argmax_0` reads them \d+ B apart", fault.message
+    )
+
+
+def test_two_live_tensors_in_one_place(edited):
+    [fault] = verdict(edited("clip", (" + local_9_size * 4;", ";"))[0]).faults
+    assert "DataCopyPadExtend(local_10" in fault.code
+    assert re.fullmatch(r"`load_\d` overwrites `load_\d` before `\w+` reads it", fault.message)
+
+
+@pytest.mark.parametrize(("count", "junk"), [("local_7_actual_size - 1", True), ("local_7_actual_size", False)])
+def test_whether_the_wrong_cell_comes_from_what_ub_held(edited, count, junk):
+    clip = ("scalar_5, scalar_6, tmp_buf_0, local_7_actual_size", f"scalar_5, scalar_{5 + junk}, tmp_buf_0, {count}")
+    [fault] = verdict(edited("clip", clip)[0]).faults
+    assert fault.generated.reads_junk is junk
+
+
+def test_a_fault_that_the_graph_has_too_is_told_once(edited):
+    kernel = verdict(shutil.copytree(DATA / "verdicts" / "column_load", edited("column_load")[0], dirs_exist_ok=True))
+    assert ([fault.level for fault in kernel.faults], kernel.levels[-1]) == (["tiled"], "kernel")
+
+
+def test_a_candidate_that_fits_no_chip_is_left_out():
+    kernel = verdict(SOURCES["argmax"], sizes={"s0": 2, "s1": 100_000})
+    assert any("S1G0C0 was not run" in note for note in kernel.notes)
+
+
+def test_a_reduce_to_one_cell_is_tried_on_other_inputs(edited):
+    """A tile that is skipped shows only if the maximum lies in it."""
+    folder, _ = edited("argmax")
+    code, again = only(folder, "*.cpp"), []
+    text = code.read_text()
+    for tile in (1, 2):
+        code.write_text(text.replace("UpdateMaxIndexAndValue<", f"if (z1T != {tile}) UpdateMaxIndexAndValue<"))
+        faults = verdict(folder, sizes={"s0": 1, "s1": 40}).faults
+        again += [run(*fault.run).status for fault in faults if "--seed" in fault.run]
+    assert set(again) == {1}
 
 
 def test_a_freed_operand(edited):

@@ -57,6 +57,11 @@ def test_buffers_and_cores_follow_from_the_text():
     ]
 
 
+def test_scratch_is_never_less_than_the_host_gives():
+    text = TEXT.replace("  int64_t trips", "  LocalTensor<uint8_t> tmp_buf_0 = b0.Get<uint8_t>();\n  int64_t trips")
+    assert Sizer(kernel_in(text, "", "").candidates[0]).tiling(SIZES, None).ub_bytes == 8192
+
+
 @pytest.mark.parametrize("style", ["tails", "whole", "aligned", "ones"])
 @pytest.mark.parametrize("size", [1, 2, 37, 10**6, 10**9])
 def test_chosen_tilings_are_legal(style, size):
@@ -81,6 +86,12 @@ def test_cores_in_step_give_what_they_give_one_by_one(change, in_step, monkeypat
     assert outcomes == [in_step]
     np.testing.assert_array_equal(together.cells[OUT].values, apart.cells[OUT].values)
     assert (together.cells[OUT].values == abs(X)).all() == in_step
+
+
+def test_cores_at_unequal_distances_are_not_run_in_step():
+    text = TEXT.replace("global_0[z0T * z0t_axis_size]", "global_0[z0T * z0t_axis_size - z0TB / 5]")
+    together, apart = (launch(text, *TENSORS, SIZES, in_step=flag).cells[OUT].values for flag in (True, False))
+    np.testing.assert_array_equal(together, apart)
 
 
 def test_a_sample_has_the_first_second_and_last_core():

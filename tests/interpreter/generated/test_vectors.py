@@ -108,6 +108,16 @@ def test_a_trip_sees_what_the_last_has_left_in_a_register():
     assert_array_equal(left, A[:64] + A[64:128] + A[128:])
 
 
+def test_a_cast_that_widens_in_place_overwrites_what_later_trips_load():
+    body = """M::RegTensor<half> h; M::LoadAlign<half, M::LoadDist::DIST_UNPACK_B16>(h, narrow + i * lanes);
+        M::Cast<float, half, cast_trait_any>(r, h, m); M::StoreAlign(d + i * lanes, r, m);"""
+    halves = np.resize(A.astype(np.float16), 384)
+    alias = "__local_mem__ half *narrow = (__local_mem__ half *)d;"
+    left = vector_function(alias + over(192, body), d=halves.view(np.float32))
+    assert_array_equal(left[:64], halves[:64])
+    assert_array_equal(left[64:128], left[:64].view(np.float16)[64:])
+
+
 def test_after_a_loop_a_register_holds_the_last_trip():
     loop = over(192, "M::LoadAlign(r, a + i * lanes);")
     assert_array_equal(vector_function(f"{loop} M::StoreAlign(d, r, all);", d=ZEROS[:64], a=A), A[128:])
