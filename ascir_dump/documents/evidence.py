@@ -121,6 +121,7 @@ def _read_logs(files: list[str], found: Found, settings: Settings, are_named: bo
             reader.read(file)
         except InputError as error:
             found.skipped = [other for other in found.skipped if other.file != file]
+            found.unreadable = [other for other in found.unreadable if other.file != file]
             if are_named:
                 found.unreadable.append(Unreadable(file=file, message=error.message))
             else:
