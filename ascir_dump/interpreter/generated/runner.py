@@ -136,7 +136,10 @@ def _run_some(launch: Launch, values: Sequence[Any], in_full: Sequence[Candidate
     blocks = {
         candidate: range(tiling.cores) for candidate, tiling in launch.tilings.items() if candidate not in in_full
     }
-    sure = {c: list(dict.fromkeys([*own[-1:], *own[1:2], 0]))[: budget.sure_cores] for c, own in blocks.items()}
+    sure = {
+        c: list(dict.fromkeys([*own[-1:], *own[1:2], 0, *own[: budget.sure_cores]]))[: budget.sure_cores]
+        for c, own in blocks.items()
+    }
     shares = {c.function.name: len(own) / len(sure[c]) for c, own in blocks.items()}
     cores = {c: _all_cores(launch) if c in in_full else launch.cores_of(c, sure[c]) for c in launch.tilings}
     complete, foreseen = True, 0.0

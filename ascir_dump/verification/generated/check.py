@@ -25,7 +25,7 @@ _PLANS = [
 _LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
 _REAL = Plan("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
 _REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
-_REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, 10_000, least_trips=4))
+_REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, sure_cores=16, least_trips=4))
 
 
 class CandidatesCheck:
