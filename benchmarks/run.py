@@ -16,6 +16,7 @@ import ascir_dump
 from benchmarks import inputs
 from benchmarks.inputs import EXAMPLES, SOFTMAX
 from benchmarks.kernels import kernels
+from benchmarks.page import page
 from benchmarks.timing import FLOOR, Figure, best, command, megabytes, once, over_floor
 
 CORPUS = EXAMPLES.parent.parent / "shared" / "corpus"
@@ -44,13 +45,13 @@ def graphs(scratch):
 
 
 def report(scratch):
-    page, wide = scratch / "report.html", scratch / "wide.json"
+    file, wide = scratch / "report.html", scratch / "wide.json"
     yield over_floor(
-        "`report`, 60 dumps", 10, "report", inputs.compile_of(60, scratch / "compile"), "-o", page, rounds=5
+        "`report`, 60 dumps", 10, "report", inputs.compile_of(60, scratch / "compile"), "-o", file, rounds=5
     )
-    yield Figure("`report`, 60 dumps, size", page.stat().st_size / 2**20, 2, "MiB")
+    yield Figure("`report`, 60 dumps, size", file.stat().st_size / 2**20, 2, "MiB")
     wide.write_text(inputs.sum_of(2_700))
-    yield Figure("`report`, a sum of 2,700 inputs, peak memory", megabytes("report", wide, "-o", page), 1000, "MB")
+    yield Figure("`report`, a sum of 2,700 inputs, peak memory", megabytes("report", wide, "-o", file), 1000, "MB")
 
 
 def folders(scratch):
@@ -150,7 +151,9 @@ def profiles(scratch):
     yield Figure("`list`, peak memory over that for 50,000 rows", large / megabytes("list", table), 1.1, "×")
 
 
-PARTS = {part.__name__: part for part in (graphs, report, folders, pytorch, numbers, kernels, logs, failures, profiles)}
+PARTS = {
+    part.__name__: part for part in (graphs, report, page, folders, pytorch, numbers, kernels, logs, failures, profiles)
+}
 
 
 def main():

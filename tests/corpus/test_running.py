@@ -112,6 +112,7 @@ def test_there_is_no_false_alarm(folder, wrong):
     files = [fault["file"] for kernel in kernels for fault in kernel["faults"]]
     assert len(files) == len(wrong) and all(part in file for part, file in zip(wrong, files, strict=True))
     assert sum(kernel["verified"] for kernel in kernels) >= 0.99 * sum(kernel["dumps"] for kernel in kernels)
+    assert sum(kernel["verdict"] == "unverified" for kernel in kernels) == (16 if folder == "runs" else 0)
     warned = [warning["file"] for kernel in kernels for warning in kernel["warnings"]]
     assert all("fma_int8-3510" in file for file in warned) and len(warned) == (folder == "runs")
 
