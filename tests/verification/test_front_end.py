@@ -17,7 +17,7 @@ from tests.pytorch_folders import (
     reason,
     verdict,
 )
-from tests.support import only, run
+from tests.support import EXAMPLES, only, run
 
 RMS_NORM = SCRIPTS / "big_rmsnorm.py"
 GRAPHS = SCRIPTS / "sum_of_graphs.py"
@@ -43,7 +43,7 @@ def test_a_script_alone_is_enough(script, sampled, tmp_path):
     ("path", "node", "line", "words"),
     [
         (BOOL_CAST, "graph_hint/cast", 72, "a Cast to u8"),
-        (SCRIPTS / "int32_compare.py", "graph_hint/cast", 77, "turns 16777217 into 16777216"),
+        (EXAMPLES / "token_mask", "graph_hint/cast", 77, "turns 16777217 into 16777216"),
         (SCRIPTS / "half_scalar.py", "graph0_hint/scalar", 61, "is inf in f16"),
         (SCRIPTS / "merge_heads.py", "graph0_hint/load", 52, "ModularIndexing(p2, 1, 4)"),
     ],

@@ -12,7 +12,7 @@ from ascir_dump.documents.request import FolderDocument
 from ascir_dump.errors import InputError
 from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
-from ascir_dump.views.html.places import model_folder
+from ascir_dump.views.html.places import ModelPaths
 from ascir_dump.words import count, quote
 
 _EXAMPLES = """\b
@@ -30,13 +30,15 @@ Examples:
 @with_request("log", *options.SIZES, "graph", timed=True)
 def command(request: TimedRequest, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
-    folder = model_folder(request.found.paths)
-    report = report_pages(request, not no_verify, partial(kernel_page, folder=folder))
+    paths = ModelPaths(request.found.paths, request.log_option.file if request.log_option else None)
+    report = report_pages(request, not no_verify, partial(kernel_page, paths=paths))
     pages = report.gathered.parts
     if pages or report.of_logs.faults:
         if not (graphs := sum(page.check.graphs for page in pages)) and request.settings.graph:
             raise InputError(f"no graph is named {quote(request.settings.graph)}", file=request.found.paths[0])
-        write_file(output, report_html(report), [*files_read(request), *request.found.logs, *request.profile_files])
+        write_file(
+            output, report_html(report, paths), [*files_read(request), *request.found.logs, *request.profile_files]
+        )
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):

@@ -14,6 +14,7 @@ from ascir_dump.documents.check import merged
 from ascir_dump.documents.report import Report
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.views.html.kernels import KernelPage
+from ascir_dump.views.html.places import ModelPaths
 from ascir_dump.views.html.rows import NOT_RUN, check_doubts, failure_row, time_cells
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal.profile import profile_lines
@@ -31,7 +32,7 @@ def left_out(pages: Sequence[KernelPage]) -> str | None:
     return f"{said} `ascir-dump report --kernel NAME` shows any of them." if number else None
 
 
-def report_html(report: Report[KernelPage]) -> str:
+def report_html(report: Report[KernelPage], paths: ModelPaths) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
     pages, unreadable, skipped = report.gathered.parts, report.gathered.unreadable, report.gathered.skipped
     rows = [
@@ -41,18 +42,17 @@ def report_html(report: Report[KernelPage]) -> str:
     rows += map(failure_row, report.of_logs.faults)
     numbers = [page.numbers for page in pages if page.numbers]
     of_numbers = f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN
-    profile = report.profile and report.profile.model_copy(update={"files": list(map(basename, report.profile.files))})
     model = {
         "verdict": check.summary(merged([report.of_logs, *(page.check for page in pages)], unreadable, skipped)),
         "numbersVerdict": of_numbers if pages else "",
-        "unreadable": [f"{basename(file.file)}: {file.message}" for file in unreadable],
+        "unreadable": [f"{paths.path(file.file)}: {paths.text(file.message)}" for file in unreadable],
         "doubts": [
-            *check_doubts(report.of_logs),
+            *map(paths.text, check_doubts(report.of_logs)),
             *([f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else []),
         ],
         "leftOut": left_out(pages),
         "kernels": rows,
-        "profile": profile_lines(profile, has_kernels=bool(pages)),
+        "profile": list(map(paths.text, profile_lines(report.profile, has_kernels=bool(pages)))),
     }
     blocks = {"model": json.dumps(model)} | {
         f"kernel-{n}": page.details for n, page in enumerate(pages) if page.details

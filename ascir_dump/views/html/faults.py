@@ -72,7 +72,7 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
         "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
         "notes": verify.fault_notes(fault),
         "tiles": verify.tile_notes(fault),
-        "commands": [places.command(command) for command in (fault.run, fault.slice) if command],
+        "commands": [places.paths.command(command) for command in (fault.run, fault.slice) if command],
         "dump": next((home for home in homes if home is not None), None),
         "node": _first(fault.nodes),
         "line": fault.line if fault.generated else None,

@@ -11,7 +11,7 @@ from ascir_dump.verification.verdicts import KernelVerdict
 from ascir_dump.views.html.dumps import caller_data, dump_data
 from ascir_dump.views.html.faults import node_marks
 from ascir_dump.views.html.listings import code_listings, loop_ir_listing
-from ascir_dump.views.html.places import Places
+from ascir_dump.views.html.places import ModelPaths, Places
 from ascir_dump.views.html.rows import kernel_row
 from ascir_dump.views.html.tables import Json, Tables
 from ascir_dump.views.terminal import memory, tiling
@@ -25,9 +25,8 @@ class KernelPage(NamedTuple):
     numbers: KernelVerdict | None
 
 
-def kernel_page(survey: Survey, folder: str) -> KernelPage:
-    """`folder` is the model's."""
-    places = Places(survey.compile.dumps, folder)
+def kernel_page(survey: Survey, paths: ModelPaths) -> KernelPage:
+    places = Places(survey.compile.dumps, paths)
     details = survey.details and json.dumps(_details(survey, survey.details, places), separators=(",", ":"))
     return KernelPage(kernel_row(survey, places), details, survey.check, survey.numbers)
 
@@ -84,7 +83,7 @@ def _launch(launch: LaunchTiling, survey: Survey, places: Places) -> Json:
         least = launch.least_read_bytes + launch.least_written_bytes
     return {
         "heading": tiling.launch_heading(launch),
-        "facts": [*tiling.launch_facts(launch, names_log=False), *launch.notes],
+        "facts": [*tiling.launch_facts(launch, names_log=False), *map(places.paths.text, launch.notes)],
         "faults": list(filter(None, [tiling.outcome_text(launch), *launch.faults])),
         "cores": launch.cores,
         "ub": launch.ub_limit,

@@ -26,7 +26,7 @@ def kernel_row(survey: Survey, places: Places) -> Json:
     return {
         "name": printable(row.kernel),
         "shortName": printable(short_hash(row.kernel)),
-        "folder": printable(places.path(row.folder)),
+        "folder": printable(places.paths.path(row.folder)),
         "source": [{"file": basename(own.file), "line": own.line, "code": printable(own.code)} for own in origins],
         "direction": (ModelFolder(row.model).direction if row.model else None) or "",
         "findings": listed.findings(row),
@@ -42,18 +42,18 @@ def kernel_row(survey: Survey, places: Places) -> Json:
         "allOps": row.ops,
         "nodeNames": " ".join(printable(node.name) for root in survey.compile.roots for node in root.facts.nodes),
         "verdict": check.summary(survey.check),
-        "numbersVerdict": verify.kernel_summary(numbers) if numbers else NOT_RUN,
+        "numbersVerdict": places.paths.text(verify.kernel_summary(numbers)) if numbers else NOT_RUN,
         "chain": [
             {
                 "title": link.title,
                 "state": link.state,
-                "text": link.text,
+                "text": places.paths.text(link.text),
                 "dump": places.position(link.files[0]) if link.files else None,
             }
             for link in survey.chain
         ],
         "faults": fault_items(survey, places),
-        "doubts": _doubts(survey),
+        "doubts": list(map(places.paths.text, _doubts(survey))),
     }
 
 

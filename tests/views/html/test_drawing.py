@@ -55,3 +55,14 @@ def test_a_report_names_no_folder_of_the_machine(tmp_path):
     folder = shutil.copytree(EXAMPLES / "wrap_bytes" / "bad", tmp_path / "secret_project")
     page = run("report", folder, "-o", "-").out
     assert "as_unsigned" in page and "secret_project" not in page
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_nor_do_its_notes_about_logs_and_profiles(tmp_path, monkeypatch, relative):
+    folder = shutil.copytree(EXAMPLES / "slow", tmp_path / "secret_project")
+    shutil.copytree(EXAMPLES / "failed", folder / "failed")
+    log = folder / "plog.txt"
+    log.write_text(log.read_text().replace("ub_size is 95776", "ub_size is 5"))
+    monkeypatch.chdir(tmp_path)
+    page = run("report", folder.name if relative else folder, "-o", "-").out
+    assert "a log is not used" in page and "secret_project" not in page
