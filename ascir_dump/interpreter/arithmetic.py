@@ -74,7 +74,8 @@ class Arithmetic:
             return np.asarray(values != 0).view(np.uint8)
         target = self.held_as(dtype)
         if target.kind in "iu" and not is_integer(values):
-            values = widened(values).astype(np.int64)
+            with np.errstate(invalid="ignore"):
+                values = widened(values).astype(np.int64)
         if dtype == "DT_INT4":
             values = (values.astype(np.int64) + 8) % 16 - 8
         return values if values.dtype == target else values.astype(target)

@@ -11,6 +11,7 @@ from ascir_dump.interpreter.arithmetic import Arithmetic, Array, is_integer, wid
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.model import Node, ops
 from ascir_dump.model.attrs import Attr, scalar_value
+from ascir_dump.words import count
 
 Meaning = Callable[..., Any]
 
@@ -226,7 +227,8 @@ class Elementwise:
         if node.op not in ELEMENTWISE:
             raise no_meaning(node)
         if len(node.inputs) != len(ops.OPS[node.op].inputs):
-            raise IllFormedError(f"`{node.name}` has {len(node.inputs)} inputs, which {node.op} cannot take", node.name)
+            problem = f"`{node.name}` has {count(len(node.inputs), 'input')}, which {node.op} cannot take"
+            raise IllFormedError(problem, node.name)
         self.node = node
         self.arithmetic = arithmetic
         self.attrs = [_number(node, node.attrs, name) for name in ops.OPS[node.op].attrs]

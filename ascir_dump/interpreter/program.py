@@ -16,6 +16,7 @@ from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.stages import Stage
+from ascir_dump.words import count
 
 
 class Program:
@@ -146,7 +147,8 @@ class Program:
                 f"`{node.name}` has {len(node.outputs)} outputs, which {node.op} cannot give", node.name
             )
         if node.kind in ("store", "reduce", "split") and len(node.inputs) != 1:
-            raise IllFormedError(f"`{node.name}` has {len(node.inputs)} inputs, which {node.op} cannot take", node.name)
+            problem = f"`{node.name}` has {count(len(node.inputs), 'input')}, which {node.op} cannot take"
+            raise IllFormedError(problem, node.name)
         if node.op in ("Data", "ScalarData") and node.inputs:
             raise IllFormedError(f"`{node.name}` is an input of the kernel, and has an operand", node.name)
         in_order = self.facts.stage > Stage.UNSCHEDULED

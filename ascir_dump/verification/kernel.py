@@ -23,6 +23,8 @@ from ascir_dump.verification.stages import StageTree
 from ascir_dump.verification.verdicts import KernelVerdict, Unverified
 from ascir_dump.words import count
 
+_FAILED = "its compile failed, so there is no kernel to run: `check` tells why"
+
 
 def verify_kernel(
     compile: Compile,
@@ -39,6 +41,7 @@ def verify_kernel(
     trees: list[StageTree] = []
     computed: set[int] = set()
     generated, gaps = kernel_level(compile)
+    gaps += [Unverified(file=own.file, reason=_FAILED) for own in compile.files.failures[:1]]
 
     def verdict(reasons: list[str], file: str) -> KernelVerdict:
         of_graphs = _kernel_verdict(compile, trees, [Unverified(file=file, reason=reason) for reason in reasons], gaps)

@@ -157,3 +157,8 @@ def test_run_says_when_it_cannot_compare_with_the_first_stage(tmp_path):
     edit(folder, "*00000*", lambda draft: draft.node("abs_0").update(op="Welford"))
     document = ascir_dump.run(folder, [[[1.0, 2.0]]], stage="S0").document
     assert document.first_stage == [] and "cannot be compared with the first stage" in document.unverified[0]
+
+
+def test_a_kernel_whose_compile_failed_does_not_agree():
+    result = run("verify", EXAMPLES / "failed")
+    assert result.status == 2 and "its compile failed" in result.out

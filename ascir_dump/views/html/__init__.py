@@ -6,7 +6,6 @@ import html
 import json
 from collections.abc import Sequence
 from importlib.resources import files
-from os.path import basename
 from string import Template
 
 from ascir_dump import __version__

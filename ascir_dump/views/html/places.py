@@ -9,7 +9,7 @@ from ascir_dump.compiles.compile import CompileDump
 
 
 class ModelPaths:
-    """The model's folder is the nearest that holds all that was given. Who gets the page need not know what is above."""
+    """The model's folder is the nearest that holds all that was given. The page names none above it."""
 
     def __init__(self, paths: Sequence[str], log: str | None) -> None:
         def folder_of(path: str) -> str:
