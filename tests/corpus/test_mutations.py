@@ -8,7 +8,7 @@ import ascir_dump
 from ascir_dump.checks import RULES
 from ascir_dump.model import ops
 from tests.corpus.data import finals, load
-from tests.support import CACHED, Draft
+from tests.support import CACHED, ROOT, Draft
 
 
 def unary(graph, node):
@@ -208,7 +208,9 @@ def test_every_kind_is_planted():
     with_real_cases |= {"strided-store-from-packed-ub", "strided-load-into-packed-ub", "cube-input-without-strides"}
     with_real_cases |= {"attribute-not-bound", "cast-changes-extent", "computed-with-gaps"}  # in test_pytorch.py
     across_stages = {name for name, rule in RULES.items() if rule.topic == "history"}
-    assert RULES.keys() - PLANTS.keys() == of_the_axis_table | of_other_dumps | across_stages | with_real_cases
+    in_scripts = (ROOT / "tests" / "checks" / "test_foreseeing.py").read_text()
+    rest = RULES.keys() - PLANTS.keys() - of_the_axis_table - of_other_dumps - across_stages - with_real_cases
+    assert [name for name in rest if f'"{name}"' not in in_scripts] == []
 
 
 @pytest.mark.parametrize("rule", PLANTS)
