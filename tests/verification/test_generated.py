@@ -246,6 +246,11 @@ def test_cells_that_no_core_writes_show_in_a_large_kernel(edited):
     assert "never written" in kernel.faults[0].message
 
 
+def test_a_store_is_not_accused_where_the_tiles_were_not_all_seen():
+    [fault] = verdict(SOURCES["argmax"], sizes={"s0": 96, "s1": 20_000}).faults
+    assert "we cannot tell which call" in fault.message
+
+
 def test_a_log_names_the_launch_even_with_no_dumps(edited, tmp_path):
     def log(row_tile):
         values = {"z0t_size": row_tile, "z1t_size": 8, "z0Tb_size": 2, "ub_size": 1000, "block_dim": 1}

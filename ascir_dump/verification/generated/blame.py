@@ -106,6 +106,9 @@ def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
         lacking = int(np.count_nonzero(mismatch.due & ~mismatch.written))
         cells = f"{'at least ' if failure.only_cover else ''}{count(lacking, 'cell')}"
         message = f"{cells} of {port} {'is' if lacking == 1 else 'are'} never written"
+    elif bench.is_large and mismatch.due[first]:
+        message = f"{subject} stores wrong values; at this size we cannot tell which call first gets them wrong"
+        return Suspect(line, nodes, message, is_sure=False)
     elif has_dumps or not mismatch.due[first]:
         message = f"{subject} is given the right tiles, and does not copy them to the right cells"
     else:
