@@ -6,9 +6,10 @@ import pytest
 from ascir_dump.interpreter.generated.choices import choose_tiling
 from ascir_dump.interpreter.generated.launch import Launch
 from ascir_dump.interpreter.generated.runner import Budget
-from ascir_dump.interpreter.generated.tilings import Sizer, constant_tiling
+from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.interpreter.memory import Port
 from ascir_dump.model.chips import CHIPS
+from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import kernel_in, read_kernels
 from tests.interpreter.generated.snippets import kernel_text, launch, numbers
 from tests.support import DATA
