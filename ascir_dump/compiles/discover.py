@@ -42,6 +42,8 @@ class Found:
     code_files: list[str] = field(default_factory=list)
     searched: list["SearchedLog"] = field(default_factory=list)
     """The logs that have errors of the compiler."""
+    unread_logs: list[Unreadable] = field(default_factory=list)
+    """Those that lie in a folder. They are skipped, but `check` cannot tell that they hold no failure."""
     failures: list["Failure"] = field(default_factory=list)
     """The failed compiles whose graph is not here. The others are with their kernels."""
 
@@ -67,11 +69,14 @@ def discover(paths: Iterable[str]) -> Found:
             found.kernels.append(lone_file(path))
     for folder, names in by_folder.items():
         found.kernels += _kernels_around(folder, names)
-    found.kernels, unclaimed = with_code(join_scripts(found.kernels), [*named_code, *found.code_files])
+    evidence = [kernel for kernel in found.kernels if _is_only_evidence(kernel, found)]
+    graphs_only = join_scripts([kernel for kernel in found.kernels if not any(kernel is own for own in evidence)])
+    found.kernels, unclaimed = with_code(graphs_only, [*named_code, *found.code_files])
     found.skipped += [Skipped(file=file, reason=_NO_GRAPH) for file in unclaimed if file not in named_code]
     found.unreadable += [
         Unreadable(file=f, message=_NO_GRAPH) for f in named_code if f in unclaimed or not found.kernels
     ]
+    found.kernels += evidence
     _add_failures(found)
     _set_aside_evidence(found)
     found.inputs += [file for kernel in found.kernels for file in kernel.code]
@@ -143,8 +148,8 @@ def _add_failures(found: Found) -> None:
         try:
             searched.append(search(path, log_blocks(path)))
         except InputError as error:
-            if path in found.paths:
-                found.unreadable.append(Unreadable(file=path, line=error.line, message=error.message))
+            problems = found.unreadable if path in found.paths else found.unread_logs
+            problems.append(Unreadable(file=path, line=error.line, message=error.message))
     found.searched = [log for log in searched if log.parts or log.harmless]
     unusable = {file.file for file in found.unreadable}
     used = {log.file for log in found.searched} | unusable
@@ -152,19 +157,28 @@ def _add_failures(found: Found) -> None:
 
     def is_only_a_log(kernel: KernelFiles) -> bool:
         file = STDIN if kernel.piped else kernel.files[0].path
-        return file in used and (file in with_script or not looks_like_a_graph(kernel.piped or head(file).encode()))
+        if file not in used or file in with_script:
+            return file in used
+        start = kernel.piped or head(file).encode()
+        return b"ascir.HintGraph(" in start or not looks_like_a_graph(start)
 
-    found.skipped = [file for file in found.skipped if file.file not in used]
+    found.unread_logs = [log for log in found.unread_logs if any(log.file == file.file for file in found.skipped)]
+    causes = {log.file: Skipped(file=log.file, reason=log.message) for log in found.unread_logs}
+    found.skipped = [causes.get(file.file, file) for file in found.skipped if file.file not in used]
     found.inputs += [log.file for log in found.searched]
     kernels = [kernel for kernel in found.kernels if not is_only_a_log(kernel)]
     found.kernels, found.failures = join_failures(kernels, failures_in(found.searched))
 
 
+def _is_only_evidence(kernel: KernelFiles, found: Found) -> bool:
+    file = kernel.files[0].path
+    return (file in found.logs or file in found.profiles) and not looks_like_a_graph(head(file).encode())
+
+
 def _set_aside_evidence(found: Found) -> None:
     """A log or a profile that is named beside graphs is no broken graph."""
     reasons = dict.fromkeys(found.logs, _ONLY_A_LOG) | dict.fromkeys(found.profiles, _ONLY_A_PROFILE)
-    files = (kernel.files[0].path for kernel in found.kernels)
-    aside = [file for file in files if file in reasons and not looks_like_a_graph(head(file).encode())]
+    aside = [kernel.files[0].path for kernel in found.kernels if _is_only_evidence(kernel, found)]
     if len(aside) < len(found.kernels):
         found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in aside]
         found.skipped += [Skipped(file=file, reason=reasons[file]) for file in aside]

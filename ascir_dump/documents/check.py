@@ -44,6 +44,8 @@ class CheckDocument(FolderDocument):
 
 def check_document(request: Request) -> CheckDocument:
     settings = request.settings
+    request.found.unreadable += (unread := request.found.unread_logs)
+    request.found.skipped = [file for file in request.found.skipped if all(file.file != log.file for log in unread)]
     of_logs = check_logs(request)
     if not request.found.kernels and of_logs.logs and (of_logs.faults or not of_logs.unchecked):
         return merged([of_logs], request.found.unreadable, request.found.skipped)

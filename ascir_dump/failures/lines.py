@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascir_dump.readers.detect import plain
-from ascir_dump.readers.logs import Block
+from ascir_dump.readers.logs import COLOUR, Block
 
 # Nearly all of a plog is lines of the lower levels, and nearly all of a training log has none of these words.
 _NOT_ROUTINE = re.compile(rb"\n(?!\[(?:INFO|DEBUG|WARNING|EVENT|PROF|TRACE)\] )([^\n]+)")
 _WORDS = (b"ERROR", b"rror", b"fail", b"Traceback", b'File "', b"fault", b"Abort", b"ignal", b"SIG", b"ascir", b".y.")
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PREFIX = re.compile(
     r"""(?: [ ]{0,8} (?:
         \[(?:rank|default)[0-9]+\]:                                              # torchrun
@@ -57,7 +56,7 @@ def lines_of(block: Block) -> Iterator[ConsoleLine | LoggedError]:
     for match in matches:
         number += data.count(b"\n", counted, match.start())
         counted = match.start()
-        for text in plain(_COLOUR.sub("", match[1].decode(errors="replace"))).split("\n"):
+        for text in plain(COLOUR.sub("", match[1].decode(errors="replace"))).split("\n"):
             if text.strip() and (line := _parsed(number, text.rstrip())):
                 yield line
 

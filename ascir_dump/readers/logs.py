@@ -17,6 +17,7 @@ _SIGNS = re.compile(
     rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)"
     rb"|Error: |: error: |Segmentation fault|Aborted|terminate called|(?:Optimize|tiling|kernel|dtype) fail|graph code:"
 )
+COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
 
 

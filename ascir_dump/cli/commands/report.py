@@ -30,15 +30,14 @@ Examples:
 @with_request("log", *options.SIZES, "graph", timed=True)
 def command(request: TimedRequest, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
-    paths = ModelPaths(request.found.paths, request.log_option.file if request.log_option else None)
+    others = [*request.found.logs, *request.profile_files]
+    paths = ModelPaths(request.found.paths, [*others, *([request.log_option.file] if request.log_option else [])])
     report = report_pages(request, not no_verify, partial(kernel_page, paths=paths))
     pages = report.gathered.parts
     if pages or report.of_logs.faults:
         if not (graphs := sum(page.check.graphs for page in pages)) and request.settings.graph:
             raise InputError(f"no graph is named {quote(request.settings.graph)}", file=request.found.paths[0])
-        write_file(
-            output, report_html(report, paths), [*files_read(request), *request.found.logs, *request.profile_files]
-        )
+        write_file(output, report_html(report, paths), [*files_read(request), *others])
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):

@@ -11,7 +11,7 @@ from ascir_dump.compiles.pytorch.storage import FollowedCall, follow_calls
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import short_hash
 from ascir_dump.readers.detect import plain
-from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_schedule
+from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_whole_schedule
 from ascir_dump.readers.inductor.output_code import KernelCall, OutputCode, read_output_code
 from ascir_dump.readers.inductor.source_lines import SourceLine, read_fx_graph
 from ascir_dump.readers.source import text_of
@@ -30,7 +30,7 @@ def read_file(path: str, reader: Callable[[str], _Content]) -> _Content | None:
     if not os.path.isfile(path):
         return None
     try:
-        return reader(plain(text_of(path)))
+        return reader(plain(text_of(path)).expandtabs(4))
     except InputError as error:
         error.file = path
         raise
@@ -74,7 +74,7 @@ class ModelFolder:
 
     @cached_property
     def schedule(self) -> Schedule | None:
-        return self._read(SCHEDULE, lambda text: read_schedule(text, self.file(SCHEDULE)))
+        return self._read(SCHEDULE, lambda text: read_whole_schedule(text, self.file(SCHEDULE)))
 
     @cached_property
     def _origins(self) -> dict[str, SourceLine]:
@@ -96,6 +96,10 @@ class ModelFolder:
         for call in self._calls:
             by_kernel.setdefault(call.kernel, []).append(call)
         return by_kernel
+
+    @property
+    def unread_sources(self) -> list[str]:
+        return [f"no source lines are shown: {self.problems[name]}" for name in _FX_GRAPHS if name in self.problems]
 
     @cached_property
     def omissions(self) -> list[str]:

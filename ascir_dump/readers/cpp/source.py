@@ -14,6 +14,7 @@ from ascir_dump.readers.detect import plain
 from ascir_dump.readers.source import text_of
 
 HEADER_FILE = "autofuse_tiling_data.h"
+KERNEL_SCRIPT = "asc_kernel.py"
 VECTOR_FUNCTION = "VFCall"
 SUB_KERNELS = "it is made of several sub-kernels"
 
@@ -125,6 +126,10 @@ class KernelSource:
 def read_kernels(path: str) -> list[KernelSource]:
     """The kernels of an `asc_kernel.py`, an `output_code.py` or a C++ file. A stub of PyTorch's CPU mode is none."""
     text = _text(path)
+    if os.path.basename(path) == KERNEL_SCRIPT and not any(
+        own[2] == "device_impl" for own in _STRING.finditer("\n" + text)
+    ):
+        raise InputError("has no device_impl, so it may be cut off", file=path)
     if path.endswith(".py"):
         return _in_python(path, text)
     header = os.path.join(os.path.dirname(path), HEADER_FILE)
@@ -134,7 +139,7 @@ def read_kernels(path: str) -> list[KernelSource]:
 
 def _text(path: str) -> str:
     try:
-        return plain(text_of(path))
+        return plain(text_of(path)).expandtabs(4)
     except InputError as error:
         error.file = path
         raise

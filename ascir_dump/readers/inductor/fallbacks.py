@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ascir_dump.readers.logs import COLOUR
+
 SIGNS = re.compile(rb"\b(?:Fallback|Lowered) \d+x \w+\.")
 """What shows that a file is the front end's log."""
 _FALLBACK = re.compile(r"\bFallback (\d{1,9})x ([\w.]+)")
@@ -17,7 +19,7 @@ class Fallback(NamedTuple):
 def read_fallbacks(text: str) -> list[Fallback]:
     """The flags after a reason say what PyTorch could have done with the op, and are left out."""
     fallbacks = []
-    for line in text.split("\n"):
+    for line in COLOUR.sub("", text).split("\n"):
         if found := _FALLBACK.search(line):
             reason = re.sub(r", has_\w+=\w+", "", line.partition("reason:")[2]).strip()
             fallbacks.append(Fallback(found[2], int(found[1]), reason or "no reason is given"))

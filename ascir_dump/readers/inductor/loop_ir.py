@@ -21,6 +21,7 @@ _HEAD = re.compile(r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): 
 _CLASS = re.compile(r"^( *)class \w+_loop_body:\n(?:\1 .*(?:\n|\Z))*", re.M)
 _LAYOUT = re.compile(r"^ *(\w+)[._]layout = (.*)", re.M)
 _LIST = re.compile(r"^ *(\w+)\.(users|mutations|aliases) = \[([^\]]*)", re.M)
+_MEMBERS_OR_READ = re.compile(r"^(op[0-9]+(?:_op[0-9]+)+)[.:]|(?:Memory|Star)Dep\((?:name=)?'(buf[0-9]+)'", re.M)
 STORES = ("store", "store_reduction")
 
 
@@ -208,6 +209,7 @@ class Schedule(NamedTuple):
 
 def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
     """A node that is fused from others lists them after itself."""
+    text = "\n".join(own.rstrip() for own in text.expandtabs(4).split("\n"))
     schedule, heads, start = Schedule([], []), list(_HEAD.finditer(text)), 0
     members: list[SchedulerNode] = []
     for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(text)], strict=False):
@@ -221,6 +223,19 @@ def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
             members.append(node)
         if head["kind"] in ("SchedulerNode", "ExternKernelSchedulerNode", "NopKernelSchedulerNode"):
             schedule.nodes.append(node)
+    return schedule
+
+
+def read_whole_schedule(text: str, file: str) -> Schedule:
+    """One that has lost its start or its end would pair its loop nests with the wrong calls."""
+    schedule = read_schedule(text, file)
+    if not schedule.nodes:
+        raise InputError("has no scheduler node, so it may be cut off", file=file)
+    known = {name for node in schedule.nodes for name in (node.name, *node.buffers)}
+    for named in _MEMBERS_OR_READ.finditer(text):
+        if lost := [name for name in (named[1] or named[2]).split("_") if name not in known]:
+            line = 1 + text.count("\n", 0, named.start())
+            raise InputError(f"refers to {lost[0]}, which is not in it, so it may be cut off", line, file)
     return schedule
 
 

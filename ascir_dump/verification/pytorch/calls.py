@@ -28,6 +28,8 @@ def verify_calls(kernel: PyTorchKernel, script: Script) -> Link:
     link = Link("call", kernel, folder.file(OUTPUT_CODE) if folder else "")
     if folder is None or (folder.output_code is None and OUTPUT_CODE not in folder.problems):
         link.is_there = False
+        if folder and folder.stopped:
+            link.notes.append(f"its calls are not judged: there is no {OUTPUT_CODE}, as after a compile that stopped")
         return link
     link.notes += folder.omissions
     with link.judging():

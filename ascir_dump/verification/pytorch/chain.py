@@ -46,6 +46,6 @@ class PyTorchLinks:
                 "sampled": rest.sampled or any(link.sampled for link in links),
                 "faults": faults,
                 "unverified": unverified,
-                "notes": [*self.notes, *rest.notes],
+                "notes": [*self.notes, *(self.kernel.folder.unread_sources if self.kernel.folder else ()), *rest.notes],
             }
         )

@@ -9,14 +9,17 @@ from ascir_dump.compiles.compile import CompileDump
 
 
 class ModelPaths:
-    """The model's folder is the nearest that holds all that was given. The page names none above it."""
+    """The model's folder is the nearest that holds all the graphs. The page names none above it."""
 
-    def __init__(self, paths: Sequence[str], log: str | None) -> None:
+    def __init__(self, paths: Sequence[str], others: Sequence[str]) -> None:
+        """`others` are logs and profiles, which may lie anywhere."""
+
         def folder_of(path: str) -> str:
             return path.rstrip(os.sep) if os.path.isdir(path) else os.path.dirname(path)
 
-        self.folder = os.path.commonpath([os.path.abspath(folder_of(path)) for path in paths])
-        self._given = sorted({*map(folder_of, [*paths, log or ""]), self.folder} - {"", "."}, key=len, reverse=True)
+        own = [path for path in paths if path not in others and os.path.exists(path)] or paths
+        self.folder = os.path.commonpath([os.path.abspath(folder_of(path)) for path in own])
+        self._given = sorted({*map(folder_of, [*paths, *others]), self.folder} - {"", "."}, key=len, reverse=True)
 
     def path(self, file: str) -> str:
         inside = os.path.relpath(file or ".", self.folder)
