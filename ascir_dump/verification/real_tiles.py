@@ -36,8 +36,10 @@ def with_real_tiles(
                 sizing = plan.sizings[final]
                 if final.file in fault.candidates and sizing.source and sizing.fits is not False:
                     is_seen = launch.sizes(final).items() >= fault.set.items()
-                    wrong = is_seen or _is_wrong(compile, programs, final, launch, seed)
-                    yield TilesTried(candidate=final.file, sizes=sizing.sizes, sizes_from=sizing.source, wrong=wrong)
+                    wrong, sampled = (True, False) if is_seen else _outcome(compile, programs, final, launch, seed)
+                    yield TilesTried(
+                        candidate=final.file, sizes=sizing.sizes, sizes_from=sizing.source, wrong=wrong, sampled=sampled
+                    )
 
     faults = []
     for fault in verdict.faults:
@@ -46,13 +48,14 @@ def with_real_tiles(
     return verdict.model_copy(update={"faults": faults})
 
 
-def _is_wrong(
+def _outcome(
     compile: Compile, programs: Mapping[CompileDump, Program], final: CompileDump, launch: Settings, seed: int
-) -> bool | None:
+) -> tuple[bool | None, bool]:
+    """Whether it is wrong there, and whether that is judged on a sample."""
     first, (generated, _) = programs[final.root], kernel_level(compile)
     reference = Reference(LogicalRunner(first, seed=seed), first, final.root)
     tree = StageTree(compile, programs, [final], reference, set(), generated)
     tree.verify(launch.shape, {final: launch.sizes(final)}, seed)
     if tree.faults or (generated and generated.culprits):
-        return True
-    return None if tree.unverified or (generated and not generated.agreeing) else False
+        return True, tree.sampled
+    return None if tree.unverified or (generated and not generated.agreeing) else False, tree.sampled

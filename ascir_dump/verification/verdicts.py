@@ -54,6 +54,7 @@ class TilesTried(Record):
     sizes: dict[str, int]
     sizes_from: Source
     wrong: bool | None = Field(description="null: it could not be run.")
+    sampled: bool = Field(description="Whether only some of the cells were computed.")
 
 
 class NumericFault(Record):

@@ -182,6 +182,7 @@ def tile_notes(fault: NumericFault) -> list[str]:
     outcomes = {True: "meet it", False: "do not meet it", None: "could not be run"}
     return [
         f"{_TILES[own.sizes_from]} of {_candidate(own.candidate)} ({bindings_text(own.sizes)}) {outcomes[own.wrong]}"
+        + (", in a sample of the cells" if own.sampled and own.wrong is False else "")
         for own in fault.tiles
         if own.sizes
     ]

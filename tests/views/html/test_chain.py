@@ -61,6 +61,7 @@ def test_a_node_of_the_first_stage_is_shown_in_the_cpp(report):
     page = report(EXAMPLES / "argmax")
     open_dump(page, "00000")
     select(page, "load_0")
+    expect(page.locator("#cpp .selected")).to_have_count(1)
     expect(page.locator("#cpp .selected")).to_contain_text("DataCopyPad")
     page.locator("#cpp [data-owner=store_0]").click()
     expect_selected(page, "store_0")
