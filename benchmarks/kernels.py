@@ -34,14 +34,14 @@ def plain_rms_norm(weight, x):
 
 
 def kernels(scratch):
-    for arch, dtype, budget in (("2201", np.float16, 4), ("3510", np.float16, 4), ("2201", np.float32, 7)):
+    for arch, dtype in (("2201", np.float16), ("3510", np.float16), ("2201", np.float32)):
         folder = rms_norm(arch, scratch / f"{arch}_{np.dtype(dtype)}", dtype)
         x = np.random.default_rng(0).standard_normal((4096, 4096), np.float32).astype(dtype)
         ours = partial(ascir_dump.run, folder, [x, x[0]], generated=True)
         assert ours().document.status == 0
         theirs, own = best(partial(plain_rms_norm, x[0], x), ours, rounds=5)
         what = f"`run --generated`, an RMS norm of 16 million {np.dtype(dtype)} elements, arch {arch}"
-        yield Figure(what, own.cpu / theirs.cpu, budget, "× NumPy", own.cpu)
+        yield Figure(what, own.cpu / theirs.cpu, 4, "× NumPy", own.cpu)
     large = rms_norm("3510", scratch / "large", rows=2**20)
     yield Figure("`verify`, a generated kernel of 4 billion elements", once(command("verify", large)).cpu, 5, "s")
     yield Figure("`verify` of the same, peak memory", megabytes("verify", large), 2000, "MB")
