@@ -92,3 +92,9 @@ def test_colours_in_the_front_ends_log(tmp_path):
     folder = copied("pytorch", tmp_path / "k")
     clean = run("list", folder)
     assert run("list", rewritten(folder, "stdout.log", lambda text: text.replace("\n", "\x1b[0m\n"))) == clean
+
+
+def test_a_schedule_of_other_kernels(tmp_path):
+    folder = copy_of(ADAM, tmp_path)
+    (folder / "ir_post_fusion.txt").write_text((EXAMPLES / "token_mask" / "ir_post_fusion.txt").read_text())
+    assert "are not those that output_code.py calls" in run("verify", folder).out

@@ -106,7 +106,7 @@ def test_a_view_that_starts_at_an_unknown_place_is_unverified(tmp_path):
         (CODE, "def call(args):", "def call(args", "is not valid Python"),
         (CODE, "launch_fn(", "start(", "launches no kernel"),
         (CODE, CALL, "(arg1_1, arg3_1, buf0, s97, width)", "cannot follow the size width"),
-        (SCHEDULE, "op0: SchedulerNode", "op0: Other", "are not those that output_code.py calls"),
+        (SCHEDULE, "op0: SchedulerNode", "op0: Other", "has no scheduler node"),
     ],
 )
 def test_a_hole_leaves_the_level_unverified(file, old, new, words, tmp_path):
