@@ -27,9 +27,7 @@ the ancestors of such a file.
 """
 
 
-FORCED = (
-    "a failure wrote its dumps, with the debug flag off: each holds the state at that moment, and is no earlier stage"
-)
+FORCED = "its compile failed with the debug flag off, and dumps that are written then do not show the earlier stages"
 
 
 @dataclass(eq=False)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _NO_GRAPH = "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too"
 _ONLY_A_LOG = "is a log with no failed compile: --log takes its launches"
-_ONLY_A_PROFILE = "is a table, which `list` and `tiling` read as a profile"
+_ONLY_A_PROFILE = "is a table, which `list`, `tiling` and `report` read as a profile"
 
 
 @dataclass

@@ -47,6 +47,8 @@ def classify(entry: os.DirEntry[str]) -> Verdict:
         return Verdict("graph")
     if fallbacks.SIGNS.search(data) and not too_large:
         return Verdict("known")
+    if entry.name.endswith(".csv"):
+        return Verdict("skipped", "holds no graph; only `list`, `tiling` and `report` read profiles")
     if "_op_kernel" in entry.name or entry.name.startswith(("output_code", "asc_kernel")):
         return Verdict("skipped", "is not run, as it is not named *_op_kernel.cpp, asc_kernel.py or output_code.py")
     return Verdict("skipped", "is too large to search for a graph" if too_large else "holds no graph")

@@ -42,6 +42,8 @@ def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:
     """A sub-kernel's first dumps number their own buffers. Later dumps have the kernel's, under the same names."""
     if dump.facts.dump.script and (not dump.children or len(compile.files.graphs) < 2):
         return _wiring(dump.facts)
+    if dump.label == labels.DESERIALIZED and dump.parent and dump.parent.facts.dump.script and not dump.children:
+        return _kernels_ports(compile, dump.parent)  # the compile stopped before it joined the script's graphs
     if len(compile.files.graphs) < 2 or not _is_first(dump):
         return {}
     later = dump

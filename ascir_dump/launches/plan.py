@@ -101,9 +101,9 @@ def assumptions(compile: Compile, target: Target) -> list[str]:
     """What is taken for granted of the chip."""
     chip, *others = target.chips(compile.arch)
     why = "it has no BeforePartition dump" if compile.likely_arch else "the dumps do not show their chip"
-    notes = [f"arch {chip.arch} is assumed, as {why}: --arch says otherwise"] if others else []
+    notes = [f"arch {chip.arch} is assumed, as {why}; give --arch for another"] if others else []
     if target.cores is None:
-        notes.append(f"{chip.cores} cores are assumed, the most that arch {chip.arch} has: --cores says otherwise")
+        notes.append(f"{chip.cores} cores are assumed, the most that arch {chip.arch} has; give --cores for fewer")
     return notes
 
 

@@ -43,7 +43,8 @@ def with_real_tiles(
 
     faults = []
     for fault in verdict.faults:
-        is_known = fault.level == "logical" or (fault.generated and fault.generated.in_real_launch is not None)
+        code = fault.generated
+        is_known = fault.level == "logical" or (code and (code.in_real_launch is not None or not code.builds))
         faults.append(fault.model_copy(update={"tiles": [] if is_known else list(islice(tried(fault), _MOST_TRIED))}))
     return verdict.model_copy(update={"faults": faults})
 

@@ -28,3 +28,8 @@ def test_a_rule_fires(rule, tmp_path):
 
 def test_a_load_may_have_gaps(tmp_path):
     assert findings(tmp_path, GAPS[:1]) == set()
+
+
+def test_verify_does_not_pass_a_layout_that_whole_tensors_hide(tmp_path):
+    result = run("verify", edited(SCRIPTS / "sum_of_graphs.py", tmp_path, "", *GAPS))
+    assert result.status == 1 and "has its Load's stride" in result.out

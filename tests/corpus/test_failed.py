@@ -87,3 +87,8 @@ def test_the_dtypes_of_scripts_are_those_that_the_compiler_took(arch):
         ):
             assert [row for row in accepted if refuses(arch, name, row, route)] == [], (name, route)
             assert [row for row in refused if not refuses(arch, name, row, route)] == [], (name, route)
+
+
+def test_the_one_dump_of_a_script_of_two_graphs_is_no_wrong_stage():
+    [kernel] = run("verify", CORPUS / "failed" / "cases" / "stack_after_reshape", "--json").json["kernels"]
+    assert (kernel["verdict"], kernel["faults"]) == ("unverified", [])

@@ -42,6 +42,7 @@ def test_a_wrong_kernel_is_found_at_its_node(folder):
     [label] = FOLDERS[folder]["kernels"]
     if folder in FOR_CHECK:
         assert any(label["node"] in finding["nodes"][:3] for finding in document("check", folder).json["findings"])
+        assert document("verify", folder).status == (0 if folder == "wrong/half-cast" else 1)
         return
     result = document("verify", folder)
     [fault] = result.json["kernels"][0]["faults"]

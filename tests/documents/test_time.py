@@ -206,3 +206,10 @@ def test_with_no_shape_given_a_pytorch_kernel_is_tiled_at_its_traced_sizes(tmp_p
         (dumps / file.name).write_text(re.sub(r"\bs([01])\b", r"ks\1", file.read_text()))
     [launch] = run("tiling", model, tmp_path, "--json").json["launches"]
     assert launch["set"] == run("run", model, "--json").json["set"] and "PyTorch traced" in launch["notes"][-1]
+
+
+@pytest.mark.parametrize(("cores", "noted"), [(48, False), (7, True)])
+def test_predicted_sizes_that_the_profile_contradicts_are_said_to_be_so(cores, noted, tmp_path):
+    (table := tmp_path / "op_summary.csv").write_text(f"Op Name,Task Duration(us),Block Dim\ngelu_backward,5,{cores}\n")
+    said = run("tiling", EXAMPLES / "slow" / "gelu_backward", table, "--set", "s0=4096,s1=4096").out
+    assert ("are not those that ran" in said) == noted

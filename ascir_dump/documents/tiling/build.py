@@ -8,6 +8,8 @@ from ascir_dump.documents.tiling.kernel import KernelTiling, kernel_tiling, logg
 from ascir_dump.documents.tiling.ranking import ranked
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.errors import InputError
+from ascir_dump.launches.profile import Profile
+from ascir_dump.model.names import short_hash
 from ascir_dump.words import count, listing
 
 _TO_GET_DUMPS = 'compile with AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR", and add DIR'
@@ -21,6 +23,8 @@ def tiling_document(request: TimedRequest) -> TilingDocument:
     kernels = [*gathered.parts, *(logged_kernel(name, settings) for name in request.without_graphs(names, profile))]
     launches = [launch for kernel in kernels for launch in kernel.launches]
     ranking, ranked_by = ranked(kernels, profile, settings.target.cores)
+    for kernel in kernels:
+        _note_other_cores(kernel, profile)
     is_model = len(kernels) > 1 or any(kernel.calls is not None for kernel in kernels)
     if not (launches or profile or gathered.unreadable):
         if request.log_is_named:
@@ -37,6 +41,16 @@ def tiling_document(request: TimedRequest) -> TilingDocument:
         unreadable=[*gathered.unreadable, *(profile.unreadable if profile else ())],
         skipped=gathered.skipped,
     )
+
+
+def _note_other_cores(kernel: KernelTiling, profile: Profile | None) -> None:
+    measured = profile.kernels[kernel.name].cores if profile and kernel.name in profile.kernels else set()
+    for launch in kernel.launches:
+        if measured and not launch.outcome and measured.isdisjoint(own.cores for own in launch.candidates):
+            launch.notes.append(
+                f"{short_hash(kernel.name)} used {listing(sorted(measured))} cores in the profile, so these sizes and "
+                "wastes are not those that ran. A tiling log has them: run with ASCEND_GLOBAL_LOG_LEVEL=1"
+            )
 
 
 def _of_missing_dumps(kernels: list[KernelTiling]) -> list[str]:

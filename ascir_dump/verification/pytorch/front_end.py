@@ -28,6 +28,7 @@ _MOST_NAMINGS = 120
 _NO_GRAPH = ("attribute-not-bound", "scalar-not-a-number")
 """A script that breaks one of these rules has no meaning to compare."""
 _OF_LAYOUT = ("transpose-changes-extent", "cast-changes-extent", "computed-with-gaps")
+"""One that breaks one of these may be right as whole tensors, and is wrong as its tiles lie in UB."""
 
 
 def verify_front_end(kernel: PyTorchKernel, script: Script, given: Bindings) -> Link:
@@ -40,8 +41,8 @@ def verify_front_end(kernel: PyTorchKernel, script: Script, given: Bindings) -> 
             link.notes.append("its script has no loop IR to compare it with, as front ends before 26.0 write none")
         else:
             _compare(link, script, kernel.loop_ir, given)
-            for rule, _ in _broken_rules(_OF_LAYOUT, kernel.graphs, script):
-                link.notes.append(f"`check` finds {rule} in its script, which whole tensors do not show")
+            if not link.faults and (broken := next(_broken_rules(_OF_LAYOUT, kernel.graphs, script), None)):
+                link.add_fault(broken[1])
     return link
 
 

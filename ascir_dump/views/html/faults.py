@@ -31,6 +31,8 @@ def fault_items(survey: Survey, places: Places) -> list[Json]:
 
 
 def _title(fault: NumericFault) -> str:
+    if fault.generated and not fault.generated.builds:
+        return "would not build"
     return _TITLES.get(fault.level, "wrong numbers")
 
 
@@ -43,10 +45,11 @@ def rule_item(fault: TracedFault, dump: int | None) -> Json:
     said = first.logged if first.logged and first.logged.message else None
     return _BLANK | {
         "severity": fault.severity,
-        "title": f"{'compile failed' if first.phase else fault.severity}[{first.rule}]",
+        "title": "compile failed" if first.phase else f"{fault.severity}[{first.rule}]",
         "phase": first.phase,
+        "rule": first.rule,
         "message": first.message,
-        "where": basename(first.file) if dump is None else None,
+        "where": f"{basename(first.file)}:{first.line}" if first.line and (first.phase or dump is None) else None,
         "evidence": [*first.evidence, *([f"{basename(said.file)}:{said.line}: {said.message}"] if said else [])],
         "notes": [*first.notes, *check.spread(fault)],
         "help": first.help,

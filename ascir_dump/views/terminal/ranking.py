@@ -73,6 +73,7 @@ def _rate(kernel: RankedKernel) -> str:
 def _key(kernels: list[RankedKernel], by: RankedBy) -> list[str]:
     timed = [kernel for kernel in kernels if kernel.measured]
     entries = {
+        "us: of all its launches together.": timed,
         "GB/s: the bytes that a kernel must move, over its measured time.": timed,
         "?: the bytes take its graph, and one known shape for all its launches.": any(
             kernel.bytes_per_second is None for kernel in timed

@@ -61,7 +61,9 @@ def kernel_notes(kernel: KernelVerdict) -> list[str]:
 
 def kernel_summary(kernel: KernelVerdict) -> str:
     if kernel.verdict == "differs":
-        return f"It computes wrong numbers: {count(len(kernel.faults), 'fault')}."
+        builds = all(fault.generated is None or fault.generated.builds for fault in kernel.faults)
+        what = "It computes wrong numbers" if builds else "Its C++ would not build"
+        return f"{what}: {count(len(kernel.faults), 'fault')}."
     if kernel.verdict == "unverified":
         return f"Its numbers are unverified: {kernel.unverified[0].reason if kernel.unverified else 'no dump was run'}."
     if "front-end" in kernel.levels:

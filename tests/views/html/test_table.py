@@ -170,7 +170,7 @@ def test_times_are_those_of_list_and_sort_as_numbers(report):
 
 def test_a_failed_compile_has_its_row_and_its_explanation(report):
     page = report(EXAMPLES / "failed", EXAMPLES / "row_sum")
-    expect(page.locator("#kernels .below").first).to_contain_text("compile failed[op-not-on-chip]")
+    expect(page.locator("#kernels .below").first).to_contain_text("compile failed: the compiler refused its input")
     page.locator("#kernels .name a").first.click()
     expect(page.locator("#verdict")).to_contain_text("plog.log:1: Unknown npu arch: 2201")
     expect(page.locator("#chain .error")).to_contain_text("Script")

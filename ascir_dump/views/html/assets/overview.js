@@ -62,9 +62,9 @@ function sortedKernels() {
 
 // All that a row shows, and what it leaves out.
 function searchedText(kernel) {
-  const faults = kernel.faults.flatMap(({ title, message, node, severity }) => [title, message, node, severity]);
+  const faults = kernel.faults.flatMap(({ title, message, node, severity, rule }) => [title, message, node, severity, rule]);
   const words = [COLUMNS.map(({ text }) => text(kernel)), faults, kernel.source.map(({ code }) => code), kernel.allOps];
-  return [...words.flat(), kernel.signature, kernel.ops, kernel.numbers, placeOf(kernel), kernel.nodeNames].join(" ").toLowerCase();
+  return [...words.flat(), kernel.signature, kernel.ops, kernel.numbers, kernel.folder, kernel.nodeNames].join(" ").toLowerCase();
 }
 
 function drawOverview() {
@@ -82,9 +82,9 @@ function drawOverview() {
 }
 
 function columnHead({ title, numeric }) {
-  const button = html("button", { type: "button" }, title);
-  button.onclick = () => changeTable({ sort: title, reversed: table.sort === title && !table.reversed });
-  return html("th", { class: numeric && "numeric" }, button);
+  const head = html("th", { class: numeric && "numeric" }, html("button", { type: "button" }, title));
+  head.onclick = () => changeTable({ sort: title, reversed: table.sort === title && !table.reversed });
+  return head;
 }
 
 // Its ops and its first faults stand below its cells, where there is room for a sentence.

@@ -31,7 +31,7 @@ function faultItem(fault) {
     {},
     html("span", { class: "tone" }, `${SIGNS[fault.severity]} ${fault.title} `),
     dump ? html("a", { href: fragment(state.kernel.position, dump.index, fault.node, null, fault.line) }, fault.message) : fault.message,
-    html("span", { class: "faint" }, ` in ${fault.where ?? dump?.title}`),
+    (fault.where || dump) && html("span", { class: "faint" }, ` in ${fault.where ?? dump.title}`),
     fault.evidence.length > 0 && html("pre", {}, fault.evidence.join("\n")),
     html("p", { class: "faint" }, fault.notes.join("; ")),
     fault.help && html("p", { class: "help" }, `help: ${fault.help}`),
