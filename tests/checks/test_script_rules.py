@@ -30,6 +30,6 @@ def test_a_load_may_have_gaps(tmp_path):
     assert findings(tmp_path, GAPS[:1]) == set()
 
 
-def test_verify_does_not_pass_a_layout_that_whole_tensors_hide(tmp_path):
-    result = run("verify", edited(SCRIPTS / "sum_of_graphs.py", tmp_path, "", *GAPS))
+def test_verify_does_not_pass_a_layout_that_whole_tensors_hide():
+    result = run("verify", SCRIPTS / "cast_strides.py")
     assert result.status == 1 and "has its Load's stride" in result.out

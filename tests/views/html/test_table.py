@@ -6,6 +6,7 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
+from tests.pytorch_folders import ADAM
 from tests.support import EXAMPLES, copied, run
 from tests.views.html.pages import expect_selected, select
 
@@ -186,3 +187,16 @@ def test_so_has_one_of_which_there_is_only_the_log(report, tmp_path):
     expect(page.locator("#verdict")).to_contain_text("its graph is not here")
     expect(page.locator("#verdict")).to_contain_text(markup)
     assert page.locator("img").count() == 0
+
+
+def test_a_waste_counts_by_its_size_and_by_its_kernels_time(report, tmp_path):
+    """100 us with a sixth of the cores idle lose less than 50 us with nearly all idle."""
+    rows = (
+        f"{script.parent.name},{figures}\n"
+        for script, figures in zip(ADAM.glob("*/asc_graph.py"), ("100,40", "50,2"), strict=True)
+    )
+    (table := tmp_path / "op_summary.csv").write_text("Op Name,Task Duration(us),Block Dim\n" + "".join(rows))
+    page = report(ADAM, table, "--cores", 48)
+    assert column(page, "Cores") == ["40 of 48", "2 of 48"]
+    sort_by(page, "Wastes")
+    assert column(page, "Cores") == ["2 of 48", "40 of 48"]
