@@ -30,6 +30,10 @@ def shape(items: Iterable[object]) -> str:
     return f"({', '.join(map(str, items))})"
 
 
+def file_and_line(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if line else file
+
+
 def clip(text: str, width: int) -> str:
     """`text` in at most `width` characters. The middle goes: generated names differ at their ends."""
     if len(text) <= width:

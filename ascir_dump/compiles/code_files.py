@@ -7,26 +7,24 @@ from dataclasses import replace
 
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.neighbours import SCRIPT
-from ascir_dump.model.names import normal_name
+from ascir_dump.model.names import KERNEL_SCRIPT, OUTPUT_CODE, normal_name
 
-_BESIDE_SCRIPT = "asc_kernel.py"
-_OF_A_MODEL = "output_code.py"
 _SUFFIX = "_op_kernel.cpp"
 
 
 def is_code_file(path: str) -> bool:
-    return os.path.basename(path) in (_BESIDE_SCRIPT, _OF_A_MODEL, "kernel.cpp") or path.endswith(_SUFFIX)
+    return os.path.basename(path) in (KERNEL_SCRIPT, OUTPUT_CODE, "kernel.cpp") or path.endswith(_SUFFIX)
 
 
 def script_beside(path: str) -> str | None:
     """Of an `asc_kernel.py`."""
     script = os.path.join(os.path.dirname(path), SCRIPT)
-    return script if os.path.basename(path) == _BESIDE_SCRIPT and os.path.isfile(script) else None
+    return script if os.path.basename(path) == KERNEL_SCRIPT and os.path.isfile(script) else None
 
 
 def scripts_around(path: str) -> list[str]:
     """Those whose C++ is in this file: the one beside an `asc_kernel.py`, or all below an `output_code.py`."""
-    if os.path.basename(path) == _OF_A_MODEL:
+    if os.path.basename(path) == OUTPUT_CODE:
         return sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*", SCRIPT)))
     return [script] if (script := script_beside(path)) else []
 
@@ -64,7 +62,7 @@ def names_in_code(*names: str | None) -> set[str]:
 def kernel_named_by(file: str) -> str:
     """By the file's name, or else by its folder's. An `output_code.py` is for many kernels."""
     folder, name = os.path.split(os.path.abspath(file))
-    if name == _OF_A_MODEL:
+    if name == OUTPUT_CODE:
         return ""
     return normal_name(name.removesuffix(_SUFFIX) if name.endswith(_SUFFIX) else os.path.basename(folder))
 
@@ -79,7 +77,5 @@ def _around_script(kernel: KernelFiles, named: list[str]) -> list[str]:
     folder, name = os.path.split(kernel.files[0].path)
     if name != SCRIPT:
         return nearest_first
-    beside = (
-        os.path.join(folder, file) for file in (_BESIDE_SCRIPT, _OF_A_MODEL, os.path.join(os.pardir, _OF_A_MODEL))
-    )
+    beside = (os.path.join(folder, file) for file in (KERNEL_SCRIPT, OUTPUT_CODE, os.path.join(os.pardir, OUTPUT_CODE)))
     return list(dict.fromkeys([*nearest_first, *(os.path.normpath(path) for path in beside if os.path.isfile(path))]))

@@ -78,7 +78,7 @@ def discover(paths: Iterable[str]) -> Found:
     ]
     found.kernels += evidence
     _add_failures(found)
-    _set_aside_evidence(found)
+    _set_aside_evidence(found, {kernel.files[0].path for kernel in evidence})
     found.inputs += [file for kernel in found.kernels for file in kernel.code]
     found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
     return found
@@ -175,10 +175,10 @@ def _is_only_evidence(kernel: KernelFiles, found: Found) -> bool:
     return (file in found.logs or file in found.profiles) and not looks_like_a_graph(head(file).encode())
 
 
-def _set_aside_evidence(found: Found) -> None:
+def _set_aside_evidence(found: Found, evidence: set[str]) -> None:
     """A log or a profile that is named beside graphs is no broken graph."""
     reasons = dict.fromkeys(found.logs, _ONLY_A_LOG) | dict.fromkeys(found.profiles, _ONLY_A_PROFILE)
-    aside = [kernel.files[0].path for kernel in found.kernels if _is_only_evidence(kernel, found)]
+    aside = [kernel.files[0].path for kernel in found.kernels if kernel.files[0].path in evidence]
     if len(aside) < len(found.kernels):
         found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in aside]
         found.skipped += [Skipped(file=file, reason=reasons[file]) for file in aside]

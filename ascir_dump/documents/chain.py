@@ -1,20 +1,19 @@
 """A kernel's chain from PyTorch to the C++, and how each link has fared in `check` and `verify`."""
 
-import os
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from ascir_dump.checks import Finding
+from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
 from ascir_dump.documents.check import CheckDocument
-from ascir_dump.documents.explain.code import usable_code
+from ascir_dump.model.names import DEBUG_FLAGS, OUTPUT_CODE
 from ascir_dump.verification.verdicts import KernelVerdict
 
 _DEBUG_FOLDER = (
     "Run the model with TORCH_COMPILE_DEBUG=1 TORCHINDUCTOR_FORCE_DISABLE_CACHES=1, and add torch_compile_debug/."
 )
-_FLAGS = 'AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR"'
 
 
 class ChainLink(NamedTuple):
@@ -40,7 +39,7 @@ _STAGES = _Kind(
     "Stages",
     ("logical", "tiled"),
     "They compute what the first graph does.",
-    f"Compile with {_FLAGS}, and add DIR/autofuse_compile_debug/.",
+    f"Compile with {DEBUG_FLAGS}, and add DIR/autofuse_compile_debug/.",
     ("schedule", "crash"),
 )
 _GENERATED = _Kind(
@@ -52,16 +51,17 @@ _GENERATED = _Kind(
 )
 
 
-def chain_of(compile: Compile, check: CheckDocument, numbers: KernelVerdict | None) -> list[ChainLink]:
+def chain_of(
+    compile: Compile, code: JoinedCode | None, check: CheckDocument, numbers: KernelVerdict | None
+) -> list[ChainLink]:
     kernel = pytorch_kernel(compile)
     folder = kernel.folder if kernel else None
-    code = usable_code(compile)
     unusable = [entry.file for entry in numbers.unverified if entry.file in compile.files.code] if numbers else []
     files = {
-        _PYTORCH: [os.path.join(folder.path, "output_code.py")] if folder and folder.output_code else [],
+        _PYTORCH: [folder.file(OUTPUT_CODE)] if folder and folder.output_code else [],
         _SCRIPT: [dump.file for dump in compile.dumps if dump.facts.dump.script],
         _STAGES: [dump.file for dump in compile.dumps if not dump.facts.dump.script],
-        _GENERATED: [code.source.file] if code else [file for file in unusable if not file.endswith("output_code.py")],
+        _GENERATED: [code.source.file] if code else [file for file in unusable if not file.endswith(OUTPUT_CODE)],
     }
     links = [_link(kind, own, check, numbers) for kind, own in files.items()]
     failure = next((fault.first for fault in check.faults if fault.first.phase), None)

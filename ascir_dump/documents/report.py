@@ -126,14 +126,15 @@ def _page(compile: Compile, job: _Job, view: Callable[[Survey], _Page]) -> tuple
         from ascir_dump.verification.kernel import verify_kernel  # which imports NumPy
 
         numbers = verify_kernel(compile, job.judging, real=job.showing)
+    code = usable_code(compile)
     has_findings = check.faults or (numbers and (numbers.faults or numbers.warnings or numbers.code_warnings))
     if has_findings or compile.files.files[0].path in job.roomy:
-        code = usable_code(compile)
         details = Details(
             _dumps(compile, launch.with_tiles(compile), code), kernel_passes(compile, launch, check), code
         )
     row = kernel_row(compile, replace(job.judging, bindings=launch.shape), check)
-    return view(Survey(compile, tiling, row, check, numbers, chain_of(compile, check, numbers), details)), tiling
+    chain = chain_of(compile, code, check, numbers)
+    return view(Survey(compile, tiling, row, check, numbers, chain, details)), tiling
 
 
 def _first_launch(compile: Compile, settings: Settings) -> Settings:

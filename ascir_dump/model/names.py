@@ -22,6 +22,11 @@ class DumpName(NamedTuple):
         return self.label in LABELS or self.label in UNFOLD_LABELS
 
 
+KERNEL_SCRIPT = "asc_kernel.py"
+OUTPUT_CODE = "output_code.py"
+DEBUG_FLAGS = 'AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR"'
+"""What makes the compiler write its dumps."""
+
 _DUMP_FILE = re.compile(r"ascgraph_([0-9]{1,12})_(.*_.*)_[0-9]+\.[A-Za-z]+")
 _GRAPH_AND_LABEL = re.compile(rf"(.*?)_(?:({'|'.join(UNFOLD_LABELS)})_.*|({'|'.join(LABELS)}|[^_]*))")
 

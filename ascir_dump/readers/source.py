@@ -8,7 +8,7 @@ from dataclasses import replace
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers.detect import read_text
+from ascir_dump.readers.detect import plain, read_text
 from ascir_dump.words import did_you_mean, quote
 
 STDIN = "<stdin>"
@@ -40,6 +40,15 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
 
 def text_of(path: str) -> str:
     return _decoded(bytes_of(path))
+
+
+def code_text(path: str) -> str:
+    """Of PyTorch's files and of C++, whose readers go by indents of spaces."""
+    try:
+        return plain(text_of(path)).expandtabs(4)
+    except InputError as error:
+        error.file = path
+        raise
 
 
 def bytes_of(path: str) -> bytes:

@@ -9,15 +9,13 @@ from typing import Literal, TypeVar, cast
 
 from ascir_dump.compiles.pytorch.storage import FollowedCall, follow_calls
 from ascir_dump.errors import InputError
-from ascir_dump.model.names import short_hash
-from ascir_dump.readers.detect import plain
+from ascir_dump.model.names import OUTPUT_CODE, short_hash
 from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_whole_schedule
 from ascir_dump.readers.inductor.output_code import KernelCall, OutputCode, read_output_code
 from ascir_dump.readers.inductor.source_lines import SourceLine, read_fx_graph
-from ascir_dump.readers.source import text_of
+from ascir_dump.readers.source import code_text
 from ascir_dump.words import listing
 
-OUTPUT_CODE = "output_code.py"
 SCHEDULE = "ir_post_fusion.txt"
 _FX_GRAPHS = ("fx_graph_transformed.py", "fx_graph_readable.py")
 
@@ -30,7 +28,7 @@ def read_file(path: str, reader: Callable[[str], _Content]) -> _Content | None:
     if not os.path.isfile(path):
         return None
     try:
-        return reader(plain(text_of(path)).expandtabs(4))
+        return reader(code_text(path))
     except InputError as error:
         error.file = path
         raise

@@ -5,7 +5,6 @@ from ascir_dump.compiles.code import JoinedCode, code_of
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.documents.explain.schema import CodeLine
 from ascir_dump.errors import InputError
-from ascir_dump.readers.cpp.source import VECTOR_FUNCTION
 
 
 def usable_code(compile: Compile) -> JoinedCode | None:
@@ -27,10 +26,9 @@ def code_lines(code: JoinedCode | None, dump: CompileDump) -> dict[int, list[Cod
     source, found = code.source, dict[int, list[CodeLine]]()
     for call, node in nodes_by_line(dump.facts, candidate.function).items():
         lines = [call]
-        for function in source.functions:
-            if function.name.startswith(VECTOR_FUNCTION) and f"{function.name}(" in source.text_at(call):
-                numbered = enumerate(function.text.split("\n"), function.line)
-                lines += [line for line, text in numbered if "(vreg_" in text or " vreg_" in text.partition("(")[2]]
+        for function in source.vector_functions_in(source.text_at(call)):
+            numbered = enumerate(function.text.split("\n"), function.line)
+            lines += [line for line, text in numbered if "(vreg_" in text or " vreg_" in text.partition("(")[2]]
         own = found.setdefault(node, [])
         own += [CodeLine(file=source.file, line=line, text=source.text_at(line)) for line in lines]
     return {node: list(dict.fromkeys(lines)) for node, lines in found.items()}

@@ -9,10 +9,10 @@ from ascir_dump.documents.tiling.ranking import ranked
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.errors import InputError
 from ascir_dump.launches.profile import Profile
-from ascir_dump.model.names import short_hash
+from ascir_dump.model.names import DEBUG_FLAGS, short_hash
 from ascir_dump.words import count, listing
 
-_TO_GET_DUMPS = 'compile with AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR", and add DIR'
+_TO_GET_DUMPS = f"compile with {DEBUG_FLAGS}, and add DIR"
 
 
 def tiling_document(request: TimedRequest) -> TilingDocument:

@@ -7,7 +7,7 @@ from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.compiles.code import code_of
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
-from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic
+from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic, sum_if_known
 from ascir_dump.documents.tiling.schema import LaunchTiling, ShapeSource
 from ascir_dump.documents.tiling.without_dumps import bare_tiling
 from ascir_dump.errors import InputError
@@ -55,10 +55,10 @@ def kernel_tiling(compile: Compile, settings: Settings, log_is_named: bool = Tru
     elif compile.finals:
         _plan(kernel, compile, settings, shape, log_is_named)
 
-    if (constant := _sum_of_both(least_traffic(compile, {}))) is not None:
+    if (constant := sum_if_known(least_traffic(compile, {}))) is not None:
         kernel.least_bytes, kernel.shape_from = constant, "static"
     elif all(launch.set == shape for launch in kernel.launches) or not is_logged:
-        kernel.least_bytes = _sum_of_both(least_traffic(compile, shape))
+        kernel.least_bytes = sum_if_known(least_traffic(compile, shape))
         is_set = None not in least_traffic(compile, settings.bindings)
         kernel.shape_from = "log" if is_logged else "set" if is_set else "traced"
     return kernel
@@ -79,11 +79,6 @@ def _plan(kernel: KernelTiling, compile: Compile, settings: Settings, shape: Bin
         if open_sizes(compile, settings.bindings):
             plan.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
         kernel.launches = [launch_tiling(compile, plan, settings)]
-
-
-def _sum_of_both(traffic: tuple[int | None, int | None]) -> int | None:
-    read, written = traffic
-    return None if read is None or written is None else read + written
 
 
 def _logged(compile: Compile, settings: Settings, kernel: KernelTiling) -> list[LaunchTiling]:

@@ -25,7 +25,7 @@ def least_traffic(compile: Compile, shape: Bindings) -> tuple[int | None, int | 
     firsts = [root.facts for root in compile.roots]
     if not firsts or any(facts.stage != Stage.UNSCHEDULED for facts in firsts):
         return None, None
-    read, written = (_sum(least_bytes(facts, shape, side) for facts in firsts) for side in (False, True))
+    read, written = (sum_if_known(least_bytes(facts, shape, side) for facts in firsts) for side in (False, True))
     return read, written
 
 
@@ -99,7 +99,7 @@ def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTil
     )
 
 
-def _sum(counts: Iterable[int | None]) -> int | None:
+def sum_if_known(counts: Iterable[int | None]) -> int | None:
     values = list(counts)
     return None if None in values else sum(filter(None, values))
 
@@ -122,8 +122,8 @@ def _use(dump: CompileDump, plan: Plan) -> Use:
         ub_bytes=solve.values.get("ub_size", ub) if solve else ub,
         padding_bytes=ub and amount(substitute(total(cost.padding for cost in facts.budget.costs), sizes)),
         transfers=transfers,
-        read_bytes=_sum(transfer.bytes for transfer in transfers if not transfer.writes),
-        written_bytes=_sum(transfer.bytes for transfer in transfers if transfer.writes),
+        read_bytes=sum_if_known(transfer.bytes for transfer in transfers if not transfer.writes),
+        written_bytes=sum_if_known(transfer.bytes for transfer in transfers if transfer.writes),
     )
 
 
@@ -141,10 +141,10 @@ def _with_use(
         next((uses[d] for d in (dump, *plan.winners, *group.candidates) if d in group.candidates and d in uses), None)
         for group in result.groups
     ]
-    cores = _sum(other and other.cores for other in groups_run_with) if plan.side_by_side(result) else use.cores
+    cores = sum_if_known(other and other.cores for other in groups_run_with) if plan.side_by_side(result) else use.cores
     moved = (
-        _sum(other and other.read_bytes for other in groups_run_with),
-        _sum(other and other.written_bytes for other in groups_run_with),
+        sum_if_known(other and other.read_bytes for other in groups_run_with),
+        sum_if_known(other and other.written_bytes for other in groups_run_with),
     )
     shortest = use.shortest
     fields: dict[str, object] = {
@@ -156,7 +156,9 @@ def _with_use(
         "padding_share": use.padding_share,
         "read_bytes": use.read_bytes,
         "written_bytes": use.written_bytes,
-        "workspace_bytes": _sum(transfer.bytes for transfer in use.transfers if transfer.writes and transfer.workspace),
+        "workspace_bytes": sum_if_known(
+            transfer.bytes for transfer in use.transfers if transfer.writes and transfer.workspace
+        ),
         "shortest_transfer": shortest and ShortestTransfer(node=use.name(shortest), bytes=shortest.run_bytes or 0),
     }
     if entry.fits:

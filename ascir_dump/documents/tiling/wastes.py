@@ -59,16 +59,16 @@ def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least:
 
 def idle_cores_waste(cores: int, available: int) -> list[Waste]:
     """Where nothing but the cores is known."""
-    share, text = _idle(cores, available)
-    return [Waste(share, text)] if share >= _WORTH_SAYING else []
+    waste = _idle(cores, available)
+    return [waste] if waste.weight >= _WORTH_SAYING else []
 
 
 def waste_fields(wastes: list[Waste]) -> dict[str, Any]:
     return {"wastes": [waste.text for waste in wastes], "waste_weight": wastes[0].weight if wastes else 0}
 
 
-def _idle(cores: int, available: int) -> tuple[float, str]:
-    return 1 - cores / available, f"uses {cores} of {available} cores"
+def _idle(cores: int, available: int) -> Waste:
+    return Waste(1 - cores / available, f"uses {cores} of {available} cores")
 
 
 def _of_cores(use: Use, chip: Chip, cores: int | None) -> Iterator[tuple[float, str]]:

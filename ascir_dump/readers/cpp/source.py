@@ -8,13 +8,12 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from ascir_dump.errors import InputError
+from ascir_dump.model.names import KERNEL_SCRIPT
 from ascir_dump.readers.cpp.header import ROOT, Header, read_header
 from ascir_dump.readers.cpp.initializer import read_initializer
-from ascir_dump.readers.detect import plain
-from ascir_dump.readers.source import text_of
+from ascir_dump.readers.source import code_text
 
 HEADER_FILE = "autofuse_tiling_data.h"
-KERNEL_SCRIPT = "asc_kernel.py"
 VECTOR_FUNCTION = "VFCall"
 SUB_KERNELS = "it is made of several sub-kernels"
 
@@ -106,6 +105,10 @@ class KernelSource:
         """The two chips have libraries of their own, which shows in every Load and Store."""
         return "3510" if any(sign in function.text for function in self.functions for sign in _ONLY_ON_3510) else "2201"
 
+    def vector_functions_in(self, text: str) -> list[Function]:
+        """Those that it calls."""
+        return [f for f in self.functions if f.name.startswith(VECTOR_FUNCTION) and f"{f.name}(" in text]
+
     def function_at(self, line: int) -> Function | None:
         return next((f for f in (*self.functions, self.entry) if f and f.line <= line <= f.last_line), None)
 
@@ -125,7 +128,7 @@ class KernelSource:
 
 def read_kernels(path: str) -> list[KernelSource]:
     """The kernels of an `asc_kernel.py`, an `output_code.py` or a C++ file. A stub of PyTorch's CPU mode is none."""
-    text = _text(path)
+    text = code_text(path)
     if os.path.basename(path) == KERNEL_SCRIPT and not any(
         own[2] == "device_impl" for own in _STRING.finditer("\n" + text)
     ):
@@ -134,15 +137,7 @@ def read_kernels(path: str) -> list[KernelSource]:
         return _in_python(path, text)
     header = os.path.join(os.path.dirname(path), HEADER_FILE)
     name = os.path.basename(path).removesuffix(".cpp").removesuffix("_op_kernel")
-    return [kernel_in(text, _text(header) if os.path.isfile(header) else "", path, name)]
-
-
-def _text(path: str) -> str:
-    try:
-        return plain(text_of(path)).expandtabs(4)
-    except InputError as error:
-        error.file = path
-        raise
+    return [kernel_in(text, code_text(header) if os.path.isfile(header) else "", path, name)]
 
 
 def _in_python(path: str, text: str) -> list[KernelSource]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ascir_dump.compiles.pytorch.folder import OUTPUT_CODE, SCHEDULE, ModelFolder
+from ascir_dump.compiles.pytorch.folder import SCHEDULE, ModelFolder
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.compiles.pytorch.storage import FollowedCall, Pointer
 from ascir_dump.interpreter.errors import CannotRunError
@@ -10,6 +10,7 @@ from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.inductor.runner import buffers_by_port
 from ascir_dump.interpreter.memory import Port, span
 from ascir_dump.model import dtypes
+from ascir_dump.model.names import OUTPUT_CODE
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.output_code import KernelCall
 from ascir_dump.readers.inductor.wrapper import Route

@@ -11,7 +11,7 @@ from ascir_dump.views.html.places import Places
 from ascir_dump.views.html.tables import Json
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal.tables import dump_title
-from ascir_dump.words import printable
+from ascir_dump.words import file_and_line, printable
 
 _BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
 _TITLES = {"front-end": "not what PyTorch asked for", "call": "wrong call", "kernel": "wrong generated code"}
@@ -66,11 +66,7 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
         "severity": "error",
         "title": _title(fault),
         "message": fault.message,
-        "where": None
-        if is_in_graph
-        else f"{basename(fault.file)}:{fault.line}"
-        if fault.line
-        else basename(fault.file),
+        "where": None if is_in_graph else file_and_line(basename(fault.file), fault.line),
         "evidence": list(filter(None, [verify.statement_text(kernel, fault), verify.seen_text(fault)])),
         "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
         "notes": verify.fault_notes(fault),

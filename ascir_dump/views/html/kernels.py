@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, Survey
+from ascir_dump.documents.tiling.launch import sum_if_known
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
 from ascir_dump.verification.verdicts import KernelVerdict
 from ascir_dump.views.html.dumps import caller_data, dump_data
@@ -78,16 +79,13 @@ def _details(survey: Survey, details: Details, places: Places) -> Json:
 
 
 def _launch(launch: LaunchTiling, survey: Survey, places: Places) -> Json:
-    least = None
-    if launch.least_read_bytes is not None and launch.least_written_bytes is not None:
-        least = launch.least_read_bytes + launch.least_written_bytes
     return {
         "heading": tiling.launch_heading(launch),
         "facts": [*tiling.launch_facts(launch, names_log=False), *map(places.paths.text, launch.notes)],
         "faults": list(filter(None, [tiling.outcome_text(launch), *launch.faults])),
         "cores": launch.cores,
         "ub": launch.ub_limit,
-        "leastBytes": least,
+        "leastBytes": sum_if_known([launch.least_read_bytes, launch.least_written_bytes]),
         "candidates": [
             {
                 "dump": places.position(c.file) if c.has_dump else None,
@@ -118,4 +116,6 @@ def _wrong_at(candidate: CandidateTiling, survey: Survey) -> bool | None:
         )
         for fault in faults
     }
-    return True if True in outcomes else False if outcomes == {False} else None
+    if True in outcomes:
+        return True
+    return False if outcomes == {False} else None

@@ -9,7 +9,6 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
 from ascir_dump.compiles.pytorch.steps import steps_of_nodes
 from ascir_dump.errors import InputError
-from ascir_dump.readers.cpp.source import VECTOR_FUNCTION, Function
 from ascir_dump.views.html.places import Places
 from ascir_dump.views.html.tables import Json, Tables
 
@@ -36,8 +35,7 @@ def code_listings(code: JoinedCode | None, places: Places, tables: Tables) -> li
     source, listings = code.source, []
     for candidate in source.candidates:
         own, final = candidate.function, code.finals.get(candidate)
-        called = [f for f in source.functions if f.name.startswith(VECTOR_FUNCTION) and f"{f.name}(" in own.text]
-        functions: list[Function] = [*called, own, *filter(None, [source.entry])]
+        functions = [*source.vector_functions_in(own.text), own, *filter(None, [source.entry])]
         listings.append(
             {
                 "id": candidate.id,

@@ -10,7 +10,7 @@ from ascir_dump.model.names import short_hash, short_name
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import paragraphs
-from ascir_dump.words import clip, count, listing
+from ascir_dump.words import clip, count, file_and_line, listing
 
 _MOST_REASONS = 3
 _LONGEST_QUOTE = 240
@@ -26,7 +26,7 @@ def check_lines(report: CheckDocument, verbose: bool = False) -> list[str]:
 
 
 def _place(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line}" if finding.line else finding.file
+    return file_and_line(finding.file, finding.line)
 
 
 def fault_lines(fault: TracedFault) -> list[str]:

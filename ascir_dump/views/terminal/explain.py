@@ -10,7 +10,7 @@ from ascir_dump.views.terminal.code import short_statement
 from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import cells, names_kernel, number, table
 from ascir_dump.views.terminal.trace import estimated
-from ascir_dump.words import bindings_text, clip, listing
+from ascir_dump.words import bindings_text, clip, file_and_line, listing
 
 Row = tuple[str, str]
 
@@ -18,7 +18,7 @@ _LONGEST_REPEATED = 14  # a longer cell that equals its left neighbour is not sp
 
 
 def explain_lines(node: Explanation, width: int, origins: Sequence[SourceLine] = ()) -> list[str]:
-    place = f"{node.file}:{node.line}" if node.line else node.file
+    place = file_and_line(node.file, node.line)
     lines = [f"[{node.index}] {node.name} : {node.op}", *from_lines(origins), f"  --> {place}"]
     if not names_kernel(node.graph, node.kernel, node.file):
         lines.append(f"  in kernel {node.kernel}")

@@ -20,7 +20,7 @@ from ascir_dump.views.terminal.code import short_statement
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
-from ascir_dump.words import all_of, bindings_text, count, listing
+from ascir_dump.words import all_of, bindings_text, count, file_and_line, listing
 
 _MOST_REASONS = 3
 _MOST_NAMED = 20
@@ -134,7 +134,7 @@ def fault_title(kernel: KernelVerdict, fault: NumericFault) -> str:
 
 
 def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
-    place = f"{fault.file}:{fault.line}" if fault.line else fault.file
+    place = file_and_line(fault.file, fault.line)
     if fault.generated and fault.generated.candidate:
         place += f", candidate {fault.generated.candidate}"
     lines = [f"wrong: {fault_title(kernel, fault)}", *from_lines(fault.source_lines), f"  --> {place}"]
