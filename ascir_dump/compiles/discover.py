@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ascir_dump.compiles.code_files import is_code_file, scripts_around, with_code
 from ascir_dump.compiles.kernels import KernelFiles, join_scripts, kernels_in, lone_file
-from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify, head
+from ascir_dump.compiles.neighbours import KNOWN_FOLDERS, classify, head, holds_a_graph
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import dump_name
@@ -33,6 +33,8 @@ class Found:
     skipped: list[Skipped] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
     profiles: list[str] = field(default_factory=list)
+    no_graphs: set[str] = field(default_factory=set)
+    """The logs and profiles among the paths that have no dump printed in them."""
     inputs: list[str] = field(default_factory=list)
     """Every file that is a graph or one of the compiler's by-products. No command may write over one."""
     dropped: list[str] = field(default_factory=list)
@@ -59,6 +61,8 @@ def discover(paths: Iterable[str]) -> Found:
     files = {os.path.abspath(path): path for path in graphs if not os.path.isdir(path)}
     for path in files.values():
         _note_evidence(path, found)
+        if (path in found.logs or path in found.profiles) and not holds_a_graph(path):
+            found.no_graphs.add(path)
     seen = {os.path.abspath(file.path) for kernel in found.kernels for file in kernel.files} if files else set()
     by_folder: dict[str, list[str]] = {}
     for path in (path for absolute, path in files.items() if absolute not in seen):
@@ -69,8 +73,8 @@ def discover(paths: Iterable[str]) -> Found:
             found.kernels.append(lone_file(path))
     for folder, names in by_folder.items():
         found.kernels += _kernels_around(folder, names)
-    evidence = [kernel for kernel in found.kernels if _is_only_evidence(kernel, found)]
-    graphs_only = join_scripts([kernel for kernel in found.kernels if not any(kernel is own for own in evidence)])
+    evidence = [kernel for kernel in found.kernels if kernel.files[0].path in found.no_graphs]
+    graphs_only = join_scripts([kernel for kernel in found.kernels if kernel.files[0].path not in found.no_graphs])
     found.kernels, unclaimed = with_code(graphs_only, [*named_code, *found.code_files])
     found.skipped += [Skipped(file=file, reason=_NO_GRAPH) for file in unclaimed if file not in named_code]
     found.unreadable += [
@@ -78,7 +82,7 @@ def discover(paths: Iterable[str]) -> Found:
     ]
     found.kernels += evidence
     _add_failures(found)
-    _set_aside_evidence(found, {kernel.files[0].path for kernel in evidence})
+    _set_aside_evidence(found)
     found.inputs += [file for kernel in found.kernels for file in kernel.code]
     found.inputs += [file.path for kernel in found.kernels if not kernel.whole for file in kernel.files]
     return found
@@ -159,8 +163,9 @@ def _add_failures(found: Found) -> None:
         file = STDIN if kernel.piped else kernel.files[0].path
         if file not in used or file in with_script:
             return file in used
-        start = kernel.piped or head(file).encode()
-        return b"ascir.HintGraph(" in start or not looks_like_a_graph(start)
+        if b"ascir.HintGraph(" in (kernel.piped or head(file).encode()):
+            return True
+        return not looks_like_a_graph(kernel.piped) if kernel.piped else file in found.no_graphs
 
     found.unread_logs = [log for log in found.unread_logs if any(log.file == file.file for file in found.skipped)]
     causes = {log.file: Skipped(file=log.file, reason=log.message) for log in found.unread_logs}
@@ -170,15 +175,10 @@ def _add_failures(found: Found) -> None:
     found.kernels, found.failures = join_failures(kernels, failures_in(found.searched))
 
 
-def _is_only_evidence(kernel: KernelFiles, found: Found) -> bool:
-    file = kernel.files[0].path
-    return (file in found.logs or file in found.profiles) and not looks_like_a_graph(head(file).encode())
-
-
-def _set_aside_evidence(found: Found, evidence: set[str]) -> None:
+def _set_aside_evidence(found: Found) -> None:
     """A log or a profile that is named beside graphs is no broken graph."""
     reasons = dict.fromkeys(found.logs, _ONLY_A_LOG) | dict.fromkeys(found.profiles, _ONLY_A_PROFILE)
-    aside = [kernel.files[0].path for kernel in found.kernels if kernel.files[0].path in evidence]
+    aside = [kernel.files[0].path for kernel in found.kernels if kernel.files[0].path in found.no_graphs]
     if len(aside) < len(found.kernels):
         found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in aside]
         found.skipped += [Skipped(file=file, reason=reasons[file]) for file in aside]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from ascir_dump import limits
@@ -52,6 +53,17 @@ def classify(entry: os.DirEntry[str]) -> Verdict:
     if "_op_kernel" in entry.name or entry.name.startswith(("output_code", "asc_kernel")):
         return Verdict("skipped", "is not run, as it is not named *_op_kernel.cpp, asc_kernel.py or output_code.py")
     return Verdict("skipped", "is too large to search for a graph" if too_large else "holds no graph")
+
+
+def holds_a_graph(path: str) -> bool:
+    """A dump may be printed anywhere in a log. Of one past the limit for a graph, only the start counts."""
+    try:
+        with open(path, "rb") as stream:
+            blocks = iter(lambda: stream.read(_HEAD_BYTES) + stream.readline(_HEAD_BYTES), b"")
+            most = 1 if os.path.getsize(path) > limits.FILE_BYTES else None
+            return any(map(looks_like_a_graph, islice(blocks, most)))
+    except OSError:
+        return False
 
 
 def is_front_end_log(path: str) -> bool:

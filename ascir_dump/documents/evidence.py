@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from ascir_dump.compiles.compile import Compile, Scope
 from ascir_dump.compiles.discover import Found
-from ascir_dump.compiles.neighbours import head
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.compiles.selection import keep_kernels, names_matching
@@ -17,7 +16,6 @@ from ascir_dump.errors import InputError
 from ascir_dump.launches.logfile import NO_TILING_LINES, LogReader, TilingLog
 from ascir_dump.launches.profile import Profile, read_profiles
 from ascir_dump.launches.settings import Settings
-from ascir_dump.readers.detect import looks_like_a_graph
 from ascir_dump.readers.profiles import is_profile
 
 _Part = TypeVar("_Part")
@@ -36,7 +34,7 @@ class TimedRequest(Request):
         self.log_option = settings.log
         self.profile_files = _profile_files(found)
         logs = [log for log in dict.fromkeys(found.logs) if log not in self.profile_files]
-        texts = [log for log in logs if log in found.paths and not looks_like_a_graph(head(log).encode())]
+        texts = [log for log in logs if log in found.no_graphs]
         no_graphs = {*texts, *self.profile_files}
         found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in no_graphs]
 

@@ -98,3 +98,13 @@ def test_a_schedule_of_other_kernels(tmp_path):
     folder = copy_of(ADAM, tmp_path)
     (folder / "ir_post_fusion.txt").write_text((EXAMPLES / "token_mask" / "ir_post_fusion.txt").read_text())
     assert "are not those that output_code.py calls" in run("verify", folder).out
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_dump_far_down_in_a_log_is_read(named, tmp_path):
+    (log := tmp_path / "run.log").write_text(
+        "[INFO] hello there\n" * 70_000 + only(EXAMPLES / "bias_gelu", "*00000*").read_text()
+    )
+    paths = EXAMPLES / "row_sum", log if named else tmp_path
+    assert run("check", *paths, "--json").json["graphs"] == 19
+    assert len(run("list", *paths, "--json").json["kernels"]) == 2
