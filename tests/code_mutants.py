@@ -2,7 +2,7 @@
 
 import re
 
-from ascir_dump.readers.cpp.source import kernel_in
+from ascir_dump.readers.cpp.source import KernelSource
 
 _CALL = r"^\s+(?:\w+::)*[A-Z]\w+(?:<[^=]*>)?\(.*"
 _SWAPPED_TYPES = {"half": "bfloat16_t", "bfloat16_t": "half", "float": "int32_t", "int32_t": "float"}
@@ -39,7 +39,8 @@ def mutant(text, kind, chance):
     """The changed text and the changed line, or None if the kernel has no place for that kind."""
     applies, pattern, replacement = KINDS[kind]
     lines = text.split("\n")
-    inside = {n for own in kernel_in(text, "", "").functions for n in range(own.line + 1, own.last_line)}
+    functions = [own for own in KernelSource("", text).functions if own.role != "entry"]
+    inside = {n for own in functions for n in range(own.line + 1, own.last_line)}
     places = [
         (number, found)
         for number in sorted(inside)

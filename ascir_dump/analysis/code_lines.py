@@ -4,13 +4,14 @@ import re
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.model.ops import Trait
-from ascir_dump.readers.cpp.source import Function
+from ascir_dump.readers.cpp import syntax
+from ascir_dump.readers.cpp.functions import Function
 
-_CALL = re.compile(r"\s*(?:\w+::)*(?!if\b|for\b)(\w+)(?:<[^=]*?>)?\(")
 _ORDERS_PIPES = ("PipeBarrier", "SetFlag", "WaitFlag", "SetCtrlSpr")
-_TENSOR = re.compile(r"\b((?:local|global)_\d+)(?:_cast)?\b")
-_BEGINS_NODE = re.compile(r"\b(local_\d+)_actual_size =")
-_STEP_OF_A_REDUCE = re.compile(r"\b(?:Reduce[A-Z]|ArgMax|tmp_reduce\b|tmp_argmax)")
+_SOURCE_FIRST = ("Split", "IndirectLoad")
+_TENSOR = re.compile(r"((?:local|global)_\d+)(?:_cast)?")
+_SIZE_OF_A_TILE = re.compile(r"(local_\d+)_actual_size")
+_STEP_OF_A_REDUCE = re.compile(r"Reduce[A-Z]|ArgMax|tmp_reduce$|tmp_argmax")
 
 
 def tensor_variables(facts: Facts) -> dict[str, tuple[int, int]]:
@@ -29,27 +30,39 @@ def nodes_by_line(facts: Facts, function: Function) -> dict[int, int]:
     found: dict[int, int] = {}
     begun: int | None = None
     steps: list[int] = []  # of a reduce, before the one that names its result
-    for line, text in enumerate(function.text.split("\n")[1:], function.line + 1):
-        if declared := _BEGINS_NODE.search(text):
-            begun = variables.get(declared[1])
-        if not (call := _CALL.match(text)) or call[1] in _ORDERS_PIPES:
+    for line, action in function.statements:
+        call = action.what
+        if isinstance(call, syntax.Declaration) and (sized := _SIZE_OF_A_TILE.fullmatch(call.name)):
+            begun = variables.get(sized[1])
+        if not isinstance(call, syntax.Call) or call.bare_name in _ORDERS_PIPES:
             continue
-        names = _TENSOR.findall(text)
+        names = [tensor[1] for word in action.words if (tensor := _TENSOR.fullmatch(word))]
         nodes = [variables[name] for name in names if name in variables]
-        if _STEP_OF_A_REDUCE.search(text):
+        if isinstance(call.callee, syntax.Member):
+            if call.callee.name == "SetValue" and nodes and facts.nodes[nodes[0]].op == "Arange":
+                found[line] = nodes[0]
+        elif any(map(_STEP_OF_A_REDUCE.match, (call.bare_name, *action.words))):
             steps.append(line)
             reduces = [index for index in nodes if facts.nodes[index].has(Trait.COLLAPSES)]
-            if reduces and (len(nodes) > 1 or "tmp_reduce[" in text or "tmp_argmax" in text):
+            if reduces and (len(nodes) > 1 or _takes_a_partial_result(call)):
                 found |= dict.fromkeys(steps, max(reduces))
                 steps.clear()
         elif names and names[0].startswith("global") and nodes:
             if (store := _store(facts, nodes[0], names[0], set(found.values()))) is not None:
                 found[line] = store
-        elif nodes and not call[1].startswith("Split"):
+        elif nodes and not call.bare_name.startswith(_SOURCE_FIRST):
             found[line] = nodes[0]
-        elif begun is not None and "local_blk_" not in text.partition(",")[0]:
+        elif begun is not None and not call.destination.startswith("local_blk_"):
             found[line] = begun
     return dict(sorted(found.items()))
+
+
+def _takes_a_partial_result(call: syntax.Call) -> bool:
+    for argument in call.arguments:
+        name = syntax.root_name(argument)
+        if name.startswith("tmp_argmax") or (name == "tmp_reduce" and isinstance(argument, syntax.Index)):
+            return True
+    return False
 
 
 def _store(facts: Facts, operand: int, variable: str, taken: set[int]) -> int | None:

@@ -2,24 +2,25 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.neighbours import SCRIPT
-from ascir_dump.model.names import KERNEL_SCRIPT, OUTPUT_CODE, normal_name
+from ascir_dump.model.names import OUTPUT_CODE, is_kernel_script, normal_name
 
 _SUFFIX = "_op_kernel.cpp"
 
 
 def is_code_file(path: str) -> bool:
-    return os.path.basename(path) in (KERNEL_SCRIPT, OUTPUT_CODE, "kernel.cpp") or path.endswith(_SUFFIX)
+    return is_kernel_script(path) or os.path.basename(path) in (OUTPUT_CODE, "kernel.cpp") or path.endswith(_SUFFIX)
 
 
 def script_beside(path: str) -> str | None:
-    """Of an `asc_kernel.py`."""
+    """The `asc_graph.py` beside an `asc_kernel.py`."""
     script = os.path.join(os.path.dirname(path), SCRIPT)
-    return script if os.path.basename(path) == KERNEL_SCRIPT and os.path.isfile(script) else None
+    return script if is_kernel_script(path) and os.path.isfile(script) else None
 
 
 def scripts_around(path: str) -> list[str]:
@@ -56,7 +57,12 @@ def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[lis
 
 def names_in_code(*names: str | None) -> set[str]:
     """What the C++ may call a kernel or graph of these names. Only the dumps' folder would show the prefix."""
-    return {normal_name(prefix + name) for name in names if name for prefix in ("", "autofused_")}
+    return {plain_spelling(normal_name(prefix + name)) for name in names if name for prefix in ("", "autofused_")}
+
+
+def plain_spelling(name: str) -> str:
+    """Spells a name as its letters and numbers alone. The C++ has GE's `pointwise_0_Abs` as `pointwise_0__abs`."""
+    return " ".join(re.findall(r"[a-z]|[0-9]+", name.lower()))
 
 
 def kernel_named_by(file: str) -> str:
@@ -64,7 +70,7 @@ def kernel_named_by(file: str) -> str:
     folder, name = os.path.split(os.path.abspath(file))
     if name == OUTPUT_CODE:
         return ""
-    return normal_name(name.removesuffix(_SUFFIX) if name.endswith(_SUFFIX) else os.path.basename(folder))
+    return plain_spelling(name.removesuffix(_SUFFIX) if name.endswith(_SUFFIX) else os.path.basename(folder))
 
 
 def _nearness(file: str, kernel: KernelFiles) -> int:
@@ -77,5 +83,6 @@ def _around_script(kernel: KernelFiles, named: list[str]) -> list[str]:
     folder, name = os.path.split(kernel.files[0].path)
     if name != SCRIPT:
         return nearest_first
-    beside = (os.path.join(folder, file) for file in (KERNEL_SCRIPT, OUTPUT_CODE, os.path.join(os.pardir, OUTPUT_CODE)))
-    return list(dict.fromkeys([*nearest_first, *(os.path.normpath(path) for path in beside if os.path.isfile(path))]))
+    scripts = sorted(filter(is_kernel_script, glob.glob(os.path.join(glob.escape(folder), "asc_kernel*.py"))))
+    around = [*scripts, os.path.join(folder, OUTPUT_CODE), os.path.join(folder, os.pardir, OUTPUT_CODE)]
+    return list(dict.fromkeys([*nearest_first, *(os.path.normpath(path) for path in around if os.path.isfile(path))]))

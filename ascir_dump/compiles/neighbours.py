@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from ascir_dump import limits
+from ascir_dump.model.names import KERNEL_SCRIPT
 from ascir_dump.readers.detect import looks_like_a_graph
 from ascir_dump.readers.inductor import fallbacks
 from ascir_dump.readers.source import ARCHIVE, is_archive
@@ -14,7 +15,8 @@ SCRIPT = "asc_graph.py"
 
 _KNOWN_FILES = re.compile(
     r"(ge_onnx|py_code|api_param)_.*"  # the compiler's own by-products
-    r"|(benchmark|asc_kernel|output_code|fx_graph_\w+)\.py|ir_(pre|post)_fusion\.txt|inductor_\w+\.json"  # PyTorch's
+    rf"|{KERNEL_SCRIPT}|(benchmark|asc_tiling|output_code|fx_graph_\w+)\.py"  # PyTorch's
+    r"|ir_(pre|post)_fusion\.txt|inductor_\w+\.json"
     r"|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv|NpuKernel\d+_benchmark\.py"
     r"|(.*_op_)?kernel\.cpp|autofuse_tiling_data\.h"
     r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini"

@@ -1,13 +1,13 @@
-"""The launches of a kernel that has its generated C++ here. A log knows a candidate by its position."""
+"""The launches of a kernel that has its generated C++ here. A log knows a candidate by its keys."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ascir_dump.compiles.code_files import plain_spelling
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.logfile import TilingLog
 from ascir_dump.launches.messages import Case, GroupId, LoggedLaunch
-from ascir_dump.model.names import normal_name
 from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 
@@ -21,7 +21,7 @@ class CodeLaunch(NamedTuple):
 
 def code_launches(source: KernelSource, log: TilingLog) -> Iterator[CodeLaunch]:
     for kernel, launches in log.launches.items():
-        if normal_name(kernel) == normal_name(source.name):
+        if plain_spelling(kernel) == plain_spelling(source.name):
             for launch in launches:
                 _refuse_another_compile(source, launch, log.file)
                 yield CodeLaunch(launch.line, launch.shape, {} if launch.mixed_up else _winners(source, launch))
@@ -35,12 +35,7 @@ def _refuse_another_compile(source: KernelSource, launch: LoggedLaunch, file: st
 
 
 def cases_of(source: KernelSource) -> dict[Case, Candidate]:
-    return {
-        Case(GroupId(0, result, number), position): candidate
-        for result, groups in enumerate(source.results)
-        for number, group in enumerate(groups)
-        for position, candidate in enumerate(group)
-    }
+    return {Case(GroupId(0, result, own.group), case): own for own, (result, case) in source.keys.items()}
 
 
 def static_launch(source: KernelSource) -> LoggedLaunch | None:
@@ -57,14 +52,14 @@ def static_launch(source: KernelSource) -> LoggedLaunch | None:
 
 
 def _winners(source: KernelSource, launch: LoggedLaunch) -> dict[Candidate, Bindings]:
-    results, cases = source.results, cases_of(source)
-    result = launch.results.get(0, 0 if len(results) == 1 else len(results))
+    cases = cases_of(source)
+    result = launch.results.get(0, 0 if len(source.results) == 1 else None)
     winners: dict[Candidate, Bindings] = {}
-    for number, group in enumerate(results[result] if result < len(results) else ()):
-        case = launch.winners.get(GroupId(0, result, number))
-        if case is None or case.position >= len(group) or case not in launch.solves:
+    for group in sorted({case.group for case in cases if case.group.result == result}):
+        case = launch.winners.get(group)
+        if case is None or case not in launch.solves or Case(group, case.position) not in cases:
             return {}
-        candidate, solve = group[case.position], launch.solves[case]
+        candidate, solve = cases[Case(group, case.position)], launch.solves[case]
         if earlier := launch.shared.get(case.group):
             solve = solve.renamed(cases.get(Case(earlier, case.position), candidate).size_names, candidate.size_names)
         winners[candidate] = solve.sizes

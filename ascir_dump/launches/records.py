@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ascir_dump.readers.cpp.header import ROOT
-from ascir_dump.readers.cpp.initializer import read_initializer
+from ascir_dump.readers.cpp.tiling_data import ROOT, read_initializer
 
 _FIELD = re.compile(r'(\w+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))')
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}

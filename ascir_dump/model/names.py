@@ -1,5 +1,6 @@
 """All that the name of a file, a kernel, a graph, a node or an axis encodes."""
 
+import os
 import re
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
@@ -22,7 +23,7 @@ class DumpName(NamedTuple):
         return self.label in LABELS or self.label in UNFOLD_LABELS
 
 
-KERNEL_SCRIPT = "asc_kernel.py"
+KERNEL_SCRIPT = r"asc_kernel(?:_[0-9a-f]{32})?\.py"  # a static kernel has one for each tiling, with its hash
 OUTPUT_CODE = "output_code.py"
 DEBUG_FLAGS = 'AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR"'
 """What makes the compiler write its dumps."""
@@ -45,9 +46,14 @@ def dump_name(file_name: str, graph: str | None = None) -> DumpName | None:
     return name
 
 
+def is_kernel_script(path: str) -> bool:
+    """Whether it is the file in which PyTorch keeps one kernel's C++."""
+    return bool(re.fullmatch(KERNEL_SCRIPT, os.path.basename(path)))
+
+
 def is_compilers_file(file_name: str) -> bool:
     """Whether it is a dump, or another file that only a new compile could bring back."""
-    sources = r"(?:asc_graph|asc_kernel|output_code|py_code_.*)\.py|ge_onnx_.*|.*_op_kernel\.cpp"
+    sources = rf"{KERNEL_SCRIPT}|(?:asc_graph|output_code|py_code_.*)\.py|ge_onnx_.*|.*_op_kernel\.cpp"
     return bool(_DUMP_FILE.fullmatch(file_name) or re.fullmatch(sources, file_name))
 
 

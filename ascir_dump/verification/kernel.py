@@ -65,7 +65,8 @@ def verify_kernel(
     if settings.log is None:
         verify(given, settings.bindings, {})
         only_code = generated and len(compile.dumps) == 1  # the first dump then stands for the script
-        return verdict([] if only_code else missing_dumps(compile), compile.files.folder)
+        missing = [] if only_code else missing_dumps(compile, generated.joined if generated else None)
+        return verdict(missing, compile.files.folder)
     reasons = []
     if generated and not compile.finals:
         reasons += generated.judge_log(settings, lambda shape: verify(given, shape, {given[0]: {}}))

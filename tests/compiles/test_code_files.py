@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import ascir_dump
 from ascir_dump.compiles.code import code_of
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.discover import discover
@@ -67,10 +68,26 @@ def test_a_cached_kernel_is_found_in_the_output_code(tmp_path, given):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["check", ARGMAX], ["explain", ARGMAX, "load_0"], ["verify", EXAMPLES / "row_sum"]]
+    "arguments", [["check", ARGMAX], ["explain", EXAMPLES / "graph.json", "add"], ["verify", EXAMPLES / "row_sum"]]
 )
-def test_the_parser_is_imported_only_to_run_cpp(arguments):
+def test_the_parser_is_imported_only_to_read_cpp(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "ascir_dump", *arguments]
     imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
     assert "ascir_dump.compiles" in imports
     assert "tree_sitter" not in imports
+
+
+@pytest.mark.parametrize(
+    ("graph", "code", "joined"),
+    [
+        ("autofuse_pointwise_0_Abs_Add", "autofuse_pointwise_0__abs__add", True),
+        ("autofuse_reduce_12_ReduceSumD", "autofuse_reduce_12__reduce_sum_d", True),
+        ("autofuse_pointwise_0_Abs_Add", "autofuse_pointwise_1__abs__add", False),
+        ("fused_1_23", "fused_12_3", False),
+    ],
+)
+def test_the_cpp_has_ges_name_in_snake_case(tmp_path, graph, code, joined):
+    for file in ARGMAX.iterdir():
+        name = graph if file.suffix == ".txt" else code
+        (tmp_path / file.name.replace("argmax_dyn", name)).write_text(file.read_text().replace("argmax_dyn", name))
+    assert ascir_dump.verify(tmp_path).kernels[0].candidates_run == (2 if joined else 0)

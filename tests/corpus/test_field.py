@@ -8,14 +8,20 @@ import pytest
 from tests.documents.test_report import assert_as_the_commands
 from tests.support import CORPUS, run
 
-FIELD = CORPUS / "field"
-TOPICS = ["verdicts", "scripts", "failed", "time"]
-INDEX = json.loads((FIELD / "index.json").read_text()) if CORPUS.is_dir() else []
+TOPICS = {"field": ["verdicts", "scripts", "failed", "time"], "cases": ["files"]}
+ENTRIES = [
+    pytest.param(CORPUS / folder, entry, id=entry["file"])
+    for folder, topics in TOPICS.items()
+    if CORPUS.is_dir()
+    for entry in json.loads((CORPUS / folder / "index.json").read_text())
+    if entry["topic"] in topics
+]
 
 
-@pytest.mark.parametrize("entry", [e for e in INDEX if e["topic"] in TOPICS], ids=lambda entry: entry["file"])
-def test_each_entry_holds(entry, tmp_path):
-    source, copy = FIELD / entry["file"], tmp_path / entry["file"]
+@pytest.mark.parametrize(("folder", "entry"), ENTRIES)
+def test_each_entry_holds(folder, entry, tmp_path):
+    source, copy = folder / entry["file"], tmp_path / entry["file"]
+    copy.parent.mkdir(exist_ok=True)
     shutil.copytree(source, copy, copy_function=shutil.copyfile) if source.is_dir() else shutil.copyfile(source, copy)
     result = run(*(arg.replace("FILE", str(copy)) for arg in entry["args"]))
     assert result.status in (entry["exit"] if isinstance(entry["exit"], list) else [entry["exit"]]), result

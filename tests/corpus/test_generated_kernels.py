@@ -14,10 +14,11 @@ from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.model.names import candidate_id
-from ascir_dump.readers.cpp.source import kernel_in
+from ascir_dump.readers.cpp.source import KernelSource
 from ascir_dump.verification.compare import differing, rounded_in
 from tests.code_mutants import KINDS, mutant
 from tests.corpus.kernels import KERNELS, SOUND, WITH_TRUTH, WRONG, sample
+from tests.layouts import clang_formatted, flush_left, laid_out, outcome, tabs
 from tests.support import CORPUS
 
 
@@ -36,7 +37,7 @@ def real_launch(kernel, code):
     tiles = {}
     for candidate in code.source.candidates:
         fields = root.get(code.call_of(candidate).struct, root)
-        if (candidate.result, candidate.case) == (root.get("graph0_tiling_key", 0), fields["tiling_key"]):
+        if code.source.keys[candidate] == (root.get("graph0_tiling_key", 0), fields["tiling_key"]):
             tiles[candidate] = {name: value for name, value in fields.items() if isinstance(value, int)}
     runner, sizes = kernel.runner(list(tiles), code, tiles=tiles)
     return runner.run(
@@ -118,7 +119,7 @@ def launches(kernel, code, line):
 def changes_a_number(kernel, text, line):
     try:
         return any(
-            differs_from_truth(kernel, run) for run in launches(kernel, KernelCode(kernel_in(text, "", "")), line)
+            differs_from_truth(kernel, run) for run in launches(kernel, KernelCode(KernelSource("", text)), line)
         )
     except CannotRunError as error:
         return isinstance(error, IllFormedError)
@@ -147,3 +148,11 @@ def test_95_in_100_mutants_are_caught(tmp_path):
     missed = [own for kind in KINDS for own in missed_mutants(kind, 25, tmp_path)]
     print(f"{25 * len(KINDS) - len(missed)} of {25 * len(KINDS)} are caught")
     assert len(missed) <= 0.05 * 25 * len(KINDS), missed
+
+
+@pytest.mark.parametrize("folder", [entry["folder"] for entry in (*SOUND, *WRONG)])
+def test_each_verdict_is_kept_in_other_layouts(folder, tmp_path):
+    as_written = outcome(ascir_dump.verify(KERNELS / folder))
+    for layout in (flush_left, tabs, clang_formatted):
+        changed = laid_out(KERNELS / folder, layout, tmp_path / layout.__name__)
+        assert outcome(ascir_dump.verify(changed)) == as_written, layout.__name__

@@ -9,7 +9,7 @@ import pytest
 
 from ascir_dump.launches.logfile import read_log
 from ascir_dump.readers import logs
-from ascir_dump.readers.cpp.initializer import read_initializer
+from ascir_dump.readers.cpp.tiling_data import read_initializer
 from tests.launches.test_log import KERNEL, TALL, TALL_SIZES, WIDE, WIDE_SIZES, launches, winners
 from tests.support import DATA, EXAMPLES, copied, only, refusal, run
 
@@ -79,7 +79,7 @@ def test_a_record_with_an_initializer_whole_or_in_chunks():
 
 
 def test_initializers():
-    text = "T{.a = 1U, .g = {.b = 2, .list = {1, 2}}, .h = H{.c = 3}, .k.d = 4, .x = 1.5}; U{.z = 9}"
+    text = "T{.a = 1U, .g = {.b = 2, .list = {1, 2}}, .h = H{.c = 3}, .k.d = 4, .x = 1.5}"
     assert read_initializer(text) == {"a": 1, "g": {"b": 2, "list": {}}, "h": {"c": 3}, "k": {"d": 4}}
     assert read_initializer("T{.a = 1, .b = 68") == {}
 

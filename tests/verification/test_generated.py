@@ -188,7 +188,7 @@ def test_a_fault_of_the_constant_tiling_data(edited):
 
 
 def test_a_group_that_the_entry_does_not_reach(edited):
-    folder, line = edited("cat_dyn", ("t.graph0_result1_g1_tiling_data, 1)", "t.graph0_result1_g1_tiling_data, 7)"))
+    folder, line = edited("cat_dyn", ("t.graph0_result1_g1_tiling_data, 1)", "t.graph0_result1_g1_tiling_data, 0)"))
     [fault] = verdict(folder).faults
     assert (fault.line, fault.candidates) == (line + 1, ["S1G1C1"])
 

@@ -5,6 +5,7 @@ from ascir_dump.compiles.code import JoinedCode, code_of
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.documents.explain.schema import CodeLine
 from ascir_dump.errors import InputError
+from ascir_dump.readers.cpp.syntax import Action
 
 
 def usable_code(compile: Compile) -> JoinedCode | None:
@@ -26,9 +27,12 @@ def code_lines(code: JoinedCode | None, dump: CompileDump) -> dict[int, list[Cod
     source, found = code.source, dict[int, list[CodeLine]]()
     for call, node in nodes_by_line(dump.facts, candidate.function).items():
         lines = [call]
-        for function in source.vector_functions_in(source.text_at(call)):
-            numbered = enumerate(function.text.split("\n"), function.line)
-            lines += [line for line, text in numbered if "(vreg_" in text or " vreg_" in text.partition("(")[2]]
+        for function in source.vector_functions({own.bare_name for own in source.calls_at(call)}):
+            lines += [line for line, action in function.statements if action.calls and _uses_a_register(action)]
         own = found.setdefault(node, [])
         own += [CodeLine(file=source.file, line=line, text=source.text_at(line)) for line in lines]
     return {node: list(dict.fromkeys(lines)) for node, lines in found.items()}
+
+
+def _uses_a_register(action: Action) -> bool:
+    return any(word.startswith("vreg_") for word in action.words)

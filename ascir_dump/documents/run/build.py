@@ -136,7 +136,7 @@ class _RunBuilder:
         from ascir_dump.verification.generated.picked import pick_candidates, run_generated  # which import tree-sitter
 
         first, team = self.signature.programs[0], pick_candidates(code, dumps, stage, self.settings)
-        sizes = self._prepared(team.shape, code.source.size_names)
+        sizes = self._prepared(team.shape, [name for own in code.source.candidates for name in own.size_names])
         run = run_generated(code, team, first, sizes, self._memory)
         judge = RunJudge(self.signature, run, tiles_known=False)
         arrays, document = self._judged(judge, {}, judge.with_first_graph(self._memory), stopped=bool(run.faults))

@@ -86,7 +86,7 @@ def _logged(compile: Compile, settings: Settings, kernel: KernelTiling) -> list[
         return [launch_tiling(compile, plan, settings) for plan in settings.plans(compile)]
     if settings.log is None or (name := name_in_log(compile, settings.log)) is None:
         return []
-    return _bare_launches(name, settings, compile, _source(compile, kernel))
+    return _bare_launches(name, settings, compile, next(iter(_builds(compile, kernel)), None))
 
 
 def _bare_launches(
@@ -102,8 +102,14 @@ def _bare_launches(
 
 def _static(compile: Compile, settings: Settings, kernel: KernelTiling) -> list[LaunchTiling]:
     """Tile sizes that the user sets take the place of the source's."""
-    source = None if settings.bindings else _source(compile, kernel)
-    if source is None or (launch := static_launch(source)) is None:
+    builds = [] if settings.bindings else _builds(compile, kernel)
+    if len(builds) > 1:
+        kernel.notes.append(f"PyTorch built it with {len(builds)} tilings, and keeps the fastest on the device")
+    return [launch for build in builds for launch in _of_build(compile, settings, kernel, build)]
+
+
+def _of_build(compile: Compile, settings: Settings, kernel: KernelTiling, source: KernelSource) -> list[LaunchTiling]:
+    if (launch := static_launch(source)) is None:
         return []
     if not compile.finals:
         return [bare_tiling(launch, settings, compile, source)]
@@ -115,11 +121,11 @@ def _static(compile: Compile, settings: Settings, kernel: KernelTiling) -> list[
     return [launch_tiling(compile, plan, settings)] if plan.outcome == "chosen" else []
 
 
-def _source(compile: Compile, kernel: KernelTiling) -> KernelSource | None:
+def _builds(compile: Compile, kernel: KernelTiling) -> list[KernelSource]:
     try:
         code = code_of(compile)
     except InputError as error:
         kernel.notes.append(f"the generated C++ is not used: {error}")
-        return None
+        return []
     kernel.has_code = code is not None
-    return code.source if code and not code.source.unusable else None
+    return code.builds if code and not code.source.unusable else []

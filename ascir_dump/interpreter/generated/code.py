@@ -3,24 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from ascir_dump.interpreter.generated.errors import BuildError, CodeError
-from ascir_dump.interpreter.generated.language.expressions import FUNCTION, Variable
+from ascir_dump.interpreter.generated.language.expressions import CANDIDATE, FUNCTION, Variable
 from ascir_dump.interpreter.generated.language.functions import Routine
 from ascir_dump.interpreter.generated.language.stores import only_stores
+from ascir_dump.interpreter.generated.machine.tensors import dtype_named
 from ascir_dump.interpreter.generated.tilings import Sizer
-from ascir_dump.readers.cpp.source import Candidate, Function, KernelSource
+from ascir_dump.readers.cpp import syntax
+from ascir_dump.readers.cpp.dispatch import Route
+from ascir_dump.readers.cpp.functions import Function
+from ascir_dump.readers.cpp.source import Candidate, KernelSource
 
-_ONE_CORE_ONLY = re.compile(r"Concat|Split|Gather|ArgMax|Laguerre|Legendre|etValue|CompareExtend<\w+, [A-Z]")
-_IN_WORKSPACE = re.compile(r"SetGlobalBuffer\(.*\bworkspace\b")
-
-
-class EntryCall(NamedTuple):
-    line: int
-    struct: str
-    """The field of the tiling data that it passes. Empty for the whole."""
-    barrier_follows: bool
+_ONE_CORE_ONLY = re.compile(r"Concat|Split|Gather|ArgMax|Laguerre|Legendre|[GS]etValue")
+_GENERATORS_NAME = re.compile(
+    r"(?:local|global|scalar|vreg|preg|sreg|tmp_buf)_\d+\w*|[qb]\d+(?:_\w+)?|k?s\d+|workspace\d*"
+    r"|\w+_(?:axis|loop|tail|actual)_size|reduce_dim_\w+|nan|inf"
+)
+"""Only the code generator names a variable so. `nan` and `inf` are how it prints those numbers."""
 
 
 class KernelCode(Mapping[str, Routine]):
@@ -29,16 +29,18 @@ class KernelCode(Mapping[str, Routine]):
             raise CodeError(source.unusable or "it has no entry function")
         self.source = source
         self.entry = source.entry
-        self._functions = {function.name: function for function in (*reversed(source.functions), source.entry)}
+        self._functions = {function.name: function for function in reversed(source.functions)}
         self._routines: dict[Function, Routine] = {}
         self._only_stores: dict[Candidate, Routine] = {}
         self._sizers: dict[Candidate, Sizer] = {}
 
     @cached_property
     def _outer(self) -> dict[str, Variable]:
-        """A constant of the library has no value here, so a line that computes with one cannot be run."""
-        constants = {name: Variable(name) for name in self.source.library_constants if not name.isupper()}
-        return constants | dict.fromkeys(self._functions, FUNCTION)
+        """What every function can see: the others, and the type of each field of the tiling data."""
+        fields = (field for struct in self.source.header.values() for field in struct.values())
+        types = {f".{field.name}": Variable(field.name, dtype_named(field.type.name)) for field in fields}
+        functions = {name: CANDIDATE if own.role == "candidate" else FUNCTION for name, own in self._functions.items()}
+        return {name: field for name, field in types.items() if field.dtype not in (None, "u32")} | functions
 
     def __getitem__(self, name: str) -> Routine:
         return self._routine(self._functions[name])
@@ -51,8 +53,15 @@ class KernelCode(Mapping[str, Routine]):
 
     def _routine(self, function: Function) -> Routine:
         if function not in self._routines:
-            self._routines[function] = Routine(function, self._outer)
+            self._routines[function] = Routine(function, self._outer, is_own=self._is_own)
         return self._routines[function]
+
+    def _is_own(self, name: str) -> bool:
+        """Whether the file shows that the name is the kernel's own, so that no header would declare it."""
+        functions = self.source.functions
+        is_declared = any(name in function.declarations or name in function.parameter_names for function in functions)
+        is_field = any(name in struct for struct in self.source.header.values())
+        return is_declared or is_field or bool(_GENERATORS_NAME.fullmatch(name))
 
     def only_stores(self, candidate: Candidate) -> Routine:
         if candidate not in self._only_stores:
@@ -62,29 +71,55 @@ class KernelCode(Mapping[str, Routine]):
 
     def sizer(self, candidate: Candidate) -> Sizer:
         if candidate not in self._sizers:
-            self._sizers[candidate] = Sizer(candidate)
+            self._sizers[candidate] = Sizer(candidate, self._outer)
         return self._sizers[candidate]
 
-    def call_of(self, candidate: Candidate) -> EntryCall:
-        """The entry's first."""
-        before, found, rest = self.entry.text.partition(f" {candidate.function.name}(")
-        if not found:
+    def call_of(self, candidate: Candidate) -> Route:
+        """The entry's first call of it."""
+        if not self.source.routes[candidate]:
+            for function in self.source.dispatchers:
+                self._routine(function)  # one that we cannot read says so
             raise CodeError(f"the entry never calls {candidate.id}", self.entry.line)
-        arguments, _, after = rest.partition(");")
-        struct = arguments.rpartition("&t")[2].strip(". ")
-        return EntryCall(self.entry.line + before.count("\n"), struct, after.lstrip().startswith("SyncAll"))
+        return self.source.routes[candidate][0]
 
     def feeds_others(self, candidate: Candidate) -> bool:
         """Groups hand tensors on in the workspace, or in an output."""
-        return self.call_of(candidate).barrier_follows or bool(_IN_WORKSPACE.search(candidate.function.text))
+        return self.call_of(candidate).barrier_follows or bool(self._in_workspace[candidate])
+
+    @cached_property
+    def _in_workspace(self) -> dict[Candidate, list[syntax.Expression]]:
+        """The addresses of each candidate's tensors in the workspace."""
+        return {
+            candidate: [
+                call.arguments[0]
+                for call in candidate.function.calls
+                if call.callee.name == "SetGlobalBuffer" and syntax.Name("workspace") in syntax.parts_of(call)
+            ]
+            for candidate in self.source.candidates
+        }
+
+    @cached_property
+    def has_open_workspace(self) -> bool:
+        """Whether the tiling data lacks the sizes of the workspace's tensors, and so does not tell where it ends.
+
+        From 9.0 to July 2026 `workspaceN` is a size, and the kernel sums them. Later it is an offset, and 8.5 has none.
+        """
+        if self.source.is_from_8_5:
+            return True
+        for addresses in self._in_workspace.values():
+            for address in addresses:
+                match address:
+                    case syntax.Cast(_, syntax.Binary("+", _, syntax.Name())):
+                        return True
+        return False
 
     def may_run_in_step(self, candidate: Candidate) -> bool:
         """Several of its cores as one: if its calls can all take their tiles side by side, and it only reads inputs."""
-        return not self.feeds_others(candidate) and not _ONE_CORE_ONLY.search(candidate.function.text)
+        return not self.feeds_others(candidate) and not any(map(_is_for_one_core, candidate.function.calls))
 
     def build_errors(self) -> Iterator[BuildError]:
         """The first of each function. The device compiler would stop there, whichever candidate is to run."""
-        for function in (*self.source.functions, self.entry):
+        for function in self.source.functions:
             first = self._functions[function.name]
             try:
                 if first is not function:
@@ -95,7 +130,12 @@ class KernelCode(Mapping[str, Routine]):
             except CodeError:
                 continue  # that is told when it is run
         for candidate in self.source.candidates:
-            function, fields = candidate.function, self.source.header.get(candidate.struct)
-            if fields and (name := next((name for name in self.sizer(candidate).fields if name not in fields), None)):
-                line = function.line + function.text.partition(f"t->{name}")[0].count("\n")
-                yield BuildError(f"{candidate.struct} has no field {name}", line)
+            read, declared = candidate.function.fields, self.source.header.get(candidate.struct)
+            if declared and (name := next((name for name in read if name not in declared), None)):
+                yield BuildError(f"{candidate.struct} has no field {name}", read[name])
+
+
+def _is_for_one_core(call: syntax.Call) -> bool:
+    """Arch 2201's Compare by rows has a type and a mode for template arguments, and 3510's a number between them."""
+    by_rows = call.bare_name == "CompareExtend" and len(call.callee.templates) == 2
+    return by_rows or bool(_ONE_CORE_ONLY.search(call.bare_name))

@@ -15,6 +15,14 @@ class TooLongError(CodeError):
     """The run has used up its steps."""
 
 
+class UnknownNameError(CodeError):
+    """A name that the function does not declare. A header that we do not have may declare it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"we do not know what {name} is")
+        self.name = name
+
+
 class KernelFaultError(CodeError, IllFormedError):
     """What no kernel may do. The message is the rest of a sentence about the line, such as "writes beyond its slot"."""
 

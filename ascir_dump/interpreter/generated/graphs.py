@@ -31,7 +31,7 @@ def entry_arguments(first: Program, sizes: Bindings) -> list[Argument]:
 
 def with_kept_elements(code: JoinedCode, team: Sequence[Candidate], first: Facts, sizes: Bindings) -> Bindings:
     """With `A_org_size`, the number of results of a multi-core reduce, if these candidates have one."""
-    if KEPT_ELEMENTS in sizes or not any(f"t->{KEPT_ELEMENTS}" in candidate.function.text for candidate in team):
+    if KEPT_ELEMENTS in sizes or not any(KEPT_ELEMENTS in candidate.function.fields for candidate in team):
         return sizes
     finals = (code.finals[candidate].facts for candidate in team if candidate in code.finals)
     if phase_1 := next((facts for facts in finals if facts.axes.partial_results), None):

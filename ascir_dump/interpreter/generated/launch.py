@@ -1,6 +1,5 @@
 """One launch of a kernel: every core runs the entry, and then the candidates that the entry calls for it."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,12 +12,11 @@ from ascir_dump.interpreter.generated.machine.gm import WORKSPACE, WORKSPACE_BYT
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
 from ascir_dump.interpreter.generated.tilings import Tiling
 from ascir_dump.interpreter.memory import Memory, Port, Strided, Write
+from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY, SIDE_BY_SIDE
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.words import all_of
 
-_KEY = re.compile(r"TILING_KEY_IS\((\d{1,20})")
-_WORKSPACE = re.compile(r"\bt\.(workspace\d+)")
-_GROUP = re.compile(r"\bt\.(\w+_tiling_data)")
+_MOST_WORKSPACES = 2**10
 
 
 class Writer(NamedTuple):
@@ -31,7 +29,7 @@ class Launch:
     def __init__(
         self, code: KernelCode, tilings: Mapping[Candidate, Tiling], given: Mapping[str, int], chip: Chip
     ) -> None:
-        """`tilings` has one candidate of each group. `given` may have the real sizes of the workspace's tensors."""
+        """`tilings` has one candidate of each group. `given` may have the real fields of the workspace's tensors."""
         self.code = code
         self.tilings = tilings
         self.chip = chip
@@ -42,24 +40,35 @@ class Launch:
         self.workspace_writes: list[Write] = []
         self._core = Core(chip, 0)
         self._barriers = 0
-        self._workspaces = {name: given.get(name, WORKSPACE_BYTES) for name in _WORKSPACE.findall(code.entry.text)}
+        self._fields = dict.fromkeys(name for function in code.source.dispatchers for name in function.fields)
+        self._workspaces, self._workspace_bytes = self._lay_out_workspace(given)
         self._names = {candidate.function.name for candidate in tilings}
         self._first_cores: dict[Candidate, int] = {}
         chip.cores = max(1, *(tiling.cores for tiling in tilings.values()))
         chip.tiling, chip.key = self._tiling_data(), self._key()
 
+    def _lay_out_workspace(self, given: Mapping[str, int]) -> tuple[dict[str, int], int]:
+        """Gives the fields `workspaceN`, and the bytes of the whole."""
+        names = [name for name in self._fields if name.startswith("workspace")]
+        if not self.code.has_open_workspace:
+            sizes = {name: given.get(name, WORKSPACE_BYTES) for name in names}
+            return sizes, sum(sizes.values())
+        offsets = {name: given.get(name, number * WORKSPACE_BYTES) for number, name in enumerate(names)}
+        return offsets, _MOST_WORKSPACES * WORKSPACE_BYTES
+
     def _tiling_data(self) -> dict[str, Any]:
         """With one group in all, its fields stand in the kernel's own struct."""
-        text = self.code.entry.text
-        root: dict[str, Any] = {name: {"tiling_key": 0, "block_dim": 0, "ub_size": 0} for name in _GROUP.findall(text)}
+        groups = (name for name in self._fields if name.endswith("_tiling_data"))
+        root: dict[str, Any] = {name: {CASE_KEY: 0, "block_dim": 0, "ub_size": 0} for name in groups}
         root |= self._workspaces
-        side_by_side, first_core = "MatchTilingKeyAndBlockDim" in text, 0
+        side_by_side = any(SIDE_BY_SIDE in function.callees for function in self.code.source.dispatchers)
+        first_core = 0
         for candidate, tiling in self.tilings.items():
-            shifted = side_by_side and "ub_size" in self.code.sizer(candidate).fields
+            shifted = side_by_side and "ub_size" in candidate.function.fields
             fields = {"ub_size": first_core % self.chip.cores if shifted else 0, **tiling.fields}
+            root[RESULT_KEY], fields[CASE_KEY] = self.code.source.keys[candidate]
             self._first_cores[candidate] = fields["ub_size"] if shifted else 0
             first_core += tiling.cores
-            root["graph0_tiling_key"] = candidate.result
             struct = self.code.call_of(candidate).struct
             root |= {struct: fields} if struct else fields
         return root
@@ -68,30 +77,26 @@ class Launch:
         return [(self._first_cores[candidate] + block) % self.chip.cores for block in blocks]
 
     def bind(self, arguments: Sequence[Argument], memory: Memory) -> list[Any]:
-        """The entry takes the inputs, the outputs, the workspace and the tiling data. GE may pass two lists."""
+        """The entry takes the tensors or two lists of them, the workspace and, unless it is static, the tiling data."""
         parameters, junk, byte = self.code[self.code.entry.name].parameters, self.chip.junk, element("u8")
+        tiling = [] if parameters and parameters[-1].key == "workspace" else [self.chip.tiling]
+        tensors = parameters[: -1 - len(tiling)]
         values: list[Any] = [
             Tensor(Input(a, memory) if a.port.kind == "in" else Output(a, junk, self._record), 0, byte)
             for a in arguments
         ]
-        if [parameter.key for parameter in parameters[:-2]] == ["inputs", "outputs"]:
+        if [parameter.key for parameter in tensors] == ["inputs", "outputs"]:
             inputs = sum(argument.port.kind == "in" for argument in arguments)
             values = [values[:inputs], values[inputs:]]
-        if len(values) != len(parameters) - 2:
-            problem = (
-                f"the entry takes {max(len(parameters) - 2, 0)} inputs and outputs, and the graph has {len(values)}"
-            )
+        if len(values) != len(tensors):
+            problem = f"the entry takes {len(tensors)} inputs and outputs, and the graph has {len(values)}"
             raise CodeError(problem, self.code.entry.line)
-        for position, parameter in enumerate(parameters[:-2]):
+        for position, parameter in enumerate(tensors):
             if parameter.dtype:
                 values[position] = widened(
                     values[position].retyped(element(arguments[position].dtype)).read((), ())
                 ).item()
-        return [
-            *values,
-            Tensor(Workspace(sum(self._workspaces.values()), junk, self._record), 0, byte),
-            self.chip.tiling,
-        ]
+        return [*values, Tensor(Workspace(self._workspace_bytes, junk, self._record), 0, byte), *tiling]
 
     def _record(self, port: Port, place: Strided, values: Array) -> None:
         write = Write(self._core.line, port, place, values)
@@ -122,14 +127,12 @@ class Launch:
 
     def _key(self) -> int:
         """GE has a branch for each combination of candidates. The tiling data lacks its key, so we go by its calls."""
-        _, *parts = _KEY.split(self.code.entry.text)
-        for key, branch in zip(parts[::2], parts[1::2], strict=True):
-            if all(f" {name}(" in branch for name in self._names):
-                return int(key)
-        if parts:
+        routes = self.code.source.routes
+        common = set.intersection(*({route.keys.combination for route in routes[own]} for own in self.tilings))
+        if not common:
             ids = all_of(candidate.id for candidate in self.tilings)
             raise CodeError(f"the entry has no branch that calls {ids}", self.code.entry.line)
-        return 0
+        return min(key or 0 for key in common)
 
     def run(self, core: Core, call: Waiting) -> None:
         self._core, self._barriers = core, call.barriers

@@ -93,7 +93,8 @@ class GeneratedRunner:
         self, tilings: Mapping[Candidate, Tiling], sizes: Bindings, memory: Memory, most_steps: int
     ) -> GeneratedOutputs:
         """Of all cores, with zeros for values. Nothing else is computed."""
-        routines = {candidate.function.name: self.code.only_stores(candidate) for candidate in self.candidates}
+        routines = {function.name: self.code[function.name] for function in self.code.source.dispatchers}
+        routines |= {candidate.function.name: self.code.only_stores(candidate) for candidate in self.candidates}
         launch = self._launch(routines, tilings, sizes, most_steps)
         _run_all(launch, launch.bind(self.arguments, memory), self.in_step)
         return GeneratedOutputs(launch, sampled=False)

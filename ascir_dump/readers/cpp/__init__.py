@@ -1,1 +1,1 @@
-"""The C++ that the compiler generates: `source` finds its functions, and `parser` gives the `syntax` of one."""
+"""The C++ that the compiler generates. `files` reads it, `source` is one kernel, and `syntax` a function's tree."""

@@ -1,30 +1,36 @@
 """The tiling data of a static kernel, which is solved during the compile and written into its source."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ascir_dump.expr import Bindings
-from ascir_dump.readers.cpp.header import ROOT
+from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.tiling_data import ROOT, whole_number
 
 
-def constant_tiling(source: KernelSource) -> tuple[dict[Candidate, Bindings], Bindings]:
-    """The winners with their fields, and the workspace's sizes. A key is a position among the candidates."""
+class ConstantTiling(NamedTuple):
+    winners: dict[Candidate, Bindings]
+    """With their fields. Empty if the host sets the tiling data at each launch."""
+    workspaces: Bindings
+
+
+def constant_tiling(source: KernelSource) -> ConstantTiling:
+    """Finds the candidates to which the constant keys lead."""
     root = source.initializer or _in_header(source, ROOT)
-    result = _numbers(root).get("graph0_tiling_key", 0)
     winners: dict[Candidate, Bindings] = {}
-    for group in source.results[result] if result < len(source.results) else ():
-        first = group[0]
-        nested = root.get(f"graph0_result{first.result}_g{first.group}_tiling_data")
-        fields = _numbers(root if first.struct == ROOT else nested or _in_header(source, first.struct))
-        if (position := fields.get("tiling_key", len(group))) < len(group):
-            winners[group[position]] = fields
-    return winners, {name: size for name, size in _numbers(root).items() if name.startswith("workspace")}
+    for candidate, (result, case) in source.keys.items() if root else ():
+        nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
+        fields = _numbers(root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct))
+        if (root.get(RESULT_KEY, 0), fields.get(CASE_KEY)) == (result, case):
+            winners[candidate] = fields
+    return ConstantTiling(winners, {name: n for name, n in _numbers(root).items() if name.startswith("workspace")})
 
 
 def _in_header(source: KernelSource, struct: str) -> dict[str, Any]:
     """GE makes constants of the header's fields. The inductor writes an initializer instead."""
-    return dict(_numbers(source.header.get(struct)))
+    return _numbers({name: whole_number(field.value) for name, field in source.header.get(struct, {}).items()})
 
 
 def _numbers(struct: object) -> dict[str, int]:
-    return {name: n for name, n in struct.items() if isinstance(n, int)} if isinstance(struct, dict) else {}
+    return {name: n for name, n in struct.items() if isinstance(n, int)} if isinstance(struct, Mapping) else {}

@@ -13,19 +13,21 @@ from tree_sitter import Language, Node, Parser
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.source import Function
-from ascir_dump.readers.cpp.syntax import Action, Expression, Statement, Type
+from ascir_dump.readers.cpp.malformed import why_no_cpp
+from ascir_dump.readers.cpp.syntax import Action, Expression, NoCppError, Statement, Type
 from ascir_dump.words import quote
 
-_NOT_CPP = re.compile(r"__(?:aicore|simd_vf|global|gm|ubuf|local_mem|VEC_SCOPE)__|//.*|/\*.*?\*/|#.*")
-_ELSE_BRANCH = re.compile(r"\n#el(?:se|if)\b(?:.*\n)*?(?:#endif|.*\Z)")
-_AMBIGUOUS_CAST = re.compile(r"\((half|bfloat16_t|event_t|GM_ADDR)\)")
-_WORD = re.compile(r"\b[A-Za-z_]\w*")
+_QUALIFIER = re.compile(r'__(?:aicore|simd_vf|global|gm|ubuf|local_mem|VEC_SCOPE)__|\Aextern *""')
+_AMBIGUOUS_CAST = re.compile(r"\( *(half|bfloat16_t|event_t|GM_ADDR) *\)")
+_PIECE = re.compile(rb"(\s*)([^;{}]*+[;{}]?)")
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 _MOST_REMEMBERED = 50_000
 
 _actions: dict[bytes, tuple[Action, ...]] = {}
 _expressions: dict[bytes | None, Expression] = {}
+
+_Known = dict[int, tuple[Action, ...]]
+"""By their first byte, the statements that were converted before. The parser is given an empty one in their place."""
 
 
 class _UnknownSyntaxError(Exception):
@@ -38,17 +40,16 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_cpp.language()))
 
 
-def parse(function: Function) -> syntax.Definition:
-    """It raises an InputError, with a line, for what the code generator would not write."""
-    if len(function.text) > limits.FUNCTION_BYTES:
-        raise InputError(f"the function is longer than the limit of {limits.FUNCTION_BYTES >> 20} MB", function.line)
+def parse_function(code: str, line: int) -> syntax.Definition:
+    """Parse preprocessed code. It raises an InputError, with a line, for what the code generator would not write."""
+    if len(code) > limits.FUNCTION_BYTES:
+        raise InputError(f"the function is longer than the limit of {limits.FUNCTION_BYTES >> 20} MB", line)
     if len(_expressions) + len(_actions) > _MOST_REMEMBERED:
         _expressions.clear()
         _actions.clear()
-    lines = _plain(function.text).encode().split(b"\n")
-    texts = (line.strip() for line in lines)
-    known = {row: _actions[text] for row, text in enumerate(texts) if text.endswith(b";") and text in _actions}
-    root = _parser().parse(b"\n".join(b";" if row in known else line for row, line in enumerate(lines))).root_node
+    standard = _AMBIGUOUS_CAST.sub(r"(const \1)", _QUALIFIER.sub("", code))  # `(half)-1` would be a subtraction
+    text, known = _without_known(standard.encode())
+    root = _parser().parse(text).root_node
     try:
         if root.has_error or root.named_child_count != 1:
             raise _UnknownSyntaxError(_first_error(root))
@@ -56,20 +57,38 @@ def parse(function: Function) -> syntax.Definition:
         parameters = _field(_field(definition, "declarator"), "parameters").named_children
         return syntax.Definition(
             tuple(_declaration(node, _field(node, "declarator")) for node in parameters),
-            _Body(function.line, known).block(_field(definition, "body"), 0),
+            _Body(line, known).block(_field(definition, "body"), 0),
         )
     except _UnknownSyntaxError as error:
+        if root.has_error and (found := why_no_cpp(root)):
+            raise NoCppError(f"this is not C++: {found.reason}", line + found.row) from None
         row = error.node.start_point.row
-        text = quote(function.text.split("\n")[row].strip())
-        raise InputError(f"this is not C++ that we can read: {text}", function.line + row) from None
+        shown = quote(code.split("\n")[row].strip())
+        raise InputError(f"this is not C++ that we can read: {shown}", line + row) from None
     except RecursionError:
-        raise InputError("the function is nested too deeply", function.line) from None
+        raise InputError("the function is nested too deeply", line) from None
 
 
-def _plain(text: str) -> str:
-    """The same lines in standard C++. Every `#if` is true, and `(const half)-1` cannot be taken for a subtraction."""
-    text = _ELSE_BRANCH.sub(lambda branch: "\n" * branch[0].count("\n"), text.removeprefix('extern "C"'))
-    return _AMBIGUOUS_CAST.sub(r"(const \1)", _NOT_CPP.sub("", text))
+def parse_statement(code: str) -> tuple[Action, ...]:
+    """Parse one declaration or expression, with its semicolon. It raises an InputError for anything else."""
+    if known := _actions.get(code.strip().encode()):
+        return known
+    body = parse_function(f"void f() {{ {code} }}", 1).body
+    return tuple(syntax.actions_in(body))
+
+
+def _without_known(text: bytes) -> tuple[bytes, _Known]:
+    pieces: list[bytes] = []
+    known: _Known = {}
+    size = 0
+    for space, piece in _PIECE.findall(text):
+        lines = b"\n" * space.count(b"\n") or b" "
+        if piece.endswith(b";") and piece in _actions:
+            known[size + len(lines)] = _actions[piece]
+            piece = b";" + b"\n" * piece.count(b"\n")
+        pieces.append(lines + piece)
+        size += len(pieces[-1])
+    return b"".join(pieces), known
 
 
 def _first_error(node: Node) -> Node:
@@ -93,18 +112,16 @@ def _text(node: Node) -> str:
 
 class _Body(NamedTuple):
     first_line: int
-    known: dict[int, tuple[Action, ...]]
-    """By row, the statements that were converted before. The parser was given an empty one in their place."""
+    known: _Known
 
     def block(self, node: Node, depth: int) -> syntax.Block:
         if depth > limits.EXPR_DEPTH:
             raise RecursionError
         statements: list[Statement] = []
         for child in node.named_children if node.type == "compound_statement" else [node]:
-            row = child.start_point.row
-            if row in self.known or child.type in ("declaration", "expression_statement"):
-                actions = self.known[row] if row in self.known else _actions_of(child)
-                statements += [syntax.Simple(self.first_line + row, action) for action in actions]
+            if child.type in ("declaration", "expression_statement"):
+                actions = self.known.get(child.start_byte) or _actions_of(child)
+                statements += [syntax.Simple(self._line(child), action) for action in actions]
             else:
                 statements.append(self._compound(child, depth + 1))
         return syntax.Block(self._line(node), tuple(statements))
@@ -145,16 +162,13 @@ def _only(node: Node) -> Action:
 
 def _actions_of(node: Node) -> tuple[Action, ...]:
     text = node.text or b""
-    if text.endswith(b"\n;"):  # its last line was taken for a statement of its own
-        raise _UnknownSyntaxError(node)
     if text not in _actions:
-        words = tuple(dict.fromkeys(_WORD.findall(_text(node))))
         if node.type == "declaration":
             declarators = node.children_by_field_name("declarator")
-            _actions[text] = tuple(Action(_declaration(node, declarator), words) for declarator in declarators)
+            _actions[text] = tuple(Action(_declaration(node, declarator)) for declarator in declarators)
         else:
             parts = node.named_children if node.type == "expression_statement" else [node]
-            _actions[text] = tuple(Action(_effect(part), words) for part in parts)
+            _actions[text] = tuple(Action(_effect(part)) for part in parts)
     return _actions[text]
 
 
@@ -174,7 +188,7 @@ def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
     if declarator.type == "init_declarator":
         value, declarator = _expression(_field(declarator, "value")), _field(declarator, "declarator")
     elif declarator.type == "function_declarator":  # `T x(y);`, which could declare a function
-        argument = _text(_field(declarator, "parameters")).strip("() ")
+        argument = _text(_field(declarator, "parameters")).strip("() \n")
         value, declarator = syntax.Name(argument), _field(declarator, "declarator")
     kinds = set()
     while declarator.type != "identifier":
@@ -189,6 +203,7 @@ def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
         value,
         is_array="array_declarator" in kinds,
         is_static="static" in specifiers and "constexpr" not in specifiers,
+        is_const="const" in specifiers,
     )
 
 
@@ -197,7 +212,7 @@ def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
 
 def _templated(text: str) -> tuple[str, tuple[str, ...]]:
     """`a<b::c, 1>::f` is the name `a::f` with `c` and `1`."""
-    start, _, rest = text.partition("<")
+    start, _, rest = re.sub(r"\s*::\s*", "::", " ".join(text.split())).partition("<")
     templates, _, end = rest.rpartition(">")
     arguments = templates.split(",") if templates else []
     return start.strip() + end.strip(), tuple(argument.rpartition("::")[2].strip() for argument in arguments)
@@ -230,8 +245,8 @@ def _new_expression(node: Node) -> Expression:
         case "call_expression":
             return _call(node)
         case "field_expression":
-            name = _text(_field(node, "field")).removeprefix("template ")
-            return syntax.Member(_expression(_field(node, "argument")), *_templated(name))
+            name, templates = _templated(_text(_field(node, "field")))
+            return syntax.Member(_expression(_field(node, "argument")), name.removeprefix("template "), templates)
         case "subscript_expression" if _field(node, "indices").named_child_count == 1:
             position = _field(node, "indices").named_children[0]
             return syntax.Index(_expression(_field(node, "argument")), _expression(position))
@@ -242,7 +257,7 @@ def _new_expression(node: Node) -> Expression:
         case "conditional_expression" if node.named_child_count == 3:
             return syntax.Conditional(*map(_expression, node.named_children))
         case "sizeof_expression":
-            return syntax.SizeOf(_type(_text(node).removeprefix("sizeof").strip("() ")))
+            return syntax.SizeOf(_type(_text(node).removeprefix("sizeof").strip("() \n")))
         case "initializer_list":
             return _braces(node)
         case "compound_literal_expression":
@@ -257,7 +272,7 @@ def _call(node: Node) -> Expression:
     if len(arguments) == 1 and function.type == "primitive_type":
         return syntax.Cast(_type(name), arguments[0])
     if len(arguments) == 1 and name.startswith(_CASTS):
-        return syntax.Cast(_type(name.partition("<")[2].removesuffix(">")), arguments[0])
+        return syntax.Cast(_type(name.partition("<")[2].removesuffix(">").strip()), arguments[0])
     if not isinstance(callee := _expression(function), syntax.Name | syntax.Member):
         raise _UnknownSyntaxError(node)
     return syntax.Call(callee, arguments)
@@ -268,4 +283,5 @@ def _braces(node: Node) -> syntax.Braces:
     if not items or items[0].type != "initializer_pair":
         return syntax.Braces(tuple(map(_expression, items)))
     values = tuple(_expression(_field(item, "value")) for item in items)
-    return syntax.Braces(values, tuple(_text(_field(item, "designator")).lstrip(". ") for item in items))
+    paths = ("".join(map(_text, item.children_by_field_name("designator"))) for item in items)
+    return syntax.Braces(values, tuple(path.lstrip(". ") for path in paths))

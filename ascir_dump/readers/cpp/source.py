@@ -1,51 +1,32 @@
-"""Find the generated functions of each kernel in a file. The library's lines around them are never parsed."""
+"""One kernel's C++: its functions, its candidates, and how the entry reaches them. Each is worked out on demand."""
 
-import os
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ascir_dump.errors import InputError
-from ascir_dump.model.names import KERNEL_SCRIPT
-from ascir_dump.readers.cpp.header import ROOT, Header, read_header
-from ascir_dump.readers.cpp.initializer import read_initializer
-from ascir_dump.readers.source import code_text
+from ascir_dump.readers.cpp import syntax
+from ascir_dump.readers.cpp.dispatch import Keys, Route, routes_from
+from ascir_dump.readers.cpp.functions import Function, find_functions
+from ascir_dump.readers.cpp.preprocess import Preprocessed, preprocess
+from ascir_dump.readers.cpp.tiling_data import Header, read_header, read_initializer, values_in
+from ascir_dump.words import quote
 
-HEADER_FILE = "autofuse_tiling_data.h"
-VECTOR_FUNCTION = "VFCall"
 SUB_KERNELS = "it is made of several sub-kernels"
 
-_START = re.compile(
-    rf"\ninline (?:__aicore__|__simd_vf__) void ({VECTOR_FUNCTION}\w+|\w+(?=\(.*TilingData \*t\)))\("
-    r'|\n(?:extern "C" )?__global__ __aicore__ void (\w+)\('
-)
-_CASE = re.compile(r"_s\d+_g\d+_c(\d{1,6})$")
-_STRUCT = re.compile(r"\b((?:\w*?ScheduleResult(\d{1,6})G(\d{1,6})|\w*)TilingData) \*t\)")
-_STRING = re.compile(r"""\n(?:(\w+)_artifacts\[['"])?(tiling_def|device_impl)(?:['"]\])? = r?('''|\"\"\")""")
-_LIBRARY_CONSTANT = re.compile(r"\n(?:#define (\w+)|(?:static |inline )*const(?:expr)? [\w: ]{1,200} (\w+) ?[={])")
-_AXIS_SIZE = re.compile(r"_axis_size = t->(\w+)")
-_ONLY_ON_3510 = ("PaddingMode::", "MicroAPI::", "DataCopyNddma")
-
-
-class Function(NamedTuple):
-    name: str
-    line: int
-    """In the user's file."""
-    text: str
-
-    @property
-    def last_line(self) -> int:
-        return self.line + self.text.count("\n")
+_ID = re.compile(r"_s(\d{1,6})_g(\d{1,6})_c(\d{1,6})$")
+_STRUCT = re.compile(r"AscGraph(\d{1,6})ScheduleResult(\d{1,6})G(\d{1,6})TilingData")
+_CUBE_LIBRARY = re.compile(r"mat_mul_v3|AutoFusionVector")
 
 
 class Candidate(NamedTuple):
+    """Its numbers are those of its final dump. Its keys may be others."""
+
     result: int
     group: int
     case: int
-    struct: str
-    """The type of its tiling data."""
     function: Function
 
     @property
@@ -53,39 +34,116 @@ class Candidate(NamedTuple):
         return f"S{self.result}G{self.group}C{self.case}"
 
     @property
+    def struct(self) -> str:
+        """The type of its tiling data."""
+        return self.function.struct
+
+    @property
+    def axis_sizes(self) -> dict[str, str]:
+        """By axis, the field of the tiling data that is its size: a symbol of the shape, or a tile or block size."""
+        return {
+            name.removesuffix("_axis_size"): declaration.value.name
+            for name, declaration in self.function.declarations.items()
+            if name.endswith("_axis_size") and isinstance(declaration.value, syntax.Member)
+        }
+
+    @property
     def size_names(self) -> list[str]:
-        """The fields of the tiling data that give an axis its size: the shape's symbols, and tile and block sizes."""
-        return _AXIS_SIZE.findall(self.function.text)
+        return list(self.axis_sizes.values())
 
 
 @dataclass(frozen=True, eq=False)
 class KernelSource:
     file: str
-    name: str
-    functions: tuple[Function, ...]
-    """The candidates and the vector functions, in the order of the file."""
-    entry: Function | None
-    header: Header
-    """Empty where there is none."""
-    library_constants: frozenset[str]
-    unusable: str | None
-    """Why it cannot be run."""
-    initializer: dict[str, Any]
-    """The tiling data, where the inductor has made a constant of it."""
+    text: str
+    header_text: str = ""
+    first_line: int = 1
+    """Where `text` starts in the file."""
+    owner: str = ""
+    """The kernel that an `output_code.py` has it for."""
+    tiling_repr: str = ""
+    """The initializer that the build writes into the entry of a static kernel."""
+    has_sub_kernels: bool = False
+    """Whether the dumps show that."""
+
+    @cached_property
+    def _preprocessed(self) -> Preprocessed:
+        return preprocess(self.text, self.first_line)
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """All that are generated, in the order of the file."""
+        return list(find_functions(self.text, self._preprocessed, self.first_line))
+
+    @cached_property
+    def entry(self) -> Function | None:
+        return next((function for function in reversed(self.functions) if function.role == "entry"), None)
+
+    @property
+    def dispatchers(self) -> list[Function]:
+        """The entry, and the packed functions that hold a part of its dispatch."""
+        return [function for function in self.functions if function.role == "packed" or function is self.entry]
+
+    @property
+    def name(self) -> str:
+        return self.owner or (self.entry.name if self.entry else "")
+
+    @cached_property
+    def header(self) -> Header:
+        """Empty where there is none."""
+        return read_header(self.header_text)
+
+    @cached_property
+    def initializer(self) -> dict[str, Any]:
+        """The tiling data, where the inductor has made a constant of it."""
+        declared = self.entry.declarations.get(syntax.TILING_DATA) if self.entry else None
+        if declared and isinstance(declared.value, syntax.Braces):
+            return values_in(declared.value)
+        return read_initializer(self.tiling_repr) if self.tiling_repr else {}
+
+    @cached_property
+    def unusable(self) -> str | None:
+        """Why it cannot be run."""
+        if self.has_sub_kernels:
+            return SUB_KERNELS
+        if _CUBE_LIBRARY.search(self._preprocessed.code):
+            return "it is a MatMul kernel, which calls the cube library"
+        if self.entry is None:
+            return "it has no entry function, so it may be cut off"
+        if not self.candidates:
+            return "it has no candidate's function"
+        if any(_place_by_struct(candidate.struct)[0] for candidate in self.candidates):
+            return SUB_KERNELS
+        for condition in self._preprocessed.undecided:
+            if any(own.line <= condition.last_line and condition.line <= own.last_line for own in self.functions):
+                return f"we cannot tell whether {quote(condition.text)} at line {condition.line} holds in its build"
+        return None
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        """The struct that each takes tells its group. Release 8.5 does not number them, so there their order does."""
-        found: list[Candidate] = []
-        for function in self.functions:
-            if not function.name.startswith(VECTOR_FUNCTION) and (
-                struct := _STRUCT.search(function.text.partition("\n")[0])
-            ):
-                result, group = map(int, struct.groups("0")[1:])
-                numbered = _CASE.search(function.name)
-                case = int(numbered[1]) if numbered else sum(other.struct == struct[1] for other in found)
-                found.append(Candidate(result, group, case, struct[1], function))
+        """Where the names have no distinct ids, as in release 8.5, the structs and their order give them some."""
+        functions = [function for function in self.functions if function.role == "candidate"]
+        ids = [numbers.groups() for function in functions if (numbers := _ID.search(function.name))]
+        if len(set(ids)) == len(functions):
+            return [Candidate(int(s), int(g), int(c), own) for (s, g, c), own in zip(ids, functions, strict=True)]
+        found, earlier = [], Counter[str]()
+        for function in functions:
+            _, result, group = _place_by_struct(function.struct)
+            found.append(Candidate(result, group, earlier[function.struct], function))
+            earlier[function.struct] += 1
         return found
+
+    @property
+    def is_from_8_5(self) -> bool:
+        return not any(_ID.search(candidate.function.name) for candidate in self.candidates)
+
+    @cached_property
+    def routes(self) -> dict[Candidate, list[Route]]:
+        """The calls of each candidate. One that the entry never calls has none."""
+        by_name: dict[str, list[Route]] = {}
+        for route in routes_from(self.entry, self.functions) if self.entry else ():
+            by_name.setdefault(route.callee, []).append(route)
+        return {candidate: by_name.get(candidate.function.name, []) for candidate in self.candidates}
 
     @cached_property
     def results(self) -> list[list[list[Candidate]]]:
@@ -97,88 +155,63 @@ class KernelSource:
         ]
 
     @cached_property
-    def size_names(self) -> list[str]:
-        return [name for candidate in self.candidates for name in candidate.size_names]
+    def keys(self) -> dict[Candidate, tuple[int, int]]:
+        """The key of each candidate's result, and its own. Where the entry tests none, the host sets the position."""
+        found = {}
+        for result, groups in enumerate(self.results):
+            for case, candidate in (numbered for group in groups for numbered in enumerate(group)):
+                tested = next((route.keys for route in self.routes[candidate]), Keys())
+                found[candidate] = (
+                    result if tested.result is None else tested.result,
+                    case if tested.case is None else tested.case,
+                )
+        return found
 
     @cached_property
     def arch(self) -> str:
         """The two chips have libraries of their own, which shows in every Load and Store."""
-        return "3510" if any(sign in function.text for function in self.functions for sign in _ONLY_ON_3510) else "2201"
+        if any(function.role == "vector" for function in self.functions):
+            return "3510"
+        calls = next((own.function.calls for own in self.candidates if own.function.calls), [])
+        return "3510" if any(_is_of_3510(call.callee) for call in calls) else "2201"
 
-    def vector_functions_in(self, text: str) -> list[Function]:
-        """Those that it calls."""
-        return [f for f in self.functions if f.name.startswith(VECTOR_FUNCTION) and f"{f.name}(" in text]
+    def vector_functions(self, names: set[str]) -> list[Function]:
+        return [function for function in self.functions if function.role == "vector" and function.name in names]
 
     def function_at(self, line: int) -> Function | None:
-        return next((f for f in (*self.functions, self.entry) if f and f.line <= line <= f.last_line), None)
+        return next((function for function in self.functions if function.line <= line <= function.last_line), None)
+
+    def actions_at(self, line: int) -> list[syntax.Action]:
+        """The actions of the statements that start at this line."""
+        function = self.function_at(line)
+        return [action for at, action in function.statements if at == line] if function else []
+
+    def calls_at(self, line: int) -> list[syntax.Call]:
+        """The statements at this line that are a call and nothing else."""
+        return [action.what for action in self.actions_at(line) if isinstance(action.what, syntax.Call)]
 
     def text_at(self, line: int) -> str:
         function = self.function_at(line)
-        return function.text.split("\n")[line - function.line].strip() if function else ""
+        return function.text_at(line) if function else ""
 
     def owners(self, line: int) -> list[Candidate]:
         """The candidates that a line is part of: their own, their vector functions', and the entry's call of them."""
-        function, text = self.function_at(line), self.text_at(line)
+        function = self.function_at(line)
         if function is None:
             return []
-        if function is self.entry:
-            return [candidate for candidate in self.candidates if text.startswith(f"{candidate.function.name}(")]
-        return [c for c in self.candidates if f" {function.name}(" in c.function.text]
+        if function.role == "vector":
+            return [candidate for candidate in self.candidates if function.name in candidate.function.callees]
+        if function.role == "candidate":
+            return [candidate for candidate in self.candidates if candidate.function is function]
+        return [candidate for candidate, routes in self.routes.items() if any(route.line == line for route in routes)]
 
 
-def read_kernels(path: str) -> list[KernelSource]:
-    """The kernels of an `asc_kernel.py`, an `output_code.py` or a C++ file. A stub of PyTorch's CPU mode is none."""
-    text = code_text(path)
-    if os.path.basename(path) == KERNEL_SCRIPT and not any(
-        own[2] == "device_impl" for own in _STRING.finditer("\n" + text)
-    ):
-        raise InputError("has no device_impl, so it may be cut off", file=path)
-    if path.endswith(".py"):
-        return _in_python(path, text)
-    header = os.path.join(os.path.dirname(path), HEADER_FILE)
-    name = os.path.basename(path).removesuffix(".cpp").removesuffix("_op_kernel")
-    return [kernel_in(text, code_text(header) if os.path.isfile(header) else "", path, name)]
+def _place_by_struct(struct: str) -> tuple[int, ...]:
+    """The sub-kernel, the result and the group that a type of tiling data is named for."""
+    numbers = _STRUCT.fullmatch(struct)
+    return tuple(map(int, numbers.groups())) if numbers else (0, 0, 0)
 
 
-def _in_python(path: str, text: str) -> list[KernelSource]:
-    kernels, headers = [], {}
-    text, position, line = "\n" + text, 0, 0
-    while start := _STRING.search(text, position):
-        owner, field, quotes = start.groups("")
-        end = text.find(quotes, start.end())
-        string = text[start.end() : end if end >= 0 else None]
-        line += text.count("\n", position, start.end())
-        if field == "tiling_def":
-            headers[owner] = string
-        elif "[STUB]" not in string:
-            kernels.append(kernel_in(string, headers.get(owner, ""), path, owner, line))
-        line += string.count("\n")
-        position = start.end() + len(string)
-    return kernels
-
-
-def kernel_in(text: str, header: str, file: str, name: str = "", first_line: int = 1) -> KernelSource:
-    """`name` counts where there is no entry to name the kernel."""
-    functions, entry = [], None
-    text, position, line = "\n" + text, 0, first_line - 1
-    while (start := _START.search(text, position)) and (end := text.find("\n}", start.end())) >= 0:
-        line += text.count("\n", position, start.start() + 1)
-        function = Function(start[1] or start[2], line, text[start.start() + 1 : end + 2])
-        line, position = function.last_line, end + 2
-        if start[1]:
-            functions.append(function)
-        else:
-            entry = function
-    unusable = None
-    if "mat_mul_v3" in text or "AutoFusionVector" in text:
-        unusable = "it is a MatMul kernel, which calls the cube library"
-    elif entry is None:
-        unusable = "it has no entry function, so it may be cut off"
-    elif "t.graph1_" in entry.text:
-        unusable = SUB_KERNELS
-    elif all(function.name.startswith(VECTOR_FUNCTION) for function in functions):
-        unusable = "it has no candidate's function"
-    constants = frozenset(macro or constant for macro, constant in _LIBRARY_CONSTANT.findall(text))
-    name = entry.name if entry else name
-    initializer = read_initializer(text.partition(f"constexpr {ROOT} t =")[2])
-    return KernelSource(file, name, tuple(functions), entry, read_header(header), constants, unusable, initializer)
+def _is_of_3510(callee: syntax.Name | syntax.Member) -> bool:
+    has_padding_mode = not {"Normal", "Compact"}.isdisjoint(callee.templates)
+    return has_padding_mode or not {"MicroAPI", "Reg", "DataCopyNddma"}.isdisjoint(callee.name.split("::"))

@@ -5,11 +5,21 @@ Equal pieces of text give the same object, in whichever function they stand. So 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Union
+
+from ascir_dump.errors import InputError
+
+TILING_DATA = "t"
+"""What every generated function calls its tiling data."""
 
 Expression = Union[
     "Number", "Name", "Member", "Index", "Unary", "Binary", "Conditional", "Cast", "SizeOf", "Call", "Braces"
 ]
+
+
+class NoCppError(InputError):
+    """Text that no C++ compiler accepts, whatever its headers declare."""
 
 
 class Type(NamedTuple):
@@ -72,11 +82,22 @@ class Call(NamedTuple):
     callee: Name | Member
     arguments: tuple[Expression, ...]
 
+    @property
+    def bare_name(self) -> str:
+        """The callee's name without its namespace."""
+        return self.callee.name.rpartition("::")[2]
+
+    @property
+    def destination(self) -> str:
+        """The variable in its first argument, where the library puts a result. Empty if there is none."""
+        first = parts_of(self.arguments[0]) if self.arguments else []
+        return next((part.name for part in first if isinstance(part, Name)), "")
+
 
 class Braces(NamedTuple):
     items: tuple[Expression, ...]
     fields: tuple[str, ...] = ()
-    """The name of each item, where they have names."""
+    """The name of each item, where they have names. A member of a member has a dot in it."""
 
 
 class Declaration(NamedTuple):
@@ -85,6 +106,7 @@ class Declaration(NamedTuple):
     value: Expression | None = None
     is_array: bool = False
     is_static: bool = False
+    is_const: bool = False
 
 
 class Assignment(NamedTuple):
@@ -96,11 +118,28 @@ class Assignment(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Action:
-    """What a statement of one line does, or the condition of an `if` or a `for`."""
+    """What a simple statement does, or the condition of an `if` or a `for`."""
 
     what: Declaration | Assignment | Expression
-    words: tuple[str, ...]
-    """Each name in its text, once."""
+
+    @cached_property
+    def parts(self) -> list[object]:
+        return parts_of(self.what)
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """Each name that it declares or uses, once and in order. A member's has a dot before it."""
+        named = (part for part in self.parts if isinstance(part, Declaration | Name | Member))
+        return tuple(dict.fromkeys(f".{part.name}" if isinstance(part, Member) else part.name for part in named))
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The fields of the tiling data that it reads."""
+        return [part.name for part in self.parts if isinstance(part, Member) and part.owner == Name(TILING_DATA)]
 
 
 Statement = Union["Simple", "Block", "If", "For", "Return"]
@@ -154,11 +193,38 @@ def root_name(node: Expression) -> str:
     return node.name if isinstance(node, Name) else ""
 
 
+def parts_of(whole: Declaration | Assignment | Expression) -> list[object]:
+    """The node and all that lies below it, from left to right."""
+    found: list[object] = []
+    pending: list[tuple[object, ...]] = [whole]
+    while pending:
+        node = pending.pop()
+        if type(node) is not tuple:
+            found.append(node)
+        if not isinstance(node, Name | Number | Type):
+            pending += [part for part in reversed(node) if isinstance(part, tuple)]
+    return found
+
+
+def everything_in(block: Block) -> Iterator[Simple]:
+    """Yields each action at any depth, conditions and the heads of loops included."""
+    for node in block.statements:
+        if isinstance(node, Simple):
+            yield node
+            continue
+        if isinstance(node, If):
+            yield from (Simple(branch.line, branch.condition) for branch in node.branches)
+        elif isinstance(node, For):
+            yield from (Simple(node.line, part) for part in (node.start, node.condition, node.step))
+        for inner in blocks_of(node):
+            yield from everything_in(inner)
+
+
 def loops_in(block: Block) -> Iterator[For]:
     for node in block.statements:
         if isinstance(node, For):
             yield node
-        for inner in _blocks_of(node):
+        for inner in blocks_of(node):
             yield from loops_in(inner)
 
 
@@ -168,11 +234,11 @@ def actions_in(block: Block) -> Iterator[Action]:
         if isinstance(node, Simple):
             yield node.action
         else:
-            for inner in _blocks_of(node):
+            for inner in blocks_of(node):
                 yield from actions_in(inner)
 
 
-def _blocks_of(node: Statement) -> list[Block]:
+def blocks_of(node: Statement) -> list[Block]:
     if isinstance(node, If):
         return [branch.body for branch in node.branches] + ([node.otherwise] if node.otherwise else [])
     return [node.body] if isinstance(node, For) else [node] if isinstance(node, Block) else []

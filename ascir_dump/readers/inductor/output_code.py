@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ascir_dump.errors import InputError
+from ascir_dump.readers.inductor.artifacts import Artifacts, artifacts_in
 from ascir_dump.readers.inductor.index import Index, index_of
 from ascir_dump.readers.inductor.layout import Layout, layout_of
 from ascir_dump.readers.inductor.source_lines import fx_nodes
@@ -60,24 +61,21 @@ class OutputCode:
     """The value of each size when the model was traced."""
     derived: dict[str, Index] = field(default_factory=dict)
     """What the other names stand for that may be passed as sizes."""
-    strings: dict[tuple[str, str], ast.Constant] = field(default_factory=dict)
-    """The C++, by kernel and part."""
+    artifacts: Artifacts = field(default_factory=dict)
 
     def wrapper(self, kernel: str) -> Wrapper:
-        if (text := self.strings.get((kernel, "cpp_wrapper"))) is None:
+        parts = self.artifacts.get(kernel, {})
+        if "cpp_wrapper" not in parts:
             raise InputError(f"has no C++ wrapper for {kernel}")
-        tiling = self.strings.get((kernel, "host_impl"))
-        return read_wrapper(str(text.value), text.lineno, str(tiling.value) if tiling else "")
+        return read_wrapper(*parts["cpp_wrapper"], parts["host_impl"].text if "host_impl" in parts else "")
 
 
 def read_output_code(text: str) -> OutputCode:
     reader = _Reader(text.split("\n"))
     module = parse_python(text)
-    functions = []
+    reader.code.artifacts, functions = artifacts_in(module, text), []
     for statement in module.body:
         match statement:
-            case ast.Assign([ast.Subscript(ast.Name(table), ast.Constant(str(part)))], ast.Constant(str()) as string):
-                reader.code.strings[table.removesuffix("_artifacts"), part] = string
             case ast.Assign([ast.Name(name)], value):
                 reader.define(name, value)
             case ast.FunctionDef():
@@ -144,8 +142,7 @@ class _Reader:
         above = "\n".join(self.lines[self.last_call : statement.lineno])
         self.last_call = statement.lineno
         nodes = fx_nodes(above.rpartition("# Topologically Sorted Source Nodes")[2])
-        text = self.lines[statement.lineno - 1].strip()
-        return KernelCall(kernel, statement.lineno, text, list(map(_operand, arguments)), nodes)
+        return KernelCall(kernel, statement.lineno, ast.unparse(statement), list(map(_operand, arguments)), nodes)
 
     def finished(self) -> OutputCode:
         self.code.traced = {name: value for name, value in self.examples.items() if _SYMBOL.fullmatch(name)}

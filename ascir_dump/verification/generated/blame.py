@@ -11,7 +11,8 @@ from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.errors import BuildError, KernelFaultError
 from ascir_dump.interpreter.memory import NO_NODE
-from ascir_dump.readers.cpp.source import VECTOR_FUNCTION, Candidate
+from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
+from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.compare import Mismatch
 from ascir_dump.verification.generated.tensors import Suspect, first_wrong_call
 from ascir_dump.verification.generated.trial import Bench, Failure
@@ -56,9 +57,9 @@ def _lines_of_nodes(joined: JoinedCode, candidates: list[Candidate]) -> dict[int
 def _nodes_at(joined: JoinedCode, candidates: list[Candidate], line: int) -> tuple[str, ...]:
     """A line that is no call prepares the next one."""
     function = joined.source.function_at(line)
-    if function and function.name.startswith(VECTOR_FUNCTION):
+    if function and function.role == "vector":
         return (function.name.removeprefix(VECTOR_FUNCTION),)
-    if function is None or function is joined.source.entry or line == function.line:
+    if function is None or function.role != "candidate" or line == function.line:
         return ()
     return tuple(name for at, name in _lines_of_nodes(joined, candidates).items() if at >= line)[:1]
 

@@ -47,9 +47,8 @@ class CandidatesCheck:
 
     def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
         """The `unusable` are known to be wrong, and would cast blame on their partners."""
-        if self.real and not set(self.real) & {*unusable, *self.wrong, *self.not_run}:
-            self._judge(list(self.real), self._real_trials())
-            self._real_agrees = set(self.real) <= self.agreeing - self.wrong
+        self.judge_real(self.real, self.workspaces, unusable)
+        self._real_agrees = bool(self.real) and set(self.real) <= self.agreeing - self.wrong
         if self.only_real:
             return
         self.agreeing.clear()
@@ -58,6 +57,13 @@ class CandidatesCheck:
                 self._judge(team, self._chosen_trials(team))
             if any(self.too_large.issuperset(group) for group in groups):
                 self.too_large.update(candidate for group in groups for candidate in group)
+
+    def judge_real(
+        self, real: Mapping[Candidate, Bindings], workspaces: Bindings, unusable: Collection[Candidate]
+    ) -> None:
+        """Runs the candidates of one launch with its tiling data."""
+        if real and not set(real) & {*unusable, *self.wrong, *self.not_run}:
+            self._judge(list(real), self._real_trials(real, workspaces))
 
     def judge_again(self, bench: Bench, unusable: Collection[Candidate]) -> None:
         """Those that have agreed, on other inputs and at one tiling."""
@@ -79,13 +85,13 @@ class CandidatesCheck:
             return []
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
-    def _real_trials(self) -> Iterator[Trial]:
+    def _real_trials(self, real: Mapping[Candidate, Bindings], workspaces: Bindings) -> Iterator[Trial]:
         """After a reduce, a few cores write so few cells that they may be right by luck."""
         plan = _REAL
         if self.bench.is_large:
             reduces = self.bench.baseline.program.facts.has(Trait.COLLAPSES)
             plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
-        yield replace(self.bench.trial(list(self.real), plan, self.real, self.workspaces), is_real=True)
+        yield replace(self.bench.trial(list(real), plan, real, workspaces), is_real=True)
 
     def _chosen_trials(self, team: Sequence[Candidate]) -> Iterator[Trial]:
         tried, too_large, room = [], set(), CHIPS[self.bench.code.source.arch].ub_bytes

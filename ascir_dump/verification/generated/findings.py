@@ -26,8 +26,8 @@ def described_faults(
 
 
 def _kind(joined: JoinedCode, culprit: Culprit) -> object:
-    """The start of its line, and its node. A node that the compiler has made is named after its graph."""
-    start = re.split(r"[(=]", joined.source.text_at(culprit.line))[0]
+    """What its line declares or calls, and its node. A node that the compiler has made is named after its graph."""
+    start = next((action.words[0] for action in joined.source.actions_at(culprit.line) if action.words), "")
     return culprit.failure is None, *(_GRAPH_NAME.sub("", text) for text in (start, *culprit.nodes[:1]))
 
 

@@ -14,7 +14,7 @@ from ascir_dump.launches.code import code_launches
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.constants import constant_tiling
-from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.readers.cpp.source import Candidate, KernelSource
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.generated.blame import Culprit, culprit_of_error
 from ascir_dump.verification.generated.check import CandidatesCheck
@@ -33,7 +33,7 @@ class KernelLevel:
         self.joined = joined
         self.code = KernelCode(joined.source)
         self.culprits: list[Culprit] = [culprit_of_error(joined, error) for error in self.code.build_errors()]
-        self.unverified: list[Unverified] = []
+        self.unverified = [Unverified(file=joined.source.file, reason=reason) for reason in _odd_keys(joined.source)]
         self.warnings: dict[int, CodeWarning] = {}
         self.notes: list[str] = []
         self.agreeing: set[Candidate] = set()
@@ -57,6 +57,8 @@ class KernelLevel:
         thorough, self._has_judged = not self._has_judged, True
         check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged, thorough)
         check.judge(wanted, unusable)
+        for build in self.joined.builds[1:] if thorough and not logged else ():
+            check.judge_real(*self._constant_launch(build), unusable)
         for baseline in _other_inputs(judge.baseline) if thorough else ():
             check.judge_again(Bench(self.joined, self.code, baseline), unusable)
         self._take(check, [c for c in (real if logged else wanted) if c not in unusable or not self._is_blamed(c)])
@@ -86,6 +88,12 @@ class KernelLevel:
         ran = {(c.result, c.group): (c, tiles) for dump, tiles in judge.tiles.items() if (c := by_final.get(dump))}
         result = next(iter(ran), (0, 0))[0]
         return dict(ran[group] for group in sorted(ran) if group[0] == result), {}
+
+    def _constant_launch(self, build: KernelSource) -> tuple[dict[Candidate, Bindings], Bindings]:
+        """The launch that another build of the same C++ makes."""
+        winners, workspaces = constant_tiling(build)
+        own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
+        return {own[candidate]: fields for candidate, fields in winners.items()}, workspaces
 
     def _take(self, check: CandidatesCheck, wanted: list[Candidate]) -> None:
         file = self.joined.source.file
@@ -125,6 +133,13 @@ class KernelLevel:
             "notes": [*verdict.notes, *dict.fromkeys(self.notes)],
         }
         return verdict.model_copy(update=changes)
+
+
+def _odd_keys(source: KernelSource) -> Iterator[str]:
+    """Yields why a group's dispatch may not fit the host's code, which counts its candidates from 0."""
+    for group in (group for groups in source.results for group in groups):
+        if odd := next((own for own in group if source.keys[own][1] >= len(group)), None):
+            yield f"the entry calls {odd.id} for key {source.keys[odd][1]}, and we know of no host code that sets it"
 
 
 def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:

@@ -3,21 +3,19 @@
 The suspect is the first node of the graph that has values which no call has ever left in UB.
 """
 
-import re
-
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array, widened
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.machine.tensors import Tensor
 from ascir_dump.interpreter.generated.machine.ub import Slot, elements_to_end
-from ascir_dump.readers.cpp.source import VECTOR_FUNCTION
+from ascir_dump.readers.cpp import syntax
+from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.verification.blame import Tensors
 from ascir_dump.verification.compare import rounded_in
 from ascir_dump.verification.generated.tensors import Suspect
 from ascir_dump.verification.generated.trial import Bench, Trial
 
-_DESTINATION = re.compile(r"[\w:]+(?:<[^=]*?>)?\((?:\([^()]*\))?(local_\d+)\b")
 _MOST_KEPT = 2**23  # elements
 
 
@@ -41,19 +39,18 @@ def first_lost_values(bench: Bench, trial: Trial) -> Suspect | None:
             continue
         name, op = facts.nodes[index].name, facts.nodes[index].op
         source, rest = bench.code.source, [line for line in shares if line not in explained]
-        calls = [line for line in rest if _computes(source.text_at(line), op)]
+        calls = [line for line in rest if any(_computes(call.bare_name, op) for call in source.calls_at(line))]
         if calls and (lost := np.count_nonzero(~np.any(list(found.values()), axis=0))):
             message = f"`{name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
             return Suspect(max(calls, key=lambda line: round(shares[line], 1)), (name,), message, is_sure=False)
     return None
 
 
-def _computes(call: str, op: str) -> bool:
+def _computes(callee: str, op: str) -> bool:
     """A node that a pass has replaced has no call of its own, and is not missed."""
-    name = call.partition("(")[0].partition("<")[0].rpartition("::")[2].lower()
     spelled = {"Load": "datacopy", "Maximum": "max", "Minimum": "min", "Mean": "muls", "Select": "where"}
     spelled |= dict.fromkeys(("Eq", "Ne", "Gt", "Ge", "Lt", "Le"), "compare")
-    return name.removeprefix("reduce").startswith(spelled.get(op, op.lower().removesuffix("toint")))
+    return callee.lower().removeprefix("reduce").startswith(spelled.get(op, op.lower().removesuffix("toint")))
 
 
 def _finite(values: Array) -> Array:
@@ -87,8 +84,8 @@ class _Results:
             self.kept += elements
         line, self._last = frame.core.line, None
         if line not in self._destinations:
-            call = _DESTINATION.match(self.source.text_at(line))
-            self._destinations[line] = call[1] if call else ""
+            calls = (call for call in self.source.calls_at(line) if isinstance(call.callee, syntax.Name))
+            self._destinations[line] = next((call.destination for call in calls), "")
         name = self._destinations[line]
         if isinstance(to := frame.get(name), Tensor) and isinstance(to.storage, Slot):
             self._last = line, to, min(frame.get(f"{name}_actual_size", _MOST_KEPT), elements_to_end(to))

@@ -35,7 +35,7 @@ def code_listings(code: JoinedCode | None, places: Places, tables: Tables) -> li
     source, listings = code.source, []
     for candidate in source.candidates:
         own, final = candidate.function, code.finals.get(candidate)
-        functions = [*source.vector_functions_in(own.text), own, *filter(None, [source.entry])]
+        functions = [*source.vector_functions(own.callees), own, *source.dispatchers]
         listings.append(
             {
                 "id": candidate.id,

@@ -8,7 +8,7 @@ from ascir_dump.interpreter.generated.machine.gm import Argument
 from ascir_dump.interpreter.generated.machine.tensors import element
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.interpreter.memory import Buffer, Port, Written
-from ascir_dump.readers.cpp.source import kernel_in
+from ascir_dump.readers.cpp.source import KernelSource
 
 TYPES = {
     **{np.dtype(f"{sign}int{bits}"): f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)},
@@ -39,8 +39,8 @@ def kernel_text(body, inputs, outputs, before=""):
     )
 
 
-def launch(text, inputs, outputs, sizes=None, **options):
-    code = KernelCode(kernel_in(text, "", "k.cpp"))
+def launch(text, inputs, outputs, sizes=None, header="", **options):
+    code = KernelCode(KernelSource("k.cpp", text, header))
     ports = [(Port("in", n), x) for n, x in enumerate(inputs.values())]
     ports += [(Port("out", n), x) for n, x in enumerate(outputs.values())]
     arguments = [Argument(port, element(TYPES[x.dtype]).dtype, x.size) for port, x in ports]

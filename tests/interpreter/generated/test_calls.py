@@ -269,6 +269,12 @@ RUNS = ".src_row_strides = {16, 2}, .src_second_last_dim_strides = {8, 0}, .gath
             np.stack([A[:3], B[:3]], 1),
         ),
         (
+            f"""constexpr concat::ConcatTilingOneAxis<2> s {{ .src_col_sizes = {{3, 9}}, .dst_col_offsets = {{0, 3}} }};
+            float *all[] {ADDRESSES};
+            concat::ConcatOneAxis<float, 2>((float *)d.GetPhyAddr(), all, s);""",
+            np.hstack([A[:3], B[:9]]),
+        ),
+        (
             """const ConcatParams<float, 2> to = { .shape = {2, 5}, .stride = {5, 1}, .tensor = &d };
             const ConcatParams<float, 2> all[2] = {
                 { .shape = {2, 3}, .stride = {3, 1}, .tensor = &a },

@@ -4,7 +4,13 @@ import random
 import numpy as np
 import pytest
 
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError, KernelFaultError, TooLongError
+from ascir_dump.interpreter.generated.errors import (
+    BuildError,
+    CodeError,
+    KernelFaultError,
+    TooLongError,
+    UnknownNameError,
+)
 from tests.interpreter.generated.snippets import in_gm
 
 
@@ -84,11 +90,23 @@ def test_random_arithmetic_wraps_as_the_machine_does():
         ("auto x = t->a - t->a - 1;", 2**32 - 1),
         ("const uint8_t row[] = {1, 258}; int x = row[1];", 2),
         ("constexpr Sizes<2> s {\n.n = 4,\n.all = {1, 2, },\n }; int x = s.n;", 4),
-        ("int x = 1;\n#if defined(A)\n x = 2;\n#else\n x = 3;\n#endif\n", 2),
+        ("int x = 1;\n#if defined(__DAV_C310__) || B\n x = 2;\n#else\n x = 3;\n#endif\n", 2),
+        ("int x = 1;\n#if 0 // old\n#if A\n{\n#else\n x = 2;\n#endif\n#elif 1\n x += 2;\n#else\n x = 9;\n#endif\n", 3),
+        ("\n#define A\nint x = 1;\n#ifndef A\n x = 2;\n#endif\n#undef A\n#if !defined(A)\n x *= 5;\n#endif\n", 5),
+        ("int x = 1; /* x = 2; }\n x = 3; */ x += /* { */ 3; // x = 7; }\n", 4),
+        ("int x = 1; x = 4; int y = 0; y =\n 2; for (\nint i = 0;\ni < y;\ni++)\n x\n+=\n1;", 6),
+        ("int x = 1; if (g_coreType == AIC) { x = 2; }", 1),
     ],
 )
 def test_statements(statements, value):
     assert value_of("x", statements, sizes={"a": 3}) == value
+
+
+def test_a_field_has_the_type_that_the_header_gives_it():
+    fields = "TILING_DATA_FIELD_DEF_T(int64_t, s0); TILING_DATA_FIELD_DEF_T(uint32_t, s1);"
+    header = f"BEGIN_TILING_DATA_DEF_T(AutofuseTilingData) {fields} END_TILING_DATA_DEF_T;"
+    body = "out.SetValue(0, t->s0 * t->s0); out.SetValue(1, t->s1 * t->s1);"
+    assert list(in_gm(body, {}, np.zeros(2, np.int64), sizes={"s0": 2**17, "s1": 2**17}, header=header)) == [2**34, 0]
 
 
 def test_return_ends_the_function():
@@ -100,7 +118,23 @@ def test_return_ends_the_function():
 @pytest.mark.parametrize(
     ("body", "error", "line", "words"),
     [
-        ("if (false) {\n int x = y;\n }", BuildError, 3, "y is not declared"),
+        ("if (false) {\n int x = local_9_size;\n }", BuildError, 3, "local_9_size is not declared"),
+        ("\nfloat x = nan;", BuildError, 3, "nan is not declared"),
+        ("\nint x = y;\nint y = 1;", BuildError, 3, "y is not declared"),
+        ("if (false) {\n int x = g_newBuiltin;\n }", UnknownNameError, 3, "do not know what g_newBuiltin is"),
+        ("int x = g_newBuiltin;\nint y = x + z0t_loop_size;", BuildError, 3, "z0t_loop_size is not declared"),
+        ("\nif (NEW_FLAG) { return; }", UnknownNameError, 3, "do not know what NEW_FLAG is"),
+        ("\n#ifdef NEW_FLAG\n return;\n#endif", CodeError, None, "whether '#ifdef NEW_FLAG' at line 3 holds"),
+        ("\nAbs(out, , 1);", BuildError, 3, "an argument is empty"),
+        ("\nAbs(out, out, );", BuildError, 3, "an argument is empty"),
+        ("\nMuls(out, out, (float), 1);", BuildError, 3, "the cast to float has no operand"),
+        ("\nMuls(out, out, (half), 1);", BuildError, 3, "the cast to half has no operand"),
+        ("\nint x = (1 + );", BuildError, 3, "`+` is followed by `)`"),
+        ("\nint x = ;", BuildError, 3, "`=` is followed by `;`"),
+        ("\nint x = (1 + 2;\n", BuildError, 3, "`(` has no partner"),
+        ("\nint x = 1 + 2);", BuildError, 3, "`)` has no partner"),
+        ("\nconst __new_space__ float *x = (__new_space__ float *)out_address;", CodeError, 3, "that we can read"),
+        ("\nNEW_MACRO(1, ) int x = 1;", CodeError, 3, "that we can read"),
         (" { int y = 1; }\n int x = y;", BuildError, 3, "y is not declared"),
         ("int x = 1;\nint x = 2;", BuildError, 3, "x is declared twice in one scope, first at line 2"),
         ("for (int i = 0; i < 1; i++) {\n int i = 2; }", BuildError, 3, "declared twice"),
@@ -110,7 +144,7 @@ def test_return_ends_the_function():
         ("\nFancyNewOp(out, 1);", CodeError, 3, "what FancyNewOp does"),
         ("\nAdd(1, 2);", CodeError, 3, "form of the statement"),
         ("\nwhile (true) {}", CodeError, 3, "not C++ that we can read: 'while"),
-        ("\nint x = = 1;", CodeError, 3, "not C++ that we can read"),
+        ("\nint x = = 1;", BuildError, 3, "`=` is followed by `=`"),
         ("\nfor (int i = 0; i < 1; i += 0) {}", TooLongError, 3, "has not ended after 50,000 steps"),
         ("\nfor (uint16_t i = 0; i < 70000; i++) {}", TooLongError, 3, "has not ended"),
         (f"int x = {'(1 + ' * 3000}1{')' * 3000};", CodeError, 1, "nested too deeply"),

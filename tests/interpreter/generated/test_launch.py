@@ -10,7 +10,8 @@ from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.interpreter.memory import Port
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.readers.cpp.constants import constant_tiling
-from ascir_dump.readers.cpp.source import kernel_in, read_kernels
+from ascir_dump.readers.cpp.files import read_kernels
+from ascir_dump.readers.cpp.source import KernelSource
 from tests.interpreter.generated.snippets import kernel_text, launch, numbers
 from tests.support import DATA
 
@@ -46,7 +47,7 @@ OUT = Port("out", 0)
 
 
 def tiling(style, **given):
-    return choose_tiling(Sizer(kernel_in(TEXT, "", "").candidates[0]), given, style, CHIPS["2201"])
+    return choose_tiling(Sizer(KernelSource("", TEXT).candidates[0], {}), given, style, CHIPS["2201"])
 
 
 def test_buffers_and_cores_follow_from_the_text():
@@ -60,7 +61,7 @@ def test_buffers_and_cores_follow_from_the_text():
 
 def test_scratch_is_never_less_than_the_host_gives():
     text = TEXT.replace("  int64_t trips", "  LocalTensor<uint8_t> tmp_buf_0 = b0.Get<uint8_t>();\n  int64_t trips")
-    assert Sizer(kernel_in(text, "", "").candidates[0]).tiling(SIZES, None).ub_bytes == 8192
+    assert Sizer(KernelSource("", text).candidates[0], {}).tiling(SIZES, None).ub_bytes == 8192
 
 
 @pytest.mark.parametrize("style", ["tails", "whole", "aligned", "ones"])

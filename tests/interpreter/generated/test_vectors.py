@@ -55,6 +55,14 @@ def test_lanes_and_the_masked_tail(calls, expected):
     assert_array_equal(left, np.where(np.arange(192) < 150, expected, 0))
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_arange_counts_on_from_trip_to_trip(dtype):
+    name = TYPES[np.dtype(dtype)]
+    calls = f"Reg::Arange(n0, static_cast<{name}>(5 + i * lanes)); Reg::Muls(n0, n0, 3, m);"
+    body = f"M::RegTensor<{name}> n0; " + over(150, f"{calls} M::StoreAlign(d + i * lanes, n0, m);", name)
+    assert_array_equal(vector_function(body, d=np.zeros(192, dtype))[:150], 3 * (5 + np.arange(150)))
+
+
 def test_the_spellings_of_release_8_5():
     body = over(192, "M::DataCopy(r, a + i * lanes); M::Abs(s, r, m); M::DataCopy(d + i * lanes, s, m);")
     assert_array_equal(vector_function(f"__VEC_SCOPE__ {{ {body} }}", "__aicore__", d=ZEROS, a=A), abs(A))

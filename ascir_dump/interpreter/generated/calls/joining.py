@@ -8,6 +8,7 @@ import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.generated.calls.table import Call, means, u32
+from ascir_dump.interpreter.generated.machine.registers import REGISTER
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Extents, Tensor
 
 Struct = dict[str, Any]
@@ -81,6 +82,16 @@ def _concat(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> Non
 @means("concat::ConcatExtendByGather")
 def _concat_equal(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> None:
     _join(to, sizes["num_rows"], sizes["num_dst_cols"], _pieces(sources, [sizes["num_src_cols"]] * len(sources), sizes))
+
+
+@means("concat::ConcatOneAxis")
+def _concat_one_row(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> None:
+    """Each piece passes through one register, and lands at any alignment."""
+    for source, width, start in zip(sources, sizes["src_col_sizes"], sizes["dst_col_offsets"], strict=True):
+        width = min(width, REGISTER // to.element.size)
+        before = (to[start].offset % BLOCK) // to.element.size
+        block = to[start - before]
+        block.write(np.concatenate([block.read((before,)), source.read((width,))]), (before + width,))
 
 
 @means("ConcatExtend")

@@ -9,6 +9,7 @@ from ascir_dump.interpreter.generated.machine.registers import REGISTER
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, element, round_up
 
 CONSTANTS = {"ONE_BLK_SIZE": BLOCK, "ONE_REPEAT_BYTE_SIZE": REGISTER, "VECTOR_REG_WIDTH": REGISTER}
+CONSTANTS |= {"MIX": 0, "AIC": 1, "AIV": 2, "g_coreType": 2}  # the kernels that we run are on vector cores
 
 
 class ScalarFunction(NamedTuple):

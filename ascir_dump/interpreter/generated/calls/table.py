@@ -19,7 +19,7 @@ CALLS: dict[str, Callable[..., Any]] = {}
 
 NO_EFFECT = frozenset(
     """PipeBarrier SetFlag WaitFlag GetTPipePtr SetCtrlSpr KERNEL_TASK_TYPE_DEFAULT REGISTER_TILING_DEFAULT
-    Reg::LocalMemBar .SetFlag .WaitFlag .FetchEventID .AllocEventID .ReleaseEventID""".split()  # noqa: SIM905
+    Reg::LocalMemBar .SetFlag .WaitFlag .FetchEventID .AllocEventID .ReleaseEventID .SetL2CacheHint .SetSize""".split()  # noqa: SIM905
 )
 """These order the pipes or set the chip up, and change no value."""
 

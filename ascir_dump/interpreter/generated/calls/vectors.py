@@ -113,6 +113,13 @@ def _duplicate(call: Call, to: Register, x: Register | float, mask: Mask | None 
         _set_active(to, lanes, mask)
 
 
+@means("Reg::Arange")
+def _arange(call: Call, to: Register, start: Any) -> None:
+    """Lane i gets start + i. In a loop that runs all of its trips at once, `start` has a value for each."""
+    starts = np.asarray(start)[..., None, None] if np.ndim(start) else start
+    to.set(REAL.convert(starts + _LANES[: REGISTER // to.element.size], to.element.dtype))
+
+
 @means("Reg::Cast")
 def _cast(call: Call, to: Register, x: Register, mask: Mask) -> None:
     """In lanes of the wider type, with the narrower at their low end. The names of the traits do not tell the types."""

@@ -17,7 +17,7 @@ from ascir_dump.interpreter.generated.machine.tensors import NOWHERE, Tensor, dt
 from ascir_dump.interpreter.generated.machine.ub import Queue
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.header import ROOT
+from ascir_dump.readers.cpp.tiling_data import ROOT
 
 _TENSORS = ("LocalTensor", "GlobalTensor")
 
@@ -79,6 +79,8 @@ def _first_setter(key: str, value: Closure) -> Closure:
 def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Translation:
     """A static lives in the frame, since a core calls a candidate once. A number with no value keeps its last."""
     variable = variable_of(node, key)
+    if node.type.name == ROOT:  # a static kernel's initializer gives way to the tiling that is being tried
+        return Translation(_setter(key, lambda frame: frame.core.chip.tiling), variable)
     if node.value is None and variable.dtype:
         junk = math.nan if dtypes.is_any_float(variable.dtype) else numbers.converter(variable.dtype)(-1)
         return Translation(_first_setter(key, lambda frame: junk), variable)
@@ -113,8 +115,6 @@ def _constructor(node: syntax.Declaration) -> Closure:
         return lambda frame: Mask(none_active)
     if kind in ("TQue", "TQueBind", "TBuf"):
         return lambda frame: Queue(name)
-    if kind == ROOT:
-        return lambda frame: frame.core.chip.tiling
     return lambda frame: {}
 
 

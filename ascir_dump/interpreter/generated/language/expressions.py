@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 from ascir_dump.interpreter.generated.calls import CALLS, NO_EFFECT, Call, Site, plain_name
 from ascir_dump.interpreter.generated.calls.scalars import CONSTANTS, scalar_function
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError, UnknownNameError
 from ascir_dump.interpreter.generated.language import numbers, operators
 from ascir_dump.interpreter.generated.language.operators import Closure, Code
 from ascir_dump.interpreter.generated.machine.core import Frame, Waiting
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, dtype_named, element
 from ascir_dump.interpreter.generated.machine.ub import clobber_scratch
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.source import VECTOR_FUNCTION
+from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 
-_SCRATCH = re.compile(r"tmp_buf(_\d+)?")
+SCRATCH = re.compile(r"tmp_buf(_\d+)?|int64_dup_scratch_tensor")
 _GENERATED_NAME = re.compile(rf"{VECTOR_FUNCTION}\w+|\w+_s\d+_g\d+_c\d+")
 _RESULT_TYPES = {
     "GetBlockIdx": "i64",
@@ -37,7 +37,7 @@ class Variable(NamedTuple):
 
 Visible = Mapping[str, Variable | None]
 
-FUNCTION = Variable("<function>")
+FUNCTION, CANDIDATE = Variable("<function>"), Variable("<candidate>")
 """What the name of a generated function means."""
 
 NOTHING = Code(lambda frame: None)
@@ -52,7 +52,7 @@ def translate(node: syntax.Expression, visible: Visible) -> Code:
         case syntax.Number():
             return operators.constant(*numbers.literal(node.text))
         case syntax.Member():
-            return _member(translate(node.owner, visible).run, node.name)
+            return _member(translate(node.owner, visible).run, node.name, visible)
         case syntax.Call():
             return _call(node, visible)
         case syntax.Index():
@@ -76,13 +76,22 @@ def _name(name: str, visible: Visible) -> Code:
     if (plain := plain_name(name)) in CONSTANTS:
         return operators.constant(CONSTANTS[plain], "i32")
     if "::" in name or name.isupper() or name in CALLS or name == "nullptr":
-        text = name.rpartition("::")[2]
+        text = _LibraryName(name.rpartition("::")[2])
         return Code(lambda frame: text)
-    raise BuildError(f"{name} is not declared here")
+    raise UnknownNameError(name)
 
 
-def _member(owner: Closure, name: str) -> Code:
-    """The structs whose members are read are tiling data. Its numbers are all uint32."""
+class _LibraryName(str):
+    """It can be handed to a call, and cannot decide a branch."""
+
+    def __bool__(self) -> bool:
+        raise UnknownNameError(self)
+
+
+def _member(owner: Closure, name: str, visible: Visible) -> Code:
+    """The structs whose members are read are tiling data. A number is a uint32, unless the header says otherwise."""
+    if declared := visible.get(f".{name}"):
+        return Code(lambda frame: owner(frame)[name], declared.dtype)
     is_struct = name.endswith("tiling_data") or "tilingData" in name
     return Code(lambda frame: owner(frame)[name], None if is_struct else "u32")
 
@@ -131,8 +140,8 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     arguments = [translate(argument, visible) for argument in given]
     if name in NO_EFFECT:
         return NOTHING
-    if visible.get(name) == FUNCTION:
-        return _generated_call(name, [argument.run for argument in arguments])
+    if visible.get(name) in (FUNCTION, CANDIDATE):
+        return _generated_call(name, [argument.run for argument in arguments], waits=visible[name] == CANDIDATE)
     if all(argument.dtype for argument in arguments) and (function := scalar_function(name, callee.templates)):
         dtype = function.dtype or numbers.common_type(*(argument.dtype or "" for argument in arguments))
         return operators.applied(
@@ -143,7 +152,7 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     if name not in CALLS:
         return _unknown_call(name)
     roots = [syntax.root_name(argument) for argument in given]
-    is_scratch = [not name.startswith(".") and bool(_SCRATCH.fullmatch(root)) for root in roots]
+    is_scratch = [not name.startswith(".") and bool(SCRATCH.fullmatch(root)) for root in roots]
     operands = [i for i, scratch in enumerate(is_scratch) if not scratch]
     variables = tuple(variable.key if (variable := visible.get(roots[i])) else None for i in operands)
     site = Site(name, callee.templates, variables, any(is_scratch))
@@ -168,15 +177,15 @@ def _library_call(site: Site, arguments: Sequence[Closure], scratch: Sequence[Cl
     return run_with_scratch if scratch else run
 
 
-def _generated_call(name: str, arguments: Sequence[Closure]) -> Code:
-    """A vector function runs at once. A candidate waits, since all cores must come to the barrier before it."""
+def _generated_call(name: str, arguments: Sequence[Closure], waits: bool) -> Code:
+    """A candidate waits, since all cores must come to the barrier before it."""
 
     def run(frame: Frame) -> None:
         core, values = frame.core, [argument(frame) for argument in arguments]
-        if name.startswith(VECTOR_FUNCTION):
-            core.chip.routines[name](core, values)
-        else:
+        if waits:
             core.waiting.append(Waiting(core.barriers, name, values, core.line))
+        else:
+            core.chip.routines[name](core, values)
 
     return Code(run)
 

@@ -1,20 +1,19 @@
 """Translate a function: its scopes, branches and loops."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError, UnknownNameError
 from ascir_dump.interpreter.generated.language import actions, numbers, trips
 from ascir_dump.interpreter.generated.language.expressions import Variable
 from ascir_dump.interpreter.generated.language.operators import Closure
 from ascir_dump.interpreter.generated.machine.core import Core, Frame
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.parser import parse
-from ascir_dump.readers.cpp.source import VECTOR_FUNCTION, Function
+from ascir_dump.readers.cpp.functions import Function
 
 Steps = list[tuple[int, Closure]]
 """Each with its line."""
@@ -32,16 +31,24 @@ class _Return(Exception):
 class Routine:
     """A generated function, ready to run. To translate it is to find the names that would stop it from building."""
 
-    def __init__(self, function: Function, outer: Mapping[str, Variable], cut: syntax.Definition | None = None) -> None:
-        """`outer` has the names that are declared around it. `cut` stands for its text, where only a part is to run."""
+    def __init__(
+        self,
+        function: Function,
+        outer: Mapping[str, Variable],
+        cut: syntax.Definition | None = None,
+        is_own: Callable[[str], bool] = lambda name: False,
+    ) -> None:
+        """`outer` has the names that are declared around it. `cut` stands for its text, where only a part is to run.
+
+        `is_own` tells the names that no header would declare, and which it must therefore declare itself.
+        """
         self.function = function
-        try:
-            self.definition = cut or parse(function)
-        except InputError as error:
-            raise CodeError(error.message, error.line) from None
-        translator = _Translator(function, outer)
+        self.definition = cut or definition_of(function)
+        translator = _Translator(function, outer, is_own)
         self.parameters = [translator.parameter(parameter) for parameter in self.definition.parameters]
         self.steps = translator.statements(self.definition.body)
+        if translator.first_unknown:
+            raise translator.first_unknown
 
     @cached_property
     def always_ends(self) -> bool:
@@ -74,6 +81,16 @@ class Routine:
         core.line = caller
 
 
+def definition_of(function: Function) -> syntax.Definition:
+    """Gives its syntax tree, or raises what stops it from being built or run."""
+    try:
+        return function.definition
+    except syntax.NoCppError as error:
+        raise BuildError(error.message, error.line) from None
+    except InputError as error:
+        raise CodeError(error.message, error.line) from None
+
+
 def _located(error: Exception, line: int) -> CodeError:
     if not isinstance(error, CodeError):
         error = CodeError(str(error) if isinstance(error, CannotRunError) else _UNKNOWN_FORM)
@@ -92,8 +109,11 @@ def _run(steps: Steps, frame: Frame) -> None:
 
 
 class _Translator:
-    def __init__(self, function: Function, outer: Mapping[str, Variable]) -> None:
+    def __init__(self, function: Function, outer: Mapping[str, Variable], is_own: Callable[[str], bool]) -> None:
         self.function = function
+        self.is_own = is_own
+        self.first_unknown: UnknownNameError | None = None
+        """Translation goes on after it, since a later line may show that the function would not build."""
         self.visible = dict(outer)
         self.declared: dict[str, int] = {}
         """The line of each name of the innermost scope."""
@@ -123,6 +143,11 @@ class _Translator:
                 key = f"{name}@{line}"
         try:
             run, variable = actions.translate(action, tuple(map(self.visible.get, action.words)), key)
+        except UnknownNameError as error:
+            if self.is_own(error.name):
+                raise BuildError(f"{error.name} is not declared here", line) from None
+            error.line, self.first_unknown = line, self.first_unknown or error
+            run, variable = _return, _declared_by(action, key)
         except (CannotRunError, *_MISFITS) as error:
             raise _located(error, line)  # noqa: B904
         if variable:
@@ -182,9 +207,13 @@ class _Translator:
                     _run(steps, frame)
                     advance(frame)
 
-            if self.function.name.startswith(VECTOR_FUNCTION):
+            if self.function.role == "vector":
                 return trips.all_at_once(node, self.visible, lambda frame: _run(steps, frame), cost, run)
             return run
+
+
+def _declared_by(action: syntax.Action, key: str) -> Variable | None:
+    return actions.variable_of(action.what, key) if isinstance(action.what, syntax.Declaration) else None
 
 
 def _statements_in(block: syntax.Block | None) -> int:

@@ -56,13 +56,12 @@ def _subject(action: Action) -> str | None:
     if isinstance(what, syntax.Assignment):
         return syntax.root_name(what.target)
     is_method = isinstance(what, syntax.Call) and isinstance(what.callee, syntax.Member)
-    return action.words[0] if is_method else None
+    return syntax.root_name(action.calls[0].callee) if is_method else None
 
 
 @lru_cache(maxsize=20_000)
 def _as_mark(action: Action) -> Action | None:
     match action.what:
-        case syntax.Call(syntax.Name(), (to, source, *sizes)) if syntax.root_name(to).startswith("global_"):
-            words = tuple(word for word in action.words if word != syntax.root_name(source))
-            return Action(syntax.Call(syntax.Name(MARK_STORED), (to, *sizes)), words)
+        case syntax.Call(syntax.Name(), (to, _, *sizes)) if syntax.root_name(to).startswith("global_"):
+            return Action(syntax.Call(syntax.Name(MARK_STORED), (to, *sizes)))
     return None
