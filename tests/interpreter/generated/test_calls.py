@@ -283,7 +283,7 @@ RUNS = ".src_row_strides = {16, 2}, .src_second_last_dim_strides = {8, 0}, .gath
             PACKED,
         ),
     ],
-    ids=["aligned", "static", "dynamic", "3510", "by gather", "strided"],
+    ids=["aligned", "static", "dynamic", "3510", "by gather", "one row", "strided"],
 )
 def test_concats(body, expected):
     assert_array_equal(in_ub(body, d=Z, a=A, b=B)["d"][: expected.size], expected.ravel())
