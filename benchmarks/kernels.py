@@ -1,6 +1,7 @@
 """Generated C++: `verify` of the corpus's sound kernels, and `run --generated` at a real size."""
 
 import re
+import shutil
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,14 @@ from benchmarks.timing import Figure, best, command, megabytes, once
 
 KERNELS = EXAMPLES.parent.parent / "shared" / "corpus" / "kernels"
 RMS_NORMS = {"2201": EXAMPLES.parent / "tests/data/kernels/rms_norm_2201", "3510": EXAMPLES / "rms_norm_kernel"}
+ROUTINE = """// Routine {0}
+template <typename T>
+inline __aicore__ void Routine{0}(const LocalTensor<T> &dst, int n) {{
+  for (int i = 0; i < n; i++) {{
+    Duplicate(dst[i * ONE_BLK_SIZE], static_cast<T>(0), n - i);
+  }}
+}}
+"""
 
 
 def rms_norm(arch, folder, dtype=np.float16, rows=4096, columns=4096):
@@ -33,7 +42,20 @@ def plain_rms_norm(weight, x):
     return result.astype(x.dtype, copy=False)
 
 
+def with_library(folder, lines=7000):
+    """The compiler's argmax kernel, after that many lines like those of the library that it pastes in."""
+    code = shutil.copytree(EXAMPLES / "argmax", folder) / "argmax_dyn_op_kernel.cpp"
+    code.write_text("".join(map(ROUTINE.format, range(lines // ROUTINE.count("\n")))) + code.read_text())
+    return folder
+
+
 def kernels(scratch):
+    cut, whole = best(
+        *(partial(ascir_dump.verify, own) for own in (EXAMPLES / "argmax", with_library(scratch / "uncut")))
+    )
+    yield Figure(
+        "`verify`, a kernel with 7,000 lines of library", whole.cpu / cut.cpu, 1.2, "× without them", whole.cpu
+    )
     for arch, dtype in (("2201", np.float16), ("3510", np.float16), ("2201", np.float32)):
         folder = rms_norm(arch, scratch / f"{arch}_{np.dtype(dtype)}", dtype)
         x = np.random.default_rng(0).standard_normal((4096, 4096), np.float32).astype(dtype)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ascir_dump.compiles.code_files import kernel_named_by, names_in_code, plain_spelling, script_beside
+from ascir_dump.compiles.code_files import kernel_named_by, names_in_code, script_beside
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
-from ascir_dump.model.names import candidate_id, is_kernel_script
+from ascir_dump.model.names import candidate_id, is_kernel_script, plain_spelling
 from ascir_dump.readers.cpp.files import read_kernels
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 

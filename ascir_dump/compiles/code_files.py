@@ -2,13 +2,12 @@
 
 import glob
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.neighbours import SCRIPT
-from ascir_dump.model.names import OUTPUT_CODE, is_kernel_script, normal_name
+from ascir_dump.model.names import OUTPUT_CODE, is_kernel_script, normal_name, plain_spelling
 
 _SUFFIX = "_op_kernel.cpp"
 
@@ -58,11 +57,6 @@ def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[lis
 def names_in_code(*names: str | None) -> set[str]:
     """What the C++ may call a kernel or graph of these names. Only the dumps' folder would show the prefix."""
     return {plain_spelling(normal_name(prefix + name)) for name in names if name for prefix in ("", "autofused_")}
-
-
-def plain_spelling(name: str) -> str:
-    """Spells a name as its letters and numbers alone. The C++ has GE's `pointwise_0_Abs` as `pointwise_0__abs`."""
-    return " ".join(re.findall(r"[a-z]|[0-9]+", name.lower()))
 
 
 def kernel_named_by(file: str) -> str:

@@ -81,7 +81,8 @@ def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | No
 
 def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool, bool, bool] | None:
     """What speaks for it, the strongest first. None if it cannot be the one."""
-    named = failure.kernel is not None and failure.kernel in (kernel.name, *kernel.graphs)
+    spellings = {names.plain_spelling(name) for name in (kernel.name, *kernel.graphs) if name}
+    named = failure.kernel is not None and names.plain_spelling(failure.kernel) in spellings
     if failure.kernel and not (named or _may_have_any_name(kernel, failure)):
         return None
     graphs = _graph_names(kernel)
@@ -105,7 +106,8 @@ def _may_have_any_name(kernel: KernelFiles, failure: Failure) -> bool:
         return False
     graphs = _graph_names(kernel)
     beside = os.path.dirname(failure.file) == os.path.dirname(kernel.files[0].path)
-    return beside or any(names.is_placeholder(graph) or names.normal_name(graph) == failure.kernel for graph in graphs)
+    spellings = {names.plain_spelling(names.normal_name(graph)) for graph in graphs}
+    return beside or any(map(names.is_placeholder, graphs)) or names.plain_spelling(failure.kernel or "") in spellings
 
 
 def _graph_names(kernel: KernelFiles) -> list[str]:

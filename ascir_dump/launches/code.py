@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ascir_dump.compiles.code_files import plain_spelling
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.logfile import TilingLog
 from ascir_dump.launches.messages import Case, GroupId, LoggedLaunch
+from ascir_dump.model.names import plain_spelling
 from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 

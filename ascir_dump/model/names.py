@@ -69,6 +69,11 @@ def normal_name(name: str) -> str:
     return f"t_{name}" if name[:1].isdigit() else name
 
 
+def plain_spelling(name: str) -> str:
+    """Spells a name as its letters and numbers alone. The C++ has GE's `pointwise_0_Abs` as `pointwise_0__abs`."""
+    return " ".join(re.findall(r"[a-z]|[0-9]+", name.lower()))
+
+
 def kernel_stem(name: str) -> str:
     """What is left of a kernel's name at the start of its later graphs' normal names."""
     return normal_name(name[:_KEPT_CHARACTERS])

@@ -7,7 +7,7 @@ import pytest
 from ascir_dump.checks import RULES
 from ascir_dump.failures.causes import CAUSES
 from tests.scripts import KERNEL, logged, script, traceback
-from tests.support import DATA, copied, only, run
+from tests.support import DATA, EXAMPLES, copied, only, run
 
 PLAIN = "l = Load(x); e = Exp(l)"
 LAST_WORDS = {"schedule": "Optimize fail ret -1.", "codegen": "Assert Codegen generate kernel failed or abort failed"}
@@ -211,3 +211,14 @@ def test_a_kernel_too_large_is_given_the_size_that_fits(case, limit):
     [finding] = run("check", DATA / "failed" / case, "--arch", "2201", "--json").json["findings"]
     assert finding["nodes"] == ["graph_hint/mean"]
     assert limit in finding["evidence"][-1]
+
+
+def test_a_build_error_names_ges_kernel_in_snake_case(tmp_path):
+    for number in (0, 1):
+        name = f"autofuse_pointwise_{number}_Abs_Add"
+        for file in (EXAMPLES / "row_sum").glob("ascgraph_*"):
+            (tmp_path / name).mkdir(exist_ok=True)
+            (tmp_path / name / file.name.replace("row_sum", name)).write_text(file.read_text().replace("row_sum", name))
+    (tmp_path / "log").write_text(build_error("odd").replace(KERNEL, "autofuse_pointwise_1__abs__add"))
+    [finding] = run("check", tmp_path, "--json").json["findings"]
+    assert (finding["phase"], finding["kernel"]) == ("build", "autofuse_pointwise_1_Abs_Add")

@@ -60,6 +60,12 @@ def test_the_entry_tells_which_key_is_whose(rewritten):
     assert [candidate["id"] for candidate in launch["candidates"] if candidate["chosen"]] == ["S0G0C0"]
 
 
+@pytest.mark.parametrize("key", ["graph0_tiling_key", "tiling_key"])
+def test_a_constant_key_that_leads_nowhere_is_a_gap(rewritten, key):
+    kernel = verdict(rewritten("all_static", (f" {key} = 0;", f" {key} = 5;")))
+    assert (kernel.verdict, "constant tiling data" in kernel.unverified[0].reason) == ("unverified", True)
+
+
 def test_a_key_that_no_host_sets_is_a_gap(rewritten):
     kernel = verdict(rewritten("rms", ("tiling_key == 1", "tiling_key == 7")))
     assert (kernel.verdict, "calls S0G0C1 for key 7" in kernel.unverified[0].reason) == ("unverified", True)

@@ -11,24 +11,31 @@ from ascir_dump.readers.cpp.tiling_data import ROOT, whole_number
 
 class ConstantTiling(NamedTuple):
     winners: dict[Candidate, Bindings]
-    """With their fields. Empty if the host sets the tiling data at each launch."""
+    """With their fields. Empty if the host sets the tiling data at each launch, or if a group has no winner."""
     workspaces: Bindings
 
 
 def constant_tiling(source: KernelSource) -> ConstantTiling:
     """Finds the candidates to which the constant keys lead."""
-    root = source.initializer or _in_header(source, ROOT)
+    root = constant_fields(source)
     winners: dict[Candidate, Bindings] = {}
     for candidate, (result, case) in source.keys.items() if root else ():
         nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
         fields = _numbers(root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct))
         if (root.get(RESULT_KEY, 0), fields.get(CASE_KEY)) == (result, case):
             winners[candidate] = fields
+    results = {winner.result for winner in winners}
+    if len(winners) != sum(len(groups) for groups in source.results if groups[0][0].result in results):
+        winners = {}
     return ConstantTiling(winners, {name: n for name, n in _numbers(root).items() if name.startswith("workspace")})
 
 
+def constant_fields(source: KernelSource) -> dict[str, Any]:
+    """The values of the kernel's own struct. GE makes constants of the header's fields, and PyTorch an initializer."""
+    return source.initializer or _in_header(source, ROOT)
+
+
 def _in_header(source: KernelSource, struct: str) -> dict[str, Any]:
-    """GE makes constants of the header's fields. The inductor writes an initializer instead."""
     return _numbers({name: whole_number(field.value) for name, field in source.header.get(struct, {}).items()})
 
 

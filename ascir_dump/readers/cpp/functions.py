@@ -71,6 +71,13 @@ class Function:
         return list(syntax.everything_in(self.body))
 
     @cached_property
+    def actions_by_line(self) -> dict[int, list[syntax.Action]]:
+        found: dict[int, list[syntax.Action]] = {}
+        for line, action in self.statements:
+            found.setdefault(line, []).append(action)
+        return found
+
+    @cached_property
     def calls(self) -> list[syntax.Call]:
         return [call for statement in self.statements for call in statement.action.calls]
 
@@ -107,10 +114,14 @@ class Function:
                 found += parse_statement(text)
         return found
 
+    @cached_property
+    def _rows(self) -> list[str]:
+        return self.code.split("\n")
+
     def text_at(self, line: int) -> str:
         """The code that starts at this line, with the lines onto which a formatter has wrapped it."""
         text = ""
-        for row in self.code.split("\n")[line - self.line :][:_MOST_WRAPPED_LINES]:
+        for row in self._rows[line - self.line : line - self.line + _MOST_WRAPPED_LINES]:
             text = (text + ("" if text.endswith("(") else " ") + row.strip()).strip()
             if not text or (text.endswith((";", "{", "}")) and text.count("(") <= text.count(")")):
                 break

@@ -184,7 +184,7 @@ class KernelSource:
     def actions_at(self, line: int) -> list[syntax.Action]:
         """The actions of the statements that start at this line."""
         function = self.function_at(line)
-        return [action for at, action in function.statements if at == line] if function else []
+        return function.actions_by_line.get(line, []) if function else []
 
     def calls_at(self, line: int) -> list[syntax.Call]:
         """The statements at this line that are a call and nothing else."""

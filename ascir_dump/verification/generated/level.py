@@ -13,7 +13,7 @@ from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.launches.code import code_launches
 from ascir_dump.launches.settings import Settings
 from ascir_dump.model.ops import Trait
-from ascir_dump.readers.cpp.constants import constant_tiling
+from ascir_dump.readers.cpp.constants import constant_fields, constant_tiling
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.generated.blame import Culprit, culprit_of_error
@@ -33,7 +33,7 @@ class KernelLevel:
         self.joined = joined
         self.code = KernelCode(joined.source)
         self.culprits: list[Culprit] = [culprit_of_error(joined, error) for error in self.code.build_errors()]
-        self.unverified = [Unverified(file=joined.source.file, reason=reason) for reason in _odd_keys(joined.source)]
+        self.unverified = list(_odd_keys(joined))
         self.warnings: dict[int, CodeWarning] = {}
         self.notes: list[str] = []
         self.agreeing: set[Candidate] = set()
@@ -135,11 +135,16 @@ class KernelLevel:
         return verdict.model_copy(update=changes)
 
 
-def _odd_keys(source: KernelSource) -> Iterator[str]:
-    """Yields why a group's dispatch may not fit the host's code, which counts its candidates from 0."""
+def _odd_keys(joined: JoinedCode) -> Iterator[Unverified]:
+    """Yields the keys that lead nowhere. The host's code counts the candidates of a group from 0."""
+    source = joined.source
     for group in (group for groups in source.results for group in groups):
         if odd := next((own for own in group if source.keys[own][1] >= len(group)), None):
-            yield f"the entry calls {odd.id} for key {source.keys[odd][1]}, and we know of no host code that sets it"
+            reason = f"the entry calls {odd.id} for key {source.keys[odd][1]}, and we know of no host code that sets it"
+            yield Unverified(file=source.file, reason=reason)
+    for build in joined.builds:
+        if (build.tiling_repr or constant_fields(build)) and not constant_tiling(build).winners:
+            yield Unverified(file=build.file, reason="we cannot tell which candidates its constant tiling data names")
 
 
 def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:

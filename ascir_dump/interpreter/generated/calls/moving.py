@@ -150,7 +150,7 @@ def _gather_along_axis(call: Call, to: Tensor, table: Tensor, indexes: Tensor, n
         raise KernelFaultError("divides by zero")
     row, column = np.divmod(start + np.tensordot(output_strides, np.indices(shape), 1), inner)
     index = _picked(indexes, row % picks).astype(np.int64)
-    if call.templates[-1] in ("1", "true"):
+    if call.templates[4:] in (("1",), ("true",)):  # it admits negative indexes; 9.0 lacks that argument
         index = np.where(index < 0, index + length, index)
     inside = (index >= 0) & (index < length)
     values = _picked(table, (row // picks * length + np.where(inside, index, 0)) * inner + column)
