@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from ascir_dump import limits
-
-_MACRO = re.compile(r"[A-Z_][A-Z0-9_]+")  # its arguments may be any tokens, or none
+_MAY_BE_A_MACRO = re.compile(r"[A-Z][A-Z0-9_]+|_\w+")
 _CLOSERS = (",", ")", "]", ";")
-_BEFORE_AN_OPERAND = frozenset("+ - / % = == != <= >= && || ? . -> += -= *= /=".split())  # noqa: SIM905
-_AFTER_AN_OPERAND = frozenset("/ % = == != <= >= || ? -> += -= *= /=".split())  # noqa: SIM905
+_ONLY_BINARY = ("/", "%", "=", "==", "!=", "<=", ">=", "||", "?", "->", "+=", "-=", "*=", "/=")
+_BEFORE_AN_OPERAND = (*_ONLY_BINARY, "+", "-", ".")
+_KEYWORDS = re.compile(r"if|for|while|switch|new|const(?:expr)?|decltype|alignas|noexcept|mutable|override|final")
+"""Those that may stand before or after parentheses which are no call."""
+_NUMBER_TYPE = re.compile(r"bool|int|half|float|double|(?:u?int|bfloat)\d+_t")
 
 
 class Malformed(NamedTuple):
@@ -22,39 +23,67 @@ class Malformed(NamedTuple):
     reason: str
 
 
+class _Token(NamedTuple):
+    text: str
+    row: int
+    is_name: bool
+
+
+class _Bracket(NamedTuple):
+    token: _Token
+    before: _Token
+    in_macro: bool
+    """Whether it holds the arguments of a macro, which may be any tokens, or none."""
+
+    @property
+    def may_hold_statements(self) -> bool:
+        return self.in_macro or self.token.text == "{" or self.before.text in ("for", "if", "switch")
+
+
 def why_no_cpp(root: Node) -> Malformed | None:
     """Gives the first proof in a function that has a syntax error, or None if it may be C++ that we cannot read."""
-    tokens = list(_tokens(root))
-    texts = [(token.text or b"").decode() for token in tokens]
-    opened: list[int] = []
-    for position, token in enumerate(tokens):
-        reason = _missing_operand(texts[max(position - 5, 0) : position + 1])
-        if reason and not any(_MACRO.fullmatch(texts[start - 1]) for start in opened[-limits.EXPR_DEPTH :]):
-            return Malformed(tokens[position - 1].start_point.row, reason)
-        if texts[position] in ("(", "[", "{"):
-            opened.append(position)
-        elif texts[position] in (")", "]", "}") and opened:
-            opening = tokens[opened.pop()]
-            if opening.type + token.type not in ("()", "[]", "{}"):
-                at = token if opening.type == "{" else opening
-                return Malformed(at.start_point.row, f"its `{at.type}` has no partner")
+    tokens, opened = [_Token("", 0, False), *_tokens(root)], list[_Bracket]()
+    for position, token in enumerate(tokens[1:-1], 1):
+        before, after = tokens[position - 1], tokens[position + 1]
+        in_macro = bool(opened) and opened[-1].in_macro
+        if not in_macro and (reason := _missing_operand(tokens[max(position - 5, 0) : position + 1])):
+            return Malformed(before.row, reason)
+        if token.text in ("(", "[", "{"):
+            is_macro = bool(_MAY_BE_A_MACRO.fullmatch(before.text)) and token.text == "("
+            opened.append(_Bracket(token, before, in_macro or is_macro))
+        elif token.text in (")", "]", "}") and opened:
+            bracket = opened.pop()
+            if bracket.token.text + token.text not in ("()", "[]", "{}"):
+                lone = token if bracket.token.text == "{" else bracket.token
+                return Malformed(lone.row, f"its `{lone.text}` has no partner")
+            ends_a_call = bool(opened) and token.text == ")" and bracket.before.is_name and not bracket.in_macro
+            if ends_a_call and _starts_a_statement(after):
+                return Malformed(token.row, f"no `;` stands before `{after.text}`")
+        elif token.text == ";" and opened and not opened[-1].may_hold_statements:
+            return Malformed(opened[-1].token.row, f"its `{opened[-1].token.text}` has no partner")
     return None
 
 
-def _missing_operand(texts: list[str]) -> str | None:
+def _starts_a_statement(token: _Token) -> bool:
+    return token.text in ("if", "for") or (token.is_name and not _MAY_BE_A_MACRO.fullmatch(token.text))
+
+
+def _missing_operand(tokens: list[_Token]) -> str | None:
     """Looks at the last of these tokens, and at those before it."""
-    match texts:
+    match [token.text for token in tokens]:
         case [*_, "(" | ",", ","] | [*_, ",", ")"]:
             return "an argument is empty"
-        case [*_, before, after] if before in _BEFORE_AN_OPERAND and (after in _CLOSERS or after in _AFTER_AN_OPERAND):
+        case [*_, "[" | "operator", "=", _]:  # the head of a lambda or of an operator
+            return None
+        case [*_, before, after] if before in _BEFORE_AN_OPERAND and after in (*_CLOSERS, *_ONLY_BINARY):
             return f"`{before}` is followed by `{after}`, with no operand between them"
         case [*_, "(" | "," | "=", "(", name, ")", after] | ["(" | "," | "=", "(", "const", name, ")", after]:
-            if after in _CLOSERS and (name.endswith("_t") or name in ("bool", "int", "half", "float", "double")):
+            if after in _CLOSERS and _NUMBER_TYPE.fullmatch(name):
                 return f"the cast to {name} has no operand"
     return None
 
 
-def _tokens(root: Node) -> Iterator[Node]:
+def _tokens(root: Node) -> Iterator[_Token]:
     """Yields the leaves of the tree, without those that the parser has made up to go on."""
     pending = [root]
     while pending:
@@ -62,4 +91,5 @@ def _tokens(root: Node) -> Iterator[Node]:
         if node.children:
             pending += reversed(node.children)
         elif not node.is_missing:
-            yield node
+            text = (node.text or b"").decode()
+            yield _Token(text, node.start_point.row, text.isidentifier() and not _KEYWORDS.fullmatch(text))

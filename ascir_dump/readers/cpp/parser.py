@@ -17,7 +17,7 @@ from ascir_dump.readers.cpp.malformed import why_no_cpp
 from ascir_dump.readers.cpp.syntax import Action, Expression, NoCppError, Statement, Type
 from ascir_dump.words import quote
 
-_QUALIFIER = re.compile(r'__(?:aicore|simd_vf|global|gm|ubuf|local_mem|VEC_SCOPE)__|\Aextern *""')
+_QUALIFIER = re.compile(r'\b__(?:aicore|simd_vf|global|gm|ubuf|local_mem|VEC_SCOPE)__\b|\Aextern *""')
 _AMBIGUOUS_CAST = re.compile(r"\( *(half|bfloat16_t|event_t|GM_ADDR) *\)")
 _PIECE = re.compile(rb"(\s*)([^;{}]*+[;{}]?)")
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")

@@ -130,6 +130,7 @@ def test_return_ends_the_function():
         ("\nMuls(out, out, (float), 1);", BuildError, 3, "the cast to float has no operand"),
         ("\nMuls(out, out, (half), 1);", BuildError, 3, "the cast to half has no operand"),
         ("\nint x = (1 + );", BuildError, 3, "`+` is followed by `)`"),
+        ("\nAbs(out, out, 1)\nExp(out, out, 1);", BuildError, 3, "no `;` stands before `Exp`"),
         ("\nint x = ;", BuildError, 3, "`=` is followed by `;`"),
         ("\nint x = (1 + 2;\n", BuildError, 3, "`(` has no partner"),
         ("\nint x = 1 + 2);", BuildError, 3, "`)` has no partner"),
