@@ -7,8 +7,8 @@ import pytest
 
 import ascir_dump
 from tests.layouts import LAYOUTS, laid_out, outcome
-from tests.support import only, run
-from tests.verification.test_generated import SOURCES, verdict
+from tests.support import DATA, only, run
+from tests.verification.test_generated import RESET, SOURCES, verdict
 
 INITIALIZER = "AutofuseTilingData{{\n  .block_dim = 7,\n  .tiling_key = 1,\n  .a0t_size = 2,\n  .a0Tb_size = {}\n}}"
 
@@ -130,3 +130,17 @@ def test_the_later_entry_and_workspace_offsets(rewritten, read_at, status):
         ("  TPipe tpipe;", "  global_2.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);\n  TPipe tpipe;"),
     )
     assert ascir_dump.verify(folder).status == status
+
+
+def test_a_last_candidate_that_cannot_fit_has_no_final_dump_to_miss():
+    assert verdict(DATA / "dropped_last").verdict == "agrees"
+
+
+def test_the_cpp_tells_whether_a_last_final_dump_is_missing(rewritten):
+    folder = rewritten("argmax", (re.escape(RESET[0]), RESET[1]))
+    only(folder, "*S1G0C0*").unlink()
+    assert "is missing" in verdict(folder).unverified[0].reason
+    code = only(folder, "*.cpp")
+    without = r"(?s)inline __aicore__ void \w+_s1_g0_c0\(.*?\n}\n|\w+_s1_g0_c0\(.*?;"
+    code.write_text(re.sub(without, "", code.read_text()))
+    assert agreeing_candidates(folder) == 1
