@@ -66,9 +66,10 @@ def test_a_constant_key_that_leads_nowhere_is_a_gap(rewritten, key):
     assert (kernel.verdict, "constant tiling data" in kernel.unverified[0].reason) == ("unverified", True)
 
 
-def test_a_key_that_no_host_sets_is_a_gap(rewritten):
-    kernel = verdict(rewritten("rms", ("tiling_key == 1", "tiling_key == 7")))
-    assert (kernel.verdict, "calls S0G0C1 for key 7" in kernel.unverified[0].reason) == ("unverified", True)
+@pytest.mark.parametrize("name", ["rms", "cat_dyn"])
+def test_a_key_that_no_host_sets_is_a_gap(rewritten, name):
+    kernel = verdict(rewritten(name, ("tiling_key == 1", "tiling_key == 7")))
+    assert (kernel.verdict, "for key 7" in kernel.unverified[0].reason) == ("unverified", True)
 
 
 @pytest.mark.parametrize(

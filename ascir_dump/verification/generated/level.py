@@ -136,12 +136,15 @@ class KernelLevel:
 
 
 def _odd_keys(joined: JoinedCode) -> Iterator[Unverified]:
-    """Yields the keys that lead nowhere. The host's code counts the candidates of a group from 0."""
+    """Yields a gap for each odd key. The host's code counts the results, and the candidates of a group, from 0."""
     source = joined.source
     for group in (group for groups in source.results for group in groups):
-        if odd := next((own for own in group if source.keys[own][1] >= len(group)), None):
-            reason = f"the entry calls {odd.id} for key {source.keys[odd][1]}, and we know of no host code that sets it"
-            yield Unverified(file=source.file, reason=reason)
+        for candidate in group:
+            result, case = source.keys[candidate]
+            if result >= len(source.results) or case >= len(group):
+                key = case if case >= len(group) else result
+                reason = f"the entry calls {candidate.id} for key {key}, and we know of no host code that sets it"
+                yield Unverified(file=source.file, reason=reason)
     for build in joined.builds:
         if (build.tiling_repr or constant_fields(build)) and not constant_tiling(build).winners:
             yield Unverified(file=build.file, reason="we cannot tell which candidates its constant tiling data names")
