@@ -88,6 +88,14 @@ def with_current_names(graph: AscGraph) -> AscGraph:
     return graph.model_copy(update={"nodes": nodes, "derived": (*graph.derived, "names")})
 
 
+def with_schedule(graph: AscGraph, axes: tuple[str, ...]) -> AscGraph:
+    """Give every node but the buffers the loop order of the whole graph, if it has one, as the compiler does first."""
+    if not axes:
+        return graph
+    nodes = tuple(node if node.kind == "buffer" else node.model_copy(update={"axes": axes}) for node in graph.nodes)
+    return graph.model_copy(update={"nodes": nodes})
+
+
 def with_dtypes(graph: AscGraph, wanted: Container[int], platform: str | None = None) -> AscGraph:
     """Give the outputs of the `wanted` nodes the dtypes that follow from their inputs, where they have none."""
     flow = Dataflow(graph)

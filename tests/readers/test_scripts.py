@@ -138,3 +138,17 @@ def test_the_2024_dialect_gets_one_message_that_names_it(tmp_path):
     for number in range(5):
         (tmp_path / f"{number}.py").write_text(f'{HEAD}g.create_axis("z1", ascir.SizeExpr([9]))')
     assert "2024 front end" in refusal("check", tmp_path)
+
+
+def test_the_graphs_loop_order_replaces_that_of_each_node_but_the_buffers():
+    script = f"""{HEAD}z1 = g.create_axis("z1", 8)
+g.sched.axis = [z1, z0]
+g.sched.loop_axis = z0
+a = ascir.ops.Load("a")
+a.x = x.y
+b = ascir.ops.Abs("b")
+b.x = a.y
+b.attr.sched.axis = [z0]
+"""
+    nodes = ascir_dump.loads(script).nodes
+    assert [(node.axes, node.loop_axis) for node in nodes] == [((), None), (("z1", "z0"), None), (("z1", "z0"), None)]

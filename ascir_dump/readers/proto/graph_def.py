@@ -15,7 +15,7 @@ from ascir_dump.model import AscGraph, Axis, Buffer, Input, Mem, Node, Queue, Si
 from ascir_dump.model.attrs import Attr, RawAttr, attr_text, read_attr
 from ascir_dump.model.dump import Dump
 from ascir_dump.model.graph import COMPUTE_TYPES, AxisType, ExecCondition, Hardware, Position, Unit
-from ascir_dump.readers.infer import with_current_names, with_reuse_ids
+from ascir_dump.readers.infer import with_current_names, with_reuse_ids, with_schedule
 from ascir_dump.readers.positions import LineCounter, at_line
 from ascir_dump.readers.proto.schema import parse_message
 
@@ -85,6 +85,7 @@ class _Reader:
                 axes=tuple(self.axis(axis, position) for position, axis in enumerate(table.axis)),
                 nodes=tuple(nodes),
             )
+        graph = with_schedule(graph, self.names(table.sched.axis))
         return Dump(with_reuse_ids(with_current_names(graph)), line, node_lines)
 
     def names(self, ids: Iterable[int]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from ascir_dump.words import clip
 # message: its fields as name:type, with * for a repeated one. Text names its fields, so their numbers do not matter.
 _MESSAGES = {
     "Graph": "asc_graph_attr:GraphAttr asc_node:Node* graph_name:string",
-    "GraphAttr": "axis:Axis* size_var:string*",
+    "GraphAttr": "axis:Axis* size_var:string* sched:Sched",
     "Axis": "id:int64 name:string axis_type:int64 size:string from:int64*",
     "Node": "input_src:Source* outputs:Output* attr:NodeAttr ir_def:IrDef",
     "Source": "src_node_name:string src_out_index:int64",

@@ -108,6 +108,10 @@ class BuilderApi:
                 node.fields["axes"] = _axes(value)
             case Member(NodeValue() as node, ("attr", "sched")), "loop_axis":
                 node.fields["loop_axis"] = _axes([value])[0].name
+            case Member(GraphValue() as graph, ("sched",)), "axis":
+                graph.schedule = _axes(value)
+            case Member(GraphValue(), ("sched",)), "loop_axis":
+                pass  # the compiler drops it
             case (NodeValue(is_stub=True) as node) | Member(NodeValue(is_stub=True) as node), _:
                 node.attrs[name] = value if isinstance(value, int | float | str) else describe(value)
             case Member(NodeValue() as node, ("attr", "ir_attr") | ("ir_attr",)), _:

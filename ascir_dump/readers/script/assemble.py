@@ -7,7 +7,7 @@ from itertools import count
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Input, Node, Tensor
 from ascir_dump.model.dump import BufferId, Dump, UnboundAttribute, UndefinedName
-from ascir_dump.readers.infer import with_dtypes
+from ascir_dump.readers.infer import with_dtypes, with_schedule
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.script import sizes
 from ascir_dump.readers.script.values import GraphValue, NodeValue, TensorValue
@@ -83,6 +83,7 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
             nodes.append(_node(value))
     with at_line(graph.line):
         built = AscGraph(name=graph.name, sizes=tuple(graph.sizes), axes=tuple(graph.axes), nodes=tuple(nodes))
+    built = with_schedule(built, tuple(axis.name for axis in graph.schedule))
     inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
     unbound = (UnboundAttribute(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
     lines = tuple(value.line for value in values)

@@ -49,6 +49,8 @@ class GraphValue:
     fused: bool
     sizes: list[SizeVar] = field(default_factory=list)
     axes: list[Axis] = field(default_factory=list)
+    schedule: list[Axis] = field(default_factory=list)
+    """The loop order of the whole graph."""
     infers_dtypes: bool = False
     undefined: list[tuple["NodeValue | None", str, int]] = field(default_factory=list)
     """Each use of an undefined name in a size, with its line. None stands for an axis."""
