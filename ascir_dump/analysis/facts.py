@@ -148,10 +148,15 @@ class Facts:
             return self.scheduled_for
         if self.stage > Stage.UNSCHEDULED or self.dump.label in labels.LABELS[labels.LABELS.index(labels.TYPED) :]:
             records = (ops.OPS[op] for op in self.ops if op in ops.OPS)
-            archs = {tuple(op.dtypes) for op in records if op.dtypes and len(op.dtypes) == 1 and op.kind != "buffer"}
+            archs = {tuple(op.dtypes) for op in records if len(op.dtypes) == 1 and op.kind != "buffer"}
             if len(archs) == 1:
                 return archs.pop()[0]
         return self.dump.arch
+
+    @property
+    def is_later(self) -> bool:
+        """Whether it shows a compiler after July 2026. A script's ops do not: its compiler may lack them."""
+        return self.dump.later if self.dump.script else not self.ops.isdisjoint(ops.OPS.keys() - ops.JULY.keys())
 
     def names(self, indexes: Iterable[int]) -> list[str]:
         return [self.nodes[index].name for index in indexes]

@@ -90,7 +90,7 @@ class _Inquiry:
     def _errors(self, dump: CompileDump) -> Iterator[Finding]:
         """The compile has failed, so a refusal on one of the chips is enough."""
         for chips in [list(self.chips), *([chip] for chip in self.chips if len(self.chips) > 1)]:
-            findings, _ = check_graph(RuleContext(dump, {}, chips), "")
+            findings, _ = check_graph(RuleContext(dump, {}, chips, failed=True), "")
             yield from (finding for finding in findings if finding.severity == "error")
 
     def _late_errors(self) -> Iterator[tuple[CompileDump, Finding]]:

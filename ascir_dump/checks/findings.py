@@ -21,6 +21,9 @@ _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
     "history": ("wiring", "axes", "shapes", "dtypes"),
 }
 _INDEPENDENT: tuple[Topic, ...] = ("capacity",)
+_MAY_BE_LIFTED = (
+    "this stops the compilers that we know; torch_npu wrote this script for a later one, which may allow it"
+)
 
 
 class Logged(Record):
@@ -105,7 +108,7 @@ def check_graph(
             nodes=list(dict.fromkeys([*context.facts.names(fault.nodes), *fault.gone])),
             message=fault.message,
             help=fault.help or rule.remedy,
-            evidence=list(fault.evidence),
+            evidence=[*fault.evidence, *([_MAY_BE_LIFTED] if _may_be_lifted(context, rule) else [])],
         )
         for rule, fault in _causes(context, faults)
     ]
@@ -127,7 +130,12 @@ def _severity(context: RuleContext, rule: Rule, fault: Fault) -> Severity:
     """The nodes around an IndirectLoad have roles that no dump records, and that exempt them from checks."""
     if "IndirectLoad" in context.facts.ops and rule.topic != "chip":
         return "warning"
-    return fault.severity or rule.severity
+    return "warning" if _may_be_lifted(context, rule) else fault.severity or rule.severity
+
+
+def _may_be_lifted(context: RuleContext, rule: Rule) -> bool:
+    """torch_npu picks its ops for the chip and for a compiler that is later than any whose limits we know in full."""
+    return rule.topic in ("chip", "fusion") and context.facts.dump.from_torch_npu and not context.failed
 
 
 def _causes(context: RuleContext, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:

@@ -1,7 +1,7 @@
 """What a rule is given, what it yields, and how it is registered."""
 
 import inspect
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -12,6 +12,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.labels import FIRST_LABELS, LABELS, UNFOLD_LABELS
+from ascir_dump.model.ops import JULY, OPS, Op
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import did_you_mean, quote
 
@@ -57,6 +58,7 @@ class RuleContext:
         bindings: Bindings,
         chips: list[Chip],
         passed_over: Container[str] = (),
+        failed: bool = False,
     ) -> None:
         self.facts = facts = dump.facts
         self.bindings = bindings
@@ -65,10 +67,19 @@ class RuleContext:
         self.parent = dump.parent.facts if dump.parent and (dump.is_body or not dump.forced) else None
         self.passed_over = passed_over
         """The archs on which the tiling code has another candidate to pick, should this one not fit."""
+        self.failed = failed
+        """Whether a log tells that its compile has failed."""
+        self.july = failed and not facts.is_later
+        """Whether to judge by the compiler of July 2026. Only a compile that has failed speaks for so old a one."""
         self.nodes = facts.nodes
         self.flow = facts.flow
         self.label = facts.dump.label
         self.subgraph = facts.graph.is_subgraph
+
+    @property
+    def ops(self) -> Mapping[str, Op]:
+        """The op table of the releases that it is judged for."""
+        return JULY if self.july else OPS
 
     def value(self, size: Expr | Formula) -> Formula:
         return size.at(self.bindings) if isinstance(size, Expr) else substitute(size, self.bindings)

@@ -3,7 +3,7 @@
 import re
 
 from ascir_dump.failures.record import Phase
-from ascir_dump.model.chips import CHIPS, arch_of_product
+from ascir_dump.model.chips import arch_of_product, platform_of
 
 _ENDINGS: dict[Phase, str] = {
     "input": r"dtype failed for \S+ \w+;|infer dtype failed|should has [0-9]+ input|inputs\.Size\(\)"
@@ -56,8 +56,8 @@ def kernel_in(text: str) -> str | None:
 
 
 def arch_in(text: str, source: str = "") -> str | None:
-    if (named := re.search(r"Unknown npu arch: ([0-9]+)", text)) and named[1] in CHIPS:
-        return named[1]
+    if (named := re.search(r"Unknown npu arch: ([0-9]+)", text)) and platform_of(named[1]):
+        return platform_of(named[1])
     if product := re.search(r"soc_version\W{1,4}(Ascend\w+)", text):
         return arch_of_product(product[1])
     return next((arch for arch, files in _FILES_OF_ARCH.items() if files.search(source)), None)

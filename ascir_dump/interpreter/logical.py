@@ -107,14 +107,17 @@ class LogicalRun:
         if node.op in ops.ELEMENTWISE:
             operands = [self._operand(edge, shape) for edge in self.program.sources(index)]
             return [Value(array, shape) for array in ops.Elementwise(node, self.arithmetic)(operands, spare)]
+        if node.kind == "reduce":
+            return self._reduce(index, shape)
         meaning = {
+            "Arange": self._arange,
+            "Bucketize": self._bucketize,
             "load": self._load,
             "store": self._store,
             "gather": self._gather,
             "concat": self._concat,
-            "reduce": self._reduce,
             "cube": self._matmul,
-        }[node.kind]
+        }[node.op if node.kind == "elementwise" else node.kind]
         return [Value(meaning(index, shape), shape)]
 
     def _converted(self, index: int, array: Array) -> Array:
@@ -168,6 +171,15 @@ class LogicalRun:
         refuse_negative(self.facts.nodes[index], place)
         self.writes += [Write(index, port, place, values) for port in self.program.stores.get(index, ())]
         return values
+
+    def _arange(self, index: int, shape: Shape) -> Array:
+        positions = addresses(self.geometry.place(index, self.picks))
+        return self._converted(index, ops.arange(self.facts.nodes[index], self.geometry, positions))
+
+    def _bucketize(self, index: int, shape: Shape) -> Array:
+        values, boundaries = self.program.sources(index)
+        x, limits = self._operand(values, shape), self._in_full(self._value(boundaries))
+        return self._converted(index, ops.bucketize(self.facts.nodes[index], x, limits))
 
     def _gather(self, index: int, shape: Shape) -> Array:
         node, edges = self.facts.nodes[index], self.program.sources(index)
@@ -244,24 +256,28 @@ class LogicalRun:
             results.append(Value(value.array, shape))
         return results
 
-    def _reduce(self, index: int, shape: Shape) -> Array:
+    def _reduce(self, index: int, shape: Shape) -> list[Value]:
         node, edge = self.facts.nodes[index], self.program.sources(index)[0]
         partial = self.geometry.tree.partial_results if index in self.geometry.partial else None
         result = {root: extent for root, extent in shape.items() if root != partial}
         if node.op == "Softmax":
             x = self._in_full(Value(self._operand(edge, shape), shape))
-            return self._converted(index, ops.softmax(x, -1) if shape else np.ones_like(x))
+            return [Value(self._converted(index, ops.softmax(x, -1) if shape else np.ones_like(x)), shape)]
         value = self._value(edge)
         value = lined_up(value, result | {root: 1 for root in value.shape if root not in result})
         reduced = [root for root, extent in value.shape.items() if extent > 1 and result.get(root, 1) == 1]
         self._refuse_other_extents(edge, value.shape, result, free=reduced)
         if partial:
-            totals = self._partial_results(node, value, reduced, partial)
+            totals = [self._partial_results(node, value, reduced, partial)]
         else:
-            totals = ops.reduce(node.op, self._in_full(value), [list(value.shape).index(root) for root in reduced])
+            x, dims = self._in_full(value), [list(value.shape).index(root) for root in reduced]
+            totals = [ops.reduce(op, x, dims) for op in ops.reduces_of(node)]
         if node.op == "Mean":
-            totals = totals / math.prod(value.shape[root] for root in reduced)
-        return self._converted(index, totals.reshape(totals.shape[: len(shape)]))
+            totals = [totals[0] / math.prod(value.shape[root] for root in reduced)]
+        return [
+            Value(self.arithmetic.convert(total.reshape(total.shape[: len(shape)]), y.dtype), shape)
+            for total, y in zip(totals, node.outputs, strict=True)
+        ]
 
     def _partial_results(self, node: Node, value: Value, reduced: list[str], partial: str) -> Array:
         """One result for each block of the reduced roots, in a new first dimension."""
@@ -277,7 +293,7 @@ class LogicalRun:
         of_reduced = {root: shape[root] for root in reduced}
         blocks = np.broadcast_to(self.geometry.index(partial, of_reduced, {}), tuple(of_reduced.values())).ravel()
         lengths = np.bincount(blocks, minlength=self.geometry.size(partial))
-        if node.op in ops.ARG_MAXES or (not lengths.all() and node.has(Trait.IGNORES_COPIES)):
+        if node.op in ops.ARG_REDUCES or (not lengths.all() and node.has(Trait.IGNORES_COPIES)):
             raise CannotRunError(f"we do not know the partial results of `{node.name}`")
         by_block = np.split(rows[:, np.argsort(blocks, kind="stable")], np.cumsum(lengths)[:-1], axis=1)
         parts = [ops.reduce(node.op, block, [1]) for block in by_block]

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ascir_dump.expr import Expr
 from ascir_dump.interpreter.arithmetic import Arithmetic, Array, is_integer, widened
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.model import Node, ops
 from ascir_dump.model.attrs import Attr, scalar_value
 from ascir_dump.words import count
@@ -57,26 +59,35 @@ def _gelu(x: Array) -> Any:
     return np.divide(x, divisor, out=divisor)
 
 
-def _shifted_chebyshev(first: Callable[[Array], Any], x: Array, n: float) -> Any:
-    """The four kinds share one recurrence, and differ in their polynomial of degree 1. SciPy has only T and U."""
-    t = 2 * x - 1
-    if n < 0:
-        return np.zeros_like(t)
-    below, current = np.ones_like(t), first(t)
-    for _ in range(int(min(n, _HIGHEST_DEGREE))):
-        below, current = current, 2 * t * current - below
-    return below
+def _elu(x: Array, alpha: float, scale: float, input_scale: float) -> Any:
+    return scale * np.where(x > 0, x, alpha * np.expm1(x * input_scale))
 
 
 _HIGHEST_DEGREE = 10_000
+_CHEBYSHEV_OF_DEGREE_1 = {"T": (1, 0), "U": (2, 0), "V": (2, -1), "W": (2, 1)}  # its slope, and its value at 0
+
+
+def _chebyshev(kind: str, x: Array, n: float) -> Any:
+    """The four kinds share one recurrence, and differ in their polynomial of degree 1. SciPy has only T and U."""
+    if n < 0:
+        return np.zeros_like(x)
+    slope, at_0 = _CHEBYSHEV_OF_DEGREE_1[kind]
+    below, current = np.ones_like(x), slope * x + at_0
+    for _ in range(int(min(n, _HIGHEST_DEGREE))):
+        below, current = current, 2 * x * current - below
+    return below
+
+
+def _shifted_chebyshev(kind: str, x: Array, n: float) -> Any:
+    return _chebyshev(kind, 2 * x - 1, n)
 
 
 def _polynomial(name: str) -> Meaning:
-    return lambda x, n: np.where(n < 0, 0, _special(name)(n.astype(np.int64), x))
+    return lambda x, n: np.where(n < 0, 0, _special(name)(np.clip(n.astype(np.int64), 0, _HIGHEST_DEGREE), x))
 
 
 _ON_ANY_NUMBERS: dict[str, Meaning] = {
-    **dict.fromkeys(("Cast", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop"), _same),
+    **dict.fromkeys(("Cast", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop", "Identity"), _same),
     "Add": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
@@ -90,7 +101,7 @@ _ON_ANY_NUMBERS: dict[str, Meaning] = {
     "Neg": np.negative,
     "Abs": np.abs,
     "Square": np.square,
-    "Sign": np.sign,
+    "Sign": lambda x: np.where(np.isnan(x), 0, np.sign(x)),
     "Minimum": np.minimum,
     "Maximum": np.maximum,
     "Relu": lambda x: np.maximum(x, 0),
@@ -111,11 +122,13 @@ _ON_ANY_NUMBERS: dict[str, Meaning] = {
     "LogicalOr": np.logical_or,
     "LogicalXor": np.logical_xor,
     "LogicalNot": np.logical_not,
-    "Where": np.where,
-    "Select": np.where,
+    **dict.fromkeys(("Where", "Select", "Masked"), np.where),
     "MaskedFill": lambda x, mask, value: np.where(mask, value, x),
     "LaguerrePolynomialL": _polynomial("eval_laguerre"),
     "LegendrePolynomialP": _polynomial("eval_legendre"),
+    "HermitePolynomialH": _polynomial("eval_hermite"),
+    "HermitePolynomialHe": _polynomial("eval_hermitenorm"),
+    "PolyGamma": lambda x, n: _special("polygamma")(n.astype(np.int64), x),
     **dict.fromkeys(("Floor", "FloorToInt"), lambda x: x if is_integer(x) else np.floor(x)),
     **dict.fromkeys(("Ceil", "Ceil2Int"), lambda x: x if is_integer(x) else np.ceil(x)),
     **dict.fromkeys(("Trunc", "TruncToInt"), lambda x: x if is_integer(x) else np.trunc(x)),
@@ -139,6 +152,7 @@ _ON_FLOATS: dict[str, Meaning] = {
     "Reciprocal": np.reciprocal,
     "Sigmoid": _sigmoid,
     "Gelu": _gelu,
+    "Elu": _elu,
     "Exp": np.exp,
     "Exp2": np.exp2,
     "Expm": np.expm1,
@@ -159,10 +173,11 @@ _ON_FLOATS: dict[str, Meaning] = {
     "Asinh": np.arcsinh,
     "Acosh": np.arccosh,
     "Atanh": np.arctanh,
-    "Atan2": np.arctan2,
+    "Atan2": lambda x, y: np.arctan2(y, x),
     "CopySign": np.copysign,
     "SignBit": np.signbit,
     "Hypot": np.hypot,
+    "NextAfter": np.nextafter,
     "Frexp": np.frexp,
     "Erf": _special("erf"),
     "Erfc": _special("erfc"),
@@ -172,6 +187,7 @@ _ON_FLOATS: dict[str, Meaning] = {
     "Digamma": _special("digamma"),
     "Ndtr": _special("ndtr"),
     "Ndtri": _special("ndtri"),
+    "LogNdtr": _special("log_ndtr"),
     "Igamma": _special("gammainc"),
     "Igammac": _special("gammaincc"),
     "Zeta": _special("zeta"),
@@ -181,16 +197,16 @@ _ON_FLOATS: dict[str, Meaning] = {
     "BesselY0": _special("y0"),
     "BesselY1": _special("y1"),
     "SphericalBesselJ0": _special("spherical_jn", 0),
-    "ModifiedBesselI0": _special("i0"),
-    "ModifiedBesselI1": _special("i1"),
+    **dict.fromkeys(("ModifiedBesselI0", "I0"), _special("i0")),
+    **dict.fromkeys(("ModifiedBesselI1", "I1"), _special("i1")),
+    "I0e": _special("i0e"),
+    "I1e": _special("i1e"),
     "ModifiedBesselK0": _special("k0"),
     "ModifiedBesselK1": _special("k1"),
     "ScaledModifiedBesselK0": _special("k0e"),
     "ScaledModifiedBesselK1": _special("k1e"),
-    "ShiftedChebyshevPolynomialT": partial(_shifted_chebyshev, lambda t: t),
-    "ShiftedChebyshevPolynomialU": partial(_shifted_chebyshev, lambda t: 2 * t),
-    "ShiftedChebyshevPolynomialV": partial(_shifted_chebyshev, lambda t: 2 * t - 1),
-    "ShiftedChebyshevPolynomialW": partial(_shifted_chebyshev, lambda t: 2 * t + 1),
+    **{f"ChebyshevPolynomial{kind}": partial(_chebyshev, kind) for kind in "TUVW"},
+    **{f"ShiftedChebyshevPolynomial{kind}": partial(_shifted_chebyshev, kind) for kind in "TUVW"},
 }
 
 ELEMENTWISE = _ON_ANY_NUMBERS | _ON_INTEGERS | _ON_FLOATS
@@ -254,6 +270,8 @@ def _number(node: Node, attrs: Mapping[str, Attr], name: str) -> float:
 
 
 def no_meaning(node: Node) -> CannotRunError:
+    if node.op in ("Rand", "Randn", "RandInt", "Randint64"):
+        return CannotRunError(f"{node.op} gives random numbers, which we cannot repeat (node `{node.name}`)")
     return CannotRunError(f"we do not know what {node.op} computes (node `{node.name}`)")
 
 
@@ -261,6 +279,24 @@ def scalar(node: Node, arithmetic: Arithmetic) -> Array:
     value = _number(node, node.attrs, "value")
     fits = not isinstance(value, int) or -(2**63) <= value < 2**64
     return arithmetic.convert(np.asarray(value if fits else float(value)), node.outputs[0].dtype)
+
+
+def arange(node: Node, geometry: Geometry, positions: Array) -> Array:
+    """The values of an Arange at these positions of its own view."""
+    base, step = (size_attribute(node, geometry, name) for name in ("base", "step"))
+    return np.asarray(base + step * positions)
+
+
+def size_attribute(node: Node, geometry: Geometry, name: str) -> int:
+    size = node.attrs.get(name)
+    value = geometry.number(size) if isinstance(size, Expr) else size
+    if not isinstance(value, int) or abs(value) >= 2**63:
+        raise CannotRunError(f"`{node.name}` has no whole number as its attribute {name}")
+    return value
+
+
+def bucketize(node: Node, x: Array, boundaries: Array) -> Array:
+    return np.searchsorted(boundaries.ravel(), x, side="right" if node.attrs.get("right") else "left")
 
 
 # Reduces
@@ -274,19 +310,26 @@ _COMBINE: dict[str, np.ufunc] = {
     "Any": np.logical_or,
     "All": np.logical_and,
 }
-ARG_MAXES = ("ArgMax", "Argmax")
-REDUCES = (*_COMBINE, *ARG_MAXES, "Softmax")
+ARG_REDUCES = {"ArgMax": "Max", "Argmax": "Max", "ArgmaxWithValue": "Max", "Argmin": "Min", "ArgminWithValue": "Min"}
+"""The reduces that give the first position of an extreme value, each with the reduce that gives that value."""
+REDUCES = (*_COMBINE, *ARG_REDUCES, "Softmax")
 
 
 def reduce(op: str, x: Array, dims: Sequence[int]) -> Array:
     """The dimensions stay, with one element. A Mean gives its sum: what to divide by is for the runner to say."""
     x = widened(x)
-    if op in ARG_MAXES:
+    if op in ARG_REDUCES:
         kept = [dim for dim in range(x.ndim) if dim not in dims]
         rows = x.transpose(*kept, *dims).reshape(-1, math.prod(x.shape[dim] for dim in dims))
-        return np.asarray(rows.argmax(axis=1)).reshape([1 if dim in dims else n for dim, n in enumerate(x.shape)])
+        positions = rows.argmax(axis=1) if ARG_REDUCES[op] == "Max" else rows.argmin(axis=1)
+        return np.asarray(positions).reshape([1 if dim in dims else n for dim, n in enumerate(x.shape)])
     wide = np.float64 if op in ("Sum", "Mean", "Prod") and not is_integer(x) else None
     return np.asarray(_COMBINE[op].reduce(x, axis=tuple(dims), keepdims=True, dtype=wide))
+
+
+def reduces_of(node: Node) -> list[str]:
+    """The reduce that gives each output of a node."""
+    return [ARG_REDUCES[node.op], node.op] if node.op.endswith("WithValue") else [node.op]
 
 
 def combine(op: str, so_far: Array, more: Array) -> Array:
@@ -316,8 +359,7 @@ def matmul(node: Node, a: Array, b: Array, bias: Array | None = None) -> Array:
     return np.maximum(result, 0) if node.attrs.get("has_relu") else result
 
 
-_MOVES = (
-    "Data ScalarData Scalar IndexExpr Output Workspace Load Nddma Store Gather IndirectLoad Concat Split VectorFunc"
-)
-KNOWN = frozenset([*ELEMENTWISE, *REDUCES, *MATMULS, *_MOVES.split()])
+_OTHERS = """Data ScalarData Scalar IndexExpr Arange Output Workspace Load Nddma Store StoreReduction Gather
+    IndirectLoad Bucketize Concat Split VectorFunc"""
+KNOWN = frozenset([*ELEMENTWISE, *REDUCES, *MATMULS, *_OTHERS.split()])
 """Every op that can be run."""

@@ -15,6 +15,7 @@ from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
 from ascir_dump.model.dataflow import Edge
+from ascir_dump.model.ops import OPS, letters
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count
 
@@ -79,6 +80,8 @@ class Program:
             return "the loops of a cube kernel follow tiling data that no dump holds"
         if "IndirectLoad" in self.facts.ops:
             return "the nodes around an IndirectLoad have roles that no dump records"
+        if "Bucketize" in self.facts.ops:
+            return "we do not know how the boundaries of a Bucketize are tiled"
         return "it is not tiled yet" if self.facts.stage == Stage.UNSCHEDULED else None
 
     @contextmanager
@@ -115,7 +118,7 @@ class Program:
         if "end" in self.facts.graph.unrecorded or "axes" in self.facts.graph.unrecorded:
             raise CannotRunError(self.facts.graph.omissions[0])
         for index in self.stores:
-            if (node := self.facts.nodes[index]).op != "Store":
+            if (node := self.facts.nodes[index]).kind != "store":
                 raise IllFormedError(f"`{node.name}` goes to an output, and is no Store", node.name)
         return self.needed_for(self.stores)
 
@@ -141,12 +144,12 @@ class Program:
         node = self.facts.nodes[index]
         if node.op not in ops.KNOWN:
             raise ops.no_meaning(node)
-        several = node.kind in ("split", "vector-func") or node.op == "Frexp"
-        if not node.outputs or (len(node.outputs) > 1 and not several):
+        op = OPS[node.op]
+        if len(node.outputs) != len(letters(op.outputs, max(len(node.outputs), 1))):
             raise IllFormedError(
                 f"`{node.name}` has {len(node.outputs)} outputs, which {node.op} cannot give", node.name
             )
-        if node.kind in ("store", "reduce", "split") and len(node.inputs) != 1:
+        if node.kind in ("store", "reduce", "split", "elementwise") and len(node.inputs) != len(op.inputs):
             problem = f"`{node.name}` has {count(len(node.inputs), 'input')}, which {node.op} cannot take"
             raise IllFormedError(problem, node.name)
         if node.op in ("Data", "ScalarData") and node.inputs:
@@ -175,15 +178,16 @@ class Program:
         if node.op == "ScalarData":
             value = self.read(index, memory, self.ports[index], Strided(0, (), ()))
         elif node.op == "IndexExpr":
-            value = np.asarray(geometry.whole(self._indexed_size(index)))
+            value = np.asarray(self._index_expr(index, geometry))
         else:
             raise IllFormedError(f"`{node.name}` is read with no Load", node.name)
         return arithmetic.convert(value, node.outputs[0].dtype)
 
-    def _indexed_size(self, index: int) -> Expr:
+    def _index_expr(self, index: int, geometry: Geometry) -> int:
+        """Its `expr` is a size. Up to July 2026 it is an integer, the position of one in the size list."""
         node, sizes = self.facts.nodes[index], self.facts.graph.sizes
-        position = node.attrs.get("expr")
-        position = position.formula.whole if isinstance(position, Expr) else position
+        if isinstance(position := node.attrs.get("expr"), Expr):
+            return ops.size_attribute(node, geometry, "expr")
         if not isinstance(position, int) or not 0 <= position < len(sizes):
             raise CannotRunError(f"`{node.name}` names no entry of this dump's size list")
-        return sizes[position].value or parse(sizes[position].name)
+        return geometry.whole(sizes[position].value or parse(sizes[position].name))

@@ -16,10 +16,11 @@ class Chip(NamedTuple):
 
 CHIPS = {"2201": Chip("2201", 196_608, 4, 48, "2201"), "3510": Chip("3510", 253_952, 14, 72, "3510")}
 
-_LIKE_3510 = "5102"  # its UB size is not known
-ARCHS = (*CHIPS, _LIKE_3510)
+LATER_ARCHS = ("9201", "9202")
+LIKE_3510 = ("5102", *LATER_ARCHS)  # their UB sizes are not known
+ARCHS = (*CHIPS, *LIKE_3510)
 
-_PRODUCTS = {"ascend910b": "2201", "ascend910_93": "2201", "ascend950": "3510"}
+_PRODUCTS = {"ascend910b": "2201", "ascend910_93": "2201", "ascend950": "3510", "ascend350": "3510"}
 
 TILING_MARGIN = 256
 """The bytes of UB that the tiling solver leaves unused."""
@@ -37,14 +38,14 @@ class Target(NamedTuple):
             raise InputError(f"arch must be one of the strings {listing(ARCHS)}")
         if not all(value is None or (isinstance(value, int) and value > 0) for value in (self.ub_size, self.cores)):
             raise InputError("ub_size and cores must be positive whole numbers")
-        if self.arch == _LIKE_3510 and self.ub_size is None:
-            raise InputError(f"the UB size of arch {_LIKE_3510} is not known: give it with --ub-size")
+        if self.arch in LIKE_3510 and self.ub_size is None:
+            raise InputError(f"the UB size of arch {self.arch} is not known: give it with --ub-size")
         return self
 
     def chips(self, proved: str | None) -> list[Chip]:
         """Every chip that it may be. `proved` is the arch that the dumps show, if they show one."""
-        if self.arch == _LIKE_3510:
-            chips = [CHIPS["3510"]._replace(arch=_LIKE_3510)]
+        if self.arch and self.arch in LIKE_3510:
+            chips = [CHIPS["3510"]._replace(arch=self.arch)]
         else:
             chips = [chip for chip in CHIPS.values() if (self.arch or proved) in (None, chip.arch)]
         return [c._replace(ub_bytes=self.ub_size or c.ub_bytes, cores=self.cores or c.cores) for c in chips]
@@ -57,6 +58,11 @@ def wrong_arch(proved: str | None, chips: list[Chip]) -> str | None:
     return f"this dump was made for arch {proved}, and is judged for {chips[0].arch} because --arch says so"
 
 
+def platform_of(arch: str) -> str | None:
+    """The arch whose ops and passes this one has, if we know it."""
+    return arch if arch in CHIPS else "3510" if arch in LIKE_3510 else None
+
+
 def arch_of_product(name: str) -> str | None:
-    """Of a `soc_version`, such as Ascend910B3."""
+    """The arch of a `soc_version`, such as Ascend910B3."""
     return next((arch for product, arch in _PRODUCTS.items() if name.lower().startswith(product)), None)

@@ -57,6 +57,8 @@ class Dump:
     """Whether a script goes on to compile its graph."""
     platform: str | None = None
     """What a script passes to `set_platform`."""
+    later: bool = False
+    """Whether a script sets what only compilers after July 2026 have: the graph's loop order, or a later arch."""
     inferred: frozenset[int] = frozenset()
     """The nodes whose dtypes a script has the binding infer and check."""
     undeclared: frozenset[int] = frozenset()
@@ -66,6 +68,11 @@ class Dump:
     def bare_route(self) -> bool:
         """Whether a script compiles its graph without the passes that widen floats and broadcast Scalars."""
         return self.compiles and not self.preprocessed
+
+    @property
+    def from_torch_npu(self) -> bool:
+        """Whether a script takes the inductor's route through a later compiler, as none of torchair's does."""
+        return self.preprocessed and self.later
 
     @cached_property
     def name(self) -> DumpName | None:

@@ -176,8 +176,9 @@ class Node(Record):
 
     @property
     def sizes(self) -> list[Expr]:
-        """Every size expression of its tensors and scratch space."""
-        return [size for y in self.outputs for size in y.sizes] + [tmp.size for tmp in self.tmp_buffers]
+        """Every size expression of its tensors, its scratch space and its attributes, but for its offset."""
+        in_attrs = [value for name, value in self.attrs.items() if isinstance(value, Expr) and name != "offset"]
+        return [size for y in self.outputs for size in y.sizes] + [tmp.size for tmp in self.tmp_buffers] + in_attrs
 
     @property
     def offset(self) -> Expr:

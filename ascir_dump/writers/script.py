@@ -75,7 +75,9 @@ class _Script:
     def lines(self) -> Iterator[str]:
         graph = self.graph
         yield f"graph = ascir.HintGraph({_literal(graph.name)})"
-        used = [axis.size for axis in graph.axes] + [size for node in graph.nodes for size in _sizes(node)]
+        used = [axis.size for axis in graph.axes] + [
+            size for node in graph.nodes for size in (*node.sizes, node.offset)
+        ]
         symbols = sorted({name for size in used for name in size.symbols})
         for name in dict.fromkeys([*(var.name for var in graph.sizes if var.value is None), *symbols]):
             self.sizes[name] = self._variable(name, f"size_{len(self.sizes)}")
@@ -116,9 +118,10 @@ class _Script:
         yield f"kernel = ascir.FusedGraph({_literal(f'autofused_{self.graph.name}')})"
         yield 'backend = ascir.ops.AscBackend("backend", graph, kernel)'
         inputs = []
+        by_value = numbers(self.graph.nodes, ["ScalarData"])
         for number in sorted(set(numbers(self.graph.nodes, INPUT_OPS))):
             inputs.append(own := self._variable(f"input{number}", ""))
-            yield f'{own} = ascir.ops.Data("input{number}", kernel)'
+            yield f'{own} = ascir.ops.{"ScalarData" if number in by_value else "Data"}("input{number}", kernel)'
             yield f"{own}.attr.ir_attr.index = {number}"
         if inputs:
             yield f"backend.x = [{', '.join(inputs)}]"
@@ -171,7 +174,8 @@ class _Script:
         if isinstance(value, RawAttr):
             raise InputError(f"no script can spell the value of the attribute {name}")
         if isinstance(value, Expr):
-            return self._size(value)
+            bare = value.symbols or name == "offset"  # the binding takes no plain number for the other sizes
+            return self._size(value) if bare else f"ascir.SizeExpr({self._size(value)})"
         return ascii(value)
 
     def _size(self, size: Expr) -> str:
@@ -206,7 +210,3 @@ class _Script:
         if atom.name not in spelled:
             raise InputError(f"no script can spell the size {quote(atom.text)}")
         return spelled[atom.name]
-
-
-def _sizes(node: Node) -> list[Expr]:
-    return [*node.sizes, *(value for value in node.attrs.values() if isinstance(value, Expr))]

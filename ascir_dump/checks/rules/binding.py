@@ -1,6 +1,8 @@
 """Rules about a script as Python: what stops it before the compiler has seen its graph. And the rule of a log."""
 
-from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+import re
+
+from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.model import ops
 from ascir_dump.model.chips import ARCHS, arch_of_product
 from ascir_dump.words import did_you_mean, quote
@@ -24,11 +26,17 @@ def compile_failed(context: RuleContext) -> Verdicts:
 def unknown_platform(context: RuleContext) -> Verdicts:
     """A script sets a platform that is no arch. The compiler then refuses the first node, and blames its dtype.
 
+    A number of four digits that we do not know is listed as unchecked.
+
     Bad:  ascir.utils.set_platform('Ascend910B3', 48, 196608)
     Good: ascir.utils.set_platform('2201', 48, 196608)
     """
     platform = context.facts.dump.platform
-    if platform is not None and platform not in ARCHS:
+    if platform is None or platform in ARCHS:
+        return
+    if re.fullmatch(r"[0-9]{4}", platform) and not context.july:
+        yield Unsure(f"the script sets the arch {platform}, which we do not know: a later compiler may have it")
+    else:
         arch = arch_of_product(platform)
         message = f"the script sets the platform {quote(platform)}, which is not the number of an arch"
         yield Fault((), message, help=arch and f"pass '{arch}' to set_platform")
@@ -36,19 +44,21 @@ def unknown_platform(context: RuleContext) -> Verdicts:
 
 @rule("op-not-bound", "error", "wiring", remedy="install a front end and a CANN that belong together")
 def op_not_bound(context: RuleContext) -> Verdicts:
-    """A script compiles an op that the Python binding of July 2026 lacks, and stops with an AttributeError.
+    """A script compiles an op that the Python binding lacks, and stops with an AttributeError.
 
-    The stubs that the inductor writes in lower case are exempt. With a later CANN, ignore this rule.
+    The stubs that the inductor writes in lower case are exempt. So is an op that we do not know, in a script for a
+    compiler after July 2026.
 
-    Bad:  ascir.ops.Expm1
-    Good: ascir.ops.Expm
+    Bad:  ascir.ops.Nddma
+    Good: ascir.ops.Load
     """
     if not context.facts.dump.compiles:
         return
-    for op in sorted(context.facts.ops):
-        if op[:1].isupper() and not ops.has_binding(op):
+    bound = context.ops.keys() - ops.UNBOUND
+    for op in sorted(context.facts.ops - bound):
+        if op[:1].isupper() and (op in ops.UNBOUND or not context.facts.is_later):
             users = [index for index, node in enumerate(context.nodes) if node.op == op]
-            near = did_you_mean(op, filter(ops.has_binding, ops.OPS))
+            near = did_you_mean(op, sorted(bound))
             message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding lacks"
             yield Fault(users, f"{message} as of July 2026", evidence=[near] if "?" in near else [])
 
@@ -57,7 +67,8 @@ def op_not_bound(context: RuleContext) -> Verdicts:
 def attribute_not_bound(context: RuleContext) -> Verdicts:
     """A script sets an attribute that the compiler's Python binding lacks, and stops there with an AttributeError.
 
-    Ops that are not in the op table, and cube ops, are exempt.
+    Ops that are not in the op table, and cube ops, are exempt. In a script for a compiler after July 2026, it is listed
+    as unchecked.
 
     Bad:  cast.dst_type = ascir.dtypes.uint8
     Good: cast.y.dtype = ascir.dtypes.uint8
@@ -65,7 +76,10 @@ def attribute_not_bound(context: RuleContext) -> Verdicts:
     for attribute in context.facts.dump.unbound:
         node = context.nodes[attribute.node]
         setting = f"line {attribute.line} sets .{attribute.name} of `{node.name}`"
-        yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
+        if context.facts.is_later:
+            yield Unsure(f"{setting}, which we do not know: a later compiler may have it")
+        else:
+            yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
 
 
 @rule("name-not-defined", "error", "wiring", remedy="define it before that line; a size is made with create_size")

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
-from ascir_dump.model import Node, dtypes, ops
+from ascir_dump.model import dtypes, ops
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.ops.record import Accepted
@@ -23,37 +23,35 @@ def _judged_for_another_chip(context: RuleContext) -> bool:
 def op_not_on_chip(context: RuleContext) -> Verdicts:
     """The chip does not have an op, so the compile stops at AfterDtypeConsistency.
 
-    3510 lists Square, and cannot generate its code. A node that nothing reads is exempt: it is removed before that,
-    unless a script has its dtype inferred.
+    3510 lists Square and a few more, and cannot generate their code. A node that nothing reads is exempt: it is removed
+    before that, unless a script has its dtype inferred.
 
     Bad:  Cos, on 2201
     Good: Cos, on 3510
     """
     if _judged_for_another_chip(context):
         return
-    for name in sorted(context.facts.ops & ops.OPS.keys()):
-        archs = ops.OPS[name].dtypes
-        if archs is None:
-            yield Unsure(f"{name} is an op of a later compiler: we do not know which chips and dtypes it is for")
-        elif name != "Unsupported" and any(_lacks(name, chip) for chip in context.chips):
+    for name in sorted(context.facts.ops & context.ops.keys()):
+        lacks = partial(_lacks, context.ops[name])
+        if name != "Unsupported" and any(map(lacks, context.chips)):
             users = [i for i, node in context.facts.compute if node.op == name]
             users = [i for i in users if context.flow.uses(i) or i in context.facts.dump.inferred]
             if users:
                 fault = partial(_missing_op, context, users)
-                yield from context.on_chips(partial(_lacks, name), f"there is no {name}", fault)
+                yield from context.on_chips(lacks, f"there is no {name}", fault)
 
 
-def _lacks(op: str, chip: Chip) -> bool:
-    return chip.platform not in ops.OPS[op].accepted or ops.Trait.NO_EMITTER in ops.OPS[op].traits
+def _lacks(op: ops.Op, chip: Chip) -> bool:
+    return chip.platform not in op.accepted or ops.Trait.NO_EMITTER in op.traits
 
 
 def _missing_op(context: RuleContext, users: list[int], chip: Chip) -> Fault:
     node, x = context.nodes[users[0]], context.flow.operand(users[0])
     if node.has(ops.Trait.NO_EMITTER):
         message = f"`{node.name}` does {node.op}, for which no chip's compiler can generate code"
-        return Fault(users, message, "multiply the value by itself")
+        return Fault(users, message, "multiply the value by itself" if node.op == "Square" else None)
     of = f" on {x.dtype}" if x and x.dtype else ""
-    elsewhere = [f"arch {arch} accepts {_spelled(table)}" for arch, table in ops.OPS[node.op].accepted.items()]
+    elsewhere = [f"arch {arch} accepts {_spelled(table)}" for arch, table in context.ops[node.op].accepted.items()]
     message = f"`{node.name}` does {node.op}{of}, and arch {chip.arch} accepts no {node.op}, of any dtype"
     return Fault(users, message, evidence=elsewhere)
 
@@ -73,20 +71,20 @@ def dtype_not_on_chip(context: RuleContext) -> Verdicts:
     final = context.subgraph or context.facts.stage == Stage.ALLOCATED
     users: dict[tuple[str, tuple[tuple[str, str], ...]], list[int]] = {}
     for index, node in enumerate(context.nodes):
-        if node.op in ops.OPS and not node.has(ops.Trait.PARAMETER) and (final or _beyond_casts(context, index)):
+        if node.op in context.ops and not node.has(ops.Trait.PARAMETER) and (final or _beyond_casts(context, index)):
             given = tuple(dtypes_by_letter(context.flow, index).items())
             users.setdefault((node.op, given), []).append(index)
     for (op, given), indexes in users.items():
         problem = f"{op} on {' → '.join(dtype for _, dtype in given)} is refused"
         fault = partial(refusal, context, indexes, dict(given))
-        yield from context.on_chips(partial(refuses, op, dict(given)), problem, fault)
+        yield from context.on_chips(partial(refuses, context.ops[op], dict(given)), problem, fault)
 
 
 def _beyond_casts(context: RuleContext, index: int) -> bool:
     x = context.flow.operand(index)
     if x is None or x.dtype not in ("i64", "u64") or not context.flow.uses(index):
         return False
-    tables = ops.OPS[context.nodes[index].op].accepted.values()
+    tables = context.ops[context.nodes[index].op].accepted.values()
     first_letter = [
         dtype for table in tables for alternative in table for dtype in next(iter(alternative.values()), [])
     ]
@@ -97,8 +95,8 @@ def dtypes_by_letter(flow: Dataflow, index: int) -> dict[str, str]:
     return {letter: ports[0].dtype for letter, ports in ports_by_letter(flow, index).items() if ports[0].dtype}
 
 
-def refuses(op: str, given: dict[str, str], chip: Chip) -> bool:
-    table = ops.OPS[op].accepted.get(chip.platform)
+def refuses(op: ops.Op, given: dict[str, str], chip: Chip) -> bool:
+    table = op.accepted.get(chip.platform)
     return table is not None and not any(_fits(given, alternative) for alternative in table)
 
 
@@ -108,28 +106,29 @@ def _fits(given: dict[str, str], alternative: dict[str, list[str]]) -> bool:
 
 def refusal(context: RuleContext, users: list[int], given: dict[str, str], chip: Chip) -> Fault:
     node = context.nodes[users[0]]
-    table = ops.OPS[node.op].accepted[chip.platform]
+    op = context.ops[node.op]
+    table = op.accepted[chip.platform]
     first = dict(list(given.items())[:1])
     nearest = [alternative for alternative in table if _fits(first, alternative)] or table
-    everywhere = len(context.chips) > 1 and all(refuses(node.op, given, other) for other in context.chips)
+    everywhere = len(context.chips) > 1 and all(refuses(op, given, other) for other in context.chips)
     refuser = "the chips do not" if everywhere else f"arch {chip.arch} does not"
     does = f"is a {node.op} of" if node.kind == "buffer" else f"does {node.op} on"
     return Fault(
         users,
         f"`{node.name}` {does} {' → '.join(given.values())}, which {refuser} accept",
-        help=_way_round(node, given, chip),
+        help=_way_round(op, given, chip),
         evidence=[f"for {node.op}, arch {chip.arch} accepts {_spelled(nearest)}"],
     )
 
 
-def _way_round(node: Node, given: dict[str, str], chip: Chip) -> str | None:
-    if node.kind in ("buffer", "load"):
+def _way_round(op: ops.Op, given: dict[str, str], chip: Chip) -> str | None:
+    if op.kind in ("buffer", "load"):
         return "declare it u8: the chip has no bool" if given.get("a") == "i1" else "convert it outside the kernel"
-    if node.op != "Cast" or len(set(given.values())) != 2:
+    if op.name != "Cast" or len(set(given.values())) != 2:
         return None
     for middle in ("i32", "f32", "f16"):
         steps = {"a": given["a"], "b": middle}, {"a": middle, "b": given["b"]}
-        if not any(refuses("Cast", step, chip) for step in steps) and set(given.values()) != {"f16", "bf16"}:
+        if not any(refuses(op, step, chip) for step in steps) and set(given.values()) != {"f16", "bf16"}:
             return f"cast to {middle} first, if that can hold the values"
     return "convert it outside the kernel"
 

@@ -3,7 +3,7 @@
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.chip import dtypes_by_letter, refusal, refuses
-from ascir_dump.model import dtypes, ops
+from ascir_dump.model import dtypes
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.readers.infer import with_dtypes
@@ -37,7 +37,7 @@ def _refusals(context: RuleContext, chip: Chip) -> dict[str, Fault]:
     flow = _typed_for(context.facts, chip)
     faults: dict[str, Fault] = {}
     for index, node in enumerate(flow.nodes):
-        if node.op not in ops.OPS or chip.platform not in ops.OPS[node.op].accepted:
+        if node.op not in context.ops or chip.platform not in context.ops[node.op].accepted:
             continue
         given = dtypes_by_letter(flow, index)
         if not set(given.values()) <= dtypes.DTYPES.keys():
@@ -75,9 +75,9 @@ def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> 
     if index not in context.facts.dump.inferred or not (x and x.dtype and node.outputs):
         return None
     result = node.outputs[0].dtype
-    if result is None and node.op in _TO_INTEGER and not refuses(node.op, {"a": x.dtype}, chip):
+    if result is None and node.op in _TO_INTEGER and not refuses(context.ops[node.op], {"a": x.dtype}, chip):
         return Fault([index], f"`{node.name}` does not say what it converts {x.dtype} to", "set its y.dtype")
-    if (node.op, x.dtype, chip.platform) == ("Broadcast", "i64", "2201"):
+    if context.july and (node.op, x.dtype, chip.platform) == ("Broadcast", "i64", "2201"):
         return Fault([index], f"`{node.name}` does Broadcast on i64, which dtype inference refuses on arch 2201")
     if node.op in ("Output", "Store") and result not in (None, x.dtype):
         message = f"`{node.name}` is declared {result}, and is given {x.dtype}"
@@ -90,15 +90,15 @@ def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> 
 
 
 def _table(context: RuleContext, index: int, given: dict[str, str], chip: Chip) -> Fault | None:
-    dump, op = context.facts.dump, context.nodes[index].op
+    dump, op = context.facts.dump, context.ops[context.nodes[index].op]
     if index not in dump.inferred and not _reaches_codegen(context, index, given, chip):
         return None
-    if dump.preprocessed and op in ("RoundToInt", "TruncToInt") and given.get("a") == "f16":
+    if dump.preprocessed and op.name in ("RoundToInt", "TruncToInt") and given.get("a") == "f16":
         widened = given | {"a": "f32"}
         if refuses(op, widened, chip) and not refuses(op, given, chip):
             fault = refusal(context, [index], widened, chip)
             return fault._replace(evidence=["the precision pass widens its f16 operand to f32", *fault.evidence])
-    if op == "MaskedFill" and dump.bare_route and given.get("a") == "bf16":
+    if op.name == "MaskedFill" and dump.bare_route and given.get("a") == "bf16":
         return Fault([index], f"`{context.nodes[index].name}` becomes a Select, which no chip has for bf16")
     return refusal(context, [index], given, chip) if refuses(op, given, chip) else None
 

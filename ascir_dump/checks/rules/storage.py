@@ -118,7 +118,7 @@ def _overlaps_in(context: RuleContext, container: Container) -> Verdicts:
 
 
 def _is_new_op(tenant: Tenant) -> bool:
-    return tenant.node.op not in ops.OPS or ops.OPS[tenant.node.op].dtypes is None
+    return tenant.node.op not in ops.JULY
 
 
 def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Fault:

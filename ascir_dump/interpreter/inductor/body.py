@@ -71,6 +71,8 @@ class BodyRun:
             case "get_index", [name]:
                 return np.asarray(self.node.body.indexes[name].at(self.variables))
             case "set_indirect", [name, value]:
+                if ((value < 0) & (True if mask is None else mask)).any():
+                    raise CannotRunError(f"{self._place(step)} takes a negative index, and not the size of its axis")
                 self.variables[name] = value.astype(np.int64)
             case "load", [buffer, addresses]:
                 return self._load(buffer, addresses, mask)

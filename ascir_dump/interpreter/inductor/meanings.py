@@ -21,47 +21,31 @@ def _graph_op(op: str, *operands: Any) -> Array:
     return ops.apply(op, [np.asarray(x) for x in operands])[0]
 
 
-def _special(name: str, *operands: Array) -> Any:
-    import scipy.special
-
-    return getattr(scipy.special, name)(*operands)
-
-
-def _shifted_chebyshev(kind: str, x: Array, n: Array) -> Array:
+def _chebyshev(op: str, x: Array, n: Array) -> Array:
     """A graph has the degree as an attribute, and the inductor as an operand."""
     if (degrees := np.unique(np.trunc(n))).size > _MOST_DEGREES or not np.isfinite(degrees).all():
         raise CannotRunError("a Chebyshev polynomial has too many degrees")
-    values = (ops.apply(f"ShiftedChebyshevPolynomial{kind}", [x], degree)[0] for degree in degrees)
+    values = (ops.apply(op, [x], degree)[0] for degree in degrees)
     return np.select([np.trunc(n) == degree for degree in degrees], list(values))
-
-
-def _chebyshev(kind: str, x: Array, n: Array) -> Array:
-    return _shifted_chebyshev(kind, (x + 1) / 2, n)
-
-
-def _hermite(name: str, x: Array, n: Array) -> Any:
-    return np.where(n < 0, 0, _special(name, np.clip(n, 0, _MOST_DEGREES**2).astype(np.int64), x))
 
 
 _OTHERS: dict[str, Callable[..., Any]] = {
     "ldexp": lambda x, n: x * _graph_op("Exp2", n),
-    "nextafter": np.nextafter,
-    "polygamma": lambda n, x: _special("polygamma", n.astype(np.int64), x),
-    **{name: partial(_special, name) for name in ("i0e", "i1e", "log_ndtr")},
-    "hermite_polynomial_h": partial(_hermite, "eval_hermite"),
-    "hermite_polynomial_he": partial(_hermite, "eval_hermitenorm"),
-    **{f"chebyshev_polynomial_{kind.lower()}": partial(_chebyshev, kind) for kind in "TUVW"},
-    **{f"shifted_chebyshev_polynomial_{kind.lower()}": partial(_shifted_chebyshev, kind) for kind in "TUVW"},
+    "atan2": lambda y, x: _graph_op("Atan2", x, y),
+    "polygamma": lambda n, x: _graph_op("PolyGamma", x, n),
+    **{op.lower(): partial(_chebyshev, op) for op in ops.ELEMENTWISE if "Chebyshev" in op},
 }
+"""The ops whose operands are not those of a graph's op, by their names without underscores."""
 
 
 def pointwise(op: str, operands: Sequence[Any]) -> Array | tuple[Array, ...]:
-    if op not in _OTHERS and op.replace("_", "") not in _GRAPH_OPS:
+    name = op.replace("_", "")
+    if name not in _OTHERS and name not in _GRAPH_OPS:
         raise CannotRunError(f"we do not know what the inductor's op `{op}` computes")
     arrays = [np.asarray(x) for x in operands]
-    if op in _OTHERS:
-        return np.asarray(_OTHERS[op](*arrays))
-    meaning = _GRAPH_OPS[op.replace("_", "")]
+    if name in _OTHERS:
+        return np.asarray(_OTHERS[name](*arrays))
+    meaning = _GRAPH_OPS[name]
     if isinstance(ufunc := ops.ELEMENTWISE[meaning], np.ufunc) and len(arrays) != ufunc.nin:
         raise TypeError  # NumPy would write to the operand that is too many
     if meaning in ("Sign", "Neg", "Sub") and arrays[0].dtype == np.bool_:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ascir_dump.analysis.arguments import Argument
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import moving_axes
-from ascir_dump.expr import Bindings, Formula, evaluate
+from ascir_dump.expr import Bindings, Expr, Formula, evaluate
 
 _MOST_STEPS = 20_000
 
@@ -103,7 +103,8 @@ def _has_cuts(argument: Argument, shape: tuple[int, ...], sizes: Bindings) -> bo
 def _views(facts: Facts, sizes: Bindings) -> tuple[object, ...]:
     """All that a run takes from the sizes. Tile sizes are left open, so what a split cuts up stands for its halves."""
     tensors = [y for _, node in facts.compute for y in node.outputs]
-    used = {size for y in tensors for size in (*y.repeats, *y.strides)} | {node.offset for _, node in facts.compute}
+    used = {size for y in tensors for size in (*y.repeats, *y.strides)}
+    used |= {size for node in facts.nodes for size in node.attrs.values() if isinstance(size, Expr)}
     anything = dict.fromkeys(facts.symbols, 3) | dict(sizes)
     values = [evaluate(size.formula, anything) for size in sorted(used, key=str)]
     return (*values, *(sorted(sizes.items()) if "IndexExpr" in facts.ops else ()))

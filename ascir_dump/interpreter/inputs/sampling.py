@@ -43,7 +43,7 @@ def free_roots(program: Program, geometry: Geometry) -> Shape:
         node, shape = facts.nodes[index], geometry.shape(index)
         sources = (edge for edge in program.sources(index) if facts.nodes[edge.producer].kind != "buffer")
         for operand in (geometry.shape(edge.producer, edge.output or 0) for edge in sources):
-            if node.kind in ("cube", "gather"):
+            if node.kind in ("cube", "gather") or node.op == "Bucketize":
                 whole.update(shape, operand)
             elif not operand.keys() <= shape.keys():
                 whole.update(shape.keys() ^ operand.keys())

@@ -161,12 +161,29 @@ def _needs(program: Program, geometry: Geometry) -> Iterator[tuple[Port, Need]]:
         need = Need(typed.outputs[0].dtype or "f32", max(ends), "factor" if in_a_product.intersection(nodes) else "any")
         for reader, position in _readers(program, nodes):
             if (use := _use(facts.nodes[reader], position)) == "index":
-                table = gathers.operand_extents(geometry, reader, 0)
-                limit = table[gathers.indexed_dim(facts.nodes[reader], len(table))]
+                limit = _indexed_length(geometry, reader)
                 need = need._replace(use=use, limit=min(limit, need.limit or limit))
             elif use != "any" and need.use != "index":
                 need = need._replace(use=use)
+        if need.use == "any" and not is_float(need.dtype):
+            lengths = [_indexed_length(geometry, reader) for reader in _fed_indexes(program, nodes)]
+            if lengths:  # half the table leaves room for the sums and signs on the way
+                need = need._replace(use="index", limit=max(min(lengths) // 2, 1))
         yield port, need
+
+
+def _indexed_length(geometry: Geometry, gather: int) -> int:
+    table = gathers.operand_extents(geometry, gather, 0)
+    return table[gathers.indexed_dim(geometry.facts.nodes[gather], len(table))]
+
+
+def _fed_indexes(program: Program, starts: list[int]) -> Iterator[int]:
+    """Each IndirectLoad whose indexes are computed from these nodes."""
+    flow = program.facts.flow
+    for index in program.order:
+        edge = flow.source(index, 1) if program.facts.nodes[index].op == "IndirectLoad" else None
+        if edge and flow.upstream([edge.producer]).intersection(starts):
+            yield index
 
 
 def _readers(program: Program, starts: list[int]) -> Iterator[tuple[int, int]]:
@@ -186,11 +203,13 @@ def _use(node: Node, position: int) -> Use:
     match node.op, position:
         case ("Gather" | "IndirectLoad", 1):
             return "index"
-        case ("Where" | "Select", 0) | ("MaskedFill", 1) | ("Any" | "All", _):
+        case ("Where" | "Select" | "Masked", 0) | ("MaskedFill", 1) | ("Any" | "All", _):
             return "mask"
         case ("LogicalAnd" | "LogicalOr" | "LogicalXor" | "LogicalNot", _):
             return "mask"
         case ("LShift" | "RShift" | "LaguerrePolynomialL" | "LegendrePolynomialP", 1):
+            return "small"
+        case ("HermitePolynomialH" | "HermitePolynomialHe" | "PolyGamma", 1):
             return "small"
         case ("Div" | "TrueDiv" | "FloorDiv" | "TruncDiv" | "Remainder" | "Mod" | "Fmod", 1) | ("Reciprocal", 0):
             return "divisor"

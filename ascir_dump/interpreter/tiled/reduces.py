@@ -7,7 +7,7 @@ import numpy as np
 from ascir_dump.analysis.loops.walk import Point, Walk
 from ascir_dump.analysis.shapes import reduced_axes
 from ascir_dump.interpreter import ops
-from ascir_dump.interpreter.arithmetic import Array, widened
+from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.errors import IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.model import Tensor
@@ -44,20 +44,23 @@ class TiledReduce:
         self.divides_after_loop = node.op == "Mean" and tiled_twice
         self._so_far = self._best = np.zeros(())
 
-    def __call__(self, x: Array, point: Point) -> Array:
+    def __call__(self, x: Array, point: Point) -> list[Array]:
         if self.op == "Softmax":
-            return ops.softmax(x, self.dims[0]) if self.dims else np.ones_like(x)
+            return [ops.softmax(x, self.dims[0]) if self.dims else np.ones_like(x)]
         result, goes_on = ops.reduce(self.op, x, self.dims), self.accumulates and bool(point.trips[-1])
-        if self.op in ops.ARG_MAXES:
+        if extreme := ops.ARG_REDUCES.get(self.op):
             result = result + sum(point.indexes.get(outer, 0) * size for outer, size in self.tiles)
-            best = ops.reduce("Max", widened(x), self.dims)
+            best = ops.reduce(extreme, x, self.dims)
             if goes_on:
-                result, best = np.where(best > self._best, result, self._so_far), np.maximum(best, self._best)
+                better = best > self._best if extreme == "Max" else best < self._best
+                result, best = np.where(better, result, self._so_far), ops.combine(extreme, best, self._best)
             self._best = best
         elif goes_on:
             result = ops.combine(self.op, self._so_far, result)
         self._so_far = result
-        return result / self.count if self.op == "Mean" and not self.accumulates else result
+        if self.op.endswith("WithValue"):
+            return [self._best, result]
+        return [result / self.count if self.op == "Mean" and not self.accumulates else result]
 
 
 def _spans(x: Tensor, axis: str) -> bool:

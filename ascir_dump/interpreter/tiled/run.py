@@ -48,7 +48,9 @@ class _Call:
         facts = run.facts
         self.index = index
         self.node = node = facts.nodes[index]
-        in_gm = node.kind in ("load", "gather")
+        in_gm = node.kind in ("load", "gather") or node.op == "Arange"
+        self.has_view = in_gm or node.kind == "store"
+        """Whether its strides count: they give addresses in global memory, or an Arange's positions."""
         self.edges = [] if in_gm else run.program.sources(index)
         self.results = [] if node.kind == "store" else [run.variables[index, port] for port in range(len(node.outputs))]
         homes = facts.storage.homes
@@ -60,7 +62,7 @@ class _Call:
         self.slot_before_loop = node.kind != "store" and max(depths, default=0) < len(run.walk.paths[index])
         y = node.outputs[0]
         self.gm_strides: list[tuple[str, int]] = []
-        if in_gm or node.kind == "store":
+        if self.has_view:
             view = zip(y.axes, y.repeats, y.strides, strict=True)
             loops = ((axis, stride) for axis, _, stride in view if axis not in y.vectorized_axes and not stride.is_zero)
             self.gm_strides = [] if in_gm and y.single else [(axis, run.geometry.whole(s)) for axis, s in loops]
@@ -154,7 +156,7 @@ class TiledRun:
             for e in call.edges
         ]
         writes = [layouts.written(call.index, port, tails) for port in range(len(call.results))]
-        in_gm = layouts.in_gm(y, tails) if call.node.kind in ("load", "gather", "store") else None
+        in_gm = layouts.in_gm(y, tails) if call.has_view else None
         if (elements := max(math.prod(layout.shape) for layout in (*reads, *writes))) > limits.TILE_ELEMENTS:
             problem = f"a tile of `{call.node.name}` has {elements:,} elements"
             raise CannotRunError(f"{problem}; the limit is {limits.TILE_ELEMENTS:,}")
@@ -210,8 +212,13 @@ class TiledRun:
             function = inner or ops.Elementwise(node, self.arithmetic)
             return lambda call, operands, plan, point: function(operands)
         if node.kind == "reduce":
+            dtypes = [y.dtype for y in node.outputs]
             reduce = self._reduces[call.index] = TiledReduce(self.walk, self.geometry, self.layouts.dims, call.index)
-            return lambda call, operands, plan, point: [self._converted(call, reduce(operands[0], point))]
+            return lambda call, operands, plan, point: list(
+                map(self.arithmetic.convert, reduce(operands[0], point), dtypes)
+            )
+        if node.op == "Arange":
+            return self._arange
         return {"store": self._store, "concat": self._concat, "split": self._split}.get(node.kind, self._load)
 
     def _converted(self, call: _Call, values: Array) -> Array:
@@ -230,6 +237,10 @@ class TiledRun:
         else:
             values = self.program.read(call.index, self.memory, self.program.source_port(call.index), place)
         return [self._converted(call, values)]
+
+    def _arange(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+        positions = addresses(self._in_gm(call, plan, point))
+        return [self._converted(call, ops.arange(call.node, self.geometry, positions))]
 
     def _store(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
         place, values = self._in_gm(call, plan, point), self._converted(call, operands[0])

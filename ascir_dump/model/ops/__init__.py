@@ -1,7 +1,8 @@
-"""Every fact about an op. `table.py` has one record for each, and `record.py` says what its fields mean."""
+"""Every fact about an op. `table.py` and `later.py` have the records, and `record.py` says what their fields mean."""
 
-from ascir_dump.model.ops.binding import UNBOUND, has_binding, is_bound
+from ascir_dump.model.ops.binding import UNBOUND, is_bound
+from ascir_dump.model.ops.later import OPS
 from ascir_dump.model.ops.record import Kind, Op, Trait, letters
-from ascir_dump.model.ops.table import OPS
+from ascir_dump.model.ops.table import JULY
 
-__all__ = ["OPS", "UNBOUND", "Kind", "Op", "Trait", "has_binding", "is_bound", "letters"]
+__all__ = ["JULY", "OPS", "UNBOUND", "Kind", "Op", "Trait", "is_bound", "letters"]

@@ -92,8 +92,8 @@ class Op:
     input_ports: tuple[str, ...]
     """Their names in a builder script, where they are not `x`, or `x1`, `x2` and so on."""
     output_ports: tuple[str, ...]
-    dtypes: Mapping[str, str] | None
-    """For each arch that has the op, what it accepts, as `ops` spells it. None: we do not know."""
+    dtypes: Mapping[str, str]
+    """For each arch that has the op, what it accepts, as `ops` spells it."""
 
     @cached_property
     def accepted(self) -> dict[str, Accepted]:
@@ -104,7 +104,7 @@ class Op:
             lists = [" ".join(_DTYPE_GROUPS.get(word, word) for word in part.split()) for part in text.split(":")]
             return {} if text == "any" else dict(zip(names, map(str.split, lists), strict=True))
 
-        return {arch: [alternative(part) for part in text.split("|")] for arch, text in (self.dtypes or {}).items()}
+        return {arch: [alternative(part) for part in text.split("|")] for arch, text in self.dtypes.items()}
 
 
 def ops(
@@ -117,12 +117,11 @@ def ops(
     on_both: str = "",
     attrs: str = "",
     ports: str = "",
-    newer: bool = False,
 ) -> list[Op]:
     """A row of the table, for one op or several.
 
     `on_*` lists the dtypes for each letter of the signature, in the order in which the letters first appear, with `:`
-    between letters and `|` between alternatives. An arch with no list lacks the op. Of a `newer` op that is not known.
+    between letters and `|` between alternatives. An arch with no list lacks the op.
     """
     inputs, _, outputs = signature.partition("->")
     input_ports, _, output_ports = ports.partition("->")
@@ -136,7 +135,7 @@ def ops(
         attrs=tuple(attrs.split()),
         input_ports=tuple(input_ports.split()),
         output_ports=tuple(output_ports.split()),
-        dtypes=None if newer else {arch: text for arch, text in lists.items() if text},
+        dtypes={arch: text for arch, text in lists.items() if text},
     )
     return [replace(record, name=name) for name in names.split()]
 

@@ -1,20 +1,20 @@
-"""A row for each op, or for several that are alike. The dtypes are those that code generation accepted in July 2026."""
+"""A row for each op, or for several that are alike. These are the ops and dtypes of July 2026; `later.py` adds more."""
 
 from ascir_dump.model.ops.record import Trait as T
 from ascir_dump.model.ops.record import ops
 
 _ARITHMETIC = (T.TAKES_SCALARS, T.STRETCHES_OPERANDS, T.READS_SAVED_SCALAR)
 _NEEDS_ROOM = (T.NEEDS_OPERAND_BLOCK, T.NEEDS_RESERVE)
-_MASKING = (*_NEEDS_ROOM, T.TAKES_LATER_SCALARS, T.READS_OPERAND_STRIDES, T.READS_SAVED_SCALAR)
+MASKING = (*_NEEDS_ROOM, T.TAKES_LATER_SCALARS, T.READS_OPERAND_STRIDES, T.READS_SAVED_SCALAR)
 _REDUCE = (T.COLLAPSES, T.PLAIN_REDUCE)
 _COSTED = (T.COST_MODEL_REDUCE, T.BALANCES_TILING)
 _PADDING = (T.SHAPE_UNCHECKED, T.RESIZES, T.READS_OPERAND_STRIDES)
 _ARGUMENT = (T.PARAMETER, T.MAY_BE_UNREAD)
-_ARG_REDUCE = (T.COLLAPSES, T.TAKES_SCALARS)
+ARG_REDUCE = (T.COLLAPSES, T.TAKES_SCALARS)
 _RESIZING = (T.RESIZES, T.READS_OPERAND_STRIDES)
 _ON_SINGLES = (T.TAKES_SCALARS, T.TAKES_SINGLE_ELEMENTS, T.READS_SAVED_SCALAR)
 
-_ALL, _MOVABLE, _COMMON = "floats i1 ints", "floats i8 i16 i32 i64 u8 u16 u32", "floats i8 i16 i32 i64 u8"
+ALL, _MOVABLE, _COMMON = "floats i1 ints", "floats i8 i16 i32 i64 u8 u16 u32", "floats i8 i16 i32 i64 u8"
 _MATMUL = "transpose_x1 transpose_x2 has_relu offset_x enable_hf32"
 _BATCH_MATMUL = "adj_x1 adj_x2 has_relu offset_x enable_hf32"
 _CASTS_ON_2201 = """f16: f32 DT_INT4 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i16 i32 i64 | DT_INT4: f16 |
@@ -24,22 +24,17 @@ _CASTS_ON_3510 = """f16: f32 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i1 
     i8: f16 f32 i16 u8 | i16: f16 f32 i8 u8 u16 | i32: f16 f32 i16 i64 u32 |
     i64: f16 f32 i32 u8 u64 | u8: f16 f32 i8 i16 i32 i64 | u16: i16 | u32: i32 | u64: i64"""
 
-_NAMES_ONLY = """Arange ArgmaxWithValue Argmin ArgminWithValue Rand Randn RandInt Randint64 I0 I0e I1 I1e LogNdtr
-    NextAfter Bucketize PolyGamma ChebyshevPolynomialT ChebyshevPolynomialU ChebyshevPolynomialV ChebyshevPolynomialW
-    HermitePolynomialH HermitePolynomialHe Identity DeviceAssertAsync InlineAsmElementwise Masked XorSum Welford Scan
-    StoreReduction"""
-
 _TABLE = [
     # Arguments and constants
-    ops("Data", "buffer", "-> a", *_ARGUMENT, on_2201="floats ints", on_3510=_ALL, attrs="index"),
-    ops("ScalarData", "buffer", "-> a", T.MAY_BE_UNREAD, on_2201="floats ints", on_3510=_ALL, attrs="index"),
-    ops("Scalar", "buffer", "-> a", on_2201="floats ints", on_3510=_ALL, attrs="value index"),
+    ops("Data", "buffer", "-> a", *_ARGUMENT, on_2201="floats ints", on_3510=ALL, attrs="index"),
+    ops("ScalarData", "buffer", "-> a", T.MAY_BE_UNREAD, on_2201="floats ints", on_3510=ALL, attrs="index"),
+    ops("Scalar", "buffer", "-> a", on_2201="floats ints", on_3510=ALL, attrs="value index"),
     ops("IndexExpr", "buffer", "-> a", on_both="f16 f32 ints", attrs="expr"),
-    ops("Unsupported", "buffer", "-> a", on_3510="f32"),
-    ops("Output Workspace", "buffer", "a* -> a", *_ARGUMENT, on_2201="floats ints", on_3510=_ALL, attrs="index"),
+    ops("Unsupported", "buffer", "-> a", on_3510="f32", attrs="error_msg"),
+    ops("Output Workspace", "buffer", "a* -> a", *_ARGUMENT, on_2201="floats ints", on_3510=ALL, attrs="index"),
     # Moving data
-    ops("Load", "load", "a -> a", on_2201=_MOVABLE, on_3510=_ALL, attrs="offset"),
-    ops("Nddma", "load", "a -> a", on_3510=_ALL, attrs="offset"),
+    ops("Load", "load", "a -> a", on_2201=_MOVABLE, on_3510=ALL, attrs="offset"),
+    ops("Nddma", "load", "a -> a", on_3510=ALL, attrs="offset"),
     ops(
         "Gather",
         "gather",
@@ -49,8 +44,15 @@ _TABLE = [
         on_both="floats i16 i32 u16 u32: i32 i64",
         attrs="axis negative_index_support",
     ),
-    ops("IndirectLoad", "gather", "ab -> a", T.RESIZES, on_3510="floats i16 i32 u16 u32: i32 i64", attrs="axis"),
-    ops("Store", "store", "a -> a", T.READS_SAVED_SCALAR, on_2201=_MOVABLE, on_3510=_ALL, attrs="offset"),
+    ops(
+        "IndirectLoad",
+        "gather",
+        "ab -> a",
+        T.RESIZES,
+        on_3510="floats i16 i32 u16 u32: i32 i64",
+        attrs="axis negative_index_support need_check_bound max",
+    ),
+    ops("Store", "store", "a -> a", T.READS_SAVED_SCALAR, on_2201=_MOVABLE, on_3510=ALL, attrs="offset"),
     ops(
         "Broadcast",
         "broadcast",
@@ -87,9 +89,9 @@ _TABLE = [
     ops("Prod", "reduce", "a -> a", *_REDUCE, T.BALANCES_TILING, on_both="f32"),
     ops("Any All", "reduce", "a -> a", *_REDUCE, T.IGNORES_COPIES, T.BALANCES_TILING, on_both="f32"),
     ops("Softmax", "reduce", "a -> a", on_3510=_COMMON),
-    ops("ArgMax", "reduce", "a -> b", *_ARG_REDUCE, on_2201="f32 i32: i64"),
-    ops("ArgMaxMultiRPhase1", "reduce", "a -> ab", *_ARG_REDUCE, on_2201="f32 i32: i64", ports="x -> value index"),
-    ops("ArgMaxMultiRPhase2", "reduce", "ab -> b", *_ARG_REDUCE, on_2201="f32 i32: i64", ports="value index -> y"),
+    ops("ArgMax", "reduce", "a -> b", *ARG_REDUCE, on_2201="f32 i32: i64"),
+    ops("ArgMaxMultiRPhase1", "reduce", "a -> ab", *ARG_REDUCE, on_2201="f32 i32: i64", ports="x -> value index"),
+    ops("ArgMaxMultiRPhase2", "reduce", "ab -> c", *ARG_REDUCE, on_2201="f32 i32: i64: i64", ports="value index -> y"),
     # Elementwise ops
     ops("Abs", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32 i32", on_3510=_COMMON),
     ops("Exp Ln Sqrt", "elementwise", "a -> a", T.IN_PLACE, on_2201="f16 f32", on_3510="floats"),
@@ -229,11 +231,11 @@ _TABLE = [
         "Eq Ne Gt Ge Le",
         "elementwise",
         "aa -> b",
-        *_MASKING,
+        *MASKING,
         on_2201="f16 f32 i32 i64: u8",
         on_3510="floats ints: i1 u8",
     ),
-    ops("Lt", "elementwise", "aa -> b", *_MASKING, on_2201="f16 f32 i32: u8", on_3510="floats ints: i1 u8"),
+    ops("Lt", "elementwise", "aa -> b", *MASKING, on_2201="f16 f32 i32: u8", on_3510="floats ints: i1 u8"),
     ops(
         "TrueDiv",
         "elementwise",
@@ -268,11 +270,11 @@ _TABLE = [
         "Select",
         "elementwise",
         "maa -> a",
-        *_MASKING,
+        *MASKING,
         on_2201="u8: f16 f32 i16 i32 i64",
         on_3510="i1 u8: f16 f32 i16 i32 i64",
     ),
-    ops("Where", "elementwise", "maa -> a", *_MASKING, on_2201="u8: f16 f32 i16 i32 i64", on_3510="i1 u8: floats ints"),
+    ops("Where", "elementwise", "maa -> a", *MASKING, on_2201="u8: f16 f32 i16 i32 i64", on_3510="i1 u8: floats ints"),
     ops(
         "MaskedFill",
         "elementwise",
@@ -336,10 +338,6 @@ _TABLE = [
         on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8: i8",
         ports="x filter bias offset_w -> y",
     ),
-    # Later compilers rename two ops, and add others, of which we know the names only.
-    ops("Expm1", "elementwise", "a -> a", newer=True),
-    ops("Argmax", "reduce", "a -> b", *_ARG_REDUCE, newer=True),
-    ops(_NAMES_ONLY, "unknown", "?* -> ?*", newer=True),
 ]
 
-OPS = {record.name: record for row in _TABLE for record in row}
+JULY = {record.name: record for row in _TABLE for record in row}

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
 from ascir_dump.model import AscGraph
+from ascir_dump.model.chips import LATER_ARCHS, platform_of
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.python import parse_python
 from ascir_dump.readers.script.follow import Follower
@@ -40,9 +41,11 @@ def read_script(text: str) -> list[Dump]:
         op for ops in re.findall(r"Original ATen: \[(.*)\]", text) for op in re.findall(r"[\w.]+", ops)
     )
     preprocessed = bool(re.search(r"\bgraph_type *= *1\b", text))
-    dumps = [replace(d, compiles=compiles, preprocessed=preprocessed, platform=follower.api.platform) for d in dumps]
-    loop_ir = tuple(_docstrings(module))
-    return [replace(dump, script=True, arch=follower.api.arch, aten_ops=tuple(aten), loop_ir=loop_ir) for dump in dumps]
+    platform = follower.api.platform
+    later = platform in LATER_ARCHS or any(graph.schedule for graph in follower.api.graphs)
+    dumps = [replace(d, compiles=compiles, preprocessed=preprocessed, platform=platform, later=later) for d in dumps]
+    arch, loop_ir = platform_of(platform or ""), tuple(_docstrings(module))
+    return [replace(dump, script=True, arch=arch, aten_ops=tuple(aten), loop_ir=loop_ir) for dump in dumps]
 
 
 def _docstrings(module: ast.Module) -> Iterator[tuple[int, str]]:

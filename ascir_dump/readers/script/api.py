@@ -9,7 +9,6 @@ from ascir_dump.expr import ONE, Expr, Formula, parse, symbol
 from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import Axis, SizeVar, ops
 from ascir_dump.model.attrs import Attr
-from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.script import short_form, sizes
 from ascir_dump.readers.script.assemble import assemble
@@ -36,7 +35,6 @@ _INDIRECT = parse("Indirect(0)")  # a size that has no value
 class BuilderApi:
     def __init__(self) -> None:
         self.line = 1
-        self.arch: str | None = None
         self.platform: str | None = None
         self.graphs: list[GraphValue] = []
         self.nodes: list[NodeValue] = []
@@ -164,11 +162,10 @@ class BuilderApi:
                 return self.graphs[-1]
             case Api(("ops", op)), [str(name), *rest]:
                 return self.node(op, name, rest)
-            case Api(("ascir_api", op)), [GraphValue(), *_] if op[:1].isupper() and args:
-                return short_form.call(self, op, args, named)
+            case Api(("ascir_api", op)), [GraphValue(), *_] if (op[:1].isupper() or op == "arange") and args:
+                return short_form.call(self, op[0].upper() + op[1:], args, named)
             case Api(("utils", "set_platform")), [str(arch), *_]:
                 self.platform = arch
-                self.arch = "3510" if arch == "5102" else arch if arch in CHIPS else None
             case Member(GraphValue() as graph, ("set_name",)), [str(name)]:
                 graph.name = name
             case Member(GraphValue() as graph, ("set_axis_map",)), [AxisMap() as axes]:
@@ -181,7 +178,9 @@ class BuilderApi:
                 return sizes.formula(value)
             case Api((*_, function)), _ if function in sizes.FUNCTIONS and not named:
                 return sizes.apply(function, args)
-            case Api(("utils", "debug_str" | "dump" | "duration_record" | "report_durations")), _:
+            case Api(
+                ("utils", "debug_str" | "dump" | "duration_record" | "report_durations" | "requires_full_soc_version")
+            ), _:
                 return Foreign()
             case Member(GraphValue() as graph, ("create_size",)), [str(name)] if NAME.fullmatch(name):
                 graph.sizes.append(SizeVar(name=name))
@@ -253,9 +252,9 @@ def _dtype(value: object) -> str:
 
 
 def _attr(name: str, value: object) -> Attr:
-    if isinstance(value, Formula) or (name in ("offset", "expr") and not isinstance(value, str)):
+    if isinstance(value, Formula) or (name in ("offset", "base", "step") and not isinstance(value, str)):
         return sizes.size(value)
-    if isinstance(value, int) and name in ("alpha", "negative_slope"):
+    if isinstance(value, int) and name in ("alpha", "negative_slope", "scale", "input_scale"):
         return float(value)
     if isinstance(value, int | float | str):
         return value

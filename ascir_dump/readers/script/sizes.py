@@ -1,8 +1,10 @@
 """Arithmetic in a builder script: on Python numbers as Python does it, and on sizes exactly."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 from ascir_dump import limits
@@ -35,6 +37,11 @@ def formula(value: object) -> Formula:
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return const(int(value))
     raise NotFollowedError(f"{describe(value)} where a size is expected")
+
+
+def _operand(value: float | Formula) -> Formula:
+    """A factor of a size may be a fraction, as in the value of an IndexExpr."""
+    return const(Fraction(str(value))) if isinstance(value, float) and math.isfinite(value) else formula(value)
 
 
 def size(value: object) -> Expr:
@@ -76,7 +83,7 @@ def arithmetic(op: ast.operator, left: Any, right: Any) -> Any:
     if isinstance(op, ast.Pow) and abs(exponent or 0) > limits.EXPONENT:
         raise InputError(f"an exponent is past the limit of {limits.EXPONENT}")
     if isinstance(left, Formula) or isinstance(right, Formula):
-        return on_sizes(formula(left), formula(right))
+        return on_sizes(_operand(left), _operand(right))
     try:
         result = on_numbers(left, right)
     except ArithmeticError as error:

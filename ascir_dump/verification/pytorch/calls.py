@@ -39,6 +39,8 @@ def verify_calls(kernel: PyTorchKernel, script: Script) -> Link:
         for call in kernel.calls or ():
             with link.judging():
                 finding = _first_finding(kernel, script, call, folder, judged)
+                if finding and kernel.script.from_torch_npu:
+                    raise CannotRunError(f"we cannot follow how torch_npu wires the call in line {call.line}")
                 if finding and not any(
                     fault.nodes == [node.name for node in finding.nodes[:3]] for fault in link.faults
                 ):

@@ -21,6 +21,7 @@ from ascir_dump.verification.pytorch.blame import Blame
 from ascir_dump.verification.pytorch.comparison import Comparison, Difference
 from ascir_dump.verification.pytorch.link import Finding, Link
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
+from ascir_dump.verification.pytorch.torch_npu import refuse_unlike_torchair
 from ascir_dump.verification.pytorch.trials import shapes_to_try
 from ascir_dump.words import all_of
 
@@ -38,7 +39,9 @@ def verify_front_end(kernel: PyTorchKernel, script: Script, given: Bindings) -> 
             link.add_fault(refused[1])
         elif kernel.loop_ir is None:
             link.is_there = False
-            link.notes.append("its script has no loop IR to compare it with, as front ends before 26.0 write none")
+            later = kernel.script.from_torch_npu
+            lacking = "a kernel that only transposes has none" if later else "front ends before 26.0 write none"
+            link.notes.append(f"its script has no loop IR to compare it with, as {lacking}")
         else:
             _compare(link, script, kernel.loop_ir, given)
             if not link.faults and (broken := next(_broken_rules(_OF_LAYOUT, kernel.graphs, script), None)):
@@ -58,6 +61,7 @@ def _compare(link: Link, script: Script, loop_ir: LoopIr, given: Bindings) -> No
                 link.cannot_tell(reason)
             return
         findings.append(finding)
+    refuse_unlike_torchair(link.kernel)
     link.add_fault(findings[0])
 
 
@@ -73,7 +77,8 @@ def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
 def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding | None:
     script, loop_ir = comparison.script, comparison.loop_ir
     # Around a stub the graph may look ill-formed, and the op is what has to be named.
-    if unknown := sorted({op for program in script.programs for op in program.facts.ops} - ops.KNOWN):
+    # An Unsupported counts only if it is read, and then the run names it.
+    if unknown := sorted({op for program in script.programs for op in program.facts.ops} - ops.KNOWN - {"Unsupported"}):
         raise CannotRunError(f"the script has {all_of(unknown)}, which we cannot run")
     if finding := next(_other_buffers(script, loop_ir), None):
         return finding

@@ -1,0 +1,98 @@
+"""The ops and dtypes that compilers after July 2026 add, as they register them. Code generation may accept fewer."""
+
+from dataclasses import replace
+
+from ascir_dump.model.ops.record import Op, ops
+from ascir_dump.model.ops.record import Trait as T
+from ascir_dump.model.ops.table import ALL, ARG_REDUCE, JULY, MASKING
+
+_WITH_DEGREE = (T.STRETCHES_OPERANDS, T.TAKES_LATER_SCALARS)
+_BETWEEN_CORES = "f32 i32 i64: i32"
+
+_NEW = [
+    ops("Arange", "elementwise", "-> a", on_3510="i32 i64", attrs="base step"),
+    ops("StoreReduction", "store", "a -> a", T.READS_SAVED_SCALAR, on_3510=ALL, attrs="value_name offset"),
+    # Reduces
+    ops("Argmax", "reduce", "a -> b", *ARG_REDUCE, on_both="f32 i32: i64"),
+    ops("Argmin", "reduce", "a -> b", *ARG_REDUCE, on_3510="f32 i32: i64"),
+    ops(
+        "ArgmaxWithValue ArgminWithValue",
+        "reduce",
+        "a -> ab",
+        *ARG_REDUCE,
+        on_3510="f32 i32 i64: i64",
+        ports="x -> value index",
+    ),
+    ops("ArgMinMultiRPhase1", "reduce", "a -> ab", *ARG_REDUCE, on_3510=_BETWEEN_CORES, ports="x -> value index"),
+    ops("ArgMinMultiRPhase2", "reduce", "ab -> c", *ARG_REDUCE, on_3510="f32 i32: i32: i64", ports="value index -> y"),
+    ops(
+        "ArgMaxMultiRPhase2WithValue ArgMinMultiRPhase2WithValue",
+        "reduce",
+        "ab -> ac",
+        *ARG_REDUCE,
+        on_3510=f"{_BETWEEN_CORES}: i64",
+        ports="value_src index_src -> value index",
+    ),
+    ops("XorSum", "reduce", "aa -> a", T.COLLAPSES, on_3510="i16"),
+    ops("Welford", "reduce", "a -> aa", T.COLLAPSES, T.NO_EMITTER, on_3510="f32", ports="x -> mean m2"),
+    # Elementwise ops
+    ops("Identity", "elementwise", "a -> a", T.KEEPS_VALUES, on_3510=ALL),
+    ops("DeviceAssertAsync", "elementwise", "a -> a", on_3510=ALL, attrs="msg"),
+    ops("Expm1", "elementwise", "a -> a", on_3510="floats"),
+    ops("Elu", "elementwise", "a -> a", on_3510="floats", attrs="alpha scale input_scale"),  # as torch_npu writes it
+    ops("I0 I0e I1 I1e LogNdtr", "elementwise", "a -> a", on_3510="f32"),
+    ops(" ".join(f"ChebyshevPolynomial{kind}" for kind in "TUVW"), "elementwise", "a -> a", on_3510="f32", attrs="n"),
+    ops(
+        "HermitePolynomialH HermitePolynomialHe PolyGamma",
+        "elementwise",
+        "ab -> a",
+        *_WITH_DEGREE,
+        on_3510="f32: i32",
+        ports="x n -> y",
+    ),
+    ops("NextAfter", "elementwise", "aa -> a", T.TAKES_LATER_SCALARS, on_3510="f32"),
+    ops("Bucketize", "elementwise", "aa -> b", T.SHAPE_UNCHECKED, T.RESIZES, on_3510="floats ints: i32", attrs="right"),
+    ops("Masked", "elementwise", "maa -> a", *MASKING, on_3510="i1 u8: floats ints"),
+    ops("RandInt", "elementwise", "abaa -> a", T.TAKES_SCALARS, T.STRETCHES_OPERANDS, on_3510="i64: i32"),
+    ops("Randint64", "elementwise", "aaaa -> a", T.NO_EMITTER, on_3510="i64", ports="seed offset low high -> y"),
+    ops("InlineAsmElementwise", "unknown", "?* -> ?", T.NO_EMITTER, on_3510="any"),
+    ops("Scan", "unknown", "?* -> ?*", T.NO_EMITTER, on_3510="any"),
+    # The compiler gives these two no operands, and torch_npu gives them two.
+    ops("Rand Randn", "unknown", "?? -> ?", on_3510="any", ports="seed offset -> y"),
+    # Cube ops
+    ops("ExtendConv2D", "cube", "aa -> b", on_both="f16: f16"),
+    ops("ExtendConv2DBias", "cube", "aab -> c", on_both="f16: f16: f16"),
+    ops("ExtendConv2DScale", "cube", "aab -> c", on_both="i8: u64: f16"),
+    ops("ExtendConv2DBiasScale", "cube", "aabc -> d", on_both="i8: i32: u64: f16"),
+]
+
+_MORE_DTYPES = {
+    "2201": {"Broadcast": "bf16", "Cast": "u8: i64", "LogicalAnd LogicalOr": "i64: u8"},
+    "3510": {
+        "Cast": "ints: i1 | f32: u8 u16 u32 u64 | u16 u32 u64: f32 | i8 i16: i32 i64 | i32: i8 u8 | i64: bf16 i8 i16",
+        "Any All": "i1 u8 i8 i16 i32 i64",
+        "Prod": "i8 i16 i32 i64",
+        "Eq Ne Gt Ge Lt Le": "i1: i1 u8",
+        "Mul BitwiseAnd BitwiseOr BitwiseXor BitwiseNot Concat": "i1",
+        "Broadcast": "bf16",
+        "Transpose": "i8 u8 i64 u64",
+        "Select": "i1 u8: i8 u8 u16 u32 u64",
+        "Gather": "i64: i32 i64",
+        "IndirectLoad": "i1 ints: i32 i64",
+        "ArgMaxMultiRPhase1": _BETWEEN_CORES,
+        "ArgMaxMultiRPhase2": "f32 i32: i32: i64",
+    },
+}
+
+
+def _widened(op: Op) -> Op:
+    dtypes = dict(op.dtypes)
+    for arch, rows in _MORE_DTYPES.items():
+        for names, more in rows.items():
+            if op.name in names.split():
+                dtypes[arch] = f"{dtypes[arch]} | {more}" if arch in dtypes else more
+    return op if dtypes == op.dtypes else replace(op, dtypes=dtypes)
+
+
+OPS = {name: _widened(op) for name, op in JULY.items()} | {op.name: op for row in _NEW for op in row}
+"""Every op, with each dtype that any release accepts."""
