@@ -58,7 +58,7 @@ class Dump:
     platform: str | None = None
     """What a script passes to `set_platform`."""
     later: bool = False
-    """Whether a script sets what only compilers after July 2026 have: the graph's loop order, or a later arch."""
+    """Whether a script shows that it is for a compiler after July 2026, as by the graph's loop order or its arch."""
     inferred: frozenset[int] = frozenset()
     """The nodes whose dtypes a script has the binding infer and check."""
     undeclared: frozenset[int] = frozenset()

@@ -28,7 +28,7 @@ TEN = " ".join(f"{axis}=2" for axis in "abcdefhijk")
 CENTRED = "l = Load(x); m = Mean(l) [6,1]; w = Broadcast(m) @ab; s = Sub(l, w)"
 HALVES = "l = Load(x); s = Split(l) [6,4] [6,4]"
 CASES = [
-    Case("op-not-bound", "e", "l = Load(x); e = Expm1(l)", ("Expm1", "Expm"), arch="3510"),
+    Case("op-not-bound", "e", "l = Load(x); e = Expm2(l)", ("Expm2", "Expm1"), arch="3510"),
     Case("name-not-defined", "l", "l = Load(x) [6,s9]; e = Exp(l) @ab", ("s9", "8")),
     Case("name-not-defined", "l", "l = Load(x) [6,2*FloorDiv(8)]; e = Exp(l) @ab", ("2*FloorDiv(8)", "8")),
     Case("operand-count-mismatch", "m", "l = Load(x); m = Mul(l)", ("Mul(l)", "Mul(l, l)")),
@@ -44,7 +44,7 @@ CASES = [
     ),
     Case("script-dtype-refused", "r", "l = Load(x) :f16; r = RoundToInt(l) :u8", ("inductor", "bare"), arch="3510"),
     Case("script-dtype-refused", "m", "l = Load(x) :bf16; m = Add(l, l)", ("2201", "3510"), route="bare"),
-    Case("script-dtype-refused", "w", "k = Scalar() :i64 {value = '1'}; w = Broadcast(k)", ("inductor", "bare")),
+    Case("needs-later-cann", "w", "k = Scalar() :i64 {value = '1'}; w = Broadcast(k)", ("inductor", "bare")),
     Case(
         "casts-merge-into-missing-cast",
         "c",

@@ -67,7 +67,9 @@ def refuses(arch, op, row, route):
     loads = [f"l{port} = Load(x{port}) :{dtype}" for port, dtype in enumerate(inputs.split(","))]
     operands = ", ".join(f"l{port}" for port in range(len(loads)))
     [dump] = read_text(script("; ".join([*loads, f"n = {op}({operands}) :{output}"]), route=route))
-    found, _ = check_graph(RuleContext(CompileDump(Facts(dump)), {}, [CHIPS[arch]]), "", {"missing-attribute"})
+    found, _ = check_graph(
+        RuleContext(CompileDump(Facts(dump)), {}, [CHIPS[arch]], failed=True), "", {"missing-attribute"}
+    )
     return any(finding.rule in ("script-dtype-refused", "dtype-not-on-chip", "op-not-on-chip") for finding in found)
 
 
@@ -75,7 +77,7 @@ def refuses(arch, op, row, route):
 def test_the_dtypes_of_scripts_are_those_that_the_compiler_took(arch):
     measured = json.loads((CORPUS.parent / "dtypes-from-scripts.json").read_text())["arch"][arch]
     for name, rows in measured.items():
-        op = ops.OPS[name]
+        op = ops.JULY[name]
         if op.kind not in ("elementwise", "reduce", "broadcast", "transpose") or "accepted" not in rows:
             continue
         tried = [f"{','.join([dtype] * len(op.inputs))}>{dtype}" for dtype in SWEPT]

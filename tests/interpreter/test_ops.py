@@ -13,11 +13,10 @@ from ascir_dump.model import Node
 from ascir_dump.model.ops import OPS
 
 NO_MEANING = """
-    Arange ArgMaxMultiRPhase1 ArgMaxMultiRPhase2 ArgmaxWithValue Argmin ArgminWithValue BatchMatMulOffset
-    BatchMatMulOffsetBias Bucketize ChebyshevPolynomialT ChebyshevPolynomialU ChebyshevPolynomialV ChebyshevPolynomialW
-    Conv2D Conv2DBias Conv2DOffset Conv2DOffsetBias DeviceAssertAsync FlashSoftmax HermitePolynomialH
-    HermitePolynomialHe I0 I0e I1 I1e Identity InlineAsmElementwise LogNdtr Masked MatMulOffset MatMulOffsetBias
-    NextAfter PolyGamma Rand RandInt Randint64 Randn Scan StoreReduction Unsupported Welford XorSum
+    ArgMaxMultiRPhase1 ArgMaxMultiRPhase2 ArgMaxMultiRPhase2WithValue ArgMinMultiRPhase1 ArgMinMultiRPhase2
+    ArgMinMultiRPhase2WithValue BatchMatMulOffset BatchMatMulOffsetBias Conv2D Conv2DBias Conv2DOffset Conv2DOffsetBias
+    DeviceAssertAsync ExtendConv2D ExtendConv2DBias ExtendConv2DBiasScale ExtendConv2DScale FlashSoftmax
+    InlineAsmElementwise MatMulOffset MatMulOffsetBias Rand RandInt Randint64 Randn Scan Unsupported Welford XorSum
 """
 
 
@@ -70,14 +69,14 @@ UNARY = {
     **{name: (getattr(math, name.lower()), ANY) for name in ["Expm1", "Erf", "Erfc", "Floor", "Ceil", "Trunc"]},
     **{name: (getattr(math, name.lower()), POSITIVE) for name in ["Sqrt", "Log2", "Log10", "Log1p", "Lgamma"]},
     **{name: (getattr(math, name.lower()), UNIT) for name in ["Asin", "Acos", "Atanh"]},
-    **dict.fromkeys(("Cast", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop"), (float, ANY)),
+    **dict.fromkeys(("Cast", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop", "Identity"), (float, ANY)),
     "Acosh": (math.acosh, [1.0, 2.5]),
     "Expm": (math.expm1, ANY),
     "Ln": (math.log, POSITIVE),
     "Neg": (operator.neg, ANY),
     "Abs": (abs, ANY),
     "Square": (lambda x: x * x, ANY),
-    "Sign": (lambda x: (x > 0) - (x < 0), ANY),
+    "Sign": (lambda x: (x > 0) - (x < 0), [*ANY, math.nan]),
     "SignBit": (lambda x: math.copysign(1, x) < 0, [*ANY, -0.0]),
     "Relu": (lambda x: max(x, 0), ANY),
     "Rsqrt": (lambda x: x**-0.5, POSITIVE),
@@ -96,6 +95,7 @@ UNARY = {
     "Erfcx": (lambda x: math.exp(x * x) * math.erfc(x), ANY),
     "Erfinv": (lambda x: NormalDist().inv_cdf((x + 1) / 2) / math.sqrt(2), UNIT),
     "Ndtr": (NormalDist().cdf, ANY),
+    "LogNdtr": (lambda x: math.log(NormalDist().cdf(x)), ANY),
     "Ndtri": (NormalDist().inv_cdf, UNIT),
     "Digamma": (lambda x: (math.lgamma(x + 1e-5) - math.lgamma(x - 1e-5)) / 2e-5, POSITIVE),
     "AiryAi": (lambda x: math.sqrt(x / 3) / math.pi * bessel_k(1 / 3)(2 / 3 * x**1.5), POSITIVE),
@@ -103,6 +103,8 @@ UNARY = {
     **{f"BesselJ{n}": (bessel_j(n), ANY) for n in (0, 1)},
     **{f"BesselY{n}": (bessel_y(n), POSITIVE) for n in (0, 1)},
     **{f"ModifiedBesselI{n}": (bessel_i(n), ANY) for n in (0, 1)},
+    **{f"I{n}": (bessel_i(n), ANY) for n in (0, 1)},
+    **{f"I{n}e": (lambda x, n=n: math.exp(-abs(x)) * bessel_i(n)(x), ANY) for n in (0, 1)},
     **{f"ModifiedBesselK{n}": (bessel_k(n), POSITIVE) for n in (0, 1)},
     **{f"ScaledModifiedBesselK{n}": (lambda x, n=n: math.exp(x) * bessel_k(n)(x), POSITIVE) for n in (0, 1)},
 }
@@ -110,8 +112,9 @@ PAIRS, WHOLE = [(7.5, 2.0), (-7.5, 2.0), (7.5, -2.0), (2.0, 2.0), (0.0, 3.0)], [
 BINARY = {
     **{name: (getattr(operator, name.lower()), PAIRS) for name in ["Add", "Sub", "Mul", "TrueDiv", "FloorDiv", "Pow"]},
     **{name: (getattr(operator, name.lower()), PAIRS) for name in ["Eq", "Ne", "Gt", "Ge", "Lt", "Le"]},
-    **{name: (getattr(math, name.lower()), PAIRS) for name in ["Fmod", "Atan2", "CopySign", "Hypot"]},
+    **{name: (getattr(math, name.lower()), PAIRS) for name in ["Fmod", "CopySign", "Hypot", "NextAfter"]},
     **{name: (getattr(operator, name.lower()), WHOLE) for name in ["LShift", "RShift", "Xor"]},
+    "Atan2": (lambda x, y: math.atan2(y, x), PAIRS),
     "Div": (operator.truediv, PAIRS),
     "TruncDiv": (lambda x, y: math.trunc(x / y), PAIRS),
     "Remainder": (operator.mod, PAIRS),
@@ -128,11 +131,14 @@ BINARY = {
     "Igammac": (lambda a, x: (1 + x) * math.exp(-x), [(2.0, 0.5), (2.0, 3.0)]),
     "Zeta": (lambda s, q: sum((n + q) ** -s for n in range(5000)), [(4.0, 1.5), (3.0, 1.0)]),
     "LaguerrePolynomialL": (lambda x, n: (x * x - 4 * x + 2) / 2, [(0.5, 2), (-3.0, 2)]),
+    "HermitePolynomialH": (lambda x, n: 8 * x**3 - 12 * x, [(0.5, 3), (-3.0, 3)]),
+    "HermitePolynomialHe": (lambda x, n: x**3 - 3 * x, [(0.5, 3), (-3.0, 3)]),
+    "PolyGamma": (lambda x, n: -2 * sum((x + k) ** -3 for k in range(5000)), [(0.5, 2), (3.0, 2)]),
     "LegendrePolynomialP": (lambda x, n: (5 * x**3 - 3 * x) / 2, [(0.5, 3), (-3.0, 3)]),
 }
 TRIPLES = [(1.0, 2.0, 3.0), (0.0, -2.0, 3.0), (5.0, 0.0, 3.0)]
 TERNARY = {
-    **dict.fromkeys(("Where", "Select"), (lambda mask, a, b: a if mask else b, TRIPLES)),
+    **dict.fromkeys(("Where", "Select", "Masked"), (lambda mask, a, b: a if mask else b, TRIPLES)),
     "MaskedFill": (lambda x, mask, value: value if mask else x, TRIPLES),
     "Fma": (lambda x, y, z: x * y + z, TRIPLES),
     "ClipByValue": (lambda x, low, high: sorted((x, low, high))[1], TRIPLES),
@@ -156,20 +162,24 @@ def test_an_op_computes_its_definition(op):
         ("W", lambda a: math.sin(3.5 * a) / math.sin(a / 2)),
     ],
 )
-def test_the_shifted_chebyshev_polynomials(kind, at_angle):
+def test_the_chebyshev_polynomials(kind, at_angle):
     expected = [at_angle(math.acos(2 * x - 1)) for x in UNIT]
     assert apply(f"ShiftedChebyshevPolynomial{kind}", UNIT, n=3) == pytest.approx(expected)
+    assert apply(f"ChebyshevPolynomial{kind}", UNIT, n=3) == pytest.approx([at_angle(math.acos(x)) for x in UNIT])
 
 
 def test_ops_with_an_attribute_or_two_outputs():
     assert apply("LeakyRelu", [-2.0, 3.0], negative_slope=0.25) == [-0.5, 3]
     assert apply("Axpy", [1.0], [2.0], alpha=0.5) == [2]
+    assert apply("Elu", [-1.0, 2.0], alpha=2, scale=3, input_scale=0.5) == pytest.approx([6 * math.expm1(-0.5), 6])
+    assert apply("NextAfter", np.ones(2, np.float32), np.array([2, 0], np.float32)) == [1 + 2**-23, 1 - 2**-24]
     assert apply("Frexp", [12.0]) == [[0.75], [4]]
     assert apply("BitwiseNot", [5], dtype="i32") == [-6]
 
 
 def test_every_elementwise_op_is_tested_here():
-    rest = {"LeakyRelu", "Axpy", "Frexp", "BitwiseNot", *(f"ShiftedChebyshevPolynomial{kind}" for kind in "TUVW")}
+    rest = {"LeakyRelu", "Axpy", "Frexp", "BitwiseNot", "Elu"}
+    rest |= {f"{shifted}ChebyshevPolynomial{kind}" for shifted in ("", "Shifted") for kind in "TUVW"}
     assert ops.ELEMENTWISE.keys() == DEFINED.keys() | rest
 
 
@@ -211,6 +221,7 @@ def test_between_stages_no_float_is_rounded_and_integers_still_wrap():
         ("Any", [1, 0]),
         ("All", [1, 0]),
         ("ArgMax", [1, 0]),
+        ("Argmin", [0, 0]),
     ],
 )
 def test_a_reduce(op, expected):

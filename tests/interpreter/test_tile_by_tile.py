@@ -84,3 +84,32 @@ def test_two_loads_take_a_slot_each_or_lie_end_to_end_in_one(slots, share_a_slot
 def test_with_one_slot_the_second_load_overwrites_the_first():
     trips, [hazard] = right_trips(with_both_loads_in_one_queue(slots=1, share_a_slot=False))
     assert trips == [] and "load_x" in hazard and "load_bias" in hazard
+
+
+@pytest.mark.parametrize("tiling", [ROWS_IN_PIECES, WHOLE_ROWS], ids=["in pieces", "whole"])
+def test_an_argmin_gives_the_first_minimum_of_the_whole_row(tiling):
+    x = np.random.default_rng(0).integers(1, 9, (9, 23)).astype(np.float32)
+    x[0, [7, 17]] = x[1, 22] = 0
+    np.testing.assert_array_equal(reduced_rows("Argmin", "i64", x, *tiling), x.argmin(axis=1))
+
+
+@pytest.mark.parametrize(("port", "reduce"), [(0, np.max), (1, np.argmax)])
+def test_an_argmax_with_its_value_builds_up_both(port, reduce):
+    draft = Draft.of(only(EXAMPLES / "row_sum", ROWS_IN_PIECES[0]))
+    y = draft.y("sum_0")
+    other = y | {"mem": {"tensor_id": 99, "position": "veccalc", "buffer": {"id": 99}}}
+    draft.node("sum_0").update(op="ArgmaxWithValue", outputs=[other, y] if port else [y, other])
+    draft.node("store_0")["inputs"] = [{"node": "sum_0", "output": port}]
+    x = np.random.default_rng(0).uniform(0, 9, (9, 23)).astype(np.float32)
+    result = ascir_dump.run(draft.graph, [x], ROWS_IN_PIECES[1], tiled=True)
+    np.testing.assert_array_equal(result.arrays["out0"].ravel(), reduce(x, axis=1))
+
+
+@pytest.mark.parametrize("tiled", [False, True])
+def test_an_arange_counts_on_across_tiles_and_cores(tiled):
+    draft = Draft.of(only(EXAMPLES / "row_sum", ROWS_IN_PIECES[0]))
+    draft.node("load_0").update(op="Arange", inputs=[], attrs={"base": {"expression": "s1"}, "step": {"expression": 2}})
+    draft["nodes"].remove(draft.node("x"))
+    result = ascir_dump.run(draft.graph, [], {"s0": 9, "s1": 23} | ROWS_IN_PIECES[1], tiled=tiled)
+    expected = (23 + 2 * np.arange(9 * 23)).reshape(9, 23).sum(axis=1)
+    np.testing.assert_array_equal(result.arrays["out0"].ravel(), expected)

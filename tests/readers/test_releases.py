@@ -71,6 +71,6 @@ def test_one_graph_in_two_spellings():
 
 
 def test_a_later_op_is_unchecked():
-    text = (RELEASES / "op_expm1.txt").read_text().replace("Expm1", "LogNdtr")
+    text = (RELEASES / "op_expm1.txt").read_text().replace("Expm1", "Rand")
     result = run("check", "--strict", "-", stdin=text)
-    assert result.status == 0 and "LogNdtr is an op of a later compiler" in result.out
+    assert result.status == 0 and "Rand is an op of a later compiler" in result.out

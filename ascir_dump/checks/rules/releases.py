@@ -8,28 +8,29 @@ from ascir_dump.checks.rules.chip import dtype_not_on_chip, op_not_on_chip
 from ascir_dump.checks.rules.script_dtypes import script_dtype_refused
 
 
-@rule("needs-later-cann", "warning", "chip", remedy="nothing, if your CANN is later than that; else upgrade it")
+@rule("needs-later-cann", "warning", "chip", remedy="upgrade CANN, unless it is later than that already")
 def needs_later_cann(context: RuleContext) -> Verdicts:
     """The compiler of July 2026 refuses an op or its dtypes, and a later one accepts them.
 
-    A graph is exempt if it shows that it is for a later compiler, as the scripts of torch_npu do. Where a log tells
-    of a failed compile, the refusal is an error of the rule that finds it.
+    It is an error for a dtype in a script of torchair, which goes with the older compilers. A graph is exempt if it
+    shows that it is for a later one, as the scripts of torch_npu do. Where a log tells of a failed compile, the rule
+    that finds the refusal reports it.
 
     Bad:  Cast(f32) → u8, on 3510
     Good: the same, in a script that sets graph.sched.axis
     """
     if context.july or context.facts.is_later:
         return
-    in_july = copy(context)
+    dump, in_july = context.facts.dump, copy(context)
     in_july.july = True
     for check in (op_not_bound, op_not_on_chip, dtype_not_on_chip, script_dtype_refused):
-        for fault in check(in_july):
-            if isinstance(fault, Fault):
-                yield from _if_accepted_later(context, fault, check(context))
+        of_torchair = check is script_dtype_refused and dump.preprocessed and dump.inferred
+        for fault in _faults(check(in_july)):
+            if not any(fault.nodes[0] in still.nodes for still in _faults(check(context))):
+                message = f"`{context.nodes[fault.nodes[0]].name}` needs a compiler after July 2026"
+                evidence = [f"until then: {fault.message}"]
+                yield Fault(fault.nodes, message, evidence=evidence, severity="error" if of_torchair else None)
 
 
-def _if_accepted_later(context: RuleContext, fault: Fault, later: Verdicts) -> Verdicts:
-    if not any(isinstance(still, Fault) and fault.nodes[0] in still.nodes for still in later):
-        node = context.nodes[fault.nodes[0]]
-        message = f"`{node.name}`, a {node.op}, needs a compiler after July 2026"
-        yield Fault(fault.nodes, message, evidence=[f"until then: {fault.message}"])
+def _faults(verdicts: Verdicts) -> list[Fault]:
+    return [verdict for verdict in verdicts if isinstance(verdict, Fault)]

@@ -43,6 +43,7 @@ def read_script(text: str) -> list[Dump]:
     preprocessed = bool(re.search(r"\bgraph_type *= *1\b", text))
     platform = follower.api.platform
     later = platform in LATER_ARCHS or any(graph.schedule for graph in follower.api.graphs)
+    later |= any(function.definition.name == "ModularIndexing" for function in follower.functions)  # torch_npu 2.15
     dumps = [replace(d, compiles=compiles, preprocessed=preprocessed, platform=platform, later=later) for d in dumps]
     arch, loop_ir = platform_of(platform or ""), tuple(_docstrings(module))
     return [replace(dump, script=True, arch=arch, aten_ops=tuple(aten), loop_ir=loop_ir) for dump in dumps]

@@ -1,0 +1,55 @@
+"""What torch_npu wrote, against its labels."""
+
+import json
+
+import numpy as np
+import pytest
+
+import ascir_dump
+from tests.support import CORPUS, run
+
+TORCH_NPU = CORPUS / "torch_npu"
+INDEX = json.loads((TORCH_NPU / "index.json").read_text())["folders"] if CORPUS.is_dir() else []
+each_folder = pytest.mark.parametrize("folder", [f for f in INDEX if f["kernels"]], ids=lambda folder: folder["folder"])
+
+
+def scripts(folder, verdict=None):
+    kernels = (kernel for kernel in folder["kernels"] if verdict in (None, kernel["verdict"]))
+    return [TORCH_NPU / folder["folder"] / kernel["script"] for kernel in kernels]
+
+
+@each_folder
+def test_each_script_prints_its_views(folder):
+    for path in scripts(folder):
+        for flags in ([], ["-v"]):
+            result = run("show", path, *flags)
+            assert (result.status, "VIEW 2" in result.out, "# !!" in result.out) == (0, True, False), path
+
+
+@each_folder
+def test_a_sound_script_has_no_error(folder):
+    for path in scripts(folder, "sound"):
+        for flags in ([], ["--arch", "3510" if folder["soc"] == "A5" else "2201"]):
+            assert run("check", path, *flags).status == 0, path
+
+
+@each_folder
+def test_a_sound_script_runs_and_gives_the_same_in_each_form(folder):
+    for path in scripts(folder, "sound"):
+        assert run("run", path).status == 0, path
+        expected = ascir_dump.run(ascir_dump.loads(path.read_text())).arrays
+        for form in ("json", "py"):
+            again = ascir_dump.loads(run("convert", path, "--to", form).out)
+            np.testing.assert_equal(ascir_dump.run(again).arrays, expected, f"{path} as {form}")
+
+
+@each_folder
+def test_verify_calls_no_sound_kernel_wrong(folder):
+    kernels = run("verify", TORCH_NPU / folder["folder"], "--json").json["kernels"]
+    verdicts = {kernel["kernel"]: kernel["verdict"] for kernel in kernels}
+    assert [k["name"] for k in folder["kernels"] if k["verdict"] == "sound" and verdicts[k["name"]] == "differs"] == []
+
+
+@pytest.mark.parametrize("name", ["faults/minus_column_means-static-2.13-A2", "wrong/offset"])
+def test_a_fault_is_found_where_the_wiring_is_plain(name):
+    assert run("verify", TORCH_NPU / name).status == 1
