@@ -136,7 +136,7 @@ def _severity(context: RuleContext, rule: Rule, fault: Fault) -> Severity:
 def _may_be_lifted(context: RuleContext, rule: Rule) -> bool:
     """Whether torch_npu's compiler may allow it. Releases change dtypes and limits, and seldom a chip's ops."""
     changes = rule.topic in ("chip", "fusion") and rule.name != "op-not-on-chip"
-    return changes and context.facts.dump.from_torch_npu and not context.failed
+    return changes and context.dump.root.facts.dump.from_torch_npu and not context.failed
 
 
 def _causes(context: RuleContext, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:

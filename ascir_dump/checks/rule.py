@@ -69,12 +69,17 @@ class RuleContext:
         """The archs on which the tiling code has another candidate to pick, should this one not fit."""
         self.failed = failed
         """Whether a log tells that its compile has failed."""
-        self.july = failed and not facts.is_later
+        self.july = failed and not self.is_later
         """Whether to judge by the compiler of July 2026. Only a compile that has failed speaks for so old a one."""
         self.nodes = facts.nodes
         self.flow = facts.flow
         self.label = facts.dump.label
         self.subgraph = facts.graph.is_subgraph
+
+    @property
+    def is_later(self) -> bool:
+        """Whether it, or the input that it was made from, shows a compiler after July 2026."""
+        return self.facts.is_later or self.dump.root.facts.is_later
 
     @property
     def ops(self) -> Mapping[str, Op]:

@@ -141,9 +141,9 @@ def with_script(script: KernelFiles, dumps: KernelFiles) -> KernelFiles:
 
 
 def _dump_name(path: str) -> DumpName | None:
-    name = names.dump_name(os.path.basename(path))
-    if name and not name.known and (graph := re.search(r"Graph: (.*)", head(path))):
-        return names.dump_name(os.path.basename(path), graph[1].strip())
+    name = names.dump_name(file := os.path.basename(path))
+    if name and (not name.known or names.is_shortened(file)) and (graph := re.search(r"Graph: (.*)", head(path))):
+        return names.dump_name(file, graph[1].strip())
     return name
 
 

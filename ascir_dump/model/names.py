@@ -38,11 +38,18 @@ def dump_name(file_name: str, graph: str | None = None) -> DumpName | None:
     if not (file and parts):
         return None
     name = DumpName(int(file[1]), parts[1], parts[2] or parts[3])
-    if not name.known and graph is not None:
+    if graph is not None and (not name.known or is_shortened(file_name)):
         spelled = re.sub(rb"[^\w\-. ]", b"_", graph.encode(errors="replace")).decode()
         if file[2].startswith(f"{spelled}_"):
             return DumpName(name.seq, spelled, file[2].removeprefix(f"{spelled}_"))
+        if is_shortened(file_name):
+            return name._replace(graph=spelled)
     return name
+
+
+def is_shortened(file_name: str) -> bool:
+    """Whether the compiler has put a hash for the middle of a name that was too long, and so of its graph's."""
+    return bool(re.fullmatch(r".{118}_[0-9a-f]{16}_.{119}", file_name))
 
 
 def is_compilers_file(file_name: str) -> bool:

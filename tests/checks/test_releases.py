@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.pytorch_folders import edit
 from tests.scripts import script, traceback
-from tests.support import FORMS, run
+from tests.support import FORMS, copied, only, run
 
 TO_BYTES = "l = Load(x); c = Cast(l) :u8"
 
@@ -36,9 +37,9 @@ def test_for_torch_npu_a_refused_dtype_is_a_warning_and_a_missing_op_an_error():
     assert findings(for_later(script("l = Load(x); f = Floor(l)")), "2201") == [("op-not-on-chip", "error")]
 
 
-@pytest.mark.parametrize(("edit", "arch"), [(str, "3510"), (for_later, "2201")])
-def test_a_failed_compile_settles_it(edit, arch):
-    log = traceback("RuntimeError: Infer dtype failed for c Cast;", edit(script(TO_BYTES)))
+@pytest.mark.parametrize(("change", "arch"), [(str, "3510"), (for_later, "2201")])
+def test_a_failed_compile_settles_it(change, arch):
+    log = traceback("RuntimeError: Infer dtype failed for c Cast;", change(script(TO_BYTES)))
     assert findings(log, arch)[0] == ("script-dtype-refused", "error")
 
 
@@ -60,3 +61,15 @@ def test_the_proto_has_the_graphs_loop_order_too():
     text = (FORMS / "graph.pbtxt").read_text().replace("asc_graph_attr {", "asc_graph_attr { sched { axis: 1 }", 1)
     graph = run("convert", "-", "--to", "json", stdin=text).json
     assert {tuple(node["axes"]) for node in graph["nodes"] if node["op"] == "Load"} == {(graph["axes"][1]["name"],)}
+
+
+def test_a_dump_is_for_the_compiler_that_its_first_stage_shows(tmp_path):
+    folder = copied("row_sum", tmp_path / "row_sum")
+
+    def rules():
+        return {finding["rule"] for finding in run("check", folder, "--arch", "3510", "--json").json["findings"]}
+
+    edit(only(folder, "*S2G0C0*"), ("ops.Sum", "ops.Prod"), ("f32", "i32"))
+    assert "needs-later-cann" in rules()
+    edit(only(folder, "*_00000_*"), ("ops.Abs", "ops.Expm1"))
+    assert "needs-later-cann" not in rules()

@@ -170,3 +170,11 @@ def test_a_prefix_is_no_difference():
 def test_output_fits_a_terminal_of_80_columns(args, model):
     lines = on_terminal(args[0], model, *args[1:], "--kernel", SUM, "--no-color", columns=80).splitlines()
     assert lines and max(map(len, lines)) <= 80
+
+
+def test_a_kernel_whose_file_name_was_shortened_keeps_its_name(tmp_path):
+    graph, source = "autofuse_pointwise_0" + "_Abs_Add" * 30, only(EXAMPLES / "row_sum", "*_00000_*")
+    name = source.name.replace("row_sum", graph)
+    (folder := tmp_path / "ascgen_dump_pid_1").mkdir()
+    (folder / f"{name[:118]}_0123456789abcdef_{name[-119:]}").write_text(source.read_text().replace("row_sum", graph))
+    assert [kernel["kernel"] for kernel in run("list", folder, "--json").json["kernels"]] == [graph]

@@ -218,3 +218,20 @@ def test_rounding_to_f16_is_a_fault_only_if_it_spoils_many_cells(tmp_path):
     shift = ["c = ops.constant(1000.0, torch.float16)", "far = ops.add(x, c)", "y = ops.sub(far, c)"]
     found = fault(chain(tmp_path, "float16", shift, [("Add", "float16", 1000.0), ("Sub", "float16", 1000.0)]))
     assert found["nodes"][0] == "add1"
+
+
+FOR_TORCH_NPU = ("data = ascir", "graph_hint.sched.axis = [a0, a1]\ndata = ascir")
+DIFFERENCE = ("ops.Mul(", "ops.Sub(")
+
+
+def test_a_script_of_torch_npu_is_wrong_only_where_its_wiring_is_plain(tmp_path):
+    folder = edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, DIFFERENCE)
+    assert verdict(folder)["verdict"] == "differs"
+    (folder / f"autofused_transpose_{'0' * 32}").mkdir()
+    assert "a transposed copy" in reason(folder)
+
+
+def test_torch_npu_may_number_its_inputs_in_another_order(tmp_path):
+    numbers = [("data.attr.ir_attr.index = 0", "data.attr.ir_attr.index = 1")]
+    numbers += [("data1.attr.ir_attr.index = 1", "data1.attr.ir_attr.index = 0")]
+    assert "which buffer" in reason(edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, *numbers))

@@ -56,7 +56,7 @@ def op_not_bound(context: RuleContext) -> Verdicts:
         return
     bound = context.ops.keys() - ops.UNBOUND
     for op in sorted(context.facts.ops - bound):
-        if op[:1].isupper() and (op in ops.UNBOUND or not context.facts.is_later):
+        if op[:1].isupper() and (op in ops.UNBOUND or not context.is_later):
             users = [index for index, node in enumerate(context.nodes) if node.op == op]
             near = did_you_mean(op, sorted(bound))
             message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding lacks"
@@ -76,7 +76,7 @@ def attribute_not_bound(context: RuleContext) -> Verdicts:
     for attribute in context.facts.dump.unbound:
         node = context.nodes[attribute.node]
         setting = f"line {attribute.line} sets .{attribute.name} of `{node.name}`"
-        if context.facts.is_later:
+        if context.is_later:
             yield Unsure(f"{setting}, which we do not know: a later compiler may have it")
         else:
             yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")

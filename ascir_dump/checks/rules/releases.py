@@ -19,14 +19,15 @@ def needs_later_cann(context: RuleContext) -> Verdicts:
     Bad:  Cast(f32) → u8, on 3510
     Good: the same, in a script that sets graph.sched.axis
     """
-    if context.july or context.facts.is_later:
-        return
     dump, in_july = context.facts.dump, copy(context)
     in_july.july = True
     for check in (op_not_bound, op_not_on_chip, dtype_not_on_chip, script_dtype_refused):
+        if not (refused := _faults(check(in_july))) or context.is_later:
+            continue
+        still_refused = {node for fault in _faults(check(context)) for node in fault.nodes}
         of_torchair = check is script_dtype_refused and dump.preprocessed and dump.inferred
-        for fault in _faults(check(in_july)):
-            if not any(fault.nodes[0] in still.nodes for still in _faults(check(context))):
+        for fault in refused:
+            if fault.nodes[0] not in still_refused:
                 message = f"`{context.nodes[fault.nodes[0]].name}` needs a compiler after July 2026"
                 evidence = [f"until then: {fault.message}"]
                 yield Fault(fault.nodes, message, evidence=evidence, severity="error" if of_torchair else None)

@@ -246,7 +246,7 @@ class TiledRun:
         place, values = self._in_gm(call, plan, point), self._converted(call, operands[0])
         refuse_negative(call.node, place)
         self.moved[call.index] += math.prod(place.distinct.shape)
-        self.writes += [Write(call.index, port, place, values) for port in self.program.stores[call.index]]
+        self.writes += [Write(call.index, port, place, values) for port in self.program.stores.get(call.index, ())]
         return []
 
     def _joined_dim(self, call: _Call, pieces: list[Strided], whole: Strided) -> int:
