@@ -139,3 +139,9 @@ def test_the_short_form_spells_arange_in_lower_case():
     graph = ascir_dump.loads(text)
     assert graph.nodes[0].name == "arange_0"
     assert ascir_dump.run(graph, [], {"ks0": 1}).arrays["out0"].tolist() == [7, 10, 13, 16]
+
+
+def test_a_scalar_from_the_host_is_one_in_the_fused_graph_too():
+    scalar = node("s", "ScalarData", "attr.ir_attr.index = 0", "y.dtype = ascir.dtypes.float32", view=None)
+    written = converted(script(scalar, node("b", "Broadcast", "x = s.y"), stored("b.y")), "py")
+    assert 'ascir.ops.ScalarData("input0", kernel)' in written

@@ -146,3 +146,9 @@ def test_a_store_overtakes_a_load_if_another_step_reads_its_cell(seed):
     clashes = [(a, b) for a, cell in enumerate(read) for b, other in enumerate(written) if cell == other]
     expected = any(a != b for a, b in clashes) if graphs == (0, 0) else bool(clashes) and graphs == (1, 0)
     assert overtakes(store, load, Script([0, 1], 0)) == expected
+
+
+def test_a_call_of_torch_npu_is_never_called_wrong(tmp_path):
+    folder = edited(OUTER, tmp_path, CODE, (CALL, "(arg3_1, arg1_1, buf0, s97, s52)"))
+    edit(only(folder, "*/asc_graph.py"), ("data = ascir", "graph_hint.sched.axis = [a0, a1]\ndata = ascir"))
+    assert "how torch_npu wires the call" in reason(folder)
