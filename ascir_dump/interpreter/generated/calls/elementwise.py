@@ -41,7 +41,7 @@ def _flat(op: str, call: Call, to: Tensor, *arguments: Tensor | float) -> None:
     element = next((x for x in operands if isinstance(x, Tensor)), to).element
     shape = (u32(count),)
     values = [values_of(x, element, shape) for x in operands]
-    if op.startswith("ShiftedChebyshev") and len(values) == 1:
+    if "Chebyshev" in op and len(values) == 1:
         values.append(np.asarray(int(call.templates[-1])))
     to.write(computed(call, op, values), shape)
 
