@@ -145,3 +145,16 @@ def test_a_scalar_from_the_host_is_one_in_the_fused_graph_too():
     scalar = node("s", "ScalarData", "attr.ir_attr.index = 0", "y.dtype = ascir.dtypes.float32", view=None)
     written = converted(script(scalar, node("b", "Broadcast", "x = s.y"), stored("b.y")), "py")
     assert 'ascir.ops.ScalarData("input0", kernel)' in written
+
+
+def test_a_stored_index_expr_keeps_its_meaning():
+    """Release 0.3.0 stored the position 1, which is that of ks1, as the number 1."""
+    one = script(
+        node("e", "IndexExpr", "attr.ir_attr.expr = ascir.SizeExpr(1)", I64, view=None),
+        node("b", "Broadcast", "x = e.y"),
+        stored("b.y"),
+    )
+    written = converted(one, "json")
+    assert '{"expression": "1"}' in written
+    for text, value in ((written, 1), (written.replace('{"expression": "1"}', '{"expression": 1}'), 5)):
+        assert set(ascir_dump.run(ascir_dump.loads(text), [], {"ks0": 3, "ks1": 5}).arrays["out0"].flat) == {value}

@@ -56,7 +56,7 @@ def _dumps(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
     return [_dump(graph, ("graphs", i), places) for i, graph in enumerate(graphs)]
 
 
-def _dump(fields: object, path: tuple[int | str, ...], places: JsonPlaces) -> Dump:
+def _dump(fields: Any, path: tuple[int | str, ...], places: JsonPlaces) -> Dump:
     try:
         graph = AscGraph.model_validate(fields, by_name=False)
     except ValidationError as failure:
@@ -64,7 +64,18 @@ def _dump(fields: object, path: tuple[int | str, ...], places: JsonPlaces) -> Du
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
         place = (*path, *error["loc"])
         raise InputError(f"{_spell(place)}: {_problem(error)}", places.line(place)) from None
+    if any(node.op == "IndexExpr" for node in graph.nodes):
+        nodes = (_with_position(node, own, graph) for node, own in zip(graph.nodes, fields["nodes"], strict=True))
+        graph = graph.model_copy(update={"nodes": tuple(nodes)})
     return Dump(graph, places.line(path), places.item_lines((*path, "nodes")))
+
+
+def _with_position(node: Node, fields: dict[str, Any], graph: AscGraph) -> Node:
+    """Release 0.3.0 wrote an IndexExpr's position in the size list as `{"expression": number}`. It still means that."""
+    match node.op, fields:
+        case "IndexExpr", {"attrs": {"expr": {"expression": int(position)}}} if 0 <= position < len(graph.sizes):
+            return node.model_copy(update={"attrs": {**node.attrs, "expr": position}})
+    return node
 
 
 def _spell(path: Path) -> str:
