@@ -6,10 +6,13 @@ import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array, is_integer
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.geometry import Geometry, Value
+from ascir_dump.interpreter.geometry import Geometry, Shape, Value
 from ascir_dump.interpreter.memory import Memory
 from ascir_dump.interpreter.program import Program
 from ascir_dump.model import Node
+
+_ADDED_AXIS = "indirect_load_single_outer"
+"""The scheduler puts this axis of size 1 in front where an IndirectLoad's `axis` is 0, and leaves `axis` as it is."""
 
 
 def indexed_dim(node: Node, rank: int) -> int:
@@ -19,9 +22,14 @@ def indexed_dim(node: Node, rank: int) -> int:
     return dim % rank
 
 
+def _extents(shape: Shape) -> list[int]:
+    """Gives the dimensions that the attribute `axis` counts."""
+    return [extent for root, extent in shape.items() if root != _ADDED_AXIS]
+
+
 def operand_extents(geometry: Geometry, index: int, port: int) -> list[int]:
     edge = geometry.facts.flow.source(index, port)
-    return list(geometry.shape(edge.producer).values()) if edge else []
+    return _extents(geometry.shape(edge.producer)) if edge else []
 
 
 def gather(program: Program, geometry: Geometry, memory: Memory, index: int, positions: Array) -> Array:
@@ -36,13 +44,17 @@ def gather(program: Program, geometry: Geometry, memory: Memory, index: int, pos
 
 
 def indirect_load(node: Node, table: Value, indexes: Value) -> Array:
-    """`take_along_axis`: the two are paired by position."""
-    extents, wanted = list(table.shape.values()), list(indexes.shape.values())
-    dim = indexed_dim(node, len(extents))
-    if len(wanted) != len(extents) or any(n > extents[k] for k, n in enumerate(wanted) if k != dim):
+    """Computes `take_along_axis`, pairing the operands by position. A table that is 1 long elsewhere is stretched."""
+    rows, picks = _in_full(table), _in_full(indexes)
+    dim = indexed_dim(node, rows.ndim)
+    if picks.ndim != rows.ndim or any(1 < rows.shape[k] < n for k, n in enumerate(picks.shape) if k != dim):
         raise IllFormedError(f"the table and the indexes of `{node.name}` differ in shape", node.name)
-    used = np.broadcast_to(table.array, extents)[tuple(slice(None if k == dim else n) for k, n in enumerate(wanted))]
-    return np.take_along_axis(used, _in_range(node, np.broadcast_to(indexes.array, wanted), extents[dim]), dim)
+    used = rows[tuple(slice(None if k == dim else n) for k, n in enumerate(picks.shape))]
+    return np.take_along_axis(used, _in_range(node, picks, rows.shape[dim]), dim)
+
+
+def _in_full(value: Value) -> Array:
+    return np.broadcast_to(value.array, list(value.shape.values())).reshape(_extents(value.shape))
 
 
 def _in_range(node: Node, indexes: Array, length: int) -> Array:

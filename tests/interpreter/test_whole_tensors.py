@@ -89,6 +89,35 @@ def test_an_index_just_outside_the_table_is_refused(negative, pick):
         output(gather_columns(negative), random(3, 5), [0, 1, 2, pick])
 
 
+def take_rows(columns=4):
+    """An IndirectLoad along axis 0, with the axis that the scheduler puts in front of its tensors."""
+    added = "indirect_load_single_outer"
+    result = {"axes": [added, "pick", "column"], "repeats": [1, 3, 4]}
+    return graph(
+        {added: 1, "row": 6, "column": 4, "pick": 3},
+        loaded("table", 0, axes=[added, "row", "column"], repeats=[1, 6, columns]),
+        loaded("picks", 1, dtype="i32", **result),
+        node("taken", "IndirectLoad", "table", "picks", attrs={"axis": 0}, **result),
+        stored("taken"),
+    )
+
+
+@pytest.mark.parametrize("columns", [4, 1])
+def test_an_indirect_load_does_not_count_the_axis_that_the_scheduler_adds(columns):
+    table, picks = random(6, columns), np.arange(12).reshape(3, 4) % 6
+    np.testing.assert_array_equal(output(take_rows(columns), table, picks)[0], np.take_along_axis(table, picks, 0))
+
+
+def test_seeded_indexes_reach_beyond_the_first_row_of_such_a_table():
+    picks = ascir_dump.run(take_rows().graph, nodes=["picks"]).arrays["picks"]
+    assert 0 <= picks.min() < picks.max() < 6
+
+
+def test_a_table_that_is_narrower_than_its_indexes_is_refused():
+    with pytest.raises(ascir_dump.InputError, match="differ in shape"):
+        output(take_rows(columns=3), random(6, 3), np.zeros((3, 4), int))
+
+
 def test_a_load_from_before_its_input_is_refused():
     draft = graph({"z0": 4}, loaded("x"), stored("x"))
     draft.node("x")["attrs"] = {"offset": {"expression": -1}}
