@@ -459,6 +459,20 @@ def test_every_rule_has_a_case():
     assert {case.rule for case in CASES} | across_stages | NEED_A_FILE | IN_SCRIPTS.keys() | FORESEEN == RULES.keys()
 
 
+def test_a_subgraph_may_read_an_output_that_it_does_not_write():
+    draft = product()
+    draft.node("w")["op"] = "Output"
+    assert ascir_dump.check(draft.graph)[0] == []
+    draft.node("w")["inputs"] = ["x"]
+    assert [finding.rule for finding in ascir_dump.check(draft.graph)[0]] == ["load-not-from-memory"]
+
+
+def test_an_output_that_nothing_writes_or_reads_lacks_its_input():
+    draft = product()
+    draft.copy_of("out", after="out", name="lost", inputs=[])
+    assert [finding.rule for finding in ascir_dump.check(draft.graph)[0]] == ["operand-count-mismatch"]
+
+
 def test_a_graph_with_an_indirect_load_has_warnings_only():
     draft = gather()
     draft.node("pick").update(op="IndirectLoad", inputs=["load", "load"])

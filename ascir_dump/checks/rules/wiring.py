@@ -17,6 +17,12 @@ def _unread(context: RuleContext) -> list[int]:
     return [i for i, node in enumerate(context.nodes) if not context.flow.uses(i) and not node.has(Trait.MAY_BE_UNREAD)]
 
 
+def _is_read_back(context: RuleContext, index: int) -> bool:
+    """Tells whether a node is an Output with no input, through which a sub-graph reads what an earlier one wrote."""
+    node = context.nodes[index]
+    return node.op == "Output" and not node.inputs and bool(context.flow.uses(index))
+
+
 def _orphans(context: RuleContext, index: int, unread: list[int]) -> list[int]:
     """What a lost edge into this node leaves behind: its other operands, and the nearest node that nothing reads."""
     position = bisect_left(unread, index)
@@ -114,14 +120,15 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
 def operand_count_mismatch(context: RuleContext) -> Verdicts:
     """A node has more or fewer inputs or outputs than its op takes.
 
-    It is an error in an allocated graph, and in a script that compiles the node. Otherwise it is a warning.
+    It is an error in an allocated graph, and in a script that compiles the node. Otherwise it is a warning. An
+    Output that a sub-graph reads has no input.
 
     Bad:  Add with .x = {a.y}
     Good: Add with .x = {a.y, b.y}
     """
     unread = None
     for index, node in enumerate(context.nodes):
-        if (op := ops.OPS.get(node.op)) is None or op.kind == "unknown":
+        if (op := ops.OPS.get(node.op)) is None or op.kind == "unknown" or _is_read_back(context, index):
             continue
         inputs, outputs = len(node.inputs), len(node.outputs)
         compiled = index in context.facts.dump.inferred or (context.facts.dump.compiles and index in context.facts.live)
@@ -171,14 +178,15 @@ def use_before_definition(context: RuleContext) -> Verdicts:
 
 @rule("load-not-from-memory", "warning", "wiring", remedy="read a Data or Workspace node, or drop the Load")
 def load_not_from_memory(context: RuleContext) -> Verdicts:
-    """A Load or Nddma reads something other than a Data or Workspace node.
+    """A Load or Nddma reads something other than a Data, a Workspace, or an Output that another sub-graph writes.
 
     Bad:  Abs → Load
     Good: Data → Load
     """
     for index, node in context.facts.compute:
         for producer in context.flow.producers(index) if node.kind == "load" else ():
-            if (source := context.nodes[producer]).op not in ("Data", "Workspace"):
+            source = context.nodes[producer]
+            if source.op not in ("Data", "Workspace") and not _is_read_back(context, producer):
                 yield Fault(
                     [index], f"`{node.name}` loads from `{source.name}`, a {source.op}, which is not global memory"
                 )
