@@ -70,30 +70,32 @@ def sliced(facts: Facts, index: int, depth: int | None) -> AscGraph:
         edge = producers if depth is None or steps < depth else free
         kept |= edge
         steps += 1
-    return subgraph(facts, kept, [index]).graph
-
-
-class Subgraph(NamedTuple):
-    graph: AscGraph
-    cut: dict[int, tuple[int, int]]
-    """For each new input, the node and the output of the whole graph that it stands for."""
-
-
-def subgraph(facts: Facts, kept: set[int], outputs: list[int]) -> Subgraph:
-    """Its first outputs are these nodes'. Inputs that are left keep their order, and new ones come after them."""
-    slicer = _Slicer(facts, kept, outputs)
-    nodes = slicer.nodes()
+    nodes = _in_loop_order(_Slicer(facts, kept, index).nodes(), _loop_order(facts.nodes[index]))
     axes = _fitted_axes(facts, nodes)
     used = {name for size in (*(axis.size for axis in axes), *_sizes(nodes)) for name in size.symbols}
     by_position = any(node.op == "IndexExpr" for node in nodes)
     sizes = facts.graph.sizes if by_position else tuple(SizeVar(name=name) for name in facts.symbols if name in used)
-    return Subgraph(AscGraph(name=f"{facts.graph.name}_slice", sizes=sizes, axes=axes, nodes=nodes), slicer.cut)
+    return AscGraph(name=f"{facts.graph.name}_slice", sizes=sizes, axes=axes, nodes=nodes)
+
+
+def _loop_order(end: Node) -> tuple[str, ...]:
+    """Gives the order of the result's axes. Before a Transpose, a node's own loops are in that of a later tensor."""
+    return (end.axes or ()) if end.op == "Store" or not end.outputs else end.outputs[0].axes
+
+
+def _in_loop_order(nodes: tuple[Node, ...], order: tuple[str, ...]) -> tuple[Node, ...]:
+    """Gives this order to each node that loops over these axes: the compiler tiles all nodes by one order."""
+    return tuple(
+        node.model_copy(update={"axes": order}) if node.axes and set(node.axes) == set(order) else node
+        for node in nodes
+    )
 
 
 class _Slicer:
-    def __init__(self, facts: Facts, kept: set[int], ends: list[int]) -> None:
-        self.facts, self.flow, self.kept, self.ends = facts, facts.flow, kept, ends
-        self.cut: dict[int, tuple[int, int]] = {}
+    """Copies the nodes that are kept. Inputs that are left keep their order, and new ones come after them."""
+
+    def __init__(self, facts: Facts, kept: set[int], end: int) -> None:
+        self.facts, self.flow, self.kept, self.end = facts, facts.flow, kept, end
         self.names = {node.name for node in facts.nodes}
         old = numbered(facts, "Data", "ScalarData")
         left = sorted({number for index, number in old.items() if index in self.kept})
@@ -111,14 +113,13 @@ class _Slicer:
     def nodes(self) -> tuple[Node, ...]:
         order = [index for index in self.flow.producers_first if index in self.kept]
         body = [node for index in order for node in self._copied(index)]
-        ends = (node for index in dict.fromkeys((*self.ends, *order)) for node in self._stored(index))
+        ends = (node for index in dict.fromkeys((self.end, *order)) for node in self._stored(index))
         return (*body, *ends)
 
     def _copied(self, index: int) -> Iterator[Node]:
         node, edges = self.facts.nodes[index], self.flow.sources(index)
-        if node.op == "Workspace" and not self.kept.intersection(self.flow.producers(index)):
+        if node.op in ("Workspace", "Output") and not self.kept.intersection(self.flow.producers(index)):
             dtype = next((self.facts.nodes[i].outputs[0].dtype for i in self.flow.consumers(index)), None)
-            self.cut[self.inputs] = index, 0
             yield self._data(node.name, Tensor(dtype=dtype))
             return
         inputs = list(node.inputs)
@@ -136,7 +137,6 @@ class _Slicer:
         key, producer = (edge.producer, edge.output or 0), self.facts.nodes[edge.producer]
         if key not in self.loads:
             y, stem = _dense(producer.outputs[key[1]]), _stem(producer, key[1])
-            self.cut[self.inputs] = key
             yield (data := self._data(self._fresh(f"{stem}_data"), y))
             self.loads[key] = self._fresh(f"{stem}_load")
             inputs = (Input(node=data.name),)
@@ -146,7 +146,7 @@ class _Slicer:
         """Each of its results that nothing in the slice reads."""
         node = self.facts.nodes[index]
         for port, y in enumerate(node.outputs):
-            if index not in self.ends and any(edge.consumer in self.kept for edge in self.flow.uses(index, port)):
+            if index != self.end and any(edge.consumer in self.kept for edge in self.flow.uses(index, port)):
                 continue
             source, stem = Input(node=node.name, output=port), _stem(node, port)
             if node.op != "Store":

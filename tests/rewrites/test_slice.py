@@ -9,7 +9,7 @@ import pytest
 
 import ascir_dump
 from tests.random_graphs import NAMES
-from tests.support import EXAMPLES, FORMS, Draft, only, refusal, run
+from tests.support import EXAMPLES, FORMS, Draft, only, refusal, run, unscheduled
 
 KERNELS = ["bias_gelu", "row_sum", "concat_then_scale", "square_transpose", "embedding_scale", "dense_relu", "softmax"]
 FIRSTS = [ascir_dump.kernels(EXAMPLES / name)[0].at("first")[0] for name in KERNELS]
@@ -63,6 +63,29 @@ def test_unused_sizes_go_and_indexes_are_renumbered():
 def test_an_axis_shrinks_to_the_piece_that_is_left_of_it():
     part = ascir_dump.slice(EXAMPLES / "concat_then_scale", "tanh_0")
     assert [str(axis.size) for axis in part.axes] == ["7", "16"]
+
+
+@pytest.mark.parametrize(
+    ("end", "depth", "order"),
+    [("load", None, "cba"), ("first", None, "bca"), ("second", 0, "abc"), ("store", 1, "abc")],
+)
+def test_all_loops_go_in_the_order_of_the_result(end, depth, order):
+    sizes = {"a": 2, "b": 3, "c": 4}
+
+    def over(axes):
+        return [sizes[axis] for axis in axes], {"axes": list(axes)}
+
+    draft = unscheduled(
+        ("x", "Data"),
+        ("load", "Load", ["x"], *over("cba")),
+        ("first", "Transpose", ["load"], *over("bca")),
+        ("second", "Transpose", ["first"], *over("abc")),
+        ("store", "Store", ["second"], *over("abc")),
+        ("out", "Output", ["store"]),
+        axes=sizes.items(),
+    )
+    part = ascir_dump.slice(draft.graph, end, depth)
+    assert {node.axes for node in part.nodes if node.kind != "buffer"} == {tuple(order)}
 
 
 def test_what_cannot_be_sliced_or_scripted():

@@ -25,3 +25,11 @@ def test_the_inputs_that_are_left_keep_the_order_of_their_indexes():
     draft = graph({"z0": 2}, *inputs, node("gap", "Sub", "first", "last"), stored("gap"), stored("unused", 1))
     found = ascir_dump.run(ascir_dump.slice(draft.graph, "gap"), [[10, 20], [1, 2]]).arrays["out0"]
     assert found.tolist() == [9, 18]
+
+
+def test_an_output_that_another_graph_writes_becomes_an_input():
+    draft = graph({"z0": 2}, loaded("x"), loaded("y", 1), node("gap", "Sub", "x", "y"), stored("gap", 1))
+    draft.node("y_data").update(op="Output", attrs={"index": 0}, outputs=[{"dtype": "f32"}])
+    draft.y("y").update(axes=["z0"], repeats=[2])
+    found = ascir_dump.run(ascir_dump.slice(draft.graph, "gap"), [[10, 20], [1, 2]]).arrays
+    assert {name: array.tolist() for name, array in found.items()} == {"out0": [9, 18]}
