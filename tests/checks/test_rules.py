@@ -8,6 +8,7 @@ import ascir_dump
 from ascir_dump.checks import RULES
 from tests.checks.test_foreseeing import COVERED as FORESEEN
 from tests.checks.test_script_rules import CASES as IN_SCRIPTS
+from tests.scripts import script
 from tests.support import CACHED, DATA, EXAMPLES, Draft, run, unscheduled
 
 FULL = (50, 192)
@@ -471,6 +472,13 @@ def test_an_output_that_nothing_writes_or_reads_lacks_its_input():
     draft = product()
     draft.copy_of("out", after="out", name="lost", inputs=[])
     assert [finding.rule for finding in ascir_dump.check(draft.graph)[0]] == ["operand-count-mismatch"]
+
+
+def test_a_dead_node_in_a_script_of_torch_npu_leaves_no_question_open():
+    text = script("l = Load(x); dead = Abs(l); n = Neg(l)")
+    of_torch_npu = text.replace("x = ascir", "g.sched.axis = [a, b]\nx = ascir", 1)
+    assert "unused-result" in run("check", "-", stdin=text).out
+    assert "unused-result" not in run("check", "-", stdin=of_torch_npu).out
 
 
 def test_a_graph_with_an_indirect_load_has_warnings_only():

@@ -233,11 +233,13 @@ def unsupported_op(context: RuleContext) -> Verdicts:
 def unused_result(context: RuleContext) -> Verdicts:
     """Nothing reads any output of a node. Dead nodes are removed at the start, so a pass has lost an edge.
 
-    Data, ScalarData, Output and Workspace are exempt.
+    Data, ScalarData, Output and Workspace are exempt, and so is a script of torch_npu, which leaves dead nodes behind.
 
     Bad:  Load → Abs, and nothing after it
     Good: Load → Abs → Store
     """
+    if context.facts.dump.from_torch_npu:
+        return
     for index in _unread(context):
         yield Fault([index], f"nothing reads the result of `{context.nodes[index].name}`")
 
