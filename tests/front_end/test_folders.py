@@ -50,9 +50,11 @@ def test_list_has_each_kernel(folder, scripts):
     assert sorted(kernel["kernel"] for kernel in kernels) == sorted(script.parent.name for script in scripts)
 
 
-def test_check_finds_nothing(folder, scripts, arch):
+def test_check_finds_no_fault(folder, scripts, arch):
+    """It may warn of a dtype that only a later compiler can have for this chip."""
     result = run("check", folder / "torch_compile_debug", "--arch", arch, "--json")
-    assert (result.status, result.json["findings"]) == (0, [])
+    assert result.status == 0, result
+    assert [finding for finding in result.json["findings"] if finding["rule"] != "script-dtype-refused"] == []
 
 
 def test_verify_calls_no_kernel_wrong(folder, scripts):
