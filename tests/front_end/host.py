@@ -70,16 +70,21 @@ class Kernel:
     def __init__(self, script, graph):
         self.script = script
         self.parameters = [argument.name for argument in graph.args]
-        self.inputs, self.outputs = list(graph.inputs_outer), list(graph.outputs_outer)
+        self.inputs = list(graph.inputs_outer)
+        parameter_of = dict(zip(graph.outputs, graph.outputs_outer, strict=True))
+        self.outputs = [parameter_of.get(buffer) for buffer in graph.graph.outputs]
         self.sizes = [str(size) for size in graph.size_vars]
 
     def __call__(self, *arguments):
         given = dict(zip(self.parameters, arguments, strict=False))
         inputs = [_as_array(given[name]) for name in self.inputs]
         sizes = {name: given[name] for name in self.sizes}
-        arrays = ascir_dump.run(self.script, inputs, sizes).arrays
-        for number, name in enumerate(self.outputs):
-            _store(torch.from_numpy(arrays[f"out{number}"]), given[name])
+        # An Output node gives its buffer in the order of memory, which `out0` need not be in.
+        nodes = [node for node in ascir_dump.load(self.script).nodes if node.op == "Output"]
+        tensors = {node.name: given[name] for node in nodes if (name := self.outputs[node.argument])}
+        arrays = ascir_dump.run(self.script, inputs, sizes, nodes=list(tensors)).arrays
+        for name, tensor in tensors.items():
+            tensor.copy_(torch.from_numpy(arrays[name]).flatten().as_strided(tensor.shape, tensor.stride()))
 
 
 def _memory(tensor):
@@ -93,10 +98,3 @@ def _as_array(argument):
         return [argument]
     memory = _memory(argument)
     return (memory.float() if memory.dtype == torch.bfloat16 else memory).numpy()
-
-
-def _store(result, tensor):
-    """Fills the whole tensor. `run` gives an array of its shape where it knows the layout, and else the buffer."""
-    if result.shape != tensor.shape:
-        result = result.flatten().as_strided(tensor.shape, tensor.stride())
-    tensor.copy_(result)
