@@ -1,5 +1,6 @@
 """A kernel's inputs and outputs. Their own nodes often have no shape, so that is worked out from who uses them."""
 
+import re
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
@@ -37,6 +38,18 @@ def numbered(facts: Facts, *ops: str) -> dict[int, int]:
 def _passes_on(facts: Facts, index: int) -> bool:
     """Where sub-graphs were joined into one, an inner Output feeds the kernel's own, and its `index` is stale."""
     return facts.nodes[index].op == "Output" and any(facts.nodes[i].op == "Output" for i in facts.flow.consumers(index))
+
+
+def outputs_read_back(facts: Facts) -> dict[int, int]:
+    """Finds the Workspaces through which a final graph reads an output of the kernel, with the number of that output.
+
+    The compiler names such a one after the Data that it replaces, and a true Workspace between sub-graphs by a number.
+    """
+    return {
+        index: node.argument
+        for index, node in enumerate(facts.nodes)
+        if node.op == "Workspace" and node.argument is not None and re.match(r"fused_workspace[^0-9]", node.name)
+    }
 
 
 def stored_into(facts: Facts, index: int) -> list[int]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Protocol, TypeVar
 
+from ascir_dump.analysis.arguments import outputs_read_back
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import tile_symbols, ub_bytes
 from ascir_dump.compiles.compile import Compile, CompileDump
@@ -36,7 +37,7 @@ def written_workspaces(facts: Facts) -> set[str]:
 def read_workspaces(facts: Facts) -> set[str]:
     """Those that another graph must write."""
     read = {node.name for index, node in enumerate(facts.nodes) if node.op == "Workspace" and facts.flow.uses(index)}
-    return read - written_workspaces(facts)
+    return read - written_workspaces(facts) - set(facts.names(outputs_read_back(facts)))
 
 
 @dataclass(eq=False)

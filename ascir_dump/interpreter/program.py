@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ascir_dump.analysis.arguments import numbered, stored_into
+from ascir_dump.analysis.arguments import numbered, outputs_read_back, stored_into
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.expr import Expr, parse
 from ascir_dump.interpreter import ops
@@ -28,6 +28,7 @@ class Program:
         ports = {index: Port("in", number) for index, number in numbered(facts, "Data", "ScalarData").items()}
         ports |= {index: Port("out", number) for index, number in numbered(facts, "Output").items()}
         ports |= {i: Port("workspace", node.name) for i, node in enumerate(facts.nodes) if node.op == "Workspace"}
+        ports |= {index: Port("out", number) for index, number in outputs_read_back(facts).items()}
         self.ports = {index: renamed.get(port, port) for index, port in ports.items()} if renamed else ports
 
     @cached_property

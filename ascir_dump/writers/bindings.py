@@ -10,7 +10,7 @@ INPUT_OPS = ("Data", "ScalarData")
 
 
 def buildable(graph: AscGraph) -> AscGraph:
-    """With an index on each input and output, and a Data for each Workspace that another graph fills."""
+    """With an index on each input and output, and a Data for each Workspace or Output that another graph fills."""
     flow = Dataflow(graph)
     if flow.cycles or flow.dangling or graph.omissions:
         broken = "its nodes depend on each other in a cycle" if flow.cycles else "an input names no node"
@@ -20,7 +20,7 @@ def buildable(graph: AscGraph) -> AscGraph:
     for index, node in enumerate(nodes):
         if node.op in ops.UNBOUND:
             raise refusal(f"pyautofuse has no {node.op} (node `{node.name}`)")
-        if node.op == "Workspace" and not any(node.inputs):
+        if not any(node.inputs) and (node.op == "Workspace" or (node.op == "Output" and flow.uses(index))):
             if node.name in written:
                 raise refusal(f"pyautofuse cannot read back the Workspace `{node.name}`: use the kernel's first dump")
             nodes[index] = node.model_copy(update={"op": "Data", "inputs": (), "attrs": {}})

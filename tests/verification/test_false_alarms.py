@@ -3,6 +3,9 @@
 import pytest
 
 import ascir_dump
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles.schedules import read_workspaces
+from ascir_dump.interpreter.program import Program
 from tests.small_graphs import graph, node, stored
 from tests.support import DATA, only, run
 from tests.verification.test_stages import verify
@@ -43,3 +46,11 @@ def test_a_fill_is_rightly_constant():
 def test_a_fill_takes_a_file_with_no_inputs():
     arrays = {"out0": [2.0] * 9}
     assert ascir_dump.run(fill("2"), arrays, expect=arrays).document.status == 0
+
+
+@pytest.mark.parametrize(("name", "read"), [("fused_workspacegraph1_hint/data", "out3"), ("fused_workspace0", None)])
+def test_a_workspace_that_is_named_after_a_data_is_the_output_of_its_index(name, read):
+    source = node(name, "Workspace", attrs={"index": 3}, dtype="f32")
+    facts = Facts(graph({"z0": 4}, source, node("x", "Load", name, axes=["z0"], repeats=[4]), stored("x")).graph)
+    assert [str(port) for port in Program(facts).reads] == [read or f"Workspace `{name}`"]
+    assert read_workspaces(facts) == (set() if read else {name})
