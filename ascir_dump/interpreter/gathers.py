@@ -1,6 +1,7 @@
 """The ops that read at the positions which another tensor holds."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -43,9 +44,11 @@ def gather(program: Program, geometry: Geometry, memory: Memory, index: int, pos
     return program.read(index, memory, program.source_port(index, 0), place)
 
 
-def indirect_load(node: Node, table: Value, indexes: Value) -> Array:
-    """Computes `take_along_axis`, pairing the operands by position. A table that is 1 long elsewhere is stretched."""
+def indirect_load(node: Node, table: Value, indexes: Value, shape: Shape) -> Array:
+    """Computes `take_along_axis`, pairing the operands by position. A dimension of 1 is stretched to `shape`."""
     rows, picks = _in_full(table), _in_full(indexes)
+    with suppress(ValueError):  # indexes of another shape give a result of that shape, which the caller refuses
+        picks = np.broadcast_to(picks, _extents(shape))
     dim = indexed_dim(node, rows.ndim)
     if picks.ndim != rows.ndim or any(1 < rows.shape[k] < n for k, n in enumerate(picks.shape) if k != dim):
         raise IllFormedError(f"the table and the indexes of `{node.name}` differ in shape", node.name)

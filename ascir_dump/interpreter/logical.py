@@ -189,7 +189,7 @@ class LogicalRun:
         if len(edges) != 2:
             raise IllFormedError(f"`{node.name}` needs a table and indexes", node.name)
         table, indexes = (self._loaded(edge) for edge in edges)
-        return self._by_position(index, gathers.indirect_load(node, table, indexes), shape)
+        return self._by_position(index, gathers.indirect_load(node, table, indexes, shape), shape)
 
     def _loaded(self, edge: Edge) -> Value:
         """An operand, or all of a Data that is read directly."""

@@ -288,6 +288,8 @@ def axis_of_size(symbol: str) -> str:
 
 def is_numbered_axis(axis: str) -> bool:
     """Whether it is made of the names that the compiler and its front ends give to axes."""
+    if axis.startswith("indirect_load_"):
+        return True
     return bool(re.fullmatch(r"(?:(?:[zap][0-9]{1,2}|Rm|A)(?:_[0-9]{1,2})?[TtBb]{0,4}){1,16}", axis))
 
 

@@ -108,6 +108,17 @@ def test_an_indirect_load_does_not_count_the_axis_that_the_scheduler_adds(column
     np.testing.assert_array_equal(output(take_rows(columns), table, picks)[0], np.take_along_axis(table, picks, 0))
 
 
+def test_indexes_whose_broadcast_was_dropped_pick_whole_rows():
+    draft, table = take_rows(), random(6, 4)
+    for name in ("picks_data", "picks"):
+        draft.y(name)["repeats"] = [1, 3, 1]
+    np.testing.assert_array_equal(output(draft, table, [5, 0, 2])[0], table[[5, 0, 2]])
+
+
+def test_an_anonymous_graph_keeps_the_axis_that_the_scheduler_adds():
+    assert ascir_dump.anonymize(take_rows().graph).axes[0].name == "indirect_load_single_outer"
+
+
 def test_seeded_indexes_reach_beyond_the_first_row_of_such_a_table():
     picks = ascir_dump.run(take_rows().graph, nodes=["picks"]).arrays["picks"]
     assert 0 <= picks.min() < picks.max() < 6

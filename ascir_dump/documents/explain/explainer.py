@@ -211,6 +211,8 @@ class Explainer:
         table, indices = flow.operand(index, 0), flow.operand(index, 1)
         first = shapes.address(indices, self.values) if indices and indices.axes else UNKNOWN
         second, axis = UNKNOWN, node.attrs.get("axis")
+        if table and any(self.facts.axes.origins(own) != [own] for own in table.axes):
+            axis = None  # it counts the axes that the table had before they were split or merged
         if table and isinstance(axis, int) and -len(table.axes) <= axis < len(table.axes) == len(table.strides):
             picked = table.axes[axis]
             rest = [variable(a) * stride.at(self.values) for a, stride in shapes.moving_axes(table) if a != picked]
