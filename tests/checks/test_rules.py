@@ -486,3 +486,19 @@ def test_a_graph_with_an_indirect_load_has_warnings_only():
     draft.node("pick").update(op="IndirectLoad", inputs=["load", "load"])
     found, _ = ascir_dump.check(draft.graph)
     assert {(f.rule, f.severity) for f in found} == {("index-not-integer", "warning")}
+
+
+@pytest.mark.parametrize(("picks", "rules"), [(50, []), (49, ["repeat-not-axis-size"])])
+def test_only_the_table_of_an_indirect_load_has_a_length_of_its_own(picks, rules):
+    draft = unscheduled(
+        ("table", "Data"),
+        ("rows", "Data", [], None, {"dtype": "i32"}),
+        ("load", "Load", ["table"], (7, 192)),
+        ("scaled", "Abs", ["load"], (7, 192)),
+        ("picks", "Load", ["rows"], (picks, 192), {"dtype": "i32"}),
+        ("pick", "IndirectLoad", ["scaled", "picks"], FULL),
+        ("store", "Store", ["pick"], FULL),
+        ("out", "Output", ["store"]),
+    )
+    draft.node("pick")["attrs"] = {"axis": 0}
+    assert [finding.rule for finding in ascir_dump.check(draft.graph, arch="3510")[0]] == rules

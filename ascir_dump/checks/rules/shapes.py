@@ -176,14 +176,17 @@ def repeat_not_axis_size(context: RuleContext) -> Verdicts:
     """A tensor's repeat is neither 1 nor the size of its axis, so the loops run past the tensor or stop short of it.
 
     Buffer ops, subgraphs and graphs with a Concat or Split are exempt, as is the dump AfterConvertSplitToLoad, where
-    the axis is not resized yet.
+    the axis is not resized yet. So is the table of an IndirectLoad, which has lengths of its own.
 
     Bad:  a repeat of 96 on an axis of size 100
     Good: a repeat of 100, or of 1
     """
     if context.subgraph or context.facts.has_pieces:
         return
-    for name, found in _extents_by_axis(context, [index for index, _ in context.facts.compute]).items():
+    compute = dict(context.facts.compute)
+    edges = [context.flow.source(index, 0) for index, node in compute.items() if node.op == "IndirectLoad"]
+    tables = context.flow.upstream(edge.producer for edge in edges if edge)
+    for name, found in _extents_by_axis(context, [index for index in compute if index not in tables]).items():
         if axis := context.facts.axes.get(name):
             size = unrounded(axis.size.formula)
             for extent, indexes in found.items():
