@@ -109,20 +109,22 @@ class Launch:
     def plan(self, values: Sequence[Any], cores: Mapping[Candidate, Sequence[int]]) -> list[tuple[Core, Waiting]]:
         """The calls of candidates, in an order that the barriers allow. `cores` are those that are to run each."""
         wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
-        calls = []
+        calls, strays = [], []
         for index in sorted(set().union(*wanted.values())):
             core = Core(self.chip, index)
             self.code[self.code.entry.name](core, values)
             while core.waiting:
                 call = core.waiting.pop(0)
                 if call.function not in self._names:
-                    raise KernelFaultError("calls a candidate that the tiling data does not name", call.line)
+                    strays.append(call.line)
                 if index in wanted.get(call.function, ()):
                     calls.append((core, call))
         for candidate, own in cores.items():
             if own and all(call.function != candidate.function.name for _, call in calls):
                 problem = f"is not reached, though the tiling data names {candidate.id}"
                 raise KernelFaultError(problem, self.code.call_of(candidate).line)
+        if strays:
+            raise KernelFaultError("calls a candidate that the tiling data does not name", strays[0])
         return sorted(calls, key=lambda pair: pair[1].barriers)
 
     def _key(self) -> int:
