@@ -72,7 +72,7 @@ def use_of(compile: Compile) -> Use:
     if (kernel := pytorch_kernel(compile)) is None:
         return use
     try:
-        use.buffers = _buffers(kernel.loop_ir) if kernel.loop_ir else []
+        use.buffers = _buffers(kernel.loop_ir) if kernel.loop_ir and not kernel.why_buffers_are_unknown else []
     except InputError as error:
         use.notes.append(str(error))
     if kernel.folder and kernel.folder.exists:

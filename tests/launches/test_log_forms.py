@@ -80,7 +80,7 @@ def test_a_record_with_an_initializer_whole_or_in_chunks():
 
 def test_initializers():
     text = "T{.a = 1U, .g = {.b = 2, .list = {1, 2}}, .h = H{.c = 3}, .k.d = 4, .x = 1.5}"
-    assert read_initializer(text) == {"a": 1, "g": {"b": 2, "list": {}}, "h": {"c": 3}, "k": {"d": 4}}
+    assert read_initializer(text) == {"a": 1, "g": {"b": 2, "list": {}}, "h": {"c": 3}, "k": {"d": 4}, "x": None}
     assert read_initializer("T{.a = 1, .b = 68") == {}
 
 

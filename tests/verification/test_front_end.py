@@ -227,11 +227,14 @@ DIFFERENCE = ("ops.Mul(", "ops.Sub(")
 def test_a_script_of_torch_npu_is_wrong_only_where_its_wiring_is_plain(tmp_path):
     folder = edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, DIFFERENCE)
     assert verdict(folder)["verdict"] == "differs"
-    (folder / f"autofused_transpose_{'0' * 32}").mkdir()
+    with (folder / "output_code.py").open("a") as code:
+        code.write(f"\nautofused_transpose_{'0' * 32}_compiled = async_compile_ascendc(None, {{}})\n")
     assert "a transposed copy" in reason(folder)
 
 
 def test_torch_npu_may_number_its_inputs_in_another_order(tmp_path):
     numbers = [("data.attr.ir_attr.index = 0", "data.attr.ir_attr.index = 1")]
     numbers += [("data1.attr.ir_attr.index = 1", "data1.attr.ir_attr.index = 0")]
-    assert "which buffer" in reason(edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, *numbers))
+    folder = edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, *numbers)
+    assert "which buffer" in reason(folder)
+    assert [len(run("list", own, "--json").json["kernels"][0]["buffers"]) for own in (OUTER, folder)] == [3, 0]

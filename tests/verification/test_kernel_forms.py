@@ -145,3 +145,26 @@ def test_the_cpp_tells_whether_a_last_final_dump_is_missing(rewritten):
     without = r"(?s)inline __aicore__ void \w+_s1_g0_c0\(.*?\n}\n|\w+_s1_g0_c0\(.*?;"
     code.write_text(re.sub(without, "", code.read_text()))
     assert agreeing_candidates(folder) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("(  const uint32_t q0_size = 768;)", r"#ifdef DEBUG\n\1\n#endif", "whether '#ifdef DEBUG' holds"),
+        ("q0_size = 768;", "q0_size = 768 / 2;", "no plain number"),
+        ("q0_size = 768;", "q0_size = 768", "header cannot be used"),
+        (r"\n\n(BEGIN_TILING_DATA_DEF_T)", r" \1", "has no beginning"),
+        (r'(?s)(extern "C" __global__ __aicore__ void \w+)(.*)', r"\1\2\1_old\2", "several entry functions"),
+        (r"(?s)(using namespace AscendC;)(.*?)const (\w+ z0_axis_size = 6;)", r"\1 constexpr \3\2", "z0_axis_size is"),
+    ],
+    ids=range(6),
+)
+def test_an_edit_that_we_cannot_follow_is_a_gap(rewritten, old, new, reason):
+    kernel = verdict(rewritten("all_static", (old, new)))
+    assert kernel.verdict == "unverified"
+    assert reason in " ".join(entry.reason for entry in kernel.unverified)
+
+
+def test_an_old_formula_in_a_comment_and_a_const_on_the_right_change_nothing(rewritten):
+    old_formula = (r"  // const uint32_t q0_size", r"  // const uint32_t q0_size = 32;\n\g<0>")
+    assert agreeing_candidates(rewritten("cat_dyn", old_formula, (r"(?m)(^ *|, )const (\w+) ", r"\1\2 const "))) == 5

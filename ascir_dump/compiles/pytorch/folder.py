@@ -66,12 +66,6 @@ class ModelFolder:
         """The inductor writes its schedule before the first kernel, and its output code after the last."""
         return os.path.isfile(self.file(SCHEDULE)) and not os.path.exists(self.file(OUTPUT_CODE))
 
-    @property
-    def has_transposing_kernels(self) -> bool:
-        """Whether torch_npu has moved a transposed read into a kernel of its own."""
-        names = [*self.calls, *os.listdir(self.path)]
-        return any(re.fullmatch(r"autofused_transpose_[0-9a-f]{32}", name) for name in names)
-
     @cached_property
     def output_code(self) -> OutputCode | None:
         return self._read(OUTPUT_CODE, read_output_code)

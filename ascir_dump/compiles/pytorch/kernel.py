@@ -37,8 +37,24 @@ class PyTorchKernel:
 
     @property
     def calls(self) -> list[KernelCall] | None:
-        """None where there is no output code to tell."""
-        return self.folder.calls.get(self.name, []) if self.folder and self.folder.output_code else None
+        """None where there is no output code to tell, and for a kernel that only copies another's input."""
+        if not (self.folder and self.folder.output_code) or self.name in self.folder.output_code.pre_kernels:
+            return None
+        return self.folder.calls.get(self.name, [])
+
+    @property
+    def why_buffers_are_unknown(self) -> str | None:
+        """Why its inputs and outputs may not be the loop IR's buffers in their order, as they are with torchair."""
+        if not (self.script.from_torch_npu and self.loop_ir):
+            return None
+        nodes = self.script.graph.nodes
+        inputs = [node.argument for node in nodes if node.op in ("Data", "ScalarData")]
+        outputs = [node for node in nodes if node.op == "Output"]
+        if inputs != list(range(len(self.loop_ir.inputs))) or len(outputs) != len(self.loop_ir.outputs):
+            return "we do not know which buffer torch_npu hands to each of its inputs and outputs"
+        if not (self.folder and self.folder.output_code) or self.folder.output_code.pre_kernels:
+            return "torch_npu may hand it a transposed copy of an input, which we do not follow"
+        return None
 
     @cached_property
     def wrapper(self) -> Wrapper:

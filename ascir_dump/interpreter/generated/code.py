@@ -58,6 +58,8 @@ class KernelCode(Mapping[str, Routine]):
 
     def _is_own(self, name: str) -> bool:
         """Whether the file shows that the name is the kernel's own, so that no header would declare it."""
+        if name in self.source.outer_names:
+            return False
         functions = self.source.functions
         is_declared = any(name in function.declarations or name in function.parameter_names for function in functions)
         is_field = any(name in struct for struct in self.source.header.values())

@@ -101,7 +101,7 @@ class Sizer:
         """The statements that work out sizes, and the buffers' formulas from the comments, as a function."""
         outermost = (node for node in self._definition.body.statements if isinstance(node, syntax.Simple))
         statements = [node for node in outermost if _is_a_size(node.action.what)]
-        for buffer in self._buffers:
+        for buffer in {buffer.field: buffer for buffer in self._buffers}.values():
             if formula := _formula(buffer, self.candidate.function.commented_out):
                 statements.append(syntax.Simple(buffer.line, formula))
         body = syntax.Block(self.candidate.function.line, tuple(statements))
@@ -161,11 +161,12 @@ def _is_a_size(statement: object) -> bool:
 
 
 def _formula(buffer: _Buffer, commented_out: list[syntax.Action]) -> syntax.Action | None:
-    """Finds the declaration of its bytes. For scratch, release 8.5 has only a call of InitBuffer with them."""
-    for action in commented_out:
+    """Finds the last declaration of its bytes. For scratch, release 8.5 has only a call of InitBuffer with them."""
+    in_a_call = None
+    for action in reversed(commented_out):
         match action.what:
             case Declaration(name=buffer.field):
                 return action
             case Call(_, (Name(buffer.name), size)):
-                return syntax.Action(Declaration(syntax.Type("uint32_t"), buffer.field, size))
-    return None
+                in_a_call = in_a_call or syntax.Action(Declaration(syntax.Type("uint32_t"), buffer.field, size))
+    return in_a_call

@@ -16,14 +16,14 @@ from ascir_dump.readers.inductor.layout import Layout
 
 
 class Tensors:
-    """Of a kernel that has no loop IR, or one that cannot be read, nothing is known."""
+    """Nothing is known of a kernel whose loop IR is absent, unreadable, or not matched to its inputs."""
 
     def __init__(self, kernel: PyTorchKernel | None) -> None:
         self.traced = kernel.traced if kernel else {}
         self.sizes = kernel and kernel.sizes
         self.layouts: dict[Port, Layout] = {}
         with suppress(InputError):
-            if kernel and (loop_ir := kernel.loop_ir):
+            if kernel and (loop_ir := kernel.loop_ir) and not kernel.why_buffers_are_unknown:
                 names = {port: loop_ir.storage(name) for port, name in buffers_by_port(loop_ir).items()}
                 self.layouts = {port: loop_ir.layouts[name] for port, name in names.items() if name in loop_ir.layouts}
 

@@ -1,12 +1,11 @@
 """The tiling data of a static kernel, which is solved during the compile and written into its source."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
-from ascir_dump.readers.cpp.tiling_data import ROOT, whole_number
+from ascir_dump.readers.cpp.tiling_data import ROOT, value_of
 
 
 class ConstantTiling(NamedTuple):
@@ -21,9 +20,10 @@ def constant_tiling(source: KernelSource) -> ConstantTiling:
     winners: dict[Candidate, Bindings] = {}
     for candidate, (result, case) in source.keys.items() if root else ():
         nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
-        fields = _numbers(root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct))
-        if (root.get(RESULT_KEY, 0), fields.get(CASE_KEY)) == (result, case):
-            winners[candidate] = fields
+        fields = root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct)
+        is_known = isinstance(fields, dict) and None not in fields.values()
+        if is_known and (root.get(RESULT_KEY, 0), fields.get(CASE_KEY)) == (result, case):
+            winners[candidate] = _numbers(fields)
     results = {winner.result for winner in winners}
     if len(winners) != sum(len(groups) for groups in source.results if groups[0][0].result in results):
         winners = {}
@@ -36,8 +36,8 @@ def constant_fields(source: KernelSource) -> dict[str, Any]:
 
 
 def _in_header(source: KernelSource, struct: str) -> dict[str, Any]:
-    return _numbers({name: whole_number(field.value) for name, field in source.header.get(struct, {}).items()})
+    return {name: value_of(field.value) for name, field in source.header.get(struct, {}).items() if field.value}
 
 
-def _numbers(struct: object) -> dict[str, int]:
-    return {name: n for name, n in struct.items() if isinstance(n, int)} if isinstance(struct, Mapping) else {}
+def _numbers(struct: dict[str, Any]) -> dict[str, int]:
+    return {name: n for name, n in struct.items() if isinstance(n, int)}

@@ -22,7 +22,7 @@ _HEAD = re.compile(
     r'(?P<qualifiers>(?:\b(?:extern\s*""|inline|static|__\w+__)\s+){0,8})'
     r"\bvoid\s+(?P<name>\w+)\s*\((?P<parameters>[^()]*+)\)\s*\Z"
 )
-_TILING_DATA = re.compile(r"\b(?P<struct>\w*TilingData)\s*(?P<passed>[*&])\s*t\s*\Z")
+_TILING_DATA = re.compile(r"\b(?P<struct>\w*TilingData)(?:\s+const)?\s*(?P<passed>[*&])\s*t\s*\Z")
 _COMMENTED_OUT = re.compile(r"\b(?:const\s+uint32_t\s+\w+\s*=|tpipe\s*\.\s*InitBuffer\b)[^;]*+;?")
 _MOST_WRAPPED_LINES = 20
 
@@ -156,6 +156,14 @@ def find_functions(text: str, preprocessed: Preprocessed, first_line: int) -> It
             code[position:end],
             comments[bisect_left(comments, (line,)) : bisect_left(comments, (after,))],
         )
+
+
+def outer_variables(code: str) -> Iterator[str]:
+    """Yields the name of each variable that is declared outside of all braces."""
+    end = 0
+    for _, opening, next_end in (*_definitions(code), (0, len(code), 0)):
+        yield from re.findall(r"\b(\w++)\s*[=;{\[]", code[end : opening + 1])
+        end = next_end
 
 
 def _definitions(code: str) -> Iterator[tuple[int, int, int]]:

@@ -196,7 +196,7 @@ def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
             raise _UnknownSyntaxError(declarator)
         kinds.add(declarator.type)
         declarator = declarator.child_by_field_name("declarator") or declarator.named_children[0]
-    specifiers = _text(node)[: _field(node, "type").start_byte - node.start_byte].split()
+    specifiers = [_text(part) for part in node.children if part.type in ("type_qualifier", "storage_class_specifier")]
     return syntax.Declaration(
         _type(_text(_field(node, "type")))._replace(pointer="pointer_declarator" in kinds),
         _text(declarator),

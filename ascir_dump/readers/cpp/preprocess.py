@@ -39,7 +39,8 @@ class Preprocessed(NamedTuple):
     code: str
     comments: list[Comment]
     undecided: list[Conditional]
-    """The conditionals that depend on a macro of the build. `code` has their first branch."""
+    """The conditionals that depend on a macro of the build. `code` has their first branch. An include guard is none."""
+    macros: list[str]
 
 
 def preprocess(text: str, first_line: int = 1) -> Preprocessed:
@@ -57,7 +58,7 @@ def preprocess(text: str, first_line: int = 1) -> Preprocessed:
         pieces.append(directives.kept('""' if token[0][0] in "\"'" else " ") + "\n" * breaks)
         position, line = token.end(), line + breaks
     pieces.append(directives.kept(text[position:]))
-    return Preprocessed("".join(pieces), comments, directives.undecided)
+    return Preprocessed("".join(pieces), comments, directives.undecided, list(directives.defined))
 
 
 class _Directives:
@@ -87,6 +88,8 @@ class _Directives:
             self.open.pop().last_line = line
         elif directive in ("define", "undef") and self.is_live and (macro := re.search(r"\w+", rest)):
             self.defined[macro[0]] = directive == "define"
+            if self.open and self.open[-1].text == f"#ifndef {macro[0]}" and self.undecided[-1:] == self.open[-1:]:
+                self.undecided.pop()
 
     def _enter(self, condition: str) -> None:
         conditional = self.open[-1]

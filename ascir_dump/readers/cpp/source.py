@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ascir_dump.errors import InputError
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.dispatch import Keys, Route, routes_from
-from ascir_dump.readers.cpp.functions import Function, find_functions
+from ascir_dump.readers.cpp.functions import Function, find_functions, outer_variables
 from ascir_dump.readers.cpp.preprocess import Preprocessed, preprocess
 from ascir_dump.readers.cpp.tiling_data import Header, read_header, read_initializer, values_in
 from ascir_dump.words import quote
@@ -89,9 +90,25 @@ class KernelSource:
         return self.owner or (self.entry.name if self.entry else "")
 
     @cached_property
+    def _header(self) -> Header | InputError:
+        try:
+            return read_header(self.header_text)
+        except InputError as error:
+            return error
+
+    @property
     def header(self) -> Header:
-        """Empty where there is none."""
-        return read_header(self.header_text)
+        """Empty where there is none, or if we cannot read it."""
+        return {} if isinstance(self._header, InputError) else self._header
+
+    @property
+    def header_problem(self) -> str | None:
+        return self._header.message if isinstance(self._header, InputError) else None
+
+    @cached_property
+    def outer_names(self) -> set[str]:
+        """The macros, and the variables that are declared outside of all functions."""
+        return {*self._preprocessed.macros, *outer_variables(self._preprocessed.code)}
 
     @cached_property
     def initializer(self) -> dict[str, Any]:
@@ -109,7 +126,9 @@ class KernelSource:
         if _CUBE_LIBRARY.search(self._preprocessed.code):
             return "it is a MatMul kernel, which calls the cube library"
         if self.entry is None:
-            return "it has no entry function, so it may be cut off"
+            return "it has no entry function, so it may be cut off or lack a `}`"
+        if any(function.role == "entry" and function.name != self.entry.name for function in self.functions):
+            return "it has several entry functions"
         if not self.candidates:
             return "it has no candidate's function"
         if any(_place_by_struct(candidate.struct)[0] for candidate in self.candidates):

@@ -7,6 +7,7 @@ from typing import Any
 from ascir_dump.errors import InputError
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.preprocess import preprocess
+from ascir_dump.words import quote
 
 ROOT = "AutofuseTilingData"
 
@@ -14,23 +15,30 @@ Header = dict[str, dict[str, syntax.Declaration]]
 """The fields of each struct. Those of a static kernel may have values."""
 
 _BEGIN = re.compile(r"\bBEGIN_TILING_DATA_DEF_T\s*\(\s*(\w+)\s*\)")
+_END = "END_TILING_DATA_DEF_T"
 _FIELD = re.compile(r"\bTILING_DATA_FIELD_DEF_T(?:_STRUCT)?\s*\(([^(),]*),([^(),]*)\)")
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,20})[uUlL]*")
 
 
 def read_header(text: str) -> Header:
-    """Expands the header's macros, and parses its fields. A struct that is cut off or unreadable is left out."""
+    """Expands the header's macros, and parses its fields. It raises an InputError if we cannot be sure of them."""
     from ascir_dump.readers.cpp.parser import parse_statement
 
-    _, *parts = _BEGIN.split(preprocess(text).code)
+    code, _, undecided, _ = preprocess(text)
+    before, *parts = _BEGIN.split(code)
+    first, last = before.count("\n") + 1, code.rpartition(_END)[0].count("\n") + 1
+    if parts and (doubt := next((own for own in undecided if own.line <= last and first <= own.last_line), None)):
+        raise InputError(f"we cannot tell whether {quote(doubt.text)} holds in its build")
     header: Header = {}
     for struct, rest in zip(parts[::2], parts[1::2], strict=True):
-        body, end, _ = rest.partition("END_TILING_DATA_DEF_T")
-        if end:
-            with suppress(InputError):
-                statements = _FIELD.sub(r"\1 \2;", body).split(";")
-                fields = [action.what for code in statements if code.strip() for action in parse_statement(f"{code};")]
-                header[struct] = {field.name: field for field in fields if isinstance(field, syntax.Declaration)}
+        body, end, _ = rest.partition(_END)
+        if not end:
+            raise InputError(f"{struct} has no end")
+        statements = [f"{statement};" for statement in _FIELD.sub(r"\1 \2;", body).split(";") if statement.strip()]
+        fields = [action.what for statement in statements for action in parse_statement(statement)]
+        header[struct] = {field.name: field for field in fields if isinstance(field, syntax.Declaration)}
+    if _END in before:
+        raise InputError("a struct has no beginning")
     return header
 
 
@@ -46,7 +54,7 @@ def read_initializer(text: str) -> dict[str, Any]:
 
 
 def values_in(braces: syntax.Braces) -> dict[str, Any]:
-    """The whole numbers and the nested structs of an initializer, by their names."""
+    """The whole numbers and the nested structs of an initializer, by their names. Any other value is None."""
     values: dict[str, Any] = {}
     for path, item in zip(braces.fields, braces.items, strict=False):
         *outer, name = path.split(".")
@@ -55,13 +63,14 @@ def values_in(braces: syntax.Braces) -> dict[str, Any]:
             if not isinstance(struct.get(member), dict):
                 struct[member] = {}
             struct = struct[member]
-        if isinstance(item, syntax.Braces):
-            struct[name] = values_in(item)
-        elif (number := whole_number(item)) is not None:
-            struct[name] = number
+        struct[name] = value_of(item)
     return values
 
 
-def whole_number(node: syntax.Expression | None) -> int | None:
+def value_of(node: syntax.Expression) -> dict[str, Any] | int | None:
+    return values_in(node) if isinstance(node, syntax.Braces) else whole_number(node)
+
+
+def whole_number(node: syntax.Expression) -> int | None:
     found = _WHOLE_NUMBER.fullmatch(node.text) if isinstance(node, syntax.Number) else None
     return int(found[1]) if found else None

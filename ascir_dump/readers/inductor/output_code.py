@@ -15,6 +15,7 @@ from ascir_dump.readers.inductor.wrapper import Wrapper, read_wrapper
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.python import parse_python
 
+_PRE_KERNEL = re.compile(r"(autofused_transpose_[0-9a-f]{32})_compiled")
 _SYMBOL = re.compile(r"[su]\d+")
 
 
@@ -62,6 +63,8 @@ class OutputCode:
     derived: dict[str, Index] = field(default_factory=dict)
     """What the other names stand for that may be passed as sizes."""
     artifacts: Artifacts = field(default_factory=dict)
+    pre_kernels: set[str] = field(default_factory=set)
+    """The kernels with which torch_npu copies a transposed input. Their calls are not among the events."""
 
     def wrapper(self, kernel: str) -> Wrapper:
         parts = self.artifacts.get(kernel, {})
@@ -103,6 +106,8 @@ class _Reader:
 
     def define(self, name: str, value: ast.expr) -> None:
         match value:
+            case ast.Call() if pre_kernel := _PRE_KERNEL.fullmatch(name):
+                self.code.pre_kernels.add(pre_kernel[1])
             case ast.Call(ast.Name(compiler), _) if compiler.startswith("async_compile"):
                 self.kernels.add(name)
             case ast.Constant(None):  # a constant tensor, which is filled in on load

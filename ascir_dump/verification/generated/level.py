@@ -33,7 +33,7 @@ class KernelLevel:
         self.joined = joined
         self.code = KernelCode(joined.source)
         self.culprits: list[Culprit] = [culprit_of_error(joined, error) for error in self.code.build_errors()]
-        self.unverified = list(_odd_keys(joined))
+        self.unverified = list(_doubts_of_tiling_data(joined))
         self.warnings: dict[int, CodeWarning] = {}
         self.notes: list[str] = []
         self.agreeing: set[Candidate] = set()
@@ -135,9 +135,14 @@ class KernelLevel:
         return verdict.model_copy(update=changes)
 
 
-def _odd_keys(joined: JoinedCode) -> Iterator[Unverified]:
-    """Yields a gap for each odd key. The host's code counts the results, and the candidates of a group, from 0."""
+def _doubts_of_tiling_data(joined: JoinedCode) -> Iterator[Unverified]:
+    """Yields what may make a real launch differ from ours.
+
+    The host's code counts the results, and the candidates of a group, from 0.
+    """
     source = joined.source
+    if source.header_problem:
+        yield Unverified(file=source.file, reason=f"its tiling header cannot be used: {source.header_problem}")
     for group in (group for groups in source.results for group in groups):
         for candidate in group:
             result, case = source.keys[candidate]
@@ -147,7 +152,8 @@ def _odd_keys(joined: JoinedCode) -> Iterator[Unverified]:
                 yield Unverified(file=source.file, reason=reason)
     for build in joined.builds:
         if (build.tiling_repr or constant_fields(build)) and not constant_tiling(build).winners:
-            yield Unverified(file=build.file, reason="we cannot tell which candidates its constant tiling data names")
+            reason = "its constant tiling data leads to no candidate, or has a value that is no plain number"
+            yield Unverified(file=build.file, reason=reason)
 
 
 def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:

@@ -21,7 +21,6 @@ from ascir_dump.verification.pytorch.blame import Blame
 from ascir_dump.verification.pytorch.comparison import Comparison, Difference
 from ascir_dump.verification.pytorch.link import Finding, Link
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
-from ascir_dump.verification.pytorch.torch_npu import refuse_unlike_torchair
 from ascir_dump.verification.pytorch.trials import shapes_to_try
 from ascir_dump.words import all_of
 
@@ -61,7 +60,8 @@ def _compare(link: Link, script: Script, loop_ir: LoopIr, given: Bindings) -> No
                 link.cannot_tell(reason)
             return
         findings.append(finding)
-    refuse_unlike_torchair(link.kernel)
+    if doubt := link.kernel.why_buffers_are_unknown:
+        raise CannotRunError(doubt)
     link.add_fault(findings[0])
 
 

@@ -269,10 +269,10 @@ RUNS = ".src_row_strides = {16, 2}, .src_second_last_dim_strides = {8, 0}, .gath
             np.stack([A[:3], B[:3]], 1),
         ),
         (
-            f"""constexpr concat::ConcatTilingOneAxis<2> s {{ .src_col_sizes = {{3, 9}}, .dst_col_offsets = {{0, 3}} }};
+            f"""constexpr concat::ConcatTilingOneAxis<2> s {{ .src_col_sizes = {{9, 3}}, .dst_col_offsets = {{0, 9}} }};
             float *all[] {ADDRESSES};
             concat::ConcatOneAxis<float, 2>((float *)d.GetPhyAddr(), all, s);""",
-            np.hstack([A[:3], B[:9]]),
+            np.hstack([A[:9], B[:3]]),
         ),
         (
             """const ConcatParams<float, 2> to = { .shape = {2, 5}, .stride = {5, 1}, .tensor = &d };
@@ -298,3 +298,8 @@ def test_splits():
         float *all[] {ADDRESSES}; split::SplitExtend<float, 2>((float *)x.GetPhyAddr(), all, tmp_buf_0, s);"""
     left = in_ub(odd, a=Z, b=Z, x=A)
     assert_array_equal(np.hstack([left["a"][:12].reshape(4, 3), left["b"][:20].reshape(4, 5)]), ROWS)
+
+
+def test_a_fill_of_64_bits_has_scratch_of_its_own():
+    body = "LocalTensor<uint8_t> int64_dup_scratch_tensor = tmp_buf_0; Duplicate(d, 7, 4, int64_dup_scratch_tensor);"
+    assert list(in_ub(body, d=np.zeros(4, np.int64))["d"]) == [7] * 4

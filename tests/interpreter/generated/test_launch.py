@@ -116,3 +116,20 @@ def test_constant_tiling_data_names_its_winner():
     winners, workspaces = constant_tiling(source)
     assert [(c.id, fields["z1t_size"], fields["q0_size"]) for c, fields in winners.items()] == [("S0G0C0", 30, 768)]
     assert workspaces == {"workspace2": 0}
+
+
+def test_workspace_tensors_at_offsets_do_not_overlap():
+    body = "".join(
+        f"GlobalTensor<float> w{n}; w{n}.SetGlobalBuffer((float*)((uint8_t*)(workspace) + (workspace{n})));"
+        f"w{n}.SetValue(0, {n});"
+        for n in (1, 2)
+    )
+    text = kernel_text(f"{body} global_1.SetValue(0, w1.GetValue(0));", *TENSORS)
+    text = text.replace("workspace, const", "workspace, uint64_t workspace1, uint64_t workspace2, const")
+    text = text.replace("workspace, &t", "workspace, t.workspace1, t.workspace2, &t")
+    assert list(launch(text, *TENSORS).cells[OUT].values) == [1]
+
+
+def test_the_entry_tells_which_calls_a_barrier_follows():
+    [source] = read_kernels(str(DATA / "kernels" / "all_static" / "all_f32_6x30_op_kernel.cpp"))
+    assert [c.id for c, routes in source.routes.items() if routes[0].barrier_follows] == ["S1G0C0"]
