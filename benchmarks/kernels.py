@@ -54,7 +54,7 @@ def kernels(scratch):
         *(partial(ascir_dump.verify, own) for own in (EXAMPLES / "argmax", with_library(scratch / "uncut")))
     )
     yield Figure(
-        "`verify`, a kernel with 7,000 lines of library", whole.cpu / cut.cpu, 1.2, "× without them", whole.cpu
+        "`verify`, a kernel with 7,000 lines of library", whole.cpu / cut.cpu, 1.5, "× without them", whole.cpu
     )
     for arch, dtype in (("2201", np.float16), ("3510", np.float16), ("2201", np.float32)):
         folder = rms_norm(arch, scratch / f"{arch}_{np.dtype(dtype)}", dtype)
