@@ -61,7 +61,8 @@ class KernelCode(Mapping[str, Routine]):
         if name in self.source.outer_names:
             return False
         functions = self.source.functions
-        is_declared = any(name in function.declarations or name in function.parameter_names for function in functions)
+        is_parameter = any(parameter.name == name for own in functions for parameter in own.tree.parameters)
+        is_declared = is_parameter or any(name in function.declarations for function in functions)
         is_field = any(name in struct for struct in self.source.header.values())
         return is_declared or is_field or bool(_GENERATORS_NAME.fullmatch(name))
 
@@ -93,9 +94,11 @@ class KernelCode(Mapping[str, Routine]):
         """The addresses of each candidate's tensors in the workspace."""
         return {
             candidate: [
-                call.arguments[0]
+                address
                 for call in candidate.function.calls
-                if call.callee.name == "SetGlobalBuffer" and syntax.Name("workspace") in syntax.parts_of(call)
+                if call.callee.name == "SetGlobalBuffer"
+                for address in call.arguments[:1]
+                if syntax.Name("workspace") in syntax.parts_of(address)
             ]
             for candidate in self.source.candidates
         }

@@ -52,12 +52,12 @@ def routes_from(entry: Function, functions: Sequence[Function]) -> Iterator[Rout
                 struct, barrier_follows = _passed_struct(node.action), _callee(following) == "SyncAll"
                 yield Route(_callee(node), node.line, keys, struct, barrier_follows)
             elif _callee(node) in packed and not is_packed:
-                yield from routes_in(packed.pop(_callee(node)).body, keys, is_packed=True)
+                yield from routes_in(packed.pop(_callee(node)).tree.body, keys, is_packed=True)
             else:
                 for inner in syntax.blocks_of(node):
                     yield from routes_in(inner, keys, is_packed)
 
-    return routes_in(entry.body, Keys(), is_packed=False)
+    return routes_in(entry.tree.body, Keys(), is_packed=False)
 
 
 def _callee(node: syntax.Statement | None) -> str:

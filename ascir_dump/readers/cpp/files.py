@@ -19,7 +19,7 @@ def read_kernels(path: str) -> list[KernelSource]:
         header = os.path.join(os.path.dirname(path), HEADER_FILE)
         return [KernelSource(path, text, code_text(header) if os.path.isfile(header) else "")]
     try:
-        artifacts = artifacts_in(parse_python(text), text)
+        artifacts = artifacts_in(parse_python(text), text.split("\n"))
     except InputError as error:
         raise InputError(f"{error.message}, so it may be cut off", error.line, path) from None
     kernels = {owner: parts for owner, parts in artifacts.items() if "device_impl" in parts}

@@ -53,22 +53,16 @@ class Function:
         return parse_function(self.code, self.line)
 
     @cached_property
-    def body(self) -> syntax.Block:
-        """The body of its definition, or an empty one if we cannot read it. That is told when it is to run."""
+    def tree(self) -> syntax.Definition:
+        """Its definition, or an empty one if we cannot read it. That is told when it is to run."""
         with suppress(InputError):
-            return self.definition.body
-        return syntax.Block(self.line, ())
-
-    @cached_property
-    def parameter_names(self) -> list[str]:
-        with suppress(InputError):
-            return [parameter.name for parameter in self.definition.parameters]
-        return []
+            return self.definition
+        return syntax.Definition((), syntax.Block(self.line, ()))
 
     @cached_property
     def statements(self) -> list[syntax.Simple]:
         """All its actions with their lines, conditions and the heads of loops included."""
-        return list(syntax.everything_in(self.body))
+        return list(syntax.everything_in(self.tree.body))
 
     @cached_property
     def actions_by_line(self) -> dict[int, list[syntax.Action]]:

@@ -15,8 +15,7 @@ from ascir_dump.readers.cpp.preprocess import Preprocessed, preprocess
 from ascir_dump.readers.cpp.tiling_data import Header, read_header, read_initializer, values_in
 from ascir_dump.words import quote
 
-SUB_KERNELS = "it is made of several sub-kernels"
-
+_SUB_KERNELS = "it is made of several sub-kernels"
 _ID = re.compile(r"_s(\d{1,6})_g(\d{1,6})_c(\d{1,6})$")
 _STRUCT = re.compile(r"AscGraph(\d{1,6})ScheduleResult(\d{1,6})G(\d{1,6})TilingData")
 _CUBE_LIBRARY = re.compile(r"mat_mul_v3|AutoFusionVector")
@@ -122,7 +121,7 @@ class KernelSource:
     def unusable(self) -> str | None:
         """Why it cannot be run."""
         if self.has_sub_kernels:
-            return SUB_KERNELS
+            return _SUB_KERNELS
         if _CUBE_LIBRARY.search(self._preprocessed.code):
             return "it is a MatMul kernel, which calls the cube library"
         if self.entry is None:
@@ -132,7 +131,7 @@ class KernelSource:
         if not self.candidates:
             return "it has no candidate's function"
         if any(_place_by_struct(candidate.struct)[0] for candidate in self.candidates):
-            return SUB_KERNELS
+            return _SUB_KERNELS
         for condition in self._preprocessed.undecided:
             if any(own.line <= condition.last_line and condition.line <= own.last_line for own in self.functions):
                 return f"we cannot tell whether {quote(condition.text)} at line {condition.line} holds in its build"

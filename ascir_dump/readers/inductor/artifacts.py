@@ -13,10 +13,9 @@ Artifacts = dict[str, dict[str, Artifact]]
 """By kernel and name. A file that is for one kernel has them under the empty name."""
 
 
-def artifacts_in(module: ast.Module, text: str) -> Artifacts:
-    """Finds `device_impl = …` and `KERNEL_artifacts['device_impl'] = …` in the module of this text."""
+def artifacts_in(module: ast.Module, lines: list[str]) -> Artifacts:
+    """Finds `device_impl = …` and `KERNEL_artifacts['device_impl'] = …` in the module of these lines."""
     found: Artifacts = {}
-    lines = text.split("\n")
     for statement in module.body:
         match statement:
             case ast.Assign([ast.Subscript(ast.Name(table), ast.Constant(str(name)))], ast.Constant(str()) as string):

@@ -76,7 +76,7 @@ class OutputCode:
 def read_output_code(text: str) -> OutputCode:
     reader = _Reader(text.split("\n"))
     module = parse_python(text)
-    reader.code.artifacts, functions = artifacts_in(module, text), []
+    reader.code.artifacts, functions = artifacts_in(module, reader.lines), []
     for statement in module.body:
         match statement:
             case ast.Assign([ast.Name(name)], value):

@@ -143,6 +143,7 @@ def test_return_ends_the_function():
         ("LocalTensor<float> x;\nLocalTensor<half> y = x;", BuildError, 3, "f32 is assigned to one of f16"),
         ("int x = 0;\nint y = 1 / x;", KernelFaultError, 3, "divides by zero"),
         ("\nFancyNewOp(out, 1);", CodeError, 3, "what FancyNewOp does"),
+        ("\nworkspace.SetGlobalBuffer();", CodeError, 3, "form of the statement"),
         ("\nAdd(1, 2);", CodeError, 3, "form of the statement"),
         ("\nwhile (true) {}", CodeError, 3, "not C++ that we can read: 'while"),
         ("\nint x = = 1;", BuildError, 3, "`=` is followed by `=`"),
