@@ -7,7 +7,7 @@ from ascir_dump.checks.rules import releases, fusion, pieces, shapes, strides, a
 from ascir_dump.checks.rules import vector_functions, caching, storage, capacity, stages  # noqa: F401
 
 # isort: on
-from ascir_dump.checks.findings import Finding, Unchecked, check_graph
+from ascir_dump.checks.findings import RuleFault, Unchecked, check_graph
 from ascir_dump.checks.rule import RULES, Rule, RuleContext
 
-__all__ = ["RULES", "Finding", "Rule", "RuleContext", "Unchecked", "check_graph"]
+__all__ = ["RULES", "Rule", "RuleContext", "RuleFault", "Unchecked", "check_graph"]

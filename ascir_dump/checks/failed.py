@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from os.path import basename
 
 from ascir_dump.analysis.memory.rows import longest_row, whole_rows
-from ascir_dump.checks.findings import Finding, Logged, check_graph
+from ascir_dump.checks.findings import Logged, RuleFault, check_graph
 from ascir_dump.checks.rule import RuleContext
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles.compile import Compile, CompileDump
@@ -47,14 +47,14 @@ class _Diagnosis:
     """False if the true cause may well be another."""
 
 
-def failure_finding(failure: Failure, compile: Compile | None = None, chips: Sequence[Chip] = ()) -> Finding:
+def failure_finding(failure: Failure, compile: Compile | None = None, chips: Sequence[Chip] = ()) -> RuleFault:
     """`compile` has its graphs, if any are at hand, and `chips` are those that it may have been for."""
     found = _Inquiry(failure, compile, chips).diagnosis()
     graph, said = found.graph, found.said
     position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
     if graph is None:
         found.notes.append("its graph is not here: give its asc_graph.py or its dumps too")
-    return Finding(
+    return RuleFault(
         rule=found.rule,
         severity="error",
         file=graph.file if graph else said.file,
@@ -87,13 +87,13 @@ class _Inquiry:
         self.errors = [(dump, finding) for dump in self.inputs for finding in self._errors(dump)]
         self.errors += self._late_errors()
 
-    def _errors(self, dump: CompileDump) -> Iterator[Finding]:
+    def _errors(self, dump: CompileDump) -> Iterator[RuleFault]:
         """The compile has failed, so a refusal on one of the chips is enough."""
         for chips in [list(self.chips), *([chip] for chip in self.chips if len(self.chips) > 1)]:
             findings, _ = check_graph(RuleContext(dump, {}, chips, failed=True), "")
             yield from (finding for finding in findings if finding.severity == "error")
 
-    def _late_errors(self) -> Iterator[tuple[CompileDump, Finding]]:
+    def _late_errors(self) -> Iterator[tuple[CompileDump, RuleFault]]:
         """Those of the candidates that the log names, at the input's nodes. A first dump shows less than a script."""
         logged = {name for text in self.failure.texts for name in graphs_in(text)}
         for final in self.compile.finals if self.compile else ():
@@ -203,7 +203,7 @@ class _Inquiry:
         return dump, []
 
 
-def _of_finding(message: Message, dump: CompileDump, finding: Finding, cause: Cause | None) -> _Diagnosis:
+def _of_finding(message: Message, dump: CompileDump, finding: RuleFault, cause: Cause | None) -> _Diagnosis:
     nodes, evidence = list(finding.nodes), list(finding.evidence)
     return _Diagnosis(message, finding.message, finding.help, finding.rule, dump, nodes, evidence, cause=cause)
 

@@ -4,7 +4,8 @@ from collections.abc import Container
 
 from pydantic import Field
 
-from ascir_dump.checks.rule import INPUT, RULES, Fault, Rule, RuleContext, Severity, Topic, Unsure
+from ascir_dump.checks.rule import INPUT, RULES, Rule, RuleContext, Topic, Unsure
+from ascir_dump.compiles.finding import Finding, Severity
 from ascir_dump.failures.record import Phase
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.fields import Record
@@ -34,7 +35,7 @@ class Logged(Record):
     message: str
 
 
-class Finding(Record):
+class RuleFault(Record):
     rule: str
     severity: Severity
     file: str
@@ -72,12 +73,12 @@ def explains(cause: Rule, effect: Rule) -> bool:
 
 def check_graph(
     context: RuleContext, kernel: str, ignored: Container[str] = ()
-) -> tuple[list[Finding], list[Unchecked]]:
+) -> tuple[list[RuleFault], list[Unchecked]]:
     """Rules that are `ignored` do not run, so that they hide no finding of another."""
     graph, dump = context.facts.graph, context.facts.dump
-    faults: list[tuple[Rule, Fault]] = []
+    faults: list[tuple[Rule, Finding[int]]] = []
     doubts: dict[tuple[str, str], None] = {}
-    refusals: dict[Chip, tuple[Rule, Fault, str]] = {}
+    refusals: dict[Chip, tuple[Rule, Finding[int], str]] = {}
     for rule in RULES.values():
         reached = context.reached(rule.since)
         if reached is False or rule.name in ignored or not set(rule.needs).isdisjoint(graph.unrecorded):
@@ -98,7 +99,7 @@ def check_graph(
         for rule, _, reason in refusals.values():
             doubts.pop((rule.name, reason), None)
     findings = [
-        Finding(
+        RuleFault(
             rule=rule.name,
             severity=_severity(context, rule, fault),
             file=dump.file,
@@ -118,7 +119,7 @@ def check_graph(
     ]
 
 
-def _on_no_chip(refusals: dict[Chip, tuple[Rule, Fault, str]]) -> tuple[Rule, Fault]:
+def _on_no_chip(refusals: dict[Chip, tuple[Rule, Finding[int], str]]) -> tuple[Rule, Finding[int]]:
     """Each chip refuses the graph for a reason of its own."""
     (rule, fault, _), *rest = refusals.values()
     others = [other for _, other, _ in rest]
@@ -126,7 +127,7 @@ def _on_no_chip(refusals: dict[Chip, tuple[Rule, Fault, str]]) -> tuple[Rule, Fa
     return rule, fault._replace(nodes=[node for each in (fault, *others) for node in each.nodes], evidence=evidence)
 
 
-def _severity(context: RuleContext, rule: Rule, fault: Fault) -> Severity:
+def _severity(context: RuleContext, rule: Rule, fault: Finding[int]) -> Severity:
     """The nodes around an IndirectLoad have roles that no dump records, and that exempt them from checks."""
     if "IndirectLoad" in context.facts.ops and rule.topic != "chip":
         return "warning"
@@ -139,7 +140,7 @@ def _may_be_lifted(context: RuleContext, rule: Rule) -> bool:
     return changes and context.dump.root.facts.dump.from_torch_npu and not context.failed
 
 
-def _causes(context: RuleContext, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:
+def _causes(context: RuleContext, faults: list[tuple[Rule, Finding[int]]]) -> list[tuple[Rule, Finding[int]]]:
     """Errors go first, so that a warning never hides one."""
     blamed: dict[int, dict[str, Rule]] = {}
     kept = []

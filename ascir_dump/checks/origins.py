@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ascir_dump.checks.findings import Finding, explains
+from ascir_dump.checks.findings import RuleFault, explains
 from ascir_dump.checks.rule import INPUT, RULES
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.model.fields import Record
@@ -11,12 +11,12 @@ from ascir_dump.model.fields import Record
 class TracedFault(Record):
     """One fault, however many dumps show it."""
 
-    first: Finding
+    first: RuleFault
     unreadable_parent: str | None = Field(
         alias="or_in", description="The dump before, if it could not be read: it may have begun there."
     )
     later_dumps: int
-    becomes_error: Finding | None = Field(description="Where a fault that began as a warning first is an error.")
+    becomes_error: RuleFault | None = Field(description="Where a fault that began as a warning first is an error.")
     candidates: list[str] = Field(description="The final candidates that have it.")
     all_candidates: int
 
@@ -25,7 +25,7 @@ class TracedFault(Record):
         return "error" if self.becomes_error else self.first.severity
 
 
-Occurrences = dict[CompileDump, list[Finding]]
+Occurrences = dict[CompileDump, list[RuleFault]]
 """Those of one fault, in the order of the dumps."""
 
 
@@ -37,7 +37,7 @@ class Tracker:
         self._by_node: dict[tuple[CompileDump, str], dict[str, Occurrences]] = {}
         self._by_rule: dict[tuple[str, str], Occurrences] = {}  # for siblings, which one stage broke alike
 
-    def add(self, dump: CompileDump, finding: Finding, related: bool) -> Finding:
+    def add(self, dump: CompileDump, finding: RuleFault, related: bool) -> RuleFault:
         """`related`: the graphs are stages of one compile, not just neighbours in a file."""
         key = finding.rule, finding.nodes[0] if finding.nodes else finding.message
         inherited = (

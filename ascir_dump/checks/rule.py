@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.finding import Finding, Severity
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
 from ascir_dump.model.chips import Chip
@@ -16,7 +17,6 @@ from ascir_dump.model.ops import JULY, OPS, Op
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import did_you_mean, quote
 
-Severity = Literal["error", "warning"]
 Topic = Literal[
     "wiring", "axes", "dtypes", "chip", "fusion", "shapes", "access", "caching", "storage", "capacity", "history"
 ]
@@ -25,28 +25,15 @@ INPUT = "the input"
 """For `since`: the rule holds for the graph that the compiler is given, and for no later one."""
 
 
-class Fault(NamedTuple):
-    nodes: Sequence[int]
-    """The node at fault first, then the others that the message is about. Empty for a fault in the axis table."""
-    message: str
-    help: str | None = None
-    evidence: Sequence[str] = ()
-    severity: Severity | None = None
-    also_affects: Sequence[int] = ()
-    """Further nodes that look wrong only because of this fault."""
-    gone: Sequence[str] = ()
-    """Nodes that the message is about, and that this graph no longer has."""
-
-
 class Unsure(NamedTuple):
     """Something that a rule could neither prove nor rule out."""
 
     reason: str
-    faults: Sequence[tuple[Chip, Fault]] = ()
+    faults: Sequence[tuple[Chip, Finding[int]]] = ()
     """Where only the chip is in doubt: the fault on each chip that has it."""
 
 
-Verdicts = Iterator[Fault | Unsure]
+Verdicts = Iterator[Finding[int] | Unsure]
 
 
 class RuleContext:
@@ -103,7 +90,7 @@ class RuleContext:
     def unsure_if_equal(self, a: Expr | Formula, b: Expr | Formula) -> Unsure:
         return self.unsure(f"{self.value(a)} = {self.value(b)}", a, b)
 
-    def on_chips(self, fails: Callable[[Chip], bool], problem: str, fault: Callable[[Chip], Fault]) -> Verdicts:
+    def on_chips(self, fails: Callable[[Chip], bool], problem: str, fault: Callable[[Chip], Finding[int]]) -> Verdicts:
         """A finding needs every chip that it may be to fail. It is worded for the last, which allows the most."""
         failing = [chip for chip in self.chips if fails(chip)]
         if len(failing) == len(self.chips):
@@ -112,7 +99,7 @@ class RuleContext:
             reason = f"{problem} on {failing[0].arch} only: --arch {failing[0].arch} would settle it"
             yield Unsure(reason, [(chip, fault(chip)) for chip in failing])
 
-    def on_platform(self, platform: str, problem: str, fault: Fault) -> Verdicts:
+    def on_platform(self, platform: str, problem: str, fault: Finding[int]) -> Verdicts:
         return self.on_chips(lambda chip: chip.platform == platform, problem, lambda _: fault)
 
     def live(self, op: str | None = None) -> list[int]:

@@ -1,4 +1,4 @@
-"""Finding the kernels that a command is given, and ending with what could not be read."""
+"""RuleFault the kernels that a command is given, and ending with what could not be read."""
 
 import functools
 from collections.abc import Callable

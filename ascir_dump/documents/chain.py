@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from ascir_dump.checks import Finding
+from ascir_dump.checks import RuleFault
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
@@ -68,7 +68,7 @@ def chain_of(
     return _failed(links, list(files), failure) if failure else links
 
 
-def _failed(links: list[ChainLink], kinds: list[_Kind], failure: Finding) -> list[ChainLink]:
+def _failed(links: list[ChainLink], kinds: list[_Kind], failure: RuleFault) -> list[ChainLink]:
     at = next(position for position, kind in enumerate(kinds) if failure.phase in kind.phases)
     later = (own if own.files else own._replace(text="Mend the compile first.") for own in links[at + 1 :])
     return [*links[:at], links[at]._replace(state="wrong", text=failure.message), *later]

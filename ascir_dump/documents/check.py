@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from ascir_dump import limits
-from ascir_dump.checks import Finding, RuleContext, Unchecked, check_graph
+from ascir_dump.checks import RuleContext, RuleFault, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles.compile import FORCED, Compile
@@ -30,7 +30,7 @@ class CheckDocument(FolderDocument):
 
     graphs: int
     compiles: int = Field(description="The kernels of which more than one stage was checked.")
-    findings: list[Finding]
+    findings: list[RuleFault]
     faults: list[TracedFault]
     unchecked: list[Unchecked]
     notes: list[str]
@@ -123,7 +123,7 @@ def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
     return _led_by(failures, report, {dump.file for dump in compile.dumps if dump.parent is None})
 
 
-def _led_by(failures: list[Finding], report: CheckDocument, inputs: set[str]) -> CheckDocument:
+def _led_by(failures: list[RuleFault], report: CheckDocument, inputs: set[str]) -> CheckDocument:
     """Another fault of the input is the next to stop the compile. One that begins later follows from a known cause."""
     nodes = {node for failure in failures for node in failure.nodes}
     explained = all(failure.cause_known for failure in failures)
@@ -145,18 +145,18 @@ def _led_by(failures: list[Finding], report: CheckDocument, inputs: set[str]) ->
     return report.model_copy(update={"findings": [*failures, *kept], "faults": faults, "unchecked": unchecked})
 
 
-def _is_of(finding: Finding, first: Finding) -> bool:
+def _is_of(finding: RuleFault, first: RuleFault) -> bool:
     return finding == first or (finding.began == first.file and finding.nodes[:1] == first.nodes[:1])
 
 
-def _failures(failures: Sequence["Failure"], compile: Compile | None, settings: Settings) -> list[Finding]:
+def _failures(failures: Sequence["Failure"], compile: Compile | None, settings: Settings) -> list[RuleFault]:
     """Ranks that fail alike are told once."""
     if not failures or COMPILE_FAILED in settings.ignored:
         return []
     from ascir_dump.checks.failed import failure_finding
 
     chips, origins = (settings.chips(compile), source_lines(compile)) if compile else ([], [])
-    findings: dict[object, Finding] = {}
+    findings: dict[object, RuleFault] = {}
     for failure in sorted(failures, key=lambda failure: not failure.logged):
         finding = failure_finding(failure, compile, chips).model_copy(update={"source_lines": origins})
         repeats = not failure.logged and compile and any(other.phase == finding.phase for other in findings.values())
@@ -165,7 +165,7 @@ def _failures(failures: Sequence["Failure"], compile: Compile | None, settings: 
     return list(findings.values())
 
 
-def _untraced(finding: Finding) -> TracedFault:
+def _untraced(finding: RuleFault) -> TracedFault:
     return TracedFault(
         first=finding, unreadable_parent=None, later_dumps=0, becomes_error=None, candidates=[], all_candidates=0
     )
@@ -175,7 +175,7 @@ def _check_dumps(compile: Compile, settings: Settings) -> CheckDocument:
     dumps = [dump for dump in compile.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
     spare = passed_over(compile, settings.shape, settings.chips(compile))
     tracker = Tracker()
-    findings: list[Finding] = []
+    findings: list[RuleFault] = []
     unchecked: dict[tuple[str, str, str], Unchecked] = {}
     for dump in dumps:
         context = RuleContext(dump, settings.sizes(dump), settings.chips(compile, dump), spare.get(dump, ()))

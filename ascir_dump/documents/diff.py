@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import ub_bytes
-from ascir_dump.checks import Finding
+from ascir_dump.checks import RuleFault
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.compare.pairing import pair_up
@@ -39,8 +39,8 @@ class KernelDiff(Record):
     gained: list[str] = Field([], description="The final candidates that only B has.")
     lost: list[str] = []  # noqa: RUF012
     ub: list[UbChange] = Field([], description="The candidates whose UB use changed, with every size at 1.")
-    new_errors: list[Finding] = Field([], description="What `check` finds in B, and not in A.")
-    fixed_errors: list[Finding] = []  # noqa: RUF012
+    new_errors: list[RuleFault] = Field([], description="What `check` finds in B, and not in A.")
+    fixed_errors: list[RuleFault] = []  # noqa: RUF012
     inherited: int = 0
     change_count: int = Field(0, description="Its changes follow each other in `changes`, in the order of the kernels.")
 
@@ -166,11 +166,11 @@ def _ub_change(candidate: str, a: Facts, b: Facts) -> UbChange | None:
     return UbChange(candidate=candidate, before=before, after=after)
 
 
-def _errors(compile: Compile, settings: Settings) -> list[Finding]:
+def _errors(compile: Compile, settings: Settings) -> list[RuleFault]:
     return [fault.first for fault in check_compile(compile, settings).faults if fault.severity == "error"]
 
 
-def _beyond(errors: list[Finding], known: list[Finding]) -> list[Finding]:
+def _beyond(errors: list[RuleFault], known: list[RuleFault]) -> list[RuleFault]:
     """Those that are left when each known error has accounted for one of its rule, on its own node if possible."""
     pairs = pair_up(known, errors, lambda error: (error.rule, *error.nodes[:1]), lambda error: error.rule)
     return [error for partner, error in pairs if error and not partner]

@@ -4,7 +4,7 @@ from typing import get_args
 
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.checks import Finding, Unchecked
+from ascir_dump.checks import RuleFault, Unchecked
 from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.check import CheckDocument, check_document
 from ascir_dump.documents.explain.explainer import explain_document
@@ -29,7 +29,7 @@ from ascir_dump.writers.script import script_lines
 
 def check(
     graph: AscGraph, sizes: Bindings | None = None, arch: str | None = None
-) -> tuple[list[Finding], list[Unchecked]]:
+) -> tuple[list[RuleFault], list[Unchecked]]:
     """What is provably wrong with one graph, and what could not be checked."""
     refuse_unknown(sizes or {}, Facts(graph).symbols, "sizes")
     document = check_all(graph, sizes, arch)

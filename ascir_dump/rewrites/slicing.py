@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ascir_dump.analysis.arguments import numbered
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.lookup import find_node
-from ascir_dump.checks import Finding, RuleContext, check_graph
+from ascir_dump.checks import RuleContext, RuleFault, check_graph
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, parse
@@ -22,7 +22,7 @@ _START: dict[str, Attr] = {"offset": parse("0")}
 
 class Slice(NamedTuple):
     graph: AscGraph
-    inherited: list[Finding]
+    inherited: list[RuleFault]
     """The errors that it has from the whole graph. They may be what it is to reproduce."""
 
 
@@ -50,7 +50,7 @@ def checked_slice(dump: CompileDump, node: str, depth: int | None) -> Slice:
     return Slice(graph, errors)
 
 
-def _errors(graph: AscGraph) -> list[Finding]:
+def _errors(graph: AscGraph) -> list[RuleFault]:
     facts = Facts(graph)
     findings, _ = check_graph(RuleContext(CompileDump(facts), {}, Target().chips(facts.arch)), graph.name)
     return [finding for finding in findings if finding.severity == "error"]

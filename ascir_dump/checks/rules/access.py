@@ -3,7 +3,8 @@
 from functools import lru_cache
 
 from ascir_dump.analysis.shapes import global_tensor, moving_axes, reach
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ZERO, Expr, Formula, at_most
 from ascir_dump.model import Tensor
 from ascir_dump.model.names import joined_names, original_of
@@ -61,7 +62,7 @@ def access_out_of_bounds(context: RuleContext) -> Verdicts:
             verb = "writes" if node.kind == "store" else "reads"
             size = f"which has {end + 1}" if end.known else "which starts at 0"
             message = f"`{node.name}` {verb} elements {first} to {last} of `{tensor.name}`, {size}"
-            yield Fault([index], message, evidence=[f"its offset is {node.offset}"])
+            yield Finding([index], message, evidence=[f"its offset is {node.offset}"])
         else:
             yield context.unsure(f"`{node.name}` stays inside `{tensor.name}`", first, last, end if end.known else ZERO)
 
@@ -85,7 +86,7 @@ def table_not_an_input(context: RuleContext) -> Verdicts:
             message = (
                 f"the table of `{node.name}` is `{table.name}`, a {table.op}, and must come directly from a Data node"
             )
-            yield Fault([index, edge.producer], message)
+            yield Finding([index, edge.producer], message)
 
 
 @rule("workspace-written-twice", "error", "access", remedy="give each result a Workspace of its own name")
@@ -104,7 +105,7 @@ def workspace_written_twice(context: RuleContext) -> Verdicts:
             first = writers.setdefault((node.name, offset), store)
             if context.flow.producers(first) != context.flow.producers(store):
                 a, b = context.facts.names((first, store))
-                yield Fault([index, store, first], f"`{a}` and `{b}` both write Workspace `{node.name}` at {offset}")
+                yield Finding([index, store, first], f"`{a}` and `{b}` both write Workspace `{node.name}` at {offset}")
 
 
 @rule("cube-input-without-strides", "error", "access", remedy="give the Data node its axes, repeats and strides")
@@ -123,4 +124,4 @@ def cube_input_without_strides(context: RuleContext) -> Verdicts:
             data, x = context.nodes[edge.producer], context.flow.tensor(edge)
             if data.op == "Data" and x and not x.strides:
                 message = f"`{node.name}` goes by the strides of `{data.name}`, which has none"
-                yield Fault([index, edge.producer], message)
+                yield Finding([index, edge.producer], message)

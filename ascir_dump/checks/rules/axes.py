@@ -1,7 +1,8 @@
 """Rules about the axis table, and about the lists of axes on nodes and tensors."""
 
 from ascir_dump.analysis.broken_refs import unknown_axes
-from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing, shape
 
@@ -22,11 +23,11 @@ def unknown_axis(context: RuleContext) -> Verdicts:
         message = (
             f"`{context.nodes[indexes[0]].name}` refers to axis {name}, and the graph has only {listing(known, 12)}"
         )
-        yield Fault(indexes, message)
+        yield Finding(indexes, message)
     for axis in context.facts.graph.axes:
         for parent in axis.parents:
             if parent not in known and parent not in users:
-                yield Fault((), f"axis {axis.name} derives from {parent}, which does not exist")
+                yield Finding((), f"axis {axis.name} derives from {parent}, which does not exist")
 
 
 @rule("axis-cycle", "error", "axes", remedy="make each `from` lead back to an original axis")
@@ -37,7 +38,7 @@ def axis_cycle(context: RuleContext) -> Verdicts:
     Good: z0T from: {z0}, and z0TB from: {z0T}
     """
     for cycle in context.facts.axes.cycles:
-        yield Fault((), f"the axes {listing(cycle)} derive from each other")
+        yield Finding((), f"the axes {listing(cycle)} derive from each other")
 
 
 @rule("repeated-axis", "error", "axes", remedy="list each axis once")
@@ -53,7 +54,7 @@ def repeated_axis(context: RuleContext) -> Verdicts:
         for axes in (node.axes or (), *(axes for y in node.outputs for axes in (y.axes, y.vectorized_axes))):
             if len(set(axes)) < len(axes):
                 twice = next(axis for axis in axes if axes.count(axis) > 1)
-                yield Fault([index], f"`{node.name}` lists axis {twice} twice: {shape(axes)}")
+                yield Finding([index], f"`{node.name}` lists axis {twice} twice: {shape(axes)}")
 
 
 @rule("axis-id-out-of-place", "error", "axes", since="AfterDtypeConsistency", remedy="number the axes from 0, in order")
@@ -66,7 +67,7 @@ def axis_id_out_of_place(context: RuleContext) -> Verdicts:
     graph = context.facts.graph
     wrong = [(p, axis) for p, axis in enumerate(graph.axes) if graph.axis_id(p) != p]
     if wrong and not context.facts.unknown_axes:  # a lost axis shifts those after it
-        yield Fault((), listing((f"axis {axis.name} has id {axis.id} at position {p}" for p, axis in wrong), 3))
+        yield Finding((), listing((f"axis {axis.name} has id {axis.id} at position {p}" for p, axis in wrong), 3))
 
 
 @rule("view-length-mismatch", "error", "axes", remedy="give the tensor one repeat and one stride for each axis")
@@ -82,7 +83,7 @@ def view_length_mismatch(context: RuleContext) -> Verdicts:
         for port, y in enumerate(node.outputs):
             if not y.ranks_agree:
                 has = f"{count(len(y.axes), 'axis', 'axes')}, {count(len(y.repeats), 'repeat')}"
-                yield Fault(
+                yield Finding(
                     [index],
                     f"`{node.output_name(port)}` has {has} and {count(len(y.strides), 'stride')}",
                     evidence=[f"axes    {shape(y.axes)}", f"repeats {shape(y.repeats)}", f"strides {shape(y.strides)}"],
@@ -105,7 +106,9 @@ def missing_shape(context: RuleContext) -> Verdicts:
     ]
     if shapeless and context.facts.graph.axes and context.facts.stage == Stage.UNSCHEDULED:
         others = [f"nor have {listing(context.facts.names(shapeless[1:]))}"] if shapeless[1:] else []
-        yield Fault(shapeless, f"`{context.nodes[shapeless[0]].name}` has no axes, repeats or strides", evidence=others)
+        yield Finding(
+            shapeless, f"`{context.nodes[shapeless[0]].name}` has no axes, repeats or strides", evidence=others
+        )
 
 
 @rule(
@@ -133,14 +136,14 @@ def vectorized_axes_invalid(context: RuleContext) -> Verdicts:
                 a for a in y.vectorized_axes if a not in y.axes and not (context.subgraph and made_of(a, y.axes))
             ]
             if not y.vectorized_axes and "IndirectLoad" not in context.facts.ops:
-                yield Fault([index], f"`{node.output_name(port)}` has no vectorized axis")
+                yield Finding([index], f"`{node.output_name(port)}` has no vectorized axis")
             elif foreign:
-                yield Fault(
+                yield Finding(
                     [index], f"`{node.output_name(port)}` vectorizes {foreign[0]}, which is not in {shape(y.axes)}"
                 )
             elif len(y.vectorized_axes) != len(y.vectorized_strides):
                 lists = f"{shape(y.vectorized_axes)} with the strides {shape(y.vectorized_strides)}"
-                yield Fault([index], f"`{node.output_name(port)}` vectorizes {lists}")
+                yield Finding([index], f"`{node.output_name(port)}` vectorizes {lists}")
 
 
 @rule(
@@ -165,7 +168,7 @@ def loop_axis_not_scheduled(context: RuleContext) -> Verdicts:
         if node.loop_axis not in axes and not (node.loop_axis is None and may_be_unset):
             found = "has no loop axis" if node.loop_axis is None else f"loops over {node.loop_axis}"
             remedy = f"pick one of {', '.join(axes)}" if axes else "give it schedule axes"
-            yield Fault([index], f"`{node.name}` {found}, and its schedule axes are {shape(axes)}", help=remedy)
+            yield Finding([index], f"`{node.name}` {found}, and its schedule axes are {shape(axes)}", help=remedy)
 
 
 @rule(
@@ -183,4 +186,4 @@ def loop_axis_vectorized(context: RuleContext) -> Verdicts:
         return
     for index, node in context.facts.compute:
         if any(node.loop_axis in y.vectorized_axes for y in node.outputs):
-            yield Fault([index], f"`{node.name}` loops over {node.loop_axis}, and also vectorizes it")
+            yield Finding([index], f"`{node.name}` loops over {node.loop_axis}, and also vectorizes it")

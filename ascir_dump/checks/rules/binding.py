@@ -2,7 +2,8 @@
 
 import re
 
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import ops
 from ascir_dump.model.chips import ARCHS, arch_of_product
 from ascir_dump.words import did_you_mean, quote
@@ -39,7 +40,7 @@ def unknown_platform(context: RuleContext) -> Verdicts:
     else:
         arch = arch_of_product(platform)
         message = f"the script sets the platform {quote(platform)}, which is not the number of an arch"
-        yield Fault((), message, help=arch and f"pass '{arch}' to set_platform")
+        yield Finding((), message, help=arch and f"pass '{arch}' to set_platform")
 
 
 @rule("op-not-bound", "error", "wiring", remedy="install a front end and a CANN that belong together")
@@ -60,7 +61,7 @@ def op_not_bound(context: RuleContext) -> Verdicts:
             users = [index for index, node in enumerate(context.nodes) if node.op == op]
             near = did_you_mean(op, sorted(bound))
             message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding lacks"
-            yield Fault(users, f"{message} as of July 2026", evidence=[near] if "?" in near else [])
+            yield Finding(users, f"{message} as of July 2026", evidence=[near] if "?" in near else [])
 
 
 @rule("attribute-not-bound", "error", "wiring", remedy="remove the assignment, or set the attribute that is meant")
@@ -79,7 +80,7 @@ def attribute_not_bound(context: RuleContext) -> Verdicts:
         if context.is_later:
             yield Unsure(f"{setting}, which we do not know: a later compiler may have it")
         else:
-            yield Fault([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
+            yield Finding([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
 
 
 @rule("name-not-defined", "error", "wiring", remedy="define it before that line; a size is made with create_size")
@@ -93,4 +94,4 @@ def name_not_defined(context: RuleContext) -> Verdicts:
         uses = [use for use in context.facts.dump.undefined if use.name == name]
         nodes = [use.node for use in uses if use.node is not None]
         owner = "an axis" if uses[0].node is None else f"`{context.nodes[nodes[0]].name}`"
-        yield Fault(nodes, f"line {uses[0].line} uses {name} in a size of {owner}, and the script never defines it")
+        yield Finding(nodes, f"line {uses[0].line} uses {name} in a size of {owner}, and the script never defines it")

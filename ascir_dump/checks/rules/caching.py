@@ -1,7 +1,8 @@
 """Rules about nodes that are computed once and kept. Subgraphs and graphs with a reduce ignore cache marks."""
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ZERO
 from ascir_dump.model import Node
 from ascir_dump.model.dataflow import Edge
@@ -36,7 +37,7 @@ def cached_load_varies(context: RuleContext) -> Verdicts:
                     message = (
                         f"`{node.name}` is cached, but has stride {context.value(stride)} along the tiled axis {axis}"
                     )
-                    yield Fault([index], message)
+                    yield Finding([index], message)
 
 
 @rule("cached-result-goes-stale", "warning", "caching", since=Stage.TILED, remedy="remove the cache mark")
@@ -51,13 +52,13 @@ def cached_result_goes_stale(context: RuleContext) -> Verdicts:
     """
     for index, node in _cached(context):
         if node.kind == "store":
-            yield Fault([index], f"`{node.name}` is a cached Store, so it writes on the first trip only")
+            yield Finding([index], f"`{node.name}` is a cached Store, so it writes on the first trip only")
         for edge in filter(None, context.flow.sources(index)):
             source = context.nodes[edge.producer]
             if (steady := _is_steady(context.facts, edge)) is None:
                 yield Unsure(f"whether what `{node.name}` reads of `{source.name}` changes: its body is not at hand")
             elif not steady:
-                yield Fault(
+                yield Finding(
                     [index, edge.producer],
                     f"`{node.name}` is cached, but reads `{source.name}`, which is not",
                     help=f"remove the mark from `{node.name}`, or cache `{source.name}` too if it does not change",

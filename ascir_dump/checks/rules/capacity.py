@@ -5,7 +5,8 @@ from functools import partial
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.memory.rows import Row, least_bytes_per_element, longest_row, whole_rows
 from ascir_dump.analysis.memory.ub_bytes import elements
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import listing
@@ -38,9 +39,9 @@ def row_too_long(context: RuleContext) -> Verdicts:
             yield Unsure(f"whether the rows of {length:,} that `{name}` keeps whole fit the UB: only a compile tells")
 
 
-def _long_row(context: RuleContext, row: Row, length: int, chip: Chip) -> Fault:
+def _long_row(context: RuleContext, row: Row, length: int, chip: Chip) -> Finding[int]:
     each = least_bytes_per_element(context.facts, row)
-    return Fault(
+    return Finding(
         [row.node],
         f"`{context.nodes[row.node].name}` keeps whole rows of {length:,} elements in the UB, and they do not fit",
         evidence=[
@@ -76,7 +77,7 @@ def ub_overflow(context: RuleContext) -> Verdicts:
     )
 
 
-def _overflow(context: RuleContext, needed: int, chip: Chip) -> Fault:
+def _overflow(context: RuleContext, needed: int, chip: Chip) -> Finding[int]:
     budget = context.facts.budget
     sizes = {cost.container: at_smallest(context.value(cost.bytes)) or 0 for cost in budget.costs}
     largest = sorted(sizes, key=lambda container: -sizes[container])[:4]
@@ -94,7 +95,7 @@ def _overflow(context: RuleContext, needed: int, chip: Chip) -> Fault:
     at = f" at {' and '.join(where)}" if where else ""
     holder = "the chip" if len(context.chips) == 1 else "the largest chip"
     tiles = [axis.size.text for axis in context.facts.axes.of_type("tile_inner") if axis.size.text in context.bindings]
-    return Fault(
+    return Finding(
         [tenant.index for container in largest for tenant in container.tenants],
         f"the kernel needs {needed:,} B of UB{at}, and {holder} has {chip.ub_bytes:,} B",
         help=f"choose a smaller tile: `memory --fit {tiles[0]}` finds the largest that fits" if tiles else None,
@@ -122,7 +123,7 @@ def oversized_tensor(context: RuleContext) -> Verdicts:
     for count, indexes in large.items():
         alike = [f"so do {listing(context.facts.names(indexes[1:]))}"] if len(indexes) > 1 else []
         message = f"`{context.nodes[indexes[0]].name}` holds {count:,} elements on chip, more than {_MOST_ELEMENTS:,}"
-        yield Fault(indexes, message, evidence=alike)
+        yield Finding(indexes, message, evidence=alike)
 
 
 @rule(
@@ -145,8 +146,8 @@ def _queues_at(context: RuleContext, position: str) -> Verdicts:
     queues = {queue: tenants for queue, tenants in held if tenants}
     used = f"{len(queues)} {position.upper()} queues"
 
-    def fault(chip: Chip) -> Fault:
-        return Fault(
+    def fault(chip: Chip) -> Finding[int]:
+        return Finding(
             [tenant.index for tenants in queues.values() for tenant in tenants],
             f"the kernel uses {used}, and arch {chip.arch} allows {chip.queues}",
             evidence=[f"{queue}: {listing((t.name for t in tenants), 3)}" for queue, tenants in queues.items()][:16],

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import dtypes, ops
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.dataflow import Dataflow
@@ -45,15 +46,15 @@ def _lacks(op: ops.Op, chip: Chip) -> bool:
     return chip.platform not in op.accepted or ops.Trait.NO_EMITTER in op.traits
 
 
-def _missing_op(context: RuleContext, users: list[int], chip: Chip) -> Fault:
+def _missing_op(context: RuleContext, users: list[int], chip: Chip) -> Finding[int]:
     node, x = context.nodes[users[0]], context.flow.operand(users[0])
     if node.has(ops.Trait.NO_EMITTER):
         message = f"`{node.name}` does {node.op}, for which no chip's compiler can generate code"
-        return Fault(users, message, "multiply the value by itself" if node.op == "Square" else None)
+        return Finding(users, message, "multiply the value by itself" if node.op == "Square" else None)
     of = f" on {x.dtype}" if x and x.dtype else ""
     elsewhere = [f"arch {arch} accepts {_spelled(table)}" for arch, table in context.ops[node.op].accepted.items()]
     message = f"`{node.name}` does {node.op}{of}, and arch {chip.arch} accepts no {node.op}, of any dtype"
-    return Fault(users, message, evidence=elsewhere)
+    return Finding(users, message, evidence=elsewhere)
 
 
 @rule("dtype-not-on-chip", "error", "chip", remedy="cast its operands to a dtype that the chip accepts")
@@ -104,7 +105,7 @@ def _fits(given: dict[str, str], alternative: dict[str, list[str]]) -> bool:
     return all(dtype in alternative.get(letter, [dtype]) for letter, dtype in given.items())
 
 
-def refusal(context: RuleContext, users: list[int], given: dict[str, str], chip: Chip) -> Fault:
+def refusal(context: RuleContext, users: list[int], given: dict[str, str], chip: Chip) -> Finding[int]:
     node = context.nodes[users[0]]
     op = context.ops[node.op]
     table = op.accepted[chip.platform]
@@ -113,7 +114,7 @@ def refusal(context: RuleContext, users: list[int], given: dict[str, str], chip:
     everywhere = len(context.chips) > 1 and all(refuses(op, given, other) for other in context.chips)
     refuser = "the chips do not" if everywhere else f"arch {chip.arch} does not"
     does = f"is a {node.op} of" if node.kind == "buffer" else f"does {node.op} on"
-    return Fault(
+    return Finding(
         users,
         f"`{node.name}` {does} {' → '.join(given.values())}, which {refuser} accept",
         help=_way_round(op, given, chip),
@@ -154,11 +155,11 @@ def missing_attribute(context: RuleContext) -> Verdicts:
         if node.op not in _NEEDED_ATTRIBUTES or (node.op != "Gather" and context.subgraph):
             continue
         if _NEEDED_ATTRIBUTES[node.op] not in node.attrs:
-            yield Fault([index], f"`{node.name}` has no attribute {_NEEDED_ATTRIBUTES[node.op]}")
+            yield Finding([index], f"`{node.name}` has no attribute {_NEEDED_ATTRIBUTES[node.op]}")
         elif node.op == "Gather" and "negative_index_support" not in node.attrs:
             problem = f"`{node.name}` has no attribute negative_index_support"
             way_out = "keep the Gather out of the fusion: no script can set that" if context.facts.dump.script else None
-            fault = Fault([index], f"{problem}, which arch 3510 needs", way_out)
+            fault = Finding([index], f"{problem}, which arch 3510 needs", way_out)
             yield from context.on_platform("3510", f"{problem}, which is an error", fault)
 
 
@@ -173,4 +174,4 @@ def gather_axis_out_of_range(context: RuleContext) -> Verdicts:
         node, table = context.nodes[index], context.flow.operand(index)
         if table and isinstance(axis := node.attrs.get("axis"), int) and 0 < len(table.axes) <= axis:
             rank = count(len(table.axes), "axis", "axes")
-            yield Fault([index], f"`{node.name}` gathers along axis {axis}, and its table has only {rank}")
+            yield Finding([index], f"`{node.name}` gathers along axis {axis}, and its table has only {rank}")

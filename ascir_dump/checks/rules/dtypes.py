@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import dtypes, ops
 from ascir_dump.model.attrs import scalar_value
 from ascir_dump.model.dataflow import Dataflow
@@ -54,14 +55,14 @@ def dtype_mismatch(context: RuleContext) -> Verdicts:
                 yield Unsure(f"the file does not settle the dtypes around `{node.name}`")
 
 
-def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Fault:
+def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Finding[int]:
     node, counts = context.nodes[index], Counter(port.dtype for port in ports if port.dtype)
     usual = counts.most_common(1)[0][0] if counts.total() > 2 else None
     operands = {port.dtype for port in ports if port.node != index and context.nodes[port.node].kind != "buffer"}
     tensors = {port.dtype for port in ports if not context.nodes[port.node].op.startswith("Scalar")}
     judged = tensors if index in context.facts.dump.inferred else operands if context.facts.dump.bare_route else set()
     refused = len(judged - {None}) > 1 and not context.facts.has_stubs
-    return Fault(
+    return Finding(
         [index, *(port.node for port in ports if port.dtype not in (usual, None))],
         f"`{node.name}` mixes {' and '.join(counts)}, and {node.op} needs one dtype there",
         evidence=[f"{context.nodes[p.node].output_name(p.output)} is {p.dtype or '?'}" for p in ports[:8]],
@@ -87,7 +88,7 @@ def unusable_dtype(context: RuleContext) -> Verdicts:
                 users.setdefault(y.dtype, []).append(index)
     for dtype, indexes in users.items():
         message = f"`{context.nodes[indexes[0]].name}` has the dtype {dtype}, which no kernel can use"
-        yield Fault(indexes, message, severity="error" if allocated else "warning")
+        yield Finding(indexes, message, severity="error" if allocated else "warning")
 
 
 @rule("aliased-dtypes-differ", "error", "dtypes", since=Stage.ALLOCATED, remedy="give them one dtype, or separate ids")
@@ -108,7 +109,7 @@ def aliased_dtypes_differ(context: RuleContext) -> Verdicts:
                 other, dtype = first.setdefault(y.mem.tensor_id, (index, y.dtype))
                 if dtype != y.dtype:
                     both = f"`{node.name}` ({y.dtype}) and `{context.nodes[other].name}` ({dtype})"
-                    yield Fault([index, other], f"{both} are both tensor {y.mem.tensor_id}")
+                    yield Finding([index, other], f"{both} are both tensor {y.mem.tensor_id}")
 
 
 @rule("index-not-integer", "error", "dtypes", remedy="cast the index to int32 or int64")
@@ -125,7 +126,7 @@ def index_not_integer(context: RuleContext) -> Verdicts:
                 yield Unsure(f"the file does not settle the dtype of `{source}`, the index of `{node.name}`")
             elif x.dtype not in ("i32", "i64"):
                 message = f"the index of `{node.name}`, `{source}`, is {x.dtype} and must be int32 or int64"
-                yield Fault([index, edge.producer], message)
+                yield Finding([index, edge.producer], message)
 
 
 @rule("scalar-not-finite", "error", "dtypes", remedy="use a finite value, such as the dtype's least or greatest")
@@ -143,7 +144,7 @@ def scalar_not_finite(context: RuleContext) -> Verdicts:
         value, dtype = scalar_value(node.attrs.get("value", 0)), node.outputs[0].dtype if node.outputs else None
         exempt = dtype in (None, "f32", "f16") or (dtype == "bf16" and not settled)
         if isinstance(value, float) and not math.isfinite(value) and not exempt:
-            yield Fault([index], f"`{node.name}` is {value} as {dtype}, and only f32 and f16 can have that value")
+            yield Finding([index], f"`{node.name}` is {value} as {dtype}, and only f32 and f16 can have that value")
 
 
 @rule("scalar-operand-not-allowed", "error", "shapes", remedy="put a Broadcast between them")
@@ -172,7 +173,7 @@ def scalar_operand_not_allowed(context: RuleContext) -> Verdicts:
         message = (
             f"input {edge.input} of `{node.name}` is the scalar `{scalar.name}`, and {node.op} needs a tensor there"
         )
-        fault = Fault([edge.consumer, edge.producer], message)
+        fault = Finding([edge.consumer, edge.producer], message)
         if node.op == "Remainder":
             yield from context.on_platform("2201", f"the scalar operand of `{node.name}` is refused", fault)
         elif not (edge.input and node.has(Trait.TAKES_LATER_SCALARS)):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from ascir_dump.analysis.shapes import long_axes, reduced_axes
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model.ops import Trait
 from ascir_dump.words import all_of, shape
 
@@ -42,7 +43,7 @@ def operand_without_shape(context: RuleContext) -> Verdicts:
             bare = operand.op == "Data" or (operand.op in ("Scalar", "ScalarData") and context.facts.dump.bare_route)
             if bare and not any(y.repeats for y in operand.outputs):
                 between = f"put a {'Load' if operand.op == 'Data' else 'Broadcast'} between them"
-                yield Fault(
+                yield Finding(
                     [index, source],
                     f"`{node.name}` reads the {operand.op} `{operand.name}`, which has no shape",
                     help="give both its Data nodes axes, sizes and strides" if node.op == "Gather" else between,
@@ -65,7 +66,7 @@ def view_lacks_axis(context: RuleContext) -> Verdicts:
             if 0 < len(y.axes) < len(wanted):
                 missing = all_of(axis for axis in wanted if axis not in y.axes)
                 message = f"`{node.name}` runs over {shape(wanted)}, and its result lacks {missing}"
-                yield Fault([index], message, also_affects=list(context.flow.downstream([index])))
+                yield Finding([index], message, also_affects=list(context.flow.downstream([index])))
 
 
 @rule("reduces-disagree", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
@@ -83,7 +84,7 @@ def reduces_disagree(context: RuleContext) -> Verdicts:
         crossed = set(reduces[a]) - set(reduces[b]) and set(reduces[b]) - set(reduces[a])
         if crossed and above[a] & above[b] and a not in above[b] and b not in above[a]:
             first, second = (f"`{context.nodes[i].name}` reduces {all_of(reduces[i])}" for i in (a, b))
-            yield Fault([a, b], f"{first} and {second} of the same tensor, which one kernel cannot do")
+            yield Finding([a, b], f"{first} and {second} of the same tensor, which one kernel cannot do")
 
 
 @rule("full-reduce-not-alone", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
@@ -101,12 +102,12 @@ def full_reduce_not_alone(context: RuleContext) -> Verdicts:
         if others := [i for i in computing if set(context.nodes[i].axes or ()) - set(node.axes)]:
             other = context.nodes[others[0]]
             beside = f"`{node.name}`, which reduces all of {shape(node.axes)}"
-            yield Fault([others[0], index], f"`{other.name}` loops over {shape(other.axes or ())} beside {beside}")
+            yield Finding([others[0], index], f"`{other.name}` loops over {shape(other.axes or ())} beside {beside}")
         kept = [context.facts.axes.get(axis) for axis in node.axes if axis not in reduced]
         if kept and node.axes[0] in reduced and all(axis and axis.size.is_one for axis in kept):
             units = all_of(axis.name for axis in kept if axis)
             message = f"`{node.name}` reduces all but {units}, of size 1, which leaves the scheduler nothing to tile"
-            yield Fault([index], message, help=f"drop {units} from the graph")
+            yield Finding([index], message, help=f"drop {units} from the graph")
 
 
 @rule("gather-not-fusable", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
@@ -121,10 +122,10 @@ def gather_not_fusable(context: RuleContext) -> Verdicts:
         if edge and context.nodes[edge.producer].kind not in ("buffer", "load", "unknown"):
             gather, source = context.facts.names((index, edge.producer))
             message = f"the indices of `{gather}` are computed by `{source}`, and must be an input of the kernel"
-            yield Fault([index, edge.producer], message)
+            yield Finding([index, edge.producer], message)
     for pair in _feeding(context, "Gather", "Transpose"):
         transpose, gather = context.facts.names(pair)
-        yield Fault(pair, f"`{transpose}` transposes what `{gather}` gathers, and the two cannot be tiled together")
+        yield Finding(pair, f"`{transpose}` transposes what `{gather}` gathers, and the two cannot be tiled together")
 
 
 @rule("concat-of-concat", "error", "fusion", since=INPUT, remedy="join all the pieces in one Concat")
@@ -136,7 +137,7 @@ def concat_of_concat(context: RuleContext) -> Verdicts:
     """
     for pair in _feeding(context, "Concat", "Concat"):
         later, earlier = context.facts.names(pair)
-        yield Fault(pair, f"`{later}` joins the result of `{earlier}`, and the scheduler cannot nest Concats")
+        yield Finding(pair, f"`{later}` joins the result of `{earlier}`, and the scheduler cannot nest Concats")
 
 
 @rule("split-not-fusable", "error", "fusion", since=INPUT, remedy="read each piece with a Load that has an offset")
@@ -151,9 +152,9 @@ def split_not_fusable(context: RuleContext) -> Verdicts:
         for source in context.flow.producers(index):
             if context.nodes[source].kind not in ("load", "buffer", "split", "unknown"):
                 computed = context.nodes[source].name
-                yield Fault([index, source], f"`{split}` cuts the result of `{computed}`, and can only cut a Load")
+                yield Finding([index, source], f"`{split}` cuts the result of `{computed}`, and can only cut a Load")
         if len(concats := context.live("Concat")) > 1:
             names = all_of(f"`{name}`" for name in context.facts.names(concats[:3]))
-            yield Fault(
+            yield Finding(
                 [*concats[:2], index], f"{names} share a graph with the Split `{split}`, which allows one Concat"
             )

@@ -3,7 +3,8 @@
 from itertools import groupby, pairwise
 
 from ascir_dump.analysis.shapes import grown_axes, long_axes, permutation
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import equal
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import all_of, shape
@@ -51,7 +52,7 @@ def transpose_not_on_chip(context: RuleContext) -> Verdicts:
         order = "".join(str(sorted(starts).index(start)) for start in starts)
         if len(starts) > 4 or order in _ORDERS_THAT_2201_LACKS:
             problem = f"`{context.nodes[index].name}` turns {shape(before)} into {shape(after)}"
-            fault = Fault([index], f"{problem}, and arch 2201 has no such Transpose")
+            fault = Finding([index], f"{problem}, and arch 2201 has no such Transpose")
             yield from context.on_platform("2201", f"{problem}, which is an error", fault)
 
 
@@ -70,7 +71,7 @@ def transpose_moves_nothing(context: RuleContext) -> Verdicts:
         before, after = permutation(context.facts, index) or (y.axes, y.axes)
         if [axis for axis in before if axis not in units] == [axis for axis in after if axis not in units]:
             moved = "no axis" if before == after else f"only {all_of(sorted(units))}, of size 1"
-            yield Fault([index], f"`{context.nodes[index].name}` moves {moved}, and the scheduler cannot tile that")
+            yield Finding([index], f"`{context.nodes[index].name}` moves {moved}, and the scheduler cannot tile that")
 
 
 @rule("transpose-of-dynamic-rows", "error", "chip", since=INPUT, remedy="make that axis's size a constant")
@@ -91,7 +92,7 @@ def transpose_of_dynamic_rows(context: RuleContext) -> Verdicts:
         if was != axis or (inner and not _merge(context, axis, inner)):
             return
         if (repeat := node.outputs[0].repeat(axis)) and repeat.symbols:
-            yield Fault([index], f"`{node.name}` keeps its rows along {axis}, whose size {repeat} is no constant")
+            yield Finding([index], f"`{node.name}` keeps its rows along {axis}, whose size {repeat} is no constant")
         inner = axis
 
 
@@ -122,7 +123,9 @@ def broadcast_not_on_chip(context: RuleContext) -> Verdicts:
         if runs > 4:
             problem = f"`{node.name}` expands {shape(x.repeats)} to {shape(y.repeats)}"
             if runs > _MOST_BROADCAST_AXES_ON_3510:
-                yield Fault([index], f"{problem}, and no chip has a Broadcast of so many axes", "reshape to fewer axes")
+                yield Finding(
+                    [index], f"{problem}, and no chip has a Broadcast of so many axes", "reshape to fewer axes"
+                )
             else:
-                fault = Fault([index], f"{problem}, and arch 2201 cannot expand axes that lie so far apart")
+                fault = Finding([index], f"{problem}, and arch 2201 cannot expand axes that lie so far apart")
                 yield from context.on_platform("2201", f"{problem}, which is an error", fault)

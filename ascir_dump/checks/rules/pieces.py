@@ -1,6 +1,7 @@
 """Rules about the pieces of a Concat or a Split."""
 
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import total
 from ascir_dump.words import shape
 
@@ -16,12 +17,12 @@ def empty_piece(context: RuleContext) -> Verdicts:
         for edge in filter(None, context.flow.sources(index)):
             if (x := context.flow.tensor(edge)) and any(repeat.is_zero for repeat in x.repeats):
                 piece, concat = context.facts.names((edge.producer, index))
-                yield Fault([edge.producer, index], f"`{piece}`, a piece of `{concat}`, is empty: {shape(x.repeats)}")
+                yield Finding([edge.producer, index], f"`{piece}`, a piece of `{concat}`, is empty: {shape(x.repeats)}")
     for index in context.live("Split"):
         node = context.nodes[index]
         for port, y in enumerate(node.outputs):
             if any(repeat.is_zero for repeat in y.repeats):
-                yield Fault([index], f"the piece `{node.output_name(port)}` is empty: {shape(y.repeats)}")
+                yield Finding([index], f"the piece `{node.output_name(port)}` is empty: {shape(y.repeats)}")
 
 
 @rule("pieces-disagree", "error", "shapes", since=INPUT, remedy="correct the shapes: only the joined axis may differ")
@@ -44,7 +45,7 @@ def pieces_disagree(context: RuleContext) -> Verdicts:
             for position, (have, want) in enumerate(zip(x.repeats, y.repeats, strict=True)):
                 if position not in joined and not have.is_one and context.equal(have, want) is False:
                     piece = context.nodes[source].name
-                    yield Fault(
+                    yield Finding(
                         [index, source],
                         f"`{node.name}` joins along {y.axes[joined[0]]}, and its piece `{piece}` has {have} along "
                         f"{y.axes[position]}, not {want}",

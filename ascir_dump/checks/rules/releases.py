@@ -2,10 +2,11 @@
 
 from copy import copy
 
-from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.binding import op_not_bound
 from ascir_dump.checks.rules.chip import dtype_not_on_chip, op_not_on_chip
 from ascir_dump.checks.rules.script_dtypes import script_dtype_refused
+from ascir_dump.compiles.finding import Finding
 
 
 @rule("needs-later-cann", "warning", "chip", remedy="upgrade CANN, unless it is later than that already")
@@ -30,8 +31,8 @@ def needs_later_cann(context: RuleContext) -> Verdicts:
             if fault.nodes[0] not in still_refused:
                 message = f"`{context.nodes[fault.nodes[0]].name}` needs a compiler after July 2026"
                 evidence = [f"until then: {fault.message}"]
-                yield Fault(fault.nodes, message, evidence=evidence, severity="error" if of_torchair else None)
+                yield Finding(fault.nodes, message, evidence=evidence, severity="error" if of_torchair else None)
 
 
-def _faults(verdicts: Verdicts) -> list[Fault]:
-    return [verdict for verdict in verdicts if isinstance(verdict, Fault)]
+def _faults(verdicts: Verdicts) -> list[Finding[int]]:
+    return [verdict for verdict in verdicts if isinstance(verdict, Finding)]

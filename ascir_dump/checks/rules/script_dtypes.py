@@ -1,8 +1,9 @@
 """The dtype table, applied to a script as it is written: before any pass has had the chance to insert a Cast."""
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.chip import dtypes_by_letter, refusal, refuses
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import dtypes
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.dataflow import Dataflow
@@ -32,10 +33,10 @@ def script_dtype_refused(context: RuleContext) -> Verdicts:
         yield from context.on_chips(failing.__contains__, f"{key} is refused", failing.__getitem__)
 
 
-def _refusals(context: RuleContext, chip: Chip) -> dict[str, Fault]:
+def _refusals(context: RuleContext, chip: Chip) -> dict[str, Finding[int]]:
     """One for each dtype: what is refused in one op is mostly refused in the next too."""
     flow = _typed_for(context.facts, chip)
-    faults: dict[str, Fault] = {}
+    faults: dict[str, Finding[int]] = {}
     for index, node in enumerate(flow.nodes):
         if node.op not in context.ops or chip.platform not in context.ops[node.op].accepted:
             continue
@@ -69,27 +70,27 @@ def _typed_for(facts: Facts, chip: Chip) -> Dataflow:
     return Dataflow(with_dtypes(facts.graph.model_copy(update={"nodes": tuple(nodes)}), undeclared, chip.platform))
 
 
-def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> Fault | None:
+def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> Finding[int] | None:
     """What `infer_dtypes()` refuses although the table has the op's dtypes."""
     node, x = flow.nodes[index], flow.operand(index)
     if index not in context.facts.dump.inferred or not (x and x.dtype and node.outputs):
         return None
     result = node.outputs[0].dtype
     if result is None and node.op in _TO_INTEGER and not refuses(context.ops[node.op], {"a": x.dtype}, chip):
-        return Fault([index], f"`{node.name}` does not say what it converts {x.dtype} to", "set its y.dtype")
+        return Finding([index], f"`{node.name}` does not say what it converts {x.dtype} to", "set its y.dtype")
     if context.july and (node.op, x.dtype, chip.platform) == ("Broadcast", "i64", "2201"):
-        return Fault([index], f"`{node.name}` does Broadcast on i64, which dtype inference refuses on arch 2201")
+        return Finding([index], f"`{node.name}` does Broadcast on i64, which dtype inference refuses on arch 2201")
     if node.op in ("Output", "Store") and result not in (None, x.dtype):
         message = f"`{node.name}` is declared {result}, and is given {x.dtype}"
         makers = flow.producers(index)
         nodes = [index, *(flow.producers(makers[0]) if node.op == "Output" else makers)]
         if (x.dtype, result) == ("i1", "u8"):
-            return Fault(nodes, f"{message}: arch 3510 infers a truth value as bool", "declare the comparison u8")
-        return Fault(nodes, message, f"declare it {x.dtype}, or cast the value before it is stored")
+            return Finding(nodes, f"{message}: arch 3510 infers a truth value as bool", "declare the comparison u8")
+        return Finding(nodes, message, f"declare it {x.dtype}, or cast the value before it is stored")
     return None
 
 
-def _table(context: RuleContext, index: int, given: dict[str, str], chip: Chip) -> Fault | None:
+def _table(context: RuleContext, index: int, given: dict[str, str], chip: Chip) -> Finding[int] | None:
     dump, op = context.facts.dump, context.ops[context.nodes[index].op]
     if index not in dump.inferred and not _reaches_codegen(context, index, given, chip):
         return None
@@ -99,7 +100,7 @@ def _table(context: RuleContext, index: int, given: dict[str, str], chip: Chip) 
             fault = refusal(context, [index], widened, chip)
             return fault._replace(evidence=["the precision pass widens its f16 operand to f32", *fault.evidence])
     if op.name == "MaskedFill" and dump.bare_route and given.get("a") == "bf16":
-        return Fault([index], f"`{context.nodes[index].name}` becomes a Select, which no chip has for bf16")
+        return Finding([index], f"`{context.nodes[index].name}` becomes a Select, which no chip has for bf16")
     return refusal(context, [index], given, chip) if refuses(op, given, chip) else None
 
 
@@ -133,4 +134,4 @@ def casts_merge_into_missing_cast(context: RuleContext) -> Verdicts:
             if middle == "f32" and {start, end} == _HALVES:
                 first, second = context.facts.names(chain[1:3])
                 message = f"the compiler merges `{first}` and `{second}` into a Cast from {start} to {end}"
-                yield Fault(chain[1:3], f"{message}, which no chip has")
+                yield Finding(chain[1:3], f"{message}, which no chip has")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ascir_dump.analysis.shapes import grown_axes
-from ascir_dump.checks.rule import INPUT, Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ONE, Expr, Formula, unrounded
 from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
@@ -34,12 +35,12 @@ def _extents(context: RuleContext, y: Tensor) -> str:
     return shape(context.value(repeat) for repeat in y.repeats)
 
 
-def _mismatch(context: RuleContext, edge: Edge, x: Tensor, y: Tensor, problem: str) -> Fault:
+def _mismatch(context: RuleContext, edge: Edge, x: Tensor, y: Tensor, problem: str) -> Finding[int]:
     node, source = context.nodes[edge.consumer], context.nodes[edge.producer].output_name(edge.output)
     evidence = [
         f"{name} is {_extents(context, t)} over {shape(t.axes)}" for name, t in ((source, x), (f"{node.name}.y", y))
     ]
-    return Fault([edge.consumer, edge.producer], f"{node.name} reads {source}, which {problem}", evidence=evidence)
+    return Finding([edge.consumer, edge.producer], f"{node.name} reads {source}, which {problem}", evidence=evidence)
 
 
 def _one_or(context: RuleContext, repeat: Expr | Formula, other: Expr | Formula) -> bool | None:
@@ -156,13 +157,13 @@ def _extents_by_axis(context: RuleContext, indexes: list[int]) -> dict[str, dict
 
 def _conflict(
     context: RuleContext, axis: str, odd: tuple[Formula, list[int]], usual: tuple[Formula, list[int]]
-) -> Fault:
+) -> Finding[int]:
     """It is told at a place where the two extents meet, if they do."""
     others = set(usual[1])
     neighbours = ((i, n) for i in odd[1] for n in context.flow.consumers(i) + context.flow.producers(i) if n in others)
     first, second = next(neighbours, (odd[1][0], usual[1][0]))
     names = context.facts.names
-    return Fault(
+    return Finding(
         [first, second, *odd[1]],
         f"`{context.nodes[first].name}` has {odd[0]} along {axis}, and `{context.nodes[second].name}`, "
         f"to which it is connected, has {usual[0]}",
@@ -194,7 +195,7 @@ def repeat_not_axis_size(context: RuleContext) -> Verdicts:
                     yield context.unsure_if_equal(extent, size)
                 elif not agree:
                     node = context.nodes[min(indexes)].name
-                    yield Fault(
+                    yield Finding(
                         sorted(indexes), f"`{node}` has {extent} along {name}, whose size is {context.value(size)}"
                     )
 
@@ -306,4 +307,4 @@ def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
                     elif not agree:
                         name = context.nodes[consumer].name
                         both = f"is {_extents(context, x)}, and also feeds `{name}`, which is {_extents(context, y)}"
-                        yield Fault([consumer, index], f"`{node.name}` {both}")
+                        yield Finding([consumer, index], f"`{node.name}` {both}")

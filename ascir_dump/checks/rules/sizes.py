@@ -1,6 +1,7 @@
 """Rules about sizes and constants."""
 
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import Expr
 from ascir_dump.expr.functions import FUNCTIONS
 from ascir_dump.model.attrs import attr_value_text, scalar_value
@@ -18,7 +19,7 @@ def invalid_size(context: RuleContext) -> Verdicts:
     """
     for axis in context.facts.graph.axes:
         if not axis.size.valid or axis.size.unknown_functions or (axis.size.formula.value or 0) < 0:
-            yield Fault((), f"axis {axis.name} has the size {_described(axis.size)}")
+            yield Finding((), f"axis {axis.name} has the size {_described(axis.size)}")
     invalid = {size for size in context.facts.sizes if not size.valid or size.unknown_functions}
     if not (invalid := invalid - {axis.size for axis in context.facts.graph.axes}):
         return
@@ -27,7 +28,7 @@ def invalid_size(context: RuleContext) -> Verdicts:
         for size in sorted(invalid.intersection(node.sizes), key=str):
             users.setdefault(size, []).append(index)
     for size, indexes in users.items():
-        yield Fault(indexes, f"`{context.nodes[indexes[0]].name}` has the size {_described(size)}")
+        yield Finding(indexes, f"`{context.nodes[indexes[0]].name}` has the size {_described(size)}")
 
 
 def _described(size: Expr) -> str:
@@ -63,7 +64,7 @@ def undeclared_size(context: RuleContext) -> Verdicts:
         users = (
             i for i, node in enumerate(context.nodes) if any(size.symbols.intersection(missing) for size in node.sizes)
         )
-        yield Fault(list(users), f"the graph uses {listing(missing)}, which its size list does not declare")
+        yield Finding(list(users), f"the graph uses {listing(missing)}, which its size list does not declare")
 
 
 @rule("fractional-axis-size", "error", "axes", remedy="round the size with Floor or Ceiling: `/` never truncates")
@@ -78,7 +79,7 @@ def fractional_axis_size(context: RuleContext) -> Verdicts:
             continue
         size = context.value(axis.size)
         if size.value is not None and size.whole is None:
-            yield Fault((), f"axis {axis.name} has the size {axis.size.formula}, which is {size} and no whole number")
+            yield Finding((), f"axis {axis.name} has the size {axis.size.formula}, which is {size} and no whole number")
         elif size.symbols and not size.integer:
             yield context.unsure(f"{size}, the size of axis {axis.name}, is a whole number", size)
 
@@ -96,6 +97,6 @@ def scalar_not_a_number(context: RuleContext) -> Verdicts:
         return
     for index, node in enumerate(context.nodes):
         if node.op == "Scalar" and "value" in node.attrs and scalar_value(node.attrs["value"]) is None:
-            yield Fault(
+            yield Finding(
                 [index], f"`{node.name}` has the value {attr_value_text(node.attrs['value'])}, which is no number"
             )

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import reduced_axes
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
 from ascir_dump.compare.matching import Matching
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import Formula, product, unrounded
 from ascir_dump.model import dtypes
 from ascir_dump.model.labels import FIRST_LABELS, UNFOLD_LABELS
@@ -71,7 +72,7 @@ def reduce_extent_changed(context: RuleContext) -> Verdicts:
         if same is None:
             yield context.unsure(f"`{node.name}` still reduces {was} elements", before, after)
         else:
-            yield Fault(
+            yield Finding(
                 [new],
                 f"`{node.name}` reduces {now} elements into each result, and before this stage it reduced {was}",
                 help=f"keep {listing(gone)}, which this stage removed" if gone else None,
@@ -140,7 +141,7 @@ def _lost_casts(
             continue
         was, now = (" → ".join(step.dtype for step in chain) for chain in (before, after))
         source, cast = matching.a.names((before[0].node, step.node))
-        yield Fault(
+        yield Finding(
             [matching.pairs[step.node], reader] if step.node in matching.pairs else [reader],
             f"`{context.nodes[reader].name}` no longer gets `{source}` through a value-changing Cast to {step.dtype}",
             evidence=[f"before: {was}", f"now:    {now}"],

@@ -5,7 +5,8 @@ from collections import Counter
 
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import ops
 from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
@@ -26,9 +27,9 @@ def storage_unassigned(context: RuleContext) -> Verdicts:
         for port, y in enumerate(node.outputs):
             home = y.mem and (y.mem.queue or y.mem.buffer)
             if home and home.id < 0:
-                yield Fault([index], f"`{node.output_name(port)}` is in {type(home).__name__.lower()} {home.id}")
+                yield Finding([index], f"`{node.output_name(port)}` is in {type(home).__name__.lower()} {home.id}")
             elif not home and (on_chip or (y.mem and y.mem.memory == "ub")):
-                yield Fault([index], f"`{node.output_name(port)}` is on chip, but in no queue or buffer")
+                yield Finding([index], f"`{node.output_name(port)}` is on chip, but in no queue or buffer")
 
 
 @rule("positions-mixed", "error", "storage", since=Stage.ALLOCATED, remedy="move it to a container of its own kind")
@@ -46,10 +47,10 @@ def positions_mixed(context: RuleContext) -> Verdicts:
             decisive.sort(key=lambda tenant: positions[tenant.position])
             a, b = decisive[0], next(t for t in decisive if t.position != decisive[0].position)
             both = " and ".join(f"`{tenant.name}` ({str(tenant.position).upper()})" for tenant in (a, b))
-            yield Fault([tenant.index for tenant in (a, b, *decisive)], f"{container} holds both {both}")
+            yield Finding([tenant.index for tenant in (a, b, *decisive)], f"{container} holds both {both}")
         elif container.kind == "queue" and not positions:
             message = f"{container} holds neither a VECIN nor a VECOUT tensor, only {listing(t.name for t in tensors)}"
-            yield Fault([tenant.index for tenant in tensors], message, help="give these tensors a buffer")
+            yield Finding([tenant.index for tenant in tensors], message, help="give these tensors a buffer")
 
 
 @rule("tensor-id-shared", "error", "storage", since=Stage.ALLOCATED, remedy="give each on-chip tensor an id of its own")
@@ -68,7 +69,7 @@ def tensor_id_shared(context: RuleContext) -> Verdicts:
                 other, other_port, on_chip = first.setdefault(y.mem.tensor_id, (index, port, y.mem.contained))
                 if (other, other_port) != (index, port) and (on_chip or y.mem.contained):
                     both = f"`{node.output_name(port)}` and `{context.nodes[other].output_name(other_port)}`"
-                    yield Fault([index, other], f"{both} are both tensor {y.mem.tensor_id}")
+                    yield Finding([index, other], f"{both} are both tensor {y.mem.tensor_id}")
 
 
 @rule("storage-overlap", "error", "storage", since=Stage.ALLOCATED, remedy="give one of them storage of its own")
@@ -121,11 +122,11 @@ def _is_new_op(tenant: Tenant) -> bool:
     return tenant.node.op not in ops.JULY
 
 
-def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Fault:
+def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Finding[int]:
     reader = earlier.node.name if earlier.tmp else context.nodes[earlier.last].name
     movable = not earlier.tmp and earlier.last > later.index
     width = max(len(earlier.name), len(later.name))
-    return Fault(
+    return Finding(
         [later.index, earlier.index],
         f"`{later.name}` overwrites `{earlier.name}` in {container} while `{reader}` still needs it",
         help=f"give `{later.name}` a {container.kind} of its own"
@@ -170,7 +171,7 @@ def overwritten_within_loop(context: RuleContext) -> Verdicts:
             ):
                 later = container.tenants[following]
                 problem = f"`{later.name}` overwrites `{tenant.name}` in {container}"
-                yield Fault([later.index, tenant.index], f"{problem}, which the next trip of {loop.axis} reads again")
+                yield Finding([later.index, tenant.index], f"{problem}, which the next trip of {loop.axis} reads again")
 
 
 @rule(
@@ -193,7 +194,7 @@ def cached_tensor_not_alone(context: RuleContext) -> Verdicts:
         for other in container.tenants:
             if other not in chain and not storage.side_by_side(kept, other):
                 message = f"`{kept.name}` is cached for later trips, but shares {container} with `{other.name}`"
-                yield Fault([kept.index, other.index], message)
+                yield Finding([kept.index, other.index], message)
 
 
 def _in_place_chain(storage: Storage, container: Container, member: Tenant) -> set[Tenant]:
@@ -215,6 +216,6 @@ def queue_without_slots(context: RuleContext) -> Verdicts:
         if queue := tenant.mem and tenant.mem.queue:
             if queue.depth <= 0 or (queue.buf_num is not None and queue.buf_num <= 0):
                 asked = f"depth {queue.depth}" if queue.depth <= 0 else "a buf_num that is not positive"
-                yield Fault([tenant.index], f"`{tenant.name}` is in queue {queue.id} with {asked}")
+                yield Finding([tenant.index], f"`{tenant.name}` is in queue {queue.id} with {asked}")
             elif queue.buf_num is None:
                 yield Unsure(f"the file does not record the buf_num of `{tenant.name}`")

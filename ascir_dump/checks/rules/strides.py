@@ -11,7 +11,8 @@ from ascir_dump.analysis.shapes import (
     moves_element_by_element,
     reduced_axes,
 )
-from ascir_dump.checks.rule import Fault, RuleContext, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ONE, ZERO, Expr
 from ascir_dump.model import Node, dtypes
 from ascir_dump.model.chips import CHIPS
@@ -37,7 +38,7 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
             yield context.unsure_if_equal(run.jump.stride, run.length)
         elif run.jump:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
-            yield Fault(
+            yield Finding(
                 [index],
                 f"`{node.name}` writes its results packed, but its output has {found}",
                 help=f"set that stride to {run.length}: another node's alignment has leaked into it",
@@ -62,7 +63,7 @@ def stride_on_single_element(context: RuleContext) -> Verdicts:
             for name, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=False):
                 axis = context.facts.axes.get(name) if repeat.is_one and not stride.is_zero else None
                 if axis and not axis.size.is_one and stride.valid:
-                    yield Fault([index], f"`{node.name}` has repeat 1 along {name}, with stride {stride.formula}")
+                    yield Finding([index], f"`{node.name}` has repeat 1 along {name}, with stride {stride.formula}")
 
 
 @rule("computed-with-gaps", "error", "shapes", remedy="give it the strides of a packed tensor")
@@ -87,7 +88,7 @@ def computed_with_gaps(context: RuleContext) -> Verdicts:
         run = contiguous_run(in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO]))
         if run.jump and run.contiguous is False:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
-            yield Fault([index], f"`{node.name}` is computed in UB, and has its Load's {found}")
+            yield Finding([index], f"`{node.name}` is computed in UB, and has its Load's {found}")
 
 
 def _strides(nodes: Iterable[Node]) -> set[tuple[Expr, ...]]:
@@ -129,5 +130,5 @@ def _packed_in_ub(context: RuleContext, op: str) -> Verdicts:
         if step is None or step * bits % (8 * BLOCK) == 0:
             continue
         problem = f"`{node.name}` has stride {in_gm.stride} along its last axis {in_gm.axis}"
-        fault = Fault([index], f"{problem}, and its elements lie {step * bits // 8} B apart in UB, not 32")
+        fault = Finding([index], f"{problem}, and its elements lie {step * bits // 8} B apart in UB, not 32")
         yield from context.on_platform(platform, f"{problem} and is packed in UB, which is an error", fault)

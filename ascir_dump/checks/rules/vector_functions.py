@@ -1,6 +1,7 @@
 """Rules about VectorFuncs and their bodies."""
 
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 
 
 @rule("vector-function-ports", "error", "wiring", remedy="give the body one Data or Scalar for each input")
@@ -21,9 +22,9 @@ def vector_function_ports(context: RuleContext) -> Verdicts:
         read = {n.argument for n in body.nodes if n.op in ("Data", "Scalar") and n.argument is not None}
         written = {n.argument for n in body.nodes if n.op == "Output"}
         if (last := max(read, default=-1)) >= len(node.inputs):
-            yield Fault([index], f"the body of `{node.name}` reads input {last}, and it has {len(node.inputs)}")
+            yield Finding([index], f"the body of `{node.name}` reads input {last}, and it has {len(node.inputs)}")
         elif missing := [port for port in range(len(node.outputs)) if port not in written]:
-            yield Fault([index], f"the body of `{node.name}` does not write its output {missing[0]}")
+            yield Finding([index], f"the body of `{node.name}` does not write its output {missing[0]}")
 
 
 @rule("vector-function-mixed-extents", "error", "shapes", remedy="put them into separate vector functions")
@@ -57,4 +58,4 @@ def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
                     message = (
                         f"`{a}` broadcasts to {context.value(have)} along {axis}, and `{b}` to {context.value(want)}"
                     )
-                    yield Fault([index, first], f"{message}, in one vector function")
+                    yield Finding([index, first], f"{message}, in one vector function")

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections import Counter
 
 from ascir_dump.analysis.broken_refs import missing_input
-from ascir_dump.checks.rule import Fault, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import ops
 from ascir_dump.model.labels import FINAL, LABELS, TEMPLATE_LABELS, UNFOLDED
 from ascir_dump.model.names import candidate_id, without_candidate_id
@@ -55,11 +56,11 @@ def duplicate_name(context: RuleContext) -> Verdicts:
         if len(indexes) > 1 and any(context.nodes[index].op != "Workspace" for index in indexes):
             where = listing(f"[{index}]" for index in indexes)
             readers = [consumer for index in indexes for consumer in context.flow.consumers(index)]
-            yield Fault(indexes[::-1], f"{len(indexes)} nodes are named `{name}`: {where}", also_affects=readers)
+            yield Finding(indexes[::-1], f"{len(indexes)} nodes are named `{name}`: {where}", also_affects=readers)
     if len(context.facts.axes.by_name) < len(context.facts.graph.axes):
         for name, times in Counter(axis.name for axis in context.facts.graph.axes).items():
             if times > 1:
-                yield Fault((), f"{times} axes are named {name}")
+                yield Finding((), f"{times} axes are named {name}")
 
 
 @rule(
@@ -85,7 +86,7 @@ def dangling_input(context: RuleContext) -> Verdicts:
         readers.setdefault(context.nodes[index].inputs[port], []).append((index, port))
     for [(index, port), *others] in readers.values():
         message = f"`{context.nodes[index].name}`: {missing_input(context.facts, index, port)}"
-        yield Fault([index, *(other for other, _ in others)], message, also_affects=_orphans(context, index, unread))
+        yield Finding([index, *(other for other, _ in others)], message, also_affects=_orphans(context, index, unread))
 
 
 @rule("dataflow-cycle", "error", "wiring", remedy="one of these edges points the wrong way: reconnect it")
@@ -102,7 +103,7 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
             e for i in cycle for e in context.flow.sources(i) if e and e.producer >= i and e.producer in members
         )
         reader, producer = context.facts.names((edge.consumer, edge.producer))
-        yield Fault(
+        yield Finding(
             [edge.consumer, *cycle],
             f"`{reader}` depends on its own result, through {listing(context.facts.names(cycle))}",
             help=f"reconnect input {edge.input} of `{reader}`, which reads `{producer}`",
@@ -140,7 +141,7 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
         ):
             if have != wanted:
                 unread = _unread(context) if unread is None else unread
-                yield Fault(
+                yield Finding(
                     [index],
                     f"`{node.name}` has {count(have, noun)}, and {node.op} takes {wanted}",
                     severity="error" if binding else "warning",
@@ -149,7 +150,7 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
         if node.kind not in ("buffer", "cube") and not all(node.inputs):
             problem = f"input {node.inputs.index(None)} of `{node.name}` is unconnected"
             certain = compiled and not context.facts.has_stubs
-            yield Fault([index], problem) if certain else Unsure(f"{problem}, so nothing is known of it")
+            yield Finding([index], problem) if certain else Unsure(f"{problem}, so nothing is known of it")
 
 
 @rule("use-before-definition", "error", "wiring", since="AfterGraphPass", remedy="sort the nodes again")
@@ -168,7 +169,7 @@ def use_before_definition(context: RuleContext) -> Verdicts:
         return
     for edge in context.flow.back_edges:
         consumer, producer = context.facts.names((edge.consumer, edge.producer))
-        yield Fault(
+        yield Finding(
             [edge.consumer, edge.producer],
             f"`{consumer}` at [{edge.consumer}] reads `{producer}`, which only runs at [{edge.producer}]",
             help=f"move `{producer}` before `{consumer}`",
@@ -187,7 +188,7 @@ def load_not_from_memory(context: RuleContext) -> Verdicts:
         for producer in context.flow.producers(index) if node.kind == "load" else ():
             source = context.nodes[producer]
             if source.op not in ("Data", "Workspace") and not _is_read_back(context, producer):
-                yield Fault(
+                yield Finding(
                     [index], f"`{node.name}` loads from `{source.name}`, a {source.op}, which is not global memory"
                 )
 
@@ -202,7 +203,7 @@ def store_not_to_memory(context: RuleContext) -> Verdicts:
     for index, node in context.facts.compute:
         for consumer in context.flow.consumers(index) if node.kind == "store" else ():
             if (target := context.nodes[consumer]).op not in ("Output", "Workspace"):
-                yield Fault(
+                yield Finding(
                     [index, consumer], f"`{node.name}` feeds `{target.name}`, a {target.op}, and not global memory"
                 )
 
@@ -219,7 +220,7 @@ def unsupported_op(context: RuleContext) -> Verdicts:
     for index, node in enumerate(context.nodes):
         if node.op == "Unsupported" and not (context.is_input and index not in context.facts.live):
             message = f"`{node.name}` stands for an op that the front end could not express"
-            yield Fault([index], message, severity="error" if context.is_input else None)
+            yield Finding([index], message, severity="error" if context.is_input else None)
 
 
 @rule(
@@ -241,7 +242,7 @@ def unused_result(context: RuleContext) -> Verdicts:
     if context.facts.dump.from_torch_npu:
         return
     for index in _unread(context):
-        yield Fault([index], f"nothing reads the result of `{context.nodes[index].name}`")
+        yield Finding([index], f"nothing reads the result of `{context.nodes[index].name}`")
 
 
 @rule("unknown-op", "warning", "wiring", remedy="check the spelling; if the op is new, its operands go unchecked")
@@ -258,7 +259,7 @@ def unknown_op(context: RuleContext) -> Verdicts:
             yield Unsure(f"{op} is an op of a later compiler: we do not know its operands")
     for op in sorted(context.facts.ops - ops.OPS.keys()):
         indexes = [index for index, node in enumerate(context.nodes) if node.op == op]
-        yield Fault(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
+        yield Finding(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
 
 
 @rule("missing-argument-index", "error", "wiring", since=Stage.ALLOCATED, remedy="set ir_attr.index to its position")
@@ -273,7 +274,7 @@ def missing_argument_index(context: RuleContext) -> Verdicts:
             position = node.attrs.get("index")
             if not isinstance(position, int) or position < 0:
                 found = "no index" if position is None else f"the index {position}"
-                yield Fault([index], f"{node.op} `{node.name}` has {found}")
+                yield Finding([index], f"{node.op} `{node.name}` has {found}")
 
 
 @rule("candidate-defined-twice", "error", "wiring", since=Stage.ALLOCATED, remedy="fuse fewer reduces into one kernel")
@@ -286,4 +287,4 @@ def candidate_defined_twice(context: RuleContext) -> Verdicts:
     name = context.dump.name
     twins = (dump for dump in context.dump.ancestors if dump.label == FINAL and dump.name == name)
     if context.label == FINAL and candidate_id(without_candidate_id(name)) and next(twins, None):
-        yield Fault((), f"two candidates are named {name}, so the kernel defines one function twice")
+        yield Finding((), f"two candidates are named {name}, so the kernel defines one function twice")

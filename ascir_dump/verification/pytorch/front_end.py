@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import permutations
 
-from ascir_dump.checks.rule import RULES, Fault, RuleContext
+from ascir_dump.checks.rule import RULES, RuleContext, Unsure
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.errors import InputError
@@ -106,7 +106,7 @@ def _broken_rules(names: Sequence[str], graphs: Sequence[CompileDump], script: S
     for graph, program in zip(graphs, script.programs, strict=True):
         context = RuleContext(graph, {}, [])
         for name in names:
-            for fault in (fault for fault in RULES[name].check(context) if isinstance(fault, Fault)):
+            for fault in (fault for fault in RULES[name].check(context) if not isinstance(fault, Unsure)):
                 yield name, Finding(fault.message, [ScriptNode(program, index) for index in fault.nodes])
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from os.path import basename
 
-from ascir_dump.checks import Finding, Unchecked
+from ascir_dump.checks import RuleFault, Unchecked
 from ascir_dump.checks.origins import TracedFault
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.model.names import short_hash, short_name
@@ -25,7 +25,7 @@ def check_lines(report: CheckDocument, verbose: bool = False) -> list[str]:
     return paragraphs([*map(fault_lines, report.faults), passed, [last]])
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: RuleFault) -> str:
     return file_and_line(finding.file, finding.line)
 
 
@@ -43,7 +43,7 @@ def fault_lines(fault: TracedFault) -> list[str]:
     ]
 
 
-def _logged(finding: Finding) -> list[str]:
+def _logged(finding: RuleFault) -> list[str]:
     if not (said := finding.logged) or not said.message:
         return []
     place = "" if (said.file, said.line) == (finding.file, finding.line) else f"{basename(said.file)}:{said.line}: "
