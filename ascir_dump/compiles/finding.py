@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
-    from ascir_dump.verification.compare import Mismatch
+    from ascir_dump.interpreter.memory import Mismatch
 
 Severity = Literal["error", "warning"]
 
@@ -30,3 +30,7 @@ class Finding(NamedTuple, Generic[_Node]):
     """The sizes of the run that shows it."""
     mismatch: "Mismatch | None" = None
     """The wrong cells of that run."""
+    inputs: str | None = None
+    """Which inputs that run had, if not the usual ones."""
+    level: str = "logical"
+    """Of a fault in a dump: whether its whole tensors show it, or only its tiles ("tiled")."""

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.errors import CannotRunError
 
 
@@ -246,3 +246,51 @@ def values_at(cells: Cells, wanted: Array) -> tuple[Array, Array]:
     """The values at these addresses, and which of those are written."""
     positions = np.minimum(np.searchsorted(cells.addresses, wanted), cells.addresses.size - 1)
     return cells.values[positions], cells.addresses[positions] == wanted
+
+
+class Cell(NamedTuple):
+    address: int
+    found: float | None
+    """None: the cell is not written."""
+    expected: float | None
+    """None: it should not be."""
+    store: int | None
+
+
+class Mismatch(NamedTuple):
+    """The cells of one buffer that were compared. Some of them differ."""
+
+    port: Port
+    found: Cells
+    expected: Array
+    written: Array
+    """Which of them the run has written."""
+    due: Array
+    """Which of them the reference has."""
+    wrong: Array
+    shape: tuple[int, ...] = ()
+    """Of the buffer, where that is known."""
+
+    @property
+    def first(self) -> Cell:
+        return self._cell(int(self.wrong.argmax()))
+
+    @property
+    def worst(self) -> Cell:
+        """One that only one side writes, or else the one that is furthest off."""
+        if (misplaced := self.written != self.due).any():
+            return self._cell(int(misplaced.argmax()))
+        at = np.flatnonzero(self.wrong)
+        with np.errstate(all="ignore"):
+            gaps = np.abs(self.found.values[at].astype(np.float64) - self.expected[at].astype(np.float64))
+        return self._cell(int(at[np.nan_to_num(gaps, nan=np.inf).argmax()]))
+
+    def _cell(self, at: int) -> Cell:
+        found, expected = (widened(values[at : at + 1]).item() for values in (self.found.values, self.expected))
+        store = int(self.found.nodes[at])
+        return Cell(
+            int(self.found.addresses[at]),
+            found if self.written[at] else None,
+            expected if self.due[at] else None,
+            None if store == NO_NODE else store,
+        )

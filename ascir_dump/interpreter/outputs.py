@@ -8,7 +8,7 @@ import numpy as np
 
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import Arithmetic, Array
-from ascir_dump.interpreter.errors import CannotRunError
+from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.geometry import Geometry, Picks, Shape, array_shape
 from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.inputs.sizes import tile_sizes
@@ -30,7 +30,6 @@ from ascir_dump.interpreter.memory import (
 from ascir_dump.interpreter.probe import Probe
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.runner import Outputs
-from ascir_dump.interpreter.tiled.ub import Hazard
 
 _LONGEST_BUFFER = 2**25
 
@@ -42,7 +41,8 @@ class GraphOutputs(Outputs):
         super().__init__(writes, sampled)
         self.program = program
         self.geometry = geometry
-        self.hazards: list[Hazard] = []
+        self.hazards: list[IllFormedError] = []
+        """Faults that did not stop the run: a read of what is not there, or cells written twice or never."""
         self.float_errors = False
         """Whether NumPy has flagged something, such as an overflow."""
         self._buffers: dict[Port, Written] = {}

@@ -1,17 +1,17 @@
 """What the dumps of a kernel are compared with, and what a comparison can come to."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascir_dump.analysis import arguments
 from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.inputs.case import SeededCase
-from ascir_dump.interpreter.memory import Cells, Port
+from ascir_dump.interpreter.memory import Cells, Mismatch, Port
 from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.runner import Runner
-from ascir_dump.verification.compare import UNROUNDED, Mismatch, compare, rounded_in
+from ascir_dump.verification.compare import UNROUNDED, compare, rounded_in
 
 
 class Reference(NamedTuple):
@@ -37,35 +37,22 @@ class Baseline:
     def mismatch(self, port: Port, cells: Cells) -> Mismatch | None:
         return compare(port, self.outputs.affordable(port, cells), self.outputs, self.tolerance)
 
-    def shape_of(self, port: Port) -> tuple[int, ...]:
-        """Empty where the first stage does not show it."""
-        own = (a for a in arguments.outputs(self.program.facts) if self.program.ports[a.nodes[0]] == port)
-        return next((argument.extents(self.shape) for argument in own), ())
+    def with_shape(self, mismatch: Mismatch) -> Mismatch:
+        """Adds the shape of its buffer, if the first stage shows it."""
+        own = (a for a in arguments.outputs(self.program.facts) if self.program.ports[a.nodes[0]] == mismatch.port)
+        return mismatch._replace(shape=next((argument.extents(self.shape) for argument in own), ()))
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What shows that a dump is wrong."""
-
-    nodes: tuple[str, ...]
-    """The likeliest first. Empty until somebody asks: finding them takes further runs."""
-    message: str
-    sizes: Bindings
-    mismatch: Mismatch | None = None
-    level: str = "logical"
-    """The name of the runner that showed it."""
-
-
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """With neither of these, the dump agrees."""
 
-    evidence: Evidence | None = None
+    finding: Finding[str] | None = None
+    """Of wrong cells, it names no node until it is explained: that takes further runs."""
     unverified_reason: str | None = None
 
     @property
     def agrees(self) -> bool:
-        return self.evidence is None and self.unverified_reason is None
+        return self.finding is None and self.unverified_reason is None
 
 
 AGREES = Verdict()

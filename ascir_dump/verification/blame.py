@@ -1,13 +1,13 @@
 """Which node of a wrong dump is at fault."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ascir_dump.analysis.loops.walk import Point
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.geometry import Value, array_shape
 from ascir_dump.interpreter.inputs import sampling
@@ -23,12 +23,6 @@ from ascir_dump.verification.compare import UNROUNDED, differing
 
 _MOST_KEPT = 2**26  # elements, in all the tensors of one graph
 _MEANING = ("op", "attribute", "offset", "stride", "shape", "rewired", "dtype", "added")
-
-
-class Blame(NamedTuple):
-    nodes: tuple[str, ...]
-    """The likeliest first."""
-    message: str
 
 
 class Tensors:
@@ -116,7 +110,7 @@ class StageBlame:
         read = {program.ports.get(producer) for producer in self.facts.flow.producers(index)}
         return [store for store, ports in program.stores.items() if read.intersection(ports) and store != index]
 
-    def blame(self, store: int) -> Blame:
+    def blame(self, store: int) -> Finding[str]:
         for index in self.own.program.order:  # in this order, no verdict needs a deep recursion
             self.is_sound(index)
         starts, seen, pending = [], {store}, [store]
@@ -136,7 +130,7 @@ class StageBlame:
             *(name for name in self.facts.names(above) if name in self._changes),
             self.facts.nodes[store].name,
         ]
-        return Blame(
+        return Finding(
             tuple(dict.fromkeys(suspects)), self._message(names[0], starts[0] == store and self.is_sound(store))
         )
 
@@ -176,7 +170,7 @@ class TileBlame:
         self.facts = tensors.program.facts
         self.first: Edge | None = None
         self.guarded = False
-        self.overrun: Blame | None = None
+        self.overrun: Finding[str] | None = None
 
     def __call__(self, run: TiledRun, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
         if self.first or edge.producer not in self.tensors.values:
@@ -194,7 +188,7 @@ class TileBlame:
             if index.max() >= extent:
                 name = self.facts.nodes[edge.producer].name
                 problem = f"`{name}` has {extent:,} elements along {root}, and the loops around it run on past them"
-                self.overrun = self.overrun or Blame((name,), problem)
+                self.overrun = self.overrun or Finding((name,), problem)
                 return None
             sampled = root in picks and extent > 1
             if sampled and not np.isin(index, picks[root]).all():
@@ -202,11 +196,11 @@ class TileBlame:
             where.append(np.searchsorted(picks[root], index) if sampled else index)
         return np.asarray(self.tensors.in_full(value)[tuple(where)])
 
-    def blame(self, store: int) -> Blame:
+    def blame(self, store: int) -> Finding[str]:
         """`store` is the one that wrote a wrong cell."""
         if self.first is None:
             name = self.facts.nodes[store].name
-            return self.overrun or Blame((name,), f"`{name}` writes its tiles to other cells than it should")
+            return self.overrun or Finding((name,), f"`{name}` writes its tiles to other cells than it should")
         producer, reader = self.facts.nodes[self.first.producer], self.facts.nodes[self.first.consumer]
         y, tree = producer.outputs[0], self.facts.axes
         if producer.op == "Softmax" and y.vectorized_axes and y.vectorized_axes[-1] in tree.splits:
@@ -217,4 +211,4 @@ class TileBlame:
             problem = f"has not reduced its tiles to the right result when `{reader.name}` reads it"
         else:
             problem = f"has other values in a tile than in the whole tensor, as `{reader.name}` reads it"
-        return Blame((producer.name, reader.name), f"`{producer.name}` {problem}")
+        return Finding((producer.name, reader.name), f"`{producer.name}` {problem}")

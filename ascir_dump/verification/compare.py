@@ -7,7 +7,7 @@ import numpy as np
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.interpreter.arithmetic import Array, is_integer, widened
-from ascir_dump.interpreter.memory import NO_NODE, Cells, Port, Write, span, written_mask
+from ascir_dump.interpreter.memory import NO_NODE, Cells, Mismatch, Port, Write, span, written_mask
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.model import dtypes
 
@@ -57,7 +57,7 @@ def rounded_to(floats: Iterable[str]) -> Tolerance:
 
 
 def differing(found: Array, expected: Array, tolerance: Tolerance) -> Array:
-    """Of two arrays of one shape."""
+    """Mask of the cells that differ by more than the tolerance. The arrays have one shape."""
     with np.errstate(all="ignore"):
         wrong = np.asarray(widened(found) != widened(expected))
         if tolerance.finite_only:
@@ -73,52 +73,6 @@ def _beyond(found: Array, expected: Array, rtol: float, atol: float) -> Array:
     found, expected = found.astype(np.float64, copy=False), expected.astype(np.float64, copy=False)
     near = np.isfinite(expected) & (np.abs(found - expected) <= atol + rtol * np.abs(expected))
     return np.asarray(~(near | (np.isnan(found) & np.isnan(expected))))
-
-
-class Cell(NamedTuple):
-    address: int
-    found: float | None
-    """None: the cell is not written."""
-    expected: float | None
-    """None: it should not be."""
-    store: int | None
-
-
-class Mismatch(NamedTuple):
-    """The cells of one buffer that were compared. Some of them differ."""
-
-    port: Port
-    found: Cells
-    expected: Array
-    written: Array
-    """Which of them the run has written."""
-    due: Array
-    """Which of them the reference has."""
-    wrong: Array
-
-    @property
-    def first(self) -> Cell:
-        return self._cell(int(self.wrong.argmax()))
-
-    @property
-    def worst(self) -> Cell:
-        """One that only one side writes, or else the one that is furthest off."""
-        if (misplaced := self.written != self.due).any():
-            return self._cell(int(misplaced.argmax()))
-        at = np.flatnonzero(self.wrong)
-        with np.errstate(all="ignore"):
-            gaps = np.abs(self.found.values[at].astype(np.float64) - self.expected[at].astype(np.float64))
-        return self._cell(int(at[np.nan_to_num(gaps, nan=np.inf).argmax()]))
-
-    def _cell(self, at: int) -> Cell:
-        found, expected = (widened(values[at : at + 1]).item() for values in (self.found.values, self.expected))
-        store = int(self.found.nodes[at])
-        return Cell(
-            int(self.found.addresses[at]),
-            found if self.written[at] else None,
-            expected if self.due[at] else None,
-            None if store == NO_NODE else store,
-        )
 
 
 def compare(

@@ -12,11 +12,20 @@ from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.inputs.arrays import UserArray
 from ascir_dump.interpreter.inputs.signature import Signature
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
-from ascir_dump.interpreter.memory import Memory, Port, Strided, Write, cells_by_port, indexes_at, whole_buffer
+from ascir_dump.interpreter.memory import (
+    Memory,
+    Mismatch,
+    Port,
+    Strided,
+    Write,
+    cells_by_port,
+    indexes_at,
+    whole_buffer,
+)
 from ascir_dump.interpreter.outputs import LogicalRunner
 from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.runner import Outputs
-from ascir_dump.verification.compare import UNROUNDED, Mismatch, Tolerance, compare, holes, rounded_in
+from ascir_dump.verification.compare import UNROUNDED, Tolerance, compare, holes, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison, tolerance_of
 from ascir_dump.verification.patterns import pattern, tile_patterns
 from ascir_dump.verification.verdicts import Comparison, WorstCell, cell_value

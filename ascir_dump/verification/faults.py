@@ -1,15 +1,15 @@
-"""Turn the evidence against a dump into a finding that a user can act on."""
+"""Describe a finding against a dump so that a user can act on it."""
 
 import math
 
 import numpy as np
 
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.partners import groups_run_with
+from ascir_dump.interpreter.memory import Mismatch
 from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model.stages import Stage
-from ascir_dump.verification.baseline import Evidence
-from ascir_dump.verification.compare import Mismatch
 from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.patterns import picture
 from ascir_dump.verification.tiled import condition
@@ -17,16 +17,16 @@ from ascir_dump.verification.verdicts import NumericFault, WrongCell, cell_value
 
 
 def described_fault(
-    judge: Judge, dumps: list[CompileDump], evidence: Evidence, finals: list[CompileDump]
+    judge: Judge, dumps: list[CompileDump], finding: Finding[str], finals: list[CompileDump]
 ) -> NumericFault:
     """`dumps` are broken alike. The first stands for them."""
     dump, facts, seed = dumps[0], dumps[0].facts, judge.baseline.seed
-    tiled = evidence.level == TiledRunner.name
+    tiled = finding.level == TiledRunner.name
     known = {
         *dump.root.facts.symbols,
         *(name for d in groups_run_with(judge.compile, dump) for name in d.facts.symbols),
     }
-    sizes = {name: value for name, value in evidence.sizes.items() if name in known}
+    sizes = {name: value for name, value in finding.sizes.items() if name in known}
     run = ["run", dump.file]
     if facts.stage > Stage.UNSCHEDULED:
         run.append("--tiled" if tiled else "--whole")
@@ -38,20 +38,20 @@ def described_fault(
         run += ["--seed", str(seed)]
     if magnitude := judge.baseline.inputs.magnitude:
         run += ["--magnitude", str(magnitude)]
-    homes = (graph for name in evidence.nodes for graph in (facts, *facts.bodies.values()) if name in graph.flow.named)
+    homes = (graph for name in finding.nodes for graph in (facts, *facts.bodies.values()) if name in graph.flow.named)
     home = next(homes, facts)
-    index = next((home.flow.named[name][0] for name in evidence.nodes if name in home.flow.named), None)
+    index = next((home.flow.named[name][0] for name in finding.nodes if name in home.flow.named), None)
     return NumericFault(
         file=home.dump.file,
         line=home.dump.line_of(index),
         stage=dump.label or str(facts.stage),
         graph=dump.name,
-        nodes=list(dict.fromkeys(evidence.nodes))[:3],
-        message=evidence.message,
-        level=evidence.level,
-        cell=evidence.mismatch and wrong_cell(evidence.mismatch, judge.baseline.shape_of(evidence.mismatch.port)),
+        nodes=list(dict.fromkeys(finding.nodes))[:3],
+        message=finding.message,
+        level=finding.level,
+        cell=finding.mismatch and wrong_cell(judge.baseline.with_shape(finding.mismatch)),
         set=sizes,
-        only_if=condition(judge, dump, evidence) if tiled else "some inputs are far from 1" if magnitude else None,
+        only_if=condition(judge, dump, finding) if tiled else "some inputs are far from 1" if magnitude else None,
         also_in=[other.file for other in dumps[1:]],
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),
@@ -60,8 +60,8 @@ def described_fault(
     )
 
 
-def wrong_cell(mismatch: Mismatch, shape: tuple[int, ...]) -> WrongCell:
-    first, end = mismatch.first, int(mismatch.found.addresses.max()) + 1
+def wrong_cell(mismatch: Mismatch) -> WrongCell:
+    first, shape, end = mismatch.first, mismatch.shape, int(mismatch.found.addresses.max()) + 1
     if math.prod(shape) < end or not shape:
         shape = (end,)
     return WrongCell(

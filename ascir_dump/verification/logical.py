@@ -6,13 +6,13 @@ write it. So each group is judged alone, and one that is wrong casts no blame on
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.partners import groups_run_with, is_group
 from ascir_dump.compiles.schedules import group_of
 from ascir_dump.expr import Bindings
@@ -27,7 +27,7 @@ from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.model.names import KEPT_ELEMENTS
 from ascir_dump.model.ops import Trait
-from ascir_dump.verification.baseline import AGREES, Baseline, Evidence, Verdict
+from ascir_dump.verification.baseline import AGREES, Baseline, Verdict
 from ascir_dump.verification.blame import StageBlame, Tensors
 from ascir_dump.verification.compare import UNROUNDED, compare
 from ascir_dump.words import count
@@ -56,7 +56,7 @@ class Judge:
         if dump not in self._verdicts:
             self._verdicts[dump] = Verdict(unverified_reason="its groups read each other's Workspaces")
             verdict = self._decide(dump)
-            if verdict.evidence and self._may_lack_a_relative(dump):
+            if verdict.finding and self._may_lack_a_relative(dump):
                 verdict = Verdict(
                     unverified_reason="it goes by a Workspace, and a dump that tells what that holds may be missing"
                 )
@@ -77,7 +77,7 @@ class Judge:
             verdict = self._compare(dump, self.run(dump))
             return self._judge_dtypes(dump) if verdict.agrees else verdict
         except IllFormedError as error:
-            return Verdict(Evidence(error.nodes, str(error), tile_sizes(dump.facts, self.baseline.shape)))
+            return Verdict(Finding(error.nodes, str(error), sizes=tile_sizes(dump.facts, self.baseline.shape)))
         except CannotRunError as error:
             return Verdict(unverified_reason=str(error))
 
@@ -131,13 +131,12 @@ class Judge:
 
     def _compare(self, dump: CompileDump, run: LogicalOutputs) -> Verdict:
         self.sampled |= bool(run.sampled)
-        sizes = dict(run.geometry.bindings)
         for port, cells in run.cells.items():
             if port.kind == "workspace" and port not in self.baseline.outputs.cells:
                 if not (verdict := self._judge_workspace(dump, run, port)).agrees:
                     return verdict
             elif mismatch := self.baseline.mismatch(port, cells):
-                return Verdict(Evidence((), "", sizes, mismatch))
+                return Verdict(Finding((), "", sizes=run.geometry.bindings, mismatch=mismatch))
         return self._judge_cover(dump, run)
 
     def _judge_dtypes(self, dump: CompileDump) -> Verdict:
@@ -154,7 +153,7 @@ class Judge:
                     )
                     verb = "reads" if port.kind == "in" else "writes"
                     message = f"`{nodes[0]}` {verb} {port} as {dtype}, and that buffer holds {min(before)}"
-                    return Verdict(Evidence(tuple(nodes), message, self.baseline.shape))
+                    return Verdict(Finding(nodes, message, sizes=self.baseline.shape))
         return AGREES
 
     def _judge_workspace(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Verdict:
@@ -168,7 +167,7 @@ class Judge:
         cells = _partial_results_combined(run, port) if dump.facts.axes.partial_results else run.cells[port]
         with suppress(IllFormedError):
             mismatch = compare(port, cells, self.run(ancestor), self.baseline.tolerance)
-            return Verdict(Evidence((), "", dict(run.geometry.bindings), mismatch)) if mismatch else AGREES
+            return Verdict(Finding((), "", sizes=run.geometry.bindings, mismatch=mismatch)) if mismatch else AGREES
         return Verdict(unverified_reason=f"the dump that first writes {port} is ill-formed")
 
     def _judge_by_a_reader(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Verdict:
@@ -185,15 +184,14 @@ class Judge:
         together = None
         with suppress(IllFormedError):
             together = self._compare(reader, self.run_at(reader, around, around.sizes))
-        if together and together.evidence is None:
+        if together and together.finding is None:
             return together
         store = int(run.cells[port].nodes[0])
         blame = self.stage_blame(dump, run)
         if blame is None or blame.is_sound(dump.facts.flow.producers(store)[0]):
             return AGREES
-        mismatch = together.evidence.mismatch if together and together.evidence else None
-        nodes, message = blame.blame(store)
-        return Verdict(Evidence(nodes, message, dict(run.geometry.bindings), mismatch))
+        mismatch = together.finding.mismatch if together and together.finding else None
+        return Verdict(blame.blame(store)._replace(sizes=run.geometry.bindings, mismatch=mismatch))
 
     def _judge_cover(self, dump: CompileDump, run: LogicalOutputs) -> Verdict:
         """A group writes the cells that it did before it was tiled; any other dump those of the first stage."""
@@ -205,8 +203,8 @@ class Judge:
         whole = self.run(group) if group else self.baseline.outputs
         for port in whole.cells:
             if port in self.baseline.program.results and run.count(port) < whole.count(port):
-                evidence = missing_cells(port, [run], whole, dict(run.geometry.bindings))
-                return Verdict(_with_stray_stores(evidence, run, whole))
+                finding = missing_cells(port, [run], whole, run.geometry.bindings)
+                return Verdict(_with_stray_stores(finding, run, whole))
         return AGREES
 
     def stage_blame(self, dump: CompileDump, run: LogicalOutputs) -> StageBlame | None:
@@ -218,13 +216,13 @@ class Judge:
             return None
         return StageBlame(Tensors(run), Tensors(first), Matching(first.program.facts, dump.facts))
 
-    def explained(self, dump: CompileDump, evidence: Evidence) -> Evidence:
-        """With the nodes at fault."""
-        if evidence.nodes or evidence.mismatch is None or (store := evidence.mismatch.first.store) is None:
-            return evidence
+    def explained(self, dump: CompileDump, finding: Finding[str]) -> Finding[str]:
+        """Adds the nodes at fault, and what they do wrong."""
+        if finding.nodes or finding.mismatch is None or (store := finding.mismatch.first.store) is None:
+            return finding
         blame, name = self.stage_blame(dump, self.run(dump)), dump.facts.nodes[store].name
-        nodes, message = blame.blame(store) if blame else ((name,), f"`{name}` stores other values than the reference")
-        return replace(evidence, nodes=nodes, message=message)
+        cause = blame.blame(store) if blame else Finding([name], f"`{name}` stores other values than the reference")
+        return cause._replace(sizes=finding.sizes, mismatch=finding.mismatch)
 
 
 def _same_bytes(a: str, b: str) -> bool:
@@ -236,7 +234,7 @@ def _together(runs: list[LogicalOutputs]) -> Outputs:
     return runs[0] if len(runs) == 1 else Outputs([write for run in runs for write in run.writes])
 
 
-def missing_cells(port: Port, runs: list[LogicalOutputs], whole: Outputs, sizes: Bindings) -> Evidence:
+def missing_cells(port: Port, runs: list[LogicalOutputs], whole: Outputs, sizes: Bindings) -> Finding[str]:
     """That these runs together leave out cells which `whole` writes."""
     lacking, mismatch = whole.count(port) - sum(run.count(port) for run in runs), None
     if not any(run.sampled for run in (*runs, whole)):
@@ -244,20 +242,20 @@ def missing_cells(port: Port, runs: list[LogicalOutputs], whole: Outputs, sizes:
         lacking = int((~mismatch.written).sum()) if mismatch else lacking
     cells, never = f"{count(lacking, 'cell')} of {port}", f"{'is' if lacking == 1 else 'are'} never written"
     if not isinstance(whole, LogicalOutputs):
-        return Evidence((), f"{cells} {never}", sizes, mismatch)
+        return Finding((), f"{cells} {never}", sizes=sizes, mismatch=mismatch)
     at = np.searchsorted(whole.cells[port].addresses, mismatch.first.address) if mismatch else 0
     store = whole.program.facts.nodes[int(whole.cells[port].nodes[at])].name
-    return Evidence((store,), f"{cells} that `{store}` wrote {never}", sizes, mismatch)
+    return Finding((store,), f"{cells} that `{store}` wrote {never}", sizes=sizes, mismatch=mismatch)
 
 
-def _with_stray_stores(evidence: Evidence, run: LogicalOutputs, whole: Outputs) -> Evidence:
+def _with_stray_stores(finding: Finding[str], run: LogicalOutputs, whole: Outputs) -> Finding[str]:
     """Cells may stay unwritten because a Store has missed them, and another has covered its traces."""
     for write in run.writes:
         if write.port in whole.cells and compare(write.port, cells_by_port([write])[write.port], whole, UNROUNDED):
             name = run.program.facts.nodes[write.node].name
-            message = f"`{name}` writes its values to other cells, so {evidence.message}"
-            return replace(evidence, nodes=(name, *evidence.nodes), message=message)
-    return evidence
+            message = f"`{name}` writes its values to other cells, so {finding.message}"
+            return finding._replace(nodes=(name, *finding.nodes), message=message)
+    return finding
 
 
 def _partial_results_combined(run: LogicalOutputs, port: Port) -> Cells:
@@ -275,7 +273,7 @@ def _partial_results_combined(run: LogicalOutputs, port: Port) -> Cells:
     return cells_by_port([write._replace(place=where[:1], values=values)])[port]
 
 
-def missing_from_result(judge: Judge, groups: list[CompileDump]) -> Evidence | None:
+def missing_from_result(judge: Judge, groups: list[CompileDump]) -> Finding[str] | None:
     """The cells that no group of one schedule result writes. The Store that should is sought in their template."""
     origins = [group if (group := group_of(dump)) and judge.verdict(group).agrees else dump for dump in groups]
     runs = [judge.run(origin) for origin in origins]

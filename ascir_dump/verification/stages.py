@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.partners import is_group
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.expr import Bindings
@@ -16,7 +17,7 @@ from ascir_dump.model import labels
 from ascir_dump.model.names import reduce_phase
 from ascir_dump.model.stages import Stage
 from ascir_dump.verification import variations
-from ascir_dump.verification.baseline import Baseline, Evidence, Reference, Verdict
+from ascir_dump.verification.baseline import Baseline, Reference, Verdict
 from ascir_dump.verification.faults import described_fault
 from ascir_dump.verification.gaps import missing_dumps
 from ascir_dump.verification.logical import Judge, missing_from_result
@@ -89,7 +90,7 @@ class StageTree:
                 self.unverified.append(
                     Unverified(file=dump.file, reason=(verdict and verdict.unverified_reason) or lone_body)
                 )
-        self._report({dump: verdict.evidence for dump, verdict in verdicts.items() if verdict.evidence})
+        self._report({dump: verdict.finding for dump, verdict in verdicts.items() if verdict.finding})
         self._check_results(verdicts)
         self.warnings += precision_losses(self.judge, [dump for dump, verdict in verdicts.items() if verdict.agrees])
         self.sampled = self.judge.sampled
@@ -131,8 +132,8 @@ class StageTree:
             self.judge = Judge(self.compile, self.programs, baseline, {} if usual.sampled else usual.tiles)
             verdict = self.judge.verdict if magnitude else self._verdict
             self._run_code([] if magnitude else [dump for dump in suspects if dump.final])
-            if any(verdict(dump).evidence for dump in suspects if dump in sound):
-                wrong = {dump: evidence for dump in sound if (evidence := verdict(dump).evidence)}
+            if any(verdict(dump).finding for dump in suspects if dump in sound):
+                wrong = {dump: finding for dump in sound if (finding := verdict(dump).finding)}
                 self._report(wrong)
                 sound[:] = [dump for dump in sound if dump not in wrong]
         self.judge = usual
@@ -172,22 +173,22 @@ class StageTree:
             self.levels.add(TiledRunner.name)
         return tiled_verdict(self.judge, dump)
 
-    def _origin(self, dump: CompileDump, evidence: Evidence) -> tuple[CompileDump, Evidence]:
+    def _origin(self, dump: CompileDump, finding: Finding[str]) -> tuple[CompileDump, Finding[str]]:
         """The first of an unbroken line of wrong ancestors."""
         for parent in dump.ancestors:
             verdict = self.judge.verdict(parent)
-            if verdict.agrees and evidence.level == TiledRunner.name and not self.programs[parent].why_not_tiled:
-                verdict = tiled_verdict(self.judge, parent, evidence.sizes)
-            if verdict.evidence is None:
+            if verdict.agrees and finding.level == TiledRunner.name and not self.programs[parent].why_not_tiled:
+                verdict = tiled_verdict(self.judge, parent, finding.sizes)
+            if verdict.finding is None:
                 break
-            dump, evidence = parent, verdict.evidence
-        return dump, evidence
+            dump, finding = parent, verdict.finding
+        return dump, finding
 
-    def _report(self, wrong: dict[CompileDump, Evidence]) -> None:
+    def _report(self, wrong: dict[CompileDump, Finding[str]]) -> None:
         """Each fault once. A tiling is no fault unless a wrong final graph comes from it."""
         affected_finals: dict[CompileDump, list[CompileDump]] = {}
-        origins: dict[CompileDump, Evidence] = {}
-        for dump, evidence in wrong.items():
+        origins: dict[CompileDump, Finding[str]] = {}
+        for dump, finding in wrong.items():
             tiling = dump.label in (labels.TILING, labels.LOOPED) and not dump.final
             if tiling and self.compile.files.whole and self.compile.finals:
                 if not dump.finals and dump.parent not in wrong:
@@ -202,26 +203,26 @@ class StageTree:
                 (
                     d
                     for d in dump.ancestors
-                    if d in origins and evidence.level != TiledRunner.name and dump.parent in wrong
+                    if d in origins and finding.level != TiledRunner.name and dump.parent in wrong
                 ),
                 None,
             )
-            origin, first = (known, origins[known]) if known else self._origin(dump, evidence)
+            origin, first = (known, origins[known]) if known else self._origin(dump, finding)
             origins.setdefault(origin, first)
             affected_finals.setdefault(origin, []).extend([dump] if dump.final else [])
-        alike: dict[object, tuple[Evidence, list[CompileDump]]] = {}
+        alike: dict[object, tuple[Finding[str], list[CompileDump]]] = {}
         for origin in sorted(origins, key=self.compile.dumps.index):
-            evidence = self._explained(origin, origins[origin])
-            nodes = [name.removeprefix(origin.name) for name in evidence.nodes[:1]]
-            alike.setdefault((origin.label, *nodes), (evidence, []))[1].append(origin)
-        for evidence, dumps in alike.values():
+            finding = self._explained(origin, origins[origin])
+            nodes = [name.removeprefix(origin.name) for name in finding.nodes[:1]]
+            alike.setdefault((origin.label, *nodes), (finding, []))[1].append(origin)
+        for finding, dumps in alike.values():
             finals = [final for dump in dumps for final in affected_finals[dump]]
-            self.faults.append(described_fault(self.judge, dumps, evidence, finals))
+            self.faults.append(described_fault(self.judge, dumps, finding, finals))
 
-    def _explained(self, dump: CompileDump, evidence: Evidence) -> Evidence:
-        if evidence.level == TiledRunner.name:
-            return TiledCheck(self.judge, dump, evidence.sizes).explained(evidence)
-        return self.judge.explained(dump, evidence)
+    def _explained(self, dump: CompileDump, finding: Finding[str]) -> Finding[str]:
+        if finding.level == TiledRunner.name:
+            return TiledCheck(self.judge, dump, finding.sizes).explained(finding)
+        return self.judge.explained(dump, finding)
 
     def _check_results(self, verdicts: dict[CompileDump, Verdict]) -> None:
         """The groups of each schedule result must together write every cell that the first stage does."""
@@ -235,7 +236,7 @@ class StageTree:
             ]
             if not all(member in verdicts and self.judge.verdict(member).agrees for member in members):
                 continue
-            if (evidence := missing_from_result(self.judge, members)) is None:
+            if (finding := missing_from_result(self.judge, members)) is None:
                 continue
             if lost := [dump for dump in self.compile.dumps if dump.label == labels.GROUP and not dump.finals]:
                 reason = f"no final candidate of this group is here, so result S{result.number} is not whole"
@@ -245,4 +246,4 @@ class StageTree:
                 self.unverified.append(Unverified(file=self.compile.dumps[-1].file, reason=reason))
             else:
                 finals = [candidate for group in result.groups for candidate in group.candidates]
-                self.faults.append(described_fault(self.judge, members[:1], evidence, finals))
+                self.faults.append(described_fault(self.judge, members[:1], finding, finals))

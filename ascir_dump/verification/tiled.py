@@ -2,20 +2,21 @@
 
 import gc
 import math
-from dataclasses import replace
 from functools import cached_property
 
 from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.inputs.sizes import TILE_ELEMENTS, tile_sizes
+from ascir_dump.interpreter.memory import Mismatch
 from ascir_dump.interpreter.outputs import GraphOutputs, LogicalOutputs
 from ascir_dump.interpreter.tiled.run import TileWatcher
 from ascir_dump.interpreter.tiled.runner import Budget, TiledRunner
 from ascir_dump.model.names import without_candidate_id
-from ascir_dump.verification.baseline import AGREES, Evidence, Verdict
+from ascir_dump.verification.baseline import AGREES, Verdict
 from ascir_dump.verification.blame import Tensors, TileBlame
-from ascir_dump.verification.compare import UNROUNDED, Mismatch, compare
+from ascir_dump.verification.compare import UNROUNDED, compare
 from ascir_dump.verification.logical import Judge
 
 _TO_FIND = Budget(calls=150, elements=1_500_000)
@@ -42,8 +43,8 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
         tried: list[dict[str, int]] = []
         for style in ("tails", "whole", "random"):
             chosen = tile_sizes(dump.facts, given, style, seed, elements)
-            if chosen not in tried and (evidence := TiledCheck(judge, dump, chosen).evidence(thorough=not tried)):
-                return Verdict(evidence)
+            if chosen not in tried and (finding := TiledCheck(judge, dump, chosen).finding(thorough=not tried)):
+                return Verdict(finding)
             tried.append(chosen)
             if judge.sampled:
                 gc.collect(1)  # a run and its calls refer to each other, and hold large arrays
@@ -52,18 +53,18 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
     return AGREES
 
 
-def condition(judge: Judge, dump: CompileDump, evidence: Evidence) -> str | None:
+def condition(judge: Judge, dump: CompileDump, finding: Finding[str]) -> str | None:
     """`z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
     tree = dump.facts.axes
     for axis in reversed(tree.of_type("tile_inner")):
         name, split = axis.size.text, tree.splits.get(axis.name)
-        if split is None or name not in evidence.sizes or split.whole not in tree.by_name:
+        if split is None or name not in finding.sizes or split.whole not in tree.by_name:
             continue
         size = tree.by_name[split.whole].size
-        whole = size.at(evidence.sizes).whole
-        if not (whole and evidence.sizes[name] < whole <= _LONGEST_TRIED):
+        whole = size.at(finding.sizes).whole
+        if not (whole and finding.sizes[name] < whole <= _LONGEST_TRIED):
             continue
-        if tiled_verdict(judge, dump, {**evidence.sizes, name: whole}).agrees:
+        if tiled_verdict(judge, dump, {**finding.sizes, name: whole}).agrees:
             return f"{name} < {size.formula}"
     return None
 
@@ -87,26 +88,27 @@ class TiledCheck:
         """Whether it is a launch that has happened, and is small enough to be run in full."""
         return self.dump in self.judge.tiles and not self.judge.sampled
 
-    def evidence(self, thorough: bool = True) -> Evidence | None:
+    def finding(self, thorough: bool = True) -> Finding[str] | None:
         try:
             run = self._run((_TO_SHOW if self._is_real else _TO_FIND)._replace(sure_cores=3 if thorough else 2))
             mismatch = self._mismatch(run)
         except IllFormedError as error:
-            return Evidence(error.nodes, str(error), self.sizes, level=TiledRunner.name)
-        return Evidence((), "", self.sizes, mismatch, TiledRunner.name) if mismatch or run.hazards else None
+            return self._shown(Finding(error.nodes, str(error)), None)
+        return self._shown(Finding((), ""), mismatch) if mismatch or run.hazards else None
 
-    def explained(self, evidence: Evidence) -> Evidence:
+    def explained(self, finding: Finding[str]) -> Finding[str]:
         """Run it again, in full if that is not too much, and watch each call."""
-        if evidence.nodes or evidence.message:
-            return evidence
+        if finding.nodes or finding.message:
+            return finding
         run = self._run(_TO_SHOW, watcher := TileBlame(Tensors(self.logical)))
-        mismatch = self._mismatch(run) or evidence.mismatch
+        mismatch = self._mismatch(run) or finding.mismatch
         if run.hazards:
-            message, nodes = run.hazards[0]
-        else:
-            stores = (store for store, ports in self.program.stores.items() if mismatch and mismatch.port in ports)
-            nodes, message = watcher.blame((mismatch and mismatch.first.store) or next(stores))
-        return replace(evidence, nodes=nodes, message=message, mismatch=mismatch)
+            return self._shown(Finding(run.hazards[0].nodes, str(run.hazards[0])), mismatch)
+        stores = (store for store, ports in self.program.stores.items() if mismatch and mismatch.port in ports)
+        return self._shown(watcher.blame((mismatch and mismatch.first.store) or next(stores)), mismatch)
+
+    def _shown(self, cause: Finding[str], mismatch: Mismatch | None) -> Finding[str]:
+        return cause._replace(sizes=self.sizes, mismatch=mismatch, level=TiledRunner.name)
 
     def _run(self, budget: Budget, watcher: TileWatcher | None = None) -> GraphOutputs:
         budget = budget._replace(other_cores=not self.judge.sampled)

@@ -127,7 +127,7 @@ class _RunBuilder:
             "level": runner.name,
             "set": self._sizes_used(run),
             "not_finite": self._first_not_finite(runner, run, document.outputs),
-            "hazards": [hazard.message for part in run.parts for hazard in part.hazards],
+            "hazards": [str(hazard) for part in run.parts for hazard in part.hazards],
             "notes": [*self.settings.omissions, *notes, *self._of_level(), *document.notes],
         }
         return RunResult(arrays, document.model_copy(update=changes))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from ascir_dump.analysis.loops.walk import Walk
 from ascir_dump.analysis.shapes import moving_axes
+from ascir_dump.interpreter.errors import IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.tiled.ub import Hazard
 from ascir_dump.words import count
 
 
@@ -17,19 +17,19 @@ def needed_blocks(walk: Walk) -> dict[str, int]:
     return {axis: walk.trips(axis, {}) or 1 for axis in sorted(blocks)}
 
 
-def surplus_blocks(walk: Walk, program: Program) -> Iterator[Hazard]:
+def surplus_blocks(walk: Walk, program: Program) -> Iterator[IllFormedError]:
     for axis, needed in needed_blocks(walk).items():
         if (declared := walk.sizes.get(axis, 0)) > needed:
             problem = f"{axis} has {declared:,} blocks and work for {needed:,}, so several cores write the same cells"
-            yield Hazard(problem, tuple(program.facts.names(program.stores)))
+            yield IllFormedError(problem, *program.facts.names(program.stores))
 
 
-def unreached_cells(walk: Walk, program: Program, geometry: Geometry) -> Iterator[Hazard]:
+def unreached_cells(walk: Walk, program: Program, geometry: Geometry) -> Iterator[IllFormedError]:
     """The Stores that leave out a part of their tensor."""
     for store in program.stores:
         if reason := _why_unreached(walk, store, geometry):
             name = program.facts.nodes[store].name
-            yield Hazard(f"`{name}` never writes some of its cells: {reason}", (name,))
+            yield IllFormedError(f"`{name}` never writes some of its cells: {reason}", name)
 
 
 def _why_unreached(walk: Walk, store: int, geometry: Geometry) -> str | None:

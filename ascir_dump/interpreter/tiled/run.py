@@ -23,7 +23,7 @@ from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.tiled.coverage import needed_blocks, surplus_blocks
 from ascir_dump.interpreter.tiled.layouts import Layouts, Tails
 from ascir_dump.interpreter.tiled.reduces import TiledReduce
-from ascir_dump.interpreter.tiled.ub import Contents, Hazard, Ub, Variable, stored, variables
+from ascir_dump.interpreter.tiled.ub import Contents, Ub, Variable, stored, variables
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
 
@@ -110,7 +110,7 @@ class TiledRun:
         self.ub = Ub()
         self.saved: dict[Variable, Array] = {}
         self.writes: list[Write] = []
-        self.hazards: list[Hazard] = [*self._body_hazards(), *surplus_blocks(self.walk, program)]
+        self.hazards: list[IllFormedError] = [*self._body_hazards(), *surplus_blocks(self.walk, program)]
         self.calls = self.elements = 0
         """The work so far."""
         self.moved: Counter[int] = Counter()
@@ -273,14 +273,12 @@ class TiledRun:
                         variable, contents._replace(values=self._converted(last, contents.values / reduce.count))
                     )
 
-    def _body_hazards(self) -> Iterator[Hazard]:
+    def _body_hazards(self) -> Iterator[IllFormedError]:
         """In a body only the innermost loop works on many elements at once, so a Store further out writes one."""
         for body in self.facts.bodies.values():
             depth = max((len(path) for path in body.paths), default=0)
             for index, node in body.compute:
                 if node.kind == "store" and 0 < len(body.paths[index]) < depth and not node.outputs[0].single:
                     problem = f"`{node.name}` is in the loop {node.loop_axis} of its body, and not in the innermost"
-                    yield Hazard(
-                        f"{problem}, so it writes its tile wrongly",
-                        (*body.names(body.flow.producers(index)), node.name),
-                    )
+                    nodes = *body.names(body.flow.producers(index)), node.name
+                    yield IllFormedError(f"{problem}, so it writes its tile wrongly", *nodes)

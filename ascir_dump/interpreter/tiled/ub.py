@@ -14,16 +14,10 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Container, Tenant
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.interpreter.arithmetic import Array, is_integer
+from ascir_dump.interpreter.errors import IllFormedError
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Strided, addresses, is_one_to_one, last_writes, values_at
 from ascir_dump.model import Tensor, dtypes
-
-
-class Hazard(NamedTuple):
-    """A read of what is not there, or cells written twice or never. `nodes` are at fault, the likeliest first."""
-
-    message: str
-    nodes: tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -88,7 +82,7 @@ def tensor_bytes(y: Tensor, geometry: Geometry) -> int:
 
 class Ub:
     def __init__(self) -> None:
-        self.hazards: list[Hazard] = []
+        self.hazards: list[IllFormedError] = []
         self._turns: dict[Hashable, int] = {}
         self._slots: dict[tuple[Hashable, int], dict[Variable, Contents]] = {}
         self._overwriters: dict[tuple[Variable, int], tuple[str, str]] = {}
@@ -129,16 +123,16 @@ class Ub:
         if not found:
             problem = f"`{reader}` reads cells that are no part of `{variable.name}`"
             layouts = f"that was written as {_described(contents.layout)}, and is read as {_described(layout)}"
-            self.hazards.append(Hazard(f"{problem}: {layouts}", (variable.node, reader)))
+            self.hazards.append(IllFormedError(f"{problem}: {layouts}", variable.node, reader))
         return values
 
-    def _absent(self, variable: Variable, reader: str) -> Hazard:
+    def _absent(self, variable: Variable, reader: str) -> IllFormedError:
         where = f"slot {variable.slot} of {variable.home}" if variable.slots > 1 else variable.home
         if overwriter := self._overwriters.get((variable, variable.slot)):
             problem = f"`{reader}` reads `{variable.name}` after {overwriter[1]} has overwritten it in {where}"
-            return Hazard(problem, (overwriter[0], variable.node, reader))
+            return IllFormedError(problem, overwriter[0], variable.node, reader)
         place = f"from {where}, where it" if isinstance(variable.home, Container) else "which"
-        return Hazard(f"`{reader}` reads `{variable.name}` {place} has not been written", (variable.node, reader))
+        return IllFormedError(f"`{reader}` reads `{variable.name}` {place} has not been written", variable.node, reader)
 
 
 def stored(layout: Strided, values: Array) -> Contents:

@@ -1,52 +1,48 @@
 """Which line, node and candidate a failed launch comes from."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ascir_dump.analysis.code_lines import nodes_by_line
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.expr import Bindings
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.errors import BuildError, KernelFaultError
-from ascir_dump.interpreter.memory import NO_NODE
+from ascir_dump.interpreter.memory import NO_NODE, Mismatch
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import Candidate
-from ascir_dump.verification.compare import Mismatch
-from ascir_dump.verification.generated.tensors import Suspect, first_wrong_call
-from ascir_dump.verification.generated.trial import Bench, Failure
+from ascir_dump.verification.generated.tensors import first_wrong_call
+from ascir_dump.verification.generated.trial import Bench, Failure, Trial
 from ascir_dump.verification.generated.values import first_lost_values
 from ascir_dump.words import count
 
 
-@dataclass(frozen=True)
-class Culprit:
-    candidates: tuple[Candidate, ...]
-    line: int
-    nodes: tuple[str, ...]
-    message: str
-    failure: Failure | None = None
-    """None: it would not build."""
+class Culprit(NamedTuple):
+    """A finding in the C++, and the candidates that have it."""
+
+    finding: Finding[str]
+    candidates: Sequence[Candidate]
+    builds: bool
     reads_junk: bool = False
     """Whether the wrong cell changes with what UB held before."""
     in_real_launch: bool | None = None
-    symbols: Bindings = field(default_factory=dict)
-    """The shape that it was run at."""
     seed: int = 0
-    shape: tuple[int, ...] = ()
-    """Of the buffer that has wrong cells."""
+
+    @property
+    def line(self) -> int:
+        return self.finding.line or 0
 
 
 def culprit_of_error(joined: JoinedCode, error: KernelFaultError) -> Culprit:
     """An error that stops a run or a build knows its line."""
-    line = error.line or 0
+    line, builds = error.line or 0, not isinstance(error, BuildError)
     candidates = joined.source.owners(line)
     nodes = _nodes_at(joined, candidates, line)
     subject = f"`{nodes[0]}`" if nodes and line in _lines_of_nodes(joined, candidates) else "this line"
-    return Culprit(
-        tuple(candidates), line, nodes, str(error) if isinstance(error, BuildError) else f"{subject} {error}"
-    )
+    return Culprit(Finding(nodes, f"{subject} {error}" if builds else str(error), line=line), candidates, builds)
 
 
 def _lines_of_nodes(joined: JoinedCode, candidates: list[Candidate]) -> dict[int, str]:
@@ -65,31 +61,45 @@ def _nodes_at(joined: JoinedCode, candidates: list[Candidate], line: int) -> tup
 
 
 def culprit_of(bench: Bench, failure: Failure) -> Culprit:
-    baseline = bench.baseline
-    symbols = {name: value for name, value in baseline.shape.items() if name in baseline.program.facts.symbols}
-    shape = baseline.shape_of(failure.mismatch.port) if failure.mismatch else ()
-    return replace(_culprit(bench, failure), symbols=symbols, seed=baseline.seed, shape=shape)
+    baseline, team = bench.baseline, list(failure.trial.tilings)
+    if failure.mismatch is None:
+        finding, is_sure = culprit_of_error(bench.joined, failure.error or KernelFaultError("fails")).finding, True
+    else:
+        finding, is_sure = _cause(bench, failure, failure.mismatch)
+        finding = finding._replace(mismatch=baseline.with_shape(failure.mismatch))
+    owners = [c for c in team if c in bench.joined.source.owners(finding.line or 0)] or team
+    if not is_sure:
+        owners = [c for c in team if c in owners or (c.group < owners[0].group and bench.code.feeds_others(c))]
+    finding = finding._replace(sizes=_sizes(bench, failure.trial, owners))
+    return Culprit(finding, owners, builds=True, reads_junk=_reads_junk(bench, failure), seed=baseline.seed)
 
 
-def _culprit(bench: Bench, failure: Failure) -> Culprit:
-    team = tuple(failure.trial.runner.candidates)
-    if failure.error is not None or failure.mismatch is None:
-        culprit = culprit_of_error(bench.joined, failure.error or KernelFaultError("fails"))
-        return replace(culprit, candidates=tuple(c for c in team if c in culprit.candidates) or team, failure=failure)
-    suspect = None
+def _sizes(bench: Bench, trial: Trial, owners: list[Candidate]) -> dict[str, int]:
+    """The shape and the tile sizes of a launch. Where groups have tile sizes of one name, the owners' count."""
+    sizes = {
+        name: value for name, value in bench.baseline.shape.items() if name in bench.baseline.program.facts.symbols
+    }
+    for candidate, tiling in trial.tilings.items():
+        if candidate in owners:
+            sizes |= tiling.chosen
+        elif tiling.partial_results:
+            sizes |= {name: size for name, size in tiling.chosen.items() if name not in sizes}
+    return sizes
+
+
+def _cause(bench: Bench, failure: Failure, mismatch: Mismatch) -> tuple[Finding[str], bool]:
+    """The call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
+    has_dumps = all(candidate in bench.joined.finals for candidate in failure.trial.tilings)
     if not (failure.cores_clash or failure.only_cover):
-        find = first_wrong_call if all(candidate in bench.joined.finals for candidate in team) else first_lost_values
+        find = first_wrong_call if has_dumps else first_lost_values
         with suppress(CannotRunError):
-            suspect = find(bench, failure.trial)
-    suspect = suspect or _wrong_store(bench, failure, failure.mismatch)
-    owners = tuple(c for c in team if c in bench.joined.source.owners(suspect.line)) or team
-    if not suspect.is_sure:
-        owners = tuple(c for c in team if c in owners or (c.group < owners[0].group and bench.code.feeds_others(c)))
-    return Culprit(owners, suspect.line, suspect.nodes, suspect.message, failure, _reads_junk(bench, failure))
+            if finding := find(bench, failure.trial):
+                return finding, has_dumps
+    return _wrong_store(bench, failure, mismatch, has_dumps)
 
 
-def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
-    """The one that wrote the first wrong cell, or the nearest cell that is written."""
+def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch, has_dumps: bool) -> tuple[Finding[str], bool]:
+    """Blames the Store that wrote the first wrong cell, or the nearest cell that is written."""
     joined, team, port = bench.joined, list(failure.trial.runner.candidates), mismatch.port
     first = int(mismatch.wrong.argmax())
     writers = np.flatnonzero(mismatch.found.nodes != NO_NODE)
@@ -100,7 +110,6 @@ def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
     stores = tuple(program.facts.nodes[store].name for store, ports in program.stores.items() if port in ports)
     nodes = _nodes_at(joined, joined.source.owners(line), line) or stores[:1]
     subject = f"`{nodes[0]}`" if nodes else "this line"
-    has_dumps = all(candidate in joined.finals for candidate in team)
     if failure.cores_clash:
         message = f"{subject} writes one cell from two cores, with different values"
     elif not mismatch.written[first]:
@@ -109,12 +118,12 @@ def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch) -> Suspect:
         message = f"{cells} of {port} {'is' if lacking == 1 else 'are'} never written"
     elif bench.is_large and mismatch.due[first]:
         message = f"{subject} stores wrong values; at this size we cannot tell which call first gets them wrong"
-        return Suspect(line, nodes, message, is_sure=False)
+        return Finding(nodes, message, line=line), False
     elif has_dumps or not mismatch.due[first]:
         message = f"{subject} is given the right tiles, and does not copy them to the right cells"
     else:
         message = f"{subject} stores wrong values"
-    return Suspect(line, nodes, message, is_sure=has_dumps or failure.cores_clash)
+    return Finding(nodes, message, line=line), has_dumps or failure.cores_clash
 
 
 def _reads_junk(bench: Bench, failure: Failure) -> bool:

@@ -114,7 +114,7 @@ class CandidatesCheck:
             return
         if failure:
             hit = True if failure.trial.is_real else False if self._real_agrees else None
-            self.culprits.append(replace(culprit_of(self.bench, failure), in_real_launch=hit))
+            self.culprits.append(culprit_of(self.bench, failure)._replace(in_real_launch=hit))
         elif self.too_large.isdisjoint(team):
             self.agreeing.update(team)
 

@@ -28,7 +28,7 @@ def described_faults(
 def _kind(joined: JoinedCode, culprit: Culprit) -> object:
     """What its line declares or calls, and its node. A node that the compiler has made is named after its graph."""
     start = next((action.words[0] for action in joined.source.actions_at(culprit.line) if action.words), "")
-    return culprit.failure is None, *(_GRAPH_NAME.sub("", text) for text in (start, *culprit.nodes[:1]))
+    return culprit.builds, *(_GRAPH_NAME.sub("", text) for text in (start, *culprit.finding.nodes[:1]))
 
 
 def _files(joined: JoinedCode, culprit: Culprit) -> set[str]:
@@ -37,8 +37,8 @@ def _files(joined: JoinedCode, culprit: Culprit) -> set[str]:
 
 def _is_shown_by(fault: NumericFault, joined: JoinedCode, culprit: Culprit) -> bool:
     files = _files(joined, culprit)
-    same_nodes = not set(culprit.nodes).isdisjoint(fault.nodes)
-    return culprit.failure is not None and bool(files) and files <= set(fault.candidates) and same_nodes
+    same_nodes = not set(culprit.finding.nodes).isdisjoint(fault.nodes)
+    return culprit.builds and bool(files) and files <= set(fault.candidates) and same_nodes
 
 
 def _described(
@@ -46,7 +46,7 @@ def _described(
 ) -> NumericFault:
     first, source = culprits[0], joined.source
     candidates = list(dict.fromkeys(candidate for culprit in culprits for candidate in culprit.candidates))
-    function, mismatch = source.function_at(first.line), first.failure and first.failure.mismatch
+    function, mismatch = source.function_at(first.line), first.finding.mismatch
     in_graph = any(not _files(joined, first).isdisjoint(fault.candidates) for fault in earlier)
     has_dumps = bool(candidates) and all(candidate in joined.finals for candidate in candidates)
     hits = {culprit.in_real_launch for culprit in culprits}
@@ -55,11 +55,11 @@ def _described(
         line=first.line,
         stage="codegen",
         graph=function.name if function else source.name,
-        nodes=list(dict.fromkeys(first.nodes))[:3],
-        message=first.message,
+        nodes=list(dict.fromkeys(first.finding.nodes))[:3],
+        message=first.finding.message,
         level="kernel",
-        cell=wrong_cell(mismatch, first.shape) if mismatch else None,
-        set=_sizes(first),
+        cell=wrong_cell(mismatch) if mismatch else None,
+        set=dict(first.finding.sizes),
         only_if=None,
         also_in=[],
         candidates=[joined.finals[c].file if c in joined.finals else c.id for c in candidates],
@@ -69,7 +69,7 @@ def _described(
         code=source.text_at(first.line),
         generated=FaultInCode(
             candidate=first.candidates[0].id if first.candidates else None,
-            builds=first.failure is not None,
+            builds=first.builds,
             other_lines=sorted({culprit.line for culprit in culprits} - {first.line}),
             graph_is_right=not in_graph if has_dumps else None,
             in_real_launch=True if True in hits else False if hits == {False} else None,
@@ -78,21 +78,8 @@ def _described(
     )
 
 
-def _sizes(culprit: Culprit) -> dict[str, int]:
-    """Groups may have tile sizes of one name. The culprit's count."""
-    if culprit.failure is None:
-        return {}
-    trial, sizes = culprit.failure.trial, dict(culprit.symbols)
-    for candidate, tiling in trial.tilings.items():
-        if candidate in culprit.candidates:
-            sizes |= tiling.chosen
-        elif tiling.partial_results:
-            sizes |= {name: size for name, size in tiling.chosen.items() if name not in sizes}
-    return sizes
-
-
 def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list[str]:
-    if culprit.failure is None:
+    if not culprit.builds:
         return []
     graph, code = compile.files.files[-1].path, joined.source.file
     if compile.is_tree:
@@ -101,6 +88,6 @@ def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list
     else:
         command = ["run", graph] if code.endswith(".py") and basename(graph) == SCRIPT else ["run", graph, code]
     command += ["--stage", culprit.candidates[0].id, "--generated"]
-    if sizes := _sizes(culprit):
+    if sizes := culprit.finding.sizes:
         command += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
     return command + (["--seed", str(culprit.seed)] if culprit.seed else [])

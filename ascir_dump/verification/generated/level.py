@@ -53,7 +53,7 @@ class KernelLevel:
         (real, workspaces), logged = self._real_launch(judge), bool(judge.tiles)
         results = {candidate.result for candidate in wanted}
         needed = {*real, *(candidate for candidate in finals if candidate.result in results and not logged)}
-        unusable |= {c for c in needed if c in finals and judge.verdict(finals[c]).evidence}
+        unusable |= {c for c in needed if c in finals and judge.verdict(finals[c]).finding}
         thorough, self._has_judged = not self._has_judged, True
         check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, logged, thorough)
         check.judge(wanted, unusable)

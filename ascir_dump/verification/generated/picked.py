@@ -109,7 +109,7 @@ def run_generated(
             run.tile_sizes |= {name: size for name, size in tiling.chosen.items() if name not in run.tile_sizes}
         outputs = runner.run_with(tilings, pick.workspaces, memory)
     except KernelFaultError as error:
-        run.faults.append(f"{file}:{error.line}: {culprit_of_error(code, error).message}")
+        run.faults.append(f"{file}:{error.line}: {culprit_of_error(code, error).finding.message}")
         return run
     except CodeError as error:
         error.file = file

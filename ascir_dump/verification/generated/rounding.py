@@ -11,10 +11,10 @@ import ml_dtypes
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Arithmetic, Array, is_float, is_integer, numpy_dtype
-from ascir_dump.interpreter.memory import Cells, Port
+from ascir_dump.interpreter.memory import Cells, Mismatch, Port
 from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.interpreter.runner import Outputs
-from ascir_dump.verification.compare import Mismatch, Tolerance, compare, differing
+from ascir_dump.verification.compare import Tolerance, compare, differing
 
 _LEAST_RTOL = 1e-5  # the order of a sum, and attributes that are printed with six decimals
 _LEAST_NUDGE = 2.5e-7  # a routine rounds several times in f32, as a Mean does

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.code_lines import nodes_by_line, tensor_variables
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.graphs import tile_layout
@@ -28,20 +29,12 @@ from ascir_dump.verification.generated.trial import Bench, Trial
 _WIDEST_GAP = 64  # elements
 
 
-class Suspect(NamedTuple):
-    line: int
-    nodes: tuple[str, ...]
-    message: str
-    is_sure: bool = True
-    """Whether the fault cannot lie in an earlier group."""
-
-
 class _FoundError(Exception):
-    def __init__(self, suspect: Suspect) -> None:
-        self.suspect = suspect
+    def __init__(self, finding: Finding[str]) -> None:
+        self.finding = finding
 
 
-def first_wrong_call(bench: Bench, trial: Trial) -> Suspect | None:
+def first_wrong_call(bench: Bench, trial: Trial) -> Finding[str] | None:
     """None if every tile in UB is right, and every Store to the workspace."""
     around, watchers = KernelMemory(bench.baseline.inputs, trial.sizes), {}
     for candidate, tiling in trial.tilings.items():
@@ -60,19 +53,19 @@ def first_wrong_call(bench: Bench, trial: Trial) -> Suspect | None:
     try:
         bench.run(trial, watch)
     except _FoundError as found:
-        return next((store for store in stores if store and store.line < found.suspect.line), found.suspect)
+        earlier = (store for store in stores if store and (store.line or 0) < (found.finding.line or 0))
+        return next(earlier, found.finding)
     return next(filter(None, stores), None)
 
 
-def _wrong_workspace(watcher: "_Watcher", run: GeneratedOutputs) -> Suspect | None:
+def _wrong_workspace(watcher: "_Watcher", run: GeneratedOutputs) -> Finding[str] | None:
     for store, port in watcher.workspaces.items():
         lines = [line for line, node in watcher.nodes.items() if watcher.workspaces.get(node) == port]
         cells = cells_by_port(write for write in run.workspace_writes if write.node in lines).get(WORKSPACE)
         if lines and compare(port, cells, watcher.logical, watcher.tolerance, cover=not watcher.logical.sampled):
             name = watcher.facts.nodes[store].name
-            return Suspect(
-                lines[0], (name,), f"`{name}` writes its tiles to other cells of the workspace than it should"
-            )
+            problem = f"`{name}` writes its tiles to other cells of the workspace than it should"
+            return Finding([name], problem, line=lines[0])
     return None
 
 
@@ -116,14 +109,15 @@ class _Watcher:
             if self.facts.nodes[producer].op == "Data":
                 self._check_argument(frame, producer, reader)
             elif (difference := self._difference(frame, producer, port)) is not None:
-                raise _FoundError(self._suspect(frame, producer, port, reader, difference))
+                raise _FoundError(self._cause(frame, producer, port, reader, difference))
 
     def _check_argument(self, frame: Frame, data: int, reader: int) -> None:
         mem, port = self.facts.nodes[data].outputs[0].mem, self.program.ports[data]
         tensor = frame.get(f"global_{mem.tensor_id}") if mem else None
         if isinstance(tensor, Tensor) and isinstance(tensor.storage, Input) and tensor.storage.argument.port != port:
             name, given = self.facts.nodes[reader].name, tensor.storage.argument.port
-            raise _FoundError(Suspect(self.entry_line, (name,), f"`{name}` is given {given}, and should read {port}"))
+            problem = f"`{name}` is given {given}, and should read {port}"
+            raise _FoundError(Finding([name], problem, line=self.entry_line))
 
     def _difference(self, frame: Frame, node: int, port: int) -> "_Difference | None":
         """None if the tile is right, or if we cannot tell."""
@@ -153,28 +147,27 @@ class _Watcher:
             where.append(np.searchsorted(picks[root], index) if root in picks and extent > 1 else index)
         return np.asarray(self.tensors.in_full(value)[tuple(where)])
 
-    def _suspect(self, frame: Frame, producer: int, port: int, reader: int, difference: "_Difference") -> Suspect:
-        name, read_by = self.facts.names((producer, reader))
+    def _cause(self, frame: Frame, producer: int, port: int, reader: int, difference: "_Difference") -> Finding[str]:
+        name, read_by = nodes = self.facts.names((producer, reader))
         own = [position for position, (_, node) in enumerate(self._calls) if node == producer]
         if not own:
             line = next((line for line, node in self.nodes.items() if node == producer), frame.core.line)
-            return Suspect(line, (name, read_by), f"`{name}` has not been computed when `{read_by}` reads it")
+            return Finding(nodes, f"`{name}` has not been computed when `{read_by}` reads it", line=line)
         line = self._calls[own[-1]][0]
         if slot_of(difference.tensor).is_free:
-            return Suspect(frame.core.line, (read_by, name), f"`{read_by}` reads `{name}` after its slot was freed")
+            problem = f"`{read_by}` reads `{name}` after its slot was freed"
+            return Finding([read_by, name], problem, line=frame.core.line)
         if self.facts.nodes[producer].has(Trait.COLLAPSES):
             problem = f"`{name}` has not reduced its tiles to the right result when `{read_by}` reads it"
-            return Suspect(line, (name, read_by), problem)
+            return Finding(nodes, problem, line=line)
         if not self._was_right.get((producer, port)):
-            return Suspect(line, (name, read_by), f"`{name}` {difference.described(read_by, frame.core.chip.junk)}")
+            return Finding(nodes, f"`{name}` {difference.described(read_by, frame.core.chip.junk)}", line=line)
         for at, node in reversed(self._calls[own[-1] + 1 :]):
             other = frame.get(self.variables.get((node, 0), ""))
             if isinstance(other, Tensor) and _start(other) == _start(difference.tensor):
                 writer = self.facts.nodes[node].name
-                return Suspect(
-                    at, (writer, name, read_by), f"`{writer}` overwrites `{name}` before `{read_by}` reads it"
-                )
-        return Suspect(line, (name, read_by), f"`{name}` no longer holds this tile's values when `{read_by}` reads it")
+                return Finding([writer, *nodes], f"`{writer}` overwrites `{name}` before `{read_by}` reads it", line=at)
+        return Finding(nodes, f"`{name}` no longer holds this tile's values when `{read_by}` reads it", line=line)
 
 
 def _start(tensor: Tensor) -> tuple[int, int]:

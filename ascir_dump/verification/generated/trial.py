@@ -16,11 +16,11 @@ from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, 
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
 from ascir_dump.interpreter.generated.tilings import Tiling
-from ascir_dump.interpreter.memory import Cells, Port, Write, addresses, cells_by_port
+from ascir_dump.interpreter.memory import Cells, Mismatch, Port, Write, addresses, cells_by_port
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.baseline import Baseline
-from ascir_dump.verification.compare import Mismatch, Tolerance, compare, holes, rounded_in
+from ascir_dump.verification.compare import Tolerance, compare, holes, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison
 
 _MOST_STEPS = 400_000  # of one launch

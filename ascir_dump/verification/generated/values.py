@@ -5,6 +5,7 @@ The suspect is the first node of the graph that has values which no call has eve
 
 import numpy as np
 
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.arithmetic import REAL, Array, widened
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.machine.tensors import Tensor
@@ -13,13 +14,12 @@ from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.verification.blame import Tensors
 from ascir_dump.verification.compare import rounded_in
-from ascir_dump.verification.generated.tensors import Suspect
 from ascir_dump.verification.generated.trial import Bench, Trial
 
 _MOST_KEPT = 2**23  # elements
 
 
-def first_lost_values(bench: Bench, trial: Trial) -> Suspect | None:
+def first_lost_values(bench: Bench, trial: Trial) -> Finding[str] | None:
     if (exact := bench.baseline.graph) is None or exact.sampled:
         return None
     results = _Results(bench)
@@ -42,7 +42,7 @@ def first_lost_values(bench: Bench, trial: Trial) -> Suspect | None:
         calls = [line for line in rest if any(_computes(call.bare_name, op) for call in source.calls_at(line))]
         if calls and (lost := np.count_nonzero(~np.any(list(found.values()), axis=0))):
             message = f"`{name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
-            return Suspect(max(calls, key=lambda line: round(shares[line], 1)), (name,), message, is_sure=False)
+            return Finding([name], message, line=max(calls, key=lambda line: round(shares[line], 1)))
     return None
 
 

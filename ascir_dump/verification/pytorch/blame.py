@@ -9,14 +9,15 @@ from functools import partial
 
 import numpy as np
 
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.geometry import Value
 from ascir_dump.interpreter.inductor.runner import InductorRunner, buffers_by_port
 from ascir_dump.interpreter.logical import LogicalRun
-from ascir_dump.interpreter.memory import Memory, Port, Source, Strided, Table
+from ascir_dump.interpreter.memory import Memory, Mismatch, Port, Source, Strided, Table
 from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.verification.pytorch.comparison import Difference, Trial
+from ascir_dump.verification.pytorch.comparison import Trial
 from ascir_dump.verification.pytorch.script import ScriptNode
 from ascir_dump.words import listing
 
@@ -51,9 +52,8 @@ class _Seen:
 
 
 class Blame:
-    def __init__(self, difference: Difference) -> None:
-        self.trial = trial = difference.trial
-        self.mismatch = difference.mismatch
+    def __init__(self, trial: Trial, mismatch: Mismatch) -> None:
+        self.trial, self.mismatch = trial, mismatch
         self.writers = trial.script.run(trial.sizes, trial.memory, trial.rounds)
         self.seen = {outputs.program: _Seen(outputs) for outputs in set(self.writers.values())}
         steps: list[list[float]] = []
@@ -61,27 +61,29 @@ class Blame:
         runner.run(trial.sizes, trial.memory).lookup(self.mismatch.port, self.mismatch.found.addresses)
         self.steps = np.array(steps).reshape(-1, 5)
 
-    def explained(self) -> tuple[list[ScriptNode], str]:
+    def finding(self) -> Finding[ScriptNode]:
         """The nodes, the likeliest first, and what is wrong with the first."""
         port, loop_ir = self.mismatch.port, self.trial.loop_ir
         stores = self.trial.script.stores(port)
         if not stores:
-            return [], f"the script has no {port}, and the loop IR stores {loop_ir.outputs[int(port.key)]} as that"
+            return Finding(
+                [], f"the script has no {port}, and the loop IR stores {loop_ir.outputs[int(port.key)]} as that"
+            )
         if (self.mismatch.written != self.mismatch.due).any():
-            return stores, self._other_cells(stores[0], port)
+            return Finding(stores, self._other_cells(stores[0], port))
         first = self._first_unmatched(stores[-1])
         if first and first.node.kind == "load":
-            return [first], self._other_cells(first, first.program.source_port(first.number))
+            return Finding([first], self._other_cells(first, first.program.source_port(first.number)))
         if first and len(first.node.inputs) < 2 and first.node.kind != "reduce":
-            return [first], self._other_values(first)
+            return Finding([first], self._other_values(first))
         # The right values have met in the wrong way. That is the fault of this node, or of an address.
         loads = self._misread()
         if len(loads) == 1 and len(loop_ir.inputs) > 1:
             source = loads[0].program.source_port(loads[0].number)
-            return [*loads, first or stores[0]], self._other_cells(loads[0], source)
+            return Finding([*loads, first or stores[0]], self._other_cells(loads[0], source))
         if first:
-            return [first, *(loads or self._operands(first))], self._other_values(first)
-        return [*stores, *loads], f"the loop IR's values reach `{stores[0].name}`, and end up in other cells"
+            return Finding([first, *(loads or self._operands(first))], self._other_values(first))
+        return Finding([*stores, *loads], f"the loop IR's values reach `{stores[0].name}`, and end up in other cells")
 
     def _is_matched(self, node: ScriptNode) -> bool:
         summary = self.seen[node.program].summaries.get(node.number)
@@ -118,8 +120,7 @@ class Blame:
         trial = self.trial
 
         def differs(varying: Port | None) -> bool:
-            alone: Trial = replace(trial, memory=partial(_constant_but, varying, trial.memory))
-            return alone.mismatch(*alone.run()) is not None
+            return replace(trial, memory=partial(_constant_but, varying, trial.memory)).mismatch is not None
 
         ports = [] if differs(None) else trial.script.ports("in")[:_MOST_TRIED_ALONE]
         return [load for port in filter(differs, ports) for load in trial.script.loads(port)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.pytorch.folder import SCHEDULE, ModelFolder
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.compiles.pytorch.storage import FollowedCall, Pointer
@@ -17,7 +18,7 @@ from ascir_dump.readers.inductor.wrapper import Route
 from ascir_dump.verification.pytorch.aliases import Access, overtakes
 from ascir_dump.verification.pytorch.comparison import Comparison
 from ascir_dump.verification.pytorch.front_end import disagreement
-from ascir_dump.verification.pytorch.link import Finding, Link
+from ascir_dump.verification.pytorch.link import Link
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from ascir_dump.verification.pytorch.trials import shapes_to_try
 from ascir_dump.words import bindings_text, count, listing
@@ -62,12 +63,12 @@ def _refuse_holes(folder: ModelFolder, kernel: PyTorchKernel) -> None:
 
 def _first_finding(
     kernel: PyTorchKernel, script: Script, call: KernelCall, folder: ModelFolder, judged: list[object]
-) -> Finding | None:
+) -> Finding[ScriptNode] | None:
     parameters = kernel.wrapper.parameters
     if len(call.arguments) != len(parameters):
         given = count(len(call.arguments), "argument")
         return Finding(
-            f"it passes {given}, and the kernel's C++ wrapper takes {len(parameters)}: {listing(parameters)}"
+            (), f"it passes {given}, and the kernel's C++ wrapper takes {len(parameters)}: {listing(parameters)}"
         )
     for route in kernel.wrapper.routes:
         check = _CallCheck(kernel, script, call, route, folder.loop_irs[call.line], folder.followed_calls[call.line])
@@ -94,7 +95,7 @@ class _CallCheck:
         self.buffers = buffers_by_port(loop_ir)
         self.pointers: dict[Port, Pointer] = {}
 
-    def findings(self, judged: list[object]) -> Iterator[Finding]:
+    def findings(self, judged: list[object]) -> Iterator[Finding[ScriptNode]]:
         """Only the first counts: each check relies on those before it."""
         yield from self._counts()
         yield from self._buffers()
@@ -106,34 +107,34 @@ class _CallCheck:
         yield from self._bounds(accesses, traced)
         yield from self._aliases(accesses)
 
-    def _counts(self) -> Iterator[Finding]:
+    def _counts(self) -> Iterator[Finding[ScriptNode]]:
         inputs, outputs = (len(self.script.ports(kind)) for kind in ("in", "out"))
         takes = f"the kernel takes {count(inputs, 'input')} and {count(outputs, 'output')}"
         if len(self.route.pointers) != inputs + outputs:
-            yield Finding(f"the C++ wrapper hands over {count(len(self.route.pointers), 'tensor')}, and {takes}")
+            yield Finding((), f"the C++ wrapper hands over {count(len(self.route.pointers), 'tensor')}, and {takes}")
         if (len(self.loop_ir.inputs), len(self.loop_ir.outputs)) != (inputs, outputs):
-            yield Finding(f"its loop IR works on {listing(self.buffers.values())}, and {takes}")
+            yield Finding((), f"its loop IR works on {listing(self.buffers.values())}, and {takes}")
         if lacking := [name for name in self.kernel.symbols if name not in self.sizes.meanings]:
-            yield Finding(f"the C++ wrapper does not hand {listing(lacking)} to the tiling code")
+            yield Finding((), f"the C++ wrapper does not hand {listing(lacking)} to the tiling code")
 
-    def _buffers(self) -> Iterator[Finding]:
+    def _buffers(self) -> Iterator[Finding[ScriptNode]]:
         for (port, name), position in zip(self.buffers.items(), self.route.pointers, strict=True):
             nodes, argument = self.script.declarations(port), self.call.arguments[position].text
             gets = f"{port} gets {argument}, through the wrapper's {self.kernel.wrapper.parameters[position]}"
             pointer, right = self.followed.arguments[position], self.followed.buffers.get(name)
             if pointer is None and self.call.arguments[position].name:
-                yield Finding(f"{gets}, and that name holds no tensor by then", nodes)
+                yield Finding(nodes, f"{gets}, and that name holds no tensor by then")
             if pointer is None or right is None:
                 raise CannotRunError(f"we cannot follow {argument if right else name} to line {self.call.line}")
             if pointer != right:
                 verb = "reads" if port.kind == "in" else "writes"
-                yield Finding(f"{gets}, and the loop IR {verb} {self.loop_ir.storage(name)} there", nodes)
+                yield Finding(nodes, f"{gets}, and the loop IR {verb} {self.loop_ir.storage(name)} there")
             if port.kind == "in" and name in self.followed.overwritten:
                 other, line = self.followed.overwritten[name]
-                yield Finding(f"{port} is {name}, and the call in line {line} has put {other} in its memory", nodes)
+                yield Finding(nodes, f"{port} is {name}, and the call in line {line} has put {other} in its memory")
             self.pointers[port] = pointer
 
-    def _numbers(self) -> Iterator[Finding]:
+    def _numbers(self) -> Iterator[Finding[ScriptNode]]:
         """Equal kernels share one script. This call has another loop IR than the first, or other sizes."""
         named = {name for meaning in self.sizes.meanings.values() for name in meaning.symbols}
         if unknown := sorted(named - {*self.sizes.traced, *self.loop_ir.symbols}):
@@ -154,7 +155,7 @@ class _CallCheck:
         place = place._replace(offset=place.offset + self.pointers[port].offset)
         return Access(node, tuple(geometry.shape(node.number)), place)
 
-    def _bounds(self, accesses: dict[Port, list[Access]], sizes: dict[str, int]) -> Iterator[Finding]:
+    def _bounds(self, accesses: dict[Port, list[Access]], sizes: dict[str, int]) -> Iterator[Finding[ScriptNode]]:
         for port, name in self.buffers.items():
             if (layout := self.followed.layouts.get(self.pointers[port].base)) is None:
                 raise CannotRunError(f"we do not know how large {name} is in line {self.call.line}")
@@ -165,9 +166,11 @@ class _CallCheck:
                 if low < 0 or high >= room:
                     touches = f"`{access.node.name}` touches element {low if low < 0 else high:,}"
                     at = f", at {bindings_text(sizes)}" if sizes else ""
-                    yield Finding(f"{touches} of the memory of {name}, which has {room:,}{at}", [access.node], sizes)
+                    yield Finding(
+                        [access.node], f"{touches} of the memory of {name}, which has {room:,}{at}", sizes=sizes
+                    )
 
-    def _aliases(self, accesses: dict[Port, list[Access]]) -> Iterator[Finding]:
+    def _aliases(self, accesses: dict[Port, list[Access]]) -> Iterator[Finding[ScriptNode]]:
         outputs = [port for port in self.buffers if port.kind == "out"]
         shared = [
             (read, written)
@@ -185,4 +188,4 @@ class _CallCheck:
                 if overtakes(store, load, self.script):
                     alias = "" if source == target else f", through {source}, which shares its memory"
                     problem = f"`{store.node.name}` writes cells of {target} that `{load.node.name}` still has to read"
-                    yield Finding(f"{problem}{alias}", [load.node, store.node])
+                    yield Finding([load.node, store.node], f"{problem}{alias}")

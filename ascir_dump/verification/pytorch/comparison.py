@@ -6,6 +6,7 @@ integer that the script holds in too narrow a float.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.inductor.runner import InductorRunner, LoopOutputs
 from ascir_dump.interpreter.inputs.case import FINITE_AT_LEAST, FINITE_ENOUGH, finite_share
 from ascir_dump.interpreter.inputs.seeded import OTHER_SPREADS
-from ascir_dump.interpreter.memory import NO_NODE, Cells, Memory, Port
+from ascir_dump.interpreter.memory import NO_NODE, Cells, Memory, Mismatch, Port
 from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.model import dtypes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.verification.compare import Mismatch, Tolerance, compare, differing, rounded_to
+from ascir_dump.verification.compare import Tolerance, compare, differing, rounded_to
 from ascir_dump.verification.pytorch.script import Script
 from ascir_dump.verification.pytorch.trials import TrialInputs, Values
 
@@ -36,15 +37,26 @@ class Trial:
     loop_ir: LoopIr
     sizes: Bindings
     memory: Memory
-    rounds: bool
+    values: Values
+    """Where the inputs of that memory lie."""
+    rounds: bool = False
 
-    def run(self) -> tuple[dict[Port, LogicalOutputs], LoopOutputs]:
-        return self.script.run(self.sizes, self.memory, self.rounds), self.reference(self.rounds)
+    @cached_property
+    def found(self) -> dict[Port, LogicalOutputs]:
+        return self.script.run(self.sizes, self.memory, self.rounds)
+
+    @property
+    def finite(self) -> dict[Port, float]:
+        """The share of finite cells in each output."""
+        outputs = sorted(port for port in self.found if port.kind == "out")
+        return {port: finite_share(self.found[port].cells[port]) for port in outputs}
 
     def reference(self, rounds: bool) -> LoopOutputs:
         return InductorRunner(self.loop_ir, rounds).run(self.sizes, self.memory)
 
-    def mismatch(self, found: dict[Port, LogicalOutputs], expected: LoopOutputs) -> Mismatch | None:
+    @cached_property
+    def mismatch(self) -> Mismatch | None:
+        found, expected = self.found, self.reference(self.rounds)
         tolerance = rounded_to(_floats(self.loop_ir)) if self.rounds else _UNROUNDED
         for port in sorted({*self.script.ports("out"), *expected.cells}):
             cells = found[port].cells[port] if port in found else None
@@ -77,13 +89,6 @@ def _floats(loop_ir: LoopIr) -> set[str]:
     return set(filter(dtypes.is_any_float, named))
 
 
-@dataclass(frozen=True)
-class Difference:
-    trial: Trial
-    values: Values
-    mismatch: Mismatch
-
-
 class Comparison:
     def __init__(self, script: Script, loop_ir: LoopIr) -> None:
         self.script = script
@@ -91,66 +96,63 @@ class Comparison:
         self.sampled = False
         self._telling = Values()
         """The first inputs on which the outputs are finite, or else the best."""
-        self._last_finite = 0.0
         self.finite: dict[Port, float] = {}
         """For each output, the highest share of finite cells in any trial. NaN equals NaN, whatever went wrong."""
 
-    def difference(self, shapes: Sequence[Bindings]) -> Difference | None:
+    def first_wrong(self, shapes: Sequence[Bindings]) -> Trial | None:
         """The first shape is tried in full. A further one may break a guard of PyTorch's, and is then left out."""
-        if difference := self._in_full(shapes[0]):
-            return difference
+        if wrong := self._in_full(shapes[0]):
+            return wrong
         for sizes in shapes[1:]:
             try:
-                inputs = TrialInputs(self.script, self.loop_ir, sizes)
-                Trial(self.script, self.loop_ir, sizes, inputs.within(self._telling), False).reference(False)
+                trial = self._trial(TrialInputs(self.script, self.loop_ir, sizes), self._telling)
+                trial.reference(rounds=False)
             except CannotRunError:
                 continue
-            if difference := self._tried(inputs, sizes, self._telling):
-                return difference
+            if self._mismatch(trial):
+                return trial
         return None
 
-    def _in_full(self, sizes: Bindings) -> Difference | None:
+    def _in_full(self, sizes: Bindings) -> Trial | None:
         inputs, best = TrialInputs(self.script, self.loop_ir, sizes), -1.0
         planned = [Values(), *inputs.ranges()]
         for position, values in enumerate([*planned, *map(Values, OTHER_SPREADS)]):
             if position >= len(planned) and min(self.finite.values(), default=1) >= FINITE_ENOUGH:
                 break
-            if difference := self._tried(inputs, sizes, values):
-                return difference
-            if best < FINITE_ENOUGH and self._last_finite > best:
-                best, self._telling = self._last_finite, values
+            if self._mismatch(trial := self._trial(inputs, values)):
+                return trial
+            if best < FINITE_ENOUGH and (finite := min(trial.finite.values(), default=1)) > best:
+                best, self._telling = finite, values
         if not self.script.rounds_below("f64" if "f64" in _floats(self.loop_ir) else "f32"):
             return None
         for values in (self._telling, *inputs.large_integers()):
-            difference = self._tried(inputs, sizes, values, rounds=True)
-            if difference and self._is_beyond_rounding(difference):
-                return difference
+            trial = self._trial(inputs, values, rounds=True)
+            if (mismatch := self._mismatch(trial)) and self._is_beyond_rounding(trial, mismatch):
+                return trial
         return None
 
-    def _tried(self, inputs: TrialInputs, sizes: Bindings, values: Values, rounds: bool = False) -> Difference | None:
-        trial = Trial(self.script, self.loop_ir, sizes, inputs.within(values), rounds)
-        found, expected = trial.run()
-        if mismatch := trial.mismatch(found, expected):
-            return Difference(trial, values, mismatch)
-        self.sampled |= any(outputs.sampled for outputs in found.values())
-        if not rounds:
-            shares = {port: finite_share(found[port].cells[port]) for port in expected.cells}
-            self.finite = {port: max(share, self.finite.get(port, 0)) for port, share in shares.items()}
-            self._last_finite = min(shares.values(), default=1)
-        return None
+    def _trial(self, inputs: TrialInputs, values: Values, rounds: bool = False) -> Trial:
+        return Trial(self.script, self.loop_ir, inputs.sizes, inputs.within(values), values, rounds)
 
-    def _is_beyond_rounding(self, difference: Difference) -> bool:
+    def _mismatch(self, trial: Trial) -> Mismatch | None:
+        """Runs the trial. Of one that agrees, it notes how much that says."""
+        if trial.mismatch is None:
+            self.sampled |= any(outputs.sampled for outputs in trial.found.values())
+            if not trial.rounds:
+                self.finite = {port: max(share, self.finite.get(port, 0)) for port, share in trial.finite.items()}
+        return trial.mismatch
+
+    def _is_beyond_rounding(self, trial: Trial, mismatch: Mismatch) -> bool:
         """A script may round to f16 where the loop IR does not. Now and then that flips a mask, or spoils a sum."""
-        mismatch = difference.mismatch
         if _floats(self.loop_ir) <= {"f32", "f64"}:
             return True
         if (mismatch.wrong & (_is_finite(mismatch.found.values) != _is_finite(mismatch.expected))).any():
             return True
-        sizes, shares = difference.trial.sizes, [mismatch.wrong.mean()]
+        shares = [mismatch.wrong.mean()]
         for seed in range(self.script.seed + 1, self.script.seed + 1 + _SEEDS_TO_CONFIRM):
-            inputs = TrialInputs(replace(self.script, seed=seed), self.loop_ir, sizes)
-            again = self._tried(inputs, sizes, difference.values, rounds=True)
-            shares.append(again.mismatch.wrong.mean() if again else 0)
+            inputs = TrialInputs(replace(self.script, seed=seed), self.loop_ir, trial.sizes)
+            again = self._mismatch(self._trial(inputs, trial.values, rounds=True))
+            shares.append(again.wrong.mean() if again else 0)
         return bool(min(shares) > _BROAD)
 
     @property

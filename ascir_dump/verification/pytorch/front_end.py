@@ -7,19 +7,20 @@ from itertools import permutations
 
 from ascir_dump.checks.rule import RULES, RuleContext, Unsure
 from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.inductor.runner import buffers_by_port
+from ascir_dump.interpreter.memory import Mismatch
 from ascir_dump.readers.inductor.benchmark import Sizes
 from ascir_dump.readers.inductor.index import Index
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.verification.faults import wrong_cell
 from ascir_dump.verification.pytorch.blame import Blame
-from ascir_dump.verification.pytorch.comparison import Comparison, Difference
-from ascir_dump.verification.pytorch.link import Finding, Link
+from ascir_dump.verification.pytorch.comparison import Comparison, Trial
+from ascir_dump.verification.pytorch.link import Link
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from ascir_dump.verification.pytorch.trials import shapes_to_try
 from ascir_dump.words import all_of
@@ -35,7 +36,7 @@ def verify_front_end(kernel: PyTorchKernel, script: Script, given: Bindings) -> 
     link = Link("front-end", kernel, kernel.script.file)
     with link.judging():
         if refused := next(_broken_rules(_NO_GRAPH, kernel.graphs, script), None):
-            link.add_fault(refused[1])
+            link.add_fault(refused)
         elif kernel.loop_ir is None:
             link.is_there = False
             later = kernel.script.from_torch_npu
@@ -44,7 +45,7 @@ def verify_front_end(kernel: PyTorchKernel, script: Script, given: Bindings) -> 
         else:
             _compare(link, script, kernel.loop_ir, given)
             if not link.faults and (broken := next(_broken_rules(_OF_LAYOUT, kernel.graphs, script), None)):
-                link.add_fault(broken[1])
+                link.add_fault(broken)
     return link
 
 
@@ -74,7 +75,7 @@ def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
     return [Sizes(dict(zip(own, map(Index, names), strict=True)), {}) for names in permutations(theirs)]
 
 
-def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding | None:
+def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding[ScriptNode] | None:
     script, loop_ir = comparison.script, comparison.loop_ir
     # Around a stub the graph may look ill-formed, and the op is what has to be named.
     # An Unsupported counts only if it is read, and then the run names it.
@@ -83,37 +84,37 @@ def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding 
     if finding := next(_other_buffers(script, loop_ir), None):
         return finding
     try:
-        difference = comparison.difference(shapes)
+        trial = comparison.first_wrong(shapes)
     except IllFormedError as error:
-        return Finding(str(error), script.named(error.nodes), shapes[0])
-    return _explained(difference) if difference else None
+        return Finding(script.named(error.nodes), str(error), sizes=shapes[0])
+    return _explained(trial, trial.mismatch) if trial and trial.mismatch else None
 
 
-def _explained(difference: Difference) -> Finding:
-    trial, port = difference.trial, difference.mismatch.port
+def _explained(trial: Trial, mismatch: Mismatch) -> Finding[ScriptNode]:
     if changed := trial.loop_ir.read_after_change:
         raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
-    nodes, message = Blame(difference).explained()
+    finding = Blame(trial, mismatch).finding()
     shape: tuple[int, ...] = ()
     with suppress(InputError, LookupError):
-        layout = trial.loop_ir.layouts[buffers_by_port(trial.loop_ir)[port]]
+        layout = trial.loop_ir.layouts[buffers_by_port(trial.loop_ir)[mismatch.port]]
         shape = layout.at(trial.sizes)[0] if layout.owns and layout.is_in_c_order(trial.sizes) else ()
-    cell = wrong_cell(difference.mismatch, shape)
-    return Finding(message, nodes, trial.sizes, cell=cell, inputs=str(difference.values) or None)
+    return finding._replace(
+        sizes=trial.sizes, mismatch=mismatch._replace(shape=shape), inputs=str(trial.values) or None
+    )
 
 
-def _broken_rules(names: Sequence[str], graphs: Sequence[CompileDump], script: Script) -> Iterator[tuple[str, Finding]]:
+def _broken_rules(names: Sequence[str], graphs: Sequence[CompileDump], script: Script) -> Iterator[Finding[ScriptNode]]:
     for graph, program in zip(graphs, script.programs, strict=True):
         context = RuleContext(graph, {}, [])
         for name in names:
             for fault in (fault for fault in RULES[name].check(context) if not isinstance(fault, Unsure)):
-                yield name, Finding(fault.message, [ScriptNode(program, index) for index in fault.nodes])
+                yield Finding([ScriptNode(program, index) for index in fault.nodes], fault.message)
 
 
-def _other_buffers(script: Script, loop_ir: LoopIr) -> Iterator[Finding]:
+def _other_buffers(script: Script, loop_ir: LoopIr) -> Iterator[Finding[ScriptNode]]:
     """The same bytes are other numbers in another dtype."""
     for port, name in buffers_by_port(loop_ir).items():
         right = loop_ir.dtype(name)
         for node in script.declarations(port) if port.kind == "in" else script.stores(port):
             if node.dtype not in (None, right) and (node.dtype, right) != ("u8", "i1"):
-                yield Finding(f"`{node.name}` takes {port} as {node.dtype}, and {name} is {right}", [node])
+                yield Finding([node], f"`{node.name}` takes {port} as {node.dtype}, and {name} is {right}")

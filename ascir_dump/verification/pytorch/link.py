@@ -1,24 +1,17 @@
 """What one link of the chain comes to, for one kernel."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.readers.inductor.output_code import KernelCall
+from ascir_dump.verification.faults import wrong_cell
 from ascir_dump.verification.pytorch.script import ScriptNode
-from ascir_dump.verification.verdicts import NumericFault, Unverified, WrongCell
-
-
-class Finding(NamedTuple):
-    message: str
-    nodes: Sequence[ScriptNode] = ()
-    sizes: Mapping[str, int] = {}
-    cell: WrongCell | None = None
-    inputs: str | None = None
+from ascir_dump.verification.verdicts import NumericFault, Unverified
 
 
 @dataclass
@@ -52,7 +45,7 @@ class Link:
         except CannotRunError as error:
             self.cannot_tell(str(error))
 
-    def add_fault(self, finding: Finding, call: KernelCall | None = None) -> None:
+    def add_fault(self, finding: Finding[ScriptNode], call: KernelCall | None = None) -> None:
         """It lies at the call, or else at the finding's first node."""
         nodes = list(dict.fromkeys(finding.nodes))[:3]
         script = self.kernel.script
@@ -64,7 +57,7 @@ class Link:
             nodes=[node.name for node in nodes],
             message=finding.message,
             level=self.level,
-            cell=finding.cell,
+            cell=finding.mismatch and wrong_cell(finding.mismatch),
             set={name: finding.sizes[name] for name in self.kernel.symbols if name in finding.sizes},
             only_if=None,
             also_in=[],

@@ -58,7 +58,7 @@ POSITIVE = Values(Spread(0.1, 3))
 
 class TrialInputs:
     def __init__(self, script: Script, loop_ir: LoopIr, sizes: Bindings) -> None:
-        parts = []
+        self.sizes, parts = sizes, []
         for program in script.programs:
             with program.locating_errors():
                 parts.append(Inputs(program, Geometry(program.facts, sizes), script.seed))
