@@ -11,7 +11,7 @@ from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.memory import Memory, Port, dense, whole_buffer
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.runner import Listener, Outputs
 
 Function = Callable[..., ArrayLike]
 """It takes the inputs in the order of their indexes, and gives the output, or a tuple of them."""
@@ -25,7 +25,7 @@ class FunctionRunner:
     name = "function"
     rounds = False
 
-    def run(self, sizes: Bindings, memory: Memory) -> Outputs:
+    def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> Outputs:
         inputs = []
         for argument in arguments.inputs(self.program.facts):
             if len(extents := argument.extents(sizes)) != len(argument.shape):

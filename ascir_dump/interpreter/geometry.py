@@ -37,6 +37,15 @@ class Value(NamedTuple):
     shape: Shape
 
 
+class Tile(NamedTuple):
+    """The part of a tensor that one call works on."""
+
+    loops: Mapping[str, int]
+    """The index on each axis that the loops around the call have fixed."""
+    extents: Mapping[str, int]
+    """The axis and the length of each of its dimensions."""
+
+
 class Geometry:
     def __init__(self, facts: Facts, bindings: Bindings) -> None:
         if facts.axes.cycles:
@@ -194,6 +203,26 @@ class Geometry:
             outer, inner = np.divmod(self.index(split.whole, shape, picks), self.size(split.inner))
             found = outer if axis == split.outer else inner
         return found
+
+    def root_indexes(self, tile: Tile, shape: Shape) -> list[Array]:
+        """Where a tile lies in a tensor of this shape: for each root, its index at each element of the tile."""
+        rank = len(tile.extents)
+        known = {axis: along(np.arange(n), dim, rank) for dim, (axis, n) in enumerate(tile.extents.items())}
+        known |= {axis: np.asarray(index) for axis, index in tile.loops.items()}
+        return [self._index_from(known, root) if extent > 1 else np.asarray(0) for root, extent in shape.items()]
+
+    def _index_from(self, known: Mapping[str, Array], axis: str) -> Array:
+        """An axis's index, from those of the axes that come from it. One that nothing has fixed counts as 0."""
+        if axis in known:
+            return known[axis]
+        for child in self.tree.children.get(axis, ()):
+            if (split := self.tree.splits.get(child.name)) and split.whole == axis:
+                outer, inner = self._index_from(known, split.outer), self._index_from(known, split.inner)
+                return np.asarray(outer * self.size(split.inner) + inner)
+            if self.tree.is_merged(child.name):
+                later = math.prod(map(self.size, child.parents[child.parents.index(axis) + 1 :]))
+                return np.asarray(self._index_from(known, child.name) // later % self.size(axis))
+        return np.asarray(0)
 
 
 def _replaced(extents: dict[str, Number], gone: list[str], new: Mapping[str, Number]) -> dict[str, Number]:

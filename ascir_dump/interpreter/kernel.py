@@ -14,9 +14,8 @@ from ascir_dump.interpreter.inputs import sampling
 from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.memory import Memory, Port, Source, Written, span
 from ascir_dump.interpreter.outputs import GraphOutputs, LogicalRunner
-from ascir_dump.interpreter.probe import Probe, Sightings
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.runner import Listener, Outputs
 from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model import labels
 from ascir_dump.model.chips import Target
@@ -119,23 +118,25 @@ class KernelRunner:
     """Or "tiled", for those of the programs that can be run so."""
     rounds: bool = True
     tiles: Mapping[Program, Bindings] = field(default_factory=dict)
-    sightings: Sightings = field(default_factory=Sightings)
+    seed: int | None = None
+    """With one, a large graph is sampled. With none, one that is too large is refused."""
 
-    def run(self, sizes: Bindings, memory: Memory) -> KernelRun:
+    def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> KernelRun:
         around, parts = KernelMemory(memory, sizes), []
         for program in self.programs:
             with program.locating_errors():
-                own = runnable_sizes(program, around.sizes_with(self.tiles.get(program, {})))
-                parts.append(self._runner(program).run(own, around))
+                own: Bindings = around.sizes_with(self.tiles.get(program, {}))
+                if self.seed is None:
+                    own = runnable_sizes(program, own)
+                parts.append(self._runner(program).run(own, around, listener))
             for port in program.writes:
                 around.take_from(parts[-1], port)
         return KernelRun(parts, around.sizes)
 
     def _runner(self, program: Program) -> LogicalRunner | TiledRunner:
-        probe = Probe(program.facts, self.sightings)
         if self.name == TiledRunner.name and not program.why_not_tiled:
-            return TiledRunner(program, self.rounds, watcher=probe.see_tile)
-        return LogicalRunner(program, self.rounds, probe=probe)
+            return TiledRunner(program, self.rounds)
+        return LogicalRunner(program, self.rounds, self.seed)
 
 
 def runnable_sizes(program: Program, given: Bindings) -> Bindings:

@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Collection
-from typing import Protocol
 
 import numpy as np
 
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.interpreter import gathers, ops
 from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.bodies import Body
@@ -25,38 +25,37 @@ from ascir_dump.interpreter.memory import (
     span,
 )
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
 
 
-class Watcher(Protocol):
-    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
-        """A node's results; of a VectorFunc, also those of each node in its body."""
-
-    def keeps(self, index: int) -> bool:
-        """Whether it holds on to what it saw of this node."""
-
-
 class LogicalRun:
     def __init__(
-        self, program: Program, geometry: Geometry, memory: Memory, arithmetic: Arithmetic, picks: Picks | None = None
+        self,
+        program: Program,
+        geometry: Geometry,
+        memory: Memory,
+        arithmetic: Arithmetic,
+        picks: Picks,
+        listener: Listener | None = None,
     ) -> None:
         self.program = program
         self.facts = program.facts
         self.geometry = geometry
         self.outside = memory
         self.arithmetic = arithmetic
-        self.picks = picks or {}
+        self.picks = picks
+        self.listener = listener
         self.writes: list[Write] = []
         self.float_errors: set[str] = set()
         """What NumPy has flagged, such as an overflow. A NaN or inf comes with one, unless it was read."""
         self._values: dict[int, list[Value]] = {}
-        self._in_body: dict[int, list[Value]] = {}
         self._kept: list[Array] = []
         self._workspaces: dict[Port, Written] = {}
 
-    def run(self, order: Collection[int] | None = None, watcher: Watcher | None = None) -> list[Write]:
+    def run(self, order: Collection[int] | None = None) -> list[Write]:
         """Each value is dropped after its last use, and a large one that nobody keeps may be written over."""
         order = self.program.order if order is None else order
         uses = Counter(producer for index in order for producer in self.facts.flow.producers(index))
@@ -67,14 +66,17 @@ class LogicalRun:
                 producers = self.facts.flow.producers(index)
                 uses.subtract(producers)
                 dying = [producer for producer in producers if not uses[producer]]
-                self._in_body = {}
                 self._values[index] = self._evaluate(index, self._spare(dying))
-                if watcher:
-                    watcher.see(index, self._values[index], self._in_body)
-                    self._kept += [value.array for value in self._values[index] if watcher.keeps(index)]
+                self._tell(self.facts, index, self._values[index])
                 for producer in dying:
                     self._values.pop(producer, None)
         return self.writes
+
+    def _tell(self, facts: Facts, index: int, values: list[Value]) -> None:
+        if self.listener:
+            self.listener.on_tensor(facts, index, values)
+            if self.listener.keeps(facts, index):
+                self._kept += [value.array for value in values]
 
     def _spare(self, dying: list[int]) -> Array | None:
         """A large array that only a dying value refers to."""
@@ -246,7 +248,9 @@ class LogicalRun:
         operands = [self._operand(edge, common) for edge in self.program.sources(index)]
         body, results = Body(self.facts, index, self.arithmetic), []
         inner = body.values(operands)
-        self._in_body = {i: [Value(array, common) for array in arrays] for i, arrays in inner.items()}
+        for i, arrays in inner.items():
+            if body.facts.nodes[i].kind != "buffer":
+                self._tell(body.facts, i, [Value(array, common) for array in arrays])
         for array, shape in zip(body.results(inner), shapes, strict=True):
             lengths = zip(common.items(), array.shape or (1,) * len(common), strict=True)
             varying = {root: extent if length > 1 else 1 for (root, extent), length in lengths}

@@ -27,9 +27,8 @@ from ascir_dump.interpreter.memory import (
     indexes_at,
     span,
 )
-from ascir_dump.interpreter.probe import Probe
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.runner import Listener, Outputs
 
 _LONGEST_BUFFER = 2**25
 
@@ -60,16 +59,15 @@ class LogicalRunner:
     rounds: bool = False
     seed: int | None = None
     """With one, a large graph is sampled."""
-    probe: Probe | None = None
     name = "logical"
 
-    def run(self, sizes: Bindings, memory: Memory) -> "LogicalOutputs":
+    def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> "LogicalOutputs":
         program, facts = self.program, self.program.facts
         geometry = Geometry(facts, tile_sizes(facts, sizes))
         picks = {} if self.seed is None else sampling.sample(program, geometry, self.seed)
-        run = LogicalRun(program, geometry, memory, Arithmetic(self.rounds), picks)
-        kept = list(filter(self.probe.keeps, range(len(facts.nodes)))) if self.probe else []
-        run.run(program.needed_for([*program.order, *kept]) if kept else None, self.probe)
+        run = LogicalRun(program, geometry, memory, Arithmetic(self.rounds), picks, listener)
+        kept = [index for index in range(len(facts.nodes)) if listener.keeps(facts, index)] if listener else []
+        run.run(program.needed_for([*program.order, *kept]) if kept else None)
         return LogicalOutputs(run)
 
 
@@ -79,8 +77,8 @@ class LogicalOutputs(GraphOutputs):
         self.memory, self.arithmetic, self.picks = run.outside, run.arithmetic, run.picks
         self.float_errors = bool(run.float_errors)
 
-    def rerun(self, arithmetic: Arithmetic) -> "LogicalOutputs":
-        run = LogicalRun(self.program, self.geometry, self.memory, arithmetic, self.picks)
+    def rerun(self, arithmetic: Arithmetic, listener: Listener | None = None) -> "LogicalOutputs":
+        run = LogicalRun(self.program, self.geometry, self.memory, arithmetic, self.picks, listener)
         run.run()
         return LogicalOutputs(run)
 

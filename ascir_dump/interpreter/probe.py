@@ -1,17 +1,14 @@
-"""Watch a run: keep the tensors that the user asks for, and note the first NaN and the first inf."""
+"""The listeners of `run`: one keeps the tensors that the user asks for, and one finds the first NaN and inf."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.loops.walk import Point
 from ascir_dump.interpreter.arithmetic import Array, is_integer, widened
-from ascir_dump.interpreter.geometry import Value
-from ascir_dump.interpreter.memory import Strided
-from ascir_dump.interpreter.tiled.indexes import root_indexes
+from ascir_dump.interpreter.geometry import Tile, Value
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.interpreter.tiled.run import TiledRun
 from ascir_dump.model import Node
 from ascir_dump.model.dataflow import Edge
@@ -22,53 +19,55 @@ class Kept(NamedTuple):
     dtype: str | None
 
 
-@dataclass
-class Sightings:
-    """What the probes of a kernel's graphs have found."""
+class Probe(Listener):
+    """Keeps the tensors of the nodes that have these names."""
 
-    wanted: Collection[str] = ()
-    """The names of the nodes whose tensors are kept."""
-    tensors: dict[str, Kept] = field(default_factory=dict)
-    not_finite: dict[str, Node] | None = None
-    """Where it is given, the first nodes that yield "NaN" and "inf" are searched for. That takes time."""
+    def __init__(self, wanted: Collection[str]) -> None:
+        self.wanted = wanted
+        self.tensors: dict[str, Kept] = {}
+
+    def keeps(self, facts: Facts, index: int) -> bool:
+        return facts.nodes[index].name in self.wanted or index in facts.bodies
+
+    def on_tensor(self, facts: Facts, index: int, values: list[Value]) -> None:
+        if (node := facts.nodes[index]).name in self.wanted:
+            for port, value in enumerate(values):
+                whole = np.broadcast_to(value.array, tuple(value.shape.values()))
+                self.tensors[_name(node, port)] = Kept(whole, node.outputs[port].dtype)
+
+    def on_tile(self, run: TiledRun, edge: Edge, tile: Tile, values: Array) -> None:
+        """Puts a tensor together from its tiles as they are read. A Store holds what it reads."""
+        self._add_tile(run, edge.producer, edge.output or 0, tile, values)
+        if run.facts.nodes[edge.consumer].kind == "store":
+            self._add_tile(run, edge.consumer, 0, tile, values)
+
+    def _add_tile(self, run: TiledRun, index: int, port: int, tile: Tile, values: Array) -> None:
+        if (node := run.facts.nodes[index]).name not in self.wanted:
+            return
+        name, shape = _name(node, port), {} if node.kind == "buffer" else run.geometry.shape(index, port)
+        if name not in self.tensors:
+            self.tensors[name] = Kept(np.zeros(tuple(shape.values()), values.dtype), node.outputs[port].dtype)
+        whole = self.tensors[name].values
+        values, *indexes = np.broadcast_arrays(values, *run.geometry.root_indexes(tile, shape))
+        inside = np.all([index < extent for index, extent in zip(indexes, whole.shape, strict=True)], axis=0)
+        whole[tuple(index[inside] for index in indexes)] = values[inside] if indexes else values.flat[0]
 
 
-class Probe:
-    def __init__(self, facts: Facts, sightings: Sightings) -> None:
-        self.facts = facts
-        self.wanted, self.tensors, self.first = sightings.wanted, sightings.tensors, sightings.not_finite
+class NotFiniteSearch(Listener):
+    """Finds the first node that gives a "NaN", and the first that gives an "inf"."""
 
-    def keeps(self, index: int) -> bool:
-        return self.facts.nodes[index].name in self.wanted or (bool(self.wanted) and index in self.facts.bodies)
+    def __init__(self) -> None:
+        self.first: dict[str, Node] = {}
 
-    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
-        inner = [(self.facts.bodies[index].nodes[i], own) for i, own in in_body.items()]
-        for node, own in (*(pair for pair in inner if pair[0].kind != "buffer"), (self.facts.nodes[index], values)):
-            for port, value in enumerate(own):
-                self._look_at(node, value.array)
-                if node.name in self.wanted:
-                    whole = np.broadcast_to(value.array, tuple(value.shape.values()))
-                    self.tensors[_name(node, port)] = Kept(whole, node.outputs[port].dtype)
+    def on_tensor(self, facts: Facts, index: int, values: list[Value]) -> None:
+        for value in values:
+            self._look_at(facts.nodes[index], value.array)
 
-    def see_tile(self, run: TiledRun, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
-        """A tensor is put together from its tiles as they are read. A Store holds what it reads."""
-        producer, reader = self.facts.nodes[edge.producer], self.facts.nodes[edge.consumer]
-        self._look_at(producer, values)
-        seen = [(edge.producer, edge.output or 0), *([(edge.consumer, 0)] if reader.kind == "store" else [])]
-        for index, port in seen:
-            if (node := self.facts.nodes[index]).name not in self.wanted:
-                continue
-            shape = {} if node.kind == "buffer" else run.geometry.shape(index, port)
-            if _name(node, port) not in self.tensors:
-                empty = np.zeros(tuple(shape.values()), values.dtype)
-                self.tensors[_name(node, port)] = Kept(empty, node.outputs[port].dtype)
-            whole = self.tensors[_name(node, port)].values
-            tile, *indexes = np.broadcast_arrays(values, *root_indexes(run, point, layout, shape))
-            inside = np.all([index < extent for index, extent in zip(indexes, whole.shape, strict=True)], axis=0)
-            whole[tuple(index[inside] for index in indexes)] = tile[inside] if indexes else tile.flat[0]
+    def on_tile(self, run: TiledRun, edge: Edge, tile: Tile, values: Array) -> None:
+        self._look_at(run.facts.nodes[edge.producer], values)
 
     def _look_at(self, node: Node, values: Array) -> None:
-        if self.first is None or is_integer(values) or node.kind in ("buffer", "store", "broadcast"):
+        if is_integer(values) or node.kind in ("buffer", "store", "broadcast"):
             return
         if not np.isfinite(widened(values).sum()):  # which takes no memory
             for kind, test in (("NaN", np.isnan), ("inf", np.isinf)):

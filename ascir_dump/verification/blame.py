@@ -1,20 +1,21 @@
 """Which node of a wrong dump is at fault."""
 
+import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from ascir_dump.analysis.loops.walk import Point
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.arithmetic import Array
-from ascir_dump.interpreter.geometry import Value, array_shape
+from ascir_dump.interpreter.errors import IllFormedError
+from ascir_dump.interpreter.geometry import Tile, Value, array_shape
 from ascir_dump.interpreter.inputs import sampling
-from ascir_dump.interpreter.logical import LogicalRun
-from ascir_dump.interpreter.memory import Strided
 from ascir_dump.interpreter.outputs import LogicalOutputs
-from ascir_dump.interpreter.tiled.indexes import root_indexes
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.interpreter.tiled.run import TiledRun
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.names import body_input_name
@@ -24,40 +25,67 @@ from ascir_dump.verification.compare import UNROUNDED, differing
 _MOST_KEPT = 2**26  # elements, in all the tensors of one graph
 _MEANING = ("op", "attribute", "offset", "stride", "shape", "rewired", "dtype", "added")
 
+Fingerprint = tuple[float, ...]
 
-class Tensors:
+
+class Tensors(Listener):
     """Every tensor of one logical run. None are kept of a graph that is too large for that."""
 
     def __init__(self, run: LogicalOutputs) -> None:
-        self.program, self.picks = run.program, run.picks
+        self.program, self.geometry, self.picks = run.program, run.geometry, run.picks
         self.values: dict[int, list[Value]] = {}
-        self.in_bodies: dict[int, dict[int, list[Value]]] = {}
+        self.by_graph = {run.program.facts: self.values}
+        """Those values, and the ones of each body."""
         nodes = len(run.program.order) + sum(len(body.nodes) for body in run.program.facts.bodies.values())
         if sampling.largest(run.program, run.geometry, run.picks) * nodes <= _MOST_KEPT:
-            LogicalRun(run.program, run.geometry, run.memory, run.arithmetic, run.picks).run(watcher=self)
+            run.rerun(run.arithmetic, self)
 
-    def keeps(self, index: int) -> bool:
+    def keeps(self, facts: Facts, index: int) -> bool:
         return True
 
-    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
-        self.values[index], self.in_bodies[index] = values, in_body
+    def on_tensor(self, facts: Facts, index: int, values: list[Value]) -> None:
+        self.by_graph.setdefault(facts, {})[index] = values
 
     def in_full(self, value: Value) -> Array:
         return np.broadcast_to(value.array, array_shape(value.shape, self.picks))
 
+    def in_tile(self, index: int, port: int, tile: Tile) -> Array | None:
+        """What a tile of this tensor should hold. None where the sample does not have those cells."""
+        value, where = self.values[index][port], []
+        for (root, extent), at in zip(value.shape.items(), self.geometry.root_indexes(tile, value.shape), strict=True):
+            if at.max() >= extent:
+                name = self.program.facts.nodes[index].name
+                problem = f"`{name}` has {extent:,} elements along {root}, and the loops around it run on past them"
+                raise IllFormedError(problem, name)
+            sampled = root in self.picks and extent > 1
+            if sampled and not np.isin(at, self.picks[root]).all():
+                return None
+            where.append(np.searchsorted(self.picks[root], at) if sampled else at)
+        return np.asarray(self.in_full(value)[tuple(where)])
+
     @cached_property
-    def fingerprints(self) -> Array:
-        return np.array([fingerprint(value.array) for values in self.values.values() for value in values])
+    def _fingerprints(self) -> list[Fingerprint]:
+        return [fingerprint(value.array) for values in self.values.values() for value in values]
 
     def has_one_like(self, array: Array) -> bool:
-        return bool(self.values) and bool((np.abs(self.fingerprints - fingerprint(array)) < 1e-9).all(axis=1).any())
+        return is_among(fingerprint(array), self._fingerprints)
 
 
-def fingerprint(values: Array) -> list[float]:
-    """Means of bounded functions, which no reordering or broadcast changes."""
+def fingerprint(values: Array) -> Fingerprint:
+    """Four means of the values, which no reordering or broadcast changes.
+
+    Three are of bounded functions, in which every cell counts. The last, of magnitudes, tells tiny values apart.
+    """
     with np.errstate(all="ignore"):
-        bounded = np.nan_to_num(np.arcsinh(values.astype(np.float64)), nan=0.37, posinf=1.3, neginf=-1.7)
-    return [float(np.tanh(bounded).mean()), float(np.sin(3 * bounded + 1).mean()), float(np.cos(7 * bounded).mean())]
+        scaled = np.arcsinh(values.astype(np.float64))
+    magnitude = np.abs(scaled[np.isfinite(scaled)]).sum() / max(scaled.size, 1)
+    bounded = np.nan_to_num(scaled, nan=0.37, posinf=1.3, neginf=-1.7)
+    waves = np.tanh(bounded), np.sin(3 * bounded + 1), np.cos(7 * bounded)
+    return (*(float(wave.mean()) for wave in waves), math.log(magnitude + 1e-300))
+
+
+def is_among(wanted: Fingerprint, known: Sequence[Fingerprint]) -> bool:
+    return bool(known) and bool((np.abs(np.array(known) - wanted) < 1e-9).all(axis=1).any())
 
 
 class StageBlame:
@@ -143,7 +171,8 @@ class StageBlame:
         """The node's name; of a VectorFunc, after that of the first node in its body whose values are new."""
         node = self.facts.nodes[index]
         if node.kind == "vector-func" and self.own.values and not self.own.picks:
-            body, values = self.facts.bodies[index], self.own.in_bodies[index]
+            body = self.facts.bodies[index]
+            values = self.own.by_graph.get(body, {})
             inner = (i for i, node in body.compute if i in values and node.kind not in ("load", "store"))
             first = body.names(i for i in inner if not self.parent.has_one_like(values[i][0].array))[:1]
             return [node.name, *first] if self._is_miswired(index) else [*first, node.name]
@@ -162,7 +191,7 @@ def _rounded(values: Array) -> Array:
     return np.nan_to_num(values.astype(np.float32))
 
 
-class TileBlame:
+class TileBlame(Listener):
     """Compare each operand, as a call reads it, with the logical value of the same dump."""
 
     def __init__(self, tensors: Tensors) -> None:
@@ -172,29 +201,18 @@ class TileBlame:
         self.guarded = False
         self.overrun: Finding[str] | None = None
 
-    def __call__(self, run: TiledRun, edge: Edge, point: Point, layout: Strided, values: Array) -> None:
+    def on_tile(self, run: TiledRun, edge: Edge, tile: Tile, values: Array) -> None:
         if self.first or edge.producer not in self.tensors.values:
             return
-        if (expected := self._logical_tile(run, edge, point, layout)) is not None:
+        try:
+            expected = self.tensors.in_tile(edge.producer, edge.output or 0, tile)
+        except IllFormedError as error:
+            self.overrun = self.overrun or Finding(error.nodes, str(error))
+            return
+        if expected is not None:
             found, expected = np.broadcast_arrays(values, expected)
             if differing(found, expected, UNROUNDED).any():
                 self.first, self.guarded = edge, bool(run.walk.guards[edge.producer].reason)
-
-    def _logical_tile(self, run: TiledRun, edge: Edge, point: Point, layout: Strided) -> Array | None:
-        """None where the tensor, or the sample of it, does not have these cells."""
-        value, picks = self.tensors.values[edge.producer][edge.output or 0], self.tensors.picks
-        indexes, where = root_indexes(run, point, layout, value.shape), []
-        for (root, extent), index in zip(value.shape.items(), indexes, strict=True):
-            if index.max() >= extent:
-                name = self.facts.nodes[edge.producer].name
-                problem = f"`{name}` has {extent:,} elements along {root}, and the loops around it run on past them"
-                self.overrun = self.overrun or Finding((name,), problem)
-                return None
-            sampled = root in picks and extent > 1
-            if sampled and not np.isin(index, picks[root]).all():
-                return None
-            where.append(np.searchsorted(picks[root], index) if sampled else index)
-        return np.asarray(self.tensors.in_full(value)[tuple(where)])
 
     def blame(self, store: int) -> Finding[str]:
         """`store` is the one that wrote a wrong cell."""

@@ -23,7 +23,6 @@ from ascir_dump.interpreter.memory import (
     whole_buffer,
 )
 from ascir_dump.interpreter.outputs import LogicalRunner
-from ascir_dump.interpreter.probe import Sightings
 from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.verification.compare import UNROUNDED, Tolerance, compare, holes, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison, tolerance_of
@@ -70,7 +69,7 @@ class RunJudge:
         firsts = KernelRunner(in_running_order(self.signature.programs), rounds=False)
         if set(firsts.programs) == set(runner.programs) and runner.name == firsts.name:
             return
-        own = replace(runner, rounds=False, sightings=Sightings()).run(self.run.sizes, inputs)
+        own = replace(runner, rounds=False).run(self.run.sizes, inputs)
         first = firsts.run(self.run.sizes, inputs)
         for port in sorted(port for port in own.dtypes if port.kind == "out" and port in first.dtypes):
             shape = max((self.signature.output_shape(port, run) for run in (own, first)), key=math.prod)

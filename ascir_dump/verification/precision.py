@@ -8,8 +8,7 @@ import numpy as np
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.interpreter.arithmetic import REAL, Array
-from ascir_dump.interpreter.logical import LogicalRun
-from ascir_dump.interpreter.memory import Port, cells_by_port
+from ascir_dump.interpreter.memory import Port
 from ascir_dump.interpreter.outputs import LogicalOutputs
 from ascir_dump.model import dtypes
 from ascir_dump.verification.logical import Judge
@@ -33,7 +32,7 @@ def _is_narrow(dtype: str) -> bool:
 
 def rounding_errors(run: LogicalOutputs) -> dict[Port, float]:
     """For each output, how far it is off when each node rounds to its dtype."""
-    rounded = cells_by_port(LogicalRun(run.program, run.geometry, run.memory, REAL, run.picks).run())
+    rounded = run.rerun(REAL).cells
     outputs = (port for port in run.cells if port.kind == "out")
     return {port: _relative_error(rounded[port].values, run.cells[port].values) for port in outputs}
 

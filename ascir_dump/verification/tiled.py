@@ -11,16 +11,16 @@ from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
 from ascir_dump.interpreter.inputs.sizes import TILE_ELEMENTS, tile_sizes
 from ascir_dump.interpreter.memory import Mismatch
 from ascir_dump.interpreter.outputs import GraphOutputs, LogicalOutputs
-from ascir_dump.interpreter.tiled.run import TileWatcher
-from ascir_dump.interpreter.tiled.runner import Budget, TiledRunner
+from ascir_dump.interpreter.runner import Budget, Listener
+from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.verification.baseline import AGREES, Verdict
 from ascir_dump.verification.blame import Tensors, TileBlame
 from ascir_dump.verification.compare import UNROUNDED, compare
 from ascir_dump.verification.logical import Judge
 
-_TO_FIND = Budget(calls=150, elements=1_500_000)
-_TO_SHOW = Budget(calls=30_000, elements=20_000_000)
+_TO_FIND = Budget(of_one_core=1500, of_all_cores=150, elements=1_500_000)
+_TO_SHOW = Budget(of_one_core=300_000, of_all_cores=30_000, elements=20_000_000)
 _LARGEST_TILE = 2**20  # elements
 _LONGEST_TRIED = 200_000
 
@@ -100,19 +100,20 @@ class TiledCheck:
         """Run it again, in full if that is not too much, and watch each call."""
         if finding.nodes or finding.message:
             return finding
-        run = self._run(_TO_SHOW, watcher := TileBlame(Tensors(self.logical)))
+        run = self._run(_TO_SHOW, blame := TileBlame(Tensors(self.logical)))
         mismatch = self._mismatch(run) or finding.mismatch
         if run.hazards:
             return self._shown(Finding(run.hazards[0].nodes, str(run.hazards[0])), mismatch)
         stores = (store for store, ports in self.program.stores.items() if mismatch and mismatch.port in ports)
-        return self._shown(watcher.blame((mismatch and mismatch.first.store) or next(stores)), mismatch)
+        return self._shown(blame.blame((mismatch and mismatch.first.store) or next(stores)), mismatch)
 
     def _shown(self, cause: Finding[str], mismatch: Mismatch | None) -> Finding[str]:
         return cause._replace(sizes=self.sizes, mismatch=mismatch, level=TiledRunner.name)
 
-    def _run(self, budget: Budget, watcher: TileWatcher | None = None) -> GraphOutputs:
-        budget = budget._replace(other_cores=not self.judge.sampled)
-        return TiledRunner(self.program, budget=budget, watcher=watcher).run(self.sizes, self.around)
+    def _run(self, budget: Budget, listener: Listener | None = None) -> GraphOutputs:
+        if self.judge.sampled:
+            budget = budget._replace(of_all_cores=0)
+        return TiledRunner(self.program, budget=budget).run(self.sizes, self.around, listener)
 
     def _mismatch(self, run: GraphOutputs) -> Mismatch | None:
         baseline, complete = self.judge.baseline, not (run.sampled or self.judge.sampled)

@@ -9,6 +9,7 @@ from ascir_dump.compiles.code import code_of
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.discover import discover
 from ascir_dump.interpreter.arithmetic import REAL
+from ascir_dump.interpreter.generated.choices import choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
@@ -48,11 +49,11 @@ class Sample:
             for turn in range(max(map(len, groups))):
                 yield [group[turn % len(group)] for group in groups]
 
-    def runner(self, team, code=None, **options):
+    def runner(self, team, code=None, tiles=None, style="whole", **options):
         """With the sizes that it is to run at."""
-        layout = partial(layout_of, self.joined)
-        runner = GeneratedRunner(code or self.code, self.arguments, team, layout=layout, **options)
-        return runner, with_kept_elements(self.joined, team, self.first.facts, self.shape)
+        code, sizes = code or self.code, with_kept_elements(self.joined, team, self.first.facts, self.shape)
+        tilings = choose_tilings(code, tiles or {candidate: {} for candidate in team}, sizes, style)
+        return GeneratedRunner(code, self.arguments, tilings, layout=partial(layout_of, self.joined), **options), sizes
 
 
 sample = cache(Sample)

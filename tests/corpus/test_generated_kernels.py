@@ -11,6 +11,7 @@ import pytest
 
 import ascir_dump
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+from ascir_dump.interpreter.generated.choices import choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.model.names import candidate_id
@@ -111,8 +112,8 @@ def launches(kernel, code, line):
     for team in (team for team in kernel.teams() if any(candidate.id in owners for candidate in team)):
         runner, sizes = kernel.runner(team)
         for style in ("whole", "tails", "aligned"):
-            own = [by_id[candidate.id] for candidate in team]
-            changed = GeneratedRunner(code, runner.arguments, own, style=style, layout=runner.layout, most_steps=10**6)
+            tilings = choose_tilings(code, {by_id[candidate.id]: {} for candidate in team}, sizes, style)
+            changed = GeneratedRunner(code, runner.arguments, tilings, layout=runner.layout, most_steps=10**6)
             yield changed.run(sizes, kernel.inputs.get)
 
 

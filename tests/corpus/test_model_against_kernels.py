@@ -8,11 +8,12 @@ import pytest
 from ascir_dump.analysis.code_lines import nodes_by_line
 from ascir_dump.analysis.loops.calls import CallCounter
 from ascir_dump.interpreter.generated.machine import gm
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.launches.traffic import Traffic
 from tests.corpus.kernels import WITH_TRUTH, sample
 
 
-class Tally:
+class Tally(Listener):
     """The trips on which each node runs on each core, and the bytes of GM that it touches."""
 
     def __init__(self, kernel, team):
@@ -25,7 +26,7 @@ class Tally:
         }
         self.trips, self.bytes, self.node = set(), Counter(), None
 
-    def __call__(self, frame):
+    def on_statement(self, frame):
         self.node = self.nodes.get(frame.core.line)
         if self.node:
             facts, index = self.node
@@ -47,14 +48,14 @@ def test_calls_and_bytes(folder, monkeypatch):
     for team in kernel.teams():
         for style in ("tails", "whole"):
             tally = Tally(kernel, team)
-            runner, sizes = kernel.runner(team, style=style, watcher=tally)
+            runner, sizes = kernel.runner(team, style=style)
             with monkeypatch.context() as patch:
                 for storage in (gm.Input, gm.Output, gm.Workspace):
                     patch.setattr(storage, "read", tally.counting(storage.read))
                     patch.setattr(storage, "write", tally.counting(storage.write))
-                runner.run(sizes, kernel.inputs.get)
+                runner.run(sizes, kernel.inputs.get, tally)
             calls = Counter((node, core) for node, core, _ in tally.trips)
-            for candidate, tiling in runner.tilings(sizes).items():
+            for candidate, tiling in runner.tilings.items():
                 facts = kernel.joined.finals[candidate].facts
                 at = {name: tiling.fields[name] for name in facts.symbols if name in tiling.fields}
                 made = {}

@@ -1,7 +1,7 @@
 """Run one graph with its partners, and fill in the `run` document."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ from ascir_dump.interpreter.inputs.signature import Signature, given_inputs, see
 from ascir_dump.interpreter.inputs.tensors import Tensors, laid_out
 from ascir_dump.interpreter.kernel import KernelRun, KernelRunner, kernel_programs
 from ascir_dump.interpreter.memory import Buffer, Port, span, view
-from ascir_dump.interpreter.probe import Sightings
+from ascir_dump.interpreter.probe import NotFiniteSearch, Probe
 from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.settings import Settings
 from ascir_dump.verification.expected import RunJudge
@@ -115,13 +115,13 @@ class _RunBuilder:
     def result(self, notes: Sequence[str]) -> RunResult:
         if self.tiled and (reason := self.program.why_not_tiled):
             raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
-        sizes, sightings = self._prepared(self.settings.shape), Sightings(self.nodes)
+        sizes, probe = self._prepared(self.settings.shape), Probe(self.nodes)
         tiles = {program: self.settings.sizes(dump) for program, dump in self.dumps.items()}
-        runner = KernelRunner(self.members, "tiled" if self.tiled else "logical", tiles=tiles, sightings=sightings)
-        run = runner.run(sizes, self._memory)
+        runner = KernelRunner(self.members, "tiled" if self.tiled else "logical", tiles=tiles)
+        run = runner.run(sizes, self._memory, probe if self.nodes else None)
         tiles_known = self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program])
         judge = RunJudge(self.signature, run, tiles_known)
-        nodes = {name: Result(*kept) for name, kept in sightings.tensors.items()} | self._buffers(sightings, run)
+        nodes = {name: Result(*kept) for name, kept in probe.tensors.items()} | self._buffers(probe, run)
         arrays, document = self._judged(judge, nodes, judge.with_first_stage(runner, self._memory))
         changes = {
             "level": runner.name,
@@ -225,8 +225,8 @@ class _RunBuilder:
         signs = any(part.float_errors for part in run.parts) or any(output.nan or output.inf for output in outputs)
         if any(part.hazards for part in run.parts) or not signs:
             return []
-        replace(runner, sightings=(sightings := Sightings(not_finite={}))).run(run.sizes, self._memory)
-        return [NotFinite(kind=kind, node=node.name, op=node.op) for kind, node in (sightings.not_finite or {}).items()]
+        runner.run(run.sizes, self._memory, search := NotFiniteSearch())
+        return [NotFinite(kind=kind, node=node.name, op=node.op) for kind, node in search.first.items()]
 
     def _node(self, name: str) -> str:
         outer = [node.name for program in self.members for node in program.facts.nodes]
@@ -237,22 +237,20 @@ class _RunBuilder:
             raise InputError(problem, file=self.dump.file)
         return found
 
-    def _buffers(self, sightings: Sightings, run: KernelRun) -> dict[str, Result]:
+    def _buffers(self, probe: Probe, run: KernelRun) -> dict[str, Result]:
         """A Data, Output or Workspace stands for its whole buffer."""
         found = {}
         for program in self.members:
             for index, port in program.ports.items():
-                if (name := program.facts.nodes[index].name) not in sightings.wanted:
+                if (name := program.facts.nodes[index].name) not in probe.wanted:
                     continue
                 if port in run.dtypes:
                     found[name] = result_of(run, port, self.signature.output_shape(port, run))
                 elif port in self.inputs:
                     cells, extents = self.inputs[port].cells, self.signature.arguments[port].extents(run.sizes)
                     found[name] = Result(np.resize(cells, extents), self.signature.dtype(port))
-        for name in sightings.wanted:
-            if name not in found and not any(
-                kept.partition(".y")[0] == name or kept == name for kept in sightings.tensors
-            ):
+        for name in probe.wanted:
+            if name not in found and not any(kept.partition(".y")[0] == name or kept == name for kept in probe.tensors):
                 raise InputError(f"`{name}` has no values in this run: nothing reads it", file=self.dump.file)
         return found
 

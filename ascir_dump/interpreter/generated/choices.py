@@ -1,12 +1,16 @@
 """Choose tile and block sizes that the host could choose too: the buffers fit UB, and the chip has the cores."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.machine.tensors import round_up
 from ascir_dump.interpreter.generated.tilings import Sizer, Split, Tiling
 from ascir_dump.interpreter.inputs.sizes import with_a_tail
-from ascir_dump.model.chips import Chip
+from ascir_dump.model.chips import CHIPS, Chip
+from ascir_dump.model.names import PARTIAL_RESULTS
+from ascir_dump.readers.cpp.source import Candidate
 
 Style = Literal["tails", "whole", "aligned", "ones"]
 """
@@ -19,7 +23,21 @@ _PIECES = 4
 _TRIPS = 3  # so that each of two slots is used again
 
 
-def choose_tiling(sizer: Sizer, given: Bindings, style: Style, chip: Chip, few_tiles: bool = False) -> Tiling:
+def choose_tilings(
+    code: KernelCode, team: Mapping[Candidate, Bindings], sizes: Bindings, style: Style = "whole", sampled: bool = False
+) -> dict[Candidate, Tiling]:
+    """Completes the tiling data of each candidate of a launch, from the fields that `team` gives it."""
+    found, sizes = {}, dict(sizes)
+    for candidate, fields in team.items():
+        few = sampled and code.runs_in_full(candidate, list(team))
+        tiling = _tiling(code.sizer(candidate), {**sizes, **fields}, style, CHIPS[code.source.arch], few)
+        found[candidate] = tiling
+        if tiling.partial_results:
+            sizes[PARTIAL_RESULTS] = tiling.partial_results
+    return found
+
+
+def _tiling(sizer: Sizer, given: Bindings, style: Style, chip: Chip, few_tiles: bool) -> Tiling:
     """Where not even tiles of 1 fit, it gives those. `few_tiles` is for a candidate that must run in full."""
     most: dict[str, int] = {}
     # Arch 3510's Compare takes an operand of 32 bytes for a scalar. One short row is that, so we never make one up.

@@ -1,7 +1,7 @@
 """A kernel's generated functions, each translated when it is first needed."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from ascir_dump.interpreter.generated.errors import BuildError, CodeError
@@ -88,6 +88,11 @@ class KernelCode(Mapping[str, Routine]):
     def feeds_others(self, candidate: Candidate) -> bool:
         """Groups hand tensors on in the workspace, or in an output."""
         return self.call_of(candidate).barrier_follows or bool(self._in_workspace[candidate])
+
+    def runs_in_full(self, candidate: Candidate, team: Sequence[Candidate]) -> bool:
+        """What a later group may read must all be written. And to cut a core short would hide an endless loop."""
+        feeds_others = candidate != team[-1] and self.feeds_others(candidate)
+        return feeds_others or not self[candidate.function.name].always_ends
 
     @cached_property
     def _in_workspace(self) -> dict[Candidate, list[syntax.Expression]]:

@@ -13,7 +13,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.inductor.body import BodyRun, Load, Watcher, computed_as
+from ascir_dump.interpreter.inductor.body import BodyRun, Load, computed_as
 from ascir_dump.interpreter.inputs.sampling import IN_FULL, MOST_ELEMENTS
 from ascir_dump.interpreter.memory import (
     NO_NODE,
@@ -30,7 +30,7 @@ from ascir_dump.interpreter.memory import (
     span,
     values_at,
 )
-from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.runner import Listener, Outputs
 from ascir_dump.readers.inductor.loop_ir import STORES, LoopIr, SchedulerNode
 
 _ELEMENTS_AT_ONCE = 2**20
@@ -48,13 +48,11 @@ class InductorRunner:
 
     loop_ir: LoopIr
     rounds: bool = False
-    watcher: Watcher | None = None
-    """It is shown the result of each step."""
     name = "inductor"
 
-    def run(self, sizes: Bindings, memory: Memory) -> "LoopOutputs":
+    def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> "LoopOutputs":
         with _running():
-            return LoopOutputs(self, sizes, memory)
+            return LoopOutputs(self, sizes, memory, listener)
 
 
 @contextmanager
@@ -69,8 +67,8 @@ def _running() -> Iterator[None]:
 
 
 class LoopOutputs(Outputs):
-    def __init__(self, runner: InductorRunner, sizes: Bindings, memory: Memory) -> None:
-        self.runner, self.loop_ir = runner, runner.loop_ir
+    def __init__(self, runner: InductorRunner, sizes: Bindings, memory: Memory, listener: Listener | None) -> None:
+        self.loop_ir, self.on_step = runner.loop_ir, listener.on_step if listener else None
         self.sizes, self.memory, self.arithmetic = sizes, memory, Arithmetic(runner.rounds)
         self.elements_left = limits.RUN_ELEMENTS
         self.stores: dict[str, _Store] = {}
@@ -185,7 +183,7 @@ class _Store:
         variables = {name: index.reshape(index.shape + (1,) * len(reduced)) for name, index in points.items()}
         for dim, (name, extent) in enumerate(reduced.items(), rank - len(reduced)):
             variables[name] = along(np.arange(extent), dim, rank)
-        body = BodyRun(self.nest.node, {**run.sizes, **variables}, self.load, run.arithmetic, run.runner.watcher)
+        body = BodyRun(self.nest.node, {**run.sizes, **variables}, self.load, run.arithmetic, run.on_step)
         with np.errstate(all="ignore"):
             body.run()
             addresses, values = np.broadcast_arrays(*body.stores[self.name])

@@ -16,19 +16,17 @@ from ascir_dump.interpreter import gathers, ops
 from ascir_dump.interpreter.arithmetic import Arithmetic, Array
 from ascir_dump.interpreter.bodies import Body
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.geometry import Geometry
+from ascir_dump.interpreter.geometry import Geometry, Tile
 from ascir_dump.interpreter.logical import joined_root, refuse_negative
 from ascir_dump.interpreter.memory import Memory, Strided, Write, addresses, is_one_to_one
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.interpreter.tiled.coverage import needed_blocks, surplus_blocks
 from ascir_dump.interpreter.tiled.layouts import Layouts, Tails
 from ascir_dump.interpreter.tiled.reduces import TiledReduce
 from ascir_dump.interpreter.tiled.ub import Contents, Ub, Variable, stored, variables
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
-
-TileWatcher = Callable[["TiledRun", Edge, Point, Strided, Array], None]
-"""It is told each operand as it is read, with the layout that it is read at."""
 
 
 class _Plan(NamedTuple):
@@ -81,7 +79,7 @@ class TiledRun:
         geometry: Geometry,
         memory: Memory,
         arithmetic: Arithmetic,
-        watcher: TileWatcher | None = None,
+        listener: Listener | None = None,
     ) -> None:
         if reason := program.why_not_tiled:
             raise CannotRunError(reason)
@@ -90,7 +88,7 @@ class TiledRun:
         self.geometry = geometry
         self.memory = memory
         self.arithmetic = arithmetic
-        self.watcher = watcher
+        self.listener = listener
         paths = None if facts.has_loops else planned_paths(facts.nodes, facts.flow, facts.axes)
         self.walk = Walk(facts, geometry.bindings, paths)
         for axis in {axis for path in set(self.walk.paths) for axis in path}:
@@ -170,9 +168,10 @@ class TiledRun:
             for variable in call.results:
                 ub.clobber(variable)
         operands = [self._read(call, edge, layout) for edge, layout in zip(call.edges, plan.reads, strict=True)]
-        if self.watcher:
+        if self.listener:
             for edge, layout, values in zip(call.edges, plan.reads, operands, strict=True):
-                self.watcher(self, edge, point, layout, values)
+                tile = Tile(point.indexes, dict(zip(self.layouts.dims, layout.shape, strict=True)))
+                self.listener.on_tile(self, edge, tile, values)
         try:
             results = call.compute(call, operands, plan, point)
         except ValueError:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from ascir_dump import limits
 from ascir_dump.expr import Bindings
@@ -14,20 +13,11 @@ from ascir_dump.interpreter.inputs.sizes import tile_sizes
 from ascir_dump.interpreter.memory import Memory, Write
 from ascir_dump.interpreter.outputs import GraphOutputs
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Budget, Listener
 from ascir_dump.interpreter.tiled.coverage import unreached_cells
-from ascir_dump.interpreter.tiled.run import TiledRun, TileWatcher
+from ascir_dump.interpreter.tiled.run import TiledRun
 
 _MOST_CALLS = 200_000
-
-
-class Budget(NamedTuple):
-    """When a run has done this much, it leaves out further cores and trips."""
-
-    calls: int
-    elements: int
-    sure_cores: int = 3
-    """So many run in any case: the last for its tails, the second for its refreshed caches, and the first."""
-    other_cores: bool = True
 
 
 @dataclass(frozen=True)
@@ -35,12 +25,11 @@ class TiledRunner:
     program: Program
     rounds: bool = False
     budget: Budget | None = None
-    watcher: TileWatcher | None = None
     name = "tiled"
 
-    def run(self, sizes: Bindings, memory: Memory) -> GraphOutputs:
+    def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> GraphOutputs:
         geometry = Geometry(self.program.facts, tile_sizes(self.program.facts, sizes))
-        run = TiledRun(self.program, geometry, memory, Arithmetic(self.rounds), self.watcher)
+        run = TiledRun(self.program, geometry, memory, Arithmetic(self.rounds), listener)
         if self.budget is None and (calls := run.walk.most_calls) > limits.RUN_CALLS:
             raise CannotRunError(
                 f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}. Try --whole"
@@ -53,15 +42,15 @@ class TiledRunner:
 
 
 def _within(budget: Budget, run: TiledRun) -> Iterator[tuple[list[Write], bool]]:
-    def spent(times: int, calls: int, elements: int) -> bool:
+    def spent(most: int, calls: int, elements: int) -> bool:
         if run.calls > _MOST_CALLS:
             raise CannotRunError(f"one core makes more than {_MOST_CALLS:,} calls before it stores anything")
-        return run.calls - calls > times * budget.calls or run.elements - elements > budget.elements
+        return run.calls - calls > most or run.elements - elements > budget.elements
 
-    sure = dict.fromkeys([run.cores - 1, 1 % run.cores, 0][: budget.sure_cores])
+    sure = budget.sure_among(run.cores)
     for core in sure:
-        yield run.run_core(core, partial(spent, 10, run.calls, run.elements))
+        yield run.run_core(core, partial(spent, budget.of_one_core, run.calls, run.elements))
     for core in (core for core in range(run.cores) if core not in sure):
-        if not budget.other_cores or spent(1, 0, 0):
+        if spent(budget.of_all_cores, 0, 0):
             return
-        yield run.run_core(core, partial(spent, 10, 0, 0))
+        yield run.run_core(core, partial(spent, budget.of_one_core, 0, 0))

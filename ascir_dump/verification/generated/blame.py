@@ -61,7 +61,7 @@ def _nodes_at(joined: JoinedCode, candidates: list[Candidate], line: int) -> tup
 
 
 def culprit_of(bench: Bench, failure: Failure) -> Culprit:
-    baseline, team = bench.baseline, list(failure.trial.tilings)
+    baseline, team = bench.baseline, list(failure.trial.runner.tilings)
     if failure.mismatch is None:
         finding, is_sure = culprit_of_error(bench.joined, failure.error or KernelFaultError("fails")).finding, True
     else:
@@ -79,7 +79,7 @@ def _sizes(bench: Bench, trial: Trial, owners: list[Candidate]) -> dict[str, int
     sizes = {
         name: value for name, value in bench.baseline.shape.items() if name in bench.baseline.program.facts.symbols
     }
-    for candidate, tiling in trial.tilings.items():
+    for candidate, tiling in trial.runner.tilings.items():
         if candidate in owners:
             sizes |= tiling.chosen
         elif tiling.partial_results:
@@ -89,7 +89,7 @@ def _sizes(bench: Bench, trial: Trial, owners: list[Candidate]) -> dict[str, int
 
 def _cause(bench: Bench, failure: Failure, mismatch: Mismatch) -> tuple[Finding[str], bool]:
     """The call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
-    has_dumps = all(candidate in bench.joined.finals for candidate in failure.trial.tilings)
+    has_dumps = all(candidate in bench.joined.finals for candidate in failure.trial.runner.tilings)
     if not (failure.cores_clash or failure.only_cover):
         find = first_wrong_call if has_dumps else first_lost_values
         with suppress(CannotRunError):
@@ -100,7 +100,7 @@ def _cause(bench: Bench, failure: Failure, mismatch: Mismatch) -> tuple[Finding[
 
 def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch, has_dumps: bool) -> tuple[Finding[str], bool]:
     """Blames the Store that wrote the first wrong cell, or the nearest cell that is written."""
-    joined, team, port = bench.joined, list(failure.trial.runner.candidates), mismatch.port
+    joined, team, port = bench.joined, list(failure.trial.runner.tilings), mismatch.port
     first = int(mismatch.wrong.argmax())
     writers = np.flatnonzero(mismatch.found.nodes != NO_NODE)
     line = team[-1].function.line
@@ -131,7 +131,7 @@ def _reads_junk(bench: Bench, failure: Failure) -> bool:
         return False
     cell, runner = np.array([failure.mismatch.first.address]), failure.trial.runner
     with suppress(CannotRunError):
-        runs = (bench.run(failure.trial, junk=junk) for junk in (runner.junk, runner.junk ^ 0x45))
+        runs = (bench.run(failure.trial.changed(junk=junk)) for junk in (runner.junk, runner.junk ^ 0x45))
         one, other = (run.lookup(failure.mismatch.port, cell)[0] for run in runs)
         return one.tobytes() != other.tobytes()
     return False

@@ -7,7 +7,7 @@ from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.interpreter.generated.machine.core import NAN_BYTE
-from ascir_dump.interpreter.generated.runner import Budget
+from ascir_dump.interpreter.runner import Budget
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
@@ -91,17 +91,18 @@ class CandidatesCheck:
         if self.bench.is_large:
             reduces = self.bench.baseline.program.facts.has(Trait.COLLAPSES)
             plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
-        yield replace(self.bench.trial(list(real), plan, real, workspaces), is_real=True)
+        yield replace(self.bench.trial(real, plan, workspaces), is_real=True)
 
     def _chosen_trials(self, team: Sequence[Candidate]) -> Iterator[Trial]:
         tried, too_large, room = [], set(), CHIPS[self.bench.code.source.arch].ub_bytes
         for plan in self._plans:
-            trial = self.bench.trial(team, plan, {}, {})
-            too_large = {c for c, own in trial.tilings.items() if own.ub_bytes > room or own.cores > _MOST_CORES}
-            if not too_large and (chosen := [tiling.chosen for tiling in trial.tilings.values()]) not in tried:
+            trial = self.bench.trial({candidate: {} for candidate in team}, plan, {})
+            tilings = trial.runner.tilings
+            too_large = {c for c, own in tilings.items() if own.ub_bytes > room or own.cores > _MOST_CORES}
+            if not too_large and (chosen := [tiling.chosen for tiling in tilings.values()]) not in tried:
                 tried.append(chosen)
                 yield trial
-                if self.bench.is_large and any(map(trial.runner.runs_in_full, team)):
+                if self.bench.is_large and trial.runner.in_full:
                     return
         if not tried:
             self.too_large |= too_large

@@ -9,6 +9,7 @@ from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
+from ascir_dump.interpreter.generated.choices import choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
@@ -103,11 +104,11 @@ def run_generated(
         if refused := next(kernel.build_errors(), None):
             raise refused
         arguments = entry_arguments(first, sizes)
-        runner = GeneratedRunner(kernel, arguments, team, pick.tiles, layout=partial(layout_of, code))
-        tilings = runner.tilings(with_kept_elements(code, team, first.facts, sizes))
+        tilings = choose_tilings(kernel, pick.tiles, with_kept_elements(code, team, first.facts, sizes))
         for tiling in (tilings[pick.candidate], *tilings.values()):
             run.tile_sizes |= {name: size for name, size in tiling.chosen.items() if name not in run.tile_sizes}
-        outputs = runner.run_with(tilings, pick.workspaces, memory)
+        runner = GeneratedRunner(kernel, arguments, tilings, layout=partial(layout_of, code))
+        outputs = runner.run(pick.workspaces, memory)
     except KernelFaultError as error:
         run.faults.append(f"{file}:{error.line}: {culprit_of_error(code, error).finding.message}")
         return run

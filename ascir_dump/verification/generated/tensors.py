@@ -1,6 +1,8 @@
 """Watch a launch, and find the first call whose result is not its node's tensor. That takes the final dumps."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +17,12 @@ from ascir_dump.interpreter.generated.machine.gm import WORKSPACE, Input
 from ascir_dump.interpreter.generated.machine.tensors import Tensor
 from ascir_dump.interpreter.generated.machine.ub import slot_of
 from ascir_dump.interpreter.generated.runner import GeneratedOutputs
+from ascir_dump.interpreter.geometry import Tile
 from ascir_dump.interpreter.kernel import KernelMemory
-from ascir_dump.interpreter.memory import along, cells_by_port
+from ascir_dump.interpreter.memory import cells_by_port
 from ascir_dump.interpreter.outputs import LogicalOutputs, LogicalRunner
 from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.tiled.indexes import axis_index
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.blame import Tensors
@@ -37,7 +40,7 @@ class _FoundError(Exception):
 def first_wrong_call(bench: Bench, trial: Trial) -> Finding[str] | None:
     """None if every tile in UB is right, and every Store to the workspace."""
     around, watchers = KernelMemory(bench.baseline.inputs, trial.sizes), {}
-    for candidate, tiling in trial.tilings.items():
+    for candidate, tiling in trial.runner.tilings.items():
         program = Program(bench.joined.finals[candidate].facts)
         sizes = {name: value for name, value in tiling.fields.items() if name in program.facts.symbols}
         logical = LogicalRunner(program, rounds=True, seed=bench.baseline.seed).run(sizes, around)
@@ -45,13 +48,8 @@ def first_wrong_call(bench: Bench, trial: Trial) -> Finding[str] | None:
         for port in program.writes:
             around.take_from(logical, port)
     stores = (_wrong_workspace(watcher, bench.run(trial)) for watcher in watchers.values() if watcher.workspaces)
-
-    def watch(frame: Frame) -> None:
-        if frame.function in watchers:
-            watchers[frame.function](frame)
-
     try:
-        bench.run(trial, watch)
+        bench.run(trial, _ByFunction(watchers))
     except _FoundError as found:
         earlier = (store for store in stores if store and (store.line or 0) < (found.finding.line or 0))
         return next(earlier, found.finding)
@@ -69,8 +67,17 @@ def _wrong_workspace(watcher: "_Watcher", run: GeneratedOutputs) -> Finding[str]
     return None
 
 
-class _Watcher:
-    """It is called before each statement of one candidate."""
+@dataclass
+class _ByFunction(Listener):
+    listeners: Mapping[str, Listener]
+
+    def on_statement(self, frame: Frame) -> None:
+        if frame.function in self.listeners:
+            self.listeners[frame.function].on_statement(frame)
+
+
+class _Watcher(Listener):
+    """Compares the operands of each call of one candidate with the tensors of its final dump."""
 
     def __init__(self, candidate: Candidate, logical: LogicalOutputs, entry_line: int) -> None:
         self.logical = logical
@@ -88,7 +95,7 @@ class _Watcher:
         self._was_right: dict[tuple[int, int], bool] = {}
         self._is_after_call = False
 
-    def __call__(self, frame: Frame) -> None:
+    def on_statement(self, frame: Frame) -> None:
         if frame.core is not self._core:
             self._core, self._calls, self._was_right, self._is_after_call = frame.core, [], {}, False
         last = self._calls[-1][1] if self._calls else None
@@ -128,24 +135,13 @@ class _Watcher:
             return None  # it is saved in a variable, and its slot may be used again
         with suppress(CannotRunError):
             found = tensor.read(list(layout.extents.values()), list(layout.strides.values()))
-            if (expected := self._expected(frame, node, port, layout)) is not None:
+            outer = (axis for axis in self.facts.paths[node] if axis not in layout.extents)
+            loops = {axis: frame[axis] for axis in outer if isinstance(frame.get(axis), int)}
+            if (expected := self.tensors.in_tile(node, port, Tile(loops, layout.extents))) is not None:
                 expected = np.broadcast_to(expected, found.shape)
                 if (wrong := differing(found, expected, self.tolerance)).any():
                     return _Difference(tensor, layout, found, expected, wrong)
         return None
-
-    def _expected(self, frame: Frame, node: int, port: int, layout: TileLayout) -> Array | None:
-        value, picks, rank = self.tensors.values[node][port], self.tensors.picks, len(layout.extents)
-        loops = self.facts.paths[node]
-        known = {axis: np.asarray(frame[axis]) for axis in loops if isinstance(frame.get(axis), int)}
-        known |= {axis: along(np.arange(n), dim, rank) for dim, (axis, n) in enumerate(layout.extents.items())}
-        where = []
-        for root, extent in value.shape.items():
-            index = axis_index(self.logical.geometry, root, known) if extent > 1 else np.asarray(0)
-            if index.max() >= extent or (root in picks and extent > 1 and not np.isin(index, picks[root]).all()):
-                return None
-            where.append(np.searchsorted(picks[root], index) if root in picks and extent > 1 else index)
-        return np.asarray(self.tensors.in_full(value)[tuple(where)])
 
     def _cause(self, frame: Frame, producer: int, port: int, reader: int, difference: "_Difference") -> Finding[str]:
         name, read_by = nodes = self.facts.names((producer, reader))

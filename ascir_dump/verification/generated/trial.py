@@ -1,23 +1,21 @@
 """One launch of a kernel's C++ on the baseline's inputs, and what is wrong with it, if anything."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.generated.choices import Style
+from ascir_dump.interpreter.generated.choices import Style, choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, TooLongError
 from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, with_kept_elements
-from ascir_dump.interpreter.generated.machine.core import Frame
-from ascir_dump.interpreter.generated.runner import Budget, GeneratedOutputs, GeneratedRunner
-from ascir_dump.interpreter.generated.tilings import Tiling
+from ascir_dump.interpreter.generated.runner import GeneratedOutputs, GeneratedRunner
 from ascir_dump.interpreter.memory import Cells, Mismatch, Port, Write, addresses, cells_by_port
-from ascir_dump.interpreter.runner import Outputs
+from ascir_dump.interpreter.runner import Budget, Listener, Outputs
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.baseline import Baseline
 from ascir_dump.verification.compare import Tolerance, compare, holes, rounded_in
@@ -40,10 +38,13 @@ class Plan(NamedTuple):
 class Trial:
     runner: GeneratedRunner
     sizes: Bindings
-    tilings: Mapping[Candidate, Tiling]
     steps_to_cover: int
     is_real: bool = False
     """Whether these are the sizes of a launch that has happened, or that constant tiling data describes."""
+
+    def changed(self, **options: Any) -> "Trial":
+        """The same launch, with other options of its runner."""
+        return replace(self, runner=replace(self.runner, **options))
 
 
 @dataclass(frozen=True)
@@ -71,24 +72,16 @@ class Bench:
         self._steps_left = _MOST_STEPS_IN_ALL
         self.warnings: dict[int, str] = {}
 
-    def trial(
-        self, team: Sequence[Candidate], plan: Plan, tiles: Mapping[Candidate, Bindings], sizes: Bindings
-    ) -> Trial:
-        """`tiles` and `sizes` are fields of the tiling data that are not to be chosen."""
+    def trial(self, team: Mapping[Candidate, Bindings], plan: Plan, sizes: Bindings) -> Trial:
+        """`team` and `sizes` have the fields of the tiling data that are not to be chosen."""
         layout, first = partial(layout_of, self.joined), self.baseline.program.facts
-        sizes = with_kept_elements(self.joined, team, first, {**self.baseline.shape, **sizes})
-        runner = GeneratedRunner(
-            self.code, self.arguments, team, tiles, plan.style, plan.junk, plan.budget, _MOST_STEPS, layout
-        )
-        return Trial(runner, sizes, runner.tilings(sizes), plan.steps_to_cover)
+        sizes = with_kept_elements(self.joined, list(team), first, {**self.baseline.shape, **sizes})
+        tilings = choose_tilings(self.code, team, sizes, plan.style, sampled=True)
+        runner = GeneratedRunner(self.code, self.arguments, tilings, plan.junk, plan.budget, _MOST_STEPS, layout)
+        return Trial(runner, sizes, plan.steps_to_cover)
 
-    def run(
-        self, trial: Trial, watcher: Callable[[Frame], None] | None = None, junk: int | None = None
-    ) -> GeneratedOutputs:
-        runner = trial.runner
-        if watcher or junk is not None:
-            runner = replace(runner, watcher=watcher, junk=runner.junk if junk is None else junk)
-        return runner.run_with(trial.tilings, trial.sizes, self.baseline.inputs)
+    def run(self, trial: Trial, listener: Listener | None = None) -> GeneratedOutputs:
+        return trial.runner.run(trial.sizes, self.baseline.inputs, listener)
 
     def failure(self, trial: Trial) -> Failure | None:
         """It raises a CannotRunError where we cannot tell.
@@ -97,7 +90,7 @@ class Bench:
         """
         failure = self._failure(trial)
         if failure and failure.mismatch and not (failure.cores_clash or failure.only_cover):
-            return self._failure(replace(trial, runner=replace(trial.runner, departs=False))) and failure
+            return self._failure(trial.changed(departs=False)) and failure
         return failure
 
     def _failure(self, trial: Trial) -> Failure | None:
@@ -113,7 +106,7 @@ class Bench:
         """A reduce has to see all of its input before it stores anything, however few cores are run."""
         steps = min(max(self._steps_left, _MOST_STEPS // 20), _MOST_STEPS)
         try:
-            run = self.run(replace(trial, runner=replace(trial.runner, most_steps=steps)))
+            run = self.run(trial.changed(most_steps=steps))
         except TooLongError as error:
             self._steps_left -= steps
             raise CodeError("at this shape even a sample of it takes too long", error.line) from None
@@ -139,7 +132,7 @@ class Bench:
             if (steps := min(trial.steps_to_cover, self._steps_left)) <= 0:
                 return None
             try:
-                run = trial.runner.stored_cells(trial.tilings, trial.sizes, self.baseline.inputs, steps)
+                run = trial.runner.stored_cells(trial.sizes, self.baseline.inputs, steps)
             except TooLongError:
                 self._steps_left -= steps
                 return None

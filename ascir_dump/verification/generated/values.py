@@ -10,6 +10,7 @@ from ascir_dump.interpreter.arithmetic import REAL, Array, widened
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.machine.tensors import Tensor
 from ascir_dump.interpreter.generated.machine.ub import Slot, elements_to_end
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.verification.blame import Tensors
@@ -23,7 +24,7 @@ def first_lost_values(bench: Bench, trial: Trial) -> Finding[str] | None:
     if (exact := bench.baseline.graph) is None or exact.sampled:
         return None
     results = _Results(bench)
-    if bench.run(trial, watcher=results).sampled or results.kept > _MOST_KEPT:
+    if bench.run(trial, results).sampled or results.kept > _MOST_KEPT:
         return None
     tensors, facts = Tensors(exact.rerun(REAL)), exact.program.facts
     by_line = {line: np.unique(np.concatenate(parts)) for line, parts in sorted(results.by_line.items())}
@@ -65,8 +66,8 @@ def _are_among(wanted: Array, values: Array, rtol: float) -> Array:
     return np.asarray(np.searchsorted(values, wanted - margin) < np.searchsorted(values, wanted + margin, "right"))
 
 
-class _Results:
-    """It is called before each statement, and keeps what the last one has left in its destination."""
+class _Results(Listener):
+    """Keeps what each statement has left in its destination."""
 
     def __init__(self, bench: Bench) -> None:
         self.source = bench.code.source
@@ -75,7 +76,7 @@ class _Results:
         self._destinations: dict[int, str] = {}
         self._last: tuple[int, Tensor, int] | None = None
 
-    def __call__(self, frame: Frame) -> None:
+    def on_statement(self, frame: Frame) -> None:
         if frame.function.startswith(VECTOR_FUNCTION) or self.kept > _MOST_KEPT:
             return
         if self._last:

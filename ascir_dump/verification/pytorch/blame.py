@@ -1,6 +1,6 @@
 """Find the node at which a script leaves its loop IR.
 
-The two have other axes, and no names in common. So a node is matched to a step by a summary of its values, which
+The two have other axes, and no names in common. So a node is matched to a step by the fingerprint of its values, which
 neither a transpose nor a broadcast changes.
 """
 
@@ -9,57 +9,49 @@ from functools import partial
 
 import numpy as np
 
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.finding import Finding
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.geometry import Value
 from ascir_dump.interpreter.inductor.runner import InductorRunner, buffers_by_port
-from ascir_dump.interpreter.logical import LogicalRun
 from ascir_dump.interpreter.memory import Memory, Mismatch, Port, Source, Strided, Table
-from ascir_dump.interpreter.outputs import LogicalOutputs
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.readers.inductor.loop_ir import LoopIr
+from ascir_dump.verification.blame import Fingerprint, fingerprint, is_among
 from ascir_dump.verification.pytorch.comparison import Trial
-from ascir_dump.verification.pytorch.script import ScriptNode
+from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from ascir_dump.words import listing
 
 _MOST_KEPT = 2**18
 _MOST_TRIED_ALONE = 8  # inputs
 
 
-def _summary(values: Array) -> list[float]:
-    numbers = widened(values).astype(np.float64).ravel()
-    finite = numbers[np.isfinite(numbers)]
-    if not finite.size:
-        return [0, 0, 0, 0, 0]
-    with np.errstate(all="ignore"):
-        return [finite.size / numbers.size, finite.min(), finite.max(), abs(finite).mean(), (finite > 0).mean()]
+class _Seen(Listener):
+    """The fingerprints of both sides' values, and the script's small tensors. All of them may be too many to keep."""
 
+    def __init__(self, script: Script) -> None:
+        self.programs = {program.facts: program for program in script.programs}
+        self.steps: list[Fingerprint] = []
+        self.nodes: dict[ScriptNode, Fingerprint] = {}
+        self.arrays: dict[ScriptNode, Array] = {}
 
-class _Seen:
-    """The values of one graph's nodes."""
+    def on_tensor(self, facts: Facts, index: int, values: list[Value]) -> None:
+        if facts in self.programs:  # and not a body
+            node, array = ScriptNode(self.programs[facts], index), values[0].array
+            self.nodes[node] = fingerprint(array)
+            if array.size <= _MOST_KEPT:
+                self.arrays[node] = array.copy()
 
-    def __init__(self, outputs: LogicalOutputs) -> None:
-        self.summaries: dict[int, list[float]] = {}
-        self.arrays: dict[int, Array] = {}
-        LogicalRun(outputs.program, outputs.geometry, outputs.memory, outputs.arithmetic, outputs.picks).run(None, self)
-
-    def see(self, index: int, values: list[Value], in_body: dict[int, list[Value]]) -> None:
-        self.summaries[index] = _summary(values[0].array)
-        if values[0].array.size <= _MOST_KEPT:
-            self.arrays[index] = values[0].array.copy()
-
-    def keeps(self, index: int) -> bool:
-        return False
+    def on_step(self, values: Array) -> None:
+        self.steps.append(fingerprint(values))
 
 
 class Blame:
     def __init__(self, trial: Trial, mismatch: Mismatch) -> None:
-        self.trial, self.mismatch = trial, mismatch
-        self.writers = trial.script.run(trial.sizes, trial.memory, trial.rounds)
-        self.seen = {outputs.program: _Seen(outputs) for outputs in set(self.writers.values())}
-        steps: list[list[float]] = []
-        runner = InductorRunner(trial.loop_ir, trial.rounds, lambda values: steps.append(_summary(values)))
-        runner.run(trial.sizes, trial.memory).lookup(self.mismatch.port, self.mismatch.found.addresses)
-        self.steps = np.array(steps).reshape(-1, 5)
+        self.trial, self.mismatch, self.seen = trial, mismatch, _Seen(trial.script)
+        trial.script.run(trial.sizes, trial.memory, trial.rounds, self.seen)
+        expected = InductorRunner(trial.loop_ir, trial.rounds).run(trial.sizes, trial.memory, self.seen)
+        expected.lookup(mismatch.port, mismatch.found.addresses)
 
     def finding(self) -> Finding[ScriptNode]:
         """The nodes, the likeliest first, and what is wrong with the first."""
@@ -86,14 +78,12 @@ class Blame:
         return Finding([*stores, *loads], f"the loop IR's values reach `{stores[0].name}`, and end up in other cells")
 
     def _is_matched(self, node: ScriptNode) -> bool:
-        summary = self.seen[node.program].summaries.get(node.number)
-        return summary is None or bool(np.isclose(self.steps, summary, rtol=1e-10, atol=0).all(axis=1).any())
+        return node not in self.seen.nodes or is_among(self.seen.nodes[node], self.seen.steps)
 
     def _matches_by_chance(self, node: ScriptNode) -> bool:
         """Masks need only be true equally often. And a sum of x and a wrong 0 matches the step that gives x."""
-        seen = self.seen[node.program]
-        values, operands = seen.arrays.get(node.number), node.program.facts.flow.producers(node.number)
-        if len(operands) > 1 and seen.summaries.get(node.number) in map(seen.summaries.get, operands):
+        values, operands = self.seen.arrays.get(node), self._operands(node)
+        if len(node.node.inputs) > 1 and self.seen.nodes.get(node) in map(self.seen.nodes.get, operands):
             return True
         return values is not None and np.unique(widened(values)).size <= 2 < values.size
 
@@ -132,8 +122,8 @@ class Blame:
         return f"`{node.name}` {verb} other cells than the loop IR, which {verb} {_accesses(loop_ir, name)}"
 
     def _other_values(self, node: ScriptNode) -> str:
-        op, arrays = node.node.op, self.seen[node.program].arrays
-        result, operands = arrays.get(node.number), [arrays.get(x.number) for x in self._operands(node)]
+        op, arrays = node.node.op, self.seen.arrays
+        result, operands = arrays.get(node), [arrays.get(x) for x in self._operands(node)]
         if op == "Scalar" and result is not None:
             return f"`{node.name}` is {widened(result).item():.9g} in {node.dtype}, and no constant of the loop IR is"
         if op == "Cast" and result is not None and operands[0] is not None and operands[0].shape == result.shape:

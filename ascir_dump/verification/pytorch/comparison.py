@@ -17,7 +17,7 @@ from ascir_dump.interpreter.inductor.runner import InductorRunner, LoopOutputs
 from ascir_dump.interpreter.inputs.case import FINITE_AT_LEAST, FINITE_ENOUGH, finite_share
 from ascir_dump.interpreter.inputs.seeded import OTHER_SPREADS
 from ascir_dump.interpreter.memory import NO_NODE, Cells, Memory, Mismatch, Port
-from ascir_dump.interpreter.outputs import LogicalOutputs
+from ascir_dump.interpreter.outputs import GraphOutputs
 from ascir_dump.model import dtypes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.verification.compare import Tolerance, compare, differing, rounded_to
@@ -42,7 +42,7 @@ class Trial:
     rounds: bool = False
 
     @cached_property
-    def found(self) -> dict[Port, LogicalOutputs]:
+    def found(self) -> dict[Port, GraphOutputs]:
         return self.script.run(self.sizes, self.memory, self.rounds)
 
     @property
@@ -71,7 +71,7 @@ class Trial:
         return None
 
 
-def _unwritten(port: Port, found: LogicalOutputs, expected: LoopOutputs) -> Mismatch | None:
+def _unwritten(port: Port, found: GraphOutputs, expected: LoopOutputs) -> Mismatch | None:
     """A sample shows only cells that are written. Their number shows whether some are not."""
     if found.count(port) == expected.count(port):
         return None

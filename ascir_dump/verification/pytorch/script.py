@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.kernel import KernelMemory
+from ascir_dump.interpreter.kernel import KernelRunner
 from ascir_dump.interpreter.memory import Memory, Port
-from ascir_dump.interpreter.outputs import LogicalOutputs, LogicalRunner
+from ascir_dump.interpreter.outputs import GraphOutputs
 from ascir_dump.interpreter.program import Program
+from ascir_dump.interpreter.runner import Listener
 from ascir_dump.model import Node, dtypes
 
 
@@ -38,16 +39,12 @@ class Script:
     programs: Sequence[Program]
     seed: int
 
-    def run(self, sizes: Bindings, memory: Memory, rounds: bool) -> dict[Port, LogicalOutputs]:
+    def run(
+        self, sizes: Bindings, memory: Memory, rounds: bool, listener: Listener | None = None
+    ) -> dict[Port, GraphOutputs]:
         """For each buffer that it writes, the run of the graph that does so. A large graph is sampled."""
-        around, writers = KernelMemory(memory, sizes), {}
-        for program in self.programs:
-            with program.locating_errors():
-                outputs = LogicalRunner(program, rounds, self.seed).run(sizes, around)
-            for port in program.writes:
-                around.take_from(outputs, port)
-                writers[port] = outputs
-        return writers
+        run = KernelRunner(self.programs, rounds=rounds, seed=self.seed).run(sizes, memory, listener)
+        return {port: part for part in run.parts for port in part.program.writes}
 
     def rounds_below(self, widest: str) -> bool:
         """Whether it holds some value in a float that is narrower than this, or than its integer, before a Store."""

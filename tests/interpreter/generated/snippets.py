@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 
+from ascir_dump.interpreter.generated.choices import choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.machine.gm import Argument
 from ascir_dump.interpreter.generated.machine.tensors import element
@@ -44,7 +45,8 @@ def launch(text, inputs, outputs, sizes=None, header="", **options):
     ports = [(Port("in", n), x) for n, x in enumerate(inputs.values())]
     ports += [(Port("out", n), x) for n, x in enumerate(outputs.values())]
     arguments = [Argument(port, element(TYPES[x.dtype]).dtype, x.size) for port, x in ports]
-    runner = GeneratedRunner(code, arguments, code.source.candidates, **{"most_steps": 50_000, **options})
+    tilings = choose_tilings(code, {candidate: {} for candidate in code.source.candidates}, sizes or {})
+    runner = GeneratedRunner(code, arguments, tilings, **{"most_steps": 50_000, **options})
     return runner.run(sizes or {}, {port: Buffer(x) for port, x in ports}.get)
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from ascir_dump.interpreter.generated.choices import choose_tiling
 from ascir_dump.interpreter.generated.launch import Launch
-from ascir_dump.interpreter.generated.runner import Budget
 from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.interpreter.memory import Port
+from ascir_dump.interpreter.runner import Budget
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.files import read_kernels
