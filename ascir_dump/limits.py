@@ -1,6 +1,8 @@
 """What is refused on load. Each is far above real use; below them, work grows with the size of the file."""
 
 FILE_BYTES = 64 * 2**20
+MODEL_FILE_BYTES = 2**30
+"""An `output_code.py` has about 250 KB for each kernel."""
 EXPR_LENGTH = 20_000
 EXPR_DEPTH = 100
 NUMBER_DIGITS = 30

@@ -115,10 +115,13 @@ def cli() -> None:
 def _internal_error(error: Exception) -> NoReturn:
     """Python would exit with 1, which says that a fault was found."""
     import traceback
+    from concurrent.futures import BrokenExecutor
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
     what = "out of memory" if isinstance(error, MemoryError) else f"a bug in ascir-dump: {error!r} at {where}"
+    if isinstance(error, BrokenExecutor):
+        what = "a worker process was killed, perhaps for lack of memory; --kernel takes fewer kernels at a time"
     message(f"error: {what}. Nothing was judged.")
     sys.exit(2)
 

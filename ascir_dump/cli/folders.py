@@ -9,38 +9,25 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.options import Command
 from ascir_dump.cli.terminal import Terminal, message, progress
-from ascir_dump.compiles.discover import Found, discover
+from ascir_dump.compiles.kernel import Settings
 from ascir_dump.compiles.parallel import Workers, usable_cores
-from ascir_dump.compiles.selection import keep_kernels
+from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import FolderDocument, Request
-from ascir_dump.launches.settings import Settings
 from ascir_dump.model.chips import Target
 from ascir_dump.views.terminal.coverage import unreadable_lines
 from ascir_dump.writers.json_text import document_json
 
 
-def with_request(*names: str, timed: bool = False) -> Callable[[Command], Command]:
-    """Adds --kernel and these shared options. With the argument `paths`, they are passed on as `request`.
-
-    A `timed` one takes up the logs and profiles that it finds.
-    """
+def with_request(*names: str) -> Callable[[Command], Command]:
+    """Adds --kernel and these shared options. With the argument `paths`, they are passed on as `request`."""
 
     def decorate(command: Command) -> Command:
         @options.shared("kernel", *names)
         @functools.wraps(command)
         def built(paths: str | tuple[str, ...], kernel: tuple[str, ...], **rest: Any) -> Any:
-            given = {name: rest.pop(name) for name in names}
-            settings = settings_of(given)
-            found = discover([paths] if isinstance(paths, str) else paths)
-            if timed:
-                from ascir_dump.documents.evidence import TimedRequest
-
-                return command(
-                    request=TimedRequest(found, settings, workers(found), kernel, given.get("graph")), **rest
-                )
-            keep_kernels(kernel, found)
-            request = Request(found, settings, workers(found), given.get("graph"), given.get("stage"))
-            return command(request=request, **rest)
+            settings = settings_of({name: rest.pop(name) for name in names})
+            inventory = scan([paths] if isinstance(paths, str) else paths)
+            return command(request=Request(inventory, settings, workers(), kernel), **rest)
 
         return built
 
@@ -49,12 +36,11 @@ def with_request(*names: str, timed: bool = False) -> Callable[[Command], Comman
 
 def settings_of(given: dict[str, Any]) -> Settings:
     target = Target(given.get("arch"), given.get("ub_size"), given.get("cores"))
-    return Settings.given(given.get("set", {}), target, given.get("log"))
+    return Settings(given.get("set", {}), target, given.get("graph"), given.get("stage"), given.get("log"))
 
 
-def workers(*sides: Found) -> Workers:
-    """Only this process can read standard input."""
-    return Workers(1 if any("-" in found.paths for found in sides) else usable_cores(), progress)
+def workers() -> Workers:
+    return Workers(usable_cores(), progress)
 
 
 def finish(
@@ -73,8 +59,3 @@ def end(document: FolderDocument, failed: bool = False) -> None:
         message(line)
     if document.unreadable or failed:
         raise click.exceptions.Exit(2 if document.unreadable else 1)
-
-
-def files_read(request: Request) -> list[str]:
-    """Those that an output must not replace."""
-    return [*request.found.paths, *request.found.inputs, *([request.settings.log.file] if request.settings.log else [])]

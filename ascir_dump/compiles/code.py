@@ -1,59 +1,71 @@
 """A kernel's generated C++, read, with each candidate joined to its final dump."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from typing import NamedTuple
 
-from ascir_dump.compiles.code_files import kernel_named_by, names_in_code, script_beside
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
-from ascir_dump.model.names import candidate_id, is_kernel_script, plain_spelling
-from ascir_dump.readers.cpp.files import read_kernels
+from ascir_dump.expr import Bindings
+from ascir_dump.launches.launch import Launch
+from ascir_dump.model.chips import platform_of
+from ascir_dump.model.names import candidate_id, plain_spelling
+from ascir_dump.readers.cpp.files import read_kernel
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 
 
 class JoinedCode(NamedTuple):
     source: KernelSource
     finals: dict[Candidate, CompileDump]
-    """Of the candidates whose final dump is here."""
+    """The final dump of each candidate that has one here."""
     builds: list[KernelSource]
     """The source, and the same C++ with each other constant tiling that PyTorch has built it with."""
 
+    def logged_sizes(self, launch: Launch) -> dict[Candidate, Bindings]:
+        """The candidates that ran, with their tile sizes, for a kernel that has no dumps to know them by."""
+        by_id = {candidate.id: candidate for candidate in self.source.candidates}
+        return {by_id[winner.id]: winner.sizes for winner in launch.winners if winner.id in by_id}
 
-def code_of(compile: Compile) -> JoinedCode | None:
-    """None if it has no C++ here, or only a stub. It raises an InputError for a file that cannot be used."""
-    names = names_in_code(compile.name, *(root.name for root in compile.roots))
+
+class CodeVersions(NamedTuple):
+    """Each file of a kernel's C++ is in one of these, unless it is a stub or repeats another."""
+
+    usable: list[JoinedCode]
+    problems: list[InputError]
+
+
+def read_code(compile: Compile, arch: str | None) -> CodeVersions:
+    """`arch` is the chip that the user has named."""
+    versions: dict[tuple[str, str], JoinedCode] = {}
+    problems = []
+    for read in _readers(compile):
+        try:
+            if (source := read()) is None:
+                continue
+            if (known := versions.get(key := (source.text.strip(), source.header_text.strip()))) is None:
+                versions[key] = _joined(compile, source, arch)
+            elif source.tiling_repr and all(build.tiling_repr != source.tiling_repr for build in known.builds):
+                known.builds.append(source)
+        except InputError as error:
+            problems.append(error)
+    return CodeVersions(list(versions.values()), problems)
+
+
+def _readers(compile: Compile) -> Iterator[Callable[[], KernelSource | None]]:
     for path in compile.files.code:
-        for source in _kernels_in(path):
-            is_placed = not source.owner and (kernel_named_by(path) in names or script_beside(path))
-            if is_placed or plain_spelling(source.name) in names:
-                source = replace(source, has_sub_kernels=True) if len(compile.roots) > 1 else source
-                finals = {} if source.unusable else _finals(compile, source)
-                return JoinedCode(source, finals, [source, *_other_builds(source, compile.files.code)])
-    return None
+        yield partial(read_kernel, path)
+    if model := compile.files.model:
+        yield partial(model.code_of, compile.name)
 
 
-def _other_builds(source: KernelSource, paths: Sequence[str]) -> list[KernelSource]:
-    others = [path for path in paths if source.tiling_repr and is_kernel_script(path) and path != source.file]
-    return [other for path in others for other in _kernels_in(path) if other.text == source.text]
-
-
-def _kernels_in(path: str) -> list[KernelSource]:
-    if not path.endswith(".py"):
-        return read_kernels(path)
-    try:
-        status = os.stat(path)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=path) from None
-    return _read_once(path, status.st_mtime_ns, status.st_size)
-
-
-@lru_cache(maxsize=256)
-def _read_once(path: str, changed: int, size: int) -> list[KernelSource]:
-    """An `output_code.py` holds all kernels of a model."""
-    return read_kernels(path)
+def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedCode:
+    source = replace(source, has_sub_kernels=True) if len(compile.roots) > 1 else source
+    if source.unusable:
+        return JoinedCode(source, {}, [source])
+    if (platform := platform_of(arch or compile.likely_arch or "")) not in (None, source.arch):
+        raise InputError(f"is for arch {source.arch}, and the kernel's graphs are for {platform}", file=source.file)
+    return JoinedCode(source, _finals(compile, source), [source])
 
 
 def _finals(compile: Compile, source: KernelSource) -> dict[Candidate, CompileDump]:

@@ -1,57 +1,56 @@
-"""Join each kernel to the files that hold its generated C++. This goes by names and places, and reads no file."""
+"""Join each kernel to the files that hold its generated C++. This goes by names and places, and parses no C++."""
 
 import glob
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 
-from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.compiles.neighbours import SCRIPT
-from ascir_dump.model.names import OUTPUT_CODE, is_kernel_script, normal_name, plain_spelling
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.inventory import File, Inventory
+from ascir_dump.compiles.kernels import SCRIPT, KernelFiles
+from ascir_dump.model.names import HEADER_FILE, OUTPUT_CODE, is_kernel_script, normal_name, plain_spelling
 
 _SUFFIX = "_op_kernel.cpp"
 
 
-def is_code_file(path: str) -> bool:
-    return is_kernel_script(path) or os.path.basename(path) in (OUTPUT_CODE, "kernel.cpp") or path.endswith(_SUFFIX)
-
-
-def script_beside(path: str) -> str | None:
-    """The `asc_graph.py` beside an `asc_kernel.py`."""
-    script = os.path.join(os.path.dirname(path), SCRIPT)
-    return script if is_kernel_script(path) and os.path.isfile(script) else None
-
-
 def scripts_around(path: str) -> list[str]:
-    """Those whose C++ is in this file: the one beside an `asc_kernel.py`, or all below an `output_code.py`."""
-    if os.path.basename(path) == OUTPUT_CODE:
-        return sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*", SCRIPT)))
-    return [script] if (script := script_beside(path)) else []
+    """Finds the scripts whose C++ is in this file: beside an `asc_kernel.py`, or below an `output_code.py`."""
+    folder, name = os.path.split(path)
+    below = ["*"] if name == OUTPUT_CODE else []
+    has_code = (name == OUTPUT_CODE or is_kernel_script(name)) and os.path.isfile(path)
+    return sorted(glob.glob(os.path.join(glob.escape(folder), *below, SCRIPT))) if has_code else []
 
 
-def with_code(kernels: Sequence[KernelFiles], files: Sequence[str]) -> tuple[list[KernelFiles], list[str]]:
-    """The kernels with their `code`; and the C++ files that are named for a kernel which is not among them.
-
-    A file goes to the nearest of the kernels that have its name. One whose name tells nothing may be any kernel's.
-    """
+def place_code(inventory: Inventory, files: list[File]) -> Inventory:
+    """A file goes to the script beside it, or else to the nearest of the kernels that have its name."""
+    kernels = list(inventory.kernels)
     by_name: dict[str, list[int]] = {}
-    for position, kernel in enumerate(kernels):
-        for name in names_in_code(kernel.name, *kernel.graphs):
+    code = [_beside_script(kernel) for kernel in kernels]
+    taken = {os.path.abspath(path) for paths in code for path in paths}
+    others = [file for file in files if os.path.abspath(file.path) not in taken]
+    for position, kernel in enumerate(kernels if others else ()):
+        if kernel.name is None:
+            kernels[position] = kernel = kernel.with_first_read()
+        for name in names_in_code(kernel.name or Compile(kernel).name, *kernel.graph_names):
             by_name.setdefault(name, []).append(position)
-    own: dict[int, list[str]] = {}
-    unnamed, unclaimed = [], []
-    for file in files:
-        if named := by_name.get(kernel_named_by(file)):
-            own.setdefault(max(named, key=lambda p: _nearness(file, kernels[p])), []).append(file)
-        elif file.endswith(_SUFFIX) and all(kernel.name for kernel in kernels):
-            unclaimed.append(file)
-        elif not script_beside(file):
-            unnamed.append(file)
-    joined = []
-    for position, kernel in enumerate(kernels):
-        code = _around_script(kernel, own.get(position, [])) or unnamed
-        joined.append(replace(kernel, code=tuple(code)) if code else kernel)
-    return joined, unclaimed
+    for file in others:
+        if positions := by_name.get(_named_for(file)) or by_name.get(_entry_of(file)):
+            code[max(positions, key=lambda position: _nearness(file.path, kernels[position]))].append(file.path)
+    named = {os.path.abspath(file.path) for file in files if file.is_named}
+    for position, (kernel, paths) in enumerate(zip(kernels, code, strict=True)):
+        paths.sort(key=lambda path: (os.path.abspath(path) not in named, -_nearness(path, kernel)))
+        kernels[position] = replace(kernel, code=tuple(dict.fromkeys([*paths, *kernel.code]))) if paths else kernel
+    return inventory.using((path for paths in code for path in paths), kernels=tuple(kernels))
+
+
+def place_headers(inventory: Inventory, files: list[File]) -> Inventory:
+    """A build has one header beside the kernel's C++, and a copy in the host's folder next to that."""
+    code = {os.path.dirname(path) for kernel in inventory.kernels for path in kernel.code}
+    code |= {file.folder for file in inventory.files.values() if file.state == "open" and file.name.endswith(".cpp")}
+    above = {os.path.dirname(os.path.abspath(folder)) for folder in code}
+    copies = (file for file in files if os.path.basename(file.folder) == "host")
+    beside = filter(os.path.isfile, (os.path.join(folder, HEADER_FILE) for folder in code))
+    unrelated = (file.unrelated() for file in copies if os.path.dirname(os.path.abspath(file.folder)) in above)
+    return inventory.with_files(unrelated).using(beside)
 
 
 def names_in_code(*names: str | None) -> set[str]:
@@ -59,24 +58,23 @@ def names_in_code(*names: str | None) -> set[str]:
     return {plain_spelling(normal_name(prefix + name)) for name in names if name for prefix in ("", "autofused_")}
 
 
-def kernel_named_by(file: str) -> str:
-    """By the file's name, or else by its folder's. An `output_code.py` is for many kernels."""
-    folder, name = os.path.split(os.path.abspath(file))
-    if name == OUTPUT_CODE:
-        return ""
-    return plain_spelling(name.removesuffix(_SUFFIX) if name.endswith(_SUFFIX) else os.path.basename(folder))
+def _beside_script(kernel: KernelFiles) -> list[str]:
+    """PyTorch writes a kernel's C++ beside its script, unless it came from a cache."""
+    script = kernel.files[0]
+    if not os.path.basename(script.path).startswith(SCRIPT.removesuffix(".py")):
+        return []
+    return sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(script.path)), "asc_kernel*.py")))
 
 
-def _nearness(file: str, kernel: KernelFiles) -> int:
-    return len(os.path.commonpath([os.path.abspath(file), os.path.abspath(kernel.files[0].path)]))
+def _named_for(file: File) -> str:
+    """The kernel that a file's name speaks of, or else its folder's."""
+    folder = os.path.basename(os.path.realpath(file.folder))
+    return plain_spelling(file.name.removesuffix(_SUFFIX) if file.name.endswith(_SUFFIX) else folder)
 
 
-def _around_script(kernel: KernelFiles, named: list[str]) -> list[str]:
-    """PyTorch writes a kernel's C++ beside its script, unless it came from a cache; and all kernels' above it."""
-    nearest_first = sorted(named, key=lambda file: -_nearness(file, kernel))
-    folder, name = os.path.split(kernel.files[0].path)
-    if name != SCRIPT:
-        return nearest_first
-    scripts = sorted(filter(is_kernel_script, glob.glob(os.path.join(glob.escape(folder), "asc_kernel*.py"))))
-    around = [*scripts, os.path.join(folder, OUTPUT_CODE), os.path.join(folder, os.pardir, OUTPUT_CODE)]
-    return list(dict.fromkeys([*nearest_first, *(os.path.normpath(path) for path in around if os.path.isfile(path))]))
+def _entry_of(file: File) -> str:
+    return plain_spelling(file.contents.entry or file.looked_through().contents.entry or "")
+
+
+def _nearness(path: str, kernel: KernelFiles) -> int:
+    return len(os.path.commonpath([os.path.abspath(path), os.path.abspath(kernel.files[0].path)]))

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.matching import Matching
-from ascir_dump.compiles.kernels import DumpFile, KernelFiles, kernel_name
-from ascir_dump.compiles.neighbours import SCRIPT
-from ascir_dump.compiles.problems import Unreadable
+from ascir_dump.compiles.inventory import Unreadable
+from ascir_dump.compiles.kernels import SCRIPT, DumpFile, KernelFiles, kernel_name
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
 from ascir_dump.model import labels, names
 from ascir_dump.model.dump import Dump
@@ -118,10 +116,7 @@ class Compile:
 
     def _read(self, file: DumpFile) -> list[Dump]:
         try:
-            first = file is self.files.files[0]
-            graphs = list(self.files.loaded if first else ()) or readers.read(
-                file.path, self.files.piped if first else None
-            )
+            graphs = file.read()
             if graphs[-1].script and "end" in graphs[-1].graph.unrecorded:
                 raise InputError(SCRIPT_CUT_OFF, graphs[-1].node_lines[-1])
             return graphs
@@ -156,7 +151,7 @@ class Compile:
 
     def _beside(self, body: str) -> CompileDump | None:
         """The body of a graph whose own file was renamed."""
-        if self.files.graphs or self.files.loaded or self.files.files[0].path == "-":
+        if self.files.graphs or not os.path.isfile(self.files.files[0].path):
             return None
         folder, wanted = self.files.folder, f"_{names.normal_name(body)}_"
         with suppress(OSError):
@@ -222,12 +217,12 @@ class Compile:
     @cached_property
     def name(self) -> str:
         """The name that its user knows it by."""
-        path, first = self.files.files[0].path, self.dumps[0].facts.dump if self.dumps else None
         if self.files.name is not None:
             # The file's name may have had to simplify what the first dump spells out.
             spelled = [dump.name for dump in self.dumps if dump.label in labels.INPUT_LABELS][:1]
             simplified = spelled and names.normal_name(spelled[0]) == names.normal_name(self.files.name)
             return spelled[0] if simplified else self.files.name
+        path, first = self.files.files[0].path, self.dumps[0].facts.dump if self.dumps else None
         if first and first.kernel:
             return first.kernel
         if first and (path == "-" or os.path.basename(path) == SCRIPT):

@@ -7,7 +7,7 @@ from functools import cached_property
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.pairing import pair_up
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.inventory import Inventory
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.model import labels
 from ascir_dump.model.names import normal_name, own_suffix, without_candidate_id, without_hash
@@ -45,7 +45,7 @@ def _content(facts: Facts) -> Hashable:
     return tuple(sorted(keys.values()))
 
 
-def pair_kernels(a: Found, b: Found) -> list[tuple[KernelFiles | None, KernelFiles | None]]:
+def pair_kernels(a: Inventory, b: Inventory) -> list[tuple[KernelFiles | None, KernelFiles | None]]:
     """By name, then by name less its hash, then by content. Where several share a name, folder and content decide."""
     left, right = ([_Kernel(files, side.paths[0]) for files in side.kernels] for side in (a, b))
     pairs = pair_up(

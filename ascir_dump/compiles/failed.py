@@ -4,26 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
-from ascir_dump import limits
+from ascir_dump.compiles.contents import head
 from ascir_dump.compiles.kernels import DumpFile, KernelFiles, with_script
-from ascir_dump.compiles.neighbours import head
 from ascir_dump.errors import InputError
 from ascir_dump.failures import signs
 from ascir_dump.failures.nodes import spelled_nodes
 from ascir_dump.failures.record import Failure, Script
-from ascir_dump.failures.search import SearchedLog, nearness, search
+from ascir_dump.failures.search import nearness, search
 from ascir_dump.model import names
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers import STDIN, read_text
-from ascir_dump.readers.logs import Block, log_blocks
-
-
-def search_piped(start: bytes) -> SearchedLog:
-    """Standard input, of which `start` has been read: all of it, unless it is too large for a graph."""
-    rest = log_blocks("-", 1 + start.count(b"\n")) if len(start) > limits.FILE_BYTES else ()
-    return search(STDIN, chain([Block(STDIN, 1, start)], rest))
+from ascir_dump.readers import read_text
+from ascir_dump.readers.logs import log_blocks
 
 
 def join_failures(
@@ -111,13 +103,14 @@ def _may_have_any_name(kernel: KernelFiles, failure: Failure) -> bool:
 
 
 def _graph_names(kernel: KernelFiles) -> list[str]:
-    if kernel.files[0].name or kernel.loaded:
-        return [*kernel.graphs, *(dump.graph.name for dump in kernel.loaded)]
+    if kernel.files[0].name or kernel.files[0].loaded:
+        return kernel.graph_names
     return ["".join(name) for name in re.findall(r"""Graph\(\s*["']([^"'\n]+)|Graph: (\S+)""", _text(kernel))]
 
 
 def _text(kernel: KernelFiles) -> str:
-    return kernel.piped.decode(errors="replace") if kernel.piped else head(kernel.files[0].path)
+    first = kernel.files[0]
+    return first.piped.decode(errors="replace") if first.piped else head(first.path)
 
 
 def _inside(script: Script, name: str | None) -> KernelFiles | None:
@@ -144,7 +137,7 @@ def _inside(script: Script, name: str | None) -> KernelFiles | None:
     if "end" in dumps[-1].graph.unrecorded:
         return None
     name = name or dumps[0].kernel or dumps[0].graph.name
-    return KernelFiles(name, os.path.dirname(script.file), [DumpFile(script.file)], whole=False, loaded=dumps)
+    return KernelFiles(name, os.path.dirname(script.file), [DumpFile(script.file, loaded=dumps)], whole=False)
 
 
 def _arch_of_code(kernel: KernelFiles) -> str | None:

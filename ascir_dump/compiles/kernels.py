@@ -1,21 +1,28 @@
-"""Sort the files of a folder into kernels, and name those. This goes by names, so that no dump is parsed twice."""
+"""Sort the files that hold graphs into kernels, and name those. This goes by names, as far as they tell."""
 
 import os
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from ascir_dump import readers
+from ascir_dump.compiles.contents import head
+from ascir_dump.compiles.inventory import File, Inventory
 from ascir_dump.compiles.lineages import Lineage, NamedFile, sort_dumps
-from ascir_dump.compiles.neighbours import SCRIPT, head
 from ascir_dump.compiles.parents import parents, sub_graphs
+from ascir_dump.errors import InputError
 from ascir_dump.model import labels, names
 from ascir_dump.model.dump import Dump
 from ascir_dump.model.names import DumpName
 
 if TYPE_CHECKING:
+    from ascir_dump.compiles.pytorch.folder import ModelFolder
     from ascir_dump.failures.record import Failure
+
+SCRIPT = "asc_graph.py"
 
 
 class DumpFile(NamedTuple):
@@ -29,6 +36,12 @@ class DumpFile(NamedTuple):
     """False for a file that lies beside those which the user named."""
     part: bool = False
     """Whether it holds one of several sub-graphs, from before they are joined."""
+    loaded: tuple[Dump, ...] = ()
+    """Its graphs, where they have been read: for their names, by the library, or from a traceback."""
+    piped: bytes | None = None
+
+    def read(self) -> list[Dump]:
+        return list(self.loaded) or readers.read(self.path, self.piped)
 
 
 @dataclass(frozen=True)
@@ -43,14 +56,28 @@ class KernelFiles:
     """The name of each sub-kernel's first graph. Nearly all kernels have one."""
     whole: bool = True
     """False if the user named some of its files, and not its folder."""
-    loaded: tuple[Dump, ...] = ()
-    """What stands for its first file: a graph that the library was given, or the script inside a traceback."""
-    piped: bytes | None = None
-    """The content of its first file, where that is standard input."""
     failures: tuple["Failure", ...] = ()
     """What the logs tell of its compile, if that failed."""
     code: tuple[str, ...] = ()
-    """The files that may hold its generated C++, the likeliest first."""
+    """The files of its generated C++: those that the user named first, and then the nearest."""
+    model: "ModelFolder | None" = None
+    """The folder of the PyTorch graph that calls it."""
+
+    def with_first_read(self) -> "KernelFiles":
+        """Keeps the graphs of its first file. What is wrong with that file is told when the kernel is read."""
+        first, *rest = self.files
+        with suppress(InputError):
+            first = first._replace(loaded=tuple(first.read()))
+        return replace(self, files=[first, *rest])
+
+    @property
+    def script_names(self) -> list[str | None]:
+        """What its script and the script's folder call it. Empty if it has only dumps."""
+        return [] if self.files[0].name else [self.name, os.path.basename(os.path.dirname(self.files[0].path))]
+
+    @property
+    def graph_names(self) -> list[str]:
+        return [*self.graphs, *(dump.graph.name for dump in self.files[0].loaded)]
 
     def narrowed_to(self, paths: Collection[str]) -> "KernelFiles":
         return replace(self, files=[file._replace(given=file.path in paths) for file in self.files], whole=False)
@@ -88,16 +115,54 @@ class KernelFiles:
         return None
 
 
-def lone_file(path: str) -> KernelFiles:
+def place_graphs(inventory: Inventory, files: list[File]) -> Inventory:
+    """A dump that is given by name brings its kernel along, so that its parent and its bodies are at hand."""
+    found: dict[str, list[str]] = {}
+    named: dict[str, list[str]] = {}
+    lone, kernels, clashes = [], [], []
+    for file in files:
+        if file.is_found:
+            found.setdefault(file.folder, []).append(file.name)
+        elif names.dump_name(file.name) and os.path.isfile(file.path):
+            named.setdefault(file.folder, []).append(file.name)
+        else:
+            lone.append(lone_file(file.path, file.contents.piped))
+    for kernel in (kernel for folder, own in found.items() for kernel in kernels_in(folder, own)):
+        if clash := kernel.clash:
+            clashes += [File(kernel.folder).broken(clash), *(File(file.path).unrelated() for file in kernel.files)]
+        else:
+            kernels.append(kernel)
+    kernels += [*lone, *(kernel for folder, own in named.items() for kernel in _kernels_around(folder, own))]
+    paths = (file.path for kernel in kernels for file in kernel.files)
+    return inventory.using(paths, kernels=tuple(_join_scripts(kernels))).with_files(clashes)
+
+
+def _kernels_around(folder: str, given: list[str]) -> list[KernelFiles]:
+    beside = []
+    with suppress(OSError):
+        beside = [entry.name for entry in os.scandir(folder or ".") if names.dump_name(entry.name) and entry.is_file()]
+    wanted = {os.path.join(folder, name) for name in given}
+    kernels: list[KernelFiles] = []
+    for kernel in kernels_in(folder, {*beside, *given}):
+        own = [file.path for file in kernel.files if file.path in wanted]
+        if own and kernel.clash:
+            kernels += map(lone_file, own)
+        elif own:
+            kernels.append(kernel.narrowed_to(wanted))
+    return kernels
+
+
+def lone_file(path: str, piped: bytearray | None = None) -> KernelFiles:
     folder, file = os.path.split(path)
-    fused = re.search(r"""FusedGraph\(\s*["']([^"'\\\n]+)["']""", head(path)) if file == SCRIPT else None
-    name = fused[1] if fused else None
-    return KernelFiles(name, folder, [DumpFile(path)], whole=False)
+    is_script = file.startswith(SCRIPT.removesuffix(".py"))
+    fused = re.search(r"""FusedGraph\(\s*["']([^"'\\\n]+)["']""", head(path)) if is_script else None
+    dump = DumpFile(path, piped=None if piped is None else bytes(piped))
+    return KernelFiles(fused[1] if fused else None, folder, [dump], whole=False)
 
 
 def kernel_name(graph: str, folder: str, shares_folder: bool = False) -> str:
     """The name that a user knows from the profiler is that of the fused graph, which the compiler gives to a folder."""
-    above, own = os.path.split(os.path.abspath(folder))
+    above, own = os.path.split(os.path.realpath(folder))
     if shares_folder or names.is_process_folder(own) or not own:
         return graph
     fused = names.is_process_folder(os.path.basename(above)) or names.is_fused_kernel(own)
@@ -113,17 +178,35 @@ def kernels_in(folder: str, files: Iterable[str]) -> list[KernelFiles]:
     return kernels + [lone_file(os.path.join(folder, file)) for file, name in named.items() if name is None]
 
 
-def join_scripts(kernels: list[KernelFiles]) -> list[KernelFiles]:
-    """A kernel's `asc_graph.py` and its dumps lie in different folders. The script becomes their first stage."""
+def _join_scripts(kernels: list[KernelFiles]) -> list[KernelFiles]:
+    """A kernel's script and its dumps lie in different folders. The script becomes their first stage."""
     scripts: dict[str | None, list[int]] = {}
     for position, kernel in enumerate(kernels):
-        if kernel.name and not kernel.graphs:
+        if not kernel.graphs and (kernel.name or kernel.files[0].path.endswith(".py")):
             scripts.setdefault(kernel.name, []).append(position)
     joined: dict[int, KernelFiles] = dict(enumerate(kernels))
     for position, kernel in enumerate(kernels):
         if kernel.graphs and kernel.whole and scripts.get(kernel.name):
             joined[position] = with_script(joined.pop(scripts[kernel.name].pop(0)), kernel)
+    for bare in scripts.get(None, ()):
+        if unjoined := [position for position, kernel in joined.items() if kernel.whole and kernel.files[0].name]:
+            script = joined[bare] = joined[bare].with_first_read()
+            own = [position for position in unjoined if _may_start_with(joined[position], script)]
+            if len(own) == 1:
+                joined[own[0]] = dumps = joined[own[0]].with_first_read()
+                if _node_names(dumps) == _node_names(script):
+                    joined[own[0]] = with_script(joined.pop(bare), dumps)
     return list(joined.values())
+
+
+def _may_start_with(dumps: KernelFiles, script: KernelFiles) -> bool:
+    """A script with no FusedGraph has only its graph's name, and that of its nodes, to be known by."""
+    is_script = all(dump.script for dump in script.files[0].loaded)
+    return is_script and list(map(names.normal_name, script.graph_names)) == list(map(names.normal_name, dumps.graphs))
+
+
+def _node_names(kernel: KernelFiles) -> set[str]:
+    return {node.name for dump in kernel.files[0].loaded for node in dump.graph.nodes}
 
 
 def with_script(script: KernelFiles, dumps: KernelFiles) -> KernelFiles:

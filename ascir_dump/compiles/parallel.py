@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -18,6 +18,8 @@ Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
 _MOST_WORKERS = 16
 _BATCHES_WORTH_A_POOL = 4
+_jobs: list[Callable[[], object]] = []
+"""In a worker, one for each batch."""
 
 
 def no_progress(total: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -48,15 +50,16 @@ class Workers:
                 yield from results
 
     def _pooled(self, run: Callable[[_Item], _Result], batches: list[_Item]) -> Iterator[_Result]:
+        """A worker gets all batches as it starts, so that what their kernels share is not sent again with each."""
         import multiprocessing
         from concurrent.futures import Future, ProcessPoolExecutor
 
         others = set(multiprocessing.active_children())
-        with ProcessPoolExecutor(min(self.count, len(batches)), initializer=_start_worker) as pool:
+        with ProcessPoolExecutor(min(self.count, len(batches)), None, _start_worker, (run, batches)) as pool:
             try:
                 running: deque[Future[_Result]] = deque()
-                for batch in batches:
-                    running.append(pool.submit(run, batch))
+                for position in range(len(batches)):
+                    running.append(pool.submit(_run_job, position))
                     if len(running) > 8 * self.count:
                         yield running.popleft().result()
                 while running:
@@ -67,7 +70,7 @@ class Workers:
                 raise
 
 
-def _start_worker() -> None:
+def _start_worker(run: Callable[[_Item], object], batches: list[_Item]) -> None:
     """Ctrl-C is for the parent to answer. However the parent ends, its workers end with it."""
     import multiprocessing
     import threading
@@ -79,6 +82,11 @@ def _start_worker() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    _jobs[:] = [partial(run, batch) for batch in batches]
+
+
+def _run_job(position: int) -> Any:
+    return _jobs[position]()
 
 
 def _run_batch(work: Callable[[_Item], _Result], batch: list[_Item]) -> list[_Result]:

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from os.path import basename
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ascir_dump.compiles.compile import Compile, CompileDump, Scope
-from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.compiles.problems import Skipped, Unreadable
 from ascir_dump.errors import InputError
 from ascir_dump.model import labels
 from ascir_dump.model.names import candidate_id, kernel_stem, normal_name, own_suffix
@@ -18,17 +19,22 @@ from ascir_dump.readers.source import is_archive
 from ascir_dump.words import did_you_mean, listing, quote
 
 
-def keep_kernels(queries: Sequence[str], *sides: Found) -> None:
-    """Drop the kernels that no query names. A query has to match on one side only."""
+def keep_kernels(queries: Sequence[str], *sides: Inventory) -> Sequence[Inventory]:
+    """Drops the kernels that no query names, and what belongs to no kernel. A query has to match on one side only."""
     if not queries:
-        return
+        return sides
     kernels = [(kernel, *_names(kernel)) for side in sides for kernel in side.kernels]
     kept = {id(kernel) for query in queries for kernel in _matches(query, kernels, sides[0].paths[0])}
-    for side in sides:
-        side.picked = True
-        side.dropped = [kernel.name or "" for kernel in side.kernels if id(kernel) not in kept]
-        side.kernels = [kernel for kernel in side.kernels if id(kernel) in kept]
-        side.failures = []
+    return [
+        replace(
+            side,
+            kernels=tuple(kernel for kernel in side.kernels if id(kernel) in kept),
+            dropped=tuple(kernel.name or "" for kernel in side.kernels if id(kernel) not in kept),
+            failures=(),
+            models=(),
+        )
+        for side in sides
+    ]
 
 
 def _names(kernel: KernelFiles) -> tuple[str, set[str]]:
@@ -93,14 +99,12 @@ def _has_op(kernel: KernelFiles, query: str) -> bool:
 
 def _comes_from(kernel: KernelFiles, file: str, line: int) -> bool:
     """`file` is the end of the path that PyTorch recorded."""
-    from ascir_dump.compiles.pytorch.kernel import source_lines_of
-
-    wanted = PurePath(file).parts
-    paths = (PurePath(origin.file).parts for origin in source_lines_of(kernel) if origin.line == line)
+    wanted, origins = PurePath(file).parts, Kernel(kernel, "first").source_lines if kernel.model else []
+    paths = (PurePath(origin.file).parts for origin in origins if origin.line == line)
     return any(parts[-len(wanted) :] == wanted for parts in paths)
 
 
-def only_kernel(found: Found) -> KernelFiles:
+def only_kernel(found: Inventory) -> KernelFiles:
     if len(found.kernels) > 1:
         names = list(dict.fromkeys(_names(kernel)[0] for kernel in found.kernels))
         if len(names) == 1:
@@ -110,11 +114,13 @@ def only_kernel(found: Found) -> KernelFiles:
             problem = f"holds {len(found.kernels)} kernels: pick one with --kernel ({listing(names)})"
         raise InputError(problem, file=found.paths[0])
     if not found.kernels:
-        raise found.unreadable[0].error if found.unreadable else no_dumps(found)
+        raise no_dumps(found)
     return found.kernels[0]
 
 
-def no_dumps(found: Found) -> InputError:
+def no_dumps(found: Inventory) -> InputError:
+    if found.unreadable:
+        return found.unreadable[0].error
     if found.failures:
         return InputError(
             "tells of a failed compile, and holds no graph: `check` explains it", file=found.failures[0].file
@@ -122,8 +128,8 @@ def no_dumps(found: Found) -> InputError:
     if stray := next((log.stray for log in found.searched if log.stray), None):
         problem = "holds no graph, and no compile ends in its errors: if it is cut off, give the whole log"
         return InputError(problem, stray.line, stray.file)
-    if archives := [file for file in found.skipped if is_archive(file.file)]:
-        return InputError(archives[0].reason, file=archives[0].file)
+    if file := next((file for file in found.files.values() if file.is_named or is_archive(file.path)), None):
+        return InputError(file.reason or "holds no graph: give the dumps or the script too", file=file.path)
     return InputError("holds no dumps: expected ascgraph_*.txt or asc_graph.py in it or below it", file=found.paths[0])
 
 
@@ -159,30 +165,27 @@ def at_stage(compile: Compile, stage: str) -> list[CompileDump]:
 class Picked(NamedTuple):
     """The graphs that a command for single graphs is to work on."""
 
-    compile: Compile
+    kernel: Kernel
     dumps: list[CompileDump]
-    unreadable: list[Unreadable]
-    skipped: list[Skipped]
     named: bool
     """Whether the user named them, and did not leave the choice to the command."""
 
 
-def pick(found: Found, graph: str | None, stage: str | None, default: str, scope: Scope = "given") -> Picked:
-    """Of a file, its graphs. Of a kernel's folder, those at `stage`, or at `default`: "first", "final" or "all"."""
-    files = only_kernel(found)
-    if stage is not None and not files.whole:
-        raise InputError("--stage picks from a kernel's folder, and this is one file", file=found.paths[0])
-    compile = Compile(files, scope)
-    if not compile.given:
-        raise compile.unreadable[0].error
+def pick(kernel: Kernel, default: str) -> Picked:
+    """Of a file, its graphs. Of a kernel's folder, those at --stage, or at `default`: "first", "final" or "all"."""
+    graph, stage, is_folder = kernel.settings.graph, kernel.settings.stage, kernel.files.whole
+    if stage is not None and not is_folder:
+        file = next(file.path for file in kernel.files.files if file.given)
+        raise InputError("--stage picks from a kernel's folder, and this is one file", file=file)
+    if not kernel.given:
+        raise kernel.unreadable[0].error
     if stage is not None:
-        dumps = at_stage(compile, stage)
-    elif graph is not None or not files.whole or default == "all":
-        dumps = compile.given
+        dumps = at_stage(kernel, stage)
+    elif graph is not None or not is_folder or default == "all":
+        dumps = kernel.given
     else:
-        dumps = compile.roots if default == "first" else compile.finals or compile.given[-1:]
-    named = graph is not None or stage is not None or not files.whole
-    return Picked(compile, named_graphs(dumps, graph), found.unreadable + compile.unreadable, found.skipped, named)
+        dumps = kernel.roots if default == "first" else kernel.finals or kernel.given[-1:]
+    return Picked(kernel, named_graphs(dumps, graph), graph is not None or stage is not None or not is_folder)
 
 
 def one_of_each_subkernel(picked: Picked) -> list[CompileDump]:
@@ -195,7 +198,7 @@ def one_of_each_subkernel(picked: Picked) -> list[CompileDump]:
 def only_graph(picked: Picked) -> CompileDump:
     dumps = [dump for dump in picked.dumps if not dump.is_body] or picked.dumps
     if len(dumps) > 1:
-        option = "--stage" if picked.compile.is_tree else "--graph"
-        names = listing(picked.compile.title(dump) if picked.compile.is_tree else dump.name for dump in dumps)
+        option = "--stage" if picked.kernel.is_tree else "--graph"
+        names = listing(picked.kernel.title(dump) if picked.kernel.is_tree else dump.name for dump in dumps)
         raise InputError(f"that is {len(dumps)} graphs ({names}): pick one with {option}", file=dumps[0].file)
     return dumps[0]

@@ -1,7 +1,6 @@
 """The `check` document: every dump checked, each against its parent, and each fault traced to where it began."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
 from os.path import basename
 from typing import TYPE_CHECKING
 
@@ -11,13 +10,13 @@ from ascir_dump import limits
 from ascir_dump.checks import RuleContext, RuleFault, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
-from ascir_dump.compiles.compile import FORCED, Compile
-from ascir_dump.compiles.problems import Skipped, Unreadable
-from ascir_dump.compiles.pytorch.kernel import source_lines
+from ascir_dump.compiles.compile import FORCED
+from ascir_dump.compiles.inventory import Skipped, Unreadable
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.schedules import passed_over
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
-from ascir_dump.launches.settings import Settings
+from ascir_dump.launches.launch import Launch
 from ascir_dump.model.names import owner_name, short_name
 from ascir_dump.words import count, listing, quote
 
@@ -43,40 +42,42 @@ class CheckDocument(FolderDocument):
 
 
 def check_document(request: Request) -> CheckDocument:
-    settings = request.settings
-    request.found.unreadable += (unread := request.found.unread_logs)
-    request.found.skipped = [file for file in request.found.skipped if all(file.file != log.file for log in unread)]
-    of_logs = check_logs(request)
-    if not request.found.kernels and of_logs.logs and (of_logs.faults or not of_logs.unchecked):
-        return merged([of_logs], request.found.unreadable, request.found.skipped)
-    gathered = request.gather(partial(check_launches, settings=settings), settings.scope)
-    if gathered.parts and not any(launched for launched, _ in gathered.parts):
-        raise settings.no_launch()
-    of_logs = check_logs(request, gathered.unreadable) if gathered.unreadable else of_logs
-    failed_first = sorted(
-        (part for _, part in gathered.parts), key=lambda part: not any(f.phase for f in part.findings)
-    )
-    document = merged([of_logs, *failed_first], gathered.unreadable, gathered.skipped)
-    if settings.graph is not None and not (document.graphs or document.unreadable):
-        raise InputError(f"no graph is named {quote(settings.graph)}", file=request.found.paths[0])
+    """A log that cannot be read is an error here, as it may hold a failure."""
+    inventory, graph, of_logs = request.inventory, request.settings.graph, check_logs(request)
+    unread = [log for log in inventory.open if log.contents.problem]
+    request.inventory = inventory.with_files(log.broken(log.reason) for log in unread)
+    request.unreadable = request.inventory.unreadable
+    if not inventory.kernels and of_logs.logs and (of_logs.faults or not of_logs.unchecked):
+        return merged([of_logs], **request.coverage)
+    parts = request.gather(_checked)
+    if parts and not any(launched for launched, _ in parts):
+        raise request.no_launch()
+    of_logs = check_logs(request) if request.unreadable else of_logs
+    failed_first = sorted((part for _, part in parts), key=lambda part: not any(f.phase for f in part.findings))
+    document = merged([of_logs, *failed_first], **request.coverage)
+    if graph is not None and not (document.graphs or document.unreadable):
+        raise InputError(f"no graph is named {quote(graph)}", file=inventory.paths[0])
     return document
 
 
-def check_logs(request: Request, unreadable: Sequence[Unreadable] = ()) -> CheckDocument:
+def _checked(kernel: Kernel) -> tuple[bool, CheckDocument]:
+    return bool(kernel.launches(limits.LAUNCHES)), check_kernel(kernel)
+
+
+def check_logs(request: Request) -> CheckDocument:
     """What the logs tell that belongs to no kernel here: failures whose graph is missing, and errors that are none."""
-    found = request.found
+    found = request.inventory
     failed = {failure.file for kernel in found.kernels for failure in kernel.failures}
     failed |= {failure.file for failure in found.failures}
-    lost = {file.file for file in unreadable}
+    lost = {file.file for file in request.unreadable}
     unread = (kernel for kernel in found.kernels if all(file.path in lost for file in kernel.files))
-    findings = _failures(
-        [*found.failures, *(failure for kernel in unread for failure in kernel.failures)], None, request.settings
-    )
+    failures = [*found.failures, *(failure for kernel in unread for failure in kernel.failures)]
+    findings = _failures(failures, None, request.settings.ignored)
     notes, unchecked = [], []
     for log in found.searched:
         if log.left_out:
             notes.append(f"{log.file} has {count(log.left_out, 'later error')} past the limit, not read")
-        if log.file not in failed and log.stray and not found.picked:
+        if log.file not in failed and log.stray and found.dropped is None:
             error = quote(log.stray.text or basename(log.stray.source))
             reason = f"what the error at line {log.stray.line}, {error}, comes from: no compile ends there"
             name = basename(log.file)
@@ -95,32 +96,32 @@ def check_logs(request: Request, unreadable: Sequence[Unreadable] = ()) -> Check
     )
 
 
-def check_launches(compile: Compile, settings: Settings) -> tuple[bool, CheckDocument]:
-    """Whether it has a launch, and what any of them shows. A fault that several show is given once."""
-    launches = settings.launches(compile, limits.LAUNCHES)
-    rest = (check_compile(compile, launch) for launch in launches or [settings])
+def check_kernel(kernel: Kernel) -> CheckDocument:
+    """What any of its launches shows. A fault that several show is given once."""
+    launches = kernel.launches(limits.LAUNCHES)
+    rest = (check_launch(kernel, launch) for launch in launches or [kernel.usual])
     first = next(rest)
     if not launches:
-        first.notes.append(f"{compile.name} has no launch in the log, and is checked with no sizes")
-    first.notes.extend(launches[0].omissions if launches else ())
+        first.notes.append(f"{kernel.name} has no launch in the log, and is checked with no sizes")
+    first.notes.extend(kernel.omissions(limits.LAUNCHES))
     for other in rest:
         first.findings.extend(finding for finding in other.findings if finding not in first.findings)
         first.unchecked.extend(question for question in other.unchecked if question not in first.unchecked)
         first.faults.extend(fault for fault in other.faults if fault not in first.faults)
         first.notes.extend(note for note in other.notes if note not in first.notes)
-    return bool(launches), first
+    return first
 
 
-def check_compile(compile: Compile, settings: Settings) -> CheckDocument:
+def check_launch(kernel: Kernel, launch: Launch) -> CheckDocument:
     """A kernel's findings. If its compile failed, that comes first, and stands for all that follows from its cause."""
-    report = _check_dumps(compile, settings)
-    if compile.forced and not compile.files.failures:
+    report = _check_dumps(kernel, launch)
+    if kernel.forced and not kernel.files.failures:
         reason = f"{FORCED}; give its log too, to learn why it failed"
-        doubt = Unchecked(rule=COMPILE_FAILED, kernel=compile.name, graph="", reason=reason, file=compile.files.folder)
+        doubt = Unchecked(rule=COMPILE_FAILED, kernel=kernel.name, graph="", reason=reason, file=kernel.files.folder)
         report.unchecked.append(doubt)
-    if not (failures := _failures(compile.files.failures, compile, settings)):
+    if not (failures := _failures(kernel.files.failures, kernel, kernel.settings.ignored)):
         return report
-    return _led_by(failures, report, {dump.file for dump in compile.dumps if dump.parent is None})
+    return _led_by(failures, report, {dump.file for dump in kernel.dumps if dump.parent is None})
 
 
 def _led_by(failures: list[RuleFault], report: CheckDocument, inputs: set[str]) -> CheckDocument:
@@ -149,17 +150,17 @@ def _is_of(finding: RuleFault, first: RuleFault) -> bool:
     return finding == first or (finding.began == first.file and finding.nodes[:1] == first.nodes[:1])
 
 
-def _failures(failures: Sequence["Failure"], compile: Compile | None, settings: Settings) -> list[RuleFault]:
+def _failures(failures: Sequence["Failure"], kernel: Kernel | None, ignored: Collection[str]) -> list[RuleFault]:
     """Ranks that fail alike are told once."""
-    if not failures or COMPILE_FAILED in settings.ignored:
+    if not failures or COMPILE_FAILED in ignored:
         return []
     from ascir_dump.checks.failed import failure_finding
 
-    chips, origins = (settings.chips(compile), source_lines(compile)) if compile else ([], [])
+    chips, origins = (kernel.usual.chips(), kernel.source_lines) if kernel else ([], [])
     findings: dict[object, RuleFault] = {}
     for failure in sorted(failures, key=lambda failure: not failure.logged):
-        finding = failure_finding(failure, compile, chips).model_copy(update={"source_lines": origins})
-        repeats = not failure.logged and compile and any(other.phase == finding.phase for other in findings.values())
+        finding = failure_finding(failure, kernel, chips).model_copy(update={"source_lines": origins})
+        repeats = not failure.logged and kernel and any(other.phase == finding.phase for other in findings.values())
         if not repeats:
             findings.setdefault((finding.kernel if failure.kernel else "", finding.message), finding)
     return list(findings.values())
@@ -171,24 +172,25 @@ def _untraced(finding: RuleFault) -> TracedFault:
     )
 
 
-def _check_dumps(compile: Compile, settings: Settings) -> CheckDocument:
-    dumps = [dump for dump in compile.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
-    spare = passed_over(compile, settings.shape, settings.chips(compile))
+def _check_dumps(kernel: Kernel, launch: Launch) -> CheckDocument:
+    settings = kernel.settings
+    dumps = [dump for dump in kernel.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
+    spare = passed_over(kernel, launch.bindings, launch.chips())
     tracker = Tracker()
     findings: list[RuleFault] = []
     unchecked: dict[tuple[str, str, str], Unchecked] = {}
     for dump in dumps:
-        context = RuleContext(dump, settings.sizes(dump), settings.chips(compile, dump), spare.get(dump, ()))
-        found, doubts = check_graph(context, compile.name, settings.ignored)
-        if found and (origins := source_lines(compile)):
+        context = RuleContext(dump, launch.sizes(dump), launch.chips(dump), spare.get(dump, ()))
+        found, doubts = check_graph(context, kernel.name, settings.ignored)
+        if found and (origins := kernel.source_lines):
             found = [finding.model_copy(update={"source_lines": origins}) for finding in found]
-        findings += [tracker.add(dump, finding, compile.is_tree) for finding in found]
+        findings += [tracker.add(dump, finding, kernel.is_tree) for finding in found]
         for doubt in doubts:
-            unchecked.setdefault((doubt.rule, doubt.reason, "" if compile.is_tree else doubt.graph), doubt)
-    staged = compile.is_tree and sum(not dump.is_body for dump in dumps) > 1
+            unchecked.setdefault((doubt.rule, doubt.reason, "" if kernel.is_tree else doubt.graph), doubt)
+    staged = kernel.is_tree and sum(not dump.is_body for dump in dumps) > 1
     finals = [dump for dump in dumps if dump.final and staged]
-    too_large = listing(short_name(dump.name) for dump in compile.finals if dump in spare)
-    note = f"{compile.name}: the tiling code passes over {too_large}, too large for the UB at this shape"
+    too_large = listing(short_name(dump.name) for dump in kernel.finals if dump in spare)
+    note = f"{kernel.name}: the tiling code passes over {too_large}, too large for the UB at this shape"
     return CheckDocument(
         graphs=len(dumps),
         compiles=int(staged),

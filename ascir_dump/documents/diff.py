@@ -15,12 +15,10 @@ from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.compare.pairing import pair_up
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.counterparts import pair_dumps, pair_kernels
-from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.kernel import Kernel, Settings
 from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.compiles.parallel import Workers
-from ascir_dump.documents.check import check_compile
-from ascir_dump.documents.request import FolderDocument
-from ascir_dump.launches.settings import Settings
+from ascir_dump.documents.check import check_launch
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.model.fields import Record
 from ascir_dump.model.names import dump_name
 
@@ -60,16 +58,16 @@ def diff_files(a: Sequence[Facts], b: Sequence[Facts]) -> DiffDocument:
     return DiffDocument(changes=changes, compared=sum(all(pair) for pair in pairs))
 
 
-def diff_runs(a: Found, b: Found, settings: Settings, workers: Workers) -> DiffDocument:
-    pairs = pair_kernels(a, b)
-    parts = list(workers.map(partial(_diff_kernels, settings), pairs, lambda p: sum(len(k.files) for k in p if k)))
+def diff_runs(a: Request, b: Request) -> DiffDocument:
+    pairs, work = pair_kernels(a.inventory, b.inventory), partial(_diff_kernels, a.settings)
+    parts = list(a.workers.map(work, pairs, lambda p: sum(len(k.files) for k in p if k)))
     return DiffDocument(
         changes=[change for part in parts for change in part.changes],
         compared=sum(part.compared for part in parts),
         inherited=sum(part.inherited for part in parts),
         kernels=[kernel for part in parts for kernel in part.kernels],
         unreadable=[*a.unreadable, *b.unreadable, *(file for part in parts for file in part.unreadable)],
-        skipped=a.skipped + b.skipped,
+        skipped=a.coverage["skipped"] + b.coverage["skipped"],
     )
 
 
@@ -91,26 +89,26 @@ def _only_in(what: str, in_b: bool) -> Change:
 
 
 def _diff_kernels(settings: Settings, pair: tuple[KernelFiles | None, KernelFiles | None]) -> DiffDocument:
-    a, b = (files and Compile(files) for files in pair)
+    a, b = (files and Kernel(files, settings=settings) for files in pair)
     compiles = [compile for compile in (a, b) if compile]
     unreadable = [file for compile in compiles for file in compile.unreadable]
     if not all(compile.dumps for compile in compiles):
         return DiffDocument(changes=[], compared=0, unreadable=unreadable)
     if a and b:
-        return _diff_compiles(a, b, settings).model_copy(update={"unreadable": unreadable})
+        return _diff_compiles(a, b).model_copy(update={"unreadable": unreadable})
     name = compiles[0].name
     kernel = KernelDiff(
         kernel=name,
         kernel_a=a and name,
         status="only-in-b" if b else "only-in-a",
-        new_errors=_errors(b, settings) if b else [],
+        new_errors=_errors(b) if b else [],
         change_count=1,
     )
     change = _only_in(f"kernel {name}", in_b=b is not None).model_copy(update={"kernel": name})
     return DiffDocument(changes=[change], compared=0, kernels=[kernel], unreadable=unreadable)
 
 
-def _diff_compiles(a: Compile, b: Compile, settings: Settings) -> DiffDocument:
+def _diff_compiles(a: Kernel, b: Kernel) -> DiffDocument:
     pairs = [(x, y) for x, y in pair_dumps(a, b) if not (_is_damaged_in(a, y, x) or _is_damaged_in(b, x, y))]
     known: dict[CompileDump, set[Hashable]] = {}
     changes: list[Change] = []
@@ -125,7 +123,7 @@ def _diff_compiles(a: Compile, b: Compile, settings: Settings) -> DiffDocument:
         changes += new
     kernel = KernelDiff(kernel=b.name, kernel_a=a.name, status="same")
     if changes:
-        before, after = _errors(a, settings), _errors(b, settings)
+        before, after = _errors(a), _errors(b)
         finals = [(x, y) for x, y in pairs if all(dump.final for dump in (x, y) if dump)]
         kernel = KernelDiff(
             kernel=b.name,
@@ -166,8 +164,8 @@ def _ub_change(candidate: str, a: Facts, b: Facts) -> UbChange | None:
     return UbChange(candidate=candidate, before=before, after=after)
 
 
-def _errors(compile: Compile, settings: Settings) -> list[RuleFault]:
-    return [fault.first for fault in check_compile(compile, settings).faults if fault.severity == "error"]
+def _errors(kernel: Kernel) -> list[RuleFault]:
+    return [fault.first for fault in check_launch(kernel, kernel.usual).faults if fault.severity == "error"]
 
 
 def _beyond(errors: list[RuleFault], known: list[RuleFault]) -> list[RuleFault]:

@@ -1,7 +1,6 @@
 """The `list` document: one row for each kernel, and what PyTorch's folder says of the model."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -10,11 +9,9 @@ from ascir_dump.analysis import arguments
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import ub_bytes
 from ascir_dump.analysis.shapes import reduced_axes
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.neighbours import is_front_end_log
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.schedules import schedule_results
-from ascir_dump.documents.check import CheckDocument, check_compile
-from ascir_dump.documents.evidence import TimedRequest
+from ascir_dump.documents.check import CheckDocument, check_launch
 from ascir_dump.documents.profile import Measured, ProfileSummary, measured, profile_summary, time_share
 from ascir_dump.documents.pytorch import (
     CallSite,
@@ -27,11 +24,11 @@ from ascir_dump.documents.pytorch import (
     unfused_ops,
     use_of,
 )
-from ascir_dump.documents.request import FolderDocument
+from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
 from ascir_dump.launches.matching import name_in_log
-from ascir_dump.launches.settings import Settings
 from ascir_dump.model import ops
 from ascir_dump.model.fields import Record
 from ascir_dump.words import did_you_mean, quote
@@ -95,15 +92,11 @@ _SIZES: dict[Order, Callable[[KernelRow], float]] = {
 }
 
 
-def list_document(request: TimedRequest, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
+def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
     """With several `wanted_ops`, a kernel must have them all. With no `order`, a model's kernels go by their calls."""
-    found = request.found
-    logs = {path for path in {*found.paths, *found.inputs}.difference(request.profile_files) if is_front_end_log(path)}
-    found.kernels = [kernel for kernel in found.kernels if kernel.files[0].path not in logs]
-    found.skipped = [file for file in found.skipped if file.file not in logs]
-    gathered = request.gather(partial(_listed, settings=request.settings))
-    names = [row.kernel for row, _ in gathered.parts]
-    profile, log = request.profile(names), request.settings.log
+    parts = [] if request.has_only_times else request.gather(_listed)
+    names, inventory, log = [row.kernel for row, _ in parts], request.inventory, request.log
+    profile, without_graphs = request.times(names)
     if order in ("time", "launches") and profile is None:
         raise InputError(
             f"--sort {order} needs a profile: add an op_summary_*.csv or a kernel_details.csv to the paths"
@@ -112,7 +105,7 @@ def list_document(request: TimedRequest, wanted_ops: Sequence[str] = (), order: 
         row.model_copy(
             update={"measured": measured(profile, row.kernel), "time_share": time_share(profile, row.kernel)}
         )
-        for row, _ in sorted(gathered.parts, key=lambda part: part[1].position)
+        for row, _ in sorted(parts, key=lambda part: part[1].position)
     ]
     others = [
         OtherKernel(
@@ -121,7 +114,7 @@ def list_document(request: TimedRequest, wanted_ops: Sequence[str] = (), order: 
             time_share=time_share(profile, name),
             logged_launches=log.count(name) if log and name in log.launches else None,
         )
-        for name in request.without_graphs(names, profile)
+        for name in without_graphs
     ]
     known = {op.lower(): op for op in [*ops.OPS, *(op for row in every for op in row.ops)]}
     for op in wanted_ops:
@@ -132,35 +125,34 @@ def list_document(request: TimedRequest, wanted_ops: Sequence[str] = (), order: 
         rows.sort(key=lambda row: row.kernel)
     elif order is not None:
         rows.sort(key=_SIZES[order], reverse=True)
-    unfused, problems = unfused_ops(sorted(logs))
+    absent = [f"{gap.file} {gap.reason}" for gap in inventory.absent_scripts]
     return ListDocument(
         kernels=rows,
         other_kernels=sorted(others, key=lambda other: -(other.time_share or 0)),
         profile=profile_summary(profile, names),
         hidden=len(every) - len(rows),
-        models=models([row.model for row in every if row.model], [] if found.picked else found.inputs),
-        unfused=unfused,
-        notes=list(dict.fromkeys([*(note for _, use in gathered.parts for note in use.notes), *problems])),
-        unreadable=[*gathered.unreadable, *(profile.unreadable if profile else ())],
-        skipped=gathered.skipped,
+        models=models(inventory),
+        unfused=unfused_ops(inventory),
+        notes=list(dict.fromkeys([*(note for _, use in parts for note in use.notes), *absent])),
+        **request.coverage,
     )
 
 
-def _listed(compile: Compile, settings: Settings) -> tuple[KernelRow, Use]:
-    use = use_of(compile)
-    row = kernel_row(compile, settings, check_compile(compile, settings), use)
-    if settings.log and (name := name_in_log(compile, settings.log)) is not None:
-        row = row.model_copy(update={"logged_launches": settings.log.count(name)})
+def _listed(kernel: Kernel) -> tuple[KernelRow, Use]:
+    use = use_of(kernel)
+    row = kernel_row(kernel, kernel.usual.bindings, check_launch(kernel, kernel.usual), use)
+    if kernel.log and (name := name_in_log(kernel, kernel.log)) is not None:
+        row = row.model_copy(update={"logged_launches": kernel.log.count(name)})
     return row, use
 
 
-def kernel_row(compile: Compile, settings: Settings, report: CheckDocument, use: Use | None = None) -> KernelRow:
-    use = use or use_of(compile)
-    roots = [root.facts for root in compile.roots or compile.given[:1]]
+def kernel_row(kernel: Kernel, sizes: Bindings, report: CheckDocument, use: Use | None = None) -> KernelRow:
+    use = use or use_of(kernel)
+    roots = [root.facts for root in kernel.roots or kernel.given[:1]]
     main = [node.op for facts in roots for _, node in facts.compute if node.kind not in ("load", "store")]
-    every = dict.fromkeys([*main, *sorted({op for dump in compile.dumps for op in dump.facts.ops})])
+    every = dict.fromkeys([*main, *sorted({op for dump in kernel.dumps for op in dump.facts.ops})])
     reduced = {
-        f"{name}={axis.size.at(settings.bindings)}": None
+        f"{name}={axis.size.at(sizes)}": None
         for facts in roots
         for index, _ in facts.compute
         for name in reduced_axes(facts, index)
@@ -168,19 +160,19 @@ def kernel_row(compile: Compile, settings: Settings, report: CheckDocument, use:
     }
     errors = sum(fault.severity == "error" for fault in report.faults)
     return KernelRow(
-        kernel=compile.name,
-        folder=compile.files.folder,
+        kernel=kernel.name,
+        folder=kernel.files.folder,
         ops=list(every),
         main_ops=list(dict.fromkeys(main)),
         aten_ops=list(roots[0].dump.aten_ops),
         reduces=list(reduced),
-        inputs=_arguments(roots, "in", settings),
-        outputs=_arguments(roots, "out", settings),
+        inputs=_arguments(roots, "in", sizes),
+        outputs=_arguments(roots, "out", sizes),
         nodes=sum(len(facts.nodes) for facts in roots),
-        dumps=len(compile.examined),
-        candidates=len(compile.finals),
+        dumps=len(kernel.examined),
+        candidates=len(kernel.finals),
         workspace="Workspace" in every,
-        ub_bytes=_least_ub(compile, settings),
+        ub_bytes=_least_ub(kernel, sizes),
         errors=errors,
         warnings=len(report.faults) - errors,
         unchecked=report.questions,
@@ -192,27 +184,27 @@ def kernel_row(compile: Compile, settings: Settings, report: CheckDocument, use:
     )
 
 
-def _arguments(roots: list[Facts], kind: Literal["in", "out"], settings: Settings) -> list[KernelArgument]:
+def _arguments(roots: list[Facts], kind: Literal["in", "out"], sizes: Bindings) -> list[KernelArgument]:
     """A script says which buffers of its graphs are the kernel's. Else the first graph reads, and the last writes."""
     if not roots[0].dump.wiring:
         roots = roots[:1] if kind == "in" else roots[-1:]
     found: dict[int, KernelArgument] = {}
     for facts in roots:
         own = arguments.inputs(facts) if kind == "in" else arguments.outputs(facts)
-        for argument in described(facts, own, settings.bindings):
+        for argument in described(facts, own, sizes):
             side, index = facts.dump.wiring.get((kind, argument.index), (kind, argument.index))
             if side == kind and isinstance(index, int):
                 found.setdefault(index, argument.model_copy(update={"index": index}))
     return [found[index] for index in sorted(found)]
 
 
-def _least_ub(compile: Compile, settings: Settings) -> int | None:
+def _least_ub(kernel: Kernel, sizes: Bindings) -> int | None:
     """Groups and sub-kernels run in turn, so the largest counts; among candidates and results, the smallest."""
-    needs = {dump: ub_bytes(dump.facts, settings.bindings) for dump in compile.finals}
+    needs = {dump: ub_bytes(dump.facts, sizes) for dump in kernel.finals}
     if not needs or None in needs.values():
         return None
     by_subkernel: dict[int, list[int]] = {}
-    for result in schedule_results(compile):
+    for result in schedule_results(kernel):
         least = max(min(needs[dump] or 0 for dump in group.candidates) for group in result.groups)
         by_subkernel.setdefault(result.subkernel, []).append(least)
     return max(map(min, by_subkernel.values()))

@@ -15,11 +15,11 @@ from ascir_dump.words import listing
 
 
 def history_document(request: Request, query: str) -> PassesDocument:
-    gathered = request.gather(partial(_histories, query=query))
-    names = (name for histories in gathered.parts for name in histories)
-    name = find_name(query, names) if gathered.parts else None
-    dumps = [step for histories in gathered.parts for step in histories.get(name or "", ())]
-    return PassesDocument(node=name, dumps=dumps, kernels=[], unreadable=gathered.unreadable, skipped=gathered.skipped)
+    parts = request.gather(partial(_histories, query=query))
+    names = (name for histories in parts for name in histories)
+    name = find_name(query, names) if parts else None
+    dumps = [step for histories in parts for step in histories.get(name or "", ())]
+    return PassesDocument(node=name, dumps=dumps, kernels=[], **request.coverage)
 
 
 def _histories(compile: Compile, query: str) -> dict[str, list[DumpStep]]:

@@ -11,11 +11,12 @@ from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.summary import summary
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.documents.check import CheckDocument, check_compile
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.documents.check import CheckDocument, check_launch
 from ascir_dump.documents.memory.build import candidates
 from ascir_dump.documents.memory.schema import GraphMemory
-from ascir_dump.documents.request import FolderDocument, Gathered, Request
-from ascir_dump.launches.settings import Settings
+from ascir_dump.documents.request import FolderDocument, Request
+from ascir_dump.launches.launch import Launch
 from ascir_dump.model import labels
 from ascir_dump.model.fields import Record
 from ascir_dump.model.graph import AxisType
@@ -58,42 +59,35 @@ class Tree(NamedTuple):
     steps: list[DumpStep]
 
 
-def passes_trees(request: Request, with_steps: bool) -> Gathered[Tree]:
-    return request.gather(partial(_tree, settings=request.settings, with_steps=with_steps))
+def passes_document(request: Request, with_steps: bool = True) -> tuple[PassesDocument, list[Tree]]:
+    """Also gives each kernel with its own steps."""
+    trees = request.gather(partial(_tree, with_steps=with_steps), "given")
+    dumps = [step for tree in trees for step in tree.steps]
+    return PassesDocument(dumps=dumps, kernels=[tree.kernel for tree in trees], **request.coverage), trees
 
 
-def passes_document(trees: Gathered[Tree]) -> PassesDocument:
-    return PassesDocument(
-        dumps=[step for tree in trees.parts for step in tree.steps],
-        kernels=[tree.kernel for tree in trees.parts],
-        unreadable=trees.unreadable,
-        skipped=trees.skipped,
-    )
+def _tree(kernel: Kernel, with_steps: bool) -> Tree:
+    own = kernel_passes(kernel, kernel.usual, check_launch(kernel, kernel.usual))
+    return Tree(own, steps(kernel) if with_steps else [])
 
 
-def _tree(compile: Compile, settings: Settings, with_steps: bool) -> Tree:
-    return Tree(
-        kernel_passes(compile, settings, check_compile(compile, settings)), steps(compile) if with_steps else []
-    )
-
-
-def kernel_passes(compile: Compile, settings: Settings, report: CheckDocument) -> KernelPasses:
-    tilings = [dump for dump in compile.dumps if dump.label in (labels.TILING, labels.LOOPED) and compile.finals]
+def kernel_passes(kernel: Kernel, launch: Launch, report: CheckDocument) -> KernelPasses:
+    tilings = [dump for dump in kernel.dumps if dump.label in (labels.TILING, labels.LOOPED) and kernel.finals]
     return KernelPasses(
-        name=compile.name,
-        folder=compile.files.folder,
-        dumps=len(compile.dumps),
+        name=kernel.name,
+        folder=kernel.files.folder,
+        dumps=len(kernel.dumps),
         faults=report.faults,
         unchecked=report.questions,
-        candidates=candidates(compile, settings),
+        candidates=candidates(kernel, launch),
         dropped=[dump.file for dump in tilings if not dump.final and not dump.children],
-        forced=compile.forced,
+        forced=kernel.forced,
     )
 
 
-def steps(compile: Compile) -> list[DumpStep]:
+def steps(kernel: Kernel) -> list[DumpStep]:
     found = []
-    for dump in compile.dumps:
+    for dump in kernel.dumps:
         facts, changes = dump.facts, []
         if dump.is_body:
             body = [node.name for _, node in facts.compute if node.kind not in ("load", "store")]
@@ -108,20 +102,20 @@ def steps(compile: Compile) -> list[DumpStep]:
             said = f"at the failure, {said}"
         if dump.unreadable_parent:
             said = f"with the unreadable dump before it: {said or 'no change'}"
-        found.append(step(compile, dump, said, changes))
+        found.append(step(kernel, dump, said, changes))
     return found
 
 
-def step(compile: Compile, dump: CompileDump, said: str, changes: list[Change]) -> DumpStep:
+def step(kernel: Compile, dump: CompileDump, said: str, changes: list[Change]) -> DumpStep:
     return DumpStep(
         file=dump.file,
-        kernel=compile.name,
+        kernel=kernel.name,
         graph=dump.name,
         stage=dump.label or str(dump.facts.stage),
         parent=dump.parent.file if dump.parent else None,
         summary=said,
         changes=changes,
-        title=compile.title(dump),
+        title=kernel.title(dump),
         tiling=_tiling_in_words(dump.facts) if dump.label == labels.TILING else None,
     )
 

@@ -3,18 +3,17 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from pydantic import Field
 
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.pytorch.folder import SCHEDULE, Direction, ModelFolder, read_file
-from ascir_dump.compiles.pytorch.kernel import PyTorchKernel, pytorch_kernel
+from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.pytorch.folder import Direction
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.errors import InputError
 from ascir_dump.model.fields import Record
-from ascir_dump.readers.inductor.fallbacks import read_fallbacks
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
@@ -67,18 +66,18 @@ class Use:
         return self.model is None, _compile_order(self.model or ""), self.rank
 
 
-def use_of(compile: Compile) -> Use:
+def use_of(kernel: Kernel) -> Use:
     use = Use()
-    if (kernel := pytorch_kernel(compile)) is None:
+    if (pytorch := kernel.pytorch) is None:
         return use
     try:
-        use.buffers = _buffers(kernel.loop_ir) if kernel.loop_ir and not kernel.why_buffers_are_unknown else []
+        use.buffers = _buffers(pytorch.loop_ir) if pytorch.loop_ir and not pytorch.why_buffers_are_unknown else []
     except InputError as error:
         use.notes.append(str(error))
-    if kernel.folder and kernel.folder.exists:
-        use.model = kernel.folder.path
-        _add_calls(use, kernel)
-        use.notes += [*map(str, kernel.folder.problems.values()), *kernel.folder.omissions]
+    if pytorch.folder:
+        use.model = pytorch.folder.path
+        _add_calls(use, pytorch)
+        use.notes += map(str, pytorch.folder.problems.values())
     return use
 
 
@@ -114,11 +113,10 @@ def _buffers(loop_ir: LoopIr) -> list[ModelBuffer]:
     return buffers
 
 
-def models(folders: Iterable[str], files: Iterable[str]) -> list[Model]:
-    """A compile may stop before its first kernel. Then only its schedule, among the `files`, shows that it began."""
-    scheduled = (os.path.normpath(os.path.dirname(file)) for file in files if os.path.basename(file) == SCHEDULE)
-    paths = {*folders, *(path for path in scheduled if ModelFolder(path).stopped)}
-    ordered = map(ModelFolder, sorted(paths, key=_compile_order))
+def models(inventory: Inventory) -> list[Model]:
+    """A compile may stop before its first kernel. Then only its schedule shows that it began."""
+    folders = {*(kernel.model for kernel in inventory.kernels), *(model for model in inventory.models if model.stopped)}
+    ordered = sorted(filter(None, folders), key=lambda folder: _compile_order(folder.path))
     return [Model(folder=folder.path, direction=folder.direction, stopped=folder.stopped) for folder in ordered]
 
 
@@ -128,15 +126,9 @@ def _compile_order(folder: str) -> tuple[str, int, str]:
     return os.path.dirname(folder), int(counter[1]) if counter else 0, folder
 
 
-def unfused_ops(logs: Sequence[str]) -> tuple[list[Unfused], list[str]]:
-    """With a line for each log that cannot be read."""
+def unfused_ops(inventory: Inventory) -> list[Unfused]:
     by_reason: dict[str, Counter[str]] = {}
-    problems = []
-    for log in {os.path.realpath(log): log for log in logs}.values():
-        try:
-            for fallback in read_file(log, read_fallbacks) or ():
-                by_reason.setdefault(fallback.reason, Counter())[fallback.op] += fallback.times
-        except InputError as error:
-            problems.append(str(error))
+    for fallback in (fallback for file in inventory.files.values() for fallback in file.contents.fallbacks):
+        by_reason.setdefault(fallback.reason, Counter())[fallback.op] += fallback.times
     groups = sorted(by_reason.items(), key=lambda group: group[1].total(), reverse=True)
-    return [Unfused(reason=reason, ops=dict(ops.most_common())) for reason, ops in groups], problems
+    return [Unfused(reason=reason, ops=dict(ops.most_common())) for reason, ops in groups]

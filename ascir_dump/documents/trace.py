@@ -92,18 +92,14 @@ class TraceDocument(LaunchesDocument):
 
 def trace_document(request: Request, core: int, max_trip_count: int | None) -> TraceDocument:
     """With `max_trip_count`, each run is also unrolled."""
-    picked, settings = request.pick("final"), request.settings
-    compile = picked.compile
-    refuse_unknown(settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
-    chosen = settings.chosen(picked)
+    picked = request.pick("final")
+    refuse_unknown(request.settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
     traces = [
-        Tracer(dump.facts, launch.sizes(dump), core).trace(compile.name, launch.chips(compile, dump), max_trip_count)
-        for launch, dumps in chosen
+        Tracer(dump.facts, launch.sizes(dump), core).trace(picked.kernel.name, launch.chips(dump), max_trip_count)
+        for launch, dumps in request.launches(picked)
         for dump in dumps
     ]
-    return TraceDocument(
-        graphs=traces, left_out=list(chosen[0][0].omissions), unreadable=picked.unreadable, skipped=picked.skipped
-    )
+    return TraceDocument(graphs=traces, left_out=picked.kernel.omissions(), **request.coverage)
 
 
 class Tracer:

@@ -3,8 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from ascir_dump.compiles.counterparts import pair_kernels
-from ascir_dump.compiles.discover import Found
+from ascir_dump.compiles.inventory import Inventory, Unverified
 from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.compiles.selection import only_kernel
 from ascir_dump.documents.request import FolderDocument, Request
@@ -21,6 +23,9 @@ class VerifyDocument(FolderDocument):
 
     seed: int
     kernels: list[KernelVerdict]
+    unverified: list[Unverified] = Field(
+        [], description="The files that no kernel took, and the parts that are missing."
+    )
 
     @property
     def status(self) -> int:
@@ -28,22 +33,24 @@ class VerifyDocument(FolderDocument):
         verdicts = {kernel.verdict for kernel in self.kernels}
         if self.unreadable or not ("differs" in verdicts or any(kernel.verified for kernel in self.kernels)):
             return 2
-        return 1 if "differs" in verdicts else 3 if "unverified" in verdicts else 0
+        return 1 if "differs" in verdicts else 3 if "unverified" in verdicts or self.unverified else 0
 
 
 def verify_document(request: Request, seed: int, against: "Request | Function | None") -> VerifyDocument:
-    from ascir_dump.verification.kernel import verify_against, verify_kernel  # which import NumPy
+    from ascir_dump.verification.driver import verify_against, verify_kernel  # which import NumPy
 
     if isinstance(against, Request):
-        others, graph = _counterparts(request.found, against.found), against.settings.graph
-        work = partial(verify_against, settings=request.settings, seed=seed, others=others, graph=graph)
+        others, graph = _counterparts(request.inventory, against.inventory), against.settings.graph
+        work = partial(verify_against, seed=seed, others=others, graph=graph)
     else:
-        work = partial(verify_kernel, settings=request.settings, seed=seed, against=against)
-    gathered = request.gather(work, "all", FILES_A_BATCH)
-    return VerifyDocument(seed=seed, kernels=gathered.parts, unreadable=gathered.unreadable, skipped=gathered.skipped)
+        work = partial(verify_kernel, seed=seed, against=against)
+    gaps = request.inventory.gaps  # which reads each model's output code, once for all workers
+    kernels = request.gather(work, "all", FILES_A_BATCH)
+    skipped = request.inventory.skipped
+    return VerifyDocument(seed=seed, kernels=kernels, unverified=gaps, unreadable=request.unreadable, skipped=skipped)
 
 
-def _counterparts(found: Found, against: Found) -> dict[str, KernelFiles]:
+def _counterparts(found: Inventory, against: Inventory) -> dict[str, KernelFiles]:
     """For the first file of each kernel, what it is compared with. A lone kernel serves for all."""
     if len(against.kernels) <= 1:
         return dict.fromkeys((kernel.files[0].path for kernel in found.kernels), only_kernel(against))

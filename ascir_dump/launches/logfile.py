@@ -1,25 +1,18 @@
 """Sort the tiling code's messages in logs of any size into launches."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ascir_dump import limits
-from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.launches.messages import LoggedLaunch, understood
 from ascir_dump.launches.sifting import Group, Passage, Sieve
-from ascir_dump.readers.logs import log_files, log_texts, shown_name
+from ascir_dump.readers.logs import refuse_utf16, shown_name
 
 _MOST_MESSAGES = 20_000
 _FIRST_GROUP = (b"0", b"0", b"0")
 _OPERATOR = re.compile(rb' operator="([^"]*)"')
-
-NO_TILING_LINES = (
-    "has no line of the tiling code. Run the model with ASCEND_GLOBAL_LOG_LEVEL=1, and with "
-    "ASCEND_SLOG_PRINT_TO_STDOUT=1 to get the log on standard output. With CANN 8.5 and 9.0, clear the kernel cache "
-    "first: there the level counts when the kernel is compiled"
-)
 
 
 @dataclass
@@ -32,19 +25,13 @@ class TilingLog:
     """How many launches of a kernel came after the limit of distinct ones."""
     files: list[str] = field(default_factory=list)
     """Those that have lines of the tiling code."""
+    is_named: bool = False
+    """Whether the user has pointed at it. One that was only found need not be of these kernels."""
+    kernels: tuple[str, ...] = ()
+    """The names of all that the command was given, so that none takes another's launches for its own."""
 
     def count(self, kernel: str) -> int:
         return sum(launch.count for launch in self.launches[kernel]) + self.left_out.get(kernel, 0)
-
-
-def read_log(path: str, shape: Bindings) -> TilingLog:
-    """Of a file or a folder. Only the launches whose sizes agree with `shape`."""
-    reader = LogReader(path, shape)
-    for file in log_files(path):
-        reader.read(file)
-    if (log := reader.finish()) is None:
-        raise InputError(NO_TILING_LINES, file=reader.log.file)
-    return log
 
 
 class _Open:
@@ -100,10 +87,10 @@ class LogReader:
         self._operators: dict[bytes, bytes] = {}
         self._files: dict[str, bool] = {}
 
-    def read(self, path: str) -> None:
+    def read(self, path: str, texts: Iterable[bytes]) -> None:
         file = shown_name(path)
         self._files.setdefault(file, False)
-        for line, passage in self._sieve.passages(log_texts(path)):
+        for line, passage in self._sieve.passages(_as_utf8(file, texts)):
             writer = passage.thread, self._operator(passage) if passage.first == "record" else passage.kernel
             launch = self._open.get(writer)
             if launch is None or launch.is_followed_by(passage):
@@ -148,3 +135,9 @@ class LogReader:
             launches.sort(key=lambda launch: (order[launch.file], launch.line))
         self.log.files = [file for file, has_launches in self._files.items() if has_launches]
         return self.log if self.log.files else None
+
+
+def _as_utf8(file: str, texts: Iterable[bytes]) -> Iterator[bytes]:
+    for text in texts:
+        refuse_utf16(file, text)
+        yield text

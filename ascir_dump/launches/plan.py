@@ -1,75 +1,15 @@
-"""A kernel's candidates at one shape: the sizes of each, and which of them run."""
+"""The sizes of each candidate at one shape, as far as the dumps settle them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import replace
 
-from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.feasibility import phase_2_sizes, shape_symbols, tile_symbols
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.schedules import Group, ScheduleResult, schedule_results
+from ascir_dump.compiles.compile import Compile
 from ascir_dump.expr import Bindings
-from ascir_dump.launches.messages import LoggedLaunch, Solve
+from ascir_dump.launches.launch import Candidate, Launch
 from ascir_dump.launches.solver import NoSizesError, Solver
-from ascir_dump.launches.sources import LaunchOutcome, Source
 from ascir_dump.model.chips import Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES
-from ascir_dump.words import count
-
-
-@dataclass
-class Sizing:
-    """One candidate's sizes, without the shape. Those of phase 2 include what it takes from phase 1."""
-
-    sizes: dict[str, int] = field(default_factory=dict)
-    source: Source | None = None
-    fits: bool | None = None
-    remark: str | None = None
-    """Why it has no sizes, or none that are predicted."""
-    missing_bytes: int | None = None
-    solve: Solve | None = None
-    alternatives: list[dict[str, int]] = field(default_factory=list)
-    """The solver's other solutions, where the cost model picks among several."""
-    zeros: list[str] = field(default_factory=list)
-    """The sizes that the tiling code has set to 0."""
-
-
-@dataclass
-class Plan:
-    shape: dict[str, int]
-    chip: Chip
-    results: list[ScheduleResult]
-    sizings: dict[CompileDump, Sizing]
-    logged: LoggedLaunch | None = None
-    outcome: LaunchOutcome | None = None
-    winners: list[CompileDump] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    left_out: int = 0
-    """Of the last plan of a log: how many launches came after it."""
-    lacking: list[str] = field(default_factory=list)
-    """The sizes of the shape that a log with its choice does not give."""
-
-    @property
-    def omissions(self) -> list[str]:
-        """What no command can judge."""
-        launch = f"the launch at line {self.logged and self.logged.line}"
-        own = [f"{launch} is cut off"] if self.outcome == "cut off" else []
-        if self.lacking:
-            own.append(f"{launch} does not give its shape: add {set_hint(self.lacking)}")
-        if zeros := [name for dump in self.winners for name in self.sizings[dump].zeros]:
-            own.append(f"{launch} has {zeros[0]}=0, a fault that `tiling` shows")
-        return own + later_launches(self.left_out)
-
-    @property
-    def is_whole(self) -> bool:
-        return self.outcome != "cut off" and not self.lacking
-
-    def side_by_side(self, result: ScheduleResult) -> bool:
-        """Whether its groups share the cores, and do not run in turn."""
-        return len(result.groups) > 1 and not any(other.uses_workspace for other in self.results)
-
-
-def later_launches(left_out: int) -> list[str]:
-    later = count(left_out, "later launch at another shape is", "later launches at other shapes are")
-    return [f"{later} left out: pick with --set"] if left_out else []
 
 
 def open_sizes(compile: Compile, given: Bindings) -> list[str]:
@@ -79,22 +19,22 @@ def open_sizes(compile: Compile, given: Bindings) -> list[str]:
     return [name for name in names if name in used and name not in given and name not in PHASE_2_SIZES]
 
 
-def planned(compile: Compile, given: Bindings, target: Target) -> Plan:
-    """From the dumps alone. Which candidate wins is a matter of the cost model, and is left open."""
-    chips = target.chips(compile.arch)
+def planned(usual: Launch, candidates: list[Candidate]) -> Launch:
+    """Which candidate wins is a matter of the cost model, and is left open."""
+    compile, given, (chip, *other_chips) = usual.compile, usual.given, usual.chips()
     shape = {name for dump in compile.finals for name in shape_symbols(dump.facts)}.difference(PHASE_2_SIZES)
-    plan = Plan({name: given[name] for name in given if name in shape}, chips[0], schedule_results(compile), {})
-    sure = len(chips) == 1 or compile.likely_arch is not None
-    plan.notes += assumptions(compile, target)
-    for result in plan.results:
-        doubt = None if sure else "the chip is not known"
-        if plan.side_by_side(result):
+    by_final = {candidate.final: candidate for candidate in candidates}
+    for result in usual.results:
+        doubt = "the chip is not known" if other_chips and compile.likely_arch is None else None
+        if usual.side_by_side(result):
             doubt = "its groups run side by side, so its sizes depend on which of the others win"
         for group in result.writers_first:
-            inputs, guess = _with_phase_1(plan, result.writers_of(group), given)
+            writers = (by_final[dump] for writer in result.writers_of(group) for dump in writer.candidates)
+            inputs, guess = _with_phase_1(writers, given)
             for dump in group.candidates:
-                plan.sizings[dump] = _one_of([sized(dump, sizes, plan.chip, doubt or guess) for sizes in inputs])
-    return plan
+                by_final[dump] = _one_of([sized(by_final[dump], sizes, chip, doubt or guess) for sizes in inputs])
+    own, notes = {name: given[name] for name in given if name in shape}, assumptions(compile, usual.target)
+    return replace(usual, shape=own, candidates=list(by_final.values()), notes=notes)
 
 
 def assumptions(compile: Compile, target: Target) -> list[str]:
@@ -107,39 +47,42 @@ def assumptions(compile: Compile, target: Target) -> list[str]:
     return notes
 
 
-def _with_phase_1(plan: Plan, writers: list[Group], given: Bindings) -> tuple[list[Bindings], str | None]:
+def _with_phase_1(writers: Iterable[Candidate], given: Bindings) -> tuple[list[Bindings], str | None]:
     """The given sizes with those that follow from each solution of phase 1; and why these are not sure."""
     if all(name in given for name in PHASE_2_SIZES):
         return [given], None
     inputs: list[Bindings] = []
     doubt = None
-    for dump in (dump for group in writers for dump in group.candidates if dump.facts.axes.partial_results):
-        sizing = plan.sizings.get(dump, Sizing())
-        if sizing.source and sizing.fits:
-            solutions = (sizing.sizes, *sizing.alternatives)
-            inputs += [{**phase_2_sizes(dump.facts, {**given, **sizes}), **given} for sizes in solutions]
-        if sizing.fits is not False and sizing.source in (None, "largest"):
+    for writer in writers:
+        if writer.final is None or not writer.final.facts.axes.partial_results:
+            continue
+        if writer.source and writer.fits:
+            solutions = (writer.sizes, *writer.alternatives)
+            inputs += [{**phase_2_sizes(writer.final.facts, {**given, **sizes}), **given} for sizes in solutions]
+        if writer.fits is not False and writer.source in (None, "largest"):
             doubt = "its input follows from the sizes of phase 1, which are not known"
     return inputs or [given], doubt
 
 
-def _one_of(sizings: list[Sizing]) -> Sizing:
-    """Of one candidate, for each input that it may get."""
+def _one_of(sizings: list[Candidate]) -> Candidate:
+    """Joins the sizes that one candidate has for each input that it may get."""
     first = sizings[0]
     if first.source != "predicted":
         return first
     if any(sizing.source != "predicted" for sizing in sizings):
-        return Sizing(remark="whether it fits depends on which solution of phase 1 wins")
-    return _predicted([sizing.sizes for sizing in sizings])
+        remark = "whether it fits depends on which solution of phase 1 wins"
+        return replace(first, sizes={}, source=None, fits=None, remark=remark)
+    return _predicted(first, [sizing.sizes for sizing in sizings])
 
 
-def _predicted(solutions: list[dict[str, int]]) -> Sizing:
+def _predicted(candidate: Candidate, solutions: list[dict[str, int]]) -> Candidate:
     first, *others = (sizes for position, sizes in enumerate(solutions) if sizes not in solutions[:position])
-    return Sizing(first, "either" if others else "predicted", True, alternatives=others)
+    return replace(candidate, sizes=first, source="either" if others else "predicted", fits=True, alternatives=others)
 
 
-def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> Sizing:
-    facts = dump.facts
+def sized(candidate: Candidate, given: Bindings, chip: Chip, doubt: str | None) -> Candidate:
+    assert candidate.final
+    facts = candidate.final.facts
     own = {
         name: given[name] for name in (*tile_symbols(facts), *PHASE_2_SIZES) if name in given and name in facts.symbols
     }
@@ -151,17 +94,18 @@ def sized(dump: CompileDump, given: Bindings, chip: Chip, doubt: str | None) -> 
         if (missing := solver.least_bytes - solver.budget) > 0:
             at = "with these sizes" if all_set else "even with its smallest tiles"
             remark = f"it needs {missing:,} B more than the {solver.budget:,} B of UB, {at}"
-            return Sizing(own if all_set else {}, "set" if all_set else None, False, remark, missing)
+            candidate = replace(candidate, sizes=own, source="set") if all_set else candidate
+            return replace(candidate, fits=False, remark=remark, missing_bytes=missing)
         if all_set:
-            return Sizing(own, "set", True)
+            return replace(candidate, sizes=own, source="set", fits=True)
         if doubt := doubt or solver.why_not_predicted:
-            return Sizing(solver.largest() | own, "largest", True, doubt)
+            return replace(candidate, sizes=solver.largest() | own, source="largest", fits=True, remark=doubt)
         if solutions := solver.predicted():
-            return _predicted([sizes | own for sizes in solutions])
-        return too_many_cores(chip)
+            return _predicted(candidate, [sizes | own for sizes in solutions])
+        return replace(candidate, fits=False, remark=too_many_cores(chip))
     except NoSizesError as error:
-        return Sizing(remark=str(error))
+        return replace(candidate, remark=str(error))
 
 
-def too_many_cores(chip: Chip) -> Sizing:
-    return Sizing(fits=False, remark=f"the solver finds no sizes that keep it within {chip.cores} cores")
+def too_many_cores(chip: Chip) -> str:
+    return f"the solver finds no sizes that keep it within {chip.cores} cores"

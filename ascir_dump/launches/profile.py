@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ascir_dump.compiles.problems import Unreadable
+from ascir_dump.compiles.inventory import Unreadable
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import normal_name
 from ascir_dump.readers.profiles import ProfileTable, Timing, read_profile

@@ -43,6 +43,10 @@ class Passage:
         return _groups(self.messages[0], self.messages[-1])
 
 
+def has_tiling_lines(text: bytes) -> bool:
+    return bool(_MESSAGE.search(text))
+
+
 class Sieve:
     def __init__(self) -> None:
         self._kept: dict[int, tuple[list[Passage], int]] = {}

@@ -12,13 +12,13 @@ from ascir_dump.documents.explain.schema import ExplainDocument
 from ascir_dump.documents.list import ListDocument, Order, list_document
 from ascir_dump.documents.memory.build import memory_document
 from ascir_dump.documents.memory.schema import MemoryDocument
-from ascir_dump.documents.passes import PassesDocument, passes_document, passes_trees
+from ascir_dump.documents.passes import PassesDocument, passes_document
 from ascir_dump.documents.tiling.build import tiling_document
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument, trace_document
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.library.sources import Path, Source, request_for, timed_request_for
+from ascir_dump.library.sources import Path, Source, request_for
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target
 from ascir_dump.rewrites.anonymizing import anonymized
@@ -44,7 +44,7 @@ def check_all(
 
 
 def passes(source: Source, *, workers: int = 1) -> PassesDocument:
-    return passes_document(passes_trees(request_for(source, workers=workers), with_steps=True))
+    return passes_document(request_for(source, workers=workers))[0]
 
 
 def memory(
@@ -70,7 +70,7 @@ def tiling(
     log: Path | None = None,
     profile: Path | None = None,
 ) -> TilingDocument:
-    return tiling_document(timed_request_for(source, sizes, Target(arch, ub_size, cores), log, profile))
+    return tiling_document(request_for(source, sizes, Target(arch, ub_size, cores), log, profile=profile))
 
 
 def list_kernels(
@@ -85,7 +85,7 @@ def list_kernels(
     """The document of `list`."""
     if sort not in (None, *get_args(Order)):
         raise InputError(f"sort must be one of {listing(get_args(Order))}")
-    return list_document(timed_request_for(source, sizes, None, log, profile, workers), order=sort)
+    return list_document(request_for(source, sizes, log=log, workers=workers, profile=profile), order=sort)
 
 
 def trace(
@@ -119,7 +119,7 @@ def to_py(source: Source) -> str:
     """A script that builds the graph and compiles it."""
     picked = request_for(source).pick("first", "line")
     refuse_if_tiled(dump := only_graph(picked), "a script")
-    return "\n".join([*script_lines(dump.facts.graph, is_from_pytorch(picked.compile)), ""])
+    return "\n".join([*script_lines(dump.facts.graph, is_from_pytorch(picked.kernel)), ""])
 
 
 def anonymize(graph: AscGraph) -> AscGraph:

@@ -3,20 +3,21 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 
 from ascir_dump import readers
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.discover import Found, discover
+from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles.kernel import Settings
 from ascir_dump.compiles.kernels import DumpFile, KernelFiles
 from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.scan import scan
 from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
-from ascir_dump.documents.evidence import TimedRequest
 from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.launches.settings import Settings
 from ascir_dump.library.graphs import dump_of, graph_of
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target
@@ -69,11 +70,10 @@ Source = Path | Kernel | AscGraph
 
 def kernels(*paths: Path, kernel: str | None = None) -> list[Kernel]:
     """The kernels in these folders and below them. `kernel` picks as `--kernel` does."""
-    found = discover([os.fspath(path) for path in paths] or ["."])
+    found = scan([os.fspath(path) for path in paths] or ["."])
     if found.unreadable or not found.kernels:
-        raise found.unreadable[0].error if found.unreadable else no_dumps(found)
-    keep_kernels([kernel] if kernel else [], found)
-    return list(map(Kernel, found.kernels))
+        raise no_dumps(found)
+    return list(map(Kernel, keep_kernels([kernel] if kernel else [], found)[0].kernels))
 
 
 def request_for(
@@ -83,49 +83,41 @@ def request_for(
     log: Path | None = None,
     stage: str | None = None,
     workers: int = 1,
+    profile: Path | None = None,
 ) -> Request:
+    """`profile` is a file or a folder."""
     if not isinstance(sizes or {}, Mapping) or not all(
         isinstance(n, Integral) and n > 0 for n in (sizes or {}).values()
     ):
         raise InputError("sizes must map names to positive whole numbers")
-    settings = Settings.given(
-        {name: int(n) for name, n in (sizes or {}).items()}, target or Target(), None if log is None else os.fspath(log)
-    )
-    return Request(
-        _found(source), settings, Workers(workers), source.name if isinstance(source, AscGraph) else None, stage
-    )
+    bindings, graph = {name: int(n) for name, n in (sizes or {}).items()}, None
+    more = [] if profile is None else [os.fspath(profile)]
+    if isinstance(source, AscGraph):
+        graph, source = source.name, _file_of(source) or source
+    inventory = _inventory(source, more)
+    if more and not (inventory.profiles or inventory.unreadable):
+        raise InputError("holds no op_summary_*.csv or kernel_details.csv", file=more[0])
+    settings = Settings(bindings, target or Target(), graph, stage, None if log is None else os.fspath(log))
+    return Request(inventory, settings, Workers(workers))
 
 
-def timed_request_for(
-    source: Source,
-    sizes: Bindings | None = None,
-    target: Target | None = None,
-    log: Path | None = None,
-    profile: Path | None = None,
-    workers: int = 1,
-) -> TimedRequest:
-    """With the logs and profiles that lie in the source's folder. `profile` is a file or a folder."""
-    request = request_for(source, sizes, target, log, workers=workers)
-    if profile is not None:
-        path = os.fspath(profile)
-        if not (tables := discover([path]).profiles if os.path.isdir(path) else [path]):
-            raise InputError("holds no op_summary_*.csv or kernel_details.csv", file=path)
-        request.found.paths.append(path)
-        request.found.profiles += tables
-    return TimedRequest(request.found, request.settings, request.workers, graph=request.settings.graph)
-
-
-def _found(source: Source) -> Found:
+def _file_of(graph: AscGraph) -> str | None:
     """A graph that is still what its file holds brings along that file's neighbours, as on the command line."""
-    if isinstance(source, Kernel):
-        return Found([source.folder], [source._files])
-    if isinstance(source, str | os.PathLike):
-        return discover([os.fspath(source)])
-    if not isinstance(source, AscGraph):
-        raise InputError(f"expected a path, a Kernel or an AscGraph, and found a {type(source).__name__}")
-    if (file := source.origin.file) and os.path.isfile(file):
+    if (file := graph.origin.file) and os.path.isfile(file):
         with suppress(InputError):
-            if [dump.graph for dump in readers.read(file) if dump.graph.name == source.name] == [source]:
-                return discover([file])
-    dump = dump_of(source)
-    return Found([dump.file], [KernelFiles(source.name, "", [DumpFile(dump.file)], whole=False, loaded=(dump,))])
+            if [dump.graph for dump in readers.read(file) if dump.graph.name == graph.name] == [graph]:
+                return file
+    return None
+
+
+def _inventory(source: Source, more: list[str]) -> Inventory:
+    if isinstance(source, str | os.PathLike):
+        return scan([os.fspath(source), *more])
+    if isinstance(source, Kernel):
+        files, path = source._files, source.folder
+    elif isinstance(source, AscGraph):
+        dump = dump_of(source)
+        files, path = KernelFiles(source.name, "", [DumpFile(dump.file, loaded=(dump,))], whole=False), dump.file
+    else:
+        raise InputError(f"expected a path, a Kernel or an AscGraph, and found a {type(source).__name__}")
+    return replace(scan(more), paths=(path, *more), kernels=(files,))

@@ -25,6 +25,7 @@ class DumpName(NamedTuple):
 
 KERNEL_SCRIPT = r"asc_kernel(?:_[0-9a-f]{32})?\.py"  # a static kernel has one for each tiling, with its hash
 OUTPUT_CODE = "output_code.py"
+HEADER_FILE = "autofuse_tiling_data.h"
 DEBUG_FLAGS = 'AUTOFUSE_DFX_FLAGS="--codegen_compile_debug=true;--debug_dir=DIR"'
 """What makes the compiler write its dumps."""
 
@@ -60,7 +61,8 @@ def is_shortened(file_name: str) -> bool:
 
 def is_compilers_file(file_name: str) -> bool:
     """Whether it is a dump, or another file that only a new compile could bring back."""
-    sources = rf"{KERNEL_SCRIPT}|(?:asc_graph|output_code|py_code_.*)\.py|ge_onnx_.*|.*_op_kernel\.cpp"
+    sources = rf"{KERNEL_SCRIPT}|(?:asc_graph|output_code|py_code_.*|fx_graph_\w+)\.py|ge_onnx_.*|.*_op_kernel\.cpp"
+    sources += rf"|ir_(?:pre|post)_fusion\.txt|{HEADER_FILE}"
     return bool(_DUMP_FILE.fullmatch(file_name) or re.fullmatch(sources, file_name))
 
 

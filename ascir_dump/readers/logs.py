@@ -12,11 +12,18 @@ from typing import IO, NamedTuple
 from ascir_dump.errors import InputError
 from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
 
+NO_TILING_LINES = (
+    "has no line of the tiling code. Run the model with ASCEND_GLOBAL_LOG_LEVEL=1, and with "
+    "ASCEND_SLOG_PRINT_TO_STDOUT=1 to get the log on standard output. With CANN 8.5 and 9.0, clear the kernel cache "
+    "first: there the level counts when the kernel is compiled"
+)
+
 _START, _BLOCK = 1 << 16, 1 << 19
 _SIGNS = re.compile(
     rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)"
     rb"|Error: |: error: |Segmentation fault|Aborted|terminate called|(?:Optimize|tiling|kernel|dtype) fail|graph code:"
 )
+_UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
 
@@ -30,32 +37,27 @@ class Block(NamedTuple):
     text: bytes
 
 
-def is_log(path: str) -> bool:
-    """By its name, or by how it starts. What is wrong with it shows when it is read."""
-    if not os.path.isfile(path) or _is_bundle(path):
-        return False
-    try:
-        with _opened(path) as stream:
-            start = stream.read(_START)
-    except (OSError, EOFError, zlib.error):
-        start = b""
-    return bool(_NAMES.fullmatch(os.path.basename(path)) or looks_like_a_log(start))
+def has_a_logs_name(path: str) -> bool:
+    return bool(_NAMES.fullmatch(os.path.basename(path)))
 
 
-def looks_like_a_log(data: bytes) -> bool:
-    return b"\0" not in data[:_START] and bool(_SIGNS.search(data))
+def looks_like_a_log(text: bytes) -> bool:
+    """It also says yes to one in UTF-16, which is then refused."""
+    return not is_no_text(text) and bool(_SIGNS.search(text.replace(b"\0", b"")))
 
 
-def log_files(path: str) -> list[str]:
-    """Those in and below a folder, in the order of their names."""
-    if not os.path.isdir(path):
-        return [path]
-    below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    return sorted(filter(is_log, below))
+def is_no_text(start: bytes) -> bool:
+    """Whether it is binary, or one of our reports, which quote logs."""
+    return (b"\0" in start[:_START] and not start.startswith(_UTF_16)) or start.startswith(b"<!doctype html>")
 
 
-def log_blocks(path: str, line: int = 1) -> Iterator[Block]:
-    """`line` is where standard input stands, if some of it has been read."""
+def refuse_utf16(file: str, text: bytes) -> None:
+    if text.startswith(_UTF_16):
+        raise InputError("is UTF-16 text; save it as UTF-8", file=file)
+
+
+def log_blocks(path: str) -> Iterator[Block]:
+    line = 1
     for text in log_texts(path):
         yield Block(shown_name(path), line, text)
         line += text.count(b"\n")
@@ -67,22 +69,17 @@ def shown_name(path: str) -> str:
 
 def log_texts(path: str) -> Iterator[bytes]:
     """Whole lines, for a reader that counts them itself."""
-    file, is_start = shown_name(path), True
-    if _is_bundle(path):
+    if is_archive(path.removesuffix(".gz")):
         raise InputError(ARCHIVE, file=path)
+    if path == "-" and sys.stdin is None:
+        raise InputError("is closed", file=STDIN)
     try:
         with _opened(path) as stream:
             while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
-                if is_start and text.startswith((b"\xff\xfe", b"\xfe\xff")):
-                    raise InputError("is UTF-16 text; save it as UTF-8", file=file)
                 yield text
-                is_start = False
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", file=file) from None
-
-
-def _is_bundle(path: str) -> bool:
-    return is_archive(path.removesuffix(".gz"))
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot be read: {reason}", file=shown_name(path)) from None
 
 
 def _opened(path: str) -> AbstractContextManager[IO[bytes] | gzip.GzipFile]:

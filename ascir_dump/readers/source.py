@@ -21,9 +21,10 @@ def is_archive(path: str) -> bool:
 
 def read(path: str, data: bytes | None = None) -> list[Dump]:
     """Every graph in the file, or in standard input for `-`. `data` is its content, if that has been read."""
-    file = STDIN if path == "-" else path
+    file, most = STDIN if path == "-" else path, limits.FILE_BYTES
     try:
-        return [replace(dump, file=file) for dump in read_text(text_of(path) if data is None else _decoded(data))]
+        text = _decoded(_bytes_of(path, most) if data is None else data, most)
+        return [replace(dump, file=file) for dump in read_text(text)]
     except InputError as error:
         error.file = file
         raise
@@ -38,20 +39,17 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
     return chosen
 
 
-def text_of(path: str) -> str:
-    return _decoded(bytes_of(path))
-
-
-def code_text(path: str) -> str:
-    """Of PyTorch's files and of C++, whose readers go by indents of spaces."""
+def code_text(path: str, most: int | None = None) -> str:
+    """Reads one of PyTorch's files, or C++, with spaces for its tabs. `most` is a limit other than the usual one."""
+    most = most or limits.FILE_BYTES
     try:
-        return plain(text_of(path)).expandtabs(4)
+        return plain(_decoded(_bytes_of(path, most), most)).expandtabs(4)
     except InputError as error:
         error.file = path
         raise
 
 
-def bytes_of(path: str) -> bytes:
+def _bytes_of(path: str, most: int) -> bytes:
     """It stops soon after the limit on a file's size."""
     if path == "-" and sys.stdin is None:
         raise InputError("is closed")
@@ -60,16 +58,16 @@ def bytes_of(path: str) -> bytes:
     data = bytearray()
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            while len(data) <= limits.FILE_BYTES and (chunk := stream.read(1 << 18)):
+            while len(data) <= most and (chunk := stream.read(1 << 18)):
                 data += chunk
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     return bytes(data)
 
 
-def _decoded(data: bytes) -> str:
-    if len(data) > limits.FILE_BYTES:
-        raise InputError(f"is larger than the limit of {limits.FILE_BYTES >> 20} MB")
+def _decoded(data: bytes, most: int) -> str:
+    if len(data) > most:
+        raise InputError(f"is larger than the limit of {most >> 20:,} MB")
     if b"\0" in data:
         raise InputError("is binary or UTF-16 (it has NUL bytes), and UTF-8 text is expected")
     try:

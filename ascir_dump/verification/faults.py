@@ -1,6 +1,7 @@
-"""Describe a finding against a dump so that a user can act on it."""
+"""Trace each wrong dump back to the first, and describe its fault so that a user can act on it."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,11 +10,78 @@ from ascir_dump.compiles.finding import Finding
 from ascir_dump.compiles.partners import groups_run_with
 from ascir_dump.interpreter.memory import Mismatch
 from ascir_dump.interpreter.tiled.runner import TiledRunner
+from ascir_dump.model import labels
 from ascir_dump.model.stages import Stage
+from ascir_dump.verification.baseline import Verdict
 from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.patterns import picture
-from ascir_dump.verification.tiled import condition
+from ascir_dump.verification.tiled import TiledCheck, condition, tiled_verdict
+from ascir_dump.verification.trial import Case, LevelResult
 from ascir_dump.verification.verdicts import NumericFault, WrongCell, cell_value
+
+
+def add_faults(usual: Case, verdict: Callable[[Case, Judge, CompileDump], Verdict], result: LevelResult) -> None:
+    """Judges the dumps in a case and in its further ones. A dump that is wrong in one is left out of the next."""
+    known: set[CompileDump] = set()
+    for case, judge in usual.with_further_cases:
+        suspects = (dump for dump in case.suspects or () if dump not in known)
+        if case.suspects is None or any(verdict(case, judge, dump).finding for dump in suspects):
+            dumps = (dump for dump in case.dumps if not dump.is_body and dump not in known)
+            wrong = {dump: finding for dump in dumps if (finding := verdict(case, judge, dump).finding)}
+            known.update(wrong)
+            result.faults += _faults(judge, _without_tilings(judge.compile, wrong, result), wrong)
+
+
+def _without_tilings(
+    compile: Compile, wrong: dict[CompileDump, Finding[str]], result: LevelResult
+) -> list[CompileDump]:
+    """A tiling is no fault unless a wrong final graph comes from it."""
+    if not (compile.files.whole and compile.finals):
+        return list(wrong)
+    tilings = [dump for dump in wrong if dump.label in (labels.TILING, labels.LOOPED) and not dump.final]
+    for dump in (dump for dump in tilings if dump.parent not in wrong):
+        if not dump.finals:
+            reason = "it computes something else, and no final dump is here to show whether that is mended"
+            result.cannot_tell(dump.file, reason)
+        elif not any(final in wrong for final in dump.finals):
+            result.notes.append(f"{compile.title(dump)} computes something else, but its final candidates do not")
+    return [dump for dump in wrong if dump not in tilings]
+
+
+def _faults(judge: Judge, dumps: list[CompileDump], wrong: dict[CompileDump, Finding[str]]) -> list[NumericFault]:
+    """Gives each fault once. Dumps that one stage has broken at one node share it."""
+    origins: dict[CompileDump, Finding[str]] = {}
+    finals: dict[CompileDump, list[CompileDump]] = {}
+    for dump in dumps:
+        is_inherited = wrong[dump].level != TiledRunner.name and dump.parent in wrong
+        known = next((ancestor for ancestor in dump.ancestors if ancestor in origins and is_inherited), None)
+        origin, finding = (known, origins[known]) if known else _origin(judge, dump, wrong[dump])
+        origins.setdefault(origin, finding)
+        finals.setdefault(origin, []).extend([dump] if dump.final else [])
+    alike: dict[object, tuple[Finding[str], list[CompileDump]]] = {}
+    for origin in sorted(origins, key=judge.compile.dumps.index):
+        if (finding := origins[origin]).level == TiledRunner.name:
+            finding = TiledCheck(judge, origin, finding.sizes).explained(finding)
+        else:
+            finding = judge.explained(origin, finding)
+        nodes = [name.removeprefix(origin.name) for name in finding.nodes[:1]]
+        alike.setdefault((origin.label, *nodes), (finding, []))[1].append(origin)
+    return [
+        described_fault(judge, own, finding, [final for dump in own for final in finals[dump]])
+        for finding, own in alike.values()
+    ]
+
+
+def _origin(judge: Judge, dump: CompileDump, finding: Finding[str]) -> tuple[CompileDump, Finding[str]]:
+    """The first of an unbroken line of wrong ancestors."""
+    for parent in dump.ancestors:
+        verdict = judge.verdict(parent)
+        if verdict.agrees and finding.level == TiledRunner.name and not judge.programs[parent].why_not_tiled:
+            verdict = tiled_verdict(judge, parent, finding.sizes)
+        if verdict.finding is None:
+            break
+        dump, finding = parent, verdict.finding
+    return dump, finding
 
 
 def described_fault(

@@ -5,11 +5,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from ascir_dump.launches.sources import Source
+from ascir_dump.compiles.inventory import Unverified
+from ascir_dump.launches.launch import Source
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 Outcome = Literal["agrees", "differs", "unverified"]
+LevelState = Literal["agrees", "differs", "inherits", "not judged", "absent"]
 
 
 CellValue = int | float | Literal["nan", "inf", "-inf"]
@@ -67,22 +69,17 @@ class NumericFault(Record):
     level: str = Field(description="The link of the chain that breaks: front-end, call, logical, tiled or kernel.")
     cell: WrongCell | None
     set: dict[str, int] = Field(description="The sizes that show it.")
-    only_if: str | None = Field(description="A condition on the sizes, where one was found.")
-    also_in: list[str] = Field(description="Other dumps that the same stage broke at the same node.")
-    candidates: list[str] = Field(description="The final files that inherit it; with no dumps, ids such as S1G0C0.")
-    all_candidates: int
+    only_if: str | None = Field(None, description="A condition on the sizes, where one was found.")
+    also_in: list[str] = Field([], description="Other dumps that the same stage broke at the same node.")
+    candidates: list[str] = Field([], description="The final files that inherit it; with no dumps, their ids.")
+    all_candidates: int = 0
     run: list[str] = Field(description="The arguments of a command that shows it.")
-    slice: list[str] | None = Field(description="Those of one that writes the first dump as a script.")
+    slice: list[str] | None = Field(None, description="Those of one that writes the first dump as a script.")
     tiles: list[TilesTried] = Field([], description="Where the shape is known, or a log gives it.")
     generated: FaultInCode | None = Field(None, description="At the kernel level.")
     code: str | None = Field(None, description="The text of that line, where it is a call or C++.")
     inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
-
-
-class Unverified(Record):
-    file: str
-    reason: str
 
 
 class PrecisionLoss(Record):
@@ -108,11 +105,13 @@ class KernelVerdict(Record):
     kernel: str
     verdict: Outcome
     levels: list[str] = Field([], description="The links of the chain that were run in full.")
+    states: dict[str, LevelState] = Field({}, description="Of each level. inherits: an earlier one is wrong.")
     candidates_run: int = Field(0, description="The candidates whose generated C++ was run and judged.")
     verified: int = Field(description="The dumps that were run and judged. A body counts with its caller.")
     dumps: int
     set: dict[str, int] = Field(description="The shape that it was run at.")
     launches: list[dict[str, int]] = Field(description="With a log, the shape of each launch that was judged.")
+    only_logged: bool = Field(False, description="Whether only those were, as with --log.")
     sampled: bool = Field(description="Whether only some of the cells were computed.")
     faults: list[NumericFault]
     unverified: list[Unverified]

@@ -7,9 +7,8 @@ import sys
 import pytest
 
 import ascir_dump
-from ascir_dump.compiles.code import code_of
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.scan import scan
 from tests.support import EXAMPLES, ROOT, refusal
 
 ARGMAX, RMS = EXAMPLES / "argmax", EXAMPLES / "rms_norm_kernel"
@@ -17,7 +16,7 @@ NAME = "autofused__to_copy_add_mean_mul_pow_rsqrt_afca3acf9c26fbbcec427bd41bdc6e
 
 
 def code_files(*paths):
-    codes = (code_of(Compile(kernel, "all")) for kernel in discover(map(str, paths)).kernels)
+    codes = (Kernel(kernel, "all").code for kernel in scan(map(str, paths)).kernels)
     return [code and code.source.file for code in codes]
 
 
@@ -50,7 +49,7 @@ def test_cpp_may_be_given_apart_and_is_of_no_use_alone(tmp_path):
     assert code_files(tmp_path / "dumps", file) == [file]
     assert "whose graph is not here" in refusal("verify", file)
     shutil.copytree(EXAMPLES / "row_sum", tmp_path / "device" / "other")
-    assert [skipped.file for skipped in discover([str(tmp_path / "device")]).skipped] == [file]
+    assert [gap.file for gap in scan([str(tmp_path / "device")]).gaps] == [file]
 
 
 @pytest.mark.parametrize("given", ["", "asc_graph.py", "asc_kernel.py"])
@@ -63,7 +62,7 @@ def test_a_cached_kernel_is_found_in_the_output_code(tmp_path, given):
     (tmp_path / NAME).mkdir()
     shutil.copy(RMS / "asc_graph.py", tmp_path / NAME)
     text = (RMS / "asc_kernel.py").read_text().replace("device_impl = ", f"{NAME}_artifacts['device_impl'] = r")
-    (tmp_path / "output_code.py").write_text(text)
+    (tmp_path / "output_code.py").write_text(text + "\ndef call(args):\n    return ()\n")
     assert code_files(tmp_path / given) == [str(tmp_path / "output_code.py")]
 
 

@@ -55,11 +55,11 @@ def test_nor_does_it_hide_a_fault(tmp_path):
     assert verdict(folder)["verdict"] == "unverified"
 
 
-def test_missing_calls_are_noted(tmp_path):
+def test_missing_calls_are_a_gap(tmp_path):
     folder = copy_of(ADAM, tmp_path)
     (folder / "output_code.py").rename(folder / "output_code (1).py")
-    said = run("verify", folder).out
-    assert "calls are not judged" in said and "is not named" in said
+    result = run("verify", folder)
+    assert result.status == 3 and "calls are not judged" in result.out and "or was renamed" in result.out
 
 
 def test_so_are_source_lines_that_cannot_be_read(tmp_path):

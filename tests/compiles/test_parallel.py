@@ -42,10 +42,10 @@ import sys, time
 from ascir_dump.cli import folders, main
 from ascir_dump.documents import check
 folders.usable_cores = lambda: 2
-def check_compile(compile, settings):
+def check_kernel(kernel):
     print("working", flush=True)
     time.sleep(60)
-check.check_compile = check_compile
+check.check_kernel = check_kernel
 main()
 """
 

@@ -5,9 +5,8 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from ascir_dump.compiles.code import code_of
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles import kernel
+from ascir_dump.compiles.scan import scan
 from ascir_dump.interpreter.arithmetic import REAL
 from ascir_dump.interpreter.generated.choices import choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
@@ -29,9 +28,9 @@ class Sample:
 
     def __init__(self, folder):
         self.folder = KERNELS / folder
-        [files] = discover([str(self.folder)]).kernels
-        self.compile = Compile(files, "ends")
-        self.joined = code_of(self.compile)
+        [files] = scan([str(self.folder)]).kernels
+        self.compile = kernel.Kernel(files, "ends")
+        self.joined = self.compile.code
         self.first = Program(self.compile.roots[0].facts)
         self.shape = json.loads((self.folder / "truth.json").read_text())["bindings"]
         self.truth = dict(np.load(self.folder / "truth.npz"))

@@ -3,7 +3,7 @@ from os.path import basename
 
 import pytest
 
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.scan import scan
 from tests.corpus.data import CASES, FAULTY, RUNS, load
 from tests.support import CORPUS, only, run
 
@@ -38,7 +38,7 @@ def documented_parent(dumps, position):
 
 def test_every_run_is_one_tree_by_the_documented_rule():
     for folder in RUNS:
-        [kernel] = discover([str(folder)]).kernels
+        [kernel] = scan([str(folder)]).kernels
         dumps = [(load(file.path).name, file.name.label) for file in kernel.files]
         parents = [file.parent for file in kernel.files]
         assert parents.count(None) == 1, folder

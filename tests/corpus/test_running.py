@@ -1,15 +1,15 @@
 """`run` against NumPy and PyTorch, and `verify` against known faults and sound compiles."""
 
 import json
+from dataclasses import replace
 from os.path import basename
 
 import numpy as np
 import pytest
 
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.run.build import RunOptions, _RunBuilder
-from ascir_dump.launches.settings import Settings
 from tests import mutants
 from tests.corpus.data import CASES, FAULTY, STRIDED_LOADS
 from tests.support import CORPUS, run
@@ -21,10 +21,12 @@ WRONG = json.loads((NUMBERS / "wrong" / "cases.json").read_text()) if CORPUS.is_
 def assert_gives_the_truth(folder, choose, tiled):
     """Gives how many dumps it has run. The compile is read once for all of them."""
     truth, bounds = dict(np.load(folder / "truth.npz")), json.loads((folder / "truth.json").read_text())
-    compile = Compile(discover([str(folder / "bad" if (folder / "bad").is_dir() else folder)]).kernels[0], "all")
+    compile = Kernel(scan([str(folder / "bad" if (folder / "bad").is_dir() else folder)]).kernels[0], "all")
     request = RunOptions(truth, level="tiled" if tiled else "logical")
     for dump in (dumps := choose(compile)):
-        found = _RunBuilder(compile, [dump], Settings(bounds["bindings"]), request).result([]).arrays
+        found = (
+            _RunBuilder(compile, [dump], replace(compile.usual, given=bounds["bindings"]), request).result([]).arrays
+        )
         assert sorted(found) == sorted(name for name in truth if name.startswith("out")), dump.file
         for name, values in found.items():
             expected = truth[name].astype(np.float64).ravel()

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.scan import scan
 from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.inputs.sizes import shapes_to_try, tile_sizes
@@ -128,7 +128,7 @@ def test_a_kernel_that_leaves_most_cores_idle_is_told_so():
 
 
 def test_the_closed_form_counts_what_the_tiled_runner_moves():
-    kernels = discover([str(CORPUS / "numbers" / "good")]).kernels
+    kernels = scan([str(CORPUS / "numbers" / "good")]).kernels
     programs = [
         Program(dump.facts, platform=kernel.folder[-4:]) for kernel in kernels for dump in Compile(kernel, "all").finals
     ]

@@ -78,7 +78,7 @@ def test_output_code_that_cannot_be_read_is_named(tmp_path):
 def test_a_kernel_that_is_called_and_has_no_script_is_named(tmp_path):
     shutil.rmtree(only(copy_of(ADAM, tmp_path), "*_sqrt_*"))
     for command in ("list", "verify"):
-        assert "also calls autofused_add_copy__div_mul" in run(command, tmp_path, "--json").out
+        assert "calls autofused_add_copy__div_mul" in run(command, tmp_path, "--json").out
 
 
 def test_unfused_ops_are_grouped_by_reason(tmp_path):

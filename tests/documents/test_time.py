@@ -194,7 +194,7 @@ def test_the_library_gives_what_the_commands_print():
 def test_a_named_log_and_profile_change_no_verdict(command):
     slow = EXAMPLES / "slow"
     result = run(command, EXAMPLES / "row_sum", slow / "plog.txt", slow / "op_summary_invented.csv", "--json")
-    assert (result.status, len(result.json["skipped"])) == (0, 2)
+    assert (result.status, result.json["skipped"]) == (0, [])
 
 
 def test_with_no_shape_given_a_pytorch_kernel_is_tiled_at_its_traced_sizes(tmp_path):

@@ -7,7 +7,9 @@ import shutil
 
 import pytest
 
-from ascir_dump.launches.logfile import read_log
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.logs import read_logs
+from ascir_dump.compiles.scan import scan
 from ascir_dump.readers import logs
 from ascir_dump.readers.cpp.tiling_data import read_initializer
 from tests.launches.test_log import KERNEL, TALL, TALL_SIZES, WIDE, WIDE_SIZES, launches, winners
@@ -94,7 +96,7 @@ def test_counts_and_lines_do_not_depend_on_clocks_noise_or_blocks(seed, tmp_path
         counts[rows] += 1
         text += log.read_text().replace("[INFO]", f"[INFO] 10:{rng.randrange(60):02}:07.{rng.randrange(999)}")
     (file := tmp_path / "plog").write_text(text)
-    found = read_log(str(file), {}).launches["softmax_rows"]
+    found = read_logs(scan([]), Settings(log=str(file))).launches["softmax_rows"]
     assert [(own.shape["s0"], own.line, own.count) for own in found] == [
         (s0, n, counts[s0]) for s0, n in firsts.items()
     ]

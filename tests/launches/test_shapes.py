@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.scan import scan
 from ascir_dump.interpreter.arithmetic import EXACT
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Table
@@ -96,7 +96,7 @@ FINALS = [f for f in sorted(EXAMPLES.rglob("*AfterOptimize*")) if not any(name i
 
 @pytest.mark.parametrize("file", FINALS, ids=lambda file: file.name[9:50])
 def test_the_closed_form_counts_what_the_tiled_runner_moves(file):
-    facts, rng = Compile(discover([str(file)]).kernels[0]).given[0].facts, random.Random(file.name)
+    facts, rng = Compile(scan([str(file)]).kernels[0]).given[0].facts, random.Random(file.name)
     for _ in range(4):
         sizes = {name: rng.randint(1, 9) if "_size" in name else rng.randint(1, 20) for name in facts.symbols}
         sizes |= {name: 700 for name in sizes if name == "z0z1t_size"}

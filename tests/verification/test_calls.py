@@ -115,11 +115,11 @@ def test_a_hole_leaves_the_level_unverified(file, old, new, words, tmp_path):
     assert verdict(folder)["levels"] == ["front-end"]
 
 
-def test_a_missing_schedule_is_a_hole_and_missing_output_code_is_not(tmp_path):
+def test_a_missing_schedule_is_a_hole_and_so_is_missing_output_code(tmp_path):
     only(folder := copy_of(OUTER, tmp_path), SCHEDULE).unlink()
     assert "ir_post_fusion.txt is missing" in reason(folder)
     only(folder, CODE).unlink()
-    assert verdict(folder)["verdict"] == "agrees"
+    assert "there is no output_code.py" in reason(folder)
 
 
 def test_a_reshape_of_a_tensor_in_c_order_is_a_view_of_it(tmp_path):

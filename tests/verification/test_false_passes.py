@@ -106,7 +106,7 @@ def test_a_clamp_that_is_widened(before, after):
 
 def test_a_softmax_that_overflows(tmp_path):
     path = edit(folder := copied("softmax", tmp_path / "k") / SOFTMAX.name, "*00003*", as_min)
-    fault = verify(folder)["faults"][-1]
+    fault = verify(folder)["faults"][0]
     assert (fault["file"], fault["nodes"][0], fault["cell"]["found"]) == (str(path), "graph0/max_0", "nan")
     assert "--magnitude" in fault["run"] and run(*fault["run"]).status == 1
 

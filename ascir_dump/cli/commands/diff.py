@@ -9,11 +9,12 @@ from ascir_dump.cli import options
 from ascir_dump.cli.files import open_graphs
 from ascir_dump.cli.folders import finish, settings_of, workers
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.discover import discover
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.scan import scan
 from ascir_dump.compiles.selection import keep_kernels, no_dumps
 from ascir_dump.documents.diff import DiffDocument, diff_files, diff_runs
+from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
-from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.diff import file_diff_lines, folder_diff_lines
 
 _EXAMPLES = """\b
@@ -50,12 +51,11 @@ def command(
 
 
 def _runs(a: str, b: str, kernels: tuple[str, ...], settings: Settings) -> DiffDocument:
-    sides = discover([a]), discover([b])
+    sides = scan([a]), scan([b])
     for side in sides:
         if not side.kernels:
-            raise side.unreadable[0].error if side.unreadable else no_dumps(side)
-    keep_kernels(kernels, *sides)
-    return diff_runs(*sides, settings, workers(*sides))
+            raise no_dumps(side)
+    return diff_runs(*(Request(side, settings, workers()) for side in keep_kernels(kernels, *sides)))
 
 
 def _files(a: str, b: str, graph_name: str | None) -> DiffDocument:

@@ -3,7 +3,6 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.pytorch.kernel import source_lines_of
 from ascir_dump.documents.explain.explainer import explain_document
 from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.coverage import with_coverage
@@ -31,6 +30,5 @@ def command(request: Request, node: str, as_json: bool, terminal: Terminal) -> N
     last dump of each branch that has the node, or what --stage names.
     """
     document = explain_document(request, node)
-    origins = source_lines_of(request.found.kernels[0])
-    parts = (explain_lines(explanation, terminal.width, origins) for explanation in document.nodes)
+    parts = (explain_lines(explanation, terminal.width, document.source_lines) for explanation in document.nodes)
     finish(document, lambda: with_coverage(paragraphs(parts), document), terminal, as_json)

@@ -5,8 +5,8 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.evidence import TimedRequest
 from ascir_dump.documents.list import Order, list_document
+from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.list import list_lines
 
 _EXAMPLES = """\b
@@ -22,12 +22,10 @@ Examples:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--op", "ops", metavar="OP", multiple=True, help="Only the kernels that have this op in some stage.")
 @click.option("--sort", "order", type=click.Choice(get_args(Order)), help="By name, or the largest first.")
-@with_request(*options.SIZES, timed=True)
+@with_request(*options.SIZES)
 @options.as_json
 @options.terminal
-def command(
-    request: TimedRequest, ops: tuple[str, ...], order: Order | None, as_json: bool, terminal: Terminal
-) -> None:
+def command(request: Request, ops: tuple[str, ...], order: Order | None, as_json: bool, terminal: Terminal) -> None:
     """List the kernels of a model: calls, measured times, source lines, buffers, ops and findings."""
     document = list_document(request, ops, order)
     read = document.kernels or document.hidden or document.other_kernels or document.profile

@@ -36,7 +36,7 @@ def command(request: Request, fit: str | None, as_json: bool, terminal: Terminal
     document = memory_document(request, fit)
 
     def lines() -> list[str]:
-        if os.path.isdir(request.found.paths[0]) and not request.settings.log:
+        if os.path.isdir(request.inventory.paths[0]) and not request.settings.log:
             return with_coverage(folder_lines(document.graphs, terminal.limit), document)
         return with_coverage(paragraphs(memory_lines(graph, terminal.width) for graph in document.graphs), document)
 

@@ -6,7 +6,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.node_history import history_document
-from ascir_dump.documents.passes import passes_document, passes_trees
+from ascir_dump.documents.passes import passes_document
 from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.views.terminal.coverage import with_coverage
@@ -33,23 +33,22 @@ def command(request: Request, node: str | None, as_json: bool, terminal: Termina
 
     With more than three kernels, each gets one line, and --kernel opens one.
     """
-    for path in request.found.paths:
+    for path in request.inventory.paths:
         if not os.path.isdir(path):
             raise InputError("is not a folder" if os.path.exists(path) else "does not exist", file=path)
     if node is not None:
         history = history_document(request, node)
         finish(history, lambda: with_coverage(history_lines(history), history), terminal, as_json)
         return
-    in_full = len(request.found.kernels) <= _MOST_TREES or request.found.picked
-    trees = passes_trees(request, with_steps=in_full or as_json)
-    document = passes_document(trees)
+    in_full = len(request.inventory.kernels) <= _MOST_TREES or bool(request.queries)
+    document, trees = passes_document(request, with_steps=in_full or as_json)
 
     def lines() -> list[str]:
         if in_full:
-            text = paragraphs(kernel_lines(tree.kernel, tree.steps, terminal.limit) for tree in trees.parts)
+            text = paragraphs(kernel_lines(tree.kernel, tree.steps, terminal.limit) for tree in trees)
         else:
             text = overview_lines(document.kernels, terminal.limit)
-        pointer = [several_kernels(len(trees.parts))] if len(trees.parts) > 1 else []
+        pointer = [several_kernels(len(trees))] if len(trees) > 1 else []
         return paragraphs([with_coverage(text, document), pointer])
 
     finish(document, lines, terminal, as_json)

@@ -4,11 +4,10 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import end, files_read, with_request
+from ascir_dump.cli.folders import end, with_request
 from ascir_dump.cli.terminal import message
-from ascir_dump.documents.evidence import TimedRequest
 from ascir_dump.documents.report import report_pages
-from ascir_dump.documents.request import FolderDocument
+from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
@@ -27,19 +26,18 @@ Examples:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="OUT.html", required=True, help="The file to write; - for standard output.")
 @click.option("--no-verify", is_flag=True, help="Do not run the stages on numbers.")
-@with_request("log", *options.SIZES, "graph", timed=True)
-def command(request: TimedRequest, output: str, no_verify: bool) -> None:
+@with_request("log", *options.SIZES, "graph")
+def command(request: Request, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
-    others = [*request.found.logs, *request.profile_files]
-    paths = ModelPaths(request.found.paths, [*others, *([request.log_option.file] if request.log_option else [])])
+    paths = ModelPaths(request.inventory, request.settings.log)
     report = report_pages(request, not no_verify, partial(kernel_page, paths=paths))
-    pages = report.gathered.parts
+    pages = report.pages
     if pages or report.of_logs.faults:
         if not (graphs := sum(page.check.graphs for page in pages)) and request.settings.graph:
-            raise InputError(f"no graph is named {quote(request.settings.graph)}", file=request.found.paths[0])
-        write_file(output, report_html(report, paths), [*files_read(request), *others])
+            raise InputError(f"no graph is named {quote(request.settings.graph)}", file=request.inventory.paths[0])
+        write_file(output, report_html(report, paths), request.inventory.inputs)
         if output != "-":
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):
             message(f"note: {note}")
-    end(FolderDocument(unreadable=report.gathered.unreadable))
+    end(report.of_logs)

@@ -2,7 +2,7 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import files_read, with_request
+from ascir_dump.cli.folders import with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.build import RunOptions, run_document
@@ -69,7 +69,7 @@ def command(
     arrays, document = run_document(request, asked)
     if output:
         read = [file for item in (*inputs, *expected) for file in (item, item.partition("=")[2])]
-        write_file(output, npz_bytes(arrays), [*read, *files_read(request)])
+        write_file(output, npz_bytes(arrays), [*read, *request.inventory.inputs])
     if as_json:
         terminal.show(document_json(document))
     else:

@@ -1,7 +1,7 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import files_read, with_request
+from ascir_dump.cli.folders import with_request
 from ascir_dump.cli.forms import form_of, form_options, write_graphs
 from ascir_dump.cli.terminal import Terminal, message
 from ascir_dump.compiles.selection import only_graph
@@ -36,9 +36,9 @@ def command(
         form_of(form, output),
         anonymize,
         output,
-        files_read(request),
+        request.inventory.inputs,
         terminal,
-        is_from_pytorch(picked.compile),
+        is_from_pytorch(picked.kernel),
     )
     for finding in inherited:
         message(f"note: like the whole graph, the slice has the error {finding.rule}: {finding.message}")

@@ -3,7 +3,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.evidence import TimedRequest
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.build import tiling_document
 from ascir_dump.views.terminal.tiling import tiling_lines
 
@@ -18,16 +18,16 @@ Examples:
 
 @click.command("tiling", epilog=_EXAMPLES)
 @click.argument("paths", metavar="PATH...", nargs=-1)
-@with_request("log", *options.SIZES, "graph", timed=True)
+@with_request("log", *options.SIZES, "graph")
 @options.as_json
 @options.terminal
-def command(request: TimedRequest, as_json: bool, terminal: Terminal) -> None:
+def command(request: Request, as_json: bool, terminal: Terminal) -> None:
     """Rank the kernels by time, and show which candidate ran, with which tiles, and what it wastes.
 
     A PATH may hold dumps, PyTorch's debug folder, tiling logs and profiles. With no log, it shows every candidate at
     the shape of --set. The exit status is 1 if no candidate fits, or if one ran with a size of 0.
     """
-    if not (request.found.paths or request.settings.log):
+    if not (request.inventory.paths or request.settings.log):
         raise click.UsageError("give a PATH, or a log with --log")
     document = tiling_document(request)
     failed = any(launch.runs is False or launch.faults for launch in document.launches)

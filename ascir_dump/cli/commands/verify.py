@@ -3,11 +3,10 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.discover import discover
-from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.verify import verify_document
-from ascir_dump.launches.settings import Settings
 from ascir_dump.views.terminal.verify import verify_lines
 
 _EXAMPLES = """\b
@@ -31,7 +30,7 @@ def command(request: Request, against: str | None, seed: int, as_json: bool, ter
     It picks sizes, tile sizes and inputs, unless --set gives them. The exit status is 1 if a dump is wrong, 2 if
     nothing could be judged, and 3 if something could not.
     """
-    reference = None if against is None else Request(discover([against]), Settings(), Workers())
+    reference = None if against is None else Request(scan([against]), Settings())
     document = verify_document(request, seed, reference)
     finish(document, lambda: verify_lines(document) if document.kernels else [], terminal, as_json)
     raise click.exceptions.Exit(document.status)

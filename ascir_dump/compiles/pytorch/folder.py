@@ -2,33 +2,39 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import cached_property, lru_cache
-from typing import Literal, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
+from ascir_dump import limits
+from ascir_dump.compiles.inventory import File, Inventory
 from ascir_dump.compiles.pytorch.storage import FollowedCall, follow_calls
 from ascir_dump.errors import InputError
-from ascir_dump.model.names import OUTPUT_CODE, short_hash
+from ascir_dump.model.names import OUTPUT_CODE
 from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_whole_schedule
 from ascir_dump.readers.inductor.output_code import KernelCall, OutputCode, read_output_code
 from ascir_dump.readers.inductor.source_lines import SourceLine, read_fx_graph
 from ascir_dump.readers.source import code_text
-from ascir_dump.words import listing
 
+if TYPE_CHECKING:
+    from ascir_dump.readers.cpp.source import KernelSource
+
+BENCHMARK = "benchmark.py"
 SCHEDULE = "ir_post_fusion.txt"
 _FX_GRAPHS = ("fx_graph_transformed.py", "fx_graph_readable.py")
+_FILES = (OUTPUT_CODE, SCHEDULE, *_FX_GRAPHS)
 
 Direction = Literal["forward", "backward", "inference"]
 _Content = TypeVar("_Content")
 
 
 def read_file(path: str, reader: Callable[[str], _Content]) -> _Content | None:
-    """None if it is not there."""
+    """Reads one of PyTorch's files, and gives None if it is not there."""
     if not os.path.isfile(path):
         return None
     try:
-        return reader(code_text(path))
+        return reader(code_text(path, limits.MODEL_FILE_BYTES))
     except InputError as error:
         error.file = path
         raise
@@ -50,11 +56,6 @@ class ModelFolder:
         except InputError as error:
             self.problems[name] = error
             return None
-
-    @property
-    def exists(self) -> bool:
-        """False for the folder above a script that was copied elsewhere."""
-        return any(os.path.exists(self.file(name)) for name in (OUTPUT_CODE, SCHEDULE, *_FX_GRAPHS))
 
     @property
     def direction(self) -> Direction | None:
@@ -99,11 +100,19 @@ class ModelFolder:
     def unread_sources(self) -> list[str]:
         return [f"no source lines are shown: {self.problems[name]}" for name in _FX_GRAPHS if name in self.problems]
 
-    @cached_property
-    def omissions(self) -> list[str]:
-        """A kernel that came from the cache is called, and has written no script."""
-        absent = [short_hash(name) for name in self.calls if not os.path.isdir(self.file(name))]
-        return [f"{self.file(OUTPUT_CODE)} also calls {listing(absent, 3)}, with no script beside it"] if absent else []
+    @property
+    def kernels(self) -> list[str]:
+        """The names of all that it calls."""
+        return [*self.calls, *sorted(self.output_code.pre_kernels if self.output_code else ())]
+
+    def code_of(self, kernel: str) -> "KernelSource | None":
+        """The C++ that its output code has for a kernel. That is what PyTorch runs."""
+        from ascir_dump.readers.cpp.files import kernel_in
+
+        if self.output_code is None and OUTPUT_CODE in self.problems:
+            raise self.problems[OUTPUT_CODE]
+        parts = self.output_code.artifacts.get(kernel, {}) if self.output_code else {}
+        return kernel_in(self.file(OUTPUT_CODE), kernel, parts)
 
     @cached_property
     def loop_irs(self) -> dict[int, LoopIr]:
@@ -125,16 +134,28 @@ class ModelFolder:
             return {}
 
 
-def model_folder(path: str) -> ModelFolder:
-    """The kernels of one folder share what has been read of it, for as long as its files do not change."""
-    stamps = []
-    for name in (OUTPUT_CODE, SCHEDULE, *_FX_GRAPHS):
-        with suppress(OSError):
-            status = os.stat(os.path.join(path, name))
-            stamps.append((status.st_ino, status.st_size, status.st_mtime_ns))
-    return _shared(path, tuple(stamps))
+def place_models(inventory: Inventory, files: list[File]) -> Inventory:
+    """Each script gets the folder of its model, also where that was not given. Its kernels share what is read of it."""
+    models: dict[str, ModelFolder] = {}
 
+    @cache
+    def model_at(folder: str) -> ModelFolder | None:
+        if not any(os.path.isfile(os.path.join(folder, name)) for name in _FILES):
+            return None
+        return models.setdefault(os.path.realpath(folder), ModelFolder(folder))
 
-@lru_cache(maxsize=4)
-def _shared(path: str, stamps: object) -> ModelFolder:
-    return ModelFolder(path)
+    given = dict.fromkeys(model_at(os.path.normpath(file.folder)) for file in files if file.name in _FILES)
+    kernels = []
+    for kernel in inventory.kernels:
+        first = kernel.files[0].path
+        around: Iterator[ModelFolder | None]
+        if first.endswith(".py") and os.path.isfile(first):
+            # The kernel's folder may be a link into the model's, or its files may have been put into one folder.
+            own, above = os.path.dirname(first), os.path.join(os.path.dirname(first), os.pardir)
+            around = map(model_at, (os.path.normpath(above), os.path.realpath(above), os.path.normpath(own)))
+        else:
+            around = (model for model in filter(None, given) if kernel.name in model.kernels)
+        kernels.append(replace(kernel, model=model) if (model := next(filter(None, around), None)) else kernel)
+    used = [model.file(name) for model in models.values() for name in _FILES]
+    used += [os.path.join(os.path.dirname(kernel.files[0].path), BENCHMARK) for kernel in kernels if kernel.model]
+    return inventory.using(filter(os.path.isfile, used), kernels=tuple(kernels), models=tuple(filter(None, given)))

@@ -1,12 +1,11 @@
-"""One kernel as PyTorch sees it. All of it is found from the path of its script, and read only when asked for."""
+"""One kernel as PyTorch sees it. Each part is read when it is first asked for."""
 
 import os
 from contextlib import suppress
 from functools import cached_property
 
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.compiles.pytorch.folder import ModelFolder, model_folder, read_file
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.pytorch.folder import BENCHMARK, ModelFolder, read_file
 from ascir_dump.errors import InputError
 from ascir_dump.readers.inductor.benchmark import Sizes, read_benchmark
 from ascir_dump.readers.inductor.index import Index
@@ -17,18 +16,12 @@ from ascir_dump.readers.inductor.wrapper import Route, Wrapper
 
 
 class PyTorchKernel:
-    def __init__(self, graphs: list[CompileDump]) -> None:
+    def __init__(self, graphs: list[CompileDump], folder: ModelFolder | None) -> None:
         """`graphs` are those of its script."""
         self.graphs = graphs
+        self.folder = folder
         self.script = graphs[0].facts.dump
         self.name = self.script.kernel or ""
-
-    @cached_property
-    def folder(self) -> ModelFolder | None:
-        """None for a script that is no file, as on standard input."""
-        if not os.path.isfile(self.script.file):
-            return None
-        return model_folder(os.path.normpath(os.path.join(os.path.dirname(self.script.file), os.pardir)))
 
     @cached_property
     def loop_ir(self) -> LoopIr | None:
@@ -99,8 +92,8 @@ class PyTorchKernel:
         return named <= sizes.traced.keys() and (self.loop_ir is None or named >= set(self.loop_ir.symbols))
 
     def _benchmarked(self) -> Sizes | None:
-        path = os.path.join(os.path.dirname(self.script.file), "benchmark.py")
-        return read_file(path, read_benchmark) if self.folder else None
+        path = os.path.join(os.path.dirname(self.script.file), BENCHMARK)
+        return read_file(path, read_benchmark) if os.path.isfile(self.script.file) else None
 
     def _first_called(self) -> Sizes | None:
         if not self.calls or len(self.calls[0].arguments) != len(self.wrapper.parameters):
@@ -114,20 +107,3 @@ class PyTorchKernel:
             if self.sizes:
                 return {name: self.sizes.meanings[name].whole(self.sizes.traced) for name in self.symbols}
         return {}
-
-
-def pytorch_kernel(compile: Compile) -> PyTorchKernel | None:
-    """None for a kernel that has no script with a FusedGraph."""
-    graphs = [dump for dump in compile.dumps if dump.facts.dump.script and dump.facts.dump.kernel]
-    return PyTorchKernel(graphs) if graphs else None
-
-
-def source_lines(compile: Compile) -> list[SourceLine]:
-    kernel = pytorch_kernel(compile)
-    return kernel.source_lines if kernel else []
-
-
-def source_lines_of(files: KernelFiles) -> list[SourceLine]:
-    """It reads the kernel's script, and nothing else of it."""
-    first = files.files[0]
-    return source_lines(Compile(files, "first")) if first.name is None and os.path.isfile(first.path) else []

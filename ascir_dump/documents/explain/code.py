@@ -1,19 +1,10 @@
 """The lines of generated C++ that belong to a node."""
 
 from ascir_dump.analysis.code_lines import nodes_by_line
-from ascir_dump.compiles.code import JoinedCode, code_of
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.explain.schema import CodeLine
-from ascir_dump.errors import InputError
 from ascir_dump.readers.cpp.syntax import Action
-
-
-def usable_code(compile: Compile) -> JoinedCode | None:
-    """The graph is explained whatever is wrong with the C++. That is for `verify` to tell."""
-    try:
-        return code_of(compile)
-    except InputError:
-        return None
 
 
 def code_lines(code: JoinedCode | None, dump: CompileDump) -> dict[int, list[CodeLine]]:

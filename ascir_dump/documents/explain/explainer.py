@@ -13,7 +13,7 @@ from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import tenant_claim
 from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.documents.explain.code import code_lines, usable_code
+from ascir_dump.documents.explain.code import code_lines
 from ascir_dump.documents.explain.schema import (
     Access,
     Dimension,
@@ -39,19 +39,19 @@ from ascir_dump.model.stages import Stage
 
 def explain_document(request: Request, query: str) -> ExplainDocument:
     """The node in each graph that has it, or in its bodies. Of a whole kernel, not where a later stage has it too."""
-    picked, settings = request.pick("all"), request.settings
-    last_only = picked.compile.files.whole and request.stage is None
-    compile, nodes = picked.compile, []
-    refuse_unknown(settings.bindings, compile.symbols)
-    code = usable_code(compile)
-    for launch, dumps in (chosen := settings.chosen(picked)):
+    picked, nodes = request.pick("all"), []
+    kernel = picked.kernel
+    last_only = kernel.files.whole and request.settings.stage is None
+    refuse_unknown(request.settings.bindings, kernel.symbols)
+    for launch, dumps in request.launches(picked):
         if dumps is not picked.dumps:  # the winners, whose node may have been rewritten since an earlier stage
-            dumps = [d for d in compile.dumps if any(d is winner or d in winner.ancestors for winner in dumps)]
+            dumps = [d for d in kernel.dumps if any(d is winner or d in winner.ancestors for winner in dumps)]
         for dump, index in _places(dumps, query, last_only).items():
-            explainer = Explainer(dump.facts, compile.name, launch.sizes(dump), launch.chips(compile, dump))
-            nodes.append(explainer.explain(index).model_copy(update={"code": code_lines(code, dump).get(index, [])}))
+            explainer = Explainer(dump.facts, kernel.name, launch.sizes(dump), launch.chips(dump))
+            code = code_lines(kernel.code, dump).get(index, [])
+            nodes.append(explainer.explain(index).model_copy(update={"code": code}))
     return ExplainDocument(
-        nodes=nodes, left_out=list(chosen[0][0].omissions), unreadable=picked.unreadable, skipped=picked.skipped
+        nodes=nodes, source_lines=kernel.source_lines, left_out=kernel.omissions(), **request.coverage
     )
 
 

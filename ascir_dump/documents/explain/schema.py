@@ -6,6 +6,7 @@ from ascir_dump.documents.request import LaunchesDocument
 from ascir_dump.documents.trace import NodeTrace
 from ascir_dump.documents.values import Count
 from ascir_dump.model.fields import Record
+from ascir_dump.readers.inductor.source_lines import SourceLine
 
 
 class NodeRef(Record):
@@ -115,3 +116,4 @@ class ExplainDocument(LaunchesDocument):
     """What `ascir-dump explain --json` prints."""
 
     nodes: list[Explanation]
+    source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")

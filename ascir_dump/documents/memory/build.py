@@ -10,7 +10,8 @@ from ascir_dump.analysis.memory.fit import fit
 from ascir_dump.analysis.memory.pinning import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import Cost, Extra, decisive, tenant_claim
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.schedules import candidate_ids, passed_over
 from ascir_dump.documents.memory.schema import (
     Capacity,
@@ -26,7 +27,7 @@ from ascir_dump.documents.request import Request
 from ascir_dump.documents.values import described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
-from ascir_dump.launches.settings import Settings
+from ascir_dump.launches.launch import Launch
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.labels import FINAL
 from ascir_dump.model.names import candidate_id, without_candidate_id
@@ -37,60 +38,55 @@ from ascir_dump.words import did_you_mean, quote
 def memory_document(request: Request, fit_name: str | None = None) -> MemoryDocument:
     """Of a compile, its final candidates; with none, the last graph that it got to."""
     settings = request.settings
-    work = partial(_kernel_memory, settings=settings, fit_name=fit_name)
-    gathered = request.gather(work, "all" if settings.log else "finals", check_sizes=False)
-    graphs = [graph for own, _ in gathered.parts for graph in own]
-    if gathered.parts and not graphs:
-        raise settings.no_launch()
+    work = partial(_kernel_memory, fit_name=fit_name)
+    parts = request.gather(work, "ends" if request.log else "finals", check_sizes=False)
+    graphs = [graph for own, _ in parts for graph in own]
+    if parts and not graphs:
+        raise request.no_launch()
     if graphs and settings.graph not in (None, *(names := [graph.graph for graph in graphs])):
         hint = did_you_mean(str(settings.graph), names)
-        raise InputError(f"no graph is named {quote(str(settings.graph))}; {hint}", file=request.found.paths[0])
+        raise InputError(f"no graph is named {quote(str(settings.graph))}; {hint}", file=request.inventory.paths[0])
     if any(graph.allocated for graph in graphs):
-        refuse_unknown(settings.bindings, gathered.symbols)
-        refuse_unknown([] if fit_name is None else [fit_name], gathered.symbols, "--fit")
+        refuse_unknown(settings.bindings, request.symbols)
+        refuse_unknown([] if fit_name is None else [fit_name], request.symbols, "--fit")
     return MemoryDocument(
         graphs=[graph for graph in graphs if settings.graph in (None, graph.graph)],
-        left_out=[omission for _, omissions in gathered.parts for omission in omissions],
-        unreadable=gathered.unreadable,
-        skipped=gathered.skipped,
+        left_out=[omission for _, omissions in parts for omission in omissions],
+        **request.coverage,
     )
 
 
-def _kernel_memory(
-    compile: Compile, settings: Settings, fit_name: str | None
-) -> tuple[list[GraphMemory], tuple[str, ...]]:
-    graphs, launches = [], settings.launches(compile)
-    for launch in launches:
-        if compile.files.whole and compile.finals:
-            own = candidates(compile, launch if fit_name else launch.with_tiles(compile), fit_name)
-            graphs += [graph for graph in own if graph.chosen and not settings.graph] or own
+def _kernel_memory(kernel: Kernel, fit_name: str | None) -> tuple[list[GraphMemory], list[str]]:
+    graphs = []
+    for launch in kernel.launches():
+        if kernel.files.whole and kernel.finals:
+            own = candidates(kernel, launch if fit_name else kernel.with_tiles(launch), fit_name)
+            graphs += [graph for graph in own if graph.chosen and not kernel.settings.graph] or own
         else:
-            dumps = compile.given[-1:] if compile.files.whole else compile.given
-            graphs += [dump_memory(compile, dump, launch, fit_name) for dump in dumps]
-    return graphs, launches[0].omissions if launches else ()
+            dumps = kernel.given[-1:] if kernel.files.whole else kernel.given
+            graphs += [dump_memory(dump, launch, fit_name) for dump in dumps]
+    return graphs, kernel.omissions()
 
 
-def dump_memory(compile: Compile, dump: CompileDump, settings: Settings, fit_name: str | None = None) -> GraphMemory:
-    graph = graph_memory(dump.facts, compile.name, settings.sizes(dump), settings.chips(compile, dump), fit_name)
-    if not (plan := settings.plan) or dump not in plan.sizings:
+def dump_memory(dump: CompileDump, launch: Launch, fit_name: str | None = None) -> GraphMemory:
+    graph = graph_memory(dump.facts, launch.compile.name, launch.sizes(dump), launch.chips(dump), fit_name)
+    if (candidate := next((candidate for candidate in launch.candidates if candidate.final is dump), None)) is None:
         return graph
-    source, chosen = plan.sizings[dump].source, dump in plan.winners if plan.logged else None
-    notes = graph.notes + plan.notes if source in ("predicted", "either", "largest") else graph.notes
+    source, chosen = candidate.source, candidate.chosen if launch.logged else None
+    notes = graph.notes + launch.notes if source in ("predicted", "either", "largest") else graph.notes
     return graph.model_copy(
         update={"sizes_from": None if source == "set" else source, "chosen": chosen, "notes": notes}
     )
 
 
-def candidates(compile: Compile, settings: Settings, fit_name: str | None = None) -> list[GraphMemory]:
+def candidates(kernel: Kernel, launch: Launch, fit_name: str | None = None) -> list[GraphMemory]:
     """By schedule result, group and candidate."""
-    chips = settings.chips(compile)
-    shape = {name: value for name, value in settings.shape.items() if name != fit_name}
-    spare = passed_over(compile, shape, chips)
-    graphs = []
-    for dump, place in candidate_ids(compile).items():
-        graph = dump_memory(compile, dump, settings, fit_name)
-        in_compile = {"passed_over": dump in spare, "title": without_candidate_id(compile.suffix(dump))}
-        graphs.append(graph.model_copy(update=in_compile | place._asdict()) if compile.is_tree else graph)
+    shape = {name: value for name, value in launch.bindings.items() if name != fit_name}
+    spare, graphs = passed_over(kernel, shape, launch.chips()), []
+    for dump, place in candidate_ids(kernel).items():
+        graph = dump_memory(dump, launch, fit_name)
+        in_compile = {"passed_over": dump in spare, "title": without_candidate_id(kernel.suffix(dump))}
+        graphs.append(graph.model_copy(update=in_compile | place._asdict()) if kernel.is_tree else graph)
     return graphs
 
 

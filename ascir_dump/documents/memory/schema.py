@@ -5,7 +5,7 @@ from pydantic import Field
 from ascir_dump.analysis.memory.fit import Fit
 from ascir_dump.documents.request import LaunchesDocument
 from ascir_dump.documents.values import KernelArgument
-from ascir_dump.launches.sources import Source
+from ascir_dump.launches.launch import Source
 from ascir_dump.model.fields import Record
 
 

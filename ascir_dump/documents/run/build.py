@@ -10,9 +10,9 @@ from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
 from ascir_dump.analysis.lookup import find_name
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.partners import is_group, whole_kernel
-from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
 from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.picking import code_to_run, launch_of, pick_graphs
@@ -29,7 +29,7 @@ from ascir_dump.interpreter.kernel import KernelRun, KernelRunner, kernel_progra
 from ascir_dump.interpreter.memory import Buffer, Port, span, view
 from ascir_dump.interpreter.probe import NotFiniteSearch, Probe
 from ascir_dump.interpreter.program import Program
-from ascir_dump.launches.settings import Settings
+from ascir_dump.launches.launch import Launch
 from ascir_dump.verification.expected import RunJudge
 from ascir_dump.verification.verdicts import Comparison
 from ascir_dump.words import listing, quote
@@ -58,16 +58,16 @@ class RunResult(NamedTuple):
 
 def run_document(request: Request, options: RunOptions) -> RunResult:
     picked, stage = pick_graphs(request)
-    compile, settings = picked.compile, request.settings
+    kernel = picked.kernel
     try:
-        code, notes = code_to_run(picked, stage, settings, options.level, options.nodes)
-        dumps, launch = (picked.dumps[:1], settings) if code and not compile.finals else launch_of(picked, settings)
-        builder = _RunBuilder(compile, dumps, launch, options)
+        code, notes = code_to_run(picked, stage, options.level, options.nodes)
+        dumps, launch = launch_of(request, picked)
+        builder = _RunBuilder(kernel, dumps, launch, options)
         if code:
             try:
                 return builder.result_of_code(code, dumps, stage)
             except CannotRunError as error:
-                if options.level == "kernel" or not compile.finals:
+                if options.level == "kernel" or not kernel.finals:
                     raise
                 notes.append(f"its generated C++ cannot be run: {error}")
         return builder.result(notes)
@@ -76,16 +76,16 @@ def run_document(request: Request, options: RunOptions) -> RunResult:
 
 
 class _RunBuilder:
-    def __init__(self, compile: Compile, dumps: Sequence[CompileDump], settings: Settings, options: RunOptions) -> None:
+    def __init__(self, kernel: Kernel, dumps: Sequence[CompileDump], launch: Launch, options: RunOptions) -> None:
         """`dumps` are of different groups or sub-kernels. The rest of the kernel is found."""
-        self.compile, self.dump, self.settings, self.options = compile, dumps[0], settings, options
-        programs = kernel_programs(compile, settings.target)
-        self.is_alone = settings.graph is not None and len(compile.roots) > 1 and not compile.is_tree
+        self.kernel, self.dump, self.launch, self.options = kernel, dumps[0], launch, options
+        programs = kernel_programs(kernel, kernel.settings.target)
+        self.is_alone = kernel.settings.graph is not None and len(kernel.roots) > 1 and not kernel.is_tree
         """Whether it is one graph of a script's several, which then numbers its own buffers."""
         if self.is_alone:
             programs[self.dump] = Program(self.dump.facts, None, programs[self.dump].platform)
         self.program = programs[self.dump]
-        self.dumps = {programs[dump]: dump for dump in whole_kernel(compile, dumps)}
+        self.dumps = {programs[dump]: dump for dump in whole_kernel(kernel, dumps)}
         self.members = in_running_order(self.dumps)
         roots = list(dict.fromkeys(dump.root for dump in (*dumps, *self.dumps.values())))
         self.signature = signature = Signature([programs[root] for root in roots], partial=any(map(is_group, roots)))
@@ -103,7 +103,7 @@ class _RunBuilder:
         """Sets the inputs and what is expected at each port, and gives the sizes."""
         signature, options = self.signature, self.options
         symbols = (name for program in (*signature.programs, *self.members) for name in program.facts.symbols)
-        refuse_unknown(self.settings.bindings, (*symbols, *more_names))
+        refuse_unknown(self.launch.given, (*symbols, *more_names))
         given, expected = signature.known("in", self.given), signature.known("out", self.expected)
         sizes, given, self.expected_at = self._in_buffers(given, expected, given_sizes)
         if self.given:
@@ -115,8 +115,8 @@ class _RunBuilder:
     def result(self, notes: Sequence[str]) -> RunResult:
         if self.tiled and (reason := self.program.why_not_tiled):
             raise InputError(f"cannot be run tile by tile: {reason}", file=self.dump.file)
-        sizes, probe = self._prepared(self.settings.shape), Probe(self.nodes)
-        tiles = {program: self.settings.sizes(dump) for program, dump in self.dumps.items()}
+        sizes, probe = self._prepared(self.launch.bindings), Probe(self.nodes)
+        tiles = {program: self.launch.sizes(dump) for program, dump in self.dumps.items()}
         runner = KernelRunner(self.members, "tiled" if self.tiled else "logical", tiles=tiles)
         run = runner.run(sizes, self._memory, probe if self.nodes else None)
         tiles_known = self.tiled or set(tile_symbols(self.dump.facts)) <= set(tiles[self.program])
@@ -128,15 +128,17 @@ class _RunBuilder:
             "set": self._sizes_used(run),
             "not_finite": self._first_not_finite(runner, run, document.outputs),
             "hazards": [str(hazard) for part in run.parts for hazard in part.hazards],
-            "notes": [*self.settings.omissions, *notes, *self._of_level(), *document.notes],
+            "notes": [*notes, *self._of_level(), *document.notes],
         }
         return RunResult(arrays, document.model_copy(update=changes))
 
     def result_of_code(self, code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None) -> RunResult:
         from ascir_dump.verification.generated.picked import pick_candidates, run_generated  # which import tree-sitter
 
-        first, team = self.signature.programs[0], pick_candidates(code, dumps, stage, self.settings)
-        sizes = self._prepared(team.shape, [name for own in code.source.candidates for name in own.size_names])
+        first, team = self.signature.programs[0], pick_candidates(code, dumps, stage, self.launch)
+        sizes = self._prepared(
+            self.launch.bindings, [name for own in code.source.candidates for name in own.size_names]
+        )
         run = run_generated(code, team, first, sizes, self._memory)
         judge = RunJudge(self.signature, run, tiles_known=False)
         arrays, document = self._judged(judge, {}, judge.with_first_graph(self._memory), stopped=bool(run.faults))
@@ -148,7 +150,7 @@ class _RunBuilder:
             "partners": [code.finals[candidate].file for candidate in others if candidate in code.finals],
             "set": {name: sizes[name] for name in first.facts.symbols if name in sizes} | run.tile_sizes,
             "hazards": run.faults,
-            "notes": [*self.settings.omissions, *run.warnings, *document.notes],
+            "notes": [*run.warnings, *document.notes],
         }
         return RunResult(arrays, document.model_copy(update=changes))
 
@@ -169,7 +171,7 @@ class _RunBuilder:
             unverified.append(f"it cannot be compared with the first stage: {error}")
         outputs = {str(port.key if port.kind == "workspace" else port): result for port, result in results.items()}
         document = RunDocument(
-            kernel=self.compile.name,
+            kernel=self.kernel.name,
             file=self.dump.file,
             graph=self.dump.name,
             level="",
@@ -183,7 +185,7 @@ class _RunBuilder:
             expected=list(judge.with_arrays(compared, options.rtol, options.atol)),
             first_stage=first_stage,
             unverified=unverified,
-            notes=list(self._of_arrays(run, results)),
+            notes=[*self._of_log(), *self._of_arrays(run, results)],
         )
         return RunResult({name: self._handed_over(result) for name, result in (nodes | outputs).items()}, document)
 
@@ -191,7 +193,7 @@ class _RunBuilder:
         self, given: _ByPort, expected: _ByPort, shape: Bindings
     ) -> tuple[dict[str, int], _ByPort, _ByPort]:
         """The sizes, and the arrays as they lie in memory. What nothing else settles is as PyTorch traced it."""
-        tensors = Tensors(None if self.is_alone else pytorch_kernel(self.compile))
+        tensors = Tensors(None if self.is_alone else self.kernel.pytorch)
         shown = tensors.settled(given | expected, shape)
         places = tensors.places(shown)
         given, expected = ({port: laid_out(own[port], places.get(port)) for port in own} for own in (given, expected))
@@ -267,6 +269,12 @@ class _RunBuilder:
             matter = facts.symbols if self.tiled or facts.axes.partial_results else shape_symbols(facts)
             sizes |= {name: bindings[name] for name in matter if name in bindings and name not in sizes}
         return sizes
+
+    def _of_log(self) -> list[str]:
+        if self.kernel.only_logged:
+            return self.kernel.omissions()
+        files = dict.fromkeys(launch.logged.file for launch in self.kernel.logged() if launch.logged)
+        return [f"{file} has launches of this kernel: --log runs one of them" for file in files]
 
     def _of_level(self) -> Iterator[str]:
         if not self.tiled and not self.program.why_not_tiled:

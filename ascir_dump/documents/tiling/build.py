@@ -1,10 +1,10 @@
 """Fill in the `tiling` document."""
 
-from functools import partial
-
-from ascir_dump.documents.evidence import TimedRequest
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.kernels import KernelFiles
 from ascir_dump.documents.profile import profile_summary
-from ascir_dump.documents.tiling.kernel import KernelTiling, kernel_tiling, logged_kernel
+from ascir_dump.documents.request import Request
+from ascir_dump.documents.tiling.kernel import KernelTiling, kernel_tiling
 from ascir_dump.documents.tiling.ranking import ranked
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.errors import InputError
@@ -15,31 +15,30 @@ from ascir_dump.words import count, listing
 _TO_GET_DUMPS = f"compile with {DEBUG_FLAGS}, and add DIR"
 
 
-def tiling_document(request: TimedRequest) -> TilingDocument:
-    settings = request.settings
-    gathered = request.gather(partial(kernel_tiling, settings=settings, log_is_named=request.log_is_named), "ends")
-    names = [kernel.name for kernel in gathered.parts]
-    profile = request.profile(names)
-    kernels = [*gathered.parts, *(logged_kernel(name, settings) for name in request.without_graphs(names, profile))]
+def tiling_document(request: Request) -> TilingDocument:
+    settings, log = request.settings, request.log
+    kernels = [] if request.has_only_times else request.gather(kernel_tiling, "ends")
+    names = [kernel.name for kernel in kernels]
+    profile, others = request.times(names)
+    kernels += [kernel_tiling(Kernel(KernelFiles(name, "", []), "ends", settings, log)) for name in others]
     launches = [launch for kernel in kernels for launch in kernel.launches]
     ranking, ranked_by = ranked(kernels, profile, settings.target.cores)
     for kernel in kernels:
         _note_other_cores(kernel, profile)
     is_model = len(kernels) > 1 or any(kernel.calls is not None for kernel in kernels)
-    if not (launches or profile or gathered.unreadable):
-        if request.log_is_named:
-            raise settings.no_launch()
+    if not (launches or profile or request.unreadable):
+        if log and log.is_named:
+            raise request.no_launch()
         if not (is_model and ranked_by):
             reasons = (note for kernel in kernels for note in kernel.notes or [f"{kernel.name} has no final candidate"])
-            raise InputError(listing(reasons, 2), file=request.found.paths[0])
+            raise InputError(listing(reasons, 2), file=request.inventory.paths[0])
     return TilingDocument(
         launches=launches,
         ranking=ranking,
         ranked_by=ranked_by,
         profile=profile_summary(profile, names),
         notes=[*(note for kernel in kernels for note in kernel.notes), *_of_missing_dumps(kernels)],
-        unreadable=[*gathered.unreadable, *(profile.unreadable if profile else ())],
-        skipped=gathered.skipped,
+        **request.coverage,
     )
 
 

@@ -1,22 +1,17 @@
 """One kernel's launches, from the best that there is: a log, the constants in its source, or else its dumps alone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from ascir_dump import limits
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.compiles.code import code_of
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic, sum_if_known
 from ascir_dump.documents.tiling.schema import LaunchTiling, ShapeSource
-from ascir_dump.documents.tiling.without_dumps import bare_tiling
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.launches.code import static_launch
-from ascir_dump.launches.matching import matched, name_in_log
-from ascir_dump.launches.plan import later_launches, open_sizes, planned
-from ascir_dump.launches.settings import Settings
-from ascir_dump.readers.cpp.source import KernelSource
+from ascir_dump.launches.launch import Launch
+from ascir_dump.launches.matching import matched, static_launch
+from ascir_dump.launches.plan import open_sizes
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 
@@ -35,97 +30,55 @@ class KernelTiling:
     shape_from: ShapeSource | None = None
 
 
-def kernel_tiling(compile: Compile, settings: Settings, log_is_named: bool = True) -> KernelTiling:
-    """A log that the user has named must be of this compile. One that was only found need not be."""
-    kernel, traced = KernelTiling(compile.name, has_dumps=bool(compile.finals)), {}
-    if pytorch := pytorch_kernel(compile):
-        kernel.source_lines, traced = pytorch.source_lines, pytorch.traced
-        kernel.calls = None if pytorch.calls is None else len(pytorch.calls)
-    try:
-        kernel.launches = _logged(compile, settings, kernel)
-    except InputError as error:
-        if log_is_named:
-            raise
-        kernel.notes.append(f"a log is not used: {error}")
-    is_logged, shape = bool(kernel.launches), {**traced, **settings.bindings}
-    if not is_logged:
-        kernel.launches = _static(compile, settings, kernel)
-    if kernel.launches:
-        shape = kernel.launches[0].set
-    elif compile.finals:
-        _plan(kernel, compile, settings, shape, log_is_named)
+def kernel_tiling(kernel: Kernel) -> KernelTiling:
+    has_code, given = not kernel.finals and kernel.code is not None, kernel.settings.bindings
+    tiling, traced = KernelTiling(kernel.name, has_dumps=bool(kernel.finals), has_code=has_code), {}
+    if pytorch := kernel.pytorch:
+        tiling.source_lines, traced = pytorch.source_lines, pytorch.traced
+        tiling.calls = None if pytorch.calls is None else len(pytorch.calls)
+    logged, shape = kernel.logged(), {**traced, **given}
+    if kernel.log_problem:
+        tiling.notes.append(f"a log is not used: {kernel.log_problem}")
+    launches = logged or list(_constant_launches(kernel, tiling.notes))
+    if launches:
+        shape = launches[0].shape
+    elif kernel.finals:
+        launches = list(_predicted_launch(kernel, shape, tiling.notes))
+    tiling.launches = [launch_tiling(kernel, launch) for launch in launches]
 
-    if (constant := sum_if_known(least_traffic(compile, {}))) is not None:
-        kernel.least_bytes, kernel.shape_from = constant, "static"
-    elif all(launch.set == shape for launch in kernel.launches) or not is_logged:
-        kernel.least_bytes = sum_if_known(least_traffic(compile, shape))
-        is_set = None not in least_traffic(compile, settings.bindings)
-        kernel.shape_from = "log" if is_logged else "set" if is_set else "traced"
-    return kernel
+    if (constant := sum_if_known(least_traffic(kernel, {}))) is not None:
+        tiling.least_bytes, tiling.shape_from = constant, "static"
+    elif all(launch.shape == shape for launch in logged):
+        tiling.least_bytes = sum_if_known(least_traffic(kernel, shape))
+        tiling.shape_from = "log" if logged else "traced" if None in least_traffic(kernel, given) else "set"
+    return tiling
 
 
-def logged_kernel(name: str, settings: Settings) -> KernelTiling:
-    """Of a kernel whose graph is not here."""
-    return KernelTiling(name, _bare_launches(name, settings, None, None))
-
-
-def _plan(kernel: KernelTiling, compile: Compile, settings: Settings, shape: Bindings, log_is_named: bool) -> None:
-    if settings.log and log_is_named:
-        kernel.notes.append(f"{compile.name} has no launch in the log")
-    elif names := open_sizes(compile, shape):
-        kernel.notes.append(f"{compile.name} needs a shape: --log FILE, or {set_hint(names)}")
+def _predicted_launch(kernel: Kernel, shape: Bindings, notes: list[str]) -> Iterator[Launch]:
+    if kernel.log and kernel.log.is_named:
+        notes.append(f"{kernel.name} has no launch in the log")
+    elif names := open_sizes(kernel, shape):
+        notes.append(f"{kernel.name} needs a shape: --log FILE, or {set_hint(names)}")
     else:
-        plan = planned(compile, shape, settings.target)
-        if open_sizes(compile, settings.bindings):
-            plan.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
-        kernel.launches = [launch_tiling(compile, plan, settings)]
+        launch = kernel.with_tiles(replace(kernel.usual, given=shape))
+        if open_sizes(kernel, kernel.settings.bindings):
+            launch.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
+        yield launch
 
 
-def _logged(compile: Compile, settings: Settings, kernel: KernelTiling) -> list[LaunchTiling]:
-    if compile.finals:
-        return [launch_tiling(compile, plan, settings) for plan in settings.plans(compile)]
-    if settings.log is None or (name := name_in_log(compile, settings.log)) is None:
-        return []
-    return _bare_launches(name, settings, compile, next(iter(_builds(compile, kernel)), None))
-
-
-def _bare_launches(
-    name: str, settings: Settings, compile: Compile | None, source: KernelSource | None
-) -> list[LaunchTiling]:
-    if settings.log is None or name not in settings.log.launches:
-        return []
-    logged = settings.log.launches[name]
-    launches = [bare_tiling(launch, settings, compile, source) for launch in logged[: limits.LAUNCHES_SHOWN]]
-    launches[-1].notes.extend(later_launches(settings.log.left_out.get(name, 0) + len(logged) - len(launches)))
-    return launches
-
-
-def _static(compile: Compile, settings: Settings, kernel: KernelTiling) -> list[LaunchTiling]:
-    """Tile sizes that the user sets take the place of the source's."""
-    builds = [] if settings.bindings else _builds(compile, kernel)
-    if len(builds) > 1:
-        kernel.notes.append(f"PyTorch built it with {len(builds)} tilings, and keeps the fastest on the device")
-    return [launch for build in builds for launch in _of_build(compile, settings, kernel, build)]
-
-
-def _of_build(compile: Compile, settings: Settings, kernel: KernelTiling, source: KernelSource) -> list[LaunchTiling]:
-    if (launch := static_launch(source)) is None:
-        return []
-    if not compile.finals:
-        return [bare_tiling(launch, settings, compile, source)]
-    try:
-        plan = matched(compile, launch, {}, settings.target)
-    except InputError as error:
-        kernel.notes.append(f"the constant tiling data is not used: {error}")
-        return []
-    return [launch_tiling(compile, plan, settings)] if plan.outcome == "chosen" else []
-
-
-def _builds(compile: Compile, kernel: KernelTiling) -> list[KernelSource]:
-    try:
-        code = code_of(compile)
-    except InputError as error:
-        kernel.notes.append(f"the generated C++ is not used: {error}")
-        return []
-    kernel.has_code = code is not None
-    return code.builds if code and not code.source.unusable else []
+def _constant_launches(kernel: Kernel, notes: list[str]) -> Iterator[Launch]:
+    """Those of a static kernel's source. Tile sizes that the user sets take their place."""
+    if kernel.settings.bindings:
+        return
+    versions, problems = kernel.code_versions
+    notes += [f"the generated C++ is not used: {problem}" for problem in problems]
+    builds = [build for version in versions if not version.source.unusable for build in version.builds]
+    constants = list(filter(None, map(static_launch, builds)))
+    if len(constants) > 1:
+        notes.append(f"PyTorch built it with {len(constants)} tilings, and keeps the fastest on the device")
+    for constant in constants:
+        try:
+            if (launch := matched(kernel.usual, kernel.candidates, constant)).winners:
+                yield launch
+        except InputError as error:
+            notes.append(f"the constant tiling data is not used: {error}")

@@ -1,26 +1,25 @@
-"""One launch of a kernel that has its final dumps: what each candidate uses and wastes."""
+"""One launch of a kernel: what each candidate uses and wastes, by its final dump or else by the log alone."""
 
 from collections.abc import Iterable
 
 from ascir_dump.analysis.bindings import amount, set_hint
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.pytorch.kernel import source_lines
-from ascir_dump.compiles.schedules import ScheduleResult, can_run, candidate_ids
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.schedules import can_run
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer
-from ascir_dump.documents.tiling.wastes import Use, largest_wastes, waste_fields
+from ascir_dump.documents.tiling.wastes import Bytes, Use, idle_cores_waste, largest_wastes, waste_fields
 from ascir_dump.expr import Bindings, substitute, total
 from ascir_dump.launches.footprint import least_bytes
-from ascir_dump.launches.messages import Solve
-from ascir_dump.launches.plan import Plan, later_launches
-from ascir_dump.launches.settings import Settings
+from ascir_dump.launches.launch import Candidate, Launch
+from ascir_dump.launches.messages import Case
 from ascir_dump.launches.traffic import Traffic
-from ascir_dump.model.chips import TILING_MARGIN
+from ascir_dump.model.chips import TILING_MARGIN, Target
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import all_of
 
 
-def least_traffic(compile: Compile, shape: Bindings) -> tuple[int | None, int | None]:
+def least_traffic(compile: Compile, shape: Bindings) -> Bytes:
     """The bytes that it must read, and those that it must write."""
     firsts = [root.facts for root in compile.roots]
     if not firsts or any(facts.stage != Stage.UNSCHEDULED for facts in firsts):
@@ -29,74 +28,96 @@ def least_traffic(compile: Compile, shape: Bindings) -> tuple[int | None, int | 
     return read, written
 
 
-def modelled(solve: Solve) -> dict[str, object]:
-    """The fields of a candidate that the cost model fills."""
-    busiest = max(solve.cycles, key=solve.cycles.__getitem__, default=None)
-    return {"cost": solve.cost, "cycles": solve.cycles, "bound_by": busiest}
-
-
-def zero_faults(candidates: list[CandidateTiling]) -> list[str]:
-    return [
-        f"{c.id} was given {all_of(f'{name}=0' for name in c.zero_sizes)}, so it cannot compute its part of the output"
-        for c in candidates
-        if c.zero_sizes and c.chosen
-    ]
-
-
-def launch_tiling(compile: Compile, plan: Plan, settings: Settings) -> LaunchTiling:
-    read, written = least_traffic(compile, plan.shape)
-    uses = {dump: _use(dump, plan) for dump, sizing in plan.sizings.items() if sizing.source and not sizing.zeros}
-    ids, candidates = candidate_ids(compile), []
-    for result in plan.results:
-        for dump in (dump for group in result.groups for dump in group.candidates):
-            if not (dump.given and settings.graph in (None, dump.name)):
-                continue
-            sizing = plan.sizings[dump]
-            entry = CandidateTiling(
-                file=dump.file,
-                id=str(ids[dump]),
-                title=without_candidate_id(compile.suffix(dump)),
-                chosen=dump in plan.winners if plan.outcome in ("chosen", "failed") else None,
-                fits=sizing.fits,
-                sizes=sizing.sizes,
-                sizes_from=sizing.source,
-                alternatives=sizing.alternatives,
-                zero_sizes=sizing.zeros,
-                remark=sizing.remark,
-                missing_bytes=sizing.missing_bytes,
-            )
-            candidates.append(_with_use(entry, dump, result, plan, uses, (read, written)) if dump in uses else entry)
-    surely = can_run(plan.results, lambda dump: bool(plan.sizings[dump].fits))
-    perhaps = plan.outcome != "failed" and can_run(plan.results, lambda dump: plan.sizings[dump].fits is not False)
-    logged = plan.logged
-    notes = [*plan.notes, *later_launches(plan.left_out)]
-    if logged and plan.lacking:
-        notes.append(
-            f"the log does not give the shape. For the bytes, add --log {logged.file} {set_hint(plan.lacking)}"
-        )
+def launch_tiling(kernel: Kernel, launch: Launch) -> LaunchTiling:
+    least, logged, target = least_traffic(kernel, launch.shape), launch.logged, launch.target
+    uses = {c.case: _use(c, launch) for c in launch.candidates if c.final and c.source and not c.zeros}
+    entries = []
+    for candidate in launch.candidates:
+        if candidate.final is None:
+            entries.append(_entry(candidate, launch).model_copy(update=_as_logged(candidate, launch)))
+        elif candidate.final.given and kernel.settings.graph in (None, candidate.final.name):
+            figures = _as_counted(candidate, launch, uses, least) if candidate.case in uses else {}
+            entries.append(_entry(candidate, launch).model_copy(update=figures))
+    if kernel.finals:
+        chip = launch.chips()[0]
+        target = Target(chip.arch, chip.ub_bytes, chip.cores)
+    elif kernel.code and not kernel.code.source.unusable:
+        target = target._replace(arch=kernel.code.source.arch)
+    notes = launch.notes + launch.later_launches
+    if logged and launch.lacking:
+        hint = f"--log {logged.file} {set_hint(launch.lacking)}"
+        notes.append(f"the log does not give the shape. For the bytes, add {hint}")
+    costs = logged.result_costs if logged else {}
     return LaunchTiling(
-        source_lines=source_lines(compile),
-        kernel=compile.name,
-        set=plan.shape,
-        arch=plan.chip.arch,
-        cores=plan.chip.cores,
-        ub_limit=plan.chip.ub_bytes - TILING_MARGIN,
-        outcome=plan.outcome,
+        source_lines=kernel.source_lines,
+        kernel=kernel.name,
+        set=launch.shape,
+        arch=target.arch,
+        cores=target.cores,
+        ub_limit=target.ub_size and target.ub_size - TILING_MARGIN,
+        outcome=launch.outcome,
         file=logged.file if logged else None,
         log_line=logged.line if logged else None,
         count=logged.count if logged and logged.line else None,
-        runs=(surely or None) if perhaps else False,
-        least_read_bytes=read,
-        least_written_bytes=written,
+        runs=_can_run(launch),
+        least_read_bytes=least[0],
+        least_written_bytes=least[1],
         result_costs={
-            f"S{result.number}": cost
-            for position, result in enumerate(result for result in plan.results if result.subkernel == 0)
-            if logged and (cost := logged.result_costs.get((0, position))) is not None
+            c.id.partition("G")[0]: costs[0, c.case.group.result]
+            for c in launch.candidates
+            if c.case.group.subkernel == 0 and (0, c.case.group.result) in costs
         },
-        candidates=candidates,
-        faults=zero_faults(candidates),
+        candidates=entries,
+        faults=[
+            f"{c.id} was given {all_of(f'{name}=0' for name in c.zeros)}, so it cannot compute its part of the output"
+            for c in launch.winners
+            if c.zeros
+        ],
         notes=notes,
     )
+
+
+def _can_run(launch: Launch) -> bool | None:
+    fits = {candidate.final: candidate.fits for candidate in launch.candidates}
+    if launch.outcome == "failed" or not can_run(launch.results, lambda dump: fits[dump] is not False):
+        return False
+    surely = can_run(launch.results, lambda dump: bool(fits[dump])) if launch.results else launch.outcome == "chosen"
+    return surely or None
+
+
+def _entry(candidate: Candidate, launch: Launch) -> CandidateTiling:
+    final, solve, subkernel = candidate.final, candidate.solve, candidate.case.group.subkernel
+    part = f"of graph {subkernel}" if subkernel else ""
+    cycles = solve.cycles if solve else {}
+    return CandidateTiling(
+        file=final.file if final else launch.logged.file if launch.logged else "",
+        has_dump=final is not None,
+        id=candidate.id,
+        title=without_candidate_id(launch.compile.suffix(final)) if final else part,
+        chosen=candidate.chosen if launch.outcome in ("chosen", "failed") else None,
+        fits=candidate.fits,
+        runs=candidate in launch.winners,
+        sizes=candidate.sizes,
+        sizes_from=candidate.source,
+        alternatives=candidate.alternatives,
+        zero_sizes=candidate.zeros,
+        remark=candidate.remark,
+        missing_bytes=candidate.missing_bytes,
+        cost=solve.cost if solve else None,
+        cycles=cycles,
+        bound_by=max(cycles, key=cycles.__getitem__, default=None),
+    )
+
+
+def _as_logged(candidate: Candidate, launch: Launch) -> dict[str, object]:
+    """The figures of a candidate that has no dump. Of several groups, only those tell whether they share the cores."""
+    values, (_, ub_size, available) = candidate.solve.values if candidate.solve else {}, launch.target
+    cores, ub_bytes = values.get("block_dim"), values.get("ub_size")
+    unused = max(ub_size - TILING_MARGIN - ub_bytes, 0) if ub_size and ub_bytes else None
+    figures: dict[str, object] = {"cores": cores, "ub_bytes": ub_bytes, "unused_ub_bytes": unused}
+    if launch.winners == [candidate] and cores and available:
+        figures |= {"idle_cores": max(available - cores, 0), **waste_fields(idle_cores_waste(cores, available))}
+    return figures
 
 
 def sum_if_known(counts: Iterable[int | None]) -> int | None:
@@ -104,8 +125,9 @@ def sum_if_known(counts: Iterable[int | None]) -> int | None:
     return None if None in values else sum(filter(None, values))
 
 
-def _use(dump: CompileDump, plan: Plan) -> Use:
-    facts, sizes = dump.facts, plan.shape | plan.sizings[dump].sizes
+def _use(candidate: Candidate, launch: Launch) -> Use:
+    assert candidate.final
+    facts, sizes, solve = candidate.final.facts, launch.shape | candidate.sizes, candidate.solve
     traffic = Traffic(facts, sizes)
     walk, transfers = traffic.walk, traffic.transfers()
     blocks = [
@@ -113,7 +135,6 @@ def _use(dump: CompileDump, plan: Plan) -> Use:
     ]
     spread, block = (walk.trips(blocks[0].whole, {}), walk.sizes.get(blocks[0].inner)) if blocks else (1, 1)
     ub = amount(substitute(facts.budget.total, sizes))
-    solve = plan.sizings[dump].solve
     return Use(
         facts=facts,
         cores=walk.cores or (solve.values.get("block_dim") if solve else None),
@@ -127,21 +148,17 @@ def _use(dump: CompileDump, plan: Plan) -> Use:
     )
 
 
-def _with_use(
-    entry: CandidateTiling,
-    dump: CompileDump,
-    result: ScheduleResult,
-    plan: Plan,
-    uses: dict[CompileDump, Use],
-    least: tuple[int | None, int | None],
-) -> CandidateTiling:
-    """Each other group of its result counts with its winner, or else with its first candidate that has sizes."""
-    use, solve, budget = uses[dump], plan.sizings[dump].solve, plan.chip.ub_bytes - TILING_MARGIN
+def _as_counted(candidate: Candidate, launch: Launch, uses: dict[Case, Use], least: Bytes) -> dict[str, object]:
+    """The figures that its dump gives. Each other group counts with its winner, or its first candidate with sizes."""
+    use, chip = uses[candidate.case], launch.chips()[0]
+    result = next(own for own in launch.results if any(candidate.final in group.candidates for group in own.groups))
+    preferred = [own for own in (candidate, *launch.winners, *launch.candidates) if own.case in uses]
     groups_run_with = [
-        next((uses[d] for d in (dump, *plan.winners, *group.candidates) if d in group.candidates and d in uses), None)
-        for group in result.groups
+        next((uses[own.case] for own in preferred if own.final in group.candidates), None) for group in result.groups
     ]
-    cores = sum_if_known(other and other.cores for other in groups_run_with) if plan.side_by_side(result) else use.cores
+    cores = use.cores
+    if launch.side_by_side(result):
+        cores = sum_if_known(other and other.cores for other in groups_run_with)
     moved = (
         sum_if_known(other and other.read_bytes for other in groups_run_with),
         sum_if_known(other and other.written_bytes for other in groups_run_with),
@@ -149,10 +166,10 @@ def _with_use(
     shortest = use.shortest
     fields: dict[str, object] = {
         "cores": use.cores,
-        "idle_cores": None if cores is None else max(plan.chip.cores - cores, 0),
+        "idle_cores": None if cores is None else max(chip.cores - cores, 0),
         "last_core_share": use.last_trips / use.trips if use.trips and use.last_trips else None,
         "ub_bytes": use.ub_bytes,
-        "unused_ub_bytes": None if use.ub_bytes is None else max(budget - use.ub_bytes, 0),
+        "unused_ub_bytes": None if use.ub_bytes is None else max(chip.ub_bytes - TILING_MARGIN - use.ub_bytes, 0),
         "padding_share": use.padding_share,
         "read_bytes": use.read_bytes,
         "written_bytes": use.written_bytes,
@@ -161,6 +178,6 @@ def _with_use(
         ),
         "shortest_transfer": shortest and ShortestTransfer(node=use.name(shortest), bytes=shortest.run_bytes or 0),
     }
-    if entry.fits:
-        fields |= waste_fields(largest_wastes(use, plan.chip, cores, moved, least, alone=len(groups_run_with) == 1))
-    return entry.model_copy(update=fields | (modelled(solve) if solve else {}))
+    if candidate.fits:
+        fields |= waste_fields(largest_wastes(use, chip, cores, moved, least, alone=len(groups_run_with) == 1))
+    return fields

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ascir_dump.documents.profile import measured, time_share
 from ascir_dump.documents.tiling.kernel import KernelTiling
-from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, RankedBy, RankedKernel
+from ascir_dump.documents.tiling.schema import LaunchTiling, RankedBy, RankedKernel
 from ascir_dump.documents.tiling.wastes import Waste, idle_cores_waste, waste_fields
+from ascir_dump.launches.launch import Source
 from ascir_dump.launches.profile import Profile
-from ascir_dump.launches.sources import Source
 from ascir_dump.readers.profiles import Timing
 
 _FIGURES: dict[RankedBy, Callable[[RankedKernel], float | None]] = {
@@ -83,11 +83,11 @@ def ranked_kernel(kernel: KernelTiling, profile: Profile | None, cores: int | No
 
 def what_runs(launches: Sequence[LaunchTiling]) -> WhatRuns:
     """Empty where no winner is known."""
-    decided = [launch for launch in launches if _winners(launch)]
+    decided = [launch for launch in launches if launch.winners]
     if not decided:
         return WhatRuns()
     launch = max(decided, key=lambda launch: (_cost(launch) or 1) * (launch.count or 1))
-    winners = sorted(_winners(launch), key=lambda winner: -(winner.cost or 0))
+    winners = sorted(launch.winners, key=lambda winner: -(winner.cost or 0))
     idle = [winner.idle_cores for winner in winners if winner.idle_cores is not None]
     cores = winners[0].cores if len(winners) == 1 else launch.cores - min(idle) if launch.cores and idle else None
     wastes = {text: Waste(winner.waste_weight, text) for winner in winners for text in winner.wastes}
@@ -95,17 +95,9 @@ def what_runs(launches: Sequence[LaunchTiling]) -> WhatRuns:
     return WhatRuns(cores, winners[0].sizes_from, winners[0].bound_by, list(wastes.values()), ids)
 
 
-def _winners(launch: LaunchTiling) -> list[CandidateTiling]:
-    """With no log, a candidate is sure to run if no other fits."""
-    if launch.outcome:
-        return [candidate for candidate in launch.candidates if candidate.chosen]
-    left = [candidate for candidate in launch.candidates if candidate.fits is not False]
-    return left if launch.runs and len(left) == 1 and left[0].sizes_from in ("predicted", "set") else []
-
-
 def _cost(launch: LaunchTiling) -> float | None:
     """That of the chosen result, where it is logged: groups that run side by side cost less than their sum."""
-    winners = _winners(launch)
+    winners = launch.winners
     if not winners or any(winner.cost is None for winner in winners):
         return None
     return launch.result_costs.get(winners[0].id.partition("G")[0], sum(winner.cost or 0 for winner in winners))

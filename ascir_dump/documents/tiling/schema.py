@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ascir_dump.documents.profile import Measured, ProfileSummary
 from ascir_dump.documents.request import FolderDocument
-from ascir_dump.launches.sources import LaunchOutcome, Source
+from ascir_dump.launches.launch import LaunchOutcome, Source
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
@@ -28,6 +28,7 @@ class CandidateTiling(Record):
     title: str
     chosen: bool | None = Field(description="null: there is no log, or it is cut off.")
     fits: bool | None
+    runs: bool = Field(False, description="Whether it is chosen or, with no log, the only one that fits.")
     sizes: dict[str, int]
     sizes_from: Source | None
     alternatives: list[dict[str, int]] = Field([], description="With `either`: the solver's other solutions.")
@@ -69,6 +70,10 @@ class LaunchTiling(Record):
     candidates: list[CandidateTiling]
     faults: list[str] = Field(description="What is wrong with the sizes of the candidates that ran.")
     notes: list[str]
+
+    @property
+    def winners(self) -> list[CandidateTiling]:
+        return [candidate for candidate in self.candidates if candidate.runs]
 
 
 class RankedKernel(Record):

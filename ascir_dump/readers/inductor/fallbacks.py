@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from ascir_dump.readers.logs import COLOUR
 
-SIGNS = re.compile(rb"\b(?:Fallback|Lowered) \d+x \w+\.")
-"""What shows that a file is the front end's log."""
 _FALLBACK = re.compile(r"\bFallback (\d{1,9})x ([\w.]+)")
 
 
@@ -16,10 +14,10 @@ class Fallback(NamedTuple):
     reason: str
 
 
-def read_fallbacks(text: str) -> list[Fallback]:
+def read_fallbacks(log: bytes) -> list[Fallback]:
     """The flags after a reason say what PyTorch could have done with the op, and are left out."""
     fallbacks = []
-    for line in COLOUR.sub("", text).split("\n"):
+    for line in COLOUR.sub("", log.decode(errors="replace")).split("\n") if b"Fallback " in log else ():
         if found := _FALLBACK.search(line):
             reason = re.sub(r", has_\w+=\w+", "", line.partition("reason:")[2]).strip()
             fallbacks.append(Fallback(found[2], int(found[1]), reason or "no reason is given"))

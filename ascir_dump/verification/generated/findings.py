@@ -6,7 +6,7 @@ from os.path import basename, dirname
 
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.neighbours import SCRIPT
+from ascir_dump.compiles.kernels import SCRIPT
 from ascir_dump.verification.faults import wrong_cell
 from ascir_dump.verification.generated.blame import Culprit
 from ascir_dump.verification.verdicts import FaultInCode, NumericFault
@@ -60,12 +60,9 @@ def _described(
         level="kernel",
         cell=wrong_cell(mismatch) if mismatch else None,
         set=dict(first.finding.sizes),
-        only_if=None,
-        also_in=[],
         candidates=[joined.finals[c].file if c in joined.finals else c.id for c in candidates],
         all_candidates=len(source.candidates),
         run=_run_command(compile, joined, first),
-        slice=None,
         code=source.text_at(first.line),
         generated=FaultInCode(
             candidate=first.candidates[0].id if first.candidates else None,

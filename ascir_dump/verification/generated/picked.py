@@ -17,12 +17,11 @@ from ascir_dump.interpreter.generated.runner import GeneratedRunner
 from ascir_dump.interpreter.kernel import KernelRun
 from ascir_dump.interpreter.memory import Memory
 from ascir_dump.interpreter.program import Program
-from ascir_dump.launches.code import code_launches
-from ascir_dump.launches.settings import Settings
+from ascir_dump.launches.launch import Launch
 from ascir_dump.readers.cpp.constants import constant_tiling
 from ascir_dump.readers.cpp.source import Candidate, KernelSource
 from ascir_dump.verification.generated.blame import culprit_of_error
-from ascir_dump.words import bindings_text, did_you_mean, listing, quote
+from ascir_dump.words import did_you_mean, listing, quote
 
 _DERIVED = re.compile(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size")
 
@@ -32,7 +31,6 @@ class Pick(NamedTuple):
     """One candidate of each group, in running order, with what is known of its tiling data."""
     candidate: Candidate
     """The one that was asked for."""
-    shape: Bindings
     workspaces: Bindings
     """The sizes of the workspace's tensors, where the real ones are known."""
 
@@ -45,26 +43,29 @@ class GeneratedRun(KernelRun):
         self.warnings: list[str] = []
 
 
-def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, settings: Settings) -> Pick:
+def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, launch: Launch) -> Pick:
     """Those of these dumps, or the one that `stage` names; then the real launch's; then the first of each group."""
-    source, shape = code.source, settings.shape
+    source, shape = code.source, launch.bindings
     later = [dump.finals[0] for dump in dumps if dump.parent and dump.finals]
     named = [candidate for final in later for candidate, own in code.finals.items() if own is final]
     if stage is not None:
         named = [_with_id(source, stage)]
     real, workspaces = constant_tiling(source)
-    if settings.log and not code.finals:
-        shape, real = _logged(source, settings)
+    if launch.logged and not code.finals:
+        real = code.logged_sizes(launch)
     first = next(iter((*named, *real, *source.candidates)))
     groups = next(groups for groups in source.results if groups[0][0].result == first.result)
     team = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
     tiles: dict[Candidate, Bindings] = {
-        c: {**real.get(c, {}), **(settings.sizes(code.finals[c]) if c in code.finals else shape)} for c in team
+        c: {**real.get(c, {}), **(launch.sizes(code.finals[c]) if c in code.finals else shape)} for c in team
     }
-    if real and (set(team) != set(real) or any(name in real[c] for c in team for name in settings.shape)):
+    if real and (
+        set(team) != set(real)
+        or any(name in real[c] for c in team for name in (launch.bindings if code.finals else launch.given))
+    ):
         tiles = {c: _without_derived(own) for c, own in tiles.items()}
         workspaces = {}
-    return Pick(tiles, first, shape, workspaces)
+    return Pick(tiles, first, workspaces)
 
 
 def _without_derived(fields: Bindings) -> Bindings:
@@ -80,18 +81,6 @@ def _with_id(source: KernelSource, stage: str) -> Candidate:
         hint = f"pick one of {listing(ids)}" if found else did_you_mean(stage, ids)
         raise InputError(f"{quote(stage)} does not name one candidate of {source.name}; {hint}", file=source.file)
     return found[0]
-
-
-def _logged(source: KernelSource, settings: Settings) -> tuple[Bindings, dict[Candidate, Bindings]]:
-    assert settings.log
-    launches = [launch for launch in code_launches(source, settings.log) if launch.winners]
-    if not launches:
-        raise settings.no_launch()
-    if len(launches) > 1:
-        shapes = listing((f"({bindings_text(launch.shape)})" for launch in launches), 4)
-        problem = f"has {len(launches)} launches of the kernel, at {shapes}: pick one with --set"
-        raise InputError(problem, file=settings.log.file)
-    return {**launches[0].shape, **settings.bindings}, launches[0].winners
 
 
 def run_generated(

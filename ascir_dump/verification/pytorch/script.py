@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.kernel import KernelRunner
+from ascir_dump.interpreter.kernel import KernelRunner, wired_program
 from ascir_dump.interpreter.memory import Memory, Port
 from ascir_dump.interpreter.outputs import GraphOutputs
 from ascir_dump.interpreter.program import Program
@@ -79,3 +80,7 @@ class Script:
 
     def named(self, names: Sequence[str]) -> list[ScriptNode]:
         return [ScriptNode(p, i) for name in names for p in self.programs for i in p.facts.flow.named.get(name, ())]
+
+
+def script_of(kernel: PyTorchKernel, seed: int) -> Script:
+    return Script([wired_program(graph.facts) for graph in kernel.graphs], seed)

@@ -33,20 +33,25 @@ def left_out(pages: Sequence[KernelPage]) -> str | None:
 
 def report_html(report: Report[KernelPage], paths: ModelPaths) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
-    pages, unreadable, skipped = report.gathered.parts, report.gathered.unreadable, report.gathered.skipped
+    pages, unreadable, skipped = report.pages, report.of_logs.unreadable, report.of_logs.skipped
     rows = [
         page.overview | time_cells(rank, report.profile is not None) | {"hasDumps": page.details is not None}
         for page, rank in zip(pages, report.ranks, strict=True)
     ]
     rows += map(failure_row, report.of_logs.faults)
     numbers = [page.numbers for page in pages if page.numbers]
-    of_numbers = f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers))}" if numbers else NOT_RUN
+    of_numbers = (
+        f"Numbers: {verify.summary(VerifyDocument(seed=0, kernels=numbers, unverified=report.gaps))}"
+        if numbers
+        else NOT_RUN
+    )
     model = {
         "verdict": check.summary(merged([report.of_logs, *(page.check for page in pages)], unreadable, skipped)),
         "numbersVerdict": of_numbers if pages else "",
         "unreadable": [f"{paths.path(file.file)}: {paths.text(file.message)}" for file in unreadable],
         "doubts": [
             *map(paths.text, check_doubts(report.of_logs)),
+            *(f"unverified: {paths.path(gap.file)} {gap.reason}" for gap in report.gaps),
             *([f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else []),
         ],
         "leftOut": left_out(pages),

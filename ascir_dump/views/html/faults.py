@@ -6,6 +6,7 @@ from os.path import basename
 from ascir_dump.checks.origins import TracedFault
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.report import Survey
+from ascir_dump.verification.levels import level_named
 from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, PrecisionLoss
 from ascir_dump.views.html.places import Places
 from ascir_dump.views.html.tables import Json
@@ -14,7 +15,6 @@ from ascir_dump.views.terminal.tables import dump_title
 from ascir_dump.words import file_and_line, printable
 
 _BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
-_TITLES = {"front-end": "not what PyTorch asked for", "call": "wrong call", "kernel": "wrong generated code"}
 
 
 def fault_items(survey: Survey, places: Places) -> list[Json]:
@@ -33,7 +33,7 @@ def fault_items(survey: Survey, places: Places) -> list[Json]:
 def _title(fault: NumericFault) -> str:
     if fault.generated and not fault.generated.builds:
         return "would not build"
-    return _TITLES.get(fault.level, "wrong numbers")
+    return level_named(fault.level).title
 
 
 def _first(nodes: list[str]) -> str | None:

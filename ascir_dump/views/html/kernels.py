@@ -27,14 +27,14 @@ class KernelPage(NamedTuple):
 
 
 def kernel_page(survey: Survey, paths: ModelPaths) -> KernelPage:
-    places = Places(survey.compile.dumps, paths)
+    places = Places(survey.kernel.dumps, paths)
     details = survey.details and json.dumps(_details(survey, survey.details, places), separators=(",", ":"))
     return KernelPage(kernel_row(survey, places), details, survey.check, survey.numbers)
 
 
 def _details(survey: Survey, details: Details, places: Places) -> Json:
     tables, index, marks = Tables(), places.index, node_marks(survey, places)
-    loop_ir, steps = loop_ir_listing(survey.compile, tables)
+    loop_ir, steps = loop_ir_listing(survey.kernel, tables)
     dumps: list[Json] = []
     callers: dict[CompileDump, Json] = {}
     for own in details.dumps:
@@ -44,7 +44,7 @@ def _details(survey: Survey, details: Details, places: Places) -> Json:
         name = None if dump.is_body else dump.facts.dump.name
         links = {
             "stage": f"{name.seq:05} {name.label}" if name else own.step.title,
-            "variant": survey.compile.suffix(dump) if name else "",
+            "variant": survey.kernel.suffix(dump) if name else "",
             "parent": index[dump.parent] if dump.parent else None,
             "bodies": [{"node": node, "dump": index[body]} for node, body in calls.items()],
             "findings": marks.get(dump, []),
@@ -57,7 +57,7 @@ def _details(survey: Survey, details: Details, places: Places) -> Json:
     passes = details.passes
     rows = zip(passes.candidates, memory.candidate_rows(passes.candidates)[1:], strict=True)
     smallest = [memory.SMALLEST] if any(c.total_formula for c in passes.candidates) else []
-    listings = code_listings(details.code, places, tables)
+    listings = code_listings(survey.kernel.code, places, tables)
     return tables.data() | {
         "dumps": dumps,
         "loopIr": loop_ir,

@@ -5,27 +5,27 @@ from collections.abc import Iterable
 from os.path import basename
 
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.pytorch.kernel import pytorch_kernel
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.pytorch.steps import steps_of_nodes
 from ascir_dump.errors import InputError
 from ascir_dump.views.html.places import Places
 from ascir_dump.views.html.tables import Json, Tables
 
 
-def loop_ir_listing(compile: Compile, tables: Tables) -> tuple[Json | None, dict[CompileDump, dict[int, list[int]]]]:
+def loop_ir_listing(kernel: Kernel, tables: Tables) -> tuple[Json | None, dict[CompileDump, dict[int, list[int]]]]:
     """The loop bodies, and the lines of each node of the script. What cannot be read is for `verify` to tell."""
-    kernel = pytorch_kernel(compile)
+    pytorch = kernel.pytorch
     try:
-        if kernel is None or kernel.loop_ir is None:
+        if pytorch is None or pytorch.loop_ir is None:
             return None, {}
-        bodies = [node.body_text for node in kernel.loop_ir.nodes]
-        steps = steps_of_nodes(kernel.graphs, kernel.loop_ir)
+        bodies = [node.body_text for node in pytorch.loop_ir.nodes]
+        steps = steps_of_nodes(pytorch.graphs, pytorch.loop_ir)
     except InputError:
         return None, {}
     lines = {graph: {node: [step.line for step in own[node]] for node in own} for graph, own in steps.items()}
     runs = _runs(((line, textwrap.dedent(text)) for line, text in bodies), tables)
-    return {"file": basename(kernel.script.file), "runs": runs}, lines
+    return {"file": basename(pytorch.script.file), "runs": runs}, lines
 
 
 def code_listings(code: JoinedCode | None, places: Places, tables: Tables) -> list[Json]:

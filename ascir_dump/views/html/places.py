@@ -6,24 +6,29 @@ import shlex
 from collections.abc import Sequence
 
 from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.inventory import Inventory
 
 
 class ModelPaths:
-    """The model's folder is the nearest that holds all the graphs. The page names none above it."""
+    """The page names no folder above those that were given for the graphs."""
 
-    def __init__(self, paths: Sequence[str], others: Sequence[str]) -> None:
-        """`others` are logs and profiles, which may lie anywhere."""
-
+    def __init__(self, inventory: Inventory, log: str | None) -> None:
         def folder_of(path: str) -> str:
             return path.rstrip(os.sep) if os.path.isdir(path) else os.path.dirname(path)
 
-        own = [path for path in paths if path not in others and os.path.exists(path)] or paths
-        self.folder = os.path.commonpath([os.path.abspath(folder_of(path)) for path in own])
-        self._given = sorted({*map(folder_of, [*paths, *others]), self.folder} - {"", "."}, key=len, reverse=True)
+        given = {folder_of(path) for path in (*inventory.paths, *filter(None, [log]))}
+        own = {os.path.abspath(file.path) for kernel in inventory.kernels for file in kernel.files}
+        roots = {os.path.abspath(folder_of(path)) for path in inventory.paths if _holds_any(path, own)}
+        roots = {root for root in roots if not any(root.startswith(other + os.sep) for other in roots)}
+        self._roots = {root: os.path.basename(root) if len(roots) > 1 else "" for root in roots}
+        """What the page calls each folder of graphs. One alone is the model's folder."""
+        self._given = sorted({*given, *roots} - {"", "."}, key=len, reverse=True)
 
     def path(self, file: str) -> str:
-        inside = os.path.relpath(file or ".", self.folder)
-        return os.path.basename(file) if inside.startswith(os.pardir + os.sep) else inside
+        for root, name in self._roots.items():
+            if (inside := os.path.relpath(file or ".", root)).split(os.sep)[0] != os.pardir:
+                return os.path.normpath(os.path.join(name, inside))
+        return os.path.basename(file)
 
     def command(self, arguments: Sequence[str]) -> str:
         """To be run in the model's folder."""
@@ -35,6 +40,12 @@ class ModelPaths:
         for folder in self._given:
             sentence = re.sub(rf"(?<![\w./-]){re.escape(folder + os.sep)}", "", sentence)
         return sentence
+
+
+def _holds_any(path: str, files: set[str]) -> bool:
+    """An `output_code.py` stands for the scripts below it."""
+    start = os.path.abspath(os.path.dirname(path) if path.endswith(".py") else path)
+    return any(file == start or file.startswith(os.path.join(start, "")) for file in files)
 
 
 class Places:

@@ -3,7 +3,6 @@
 from os.path import basename
 
 from ascir_dump.checks.origins import TracedFault
-from ascir_dump.compiles.pytorch.folder import ModelFolder
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Survey
 from ascir_dump.documents.tiling.schema import RankedKernel
@@ -28,11 +27,11 @@ def kernel_row(survey: Survey, places: Places) -> Json:
         "shortName": printable(short_hash(row.kernel)),
         "folder": printable(places.paths.path(row.folder)),
         "source": [{"file": basename(own.file), "line": own.line, "code": printable(own.code)} for own in origins],
-        "direction": (ModelFolder(row.model).direction if row.model else None) or "",
+        "direction": (survey.kernel.files.model and survey.kernel.files.model.direction) or "",
         "findings": listed.findings(row),
         "counts": {"errors": row.errors, "warnings": row.warnings, "unchecked": row.unchecked},
         "numbers": numbers.verdict if numbers else "not run",
-        "arch": survey.compile.arch or "",
+        "arch": survey.kernel.arch or "",
         "nodes": row.nodes,
         "candidates": row.candidates,
         "workspace": row.workspace,
@@ -40,7 +39,7 @@ def kernel_row(survey: Survey, places: Places) -> Json:
         "signature": listed.signature(row),
         "ops": "; ".join(filter(None, [listed.operations(row), listed.aten(row)])),
         "allOps": row.ops,
-        "nodeNames": " ".join(printable(node.name) for root in survey.compile.roots for node in root.facts.nodes),
+        "nodeNames": " ".join(printable(node.name) for root in survey.kernel.roots for node in root.facts.nodes),
         "verdict": check.summary(survey.check),
         "numbersVerdict": places.paths.text(verify.kernel_summary(numbers)) if numbers else NOT_RUN,
         "chain": [

@@ -173,12 +173,18 @@ def _fitted(fit: Fit) -> str:
 CANDIDATE_KEY = "One result (S) is picked at run time. All its groups (G) run, each as one of its candidates (C)."
 
 
+def _table_of(graph: GraphMemory) -> tuple[str, str, str]:
+    """A candidate that a log shows to have run has a table of its own, below that of all candidates."""
+    launched = f"what ran by the log, at {bindings_text(graph.set) or 'its constant sizes'}" if graph.chosen else ""
+    return graph.kernel, graph.file.rpartition("/")[0], launched
+
+
 def folder_lines(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
     lines = []
-    for (kernel, _), members in groupby(graphs, key=lambda graph: (graph.kernel, graph.file.rpartition("/")[0])):
+    for (kernel, _, launched), members in groupby(graphs, key=_table_of):
         own = list(members)
         if own[0].allocated:
-            lines += [f"Kernel {kernel}: {count(len(own), 'candidate')}", *candidate_table(own, limit)]
+            lines += [f"Kernel {kernel}: {launched or count(len(own), 'candidate')}", *candidate_table(own, limit)]
         else:
             lines.append(f"Kernel {kernel}: no candidate")
             lines += [line for graph in own for line in global_memory(graph)]

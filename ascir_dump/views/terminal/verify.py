@@ -6,6 +6,7 @@ from os.path import basename
 
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.model.names import dump_name, short_hash, short_name
+from ascir_dump.verification.levels import level_named
 from ascir_dump.verification.verdicts import (
     CodeWarning,
     FaultInCode,
@@ -32,10 +33,6 @@ _TILES = {
     "largest": "the largest tiles",
     "set": "the tiles",
 }
-_CAUSES = {
-    "front-end": "the front end wrote this graph, so the fault is there before the compiler starts",
-    "call": "the graph is right, so the fault is in the code around the kernel",
-}
 
 
 def verify_lines(document: VerifyDocument) -> list[str]:
@@ -43,7 +40,7 @@ def verify_lines(document: VerifyDocument) -> list[str]:
     parts = [fault_lines(kernel, fault) for kernel in kernels for fault in kernel.faults]
     parts += [_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.warnings]
     parts += [_code_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.code_warnings]
-    rest = _unverified(kernels)
+    rest = [*(f"unverified: {gap.file} {gap.reason}" for gap in document.unverified), *_unverified(kernels)]
     if len(kernels) <= _MOST_NAMED:
         rest += [_agreement(kernel) for kernel in kernels if kernel.verdict == "agrees"]
     notes: dict[str, list[str]] = {}
@@ -68,15 +65,16 @@ def kernel_summary(kernel: KernelVerdict) -> str:
         return f"Its numbers are unverified: {kernel.unverified[0].reason if kernel.unverified else 'no dump was run'}."
     if "front-end" in kernel.levels:
         return f"It computes what PyTorch's loop IR says, at the levels {all_of(kernel.levels)}."
-    what = "What ran computes" if kernel.launches else f"All {count(kernel.verified, 'dump')} compute"
+    what = "What ran computes" if kernel.only_logged else f"All {count(kernel.verified, 'dump')} compute"
     return f"{what} the same as the first stage."
 
 
 def _agreement(kernel: KernelVerdict) -> str:
     at = f", at {bindings_text(kernel.set)}" if kernel.set else ""
-    if kernel.launches:
-        shapes = f" at {listing((f'({bindings_text(shape)})' for shape in kernel.launches), 3)}" if kernel.set else ""
+    shapes = f" at {listing((f'({bindings_text(shape)})' for shape in kernel.launches), 3)}" if kernel.set else ""
+    if kernel.only_logged:
         return f"agrees: {kernel.kernel}: what ran{shapes} computes the same as the first stage"
+    at += f"; and what the log shows to have run{shapes}" if kernel.launches else ""
     if "front-end" in kernel.levels:
         return f"agrees: {short_hash(kernel.kernel)}: {', '.join(kernel.levels)}{at}"
     code = f" and the C++ of {count(kernel.candidates_run, 'candidate')}" if kernel.candidates_run else ""
@@ -123,14 +121,12 @@ def _candidate(file: str) -> str:
 
 
 def fault_title(kernel: KernelVerdict, fault: NumericFault) -> str:
-    if fault.level == "front-end":
-        return f"the graph of {short_hash(kernel.kernel)} is not what PyTorch asked for"
-    if fault.level == "call":
-        return f"a call of {short_hash(kernel.kernel)} is not what PyTorch asked for"
+    names = {"kernel": kernel.kernel, "short_name": short_hash(kernel.kernel), "stage": fault.stage}
+    heading = level_named(fault.level).heading.format_map(names)
     if fault.generated is None:
-        return f"{kernel.kernel} computes something else from stage {fault.stage} on"
+        return heading
     what = "would not build" if not fault.generated.builds else "computes something else" if fault.cell else "fails"
-    return f"the generated kernel of {short_hash(kernel.kernel)} {what}"
+    return f"{heading} {what}"
 
 
 def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
@@ -163,8 +159,7 @@ def fault_notes(fault: NumericFault) -> list[str]:
         return _code_notes(fault, fault.generated) + tile_notes(fault)
     sentences = [f"only if {fault.only_if}"] if fault.only_if else []
     sentences += tile_notes(fault)
-    if fault.level in _CAUSES:
-        sentences.append(_CAUSES[fault.level])
+    sentences += filter(None, [level_named(fault.level).cause])
     finals = count(fault.all_candidates, "final candidate")
     if fault.candidates:
         sentences.append(
@@ -250,6 +245,8 @@ def summary(document: VerifyDocument) -> str:
     clauses = [f"Of {count(len(kernels), 'kernel')}, {', '.join(said)}", f"{ran:,} of {count(total, 'dump')} run"]
     if candidates := sum(kernel.candidates_run for kernel in kernels):
         clauses.append(f"the C++ of {count(candidates, 'candidate')} run")
+    if document.unverified:
+        clauses.append(f"{count(len(document.unverified), 'file')} not judged")
     if warnings := sum(len(kernel.warnings) + len(kernel.code_warnings) for kernel in kernels):
         clauses.append(count(warnings, "warning"))
     return "; ".join(clauses + left_out(document.unreadable, document.skipped)) + "."

@@ -10,7 +10,7 @@ from ascir_dump.interpreter.memory import Port
 from ascir_dump.interpreter.runner import Budget
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.readers.cpp.constants import constant_tiling
-from ascir_dump.readers.cpp.files import read_kernels
+from ascir_dump.readers.cpp.files import read_kernel
 from ascir_dump.readers.cpp.source import KernelSource
 from tests.interpreter.generated.snippets import kernel_text, launch, numbers
 from tests.support import DATA
@@ -112,7 +112,7 @@ def test_many_tensors_come_as_two_lists():
 
 
 def test_constant_tiling_data_names_its_winner():
-    [source] = read_kernels(str(DATA / "kernels" / "all_static" / "all_f32_6x30_op_kernel.cpp"))
+    source = read_kernel(str(DATA / "kernels" / "all_static" / "all_f32_6x30_op_kernel.cpp"))
     winners, workspaces = constant_tiling(source)
     assert [(c.id, fields["z1t_size"], fields["q0_size"]) for c, fields in winners.items()] == [("S0G0C0", 30, 768)]
     assert workspaces == {"workspace2": 0}
@@ -131,5 +131,5 @@ def test_workspace_tensors_at_offsets_do_not_overlap():
 
 
 def test_the_entry_tells_which_calls_a_barrier_follows():
-    [source] = read_kernels(str(DATA / "kernels" / "all_static" / "all_f32_6x30_op_kernel.cpp"))
+    source = read_kernel(str(DATA / "kernels" / "all_static" / "all_f32_6x30_op_kernel.cpp"))
     assert [c.id for c, routes in source.routes.items() if routes[0].barrier_follows] == ["S1G0C0"]

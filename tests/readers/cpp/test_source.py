@@ -1,7 +1,8 @@
 import pytest
 
+from ascir_dump.compiles.pytorch.folder import ModelFolder
 from ascir_dump.errors import InputError
-from ascir_dump.readers.cpp.files import read_kernels
+from ascir_dump.readers.cpp.files import read_kernel
 from ascir_dump.readers.cpp.source import KernelSource
 from tests.support import DATA, EXAMPLES
 
@@ -24,7 +25,7 @@ def with_library(text):
 
 def read(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
-    return read_kernels(str(tmp_path / name))
+    return read_kernel(str(tmp_path / name))
 
 
 @pytest.mark.parametrize("change", [str, with_library, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
@@ -32,7 +33,7 @@ def read(tmp_path, name, text):
     ("name", "text", "candidates"), [("asc_kernel.py", SCRIPT, 2), ("kernel.cpp", CAT, 5)], ids="ab"
 )
 def test_functions_are_found_at_the_lines_of_the_file(tmp_path, name, text, candidates, change):
-    [source] = read(tmp_path, name, text := change(text))
+    source = read(tmp_path, name, text := change(text))
     lines = text.splitlines()
     assert (len(source.candidates), source.arch, source.unusable) == (candidates, "3510", None)
     for function in source.functions:
@@ -48,15 +49,16 @@ def test_an_output_code_holds_many_kernels_and_a_stub_is_none(tmp_path):
         ("c", "device_impl", CAT.replace("void cat_dyn(", "void other(")),
     ]
     text = "".join(f"{name}_artifacts['{field}'] = r'''\n{string}\n'''\n" for name, field, string in parts)
-    first, second = read(tmp_path, "output_code.py", text)
+    (tmp_path / "output_code.py").write_text(text + "def call(args):\n    return ()\n")
+    first, second = filter(None, map(ModelFolder(str(tmp_path)).code_of, "abcde"))
     assert (first.name, list(first.header["AutofuseTilingData"]), second.name, second.header) == ("a", ["n"], "c", {})
     assert text.split("\n")[second.entry.line - 1].startswith('extern "C" __global__ __aicore__ void other(')
 
 
-@pytest.mark.parametrize("form", ['k_artifacts[\n    "device_impl"\n] = r"""{}"""', "device_impl = (\n    '''{}'''\n)"])
+@pytest.mark.parametrize("form", ['device_impl = \\\n r"""{}"""', "device_impl = (\n    '''{}'''\n)"])
 def test_lines_stay_those_of_the_file_in_any_spelling_of_the_string(tmp_path, form):
     text = form.format('#define TWO \\\n 2\nconst char *s = "\\n\\n\\n }";\n' + CAT)
-    [source] = read(tmp_path, "asc_kernel.py", text)
+    source = read(tmp_path, "asc_kernel.py", text)
     assert len(source.candidates) == 5
     assert text.split("\n")[source.entry.line - 1].startswith('extern "C" __global__')
 

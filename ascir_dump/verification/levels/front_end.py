@@ -19,10 +19,12 @@ from ascir_dump.readers.inductor.benchmark import Sizes
 from ascir_dump.readers.inductor.index import Index
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.verification.pytorch.blame import Blame
-from ascir_dump.verification.pytorch.comparison import Comparison, Trial
-from ascir_dump.verification.pytorch.link import Link
-from ascir_dump.verification.pytorch.script import Script, ScriptNode
+from ascir_dump.verification.pytorch.comparison import Comparison
+from ascir_dump.verification.pytorch.comparison import Trial as TestRun
+from ascir_dump.verification.pytorch.link import described_fault
+from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
 from ascir_dump.verification.pytorch.trials import shapes_to_try
+from ascir_dump.verification.trial import LevelResult, Trial
 from ascir_dump.words import all_of
 
 _MOST_NAMINGS = 120
@@ -32,38 +34,48 @@ _OF_LAYOUT = ("transpose-changes-extent", "cast-changes-extent", "computed-with-
 """One that breaks one of these may be right as whole tensors, and is wrong as its tiles lie in UB."""
 
 
-def verify_front_end(kernel: PyTorchKernel, script: Script, given: Bindings) -> Link:
-    link = Link("front-end", kernel, kernel.script.file)
-    with link.judging():
-        if refused := next(_broken_rules(_NO_GRAPH, kernel.graphs, script), None):
-            link.add_fault(refused)
-        elif kernel.loop_ir is None:
-            link.is_there = False
+def judge(trial: Trial) -> LevelResult:
+    result, kernel = LevelResult(is_there=False), trial.kernel.pytorch
+    if not trial.is_first or trial.against is not None or trial.kernel.settings.graph is not None:
+        return result
+    for cut in (dump for dump in trial.kernel.given if dump.facts.dump.loop_ir and not dump.facts.dump.kernel):
+        result.is_there = True
+        result.cannot_tell(cut.file, "the script is cut off before its FusedGraph, which tells what its buffers are")
+    if kernel is None:
+        return result
+    result.is_there, script = True, script_of(kernel, trial.seed)
+    with result.judging(kernel.script.file):
+        finding = next(_broken_rules(_NO_GRAPH, kernel.graphs, script), None)
+        if finding is None and kernel.loop_ir is None:
+            result.is_there = False
             later = kernel.script.from_torch_npu
             lacking = "a kernel that only transposes has none" if later else "front ends before 26.0 write none"
-            link.notes.append(f"its script has no loop IR to compare it with, as {lacking}")
-        else:
-            _compare(link, script, kernel.loop_ir, given)
-            if not link.faults and (broken := next(_broken_rules(_OF_LAYOUT, kernel.graphs, script), None)):
-                link.add_fault(broken)
-    return link
+            result.notes.append(f"its script has no loop IR to compare it with, as {lacking}")
+        elif finding is None and kernel.loop_ir:
+            finding = _compared(kernel, script, kernel.loop_ir, trial.launch.given, result)
+            finding = finding or next(_broken_rules(_OF_LAYOUT, kernel.graphs, script), None)
+        result.faults += [described_fault(kernel, finding)] if finding else []
+    result.dumps += kernel.graphs if result.was_run else []
+    result.notes += kernel.folder.unread_sources if kernel.folder else []
+    return result
 
 
-def _compare(link: Link, script: Script, loop_ir: LoopIr, given: Bindings) -> None:
+def _compared(
+    kernel: PyTorchKernel, script: Script, loop_ir: LoopIr, given: Bindings, result: LevelResult
+) -> Finding[ScriptNode] | None:
     """Where no file ties the script's sizes to PyTorch's, it is right if it is so under any naming."""
     findings = []
-    for sizes in _namings(link.kernel, loop_ir):
+    for sizes in _namings(kernel, loop_ir):
         shapes, comparison = shapes_to_try(loop_ir, sizes, given), Comparison(script, loop_ir)
         if (finding := disagreement(comparison, shapes)) is None:
-            link.shape = {name: shapes[0][name] for name in link.kernel.symbols}
-            link.sampled = comparison.sampled
+            result.shape, result.sampled = {name: shapes[0][name] for name in kernel.symbols}, comparison.sampled
             for reason in comparison.unverified_reasons:
-                link.cannot_tell(reason)
-            return
+                result.cannot_tell(kernel.script.file, reason)
+            return None
         findings.append(finding)
-    if doubt := link.kernel.why_buffers_are_unknown:
+    if doubt := kernel.why_buffers_are_unknown:
         raise CannotRunError(doubt)
-    link.add_fault(findings[0])
+    return findings[0]
 
 
 def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
@@ -90,7 +102,7 @@ def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding[
     return _explained(trial, trial.mismatch) if trial and trial.mismatch else None
 
 
-def _explained(trial: Trial, mismatch: Mismatch) -> Finding[ScriptNode]:
+def _explained(trial: TestRun, mismatch: Mismatch) -> Finding[ScriptNode]:
     if changed := trial.loop_ir.read_after_change:
         raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
     finding = Blame(trial, mismatch).finding()

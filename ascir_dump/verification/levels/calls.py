@@ -15,38 +15,42 @@ from ascir_dump.model.names import OUTPUT_CODE
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.output_code import KernelCall
 from ascir_dump.readers.inductor.wrapper import Route
+from ascir_dump.verification.levels.front_end import disagreement
 from ascir_dump.verification.pytorch.aliases import Access, overtakes
 from ascir_dump.verification.pytorch.comparison import Comparison
-from ascir_dump.verification.pytorch.front_end import disagreement
-from ascir_dump.verification.pytorch.link import Link
-from ascir_dump.verification.pytorch.script import Script, ScriptNode
+from ascir_dump.verification.pytorch.link import described_fault
+from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
 from ascir_dump.verification.pytorch.trials import shapes_to_try
+from ascir_dump.verification.trial import LevelResult, Trial
 from ascir_dump.words import bindings_text, count, listing
 
 
-def verify_calls(kernel: PyTorchKernel, script: Script) -> Link:
-    """The script is taken to be right for the loop IR in its docstring. Calls that go wrong alike are one fault."""
-    folder = kernel.folder
-    link = Link("call", kernel, folder.file(OUTPUT_CODE) if folder else "")
-    if folder is None or (folder.output_code is None and OUTPUT_CODE not in folder.problems):
-        link.is_there = False
-        if folder and folder.stopped:
-            link.notes.append(f"its calls are not judged: there is no {OUTPUT_CODE}, as after a compile that stopped")
-        return link
-    link.notes += folder.omissions
-    with link.judging():
+def judge(trial: Trial) -> LevelResult:
+    """It waits for the script to be right for the loop IR in its docstring. Calls that go wrong alike are one fault."""
+    kernel, folder, front_end = trial.kernel.pytorch, trial.kernel.files.model, trial.state("front-end")
+    if not (trial.is_first and kernel and folder) or trial.against is not None or trial.kernel.settings.graph:
+        return LevelResult(is_there=False)
+    result, file = LevelResult(), folder.file(OUTPUT_CODE)
+    if folder.output_code is None and OUTPUT_CODE not in folder.problems:
+        result.cannot_tell(
+            folder.path, f"its calls are not judged: there is no {OUTPUT_CODE}, as after a compile that stopped"
+        )
+        return result
+    if front_end != "agrees":
+        return LevelResult(is_there=front_end != "absent", is_complete=False, inherits=front_end == "differs")
+    with result.judging(file):
         _refuse_holes(folder, kernel)
+        script = script_of(kernel, trial.seed)
         judged: list[object] = [(kernel.loop_ir and kernel.loop_ir.computation, kernel.sizes and kernel.sizes.meanings)]
         for call in kernel.calls or ():
-            with link.judging():
-                finding = _first_finding(kernel, script, call, folder, judged)
-                if finding and kernel.script.from_torch_npu:
+            with result.judging(file):
+                if (finding := _first_finding(kernel, script, call, folder, judged)) is None:
+                    continue
+                if kernel.script.from_torch_npu:
                     raise CannotRunError(f"we cannot follow how torch_npu wires the call in line {call.line}")
-                if finding and not any(
-                    fault.nodes == [node.name for node in finding.nodes[:3]] for fault in link.faults
-                ):
-                    link.add_fault(finding, call)
-    return link
+                fault = described_fault(kernel, finding, call)
+                result.faults += [] if any(other.nodes == fault.nodes for other in result.faults) else [fault]
+    return result
 
 
 def _refuse_holes(folder: ModelFolder, kernel: PyTorchKernel) -> None:

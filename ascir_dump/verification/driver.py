@@ -1,0 +1,157 @@
+"""Run every level on every launch of a kernel, and make the verdict."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from ascir_dump import limits
+from ascir_dump.compiles.compile import FORCED, CompileDump
+from ascir_dump.compiles.inventory import Unverified
+from ascir_dump.compiles.kernel import Kernel, Settings
+from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.compiles.selection import one_of_each_subkernel, pick
+from ascir_dump.interpreter.kernel import kernel_programs
+from ascir_dump.launches.launch import Launch
+from ascir_dump.verification.levels import LEVELS
+from ascir_dump.verification.trial import Against, LevelResult, Trial, state_of
+from ascir_dump.verification.verdicts import KernelVerdict, NumericFault, TilesTried
+from ascir_dump.words import count
+
+_MOST_TILES_TRIED = 4
+
+
+def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> KernelVerdict:
+    """Of a logged launch, only the candidates that ran are judged, at the sizes that they ran with."""
+    given = [dump for dump in kernel.given if kernel.settings.graph in (None, dump.name)]
+    given = [] if kernel.forced else [dump for dump in given if not dump.part] or given
+    logged = [launch for launch in kernel.logged(limits.LAUNCHES) if launch.winners and launch.is_complete]
+    launches = [(kernel.usual, given)] if not kernel.only_logged else [] if logged else [(kernel.usual, [])]
+    is_whole = kernel.files.whole and kernel.settings.graph is None
+    launches += [(launch, (launch.winning_dumps if is_whole and given else []) or given) for launch in logged]
+    first = Trial(kernel, kernel_programs(kernel, kernel.settings.target), seed, against, *launches[0], is_first=True)
+    for position, (launch, dumps) in enumerate(launches):
+        _judge(replace(first, launch=launch, dumps=dumps, is_first=position == 0))
+    verdict = kernel_verdict(kernel, first.results, list(_gaps(kernel)), logged)
+    faults = [fault if against else _with_real_tiles(fault, first, logged) for fault in verdict.faults]
+    return verdict.model_copy(update={"faults": faults})
+
+
+def _judge(trial: Trial) -> None:
+    for level in LEVELS:
+        trial.results.setdefault(level.name, []).append(level.judge(trial))
+
+
+def _gaps(kernel: Kernel) -> Iterator[Unverified]:
+    """What no level is handed."""
+    if kernel.forced:
+        yield Unverified(file=kernel.files.folder, reason=FORCED)
+    for failure in kernel.files.failures[:1]:
+        yield Unverified(
+            file=failure.file, reason="its compile failed, so there is no kernel to run: `check` tells why"
+        )
+    for launch in kernel.logged(limits.LAUNCHES):
+        assert launch.logged
+        failed = (
+            [f"the tiling at line {launch.logged.line} failed, so nothing ran"] if launch.outcome == "failed" else []
+        )
+        yield from (Unverified(file=launch.logged.file, reason=reason) for reason in (*launch.omissions, *failed))
+    if kernel.log and kernel.only_logged and not kernel.logged(limits.LAUNCHES):
+        yield Unverified(file=kernel.log.file, reason="it has no launch in the log")
+
+
+def kernel_verdict(
+    kernel: Kernel, by_level: Mapping[str, list[LevelResult]], gaps: list[Unverified], logged: Sequence[Launch] = ()
+) -> KernelVerdict:
+    """A kernel agrees only if every level that is there does, and nothing was left out."""
+    results = [result for own in by_level.values() for result in own]
+    states = {level: state_of(own) for level, own in by_level.items()}
+    faults: dict[object, NumericFault] = {}
+    for fault in (fault for result in results for fault in result.faults):  # several launches may show one
+        place = fault.file, fault.line if fault.code else None, *fault.nodes[:1]
+        faults.setdefault(place, fault.model_copy(update={"source_lines": fault.source_lines or kernel.source_lines}))
+    unverified = list(dict.fromkeys([*(entry for result in results for entry in result.unverified), *gaps]))
+    if not (faults or unverified) and set(states.values()) - {"absent"} != {"agrees"}:
+        unverified.append(Unverified(file=kernel.files.folder, reason="not all of it could be judged"))
+    judged = {dump for result in results for dump in result.dumps}
+    due = {dump for dump in kernel.examined if kernel.settings.graph in (None, dump.name)}
+    parts = sum(dump.part for dump in due - judged) if any(not dump.part for dump in due) else 0
+    notes = [note for result in results for note in result.notes]
+    if parts:
+        notes.append(
+            f"{count(parts, 'dump')} of its sub-graphs are not run: the first graph is the one that joins them"
+        )
+    if kernel.log_problem:
+        notes.append(f"a log is not used: {kernel.log_problem}")
+    return KernelVerdict(
+        kernel=kernel.name,
+        verdict="differs" if faults else "unverified" if unverified else "agrees",
+        levels=[level for level, own in by_level.items() if _was_run(own)],
+        states=states,
+        candidates_run=len({candidate for result in results for candidate in result.candidates}),
+        verified=len(judged),
+        dumps=len(judged if kernel.only_logged else judged | due) + len(kernel.unreadable),
+        set=next((result.shape for result in reversed(list(_first_results(by_level))) if result.shape), {}),
+        launches=[{name: n for name, n in own.bindings.items() if name in own.shape} for own in logged],
+        only_logged=kernel.only_logged,
+        sampled=any(result.sampled for result in results),
+        faults=list(faults.values()),
+        unverified=unverified,
+        warnings=[warning for result in results for warning in result.warnings],
+        code_warnings=list({(w.file, w.line): w for result in results for w in result.code_warnings}.values()),
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _first_results(by_level: Mapping[str, list[LevelResult]]) -> Iterator[LevelResult]:
+    return (own[0] for own in by_level.values())
+
+
+def _was_run(results: list[LevelResult]) -> bool:
+    there = [result for result in results if result.is_there]
+    return bool(there) and all(result.was_run for result in there)
+
+
+def _with_real_tiles(fault: NumericFault, first: Trial, logged: list[Launch]) -> NumericFault:
+    """A fault is looked for at small, awkward tiles. This adds whether the tiles of a real launch meet it too."""
+    code = fault.generated
+    is_known = fault.level == "logical" or (code and (code.in_real_launch is not None or not code.builds))
+    if is_known or not fault.candidates:
+        return fault
+    tried = (
+        _tried(fault, first, launch, candidate.final)
+        for launch in logged or [first.kernel.with_tiles(first.kernel.usual)]
+        for candidate in (launch.winners if logged else launch.candidates)
+        if candidate.final and candidate.final.file in fault.candidates and candidate.source and candidate.fits
+    )
+    return fault.model_copy(update={"tiles": list(islice(tried, _MOST_TILES_TRIED))})
+
+
+def _tried(fault: NumericFault, first: Trial, launch: Launch, final: CompileDump) -> TilesTried:
+    candidate, trial = (
+        launch.candidate_of(final),
+        Trial(first.kernel, first.programs, first.seed, None, launch, [final], False),
+    )
+    assert candidate and candidate.source
+    if not (is_seen := launch.sizes(final).items() >= fault.set.items()):
+        _judge(trial)
+    results = [result for own in trial.results.values() for result in own]
+    is_known = all(result.was_run for result in results if result.is_there)
+    return TilesTried(
+        candidate=final.file,
+        sizes=candidate.sizes,
+        sizes_from=candidate.source,
+        wrong=True if is_seen or trial.faults else False if is_known else None,
+        sampled=any(result.sampled for result in results),
+    )
+
+
+def verify_against(kernel: Kernel, seed: int, others: Mapping[str, KernelFiles], graph: str | None) -> KernelVerdict:
+    """Compares it with the first graphs of the kernel that `others` has for its first file."""
+    reason = "--against has no kernel that pairs with it, by name or by content"
+    if files := others.get(kernel.files.files[0].path):
+        other = Kernel(files, "all" if len(files.graphs) > 1 else "given", Settings(graph=graph))
+        firsts, programs = one_of_each_subkernel(pick(other, "first")), kernel_programs(other, kernel.settings.target)
+        if len(firsts) in (1, len(kernel.files.graphs)):
+            return verify_kernel(kernel, seed, [programs[dump] for dump in firsts])
+        reason = f"--against has it as {len(firsts)} sub-kernels, which do not pair with its own"
+    return kernel_verdict(kernel, {}, [Unverified(file=kernel.files.folder, reason=reason)])

@@ -1,0 +1,18 @@
+"""The level `kernel`: whether each candidate of each version of the C++ computes what the first graph does."""
+
+from ascir_dump.verification.trial import LevelResult, Trial
+
+
+def judge(trial: Trial) -> LevelResult:
+    """C++ that is here and cannot be run is a gap. A kernel that has none, or only a stub, has no such level."""
+    versions, problems = trial.kernel.code_versions
+    result = LevelResult(is_there=bool(versions or problems))
+    for error in problems:
+        at = f" at line {error.line}" if error.line else ""
+        result.cannot_tell(error.file or "", f"its C++ cannot be used{at}: it {error.message}")
+    for source in (version.source for version in versions if version.source.unusable):
+        result.cannot_tell(source.file, f"its C++ cannot be run: {source.unusable}")
+    cases = [own for case in trial.cases for own, _ in case.with_further_cases] if trial.code_checks else []
+    for position, check in enumerate(trial.code_checks):
+        check.add_results([case.code_runs[position] for case in cases if case.code_runs], trial.faults, result)
+    return result
