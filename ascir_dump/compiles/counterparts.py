@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable
 from functools import cached_property
 
+from ascir_dump.analysis.computations import value_keys
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.pairing import pair_up
 from ascir_dump.compiles.compile import Compile, CompileDump
@@ -23,7 +24,7 @@ class _Kernel:
     @cached_property
     def _first(self) -> tuple[str, Hashable]:
         compile = Compile(self.files, "first")
-        return compile.name, tuple(_content(dump.facts) for dump in compile.roots) or None
+        return compile.name, tuple(tuple(sorted(value_keys(dump.facts, _meaning))) for dump in compile.roots) or None
 
     @property
     def name(self) -> str:
@@ -34,15 +35,11 @@ class _Kernel:
         return self._first[1]
 
 
-def _content(facts: Facts) -> Hashable:
-    """What a graph computes, whatever its nodes are called and however they are ordered."""
-    keys: dict[int, int] = {}
-    for index in facts.flow.producers_first:
-        node = facts.nodes[index]
-        views = [(y.dtype, tuple(r.formula for r in y.repeats)) for y in node.outputs if node.kind != "buffer"]
-        operands = tuple(keys.get(producer) for producer in facts.flow.producers(index))
-        keys[index] = hash((node.op, str(node.attrs.get("value")), node.argument, *views, operands))
-    return tuple(sorted(keys.values()))
+def _meaning(facts: Facts, index: int) -> Hashable:
+    """Kernels that differ only in a dtype or a shape are still two kernels."""
+    node = facts.nodes[index]
+    views = [(y.dtype, tuple(r.formula for r in y.repeats)) for y in node.outputs if node.kind != "buffer"]
+    return str(node.attrs.get("value")), node.argument, *views
 
 
 def pair_kernels(a: Found, b: Found) -> list[tuple[KernelFiles | None, KernelFiles | None]]:

@@ -85,7 +85,7 @@ class LogicalOutputs(GraphOutputs):
     def count(self, port: Port) -> int:
         if not self.sampled:
             return super().count(port)
-        places = {self._strided(store) for store in self._stores(port)}
+        places = {self._strided(store) for store in self.program.stores_to(port)}
         return sum(math.prod(place.distinct.shape) for place in places)
 
     def source(self, port: Port) -> Source:
@@ -101,7 +101,7 @@ class LogicalOutputs(GraphOutputs):
     def affordable(self, port: Port, cells: Cells) -> Cells:
         """Each cell may need a whole row that is joined or reduced. Then only some of the rows are taken."""
         keep = np.ones(cells.addresses.shape, np.bool_)
-        for store in self._stores(port) if self.sampled else ():
+        for store in self.program.stores_to(port) if self.sampled else ():
             indexes, inside = indexes_at(self._strided(store), cells.addresses)
             picks = self._picks_for(store, indexes, inside) if inside.any() else {}
             by_root = dict(zip(self.geometry.shape(store), indexes, strict=True))
@@ -110,9 +110,6 @@ class LogicalOutputs(GraphOutputs):
                     picks[root] = np.union1d(picks[root][:: excess + 1], picks[root][-1:])
                     keep &= ~inside | np.isin(by_root[root], picks[root])
         return cells if keep.all() else Cells(*(array[keep] for array in cells))
-
-    def _stores(self, port: Port) -> list[int]:
-        return [store for store, ports in self.program.stores.items() if port in ports]
 
     def _picks_for(self, store: int, indexes: list[Array], inside: Array) -> dict[str, Array]:
         free = sampling.free_roots(self.program, self.geometry)
@@ -125,7 +122,7 @@ class LogicalOutputs(GraphOutputs):
         if not self.sampled:
             return super()._others(port, wanted)
         values, found = np.zeros(wanted.shape, self.cells[port].values.dtype), np.zeros(wanted.shape, np.bool_)
-        for store in self._stores(port):
+        for store in self.program.stores_to(port):
             indexes, inside = indexes_at(self._strided(store), wanted)
             if not inside.any():
                 continue

@@ -41,6 +41,9 @@ class Program:
                     stores.setdefault(producer, []).append(port)
         return dict(sorted(stores.items()))
 
+    def stores_to(self, port: Port) -> list[int]:
+        return [store for store, ports in self.stores.items() if port in ports]
+
     @cached_property
     def writes(self) -> set[Port]:
         return {port for ports in self.stores.values() for port in ports}
@@ -58,7 +61,7 @@ class Program:
 
     def depends_on_inputs(self, port: Port) -> bool:
         """A fill does not."""
-        above = self.facts.flow.upstream(store for store, ports in self.stores.items() if port in ports)
+        above = self.facts.flow.upstream(self.stores_to(port))
         return not above.isdisjoint(self.ports)
 
     @cached_property
@@ -162,7 +165,7 @@ class Program:
                 raise IllFormedError(f"`{node.name}` reads `{producer}`, which only runs after it", node.name, producer)
             yield edge.producer
         if node.op == "Workspace":
-            yield from (store for store, ports in self.stores.items() if self.ports[index] in ports)
+            yield from self.stores_to(self.ports[index])
 
     def read(self, index: int, memory: Memory, port: Port, place: Place) -> Array:
         try:

@@ -47,6 +47,9 @@ class Judge:
         self.baseline = baseline
         self.tiles = tiles
         self.sampled = bool(baseline.outputs.sampled)
+        """Whether the tensors are so large that only some of their cells are computed."""
+        self.cut_short = False
+        """Whether some dump or candidate agrees only on some of its cores or trips."""
         self._has_holes = bool(compile.files.missing_counters)
         self._verdicts: dict[CompileDump, Verdict] = {}
         self._runs: dict[CompileDump, LogicalOutputs] = {}

@@ -45,7 +45,7 @@ def _along(hit: Array, length: int, noun: str) -> str | None:
 def tile_patterns(run: GraphOutputs, port: Port, wrong: Array) -> Iterator[str]:
     """Which tiles these addresses lie in, along each axis that is tiled."""
     program, geometry = run.program, run.geometry
-    for node in (program.facts.nodes[store] for store, ports in program.stores.items() if port in ports):
+    for node in (program.facts.nodes[store] for store in program.stores_to(port)):
         for axis in node.outputs[0].vectorized_axes:
             split, stride = geometry.tree.splits.get(axis), node.outputs[0].stride(axis)
             if split is None or stride is None or geometry.whole(stride) < 1:

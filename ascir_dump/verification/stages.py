@@ -93,7 +93,7 @@ class StageTree:
         self._report({dump: verdict.finding for dump, verdict in verdicts.items() if verdict.finding})
         self._check_results(verdicts)
         self.warnings += precision_losses(self.judge, [dump for dump, verdict in verdicts.items() if verdict.agrees])
-        self.sampled = self.judge.sampled
+        self.sampled = self.judge.sampled or self.judge.cut_short
         self.levels = set() if self.unverified or self._has_no_stages else {"logical", *self.levels}
         sound = [dump for dump, verdict in verdicts.items() if verdict.agrees]
         self._try_other_sizes(sound, shape)

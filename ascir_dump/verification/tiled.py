@@ -41,15 +41,22 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
         elements = 256 if judge.sampled and around.writers else TILE_ELEMENTS
         seed = judge.baseline.seed, without_candidate_id(dump.name)
         tried: list[dict[str, int]] = []
+        ran_in_full = False
         for style in ("tails", "whole", "random"):
-            chosen = tile_sizes(dump.facts, given, style, seed, elements)
-            if chosen not in tried and (finding := TiledCheck(judge, dump, chosen).finding(thorough=not tried)):
+            if (chosen := tile_sizes(dump.facts, given, style, seed, elements)) in tried:
+                continue
+            check = TiledCheck(judge, dump, chosen)
+            if finding := check.finding(thorough=not tried):
                 return Verdict(finding)
             tried.append(chosen)
+            ran_in_full |= check.ran_in_full
             if judge.sampled:
+                del check
                 gc.collect(1)  # a run and its calls refer to each other, and hold large arrays
     except CannotRunError as error:
         return Verdict(unverified_reason=str(error))
+    if sizes is None and not ran_in_full:
+        judge.cut_short = True
     return AGREES
 
 
@@ -78,6 +85,7 @@ class TiledCheck:
         self.sizes = sizes
         self.program = judge.programs[dump]
         self.around = judge.memory_of(dump)
+        self.ran_in_full = False
 
     @cached_property
     def logical(self) -> LogicalOutputs:
@@ -91,7 +99,7 @@ class TiledCheck:
     def finding(self, thorough: bool = True) -> Finding[str] | None:
         try:
             run = self._run((_TO_SHOW if self._is_real else _TO_FIND)._replace(sure_cores=3 if thorough else 2))
-            mismatch = self._mismatch(run)
+            self.ran_in_full, mismatch = not run.sampled, self._mismatch(run)
         except IllFormedError as error:
             return self._shown(Finding(error.nodes, str(error)), None)
         return self._shown(Finding((), ""), mismatch) if mismatch or run.hazards else None
@@ -104,8 +112,8 @@ class TiledCheck:
         mismatch = self._mismatch(run) or finding.mismatch
         if run.hazards:
             return self._shown(Finding(run.hazards[0].nodes, str(run.hazards[0])), mismatch)
-        stores = (store for store, ports in self.program.stores.items() if mismatch and mismatch.port in ports)
-        return self._shown(blame.blame((mismatch and mismatch.first.store) or next(stores)), mismatch)
+        assert mismatch
+        return self._shown(blame.blame(mismatch.first.store or self.program.stores_to(mismatch.port)[0]), mismatch)
 
     def _shown(self, cause: Finding[str], mismatch: Mismatch | None) -> Finding[str]:
         return cause._replace(sizes=self.sizes, mismatch=mismatch, level=TiledRunner.name)

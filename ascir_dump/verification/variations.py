@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
+from ascir_dump.analysis.computations import constants, value_keys
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
 from ascir_dump.interpreter.memory import Strided, is_one_to_one
-from ascir_dump.model import Node, dtypes
-from ascir_dump.model.attrs import scalar_value
+from ascir_dump.model import dtypes
 
 _EDGES = (32, 33, 16, 17, 8, 9, 64, 65, 2)  # around the 32-byte blocks of each dtype
 _LARGEST_EDGE = 4096
@@ -51,10 +51,8 @@ def _rounds(size: Expr) -> bool:
 
 def _edges(sizes: Sequence[Expr], tried: Bindings, fixed: Bindings) -> Iterator[tuple[tuple[str, int], Bindings]]:
     """One symbol at a time, at the edges of blocks and beside the formulas' own constants."""
-    constants = {int(digits) for size in sizes for digits in re.findall(r"\b[0-9]{1,9}\b", size.text)}
-    own = [
-        value for constant in sorted(constants) if 1 < constant <= _LARGEST_EDGE for value in (constant, constant + 1)
-    ]
+    numbers = {int(digits) for size in sizes for digits in re.findall(r"\b[0-9]{1,9}\b", size.text)}
+    own = [value for number in sorted(numbers) if 1 < number <= _LARGEST_EDGE for value in (number, number + 1)]
     for name in sorted({name for size in sizes if _rounds(size) for name in size.symbols}.difference(fixed)):
         for value in dict.fromkeys([*_EDGES, *own, 1]):
             yield (name, value), {**tried, name: value}
@@ -79,46 +77,20 @@ def _overlapping(
 
 def computations(facts: Facts) -> set[int]:
     """A key for each value that the graph works out. Graphs with the same keys differ on no range of inputs alone."""
-    found: set[int] = set()
-    _keys(facts, None, found)
-    return found
+    return set(value_keys(facts, _meaning))
 
 
-def _keys(facts: Facts, arguments: Sequence[int | None] | None, found: set[int]) -> Mapping[int | None, int | None]:
-    """Those of its outputs. `arguments` are those of a body's inputs."""
-    keys: dict[tuple[int, int], int | None] = {}
-    for index in facts.flow.producers_first:
-        node = facts.nodes[index]
-        operands = [keys.get((edge.producer, edge.output or 0)) for edge in facts.flow.sources(index) if edge]
-        if index in facts.bodies:
-            outputs = _keys(facts.bodies[index], operands, found)
-            keys |= {(index, port): outputs.get(port) for port in range(len(node.outputs))}
-        elif arguments and not operands and node.argument is not None and node.argument < len(arguments):
-            keys[index, 0] = arguments[node.argument]
-        elif operands and _keeps_every_value(facts, index):
-            keys[index, 0] = operands[0]
-        else:
-            key = hash((node.op, _meaning(node), *operands))
-            keys |= {(index, port): key + port for port in range(len(node.outputs))}
-            found.update([key] if operands else [])
-    return {node.argument: keys.get((index, 0)) for index, node in enumerate(facts.nodes) if node.op == "Output"}
-
-
-def _keeps_every_value(facts: Facts, index: int) -> bool:
+def _meaning(facts: Facts, index: int) -> Hashable:
+    """No float is rounded, so those dtypes are all one, and a Cast between them does nothing."""
     node, x = facts.nodes[index], facts.flow.operand(index)
-    if node.op == "Cast" and x and node.outputs:
-        return all(dtype and dtypes.is_any_float(dtype) for dtype in (x.dtype, node.outputs[0].dtype))
-    return node.op in _ONLY_MOVE
-
-
-def _meaning(node: Node) -> object:
-    """No float is rounded, so those dtypes are all one."""
     kinds = tuple(y.dtype and (dtypes.is_any_float(y.dtype) or y.dtype) for y in node.outputs)
+    from_float = x and x.dtype and dtypes.is_any_float(x.dtype)
+    if node.op in _ONLY_MOVE or (node.op == "Cast" and from_float and kinds[:1] == (True,)):
+        return None
     return kinds, str(node.attrs.get("value") if node.op == "Scalar" else node.attrs)
 
 
 def magnitude(graphs: Sequence[Facts]) -> int:
     """How large inputs must be to get past each constant and the 16-bit ranges, and to make an Exp overflow."""
-    nodes = (node for graph in graphs for facts in (graph, *graph.bodies.values()) for node in facts.nodes)
-    constants = (scalar_value(node.attrs["value"]) for node in nodes if node.op == "Scalar" and "value" in node.attrs)
-    return max([_LEAST_MAGNITUDE, *(8 * int(abs(c)) for c in constants if c and abs(c) < _LARGEST_CONSTANT)])
+    values = constants(*graphs, *(body for graph in graphs for body in graph.bodies.values()))
+    return max([_LEAST_MAGNITUDE, *(8 * int(abs(value)) for value in values if abs(value) < _LARGEST_CONSTANT)])

@@ -246,6 +246,13 @@ def test_cells_that_no_core_writes_show_in_a_large_kernel(edited):
     assert "never written" in kernel.faults[0].message
 
 
+@pytest.mark.parametrize(("rows", "length", "sampled"), [(3, 8, False), (5000, 40, True)])
+def test_a_launch_of_which_some_cores_did_not_run_is_a_sample(rows, length, sampled, edited):
+    """At both shapes, the whole tensors are small enough to be computed in full."""
+    kernel = verdict(edited("argmax")[0], sizes={"s0": rows, "s1": length})
+    assert (kernel.verdict, kernel.levels, kernel.sampled) == ("agrees", ["logical", "kernel"], sampled)
+
+
 def test_a_store_is_not_accused_where_the_tiles_were_not_all_seen():
     [fault] = verdict(SOURCES["argmax"], sizes={"s0": 96, "s1": 20_000}).faults
     assert "we cannot tell which call" in fault.message

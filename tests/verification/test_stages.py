@@ -76,6 +76,12 @@ def test_a_large_shape_is_sampled_and_its_faults_are_still_found():
     assert verify(EXAMPLES / "softmax", *sizes)["faults"][0]["nodes"][0] == "graph0/truediv_0_softmax"
 
 
+@pytest.mark.parametrize(("sizes", "sampled"), [("s0=3,s1=8", False), ("s0=900,s1=8,z0t_size=1,z1t_size=8", True)])
+def test_a_dump_of_which_no_tiled_run_was_complete_is_a_sample(sizes, sampled):
+    kernel = verify(EXAMPLES / "bias_gelu", "--set", sizes)
+    assert (kernel["verdict"], kernel["sampled"]) == ("agrees", sampled)
+
+
 def test_what_cannot_fit_is_unverified():
     for example, length in (("row_sum", 4_000_000_000), ("softmax", 17_000_000)):
         result = run("verify", EXAMPLES / example, "--set", f"s1={length}")

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ascir_dump import limits
+from ascir_dump.analysis.computations import constants
 from ascir_dump.interpreter import gathers
 from ascir_dump.interpreter.arithmetic import REAL, Array, is_float, largest_float, numpy_dtype
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.memory import Port, Table
 from ascir_dump.interpreter.program import Program
 from ascir_dump.model import Node
-from ascir_dump.model.attrs import scalar_value
 from ascir_dump.model.ops import Trait
 
 _LONGEST_TABLE = 65_521  # a prime, so that no stride keeps meeting the same values
@@ -63,12 +63,8 @@ class Inputs:
     def __init__(self, program: Program, geometry: Geometry, seed: int) -> None:
         self.seed = seed
         self.needs = dict(_needs(program, geometry))
-        nodes = program.facts.nodes
-        constants = (
-            scalar_value(node.attrs["value"]) for node in nodes if node.op == "Scalar" and "value" in node.attrs
-        )
         compares = not program.facts.ops.isdisjoint(("Eq", "Ne", "Gt", "Ge", "Lt", "Le"))
-        self.special = _SPECIAL + [c for c in constants if compares and c is not None and abs(c) < 1e4]
+        self.special = _SPECIAL + [c for c in constants(program.facts) if compares and abs(c) < 1e4]
         self.not_finite = not program.facts.ops.isdisjoint(("Isnan", "IsInf", "IsFinite"))
         self.spreads: Mapping[Port, Spread] = {}
         self.magnitude: int | None = None

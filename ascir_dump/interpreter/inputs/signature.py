@@ -101,7 +101,7 @@ class Signature:
         if argument and argument.whole and len(extents) == len(argument.shape) and math.prod(extents) >= end:
             return extents
         for part in run.parts:
-            places = (part.geometry.strided(store) for store, ports in part.program.stores.items() if port in ports)
+            places = map(part.geometry.strided, part.program.stores_to(port))
             pitches = (max(place.strides, default=1) for place in places if isinstance(place, Strided))
             if (pitch := max(pitches, default=1)) > 1:
                 return -(-end // pitch), pitch

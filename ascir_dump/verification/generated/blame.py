@@ -107,8 +107,7 @@ def _wrong_store(bench: Bench, failure: Failure, mismatch: Mismatch, has_dumps: 
     if writers.size:
         line = int(mismatch.found.nodes[writers[np.abs(writers - first).argmin()]])
     program = bench.baseline.program
-    stores = tuple(program.facts.nodes[store].name for store, ports in program.stores.items() if port in ports)
-    nodes = _nodes_at(joined, joined.source.owners(line), line) or stores[:1]
+    nodes = _nodes_at(joined, joined.source.owners(line), line) or program.facts.names(program.stores_to(port)[:1])
     subject = f"`{nodes[0]}`" if nodes else "this line"
     if failure.cores_clash:
         message = f"{subject} writes one cell from two cores, with different values"

@@ -12,7 +12,7 @@ from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import Candidate
 from ascir_dump.verification.generated.blame import Culprit, culprit_of
-from ascir_dump.verification.generated.trial import Bench, Plan, Trial
+from ascir_dump.verification.generated.trial import Bench, Failure, Plan, Trial
 
 _LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
 _MOST_CORES = 512  # far more than a chip has: a launch with too many still shows what the code computes
@@ -42,7 +42,10 @@ class CandidatesCheck:
         self.not_run: dict[Candidate, CannotRunError] = {}
         self.too_large: set[Candidate] = set()
         """Those that need too much UB or too many cores at this shape, so that no launch has them."""
-        self._real_agrees = False
+        self.warnings: dict[int, str] = {}
+        """By line."""
+        self._ran_in_full: set[Candidate] = set()
+        self._real_agrees = self._real_was_cut_short = False
         self._plans = (_LARGE_PLANS if bench.is_large else _PLANS)[: None if thorough else 1]
 
     def judge(self, wanted: Collection[Candidate], unusable: Collection[Candidate]) -> None:
@@ -67,17 +70,22 @@ class CandidatesCheck:
 
     def judge_again(self, bench: Bench, unusable: Collection[Candidate]) -> None:
         """Those that have agreed, on other inputs and at one tiling."""
-        bench.warnings, self.bench, self._plans = self.bench.warnings, bench, _PLANS[:1]
+        self.bench, self._plans = bench, _PLANS[:1]
         self.judge(set(self.agreeing), unusable)
 
     @property
     def wrong(self) -> set[Candidate]:
         return {candidate for culprit in self.culprits for candidate in culprit.candidates}
 
+    @property
+    def sampled(self) -> bool:
+        """Whether a real launch, or every launch of some candidate that agrees, left out cores or trips."""
+        return self._real_was_cut_short or not self.agreeing - self.wrong <= self._ran_in_full
+
     def _next_team(
         self, groups: list[list[Candidate]], wanted: Collection[Candidate], unusable: Collection[Candidate]
     ) -> list[Candidate]:
-        """With as many as possible that are not yet judged. Empty if there is none, or a group has no sound one."""
+        """One candidate from each group, unjudged ones first. Empty if all are judged, or a group has no sound one."""
         out = {*unusable, *self.wrong, *self.not_run, *self.too_large}
         usable = [[candidate for candidate in group if candidate not in out] for group in groups]
         fresh = [[c for c in group if c in wanted and c not in self.agreeing] for group in usable]
@@ -109,7 +117,7 @@ class CandidatesCheck:
 
     def _judge(self, team: Sequence[Candidate], trials: Iterator[Trial]) -> None:
         try:
-            failure = next(filter(None, map(self.bench.failure, trials)), None)
+            failure = self._first_failure(trials)
         except CannotRunError as error:
             self.not_run |= dict.fromkeys(self._at_fault(team, error), error)
             return
@@ -118,6 +126,17 @@ class CandidatesCheck:
             self.culprits.append(culprit_of(self.bench, failure)._replace(in_real_launch=hit))
         elif self.too_large.isdisjoint(team):
             self.agreeing.update(team)
+
+    def _first_failure(self, trials: Iterator[Trial]) -> Failure | None:
+        for trial in trials:
+            if isinstance(outcome := self.bench.outcome(trial), Failure):
+                return outcome
+            self.warnings |= outcome.warnings
+            if not outcome.sampled:
+                self._ran_in_full.update(trial.runner.tilings)
+            elif trial.is_real:
+                self._real_was_cut_short = True
+        return None
 
     def _at_fault(self, team: Sequence[Candidate], error: CannotRunError) -> Sequence[Candidate]:
         owners = self.bench.code.source.owners(error.line) if isinstance(error, CodeError) and error.line else []

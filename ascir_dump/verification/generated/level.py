@@ -62,6 +62,7 @@ class KernelLevel:
         for baseline in _other_inputs(judge.baseline) if thorough else ():
             check.judge_again(Bench(self.joined, self.code, baseline), unusable)
         self._take(check, [c for c in (real if logged else wanted) if c not in unusable or not self._is_blamed(c)])
+        judge.cut_short |= check.sampled
         return {finals[candidate] for candidate in check.agreeing - check.wrong if candidate in finals}
 
     def judge_log(self, settings: Settings, verify: Callable[[Bindings], None]) -> list[str]:
@@ -111,7 +112,7 @@ class KernelLevel:
         if check.too_large:
             ids = listing(sorted(candidate.id for candidate in check.too_large))
             self.notes.append(f"the C++ of {ids} was not run: at this shape, no tiling fits the chip")
-        for line, message in check.bench.warnings.items():
+        for line, message in check.warnings.items():
             self.warnings[line] = CodeWarning(file=file, line=line, message=f"this line {message}")
 
     def added_to(self, verdict: KernelVerdict) -> KernelVerdict:

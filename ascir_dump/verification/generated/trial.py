@@ -70,7 +70,6 @@ class Bench:
         self.arguments = entry_arguments(baseline.program, baseline.shape)
         self.is_large = baseline.outputs.sampled
         self._steps_left = _MOST_STEPS_IN_ALL
-        self.warnings: dict[int, str] = {}
 
     def trial(self, team: Mapping[Candidate, Bindings], plan: Plan, sizes: Bindings) -> Trial:
         """`team` and `sizes` have the fields of the tiling data that are not to be chosen."""
@@ -83,24 +82,23 @@ class Bench:
     def run(self, trial: Trial, listener: Listener | None = None) -> GeneratedOutputs:
         return trial.runner.run(trial.sizes, self.baseline.inputs, listener)
 
-    def failure(self, trial: Trial) -> Failure | None:
-        """It raises a CannotRunError where we cannot tell.
+    def outcome(self, trial: Trial) -> Failure | GeneratedOutputs:
+        """What is wrong with a launch, or else its run. It raises a CannotRunError where we cannot tell.
 
         The library's known departures from an op, as on an overflow, are no fault of this kernel. They get a warning.
         """
-        failure = self._failure(trial)
-        if failure and failure.mismatch and not (failure.cores_clash or failure.only_cover):
-            return self._failure(trial.changed(departs=False)) and failure
-        return failure
+        first = self._outcome(trial)
+        if isinstance(first, Failure) and first.mismatch and not (first.cores_clash or first.only_cover):
+            second = self._outcome(trial.changed(departs=False))
+            return first if isinstance(second, Failure) else second
+        return first
 
-    def _failure(self, trial: Trial) -> Failure | None:
+    def _outcome(self, trial: Trial) -> Failure | GeneratedOutputs:
         try:
             run = self._run_large(trial) if self.is_large else self.run(trial)
-            failure = self._wrong_cells(trial, run)
+            return self._wrong_cells(trial, run) or run
         except KernelFaultError as error:
             return Failure(trial, error)
-        self.warnings |= {} if failure else run.warnings
-        return failure
 
     def _run_large(self, trial: Trial) -> GeneratedOutputs:
         """A reduce has to see all of its input before it stores anything, however few cores are run."""

@@ -75,7 +75,7 @@ class Script:
             yield from (ScriptNode(program, i) for i in readers if program.facts.nodes[i].kind == "load")
 
     def stores(self, port: Port) -> list[ScriptNode]:
-        return [ScriptNode(p, index) for p in self.programs for index, ports in p.stores.items() if port in ports]
+        return [ScriptNode(p, index) for p in self.programs for index in p.stores_to(port)]
 
     def named(self, names: Sequence[str]) -> list[ScriptNode]:
         return [ScriptNode(p, i) for name in names for p in self.programs for i in p.facts.flow.named.get(name, ())]

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from ascir_dump.analysis.computations import constants
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.arithmetic import is_float
 from ascir_dump.interpreter.geometry import Geometry
 from ascir_dump.interpreter.inputs.seeded import USUAL, Inputs, Need, Spread
 from ascir_dump.interpreter.memory import Port
-from ascir_dump.model.attrs import scalar_value
 from ascir_dump.readers.inductor.benchmark import Sizes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.verification.pytorch.script import Script
@@ -93,9 +93,9 @@ class TrialInputs:
 
     def large_integers(self) -> list[Values]:
         """Near each constant that they may be compared with, and too large for an f32."""
-        constants = [c for c in self.constants if isinstance(c, int) and 4 < abs(c) < 2**53][:_MOST_INTEGERS]
+        integers = [c for c in self.constants if isinstance(c, int) and 4 < abs(c) < 2**53][:_MOST_INTEGERS]
         wide = any(self.inputs.needs[port].dtype[1:] in ("32", "64") for port in self._integers)
-        wanted = dict.fromkeys([*constants, *([_BEYOND_F32] if wide else [])])
+        wanted = dict.fromkeys([*integers, *([_BEYOND_F32] if wide else [])])
         return [Values(integers_near=near) for near in wanted] if self._integers else []
 
     def within(self, values: Values) -> Inputs:
@@ -109,6 +109,5 @@ class TrialInputs:
 def _constants(script: Script, loop_ir: LoopIr) -> Iterator[float]:
     """Of both sides, since either may be the one that is off."""
     values = [step.arguments[0] for step in loop_ir.steps if step.method == "constant" and step.arguments]
-    scalars = (node for program in script.programs for node in program.facts.nodes if node.op == "Scalar")
-    values += [scalar_value(node.attrs["value"]) for node in scalars if "value" in node.attrs]
+    values += constants(*(program.facts for program in script.programs))
     return (value for value in values if isinstance(value, int | float) and abs(value) < math.inf)

@@ -55,7 +55,7 @@ def verify_lines(document: VerifyDocument) -> list[str]:
 
 
 def kernel_notes(kernel: KernelVerdict) -> list[str]:
-    sampled = ["its tensors are large, so only a sample of their cells was computed"] if kernel.sampled else []
+    sampled = ["only a sample of its cells was computed: it has many cells or tiles"] if kernel.sampled else []
     return kernel.notes + sampled
 
 

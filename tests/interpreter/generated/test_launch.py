@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from ascir_dump.interpreter.generated.choices import choose_tiling
+from ascir_dump.interpreter.generated.choices import choose_tilings
+from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.launch import Launch
 from ascir_dump.interpreter.generated.tilings import Sizer
 from ascir_dump.interpreter.memory import Port
@@ -47,7 +48,9 @@ OUT = Port("out", 0)
 
 
 def tiling(style, **given):
-    return choose_tiling(Sizer(KernelSource("", TEXT).candidates[0], {}), given, style, CHIPS["2201"])
+    code = KernelCode(KernelSource("", TEXT))
+    [found] = choose_tilings(code, {code.source.candidates[0]: {}}, given, style).values()
+    return found
 
 
 def test_buffers_and_cores_follow_from_the_text():
