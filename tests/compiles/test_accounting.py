@@ -18,7 +18,7 @@ from ascir_dump.compiles.scan import scan
 from ascir_dump.readers import source
 from ascir_dump.verification import levels
 from ascir_dump.verification.trial import LevelResult
-from tests.support import EXAMPLES, ROOT, copied, only, refusal, run
+from tests.support import DATA, EXAMPLES, ROOT, copied, only, refusal, run
 
 CPP = "argmax_dyn_op_kernel.cpp"
 WRONG = ["argmax", "wrap_bytes/bad", "token_mask", "pytorch/torch_compile_debug/model__1_inference_1.1", "failed"]
@@ -100,7 +100,9 @@ def test_cpp_for_the_other_chip_is_a_gap():
 
 
 def test_cpp_of_which_no_candidate_fits_is_a_gap():
-    [kernel] = ascir_dump.verify(EXAMPLES / "rms_norm_kernel", {"ks0": 2, "ks1": 100_000}).kernels
+    [kernel] = ascir_dump.verify(
+        DATA / "kernels" / "cat_dyn", {"s0": 2, "s1": 200_000, "z0t_size": 2, "z1t_size": 200_000}
+    ).kernels
     assert kernel.verdict == "unverified" and "no tiling fits the chip" in kernel.unverified[0].reason
 
 

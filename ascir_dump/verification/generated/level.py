@@ -67,6 +67,7 @@ class CodeCheck:
         self._untold = []
         result.faults += described_faults(self.compile, self.joined, culprits, earlier)
         result.candidates += self._judged
+        result.sampled |= any(run.sampled for run in runs[:1])
         result.unverified += _doubts_of_tiling_data(self.joined)
         reasons: dict[str, dict[str, None]] = {}
         for candidate, error in (pair for run in runs for pair in run.not_run.items()):
@@ -75,7 +76,7 @@ class CodeCheck:
         for reason, ids in reasons.items():
             result.cannot_tell(file, f"{listing(ids, 3)} cannot be run: {reason}")
         for run in runs:
-            warnings = run.bench.warnings.items()
+            warnings = run.warnings.items()
             result.code_warnings += [
                 CodeWarning(file=file, line=at, message=f"this line {text}") for at, text in warnings
             ]
