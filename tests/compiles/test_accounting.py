@@ -18,7 +18,7 @@ from ascir_dump.compiles.scan import scan
 from ascir_dump.readers import source
 from ascir_dump.verification import levels
 from ascir_dump.verification.trial import LevelResult
-from tests.support import DATA, EXAMPLES, ROOT, copied, only, refusal, run
+from tests.support import EXAMPLES, ROOT, copied, only, refusal, run
 
 CPP = "argmax_dyn_op_kernel.cpp"
 WRONG = ["argmax", "wrap_bytes/bad", "token_mask", "pytorch/torch_compile_debug/model__1_inference_1.1", "failed"]
