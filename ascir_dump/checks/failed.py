@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from os.path import basename
 
 from ascir_dump.analysis.memory.rows import longest_row, whole_rows
@@ -10,6 +9,7 @@ from ascir_dump.checks.findings import Logged, RuleFault, check_graph
 from ascir_dump.checks.rule import RuleContext
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.failures import suspects
 from ascir_dump.failures.causes import CAUSES, Cause, causes_of
 from ascir_dump.failures.nodes import led_back, named_nodes, spelled_nodes
@@ -32,50 +32,9 @@ _PLOG = "give the plog too, which has the cause: it lies under ~/ascend/log/debu
 _REPORT = "keep these ops out of the fusion, and report the script and the log to the compiler's makers"
 
 
-@dataclass
-class _Diagnosis:
-    said: Message
-    reason: str
-    help: str
-    rule: str = COMPILE_FAILED
-    graph: CompileDump | None = None
-    nodes: list[str] = field(default_factory=list)
-    evidence: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    cause: Cause | None = None
-    settled: bool = True
-    """False if the true cause may well be another."""
-
-
 def failure_finding(failure: Failure, compile: Compile | None = None, chips: Sequence[Chip] = ()) -> RuleFault:
     """`compile` has its graphs, if any are at hand, and `chips` are those that it may have been for."""
-    found = _Inquiry(failure, compile, chips).diagnosis()
-    graph, said = found.graph, found.said
-    position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
-    if graph is None:
-        found.notes.append("its graph is not here: give its asc_graph.py or its dumps too")
-    return RuleFault(
-        rule=found.rule,
-        severity="error",
-        file=graph.file if graph else said.file,
-        line=graph.facts.dump.line_of(position) if graph else said.line,
-        kernel=compile.name if compile else failure.kernel or basename(said.file),
-        graph=graph.name if graph else "",
-        nodes=found.nodes[:_MOST_NODES],
-        message=f"{_WHAT_HAPPENED[failure.phase]}: {found.reason}",
-        help=found.help,
-        evidence=[*found.evidence, *filter(None, [said.code])],
-        phase=failure.phase or (found.cause.phase if found.cause else "input"),
-        logged=Logged(file=said.file, line=said.line, message=_without_folder(said.text)),
-        cause_known=found.settled,
-        fixed_by=found.cause.fix if found.cause else None,
-        notes=found.notes,
-    )
-
-
-def _without_folder(text: str) -> str:
-    """A build's own folder is gone by now."""
-    return re.sub(r"^/\S*/", "", text)
+    return _Inquiry(failure, compile, chips).diagnosis()
 
 
 class _Inquiry:
@@ -102,7 +61,7 @@ class _Inquiry:
                 nodes = first.names(index for name in finding.nodes for index in led_back(name, first))
                 yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
-    def diagnosis(self) -> _Diagnosis:
+    def diagnosis(self) -> RuleFault:
         for message, causes in self.known:
             by_rule = (self._by_rule(message, cause) for cause in causes)
             by_suspects = (self._by_suspects(message, cause) for cause in causes)
@@ -113,24 +72,53 @@ class _Inquiry:
             return found
         return self._by_message() if self.known else self._unknown()
 
-    def _by_rule(self, message: Message, cause: Cause) -> _Diagnosis | None:
+    def _fault(
+        self,
+        said: Message,
+        graph: CompileDump | None,
+        found: Finding[str] | RuleFault,
+        cause: Cause | None = None,
+        notes: Sequence[str] = (),
+        cause_known: bool = True,
+    ) -> RuleFault:
+        """Tells the failure by what a rule has found, or else by what the message means."""
+        failure = self.failure
+        position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
+        text = re.sub(r"^/\S*/", "", said.text)  # a build's own folder is gone by now
+        return RuleFault(
+            rule=found.rule if isinstance(found, RuleFault) else COMPILE_FAILED,
+            severity="error",
+            file=graph.file if graph else said.file,
+            line=graph.facts.dump.line_of(position) if graph else said.line,
+            kernel=self.compile.name if self.compile else failure.kernel or basename(said.file),
+            graph=graph.name if graph else "",
+            nodes=list(found.nodes[:_MOST_NODES]),
+            message=f"{_WHAT_HAPPENED[failure.phase]}: {found.message}",
+            help=found.help or "",
+            evidence=[*found.evidence, *filter(None, [said.code])],
+            phase=failure.phase or (cause.phase if cause else "input"),
+            logged=Logged(file=said.file, line=said.line, message=text),
+            cause_known=cause_known,
+            fixed_by=cause.fix if cause else None,
+            notes=list(notes) if graph else [*notes, "its graph is not here: give its asc_graph.py or its dumps too"],
+        )
+
+    def _by_rule(self, message: Message, cause: Cause) -> RuleFault | None:
         """Of several faults of that kind, the one at a node that the message names."""
         fitting = [(dump, finding) for dump, finding in self.errors if finding.rule in cause.rules.split()]
         for dump, finding in fitting:
             named = self._named(message, dump)
             if finding.rule == "unknown-platform" or not named or named[0] in finding.nodes:
-                return _of_finding(message, dump, finding, cause)
+                return self._fault(message, dump, finding, cause)
         # Of dtypes the message names the very node. Of shapes it often names a later one.
-        return _of_finding(message, *fitting[0], cause) if fitting and "dtype" not in cause.rules else None
+        return self._fault(message, *fitting[0], cause) if fitting and "dtype" not in cause.rules else None
 
-    def _by_suspects(self, message: Message, cause: Cause) -> _Diagnosis | None:
-        for dump in self.inputs if cause.suspects else ():
-            assert cause.suspects
-            if nodes := dump.facts.names(cause.suspects(dump.facts, message.text)):
-                named = self._named(message, dump)
-                found = _of_cause(message, cause, dump, [name for name in named if name in nodes] or nodes)
-                found.evidence = self._room(dump) if cause.suspects is suspects.row_keepers else []
-                return found
+    def _by_suspects(self, message: Message, cause: Cause) -> RuleFault | None:
+        for dump in self.inputs:
+            if cause.suspects and (nodes := dump.facts.names(cause.suspects(dump.facts, message.text))):
+                named = [name for name in self._named(message, dump) if name in nodes]
+                evidence = self._room(dump) if cause.suspects is suspects.row_keepers else []
+                return self._fault(message, dump, _of_cause(cause, named or nodes, evidence), cause)
         return None
 
     def _room(self, dump: CompileDump) -> list[str]:
@@ -138,44 +126,37 @@ class _Inquiry:
         kept = [f"a row has {f'{row.length.whole:,}' if row.length.whole else row.length} elements" for row in rows]
         return [*kept, *filter(None, (longest_row(row, self.finals, chip) for row in rows for chip in self.chips))]
 
-    def _foreseen(self) -> _Diagnosis | None:
+    def _foreseen(self) -> RuleFault | None:
         """The text has no cause, but the graph has a fault that would stop this phase."""
         phase = self.failure.phase
         rules = {rule for cause in CAUSES if phase in (cause.phase, None) for rule in cause.rules.split()}
         for dump, finding in sorted(self.errors, key=lambda error: error[1].rule not in rules):
             if finding.rule in rules or len(self.chips) == 1:
-                found = _of_finding(self.failure.messages[-1], dump, finding, None)
-                found.notes.append("the log does not name the cause: this is what the graph shows")
-                return found
+                note = "the log does not name the cause: this is what the graph shows"
+                return self._fault(self.failure.messages[-1], dump, finding, notes=[note])
         return None
 
-    def _by_message(self) -> _Diagnosis:
+    def _by_message(self) -> RuleFault:
         """The graph is not here, or it does not bear out the message."""
         message, (cause, *others) = next((pair for pair in self.known if pair[1][0].fatal), self.known[0])
         if cause.rules == "unknown-platform" and self.inputs and others:
             cause, *others = others
-        found = _of_cause(message, cause, *self._blamed())
-        if self.inputs:
-            found.notes.append("that is the usual cause, but no rule finds it in this graph")
-            found.settled = False
-        else:
-            found.notes += [
-                f"before commit {other.fix} it also meant that {other.reason}" for other in others if other.fix
-            ]
-        return found
-
-    def _unknown(self) -> _Diagnosis:
         graph, nodes = self._blamed()
-        at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
+        if graph:
+            notes = ["that is the usual cause, but no rule finds it in this graph"]
+        else:
+            notes = [f"before commit {other.fix} it also meant that {other.reason}" for other in others if other.fix]
+        return self._fault(message, graph, _of_cause(cause, nodes), cause, notes, cause_known=graph is None)
+
+    def _unknown(self) -> RuleFault:
+        graph, nodes = self._blamed()
         if first := self._first_cause():
-            return _Diagnosis(
-                first, f"the message is unknown to ascir-dump{at}", _REPORT, graph=graph, nodes=nodes, settled=False
-            )
-        in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
-        last = self.failure.messages[-1]
-        return _Diagnosis(
-            last, "the log does not say why", _PLOG if in_plog else _REPORT, graph=graph, nodes=nodes, settled=False
-        )
+            at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
+            found = Finding(nodes, f"the message is unknown to ascir-dump{at}", _REPORT)
+        else:
+            in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
+            found = Finding(nodes, "the log does not say why", _PLOG if in_plog else _REPORT)
+        return self._fault(first or self.failure.messages[-1], graph, found, cause_known=False)
 
     def _first_cause(self) -> Message | None:
         """The first message that says more than that the phase has failed."""
@@ -203,13 +184,8 @@ class _Inquiry:
         return dump, []
 
 
-def _of_finding(message: Message, dump: CompileDump, finding: RuleFault, cause: Cause | None) -> _Diagnosis:
-    nodes, evidence = list(finding.nodes), list(finding.evidence)
-    return _Diagnosis(message, finding.message, finding.help, finding.rule, dump, nodes, evidence, cause=cause)
-
-
-def _of_cause(message: Message, cause: Cause, dump: CompileDump | None, nodes: list[str]) -> _Diagnosis:
+def _of_cause(cause: Cause, nodes: list[str], evidence: Sequence[str] = ()) -> Finding[str]:
     at = f" ({', '.join(f'`{name}`' for name in nodes[:_MOST_NODES])})" if nodes else ""
     upgrade = f"upgrade CANN, as graph-autofusion mended this in commit {cause.fix}" if cause.fix else ""
     way_out = "; or ".join(filter(None, [upgrade, cause.way_out]))
-    return _Diagnosis(message, cause.reason + at, way_out, graph=dump, nodes=nodes, cause=cause)
+    return Finding(nodes, cause.reason + at, way_out, evidence)
