@@ -29,7 +29,7 @@ class Argument(NamedTuple):
 
 def numbered(facts: Facts, *ops: str) -> dict[int, int]:
     """The number of each node of these ops. Where none has an `index`, the compiler counts them in order."""
-    indexes = [index for index, node in enumerate(facts.nodes) if node.op in ops and not _passes_on(facts, index)]
+    indexes = [index for index in facts.of_op(*ops) if not _passes_on(facts, index)]
     given = {index: number for index in indexes if (number := facts.nodes[index].argument) is not None}
     unnumbered = (index for index in indexes if index not in given)
     return given | {index: n for n, index in enumerate(unnumbered, max(given.values(), default=-1) + 1)}

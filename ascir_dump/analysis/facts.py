@@ -11,7 +11,7 @@ from ascir_dump.model import AscGraph, Node, labels, names, ops
 from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dump import Dump
-from ascir_dump.model.ops import Trait
+from ascir_dump.model.ops import Kind, Trait
 from ascir_dump.model.stages import Stage, stage_of
 
 
@@ -48,10 +48,23 @@ class Facts:
         """The nodes that emit code, with their indexes."""
         return [(index, node) for index, node in enumerate(self.nodes) if node.kind != "buffer"]
 
+    def of_op(self, *names: str) -> dict[int, Node]:
+        """The nodes of these ops, by their indexes."""
+        return {index: node for index, node in enumerate(self.nodes) if node.op in names}
+
+    def of_kind(self, *kinds: Kind) -> dict[int, Node]:
+        """The compute nodes of these kinds, by their indexes."""
+        return {index: node for index, node in self.compute if node.kind in kinds}
+
     @cached_property
     def live(self) -> set[int]:
         """The Stores, and the nodes that reach one."""
-        return self.flow.upstream(index for index, node in self.compute if node.kind == "store")
+        return self.flow.upstream(self.of_kind("store"))
+
+    @cached_property
+    def unread(self) -> list[int]:
+        """The nodes that need a reader, and have none."""
+        return [i for i, node in enumerate(self.nodes) if not self.flow.uses(i) and not node.has(Trait.MAY_BE_UNREAD)]
 
     @cached_property
     def ops(self) -> frozenset[str]:
@@ -95,9 +108,7 @@ class Facts:
     @cached_property
     def symbols(self) -> list[str]:
         """The size symbols, the declared ones first."""
-        used = [size.symbols for size in self.sizes] + [node.offset.symbols for node in self.nodes if node.attrs]
-        declared = [var.name for var in self.graph.sizes if var.value is None]
-        return list(dict.fromkeys([*declared, *sorted(frozenset().union(*used))]))
+        return self.graph.symbols
 
     @cached_property
     def has_pieces(self) -> bool:
@@ -105,10 +116,8 @@ class Facts:
 
         A sub-graph that is about to be joined to a Concat has the Concat's axes already.
         """
-        just_split = self.dump.label in ("AfterConvertSplitToLoad", *labels.UNFOLD_LABELS) or names.is_split_template(
-            self.graph.name
-        )
-        return just_split or bool(self.ops & {"Concat", "Split"})
+        just_split = self.dump.label in ("AfterConvertSplitToLoad", *labels.UNFOLD_LABELS)
+        return just_split or names.is_split_template(self.graph.name) or bool(self.ops & {"Concat", "Split"})
 
     @cached_property
     def has_stubs(self) -> bool:
@@ -117,7 +126,7 @@ class Facts:
 
     @cached_property
     def has_cube(self) -> bool:
-        return any(node.kind == "cube" for node in self.nodes)
+        return bool(self.of_kind("cube"))
 
     @cached_property
     def follows_cube(self) -> bool:

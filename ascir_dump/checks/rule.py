@@ -87,26 +87,25 @@ class RuleContext:
             f"whether {question}: {set_hint(symbols) + ' would settle it' if settles else 'a size has no value'}"
         )
 
-    def unsure_if_equal(self, a: Expr | Formula, b: Expr | Formula) -> Unsure:
-        return self.unsure(f"{self.value(a)} = {self.value(b)}", a, b)
+    def if_unequal(self, a: Expr | Formula, b: Expr | Formula, fault: Finding[int]) -> Finding[int] | Unsure:
+        """Gives the fault if the two sizes provably differ, and else the doubt whether they do."""
+        return fault if self.equal(a, b) is False else self.unsure(f"{self.value(a)} = {self.value(b)}", a, b)
 
-    def on_chips(self, fails: Callable[[Chip], bool], problem: str, fault: Callable[[Chip], Finding[int]]) -> Verdicts:
+    def on_chips(self, problem: str, faults: Mapping[Chip, Finding[int]]) -> Verdicts:
         """A finding needs every chip that it may be to fail. It is worded for the last, which allows the most."""
-        failing = [chip for chip in self.chips if fails(chip)]
+        failing = list(faults)
         if len(failing) == len(self.chips):
-            yield fault(failing[-1])
+            yield faults[failing[-1]]
         elif failing:
             reason = f"{problem} on {failing[0].arch} only: --arch {failing[0].arch} would settle it"
-            yield Unsure(reason, [(chip, fault(chip)) for chip in failing])
+            yield Unsure(reason, list(faults.items()))
 
     def on_platform(self, platform: str, problem: str, fault: Finding[int]) -> Verdicts:
-        return self.on_chips(lambda chip: chip.platform == platform, problem, lambda _: fault)
+        return self.on_chips(problem, {chip: fault for chip in self.chips if chip.platform == platform})
 
     def live(self, op: str | None = None) -> list[int]:
         """The nodes, or those of one op, that reach a Store. The compiler starts by removing the others."""
-        if op is not None and op not in self.facts.ops:
-            return []
-        return [index for index in sorted(self.facts.live) if op in (None, self.nodes[index].op)]
+        return [index for index in self.facts.of_op(op) if index in self.facts.live] if op else sorted(self.facts.live)
 
     @cached_property
     def is_input(self) -> bool | None:

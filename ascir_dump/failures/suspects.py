@@ -8,23 +8,22 @@ from collections.abc import Callable
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.rows import whole_rows
-from ascir_dump.model.ops import Trait
 
 Suspects = Callable[[Facts, str], list[int]]
 """From a graph and the message's text. The likeliest first."""
 
 
 def of_op(*names: str) -> Suspects:
-    return lambda facts, _: [index for index, node in enumerate(facts.nodes) if node.op in names]
+    return lambda facts, _: list(facts.of_op(*names))
 
 
 def op_in_message(facts: Facts, text: str) -> list[int]:
     op = re.search(r"ir type:\[?(\w+)|ASCIR\((\w+)\)|has no attribute '(\w+)'", text)
-    return of_op(*op.groups(""))(facts, text) if op else []
+    return list(facts.of_op(*op.groups(""))) if op else []
 
 
 def reduces(facts: Facts, _: str) -> list[int]:
-    return [index for index, node in facts.compute if node.kind == "reduce"]
+    return list(facts.of_kind("reduce"))
 
 
 def row_keepers(facts: Facts, text: str) -> list[int]:
@@ -32,8 +31,7 @@ def row_keepers(facts: Facts, text: str) -> list[int]:
 
 
 def unused(facts: Facts, _: str) -> list[int]:
-    dead = (index for index, node in facts.compute if not node.has(Trait.MAY_BE_UNREAD) and node.kind != "store")
-    return [index for index in dead if not facts.flow.uses(index)]
+    return [index for index in facts.unread if facts.nodes[index].kind not in ("buffer", "store")]
 
 
 def scalars_of_two_shapes(facts: Facts, text: str) -> list[int]:
@@ -45,48 +43,48 @@ def scalars_of_two_shapes(facts: Facts, text: str) -> list[int]:
             return set()
         return {y.repeats for reader in readers if reader.op != "Broadcast" for y in reader.outputs}
 
-    return [index for index in of_op("Scalar", "ScalarData")(facts, text) if len(shapes(index)) > 1]
+    return [index for index in facts.of_op("Scalar", "ScalarData") if len(shapes(index)) > 1]
 
 
-def casts_of_scalars(facts: Facts, text: str) -> list[int]:
+def casts_of_scalars(facts: Facts, _: str) -> list[int]:
     found = []
-    for cast in of_op("Cast")(facts, text):
+    for cast in facts.of_op("Cast"):
         above = {facts.nodes[index].op for index in facts.flow.upstream([cast])}
         if above & {"Scalar", "ScalarData"} and above <= {"Cast", "Scalar", "ScalarData"}:
             found.append(cast)
     return found[::-1]
 
 
-def shared_with_cube(facts: Facts, text: str) -> list[int]:
+def shared_with_cube(facts: Facts, _: str) -> list[int]:
     def reads_as_cube(index: int) -> set[bool]:
         readers = facts.flow.consumers(index)
         loaded = [i for reader in readers if facts.nodes[reader].kind == "load" for i in facts.flow.consumers(reader)]
         return {facts.nodes[i].kind == "cube" for i in (*readers, *loaded) if facts.nodes[i].kind != "load"}
 
-    return [index for index in of_op("Data")(facts, text) if len(reads_as_cube(index)) == 2]
+    return [index for index in facts.of_op("Data") if len(reads_as_cube(index)) == 2]
 
 
-def later_means(facts: Facts, text: str) -> list[int]:
+def later_means(facts: Facts, _: str) -> list[int]:
     """Those that follow another reduce, or else all."""
-    means, others = of_op("Mean")(facts, text), set(reduces(facts, text))
+    means, others = list(facts.of_op("Mean")), set(facts.of_kind("reduce"))
     return [mean for mean in means if len(facts.flow.upstream([mean]) & others) > 1] or means
 
 
-def cast_arguments(facts: Facts, text: str) -> list[int]:
-    arguments = of_op("ScalarData")(facts, text)
+def cast_arguments(facts: Facts, _: str) -> list[int]:
+    arguments = facts.of_op("ScalarData")
     return [i for i in arguments if any(facts.nodes[reader].op == "Cast" for reader in facts.flow.consumers(i))]
 
 
 def spelled_scalars(facts: Facts, text: str) -> list[int]:
     """Those whose value has the name that the C++ compiler misses."""
     name = re.search(r"['‘](\w+)['’]", text)
-    values = {index: str(facts.nodes[index].attrs.get("value")) for index in of_op("Scalar")(facts, text)}
+    values = {index: str(node.attrs.get("value")) for index, node in facts.of_op("Scalar").items()}
     return [index for index, value in values.items() if name and name[1] in re.findall(r"\w+", value)]
 
 
 def readers_of_bare_operands(facts: Facts, _: str) -> list[int]:
     """The ops that go by their operand's shape, where no Load or Broadcast has given it one."""
-    shaped = (index for index, node in facts.compute if node.kind in ("concat", "transpose", "reduce"))
+    shaped = facts.of_kind("concat", "transpose", "reduce")
     return [i for i in shaped if any(facts.nodes[source].kind == "buffer" for source in facts.flow.producers(i))]
 
 

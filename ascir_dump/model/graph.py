@@ -275,6 +275,14 @@ class AscGraph(Record):
         return names.is_body(self.name)
 
     @property
+    def symbols(self) -> list[str]:
+        """The size symbols, the declared ones first."""
+        used = {axis.size.symbols for axis in self.axes} | {node.offset.symbols for node in self.nodes if node.attrs}
+        used |= {size.symbols for node in self.nodes for size in node.sizes}
+        declared = [var.name for var in self.sizes if var.value is None]
+        return list(dict.fromkeys([*declared, *sorted(frozenset().union(*used))]))
+
+    @property
     def derivations(self) -> list[str]:
         """A sentence for each derived field."""
         return [_DERIVED[name] for name in self.derived]

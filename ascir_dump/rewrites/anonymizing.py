@@ -26,7 +26,8 @@ class _Renamer:
         self.made: Counter[str] = Counter()
         self.renamed: dict[tuple[str, str], str] = {}
         self.axes = {axis.name: axis for graph in graphs for axis in graph.axes}
-        self.taken = {*self.axes, *(name for graph in graphs for name in _symbols(graph))}
+        self.taken = {*self.axes, *(var.name for graph in graphs for var in graph.sizes)}
+        self.taken.update(name for graph in graphs for name in graph.symbols)
 
     def graph(self, graph: AscGraph) -> AscGraph:
         name = self._graph_name(graph.name)
@@ -123,11 +124,3 @@ class _Renamer:
         if isinstance(value, str) and scalar_value(value) is None and value not in ("True", "False"):
             return ""
         return "" if isinstance(value, RawAttr) and not value.only_numbers else value
-
-
-def _symbols(graph: AscGraph) -> set[str]:
-    sizes = [
-        *(axis.size for axis in graph.axes),
-        *(size for node in graph.nodes for size in (*node.sizes, node.offset)),
-    ]
-    return {var.name for var in graph.sizes}.union(*(size.symbols for size in sizes))

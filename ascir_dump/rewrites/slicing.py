@@ -9,7 +9,7 @@ from ascir_dump.analysis.lookup import find_node
 from ascir_dump.checks import RuleContext, RuleFault, check_graph
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
-from ascir_dump.expr import Expr, parse
+from ascir_dump.expr import parse
 from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor, labels, names
 from ascir_dump.model.attrs import Attr
 from ascir_dump.model.chips import Target
@@ -71,11 +71,11 @@ def sliced(facts: Facts, index: int, depth: int | None) -> AscGraph:
         kept |= edge
         steps += 1
     nodes = _in_loop_order(_Slicer(facts, kept, index).nodes(), _loop_order(facts.nodes[index]))
-    axes = _fitted_axes(facts, nodes)
-    used = {name for size in (*(axis.size for axis in axes), *_sizes(nodes)) for name in size.symbols}
+    graph = AscGraph(name=f"{facts.graph.name}_slice", axes=_fitted_axes(facts, nodes), nodes=nodes)
+    used = graph.symbols
     by_position = any(node.op == "IndexExpr" for node in nodes)
     sizes = facts.graph.sizes if by_position else tuple(SizeVar(name=name) for name in facts.symbols if name in used)
-    return AscGraph(name=f"{facts.graph.name}_slice", sizes=sizes, axes=axes, nodes=nodes)
+    return graph.model_copy(update={"sizes": sizes})
 
 
 def _loop_order(end: Node) -> tuple[str, ...]:
@@ -164,10 +164,6 @@ def _stem(node: Node, port: int) -> str:
 
 def _dense(y: Tensor) -> Tensor:
     return Tensor(dtype=y.dtype, axes=y.axes, repeats=y.repeats, strides=dense_strides(y.repeats))
-
-
-def _sizes(nodes: tuple[Node, ...]) -> list[Expr]:
-    return [size for node in nodes for size in (*node.sizes, node.offset)]
 
 
 def _fitted_axes(facts: Facts, nodes: tuple[Node, ...]) -> tuple[Axis, ...]:

@@ -75,11 +75,7 @@ class _Script:
     def lines(self) -> Iterator[str]:
         graph = self.graph
         yield f"graph = ascir.HintGraph({_literal(graph.name)})"
-        used = [axis.size for axis in graph.axes] + [
-            size for node in graph.nodes for size in (*node.sizes, node.offset)
-        ]
-        symbols = sorted({name for size in used for name in size.symbols})
-        for name in dict.fromkeys([*(var.name for var in graph.sizes if var.value is None), *symbols]):
+        for name in graph.symbols:
             self.sizes[name] = self._variable(name, f"size_{len(self.sizes)}")
             yield f"{self.sizes[name]} = graph.create_size({_literal(name)})"
         for axis in graph.axes:

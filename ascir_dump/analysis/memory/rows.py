@@ -27,8 +27,8 @@ class Row(NamedTuple):
 def whole_rows(facts: Facts) -> list[Row]:
     """Of a graph that is not tiled yet."""
     rows = []
-    for index, node in facts.compute:
-        if node.kind != "reduce" or not (x := facts.flow.operand(index)) or not x.ranks_agree:
+    for index, node in facts.of_kind("reduce").items():
+        if not (x := facts.flow.operand(index)) or not x.ranks_agree:
             continue
         axes = list(x.axes[-1:]) if node.op == "Softmax" else reduced_axes(facts, index)
         spread = (i for i in facts.flow.downstream([index]) if facts.nodes[i].op == "Broadcast")

@@ -42,9 +42,9 @@ def access_out_of_bounds(context: RuleContext) -> Verdicts:
         return
     if context.subgraph:
         return
-    for index, node in context.facts.compute:
-        target = global_tensor(context.facts, index) if node.kind in ("load", "store") and node.outputs else None
-        if target is None or not node.outputs[0].repeats:
+    for index, node in context.facts.of_kind("load", "store").items():
+        target = global_tensor(context.facts, index)
+        if target is None or not node.outputs or not node.outputs[0].repeats:
             continue
         tensor, y = context.nodes[target], node.outputs[0]
         whole = tensor.outputs[0]
@@ -76,13 +76,8 @@ def table_not_an_input(context: RuleContext) -> Verdicts:
     Bad:  Data → Load → Gather
     Good: Data → Gather
     """
-    for index, node in context.facts.compute:
-        if (
-            node.op == "Gather"
-            and (edge := context.flow.source(index, 0))
-            and context.nodes[edge.producer].op != "Data"
-        ):
-            table = context.nodes[edge.producer]
+    for index, node in context.facts.of_op("Gather").items():
+        if (edge := context.flow.source(index, 0)) and (table := context.nodes[edge.producer]).op != "Data":
             message = (
                 f"the table of `{node.name}` is `{table.name}`, a {table.op}, and must come directly from a Data node"
             )
@@ -97,9 +92,7 @@ def workspace_written_twice(context: RuleContext) -> Verdicts:
     Good: one to ws_0, and the other to ws_1
     """
     writers: dict[tuple[str, Formula], int] = {}
-    for index, node in enumerate(context.nodes):
-        if node.op != "Workspace":
-            continue
+    for index, node in context.facts.of_op("Workspace").items():
         for store in context.flow.producers(index):
             offset = context.value(context.nodes[store].offset)
             first = writers.setdefault((node.name, offset), store)
@@ -119,8 +112,8 @@ def cube_input_without_strides(context: RuleContext) -> Verdicts:
     """
     if not context.facts.fused_with_cube:
         return
-    for index, node in context.facts.compute:
-        if node.op == "Nddma" and (edge := context.flow.source(index)):
+    for index, node in context.facts.of_op("Nddma").items():
+        if edge := context.flow.source(index):
             data, x = context.nodes[edge.producer], context.flow.tensor(edge)
             if data.op == "Data" and x and not x.strides:
                 message = f"`{node.name}` goes by the strides of `{data.name}`, which has none"

@@ -58,7 +58,7 @@ def op_not_bound(context: RuleContext) -> Verdicts:
     bound = context.ops.keys() - ops.UNBOUND
     for op in sorted(context.facts.ops - bound):
         if op[:1].isupper() and (op in ops.UNBOUND or not context.is_later):
-            users = [index for index, node in enumerate(context.nodes) if node.op == op]
+            users = list(context.facts.of_op(op))
             near = did_you_mean(op, sorted(bound))
             message = f"`{context.nodes[users[0]].name}` is built with ascir.ops.{op}, which the binding lacks"
             yield Finding(users, f"{message} as of July 2026", evidence=[near] if "?" in near else [])

@@ -77,7 +77,7 @@ def _is_steady(facts: Facts, edge: Edge) -> bool | None:
             return False
         if (body := facts.bodies.get(edge.producer)) is None:
             return None
-        outputs = [i for i, node in enumerate(body.nodes) if node.op == "Output" and node.argument == edge.output]
+        outputs = [i for i, node in body.of_op("Output").items() if node.argument == edge.output]
         ports = {body.nodes[i].argument for i in body.flow.upstream(outputs) if body.nodes[i].op == "Data"}
         operands = {e for e in facts.flow.sources(edge.producer) if e and e.input in ports} - seen
         pending += operands

@@ -1,7 +1,5 @@
 """Rules about what the chip can hold."""
 
-from functools import partial
-
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.memory.rows import Row, least_bytes_per_element, longest_row, whole_rows
 from ascir_dump.analysis.memory.ub_bytes import elements
@@ -9,7 +7,7 @@ from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.compiles.finding import Finding
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.stages import Stage
-from ascir_dump.words import listing
+from ascir_dump.words import bindings_text, listing
 
 _MOST_ELEMENTS = 65_536
 
@@ -31,9 +29,8 @@ def row_too_long(context: RuleContext) -> Verdicts:
         needed = length * least_bytes_per_element(context.facts, row)
         smallest = min(chip.ub_bytes for chip in context.chips)
         if needed > smallest:
-            too_small = {chip for chip in context.chips if needed > chip.ub_bytes}
-            fault = partial(_long_row, context, row, length)
-            yield from context.on_chips(too_small.__contains__, f"rows of {length:,} overflow the UB", fault)
+            faults = {chip: _long_row(context, row, length, chip) for chip in context.chips if needed > chip.ub_bytes}
+            yield from context.on_chips(f"rows of {length:,} overflow the UB", faults)
         elif 2 * needed > smallest:
             name = context.nodes[row.node].name
             yield Unsure(f"whether the rows of {length:,} that `{name}` keeps whole fit the UB: only a compile tells")
@@ -70,11 +67,9 @@ def ub_overflow(context: RuleContext) -> Verdicts:
         yield Unsure(note)
     if context.facts.cube_tiled:
         yield Unsure("the tiles of a cube op are sized by data that no dump holds")
-    yield from context.on_chips(
-        lambda chip: needed > chip.ub_bytes and chip.arch not in context.passed_over,
-        f"{needed:,} B overflow the UB",
-        lambda chip: _overflow(context, needed, chip),
-    )
+    failing = [chip for chip in context.chips if needed > chip.ub_bytes and chip.arch not in context.passed_over]
+    faults = {chip: _overflow(context, needed, chip) for chip in failing}
+    yield from context.on_chips(f"{needed:,} B overflow the UB", faults)
 
 
 def _overflow(context: RuleContext, needed: int, chip: Chip) -> Finding[int]:
@@ -87,9 +82,8 @@ def _overflow(context: RuleContext, needed: int, chip: Chip) -> Finding[int]:
     first = context.dump.root.facts
     for row in whole_rows(first)[:1] if first.stage == Stage.UNSCHEDULED else ():
         evidence += filter(None, [longest_row(row, [context.facts], chip)])
-    where = []
-    if given := [f"{name}={value}" for name, value in context.bindings.items() if name in budget.total.symbols]:
-        where.append(", ".join(given))
+    given = {name: value for name, value in context.bindings.items() if name in budget.total.symbols}
+    where = [bindings_text(given)] if given else []
     if context.value(budget.total).symbols:
         where.append("the smallest tile")
     at = f" at {' and '.join(where)}" if where else ""
@@ -153,4 +147,5 @@ def _queues_at(context: RuleContext, position: str) -> Verdicts:
             evidence=[f"{queue}: {listing((t.name for t in tenants), 3)}" for queue, tenants in queues.items()][:16],
         )
 
-    yield from context.on_chips(lambda chip: len(queues) > chip.queues, f"{used} are too many", fault)
+    faults = {chip: fault(chip) for chip in context.chips if len(queues) > chip.queues}
+    yield from context.on_chips(f"{used} are too many", faults)

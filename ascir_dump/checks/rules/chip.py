@@ -1,7 +1,5 @@
 """Rules about the ops, dtypes and attributes that a chip's code generation accepts."""
 
-from functools import partial
-
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
 from ascir_dump.compiles.finding import Finding
@@ -33,13 +31,13 @@ def op_not_on_chip(context: RuleContext) -> Verdicts:
     if _judged_for_another_chip(context):
         return
     for name in sorted(context.facts.ops & context.ops.keys()):
-        lacks = partial(_lacks, context.ops[name])
-        if name != "Unsupported" and any(map(lacks, context.chips)):
+        chips = [chip for chip in context.chips if _lacks(context.ops[name], chip)]
+        if name != "Unsupported" and chips:
             users = [i for i, node in context.facts.compute if node.op == name]
             users = [i for i in users if context.flow.uses(i) or i in context.facts.dump.inferred]
             if users:
-                fault = partial(_missing_op, context, users)
-                yield from context.on_chips(lacks, f"there is no {name}", fault)
+                faults = {chip: _missing_op(context, users, chip) for chip in chips}
+                yield from context.on_chips(f"there is no {name}", faults)
 
 
 def _lacks(op: ops.Op, chip: Chip) -> bool:
@@ -76,9 +74,9 @@ def dtype_not_on_chip(context: RuleContext) -> Verdicts:
             given = tuple(dtypes_by_letter(context.flow, index).items())
             users.setdefault((node.op, given), []).append(index)
     for (op, given), indexes in users.items():
-        problem = f"{op} on {' → '.join(dtype for _, dtype in given)} is refused"
-        fault = partial(refusal, context, indexes, dict(given))
-        yield from context.on_chips(partial(refuses, context.ops[op], dict(given)), problem, fault)
+        failing = [chip for chip in context.chips if refuses(context.ops[op], dict(given), chip)]
+        faults = {chip: refusal(context, indexes, dict(given), chip) for chip in failing}
+        yield from context.on_chips(f"{op} on {' → '.join(dtype for _, dtype in given)} is refused", faults)
 
 
 def _beyond_casts(context: RuleContext, index: int) -> bool:
@@ -151,8 +149,8 @@ def missing_attribute(context: RuleContext) -> Verdicts:
     Bad:  a Gather with only .ir_attr.axis, on 3510
     Good: one with .ir_attr.negative_index_support = b: false as well
     """
-    for index, node in context.facts.compute:
-        if node.op not in _NEEDED_ATTRIBUTES or (node.op != "Gather" and context.subgraph):
+    for index, node in context.facts.of_op(*_NEEDED_ATTRIBUTES).items():
+        if node.op != "Gather" and context.subgraph:
             continue
         if _NEEDED_ATTRIBUTES[node.op] not in node.attrs:
             yield Finding([index], f"`{node.name}` has no attribute {_NEEDED_ATTRIBUTES[node.op]}")

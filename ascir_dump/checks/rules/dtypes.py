@@ -119,8 +119,8 @@ def index_not_integer(context: RuleContext) -> Verdicts:
     Bad:  Gather(f16, f32)
     Good: Gather(f16, i64)
     """
-    for index, node in context.facts.compute:
-        if node.kind == "gather" and (edge := context.flow.source(index, 1)):
+    for index, node in context.facts.of_kind("gather").items():
+        if edge := context.flow.source(index, 1):
             x, source = context.flow.tensor(edge), context.nodes[edge.producer].name
             if x is None or x.dtype is None:
                 yield Unsure(f"the file does not settle the dtype of `{source}`, the index of `{node.name}`")
@@ -160,15 +160,11 @@ def scalar_operand_not_allowed(context: RuleContext) -> Verdicts:
     allocated = context.facts.stage == Stage.ALLOCATED
     if context.facts.has_cube or not (allocated or context.facts.dump.bare_route):
         return
-    for edge in context.flow.edges:
+    for edge in (edge for index in context.facts.of_op("Scalar", "ScalarData") for edge in context.flow.uses(index)):
         if not (allocated or edge.consumer in context.facts.live):
             continue
         scalar, node = context.nodes[edge.producer], context.nodes[edge.consumer]
-        if (
-            scalar.op not in ("Scalar", "ScalarData")
-            or node.kind in ("buffer", "unknown")
-            or node.has(Trait.TAKES_SCALARS)
-        ):
+        if node.kind in ("buffer", "unknown") or node.has(Trait.TAKES_SCALARS):
             continue
         message = (
             f"input {edge.input} of `{node.name}` is the scalar `{scalar.name}`, and {node.op} needs a tensor there"

@@ -42,7 +42,7 @@ def transpose_not_on_chip(context: RuleContext) -> Verdicts:
     Good: (z0, z1, z2, z3) → (z0, z2, z1, z3)
     """
     if context.facts.stage == Stage.ALLOCATED:
-        transposes = [index for index, node in context.facts.compute if node.op == "Transpose" and node.outputs]
+        transposes = [index for index, node in context.facts.of_op("Transpose").items() if node.outputs]
     else:
         transposes = [lone] if context.is_input and (lone := _lone_transpose(context)) is not None else []
     for index in transposes:
@@ -120,12 +120,9 @@ def broadcast_not_on_chip(context: RuleContext) -> Verdicts:
             continue
         grown = grown_axes(x, y := node.outputs[0])
         runs = len(list(groupby(axis in grown for axis in long_axes(y))))
-        if runs > 4:
-            problem = f"`{node.name}` expands {shape(x.repeats)} to {shape(y.repeats)}"
-            if runs > _MOST_BROADCAST_AXES_ON_3510:
-                yield Finding(
-                    [index], f"{problem}, and no chip has a Broadcast of so many axes", "reshape to fewer axes"
-                )
-            else:
-                fault = Finding([index], f"{problem}, and arch 2201 cannot expand axes that lie so far apart")
-                yield from context.on_platform("2201", f"{problem}, which is an error", fault)
+        problem = f"`{node.name}` expands {shape(x.repeats)} to {shape(y.repeats)}"
+        if runs > _MOST_BROADCAST_AXES_ON_3510:
+            yield Finding([index], f"{problem}, and no chip has a Broadcast of so many axes", "reshape to fewer axes")
+        elif runs > 4:
+            fault = Finding([index], f"{problem}, and arch 2201 cannot expand axes that lie so far apart")
+            yield from context.on_platform("2201", f"{problem}, which is an error", fault)

@@ -30,7 +30,7 @@ def script_dtype_refused(context: RuleContext) -> Verdicts:
     faults = {chip: _refusals(context, chip) for chip in context.chips}
     for key in dict.fromkeys(key for found in faults.values() for key in found):
         failing = {chip: found[key] for chip, found in faults.items() if key in found}
-        yield from context.on_chips(failing.__contains__, f"{key} is refused", failing.__getitem__)
+        yield from context.on_chips(f"{key} is refused", failing)
 
 
 def _refusals(context: RuleContext, chip: Chip) -> dict[str, Finding[int]]:

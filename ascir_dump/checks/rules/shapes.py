@@ -85,12 +85,9 @@ def shape_mismatch(context: RuleContext) -> Verdicts:
                     yield _mismatch(context, edge, x, y, f"has the axis {axis} that the result lacks")
                 elif vectorized and _may_stretch(node, edge.input, x):
                     continue
-                elif (agree := context.equal(have, want) if vectorized else _one_or(context, have, want)) is None:
-                    yield context.unsure_if_equal(have, want)
-                elif not agree:
-                    yield _mismatch(
-                        context, edge, x, y, f"has {context.value(have)} along {axis}, not {context.value(want)}"
-                    )
+                elif not (context.equal(have, want) if vectorized else _one_or(context, have, want)):
+                    problem = f"has {context.value(have)} along {axis}, not {context.value(want)}"
+                    yield context.if_unequal(have, want, _mismatch(context, edge, x, y, problem))
 
 
 @rule("missing-broadcast", "error", "shapes", since=INPUT, remedy="put a Broadcast between them")
@@ -136,10 +133,9 @@ def extent_conflict(context: RuleContext) -> Verdicts:
             usual = size if size in found else max(found, key=lambda extent: len(found[extent]))
             assert usual is not None
             for extent, indexes in found.items():
-                if (agree := context.equal(extent, usual)) is None:
-                    yield context.unsure_if_equal(extent, usual)
-                elif not agree:
-                    yield _conflict(context, axis, (extent, indexes), (usual, found[usual]))
+                if not context.equal(extent, usual):
+                    fault = _conflict(context, axis, (extent, indexes), (usual, found[usual]))
+                    yield context.if_unequal(extent, usual, fault)
 
 
 def _extents_by_axis(context: RuleContext, indexes: list[int]) -> dict[str, dict[Formula, list[int]]]:
@@ -184,20 +180,16 @@ def repeat_not_axis_size(context: RuleContext) -> Verdicts:
     """
     if context.subgraph or context.facts.has_pieces:
         return
-    compute = dict(context.facts.compute)
-    edges = [context.flow.source(index, 0) for index, node in compute.items() if node.op == "IndirectLoad"]
+    edges = [context.flow.source(index, 0) for index in context.facts.of_op("IndirectLoad")]
     tables = context.flow.upstream(edge.producer for edge in edges if edge)
-    for name, found in _extents_by_axis(context, [index for index in compute if index not in tables]).items():
+    for name, found in _extents_by_axis(context, [i for i, _ in context.facts.compute if i not in tables]).items():
         if axis := context.facts.axes.get(name):
             size = unrounded(axis.size.formula)
             for extent, indexes in found.items():
-                if (agree := context.equal(extent, size)) is None:
-                    yield context.unsure_if_equal(extent, size)
-                elif not agree:
+                if not context.equal(extent, size):
                     node = context.nodes[min(indexes)].name
-                    yield Finding(
-                        sorted(indexes), f"`{node}` has {extent} along {name}, whose size is {context.value(size)}"
-                    )
+                    message = f"`{node}` has {extent} along {name}, whose size is {context.value(size)}"
+                    yield context.if_unequal(extent, size, Finding(sorted(indexes), message))
 
 
 @rule("operand-extent-mismatch", "warning", "shapes", remedy="correct the repeat: only an extent of 1 can be stretched")
@@ -222,12 +214,10 @@ def operand_extent_mismatch(context: RuleContext) -> Verdicts:
             for position, (axis, have) in enumerate(zip(x.axes, x.repeats, strict=False)):
                 if have.is_one and context.facts.stage > Stage.UNSCHEDULED:
                     continue  # the scheduler has dropped a Broadcast along a loop
-                if want := y.repeat(axis) or (y.repeats[position] if by_position else None):
-                    if (agree := _one_or(context, *((want, have) if reduces else (have, want)))) is None:
-                        yield context.unsure_if_equal(have, want)
-                    elif not agree:
-                        problem = f"has {context.value(have)} along {axis}, where the result has {context.value(want)}"
-                        yield _mismatch(context, edge, x, y, problem)
+                want = y.repeat(axis) or (y.repeats[position] if by_position else None)
+                if want and not (_one_or(context, want, have) if reduces else _one_or(context, have, want)):
+                    problem = f"has {context.value(have)} along {axis}, where the result has {context.value(want)}"
+                    yield context.if_unequal(have, want, _mismatch(context, edge, x, y, problem))
 
 
 @rule("transpose-changes-extent", "error", "shapes", remedy="transpose first, and then broadcast")
@@ -241,21 +231,17 @@ def transpose_changes_extent(context: RuleContext) -> Verdicts:
     """
     if context.facts.stage != Stage.UNSCHEDULED:
         return
-    for index, node in context.facts.compute:
-        if node.op != "Transpose":
-            continue
+    for index in context.facts.of_op("Transpose"):
         for operand in _operands(context, index):
             if isinstance(operand, Unsure):
                 yield operand
                 continue
             edge, x, y = operand
             for axis, want in zip(y.axes, y.repeats, strict=False):
-                have = x.repeat(axis)
-                if have and (agree := context.equal(have, want)) is None:
-                    yield context.unsure_if_equal(have, want)
-                elif have and not agree:
+                if (have := x.repeat(axis)) and not context.equal(have, want):
                     problem = f"has {context.value(have)} along {axis}, and a Transpose cannot make that"
-                    yield _mismatch(context, edge, x, y, f"{problem} {context.value(want)}")
+                    fault = _mismatch(context, edge, x, y, f"{problem} {context.value(want)}")
+                    yield context.if_unequal(have, want, fault)
 
 
 @rule("cast-changes-extent", "error", "shapes", remedy="give the Cast its operand's repeats, and then broadcast")
@@ -267,9 +253,9 @@ def cast_changes_extent(context: RuleContext) -> Verdicts:
     Bad:  Cast of (5, 1) gives (5, 7)
     Good: Cast of (5, 1) gives (5, 1), and a Broadcast of that (5, 7)
     """
-    for index, node in context.facts.compute:
-        if node.op != "Cast" or not context.facts.dump.script:
-            continue
+    if not context.facts.dump.script:
+        return
+    for index in context.facts.of_op("Cast"):
         for edge, x, y in (operand for operand in _operands(context, index) if not isinstance(operand, Unsure)):
             for axis, want in zip(y.axes, y.repeats, strict=False):
                 if (have := x.repeat(axis)) and have.is_one and context.value(want).value != 1:
@@ -288,23 +274,17 @@ def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
     """
     if context.facts.stage != Stage.UNSCHEDULED:
         return
-    for index, node in context.facts.compute:
-        scalar = node.op == "Broadcast" and any(
-            context.nodes[i].op.startswith("Scalar") for i in context.flow.producers(index)
-        )
-        consumers = (
-            [i for i in context.flow.consumers(index) if _elementwise(context, context.nodes[i])] if scalar else []
-        )
+    for index, node in context.facts.of_op("Broadcast").items():
+        if not any(context.nodes[i].op.startswith("Scalar") for i in context.flow.producers(index)):
+            continue
+        consumers = [i for i in context.flow.consumers(index) if _elementwise(context, context.nodes[i])]
         results = {i: context.nodes[i].outputs[0] for i in consumers if context.nodes[i].outputs}
         if not node.outputs or all(y.repeats != node.outputs[0].repeats for y in results.values()):
             continue
         x = node.outputs[0]
         for consumer, y in results.items():
             for axis, have in zip(x.axes, x.repeats, strict=False):
-                if have.is_one and (want := y.repeat(axis)) and not want.is_one:
-                    if (agree := context.equal(want, ONE)) is None:
-                        yield context.unsure_if_equal(want, ONE)
-                    elif not agree:
-                        name = context.nodes[consumer].name
-                        both = f"is {_extents(context, x)}, and also feeds `{name}`, which is {_extents(context, y)}"
-                        yield Finding([consumer, index], f"`{node.name}` {both}")
+                if have.is_one and (want := y.repeat(axis)) and not want.is_one and not context.equal(want, ONE):
+                    name = context.nodes[consumer].name
+                    both = f"is {_extents(context, x)}, and also feeds `{name}`, which is {_extents(context, y)}"
+                    yield context.if_unequal(want, ONE, Finding([consumer, index], f"`{node.name}` {both}"))

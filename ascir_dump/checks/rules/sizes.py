@@ -95,8 +95,6 @@ def scalar_not_a_number(context: RuleContext) -> Verdicts:
     """
     if context.subgraph:
         return
-    for index, node in enumerate(context.nodes):
-        if node.op == "Scalar" and "value" in node.attrs and scalar_value(node.attrs["value"]) is None:
-            yield Finding(
-                [index], f"`{node.name}` has the value {attr_value_text(node.attrs['value'])}, which is no number"
-            )
+    for index, node in context.facts.of_op("Scalar").items():
+        if scalar_value(value := node.attrs.get("value", 0)) is None:
+            yield Finding([index], f"`{node.name}` has the value {attr_value_text(value)}, which is no number")

@@ -105,7 +105,7 @@ def _overlaps_in(context: RuleContext, container: Container) -> Verdicts:
                 if later.node.has(Trait.IN_PLACE_ON_3510):
                     problem = f"{later.node.op} may not be computed in place, as `{later.node.name}` is,"
                     yield from context.on_platform("2201", problem, _overlap(context, container, earlier, later))
-            elif _is_new_op(later) and earlier.last == later.index and not later.tmp:
+            elif later.node.op not in ops.JULY and earlier.last == later.index and not later.tmp:
                 yield Unsure(f"whether {later.node.op} may be computed in place")
             elif earlier.certain or earlier.tmp or earlier.first == later.first:
                 yield _overlap(context, container, earlier, later)
@@ -116,10 +116,6 @@ def _overlaps_in(context: RuleContext, container: Container) -> Verdicts:
         live.append(later)
         if partner and partner.certain and later.certain:
             live.remove(min(later, partner, key=lambda tenant: tenant.last))
-
-
-def _is_new_op(tenant: Tenant) -> bool:
-    return tenant.node.op not in ops.JULY
 
 
 def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Finding[int]:
@@ -159,16 +155,12 @@ def overwritten_within_loop(context: RuleContext) -> Verdicts:
     for container in context.facts.storage.containers:
         starts = [tenant.index for tenant in container.tenants]
         for tenant in container.tenants:
+            if tenant.tmp or not tenant.certain:
+                continue
             entered = [loop for loop in around.get(tenant.last, ()) if loop not in around.get(tenant.index, ())]
             loop = next((loop for loop in entered if context.facts.axes.type(loop.axis) != "block_outer"), None)
             following = bisect_right(starts, tenant.last - 1)
-            if (
-                loop
-                and tenant.certain
-                and not tenant.tmp
-                and following < len(starts)
-                and starts[following] <= ends[loop]
-            ):
+            if loop and following < len(starts) and starts[following] <= ends[loop]:
                 later = container.tenants[following]
                 problem = f"`{later.name}` overwrites `{tenant.name}` in {container}"
                 yield Finding([later.index, tenant.index], f"{problem}, which the next trip of {loop.axis} reads again")

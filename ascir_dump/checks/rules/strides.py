@@ -34,15 +34,11 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
         if x is None or not x.vectorized_axes or x.vectorized_axes[-1] not in reduced_axes(context.facts, index):
             continue
         run = contiguous_run([dim for dim in call_dims(node.outputs[0], True, context.bindings) if dim.stride != ZERO])
-        if run.jump and run.contiguous is None:
-            yield context.unsure_if_equal(run.jump.stride, run.length)
-        elif run.jump:
+        if run.jump:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
-            yield Finding(
-                [index],
-                f"`{node.name}` writes its results packed, but its output has {found}",
-                help=f"set that stride to {run.length}: another node's alignment has leaked into it",
-            )
+            message = f"`{node.name}` writes its results packed, but its output has {found}"
+            remedy = f"set that stride to {run.length}: another node's alignment has leaked into it"
+            yield context.if_unequal(run.jump.stride, run.length, Finding([index], message, remedy))
 
 
 @rule("stride-on-single-element", "warning", "shapes", remedy="set the stride to 0")
@@ -77,8 +73,8 @@ def computed_with_gaps(context: RuleContext) -> Verdicts:
     """
     if not context.facts.dump.loop_ir:
         return
-    for index, node in context.facts.compute:
-        if node.kind != "elementwise" or not node.outputs or not (y := node.outputs[0]).ranks_agree:
+    for index, node in context.facts.of_kind("elementwise").items():
+        if not node.outputs or not (y := node.outputs[0]).ranks_agree:
             continue
         loads = (context.nodes[i] for i in context.flow.producers(index) if context.nodes[i].kind == "load")
         readers = (context.nodes[i] for i in context.flow.consumers(index))
@@ -122,8 +118,8 @@ def strided_load_into_packed_ub(context: RuleContext) -> Verdicts:
 
 
 def _packed_in_ub(context: RuleContext, op: str) -> Verdicts:
-    for index, node in context.facts.compute:
-        platform = next((arch for arch in CHIPS if node.op == op and moves_element_by_element(node, arch)), None)
+    for index, node in context.facts.of_op(op).items():
+        platform = next((arch for arch in CHIPS if moves_element_by_element(node, arch)), None)
         if platform is None or not (bits := dtypes.bits((y := node.outputs[0]).dtype)):
             continue
         in_gm, step = call_dims(y, False, {})[-1], call_dims(y, True, context.bindings)[-1].stride.whole

@@ -13,9 +13,7 @@ def vector_function_ports(context: RuleContext) -> Verdicts:
     Bad:  a VectorFunc with one input, whose body has a Data with index 1
     Good: its body has a Data with index 0
     """
-    for index, node in context.facts.compute:
-        if node.op != "VectorFunc":
-            continue
+    for index, node in context.facts.of_op("VectorFunc").items():
         if (body := context.facts.bodies.get(index)) is None:
             yield Unsure(f"the body of `{node.name}` is not beside this dump, or cannot be read")
             continue
@@ -40,9 +38,8 @@ def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
         return
     found = [
         (index, node.outputs[0])
-        for index, node in context.facts.compute
-        if node.op == "Broadcast" and node.outputs
-        if any(context.nodes[reader].op != "Broadcast" for reader in context.flow.consumers(index))
+        for index, node in context.facts.of_op("Broadcast").items()
+        if node.outputs and any(context.nodes[reader].op != "Broadcast" for reader in context.flow.consumers(index))
     ]
     for index, y in found[1:]:
         first, x = found[0]
@@ -50,12 +47,7 @@ def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
             part for axis in x.vectorized_axes + y.vectorized_axes for part in context.facts.axes.parts(axis, y.axes)
         }
         for axis in (axis for axis in y.axes if axis in parts):
-            if (have := y.repeat(axis)) and (want := x.repeat(axis)):
-                if (agree := context.equal(have, want)) is None:
-                    yield context.unsure_if_equal(have, want)
-                elif not agree:
-                    a, b = context.facts.names((index, first))
-                    message = (
-                        f"`{a}` broadcasts to {context.value(have)} along {axis}, and `{b}` to {context.value(want)}"
-                    )
-                    yield Finding([index, first], f"{message}, in one vector function")
+            if (have := y.repeat(axis)) and (want := x.repeat(axis)) and not context.equal(have, want):
+                a, b = context.facts.names((index, first))
+                message = f"`{a}` broadcasts to {context.value(have)} along {axis}, and `{b}` to {context.value(want)}"
+                yield context.if_unequal(have, want, Finding([index, first], f"{message}, in one vector function"))

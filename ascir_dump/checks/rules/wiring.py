@@ -9,13 +9,8 @@ from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import ops
 from ascir_dump.model.labels import FINAL, LABELS, TEMPLATE_LABELS, UNFOLDED
 from ascir_dump.model.names import candidate_id, without_candidate_id
-from ascir_dump.model.ops import Trait
 from ascir_dump.model.stages import Stage
 from ascir_dump.words import count, listing
-
-
-def _unread(context: RuleContext) -> list[int]:
-    return [i for i, node in enumerate(context.nodes) if not context.flow.uses(i) and not node.has(Trait.MAY_BE_UNREAD)]
 
 
 def _is_read_back(context: RuleContext, index: int) -> bool:
@@ -24,10 +19,10 @@ def _is_read_back(context: RuleContext, index: int) -> bool:
     return node.op == "Output" and not node.inputs and bool(context.flow.uses(index))
 
 
-def _orphans(context: RuleContext, index: int, unread: list[int]) -> list[int]:
+def _orphans(context: RuleContext, index: int) -> list[int]:
     """What a lost edge into this node leaves behind: its other operands, and the nearest node that nothing reads."""
-    position = bisect_left(unread, index)
-    return [*context.flow.producers(index), *unread[max(position - 1, 0) : position]]
+    position = bisect_left(context.facts.unread, index)
+    return [*context.flow.producers(index), *context.facts.unread[max(position - 1, 0) : position]]
 
 
 @rule("incomplete-dump", "warning", "wiring", remedy="open a whole, verbose dump of the same graph")
@@ -57,10 +52,9 @@ def duplicate_name(context: RuleContext) -> Verdicts:
             where = listing(f"[{index}]" for index in indexes)
             readers = [consumer for index in indexes for consumer in context.flow.consumers(index)]
             yield Finding(indexes[::-1], f"{len(indexes)} nodes are named `{name}`: {where}", also_affects=readers)
-    if len(context.facts.axes.by_name) < len(context.facts.graph.axes):
-        for name, times in Counter(axis.name for axis in context.facts.graph.axes).items():
-            if times > 1:
-                yield Finding((), f"{times} axes are named {name}")
+    for name, times in Counter(axis.name for axis in context.facts.graph.axes).items():
+        if times > 1:
+            yield Finding((), f"{times} axes are named {name}")
 
 
 @rule(
@@ -80,13 +74,12 @@ def dangling_input(context: RuleContext) -> Verdicts:
     """
     if context.label == UNFOLDED:
         return
-    unread = _unread(context) if context.flow.dangling else []
     readers: dict[object, list[tuple[int, int]]] = {}
     for index, port in context.flow.dangling:
         readers.setdefault(context.nodes[index].inputs[port], []).append((index, port))
     for [(index, port), *others] in readers.values():
         message = f"`{context.nodes[index].name}`: {missing_input(context.facts, index, port)}"
-        yield Finding([index, *(other for other, _ in others)], message, also_affects=_orphans(context, index, unread))
+        yield Finding([index, *(other for other, _ in others)], message, also_affects=_orphans(context, index))
 
 
 @rule("dataflow-cycle", "error", "wiring", remedy="one of these edges points the wrong way: reconnect it")
@@ -96,7 +89,6 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
     Bad:  add reads relu.y, and relu reads add.y
     Good: add reads load.y, and relu reads add.y
     """
-    unread = _unread(context) if context.flow.cycles else []
     for cycle in context.flow.cycles:
         members = set(cycle)
         edge = next(
@@ -107,7 +99,7 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
             [edge.consumer, *cycle],
             f"`{reader}` depends on its own result, through {listing(context.facts.names(cycle))}",
             help=f"reconnect input {edge.input} of `{reader}`, which reads `{producer}`",
-            also_affects=_orphans(context, edge.consumer, unread),
+            also_affects=_orphans(context, edge.consumer),
         )
 
 
@@ -127,7 +119,6 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
     Bad:  Add with .x = {a.y}
     Good: Add with .x = {a.y, b.y}
     """
-    unread = None
     for index, node in enumerate(context.nodes):
         if (op := ops.OPS.get(node.op)) is None or op.kind == "unknown" or _is_read_back(context, index):
             continue
@@ -140,12 +131,11 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
             (outputs, len(ops.letters(op.outputs, max(outputs, 1))), "output"),
         ):
             if have != wanted:
-                unread = _unread(context) if unread is None else unread
                 yield Finding(
                     [index],
                     f"`{node.name}` has {count(have, noun)}, and {node.op} takes {wanted}",
                     severity="error" if binding else "warning",
-                    also_affects=_orphans(context, index, unread),
+                    also_affects=_orphans(context, index),
                 )
         if node.kind not in ("buffer", "cube") and not all(node.inputs):
             problem = f"input {node.inputs.index(None)} of `{node.name}` is unconnected"
@@ -184,8 +174,8 @@ def load_not_from_memory(context: RuleContext) -> Verdicts:
     Bad:  Abs → Load
     Good: Data → Load
     """
-    for index, node in context.facts.compute:
-        for producer in context.flow.producers(index) if node.kind == "load" else ():
+    for index, node in context.facts.of_kind("load").items():
+        for producer in context.flow.producers(index):
             source = context.nodes[producer]
             if source.op not in ("Data", "Workspace") and not _is_read_back(context, producer):
                 yield Finding(
@@ -200,8 +190,8 @@ def store_not_to_memory(context: RuleContext) -> Verdicts:
     Bad:  Store → Abs
     Good: Store → Output
     """
-    for index, node in context.facts.compute:
-        for consumer in context.flow.consumers(index) if node.kind == "store" else ():
+    for index, node in context.facts.of_kind("store").items():
+        for consumer in context.flow.consumers(index):
             if (target := context.nodes[consumer]).op not in ("Output", "Workspace"):
                 yield Finding(
                     [index, consumer], f"`{node.name}` feeds `{target.name}`, a {target.op}, and not global memory"
@@ -217,8 +207,8 @@ def unsupported_op(context: RuleContext) -> Verdicts:
     Bad:  Load → Unsupported → Store
     Good: Load → Abs → Store
     """
-    for index, node in enumerate(context.nodes):
-        if node.op == "Unsupported" and not (context.is_input and index not in context.facts.live):
+    for index, node in context.facts.of_op("Unsupported").items():
+        if not context.is_input or index in context.facts.live:
             message = f"`{node.name}` stands for an op that the front end could not express"
             yield Finding([index], message, severity="error" if context.is_input else None)
 
@@ -241,7 +231,7 @@ def unused_result(context: RuleContext) -> Verdicts:
     """
     if context.facts.dump.from_torch_npu:
         return
-    for index in _unread(context):
+    for index in context.facts.unread:
         yield Finding([index], f"nothing reads the result of `{context.nodes[index].name}`")
 
 
@@ -258,7 +248,7 @@ def unknown_op(context: RuleContext) -> Verdicts:
         if op in ops.OPS and ops.OPS[op].kind == "unknown":
             yield Unsure(f"{op} is an op of a later compiler: we do not know its operands")
     for op in sorted(context.facts.ops - ops.OPS.keys()):
-        indexes = [index for index, node in enumerate(context.nodes) if node.op == op]
+        indexes = list(context.facts.of_op(op))
         yield Finding(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
 
 
@@ -269,12 +259,11 @@ def missing_argument_index(context: RuleContext) -> Verdicts:
     Bad:  a Data with no .ir_attr.index
     Good: a Data with .ir_attr.index = i: 0
     """
-    for index, node in enumerate(context.nodes):
-        if node.op in ("Data", "ScalarData", "Output"):
-            position = node.attrs.get("index")
-            if not isinstance(position, int) or position < 0:
-                found = "no index" if position is None else f"the index {position}"
-                yield Finding([index], f"{node.op} `{node.name}` has {found}")
+    for index, node in context.facts.of_op("Data", "ScalarData", "Output").items():
+        position = node.attrs.get("index")
+        if not isinstance(position, int) or position < 0:
+            found = "no index" if position is None else f"the index {position}"
+            yield Finding([index], f"{node.op} `{node.name}` has {found}")
 
 
 @rule("candidate-defined-twice", "error", "wiring", since=Stage.ALLOCATED, remedy="fuse fewer reduces into one kernel")
