@@ -110,17 +110,7 @@ class AxisDiff:
 
 
 def _common(axes: tuple[str, ...], tree: AxisTree, own: set[str]) -> tuple[str, ...]:
-    found: dict[str, None] = {}
-    seen: set[str] = set()
-    stack = list(reversed(axes))
-    while stack:
-        if (name := stack.pop()) not in seen:
-            seen.add(name)
-            if name in own and tree.by_name[name].parents:
-                stack += reversed(tree.by_name[name].parents)
-            else:
-                found[name] = None
-    return tuple(found)
+    return tuple(tree.expanded(axes, lambda name: name in own and bool(tree.by_name[name].parents)))
 
 
 def _joined(name: str, dims: list[Dim]) -> Dim | None:

@@ -8,9 +8,6 @@ from pydantic import Field
 from ascir_dump.model.fields import Record
 from ascir_dump.words import listing
 
-# kind: how a summary says it of some nodes. The order is that of a report.
-
-
 Kind = Literal[
     "axis-split",
     "axis-merged",

@@ -1,7 +1,7 @@
 """How a graph's axes derive from each other: splits, merges and the tree that they form."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,18 +14,16 @@ from ascir_dump.model.graph import AscGraph, Axis, AxisType
 
 OUTER: tuple[AxisType, ...] = ("block_outer", "tile_outer")
 INNER: tuple[AxisType, ...] = ("block_inner", "tile_inner")
-TYPE_ORDER: tuple[AxisType, ...] = (
-    "block_outer",
-    "block_inner",
-    "tile_outer",
-    "tile_inner",
-    "original",
-    "merged",
-    "unknown",
-)
-TYPE_LABELS: dict[AxisType, str] = dict(
-    zip(TYPE_ORDER, ("BLOCK_OUT", "BLOCK_IN", "TILE_OUT", "TILE_IN", "ORIGINAL", "MERGED", "UNKNOWN"), strict=True)
-)
+TYPE_LABELS: dict[AxisType, str] = {
+    "block_outer": "BLOCK_OUT",
+    "block_inner": "BLOCK_IN",
+    "tile_outer": "TILE_OUT",
+    "tile_inner": "TILE_IN",
+    "original": "ORIGINAL",
+    "merged": "MERGED",
+    "unknown": "UNKNOWN",
+}
+TYPE_ORDER = tuple(TYPE_LABELS)
 
 
 class TreeRow(NamedTuple):
@@ -64,17 +62,26 @@ class AxisTree:
         """In the order of their ids."""
         return sorted((axis for axis in self.all if axis.type in types), key=lambda axis: self.ids[axis.name])
 
+    def _upwards(self, names: Sequence[str], opens: Callable[[str], bool]) -> list[str]:
+        """These axes, and the parents of each that `opens` accepts, depth first and once each."""
+        found: dict[str, None] = {}
+        stack = list(reversed(names))
+        while stack:
+            if (name := stack.pop()) not in found:
+                found[name] = None
+                if opens(name):
+                    stack += reversed(self.by_name[name].parents)
+        return list(found)
+
+    def expanded(self, names: Sequence[str], opens: Callable[[str], bool]) -> list[str]:
+        """Replaces each axis that `opens` accepts by its parents, and those in turn."""
+        return [name for name in self._upwards(names, opens) if not opens(name)]
+
     def ancestry(self, name: str) -> list[Axis]:
         """The axis and all that it derives from, depth first."""
         if name not in self._ancestry:
-            seen: dict[str, Axis] = {}
-            stack = [name]
-            while stack:
-                axis = self.get(stack.pop())
-                if axis and axis.name not in seen:
-                    seen[axis.name] = axis
-                    stack += reversed(axis.parents)
-            self._ancestry[name] = list(seen.values())
+            names = self._upwards([name], lambda axis: axis in self.by_name)
+            self._ancestry[name] = [self.by_name[axis] for axis in names if axis in self.by_name]
         return self._ancestry[name]
 
     def origins(self, name: str) -> list[str]:
@@ -85,16 +92,7 @@ class AxisTree:
 
     def parts(self, name: str, whole: Container[str] = ()) -> list[str]:
         """What a merged axis is made of, outermost first; itself if it is not merged, or is among `whole`."""
-        parts, seen, stack = [], set(), [name]
-        while stack:
-            if (part := stack.pop()) in seen:
-                continue
-            seen.add(part)
-            if self.is_merged(part) and part not in whole:
-                stack += reversed(self.by_name[part].parents)
-            else:
-                parts.append(part)
-        return parts
+        return self.expanded([name], lambda axis: self.is_merged(axis) and axis not in whole)
 
     def is_merged(self, name: str) -> bool:
         """The merged axis that a multi-core reduce spreads over the cores is retyped, but keeps its parents."""

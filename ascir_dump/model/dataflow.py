@@ -115,11 +115,7 @@ class Dataflow:
 
     def components(self, members: Iterable[int]) -> list[list[int]]:
         """The connected parts of the graph that is made of `members` alone."""
-        inside = set(members)
-        links: nx.Graph[int] = nx.Graph()
-        links.add_nodes_from(inside)
-        links.add_edges_from((e.producer, e.consumer) for e in self.edges if {e.producer, e.consumer} <= inside)
-        return sorted(sorted(part) for part in nx.connected_components(links))
+        return sorted(sorted(part) for part in nx.weakly_connected_components(self.digraph.subgraph(members)))
 
     @cached_property
     def back_edges(self) -> list[Edge]:

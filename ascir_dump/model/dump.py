@@ -4,27 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os.path import basename
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from ascir_dump.model.graph import AscGraph
 from ascir_dump.model.names import DumpName, dump_name
+
+_Node = TypeVar("_Node")
 
 BufferId = tuple[Literal["in", "out", "workspace"], int | str]
 """An input or output by its number, or a Workspace by its name."""
 
 
-class UnboundAttribute(NamedTuple):
-    """A script sets it, and the compiler's Python binding does not have it."""
+class Mention(NamedTuple, Generic[_Node]):
+    """A name in a script, with the node that it is about and its line."""
 
-    node: int
-    name: str
-    line: int
-
-
-class UndefinedName(NamedTuple):
-    """A script uses it in a size, of a node or else of an axis, and never defines it."""
-
-    node: int | None
+    node: _Node
     name: str
     line: int
 
@@ -51,8 +45,10 @@ class Dump:
     """The docstrings in which the inductor states what the whole script must compute, each after its line."""
     wiring: Mapping[BufferId, BufferId] = field(default_factory=dict, hash=False)
     """Which buffer of the kernel its FusedGraph connects to each of this graph's own inputs and outputs."""
-    unbound: tuple[UnboundAttribute, ...] = ()
-    undefined: tuple[UndefinedName, ...] = ()
+    unbound: tuple[Mention[int], ...] = ()
+    """The attributes that a script sets, and that the compiler's Python binding does not have."""
+    undefined: tuple[Mention[int | None], ...] = ()
+    """The names that a script uses in a size, of a node or else of an axis, and never defines."""
     compiles: bool = False
     """Whether a script goes on to compile its graph."""
     platform: str | None = None

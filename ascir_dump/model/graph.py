@@ -16,6 +16,7 @@ from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import dtypes, names, ops
 from ascir_dump.model.fields import AttrValue, Int, Record, Size
 
+# The words of each of these stand in the order of the compiler's numbers for them, by which AscGraphDef is read.
 AxisType = Literal["original", "block_outer", "block_inner", "tile_outer", "tile_inner", "merged", "unknown"]
 Position = Literal["gm", "vecin", "vecout", "veccalc", "unknown"]
 Hardware = Literal["gm", "ub", "unknown"]

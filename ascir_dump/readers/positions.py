@@ -21,8 +21,11 @@ class LineCounter:
         return self._line
 
 
-def input_error(error: ValidationError | ExprError, line: int | None) -> InputError:
-    """What the model or the size grammar refused, as a fault of the file."""
+def input_error(error: InputError | ValidationError | ExprError, line: int | None) -> InputError:
+    """What a reader, the model or the size grammar refused, as a fault of the file at that line."""
+    if isinstance(error, InputError):
+        error.line = error.line or line
+        return error
     if isinstance(error, ExprError):
         return InputError(str(error), line)
     first = error.errors()[0]
@@ -36,8 +39,5 @@ def input_error(error: ValidationError | ExprError, line: int | None) -> InputEr
 def at_line(line: int | None) -> Iterator[None]:
     try:
         yield
-    except (ValidationError, ExprError) as error:
+    except (InputError, ValidationError, ExprError) as error:
         raise input_error(error, line) from None
-    except InputError as error:
-        error.line = error.line or line
-        raise

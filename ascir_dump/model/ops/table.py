@@ -1,7 +1,7 @@
 """A row for each op, or for several that are alike. These are the ops and dtypes of July 2026; `later.py` adds more."""
 
+from ascir_dump.model.ops.record import Op, ops
 from ascir_dump.model.ops.record import Trait as T
-from ascir_dump.model.ops.record import ops
 
 _ARITHMETIC = (T.TAKES_SCALARS, T.STRETCHES_OPERANDS, T.READS_SAVED_SCALAR)
 _NEEDS_ROOM = (T.NEEDS_OPERAND_BLOCK, T.NEEDS_RESERVE)
@@ -23,6 +23,13 @@ _CASTS_ON_2201 = """f16: f32 DT_INT4 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: fl
 _CASTS_ON_3510 = """f16: f32 i8 i16 i32 i64 u8 | bf16: f32 i32 | f32: floats i1 i8 i16 i32 i64 |
     i8: f16 f32 i16 u8 | i16: f16 f32 i8 u8 u16 | i32: f16 f32 i16 i64 u32 |
     i64: f16 f32 i32 u8 u64 | u8: f16 f32 i8 i16 i32 i64 | u16: i16 | u32: i32 | u64: i64"""
+
+
+def _matmuls(name: str, signature: str, dtypes: str, ports: str = "") -> list[Op]:
+    """The rows of a MatMul and of its BatchMatMul, which differ only in the names of two attributes."""
+    plain = ops(name, "cube", signature, on_both=dtypes, attrs=_MATMUL, ports=ports)
+    return plain + ops(f"Batch{name}", "cube", signature, on_both=dtypes, attrs=_BATCH_MATMUL, ports=ports)
+
 
 _TABLE = [
     # Arguments and constants
@@ -286,50 +293,18 @@ _TABLE = [
     ),
     ops("FlashSoftmax", "elementwise", "??? -> ???", T.SHAPE_UNCHECKED),
     # Cube ops
-    ops("MatMul", "cube", "aa -> b", on_both="floats: floats", attrs=_MATMUL),
-    ops("BatchMatMul", "cube", "aa -> b", on_both="floats: floats", attrs=_BATCH_MATMUL),
+    _matmuls("MatMul", "aa -> b", "floats: floats"),
+    _matmuls("MatMulBias", "aab -> b", "floats: floats", "x1 x2 bias -> y"),
+    _matmuls("MatMulOffset", "aac -> b", "floats: DT_INT4 i8: floats", "x1 x2 offset_w -> y"),
+    _matmuls("MatMulOffsetBias", "aabc -> b", "floats: floats: DT_INT4 i8", "x1 x2 bias offset_w -> y"),
     ops("Conv2D", "cube", "aa -> b", on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8", ports="x filter -> y"),
-    ops("MatMulBias", "cube", "aab -> b", on_both="floats: floats", attrs=_MATMUL, ports="x1 x2 bias -> y"),
-    ops("BatchMatMulBias", "cube", "aab -> b", on_both="floats: floats", attrs=_BATCH_MATMUL, ports="x1 x2 bias -> y"),
     ops("Conv2DBias", "cube", "aab -> b", on_both="floats DT_HIFLOAT8: floats DT_HIFLOAT8", ports="x filter bias -> y"),
-    ops(
-        "MatMulOffset",
-        "cube",
-        "aac -> b",
-        on_both="floats: DT_INT4 i8: floats",
-        attrs=_MATMUL,
-        ports="x1 x2 offset_w -> y",
-    ),
-    ops(
-        "BatchMatMulOffset",
-        "cube",
-        "aac -> b",
-        on_both="floats: DT_INT4 i8: floats",
-        attrs=_BATCH_MATMUL,
-        ports="x1 x2 offset_w -> y",
-    ),
     ops(
         "Conv2DOffset",
         "cube",
         "aac -> b",
         on_both="floats DT_HIFLOAT8: i8: floats DT_HIFLOAT8",
         ports="x filter offset_w -> y",
-    ),
-    ops(
-        "MatMulOffsetBias",
-        "cube",
-        "aabc -> b",
-        on_both="floats: floats: DT_INT4 i8",
-        attrs=_MATMUL,
-        ports="x1 x2 bias offset_w -> y",
-    ),
-    ops(
-        "BatchMatMulOffsetBias",
-        "cube",
-        "aabc -> b",
-        on_both="floats: floats: DT_INT4 i8",
-        attrs=_BATCH_MATMUL,
-        ports="x1 x2 bias offset_w -> y",
     ),
     ops(
         "Conv2DOffsetBias",

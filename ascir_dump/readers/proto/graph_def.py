@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from google.protobuf import text_format
 
@@ -21,16 +21,6 @@ from ascir_dump.readers.proto.schema import parse_message
 
 _T = TypeVar("_T")
 
-_AXIS_TYPES: list[AxisType] = ["original", "block_outer", "block_inner", "tile_outer", "tile_inner", "merged"]
-_POSITIONS: list[Position] = ["gm", "vecin", "vecout", "veccalc"]
-_HARDWARE: list[Hardware] = ["gm", "ub"]
-_UNITS: list[Unit] = ["none", "mte1", "mte2", "mte3", "scalar", "vector", "cube"]
-_CONDITIONS: list[ExecCondition] = [
-    "no_cache",
-    "cache_block_split_fused_brc_axis",
-    "cache_block_split_origin_brc_axis",
-    "invalid",
-]
 _BUFFER, _QUEUE = 3, 4
 
 _FIELD = re.compile(r"""\b(asc_graph_attr|asc_node)\s*:?\s*\{|\bgraph_name\s*:\s*(["'])(?:(?!\2)[^\\\n]|\\.)*+\2""")
@@ -95,7 +85,7 @@ class _Reader:
         return Axis(
             name=axis.name,
             id=None if axis.id == position else axis.id,
-            type=_enum(_AXIS_TYPES, axis.axis_type) or "unknown",
+            type=_enum(get_args(AxisType), axis.axis_type) or "unknown",
             size=_size(axis.size),
             parents=self.names(getattr(axis, "from")),
         )
@@ -114,8 +104,8 @@ class _Reader:
             attrs={entry.key: _attr(entry.value) for entry in attr.ir_attr_def.attr},
             axes=self.names(attr.sched.axis),
             loop_axis=self.names([attr.sched.loop_axis])[0] if scheduled else None,
-            exec_condition=_enum(_CONDITIONS, attr.sched.exec_condition) or "unknown",
-            unit=_enum(_UNITS, attr.api.unit) if typed else None,
+            exec_condition=_enum(get_args(ExecCondition), attr.sched.exec_condition) or "unknown",
+            unit=_enum(get_args(Unit), attr.api.unit) if typed else None,
             compute_type=_enum(COMPUTE_TYPES, attr.api.compute_type) if typed and not self.old_numbering else None,
             tmp_buffers=tuple(
                 TmpBuffer(id=tmp.id, size=_size(tmp.buf_desc.size), life_cycle=tmp.buf_desc.life_time_axis_id)
@@ -139,10 +129,10 @@ class _Reader:
 def _mem(tensor: Any) -> Mem:
     """The allocation type decides which id counts: the other may be stale."""
     mem, que = tensor.mem, tensor.que
-    hardware = _enum(_HARDWARE, mem.hardware) or "unknown"
+    hardware = _enum(get_args(Hardware), mem.hardware) or "unknown"
     return Mem(
         tensor_id=None if mem.tensor_id == -1 else mem.tensor_id,
-        position=_enum(_POSITIONS, mem.position) or "unknown",
+        position=_enum(get_args(Position), mem.position) or "unknown",
         queue=Queue(id=que.id, buf_num=que.buf_num, depth=que.depth) if mem.alloc_type == _QUEUE else None,
         buffer=Buffer(id=tensor.buf.id) if mem.alloc_type == _BUFFER else None,
         hardware=None if hardware == ("ub" if mem.alloc_type in (_BUFFER, _QUEUE) else "gm") else hardware,

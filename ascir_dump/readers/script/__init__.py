@@ -10,6 +10,7 @@ from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import LATER_ARCHS, platform_of
 from ascir_dump.model.dump import Dump
 from ascir_dump.readers.python import parse_python
+from ascir_dump.readers.script.assemble import assemble
 from ascir_dump.readers.script.follow import Follower
 
 _GENERATED = "# Python code to construct AscGraph"
@@ -28,13 +29,13 @@ def read_script(text: str) -> list[Dump]:
     try:
         follower.module(module)
     except (RecursionError, MemoryError):
-        raise InputError("the script is nested too deeply to follow", follower.line) from None
-    dumps = follower.api.dumps()
+        raise InputError("the script is nested too deeply to follow", follower.api.line) from None
+    dumps = assemble(follower.api.graphs, follower.api.nodes)
     if not dumps:
         raise InputError("is a Python script that builds no graph")
     if _ends_early(text, last := dumps[-1].graph):
         if _GENERATED in text or _INDUCTOR in text or not last.nodes:
-            raise InputError(SCRIPT_CUT_OFF, follower.line)
+            raise InputError(SCRIPT_CUT_OFF, follower.api.line)
         # One that is written by hand may not be finished yet, and can still be looked at.
         dumps[-1] = replace(dumps[-1], graph=last.model_copy(update={"unrecorded": ("end",)}))
     aten = dict.fromkeys(

@@ -9,9 +9,7 @@ from ascir_dump.expr import ONE, Expr, Formula, parse, symbol
 from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import Axis, SizeVar, ops
 from ascir_dump.model.attrs import Attr
-from ascir_dump.model.dump import Dump
 from ascir_dump.readers.script import short_form, sizes
-from ascir_dump.readers.script.assemble import assemble
 from ascir_dump.readers.script.values import (
     Api,
     AxisMap,
@@ -35,13 +33,11 @@ _INDIRECT = parse("Indirect(0)")  # a size that has no value
 class BuilderApi:
     def __init__(self) -> None:
         self.line = 1
+        """Of the statement that is being followed."""
         self.platform: str | None = None
         self.graphs: list[GraphValue] = []
         self.nodes: list[NodeValue] = []
         self.has_stubs = False
-
-    def dumps(self) -> list[Dump]:
-        return assemble(self.graphs, self.nodes)
 
     def get(self, holder: object, name: str) -> Any:
         match holder:

@@ -6,7 +6,7 @@ from itertools import count
 
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, Input, Node, Tensor
-from ascir_dump.model.dump import BufferId, Dump, UnboundAttribute, UndefinedName
+from ascir_dump.model.dump import BufferId, Dump, Mention
 from ascir_dump.readers.infer import with_dtypes, with_schedule
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.script import sizes
@@ -85,7 +85,7 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
         built = AscGraph(name=graph.name, sizes=tuple(graph.sizes), axes=tuple(graph.axes), nodes=tuple(nodes))
     built = with_schedule(built, tuple(axis.name for axis in graph.schedule))
     inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
-    unbound = (UnboundAttribute(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
+    unbound = (Mention(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
     lines = tuple(value.line for value in values)
     positions: dict[NodeValue | None, int] = {value: index for index, value in enumerate(values)}
     return Dump(
@@ -93,7 +93,7 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
         graph.line,
         lines,
         unbound=tuple(unbound),
-        undefined=tuple(UndefinedName(positions.get(node), name, line) for node, name, line in graph.undefined),
+        undefined=tuple(Mention(positions.get(node), name, line) for node, name, line in graph.undefined),
         inferred=frozenset(inferred),
         undeclared=frozenset(index for index in inferred if not any(y.dtype for y in nodes[index].outputs)),
     )

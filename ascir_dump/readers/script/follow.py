@@ -46,7 +46,6 @@ class Follower:
         self.whole = whole
         """Whether a name that the script does not define is a fault of its own, and not of how it was cut out."""
         self.api = BuilderApi()
-        self.line = 1
         self.functions: list[Function] = []
         self.steps_left = limits.SCRIPT_STEPS_PER_CHARACTER * script_length
 
@@ -55,7 +54,7 @@ class Follower:
         try:
             self.block(module.body, scope)
         except _Return:
-            raise InputError("is not valid Python: 'return' outside a function", self.line) from None
+            raise InputError("is not valid Python: 'return' outside a function", self.api.line) from None
         self.call_the_uncalled()
 
     def call_the_uncalled(self) -> None:
@@ -70,7 +69,7 @@ class Follower:
 
     def block(self, body: list[ast.stmt], scope: Scope) -> None:
         for statement in body:
-            self.line = self.api.line = statement.lineno
+            self.api.line = statement.lineno
             with at_line(statement.lineno):
                 self.statement(statement, scope)
 
@@ -270,13 +269,13 @@ class Follower:
         ]
         scope.update((name, self.value(default, function.scope)) for name, default in defaults if default)
         scope.update(zip(positional, args, strict=False), **named)
-        line = self.line
+        line = self.api.line
         try:
             self.block(function.definition.body, scope)
         except _Return as returned:
             return returned.args[0]
         finally:
-            self.line = self.api.line = line
+            self.api.line = line
         return None
 
 

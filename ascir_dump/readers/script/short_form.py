@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from ascir_dump.expr import ONE, Formula
 from ascir_dump.model import ops
+from ascir_dump.model.views import packed_strides
 from ascir_dump.readers.script.values import GraphValue, Member, NodeValue, NotFollowedError, TensorValue
 
 if TYPE_CHECKING:
@@ -55,13 +55,4 @@ def _set_view(api: "BuilderApi", node: NodeValue, axes: list[Any], repeats: Any,
         y = TensorValue(node, port)
         api.set(y, "axis", axes)
         api.set(y, "size", [axis.size.formula for axis in axes] if repeats is None else repeats)
-        api.set(y, "strides", _dense(node.outputs[port]["repeats"]) if strides is None else strides)
-
-
-def _dense(repeats: list[Formula]) -> list[Formula]:
-    """A repeat of 1 gets a stride too."""
-    strides, step = [], ONE
-    for repeat in reversed(repeats):
-        strides.append(step)
-        step *= repeat
-    return strides[::-1]
+        api.set(y, "strides", packed_strides(node.outputs[port]["repeats"]) if strides is None else strides)

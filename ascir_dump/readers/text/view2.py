@@ -42,11 +42,8 @@ class ViewReader:
                     raise InputError(f"unexpected line in node `{text.name}`: {quote(line)}")
             number = text.line
             return self.finish()
-        except (ValidationError, ExprError) as error:
+        except (InputError, ValidationError, ExprError) as error:
             raise input_error(error, number) from None
-        except InputError as error:
-            error.line = number
-            raise
 
     def finish(self) -> Node:
         if not any(self.node.get("inputs", ())):
