@@ -43,13 +43,8 @@ class Chains:
 
     def _close(self, process: str | None, phase: Phase | None) -> Failure:
         chain = self._open.pop(process)
-        phase = phase or next(filter(None, (signs.failing_caller(error.text) for error in chain)), None)
-        if (phase == "codegen" and any(signs.is_tiling_generator(error.source) for error in chain)) or (
-            phase is None and signs.is_tiling_function(chain[-1].source)
-        ):
-            phase = "tiling"
         return Failure(
-            phase,
+            signs.failing_phase(chain, phase),
             tuple(Message(self.file, error.number, error.text, error.source) for error in chain),
             kernel=next(filter(None, (signs.kernel_in(f"{e.source} {e.text}") for e in reversed(chain))), None),
             arch=next(filter(None, (signs.arch_in(error.text, error.source) for error in chain)), None),

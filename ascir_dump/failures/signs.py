@@ -1,7 +1,9 @@
 """What a line gives away: the phase that it ends, the kernel, and the arch."""
 
 import re
+from collections.abc import Sequence
 
+from ascir_dump.failures.lines import LoggedError
 from ascir_dump.failures.record import Phase
 from ascir_dump.model.chips import arch_of_product, platform_of
 
@@ -22,6 +24,7 @@ _CALLERS: dict[Phase, str] = {
     "schedule": r"Failed to (?:optimize for|do schedule|unfold graph)|optimize failed, graph",
     "codegen": r"Codegen (?:parse graph|generate [\w ]+) failed",
 }
+"""A compile does not recover once one of these has passed the error on."""
 _TILING_GENERATOR = re.compile(r"(?:^|/)(?:att/|codegen_tiling|gen_tiling|gen_model_info|\w*tiling_code_gen|\w*solver)")
 _FILES_OF_ARCH = {
     "2201": re.compile(r"(?:^|/)(?:v1_|platformv1)"),
@@ -35,18 +38,13 @@ def ending(text: str) -> Phase | None:
     return next(phase for phase in _ENDINGS if found[phase]) if found else None
 
 
-def failing_caller(text: str) -> Phase | None:
-    """A compile does not recover once one of these has passed the error on."""
-    return next((phase for phase, pattern in _CALLERS.items() if re.search(pattern, text)), None)
-
-
-def is_tiling_generator(source: str) -> bool:
-    return bool(_TILING_GENERATOR.search(source))
-
-
-def is_tiling_function(source: str) -> bool:
-    """The generated code that runs when the kernel is called."""
-    return "_tiling_func" in source
+def failing_phase(chain: Sequence[LoggedError], ended: Phase | None) -> Phase | None:
+    """The phase that a chain of errors shows to have failed. `ended` is the one whose last word it has, if any."""
+    passed_on = (phase for error in chain for phase, caller in _CALLERS.items() if re.search(caller, error.text))
+    phase = ended or next(passed_on, None)
+    if phase is None and "_tiling_func" in chain[-1].source:  # the generated code that runs when the kernel is called
+        return "tiling"
+    return "tiling" if phase == "codegen" and any(_TILING_GENERATOR.search(e.source) for e in chain) else phase
 
 
 def kernel_in(text: str) -> str | None:
