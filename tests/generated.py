@@ -2,8 +2,9 @@
 
 import json
 import textwrap
+from typing import Annotated, Literal
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.diff import DiffDocument
@@ -15,9 +16,28 @@ from ascir_dump.documents.run.schema import RunDocument
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument
 from ascir_dump.documents.verify import VerifyDocument
+from ascir_dump.model import AscGraph
+from ascir_dump.model.fields import Record
 from ascir_dump.views.terminal.rules import by_topic, since
-from ascir_dump.writers.graph_json import GraphFile, GraphsFile
 from tests.support import ROOT
+
+_Infer = Annotated[bool, Field(description="Whether dtypes and views that are left out follow from a node's inputs.")]
+
+
+class GraphFile(AscGraph):
+    """A graph.json that holds one graph."""
+
+    format: Literal[1]
+    infer: _Infer = False
+
+
+class GraphsFile(Record):
+    """A graph.json that holds several graphs."""
+
+    format: Literal[1]
+    infer: _Infer = False
+    graphs: tuple[AscGraph, ...]
+
 
 DOCUMENTS = {
     "graph": GraphFile | GraphsFile,

@@ -1,30 +1,9 @@
 """`graph.json`: one graph, or a list of them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
 
-from pydantic import Field
-
-from ascir_dump.model.fields import Record
 from ascir_dump.model.graph import AscGraph
 from ascir_dump.writers.json_text import json_lines
-
-_Infer = Annotated[bool, Field(description="Whether dtypes and views that are left out follow from a node's inputs.")]
-
-
-class GraphFile(AscGraph):
-    """A graph.json that holds one graph."""
-
-    format: Literal[1]
-    infer: _Infer = False
-
-
-class GraphsFile(Record):
-    """A graph.json that holds several graphs."""
-
-    format: Literal[1]
-    infer: _Infer = False
-    graphs: tuple[AscGraph, ...]
 
 
 def graph_json(graphs: Sequence[AscGraph]) -> list[str]:
