@@ -50,6 +50,8 @@ class Facts:
 
     def of_op(self, *names: str) -> dict[int, Node]:
         """The nodes of these ops, by their indexes."""
+        if self.ops.isdisjoint(names):
+            return {}
         return {index: node for index, node in enumerate(self.nodes) if node.op in names}
 
     def of_kind(self, *kinds: Kind) -> dict[int, Node]:
