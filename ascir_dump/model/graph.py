@@ -16,6 +16,7 @@ from ascir_dump.expr.syntax import NAME
 from ascir_dump.model import dtypes, names, ops
 from ascir_dump.model.fields import AttrValue, Int, Record, Size
 
+# The words of each of these stand in the order of the compiler's numbers for them, by which AscGraphDef is read.
 AxisType = Literal["original", "block_outer", "block_inner", "tile_outer", "tile_inner", "merged", "unknown"]
 Position = Literal["gm", "vecin", "vecout", "veccalc", "unknown"]
 Hardware = Literal["gm", "ub", "unknown"]
@@ -273,6 +274,14 @@ class AscGraph(Record):
     def is_subgraph(self) -> bool:
         """Whether this is the body of a VectorFunc."""
         return names.is_body(self.name)
+
+    @property
+    def symbols(self) -> list[str]:
+        """The size symbols, the declared ones first."""
+        used = {axis.size.symbols for axis in self.axes} | {node.offset.symbols for node in self.nodes if node.attrs}
+        used |= {size.symbols for node in self.nodes for size in node.sizes}
+        declared = [var.name for var in self.sizes if var.value is None]
+        return list(dict.fromkeys([*declared, *sorted(frozenset().union(*used))]))
 
     @property
     def derivations(self) -> list[str]:
