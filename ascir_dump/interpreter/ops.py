@@ -44,7 +44,7 @@ def _truncated_quotient(x: Array, y: Array) -> Any:
 def _power(x: Array, y: Array) -> Any:
     if not (is_integer(x) and is_integer(y)):
         return np.power(x, y)
-    return np.where((y >= 0) | (np.abs(x) == 1), np.power(x, np.abs(y)), 0)
+    return np.where((y >= 0) | (np.abs(x) == 1), np.power(x, np.where(y < 0, y & 1, y)), 0)
 
 
 def _sigmoid(x: Array) -> Any:
@@ -228,6 +228,16 @@ def apply(op: str, operands: Sequence[Array], *attrs: float, out: Array | None =
     in_place = out is not None and _can_overwrite(meaning, out, operands)
     results = meaning(*operands, out=out) if in_place else meaning(*operands, *attrs)
     return list(map(np.asarray, results if isinstance(results, tuple) else (results,)))
+
+
+def takes(op: str, operands: Sequence[Array]) -> bool:
+    """Whether an elementwise op is defined for these operands, which end with the numbers of its attributes."""
+    if len(operands) != len(ops.OPS[op].inputs) + len(ops.OPS[op].attrs):
+        return False
+    if "Chebyshev" in op:
+        return operands[1].ndim == 0 and bool(np.isfinite(operands[1]))
+    is_bitwise = op in _ON_INTEGERS and "Shift" not in op and all(map(is_integer, operands))
+    return not is_bitwise or np.result_type(*operands).kind != "f"  # as that of u64 and i64 is
 
 
 def _can_overwrite(meaning: Meaning, out: Array, operands: Sequence[Array]) -> bool:

@@ -45,6 +45,9 @@ class KernelCode(Mapping[str, Routine]):
     def __getitem__(self, name: str) -> Routine:
         return self._routine(self._functions[name])
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._functions
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._functions)
 

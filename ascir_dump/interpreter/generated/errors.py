@@ -1,6 +1,11 @@
-"""How a run of generated code stops early. Whoever runs the statement adds its line."""
+"""How a run of generated code stops early. Whoever runs the statement adds its line. Any other exception is our bug."""
+
+from types import UnionType
+from typing import Any
 
 from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
+
+UNKNOWN_FORM = "we do not know this form of the statement"
 
 
 class CodeError(CannotRunError):
@@ -29,3 +34,16 @@ class KernelFaultError(CodeError, IllFormedError):
 
 class BuildError(KernelFaultError):
     """The device compiler would refuse the line. The message is a whole sentence."""
+
+
+def require(holds: object) -> None:
+    """Refuses the statement, unless this holds."""
+    if not holds:
+        raise CodeError(UNKNOWN_FORM)
+
+
+def expect(value: object, kind: type | UnionType) -> Any:
+    """Gives the value, or refuses the statement if it is of another kind."""
+    if not isinstance(value, kind):
+        raise CodeError(UNKNOWN_FORM)
+    return value

@@ -8,20 +8,24 @@ import numpy as np
 from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import REAL, Array, is_integer, widened
 from ascir_dump.interpreter.generated.calls.table import Call
+from ascir_dump.interpreter.generated.errors import require
 
 
 def computed(call: Call, op: str, operands: Sequence[Array]) -> Array:
-    departure = _DEPARTURES.get((call.arch, op))
-    return either(call, op, departure(*operands), lambda: _usual(op, *operands)) if departure else _usual(op, *operands)
+    require(ops.takes(op, operands))
+    if quirk := _QUIRKS.get((call.frame.core.chip.arch, op)):
+        return quirk_or_reference(call, op, quirk(*operands), lambda: _usual(op, *operands))
+    return _usual(op, *operands)
 
 
-def either(call: Call, op: str, own: Array, usual: Callable[[], Array]) -> Array:
-    """The library's result, unless the run is to show whether these departures are all that is wrong."""
+def quirk_or_reference(call: Call, op: str, own: Array, usual: Callable[[], Array]) -> Array:
+    """The library's result, unless the run is to show whether these quirks are all that is wrong."""
     core = call.frame.core
     if core.chip.departs:
         return own
     if not np.array_equal(widened(own), widened(meant := usual()), equal_nan=True):
-        warning = f"gives other values than {op} means for some inputs, as the library of arch {call.arch} is known to"
+        arch = core.chip.arch
+        warning = f"gives other values than {op} means for some inputs, as the library of arch {arch} is known to"
         core.chip.warnings.setdefault(core.line, warning)
     return meant
 
@@ -57,7 +61,7 @@ def _one_degree(op: str, x: Array, degrees: Array) -> Array:
     return _usual(op, x, degrees.reshape(-1)[:1])
 
 
-_DEPARTURES: dict[tuple[str, str], Callable[..., Array]] = {
+_QUIRKS: dict[tuple[str, str], Callable[..., Array]] = {
     ("2201", "Where"): lambda mask, a, b: _usual("Where", mask == 1, a, b),
     ("2201", "LogicalAnd"): partial(_in_half, "Mul"),
     ("2201", "LogicalOr"): partial(_in_half, "Maximum"),
@@ -71,10 +75,11 @@ _DEPARTURES: dict[tuple[str, str], Callable[..., Array]] = {
 
 def cast(call: Call, values: Array, dtype: str) -> Array:
     """Outside a vector function."""
-    usual = REAL.convert(values, dtype)
-    if call.arch == "3510" and values.dtype == np.int16 and dtype == "i8":
-        return either(call, "Cast", values.clip(-128, 127).astype(np.int8), lambda: usual)
-    if call.arch == "3510" and values.dtype == np.int32 and dtype == "f32":
+    usual, arch = REAL.convert(values, dtype), call.frame.core.chip.arch
+    if arch == "3510" and values.dtype == np.int16 and dtype == "i8":
+        return quirk_or_reference(call, "Cast", values.clip(-128, 127).astype(np.int8), lambda: usual)
+    if arch == "3510" and values.dtype == np.int32 and dtype == "f32":
         beyond = np.abs(usual.astype(np.float64)) > np.abs(values.astype(np.float64))
-        return either(call, "Cast", np.where(beyond, np.nextafter(usual, np.float32(0)), usual), lambda: usual)
+        towards_zero = np.where(beyond, np.nextafter(usual, np.float32(0)), usual)
+        return quirk_or_reference(call, "Cast", towards_zero, lambda: usual)
     return usual

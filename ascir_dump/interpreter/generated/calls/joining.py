@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
-from ascir_dump.interpreter.generated.calls.table import Call, means, u32
+from ascir_dump.interpreter.generated.calls.table import Call, field, means, u32
+from ascir_dump.interpreter.generated.errors import require
 from ascir_dump.interpreter.generated.machine.registers import REGISTER
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Extents, Tensor
 
 Struct = dict[str, Any]
+_PADDING = ("src_row_strides", "gather_mask_dim_sizes", "src_second_last_dim_strides")
 
 
 class _Piece(NamedTuple):
@@ -31,63 +33,73 @@ class _Piece(NamedTuple):
         return values.reshape(rows, runs * self.run)[:, : self.width]
 
 
+def _columns(*lists: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Pairs up lists that have an item for each piece. None of their numbers is negative."""
+    require(lists[0] and all(len(items) == len(lists[0]) for items in lists))
+    require(all(item >= 0 for items in lists for item in items if isinstance(item, int)))
+    return list(zip(*lists, strict=True))
+
+
 def _pieces(sources: Sequence[Tensor], widths: Extents, sizes: Struct) -> list[_Piece]:
-    if "src_row_strides" not in sizes:
-        return [_Piece(source, width, width) for source, width in zip(sources, widths, strict=True)]
-    padding = sizes["src_row_strides"], sizes["gather_mask_dim_sizes"], sizes["src_second_last_dim_strides"]
-    return [_Piece(*fields) for fields in zip(sources, widths, *padding, strict=True)]
+    padding = [field(sizes, name, Extents) for name in _PADDING] if _PADDING[0] in sizes else [widths]
+    return [_Piece(*fields) for fields in _columns(sources, widths, *padding)]
 
 
 def _starts(widths: Extents) -> list[int]:
     return [0, *accumulate(widths)][:-1]
 
 
-def _join(to: Tensor, rows: int, width: int, pieces: Sequence[_Piece], starts: Extents | None = None) -> None:
-    """Only the whole has to be aligned, so the pieces are put together before they are written."""
-    rows, starts = u32(rows), starts or _starts([piece.width for piece in pieces])
-    used = max(start + piece.width for start, piece in zip(starts, pieces, strict=True))
-    joined = to.read((rows, used), (width, 1)).copy()
-    for start, piece in zip(starts, pieces, strict=True):
-        joined[:, start : start + piece.width] = piece.read(rows).view(joined.dtype)
+def _join(to: Tensor, rows: int, width: int, pieces: Sequence[_Piece], starts: Extents = ()) -> None:
+    """Only the result has to be aligned, so the pieces are put together before they are written."""
+    require(all(piece.tensor.element.size == to.element.size for piece in pieces))
+    placed = _columns(starts or _starts([piece.width for piece in pieces]), pieces)
+    joined = to.read((u32(rows), max(start + piece.width for start, piece in placed)), (width, 1)).copy()
+    for start, piece in placed:
+        joined[:, start : start + piece.width] = piece.read(u32(rows)).view(joined.dtype)
     to.write(joined, joined.shape, (width, 1))
 
 
 @means("ConcatAllAligned")
 def _concat_aligned(call: Call, rows: int, sizes: Struct, to: Tensor, sources: list[Tensor]) -> None:
-    _join(to, rows, sizes["dst_col_size"], _pieces(sources, sizes["src_col_sizes"], sizes), sizes["dst_offsets"])
+    pieces = _pieces(sources, field(sizes, "src_col_sizes", Extents), sizes)
+    _join(to, rows, field(sizes, "dst_col_size"), pieces, field(sizes, "dst_offsets", Extents))
+
+
+def _sources(context: Struct) -> Any:
+    return field(field(context, "input_list", Struct), "src_tensor_base_addrs", list[Tensor])
 
 
 @means("ConcatExtendV2")
 def _concat_static(call: Call, context: Struct, sizes: Struct, to: Tensor) -> None:
-    pieces = _pieces(context["input_list"]["src_tensor_base_addrs"], sizes["src_dim_sizes"], {})
-    padding = zip(sizes.get("gather_mask_repeat_strides", ()), sizes.get("gather_mask_dim_sizes", ()), strict=True)
-    for number, (blocks, run) in enumerate(padding):
-        if blocks:
-            piece, run_pitch = pieces[number], blocks * BLOCK // to.element.size
-            pieces[number] = piece._replace(pitch=-(-piece.width // run) * run_pitch, run=run, run_pitch=run_pitch)
-    _join(to, context["total_row_num"], sizes["dst_dim_size"], pieces)
+    pieces = _pieces(_sources(context), field(sizes, "src_dim_sizes", Extents), {})
+    if sizes.get("gather_mask_repeat_strides"):
+        padding = (field(sizes, name, Extents) for name in ("gather_mask_repeat_strides", "gather_mask_dim_sizes"))
+        for number, (piece, blocks, run) in enumerate(_columns(pieces, *padding)):
+            if run_pitch := blocks * BLOCK // to.element.size:
+                require(run)
+                pieces[number] = piece._replace(pitch=-(-piece.width // run) * run_pitch, run=run, run_pitch=run_pitch)
+    _join(to, field(context, "total_row_num"), field(sizes, "dst_dim_size"), pieces)
 
 
 @means("ConcatExtendV2Dyn")
 def _concat_dynamic(call: Call, context: Struct, sizes: Struct, to: Tensor) -> None:
-    pieces = _pieces(context["input_list"]["src_tensor_base_addrs"], sizes["src_cols"], sizes)
-    _join(to, context["total_row_num"], sizes["dst_cols"], pieces)
+    pieces = _pieces(_sources(context), field(sizes, "src_cols", Extents), sizes)
+    _join(to, field(context, "total_row_num"), field(sizes, "dst_cols"), pieces)
 
 
-@means("concat::ConcatExtend", "concat::ConcatExtendDyn")
+@means("concat::ConcatExtend", "concat::ConcatExtendDyn", "concat::ConcatExtendByGather")
 def _concat(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> None:
-    _join(to, sizes["num_rows"], sizes["num_dst_cols"], _pieces(sources, sizes["num_srcs_cols"], sizes))
-
-
-@means("concat::ConcatExtendByGather")
-def _concat_equal(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> None:
-    _join(to, sizes["num_rows"], sizes["num_dst_cols"], _pieces(sources, [sizes["num_src_cols"]] * len(sources), sizes))
+    are_equal = call.name.endswith("ByGather")
+    widths = [field(sizes, "num_src_cols")] * len(sources) if are_equal else field(sizes, "num_srcs_cols", Extents)
+    _join(to, field(sizes, "num_rows"), field(sizes, "num_dst_cols"), _pieces(sources, widths, sizes))
 
 
 @means("concat::ConcatOneAxis")
 def _concat_one_row(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> None:
     """Each piece passes through one register, and lands at any alignment."""
-    for source, width, start in zip(sources, sizes["src_col_sizes"], sizes["dst_col_offsets"], strict=True):
+    widths, starts = field(sizes, "src_col_sizes", Extents), field(sizes, "dst_col_offsets", Extents)
+    for source, width, start in _columns(sources, widths, starts):
+        require(source.element == to.element)
         width = min(width, REGISTER // to.element.size)
         before = (to[start].offset % BLOCK) // to.element.size
         block = to[start - before]
@@ -96,23 +108,27 @@ def _concat_one_row(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct
 
 @means("ConcatExtend")
 def _concat_strided(call: Call, to: Struct, sources: list[Struct], axis: int) -> None:
-    joined = np.concatenate([source["tensor"].read(source["shape"], source["stride"]) for source in sources], axis)
-    to["tensor"].write(joined, joined.shape, to["stride"])
+    parts = [field(x, "tensor", Tensor).read(field(x, "shape", Extents), field(x, "stride", Extents)) for x in sources]
+    require(len({(part.dtype, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) == 1)
+    require(all(0 <= axis < part.ndim for part in parts))
+    joined = np.concatenate(parts, axis)
+    field(to, "tensor", Tensor).write(joined, joined.shape, field(to, "stride", Extents))
 
 
 def _cut(source: Tensor, rows: int, width: int, pieces: Sequence[Tensor], widths: Extents, starts: Extents) -> None:
-    used = max(start + own for start, own in zip(starts, widths, strict=True))
-    whole = source.read((u32(rows), used), (width, 1)).copy()
-    for piece, own, start in zip(pieces, widths, starts, strict=True):
-        piece.write(whole[:, start : start + own], (u32(rows), own), (own, 1))
+    placed = _columns(pieces, widths, starts)
+    full = source.read((u32(rows), max(start + own for _, own, start in placed)), (width, 1)).copy()
+    for piece, own, start in placed:
+        piece.write(full[:, start : start + own], (u32(rows), own), (own, 1))
 
 
 @means("SplitAllAligned")
 def _split_aligned(call: Call, rows: int, sizes: Struct, source: Tensor, pieces: list[Tensor]) -> None:
-    _cut(source, rows, sizes["src_col_size"], pieces, sizes["dst_col_sizes"], sizes["src_offsets"])
+    widths, starts = field(sizes, "dst_col_sizes", Extents), field(sizes, "src_offsets", Extents)
+    _cut(source, rows, field(sizes, "src_col_size"), pieces, widths, starts)
 
 
 @means("split::SplitExtend")
 def _split(call: Call, source: Tensor, pieces: list[Tensor], sizes: Struct) -> None:
-    widths = sizes["num_dsts_cols"]
-    _cut(source, sizes["num_rows"], sizes["num_src_cols"], pieces, widths, _starts(widths))
+    widths = field(sizes, "num_dsts_cols", Extents)
+    _cut(source, field(sizes, "num_rows"), field(sizes, "num_src_cols"), pieces, widths, _starts(widths))

@@ -1,47 +1,88 @@
 """The calls that hand out memory, and those that tell a core who it is."""
 
+from collections import deque
 from typing import Any
 
 from ascir_dump.interpreter.arithmetic import widened
-from ascir_dump.interpreter.generated.calls.table import Call, means, scalar, u32
-from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
-from ascir_dump.interpreter.generated.machine.ub import Queue, elements_to_end
+from ascir_dump.interpreter.generated.calls.table import Call, field, means, scalar, u32
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, require
+from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Tensor, round_up
+from ascir_dump.interpreter.generated.machine.ub import ELEMENTS_A_STEP, Slot, elements_to_end, slot_of
+
+_MOST_RESERVED = 2**25  # bytes, of all the cores that run as one
+_MOST_SLOTS = 64
+
+
+class Queue:
+    """A TQue or a TQueBind. A TBuf is one with a single slot, which is never free."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.slots: list[Slot] = []
+        self.next = 0
+        self.queued: deque[Tensor] = deque()
+
+    def slot_of(self, tensor: Tensor, verb: str) -> Slot:
+        if (slot := slot_of(tensor)) not in self.slots:
+            raise KernelFaultError(f"{verb} a slot of {slot.owner} in {self.name}")
+        return slot
 
 
 @means(".InitBuffer")
-def _init_buffer(call: Call, pipe: object, queue: Queue, *slots_and_size: int) -> None:
-    *slots, size = slots_and_size
-    queue.reserve(call.frame.core, u32(size), slots[0] & 0xFF if slots else None)
+def _init_queue(call: Call, pipe: object, queue: Queue, slots: int, size: int) -> None:
+    core, size, count = call.frame.core, round_up(u32(size), BLOCK), slots & 0xFF
+    core.ub_bytes += size * count
+    if core.ub_bytes * (core.width or 1) > _MOST_RESERVED or count > _MOST_SLOTS:
+        raise CodeError(f"it reserves {count:,} × {size:,} B for {queue.name}, which no UB has room for")
+    core.chip.spend(size * count // (16 * ELEMENTS_A_STEP))
+    queue.slots = [Slot(core, queue.name, size) for _ in range(count)]
+
+
+@means(".InitBuffer")
+def _init_buffer(call: Call, pipe: object, buffer: Queue, size: int) -> None:
+    _init_queue(call, pipe, buffer, 1, size)
+    buffer.slots[0].is_free = False
 
 
 @means(".Get")
 def _get(call: Call, buffer: Queue) -> Tensor:
-    return buffer.whole(element(call.templates[0]))
+    if not buffer.slots:
+        raise KernelFaultError(f"uses {buffer.name}, which InitBuffer has given no memory")
+    return Tensor(buffer.slots[0], 0, call.element(0))
 
 
 @means(".AllocTensor")
 def _alloc_tensor(call: Call, queue: Queue) -> Tensor:
-    return queue.allocate(element(call.templates[0]))
+    for _ in queue.slots:
+        slot = queue.slots[queue.next % len(queue.slots)]
+        queue.next += 1
+        if slot.is_free:
+            slot.is_free = False
+            return Tensor(slot, 0, call.element(0))
+    raise KernelFaultError(f"finds no free slot in {queue.name}, which has {len(queue.slots)}")
 
 
 @means(".EnQue")
 def _enqueue(call: Call, queue: Queue, tensor: Tensor) -> None:
-    queue.push(tensor)
+    queue.slot_of(tensor, "queues")
+    queue.queued.append(tensor)
 
 
 @means(".DeQue")
 def _dequeue(call: Call, queue: Queue) -> Tensor:
-    return queue.pop(element(call.templates[-1]))
+    if not queue.queued:
+        raise KernelFaultError(f"takes a tensor from {queue.name}, which is empty")
+    return queue.queued.popleft().retyped(call.element(-1))
 
 
 @means(".FreeTensor")
 def _free_tensor(call: Call, queue: Queue, tensor: Tensor) -> None:
-    queue.free(tensor)
+    queue.slot_of(tensor, "frees").is_free = True
 
 
 @means(".ReinterpretCast")
 def _reinterpret_cast(call: Call, tensor: Tensor) -> Tensor:
-    return tensor.retyped(element(call.templates[0]))
+    return tensor.retyped(call.element(0))
 
 
 @means(".GetPhyAddr")
@@ -71,6 +112,7 @@ def _set_value(call: Call, tensor: Tensor, position: int, value: float) -> None:
 
 @means(".GetDataPtr")
 def _listed_tensor(call: Call, tensors: list[Tensor], position: int) -> Tensor:
+    require(u32(position) < len(tensors))
     return tensors[u32(position)]
 
 
@@ -98,4 +140,6 @@ def _key_is(call: Call, key: int) -> bool:
 def _is_for_this_core(call: Call, group: dict[str, int], key: int) -> Any:
     """Groups that run side by side keep their first core in `ub_size`."""
     core = call.frame.core
-    return group["tiling_key"] == key and (core.index - group["ub_size"]) % core.chip.cores < group["block_dim"]
+    if field(group, "tiling_key") != key:
+        return False
+    return (core.index - field(group, "ub_size")) % core.chip.cores < field(group, "block_dim")

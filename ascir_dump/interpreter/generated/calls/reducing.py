@@ -1,17 +1,17 @@
 """The calls that reduce a tile of padded rows, along them (`AR`) or across them (`RA`)."""
 
-from functools import partial
-
 import numpy as np
 
 from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import Array, widened
-from ascir_dump.interpreter.generated.calls.table import CALLS, Call, means, scalar, u32
-from ascir_dump.interpreter.generated.errors import KernelFaultError
+from ascir_dump.interpreter.generated.calls.table import Call, means, scalar, u32
+from ascir_dump.interpreter.generated.errors import KernelFaultError, require
 from ascir_dump.interpreter.generated.machine.tensors import Element, Extents, Tensor
 from ascir_dump.interpreter.generated.machine.ub import elements_to_end, slot_of
 
 _KINDS = ("Min", "Max", "Sum", "Prod", "Any", "All", "Mean")
+_REDUCES = {f"Reduce{op}{end}": op for op in _KINDS if op != "Mean" for end in ("", "Extend")}
+_REDUCES |= {"ReduceSumInt32": "Sum", "ArgMaxExtend": "ArgMax"}
 
 
 def _identity(op: str, element: Element) -> Array:
@@ -24,23 +24,25 @@ def _identity(op: str, element: Element) -> Array:
 
 
 @means("ReduceInit")
-def _pad_with_identity(call: Call, x: Tensor, *sizes: int) -> None:
+def _pad_with_identity(call: Call, x: Tensor, rows: int, pitch: int, used: int, inner: int) -> None:
     """The columns beyond a tail, and the padding after the innermost axis: once a row, or after each run of it."""
-    rows, pitch, used, inner = map(u32, sizes)
+    rows, pitch, used, inner = map(u32, (rows, pitch, used, inner))
     padded = x.element.up(inner)
     if used >= pitch and padded == inner:
         return
-    identity, slot = _identity(_KINDS[int(call.templates[1])], x.element), slot_of(x)
+    require(0 <= call.number(1) < len(_KINDS))
+    identity, slot = _identity(_KINDS[call.number(1)], x.element), slot_of(x)
     shape = rows, max(pitch, padded)
     tile = slot.writable(x, shape, (pitch, 1))
     tile[:, used:pitch] = identity
-    if call.templates[2] == "true":
+    if call.template(2) == "true":
         tile[:, inner:padded] = identity
     elif padded > inner:
         tile[:, np.arange(shape[1]) % padded >= inner] = identity
 
 
 def _rows(x: Tensor, shape: Extents) -> Array:
+    require(len(shape) == 2)
     rows, length = map(u32, shape)
     if not rows or not length:
         raise KernelFaultError("reduces a tile that has no elements")
@@ -48,26 +50,21 @@ def _rows(x: Tensor, shape: Extents) -> Array:
 
 
 def _dim(call: Call) -> int:
-    (pattern,) = (name for name in call.templates if name in ("AR", "RA"))
-    return pattern.index("R")
+    require(("AR" in call.templates) != ("RA" in call.templates))
+    return 1 if "AR" in call.templates else 0
 
 
-def _reduce(op: str, call: Call, to: Tensor, x: Tensor, shape: Extents, is_padded: bool = True) -> None:
+@means(*_REDUCES)
+def _reduce(call: Call, to: Tensor, x: Tensor, shape: Extents, is_padded: object = True) -> None:
     dim = _dim(call)
-    totals = ops.reduce(op, _rows(x, shape), [dim]).squeeze(dim)
+    totals = ops.reduce(_REDUCES[call.name], _rows(x, shape), [dim]).squeeze(dim)
     if call.templates[-1] == "true":
         slot_of(x).reused_at = x.offset, call.frame.core.line
     to.write(totals, totals.shape[:1])
 
 
-CALLS.update({f"Reduce{op}": partial(_reduce, op) for op in _KINDS if op != "Mean"})
-CALLS.update({f"Reduce{op}Extend": partial(_reduce, op) for op in _KINDS if op != "Mean"})
-CALLS["ReduceSumInt32"] = partial(_reduce, "Sum")
-CALLS["ArgMaxExtend"] = partial(_reduce, "ArgMax")
-
-
 @means("ArgMaxWithValueExtend")
-def _arg_max_with_value(call: Call, to: Tensor, maxima: Tensor, x: Tensor, shape: Extents, is_padded: bool) -> None:
+def _arg_max_with_value(call: Call, to: Tensor, maxima: Tensor, x: Tensor, shape: Extents, is_padded: object) -> None:
     tile = _rows(x, shape)
     positions, values = (ops.reduce(op, tile, [_dim(call)]).reshape(-1) for op in ("ArgMax", "Max"))
     to.write(positions, positions.shape)
@@ -79,6 +76,7 @@ def _keep_the_greater(
     call: Call, index: Tensor, value: Tensor, best_index: Tensor, best_value: Tensor, offset: int, count: int
 ) -> None:
     """The count is rounded up for the values' type, and may be more than the slots of the wider indexes hold."""
+    require(index.element == best_index.element and value.element == best_value.element)
     shape = (u32(count),)
     greater = widened(value.read(shape)) > widened(best_value.read(shape))
     indexes = np.where(greater, index.read(shape) + offset, best_index.read(shape))

@@ -1,21 +1,31 @@
 """The table of calls. A meaning takes the `Call`, and then the call's arguments without its scratch buffer.
 
 Releases differ in where they pass the scratch, so it is found by name. A method stands under its name with a dot before
-it, and takes its object first.
+it, and takes its object first. As in C++, a name may have several meanings, and the types of the arguments pick one.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array
+from ascir_dump.interpreter.generated.errors import require
 from ascir_dump.interpreter.generated.machine.core import Frame
-from ascir_dump.interpreter.generated.machine.tensors import Element, Extents, Tensor
+from ascir_dump.interpreter.generated.machine.lockstep import PerCore
+from ascir_dump.interpreter.generated.machine.tensors import PACKED, Element, Extents, Tensor, element
 
-_Meaning = TypeVar("_Meaning", bound=Callable[..., Any])
+Meaning = Callable[..., Any]
+_Meaning = TypeVar("_Meaning", bound=Meaning)
+_Kind = type | frozenset[type]
+"""The class of a value; for a list, those of its items."""
 
-CALLS: dict[str, Callable[..., Any]] = {}
+CALLS: dict[str, list[Meaning]] = {}
 
 NO_EFFECT = frozenset(
     """PipeBarrier SetFlag WaitFlag GetTPipePtr SetCtrlSpr KERNEL_TASK_TYPE_DEFAULT REGISTER_TILING_DEFAULT
@@ -24,40 +34,88 @@ NO_EFFECT = frozenset(
 """These order the pipes or set the chip up, and change no value."""
 
 _OPTIONAL_NAMESPACES = ("AscendC", "KernelUtils", "codegen", "std")
+_STAND_INS: dict[object, tuple[type, ...]] = {int: (PerCore,), float: (int, bool, PerCore)}
+"""What else a parameter of each type takes."""
 
 
-class Site(NamedTuple):
-    """What the text says of a call."""
-
+@dataclass(slots=True)
+class Call:
     name: str
     templates: tuple[str, ...]
     variables: tuple[str | None, ...]
     """For each argument that starts with a variable, its key in the frame."""
     has_scratch: bool
+    frame: Frame
 
+    def template(self, position: int) -> str:
+        require(-len(self.templates) <= position < len(self.templates))
+        return self.templates[position]
 
-class Call:
-    __slots__ = ("frame", "site")
+    def element(self, position: int) -> Element:
+        """The type that a template argument names."""
+        return element(self.template(position))
 
-    def __init__(self, site: Site, frame: Frame) -> None:
-        self.site = site
-        self.frame = frame
-
-    @property
-    def templates(self) -> tuple[str, ...]:
-        return self.site.templates
-
-    @property
-    def arch(self) -> str:
-        return self.frame.core.chip.arch
+    def number(self, position: int, prefix: str = "") -> int:
+        """The number that a template argument is, or has after a prefix."""
+        digits = self.template(position).removeprefix(prefix)
+        require(re.fullmatch("-?[0-9]{1,9}", digits))
+        return int(digits)
 
 
 def means(*names: str) -> Callable[[_Meaning], _Meaning]:
     def enter(meaning: _Meaning) -> _Meaning:
-        CALLS.update(dict.fromkeys(names, meaning))
+        for name in names:
+            CALLS.setdefault(name, []).append(meaning)
         return meaning
 
     return enter
+
+
+def meaning_for(name: str, arguments: Sequence[object]) -> Meaning:
+    """Finds the first meaning of a name whose signature takes these arguments."""
+    kinds: tuple[_Kind, ...] = tuple(map(type, arguments))
+    return _meaning_for(name, tuple(map(_kind, arguments)) if list in kinds else kinds)
+
+
+@cache
+def _meaning_for(name: str, kinds: tuple[_Kind, ...]) -> Meaning:
+    fitting = [meaning for meaning in CALLS[name] if takes(meaning, Call, *kinds)]
+    require(fitting)
+    return fitting[0]
+
+
+@cache
+def takes(meaning: Meaning, *kinds: _Kind) -> bool:
+    """Whether arguments of these kinds fit its parameters, in their number and by the annotations."""
+    parameters = [p for p in inspect.signature(meaning).parameters.values() if p.kind is not p.KEYWORD_ONLY]
+    if parameters and parameters[-1].kind is inspect.Parameter.VAR_POSITIONAL:
+        rest = parameters.pop()
+        parameters += [rest] * (len(kinds) - len(parameters))
+    if len(kinds) > len(parameters) or any(p.default is p.empty for p in parameters[len(kinds) :]):
+        return False
+    return all(_fits(kind, parameter.annotation) for kind, parameter in zip(kinds, parameters, strict=False))
+
+
+def _kind(value: object) -> _Kind:
+    return frozenset(map(type, value)) if isinstance(value, list) else type(value)
+
+
+@cache
+def _fits(kind: _Kind, annotation: Any) -> bool:
+    if annotation in (Any, object, inspect.Parameter.empty):
+        return True
+    if get_origin(annotation) in (Union, UnionType):
+        return any(_fits(kind, option) for option in get_args(annotation))
+    wanted = get_origin(annotation) or annotation
+    if isinstance(kind, frozenset):
+        return wanted in (list, Sequence) and all(_fits(item, *get_args(annotation)) for item in kind)
+    return kind is wanted or kind in _STAND_INS.get(wanted, ()) or (wanted in (str, dict) and issubclass(kind, wanted))
+
+
+def field(struct: dict[str, Any], name: str, annotation: object = int) -> Any:
+    """Gives a member of a struct, which is checked as an argument is."""
+    require(name in struct and _fits(_kind(struct[name]), annotation))
+    return struct[name]
 
 
 def plain_name(name: str) -> str:
@@ -76,6 +134,6 @@ def scalar(number: float, element: Element) -> Array:
     return REAL.convert(np.asarray(number, None if fits else np.uint64), element.dtype)
 
 
-def values_of(operand: Tensor | float, element: Element, shape: Extents, strides: Extents | None = None) -> Array:
+def values_of(operand: Tensor | float, element: Element, shape: Extents, strides: Extents = PACKED) -> Array:
     """Of an operand that may be a number, which then has this type."""
     return operand.read(shape, strides) if isinstance(operand, Tensor) else scalar(operand, element)

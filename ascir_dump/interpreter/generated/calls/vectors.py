@@ -1,6 +1,5 @@
 """The calls of a vector function, on arch 3510's registers. An inactive lane of a result is 0."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,31 +8,30 @@ from ascir_dump.interpreter import ops
 from ascir_dump.interpreter.arithmetic import REAL, Array
 from ascir_dump.interpreter.generated.calls.elementwise import OPS_BY_CALL
 from ascir_dump.interpreter.generated.calls.selecting import comparison
-from ascir_dump.interpreter.generated.calls.table import CALLS, Call, means, scalar
-from ascir_dump.interpreter.generated.errors import CodeError
+from ascir_dump.interpreter.generated.calls.table import Call, means, scalar
+from ascir_dump.interpreter.generated.errors import CodeError, expect, require
 from ascir_dump.interpreter.generated.machine.registers import REGISTER, Mask, Register, load, store
-from ascir_dump.interpreter.generated.machine.tensors import Element, Tensor, element
+from ascir_dump.interpreter.generated.machine.tensors import Element, Tensor
 
 TRIP = "<trip>"
 """The frame's key for the index of the innermost loop, while that runs all of its trips at once."""
 
-_BY_LANE = "Abs Neg Exp Ln Sqrt Relu Not Add Sub Mul Div Max Min And Or Xor LeakyRelu ShiftLeft ShiftRight"
+_NAMES = "Abs Neg Exp Ln Sqrt Relu Not Add Sub Mul Div Max Min And Or Xor LeakyRelu ShiftLeft ShiftRight"
+_BY_LANE = {f"Reg::{name}{end}": OPS_BY_CALL[name] for name in _NAMES.split() for end in ("", "s")}
 _UNSIGNED: dict[int, np.dtype[Any]] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _LANES = np.arange(REGISTER)
 
 
 @means("Reg::CreateMask")
 def _create_mask(call: Call) -> Mask:
-    lanes, pattern = REGISTER // element(call.templates[0]).size, (*call.templates, "ALL")[1]
-    return Mask(_LANES[:lanes] < (lanes if pattern == "ALL" else int(pattern.removeprefix("VL"))))
+    lanes, pattern = REGISTER // call.element(0).size, (*call.templates, "ALL")[1]
+    return Mask(_LANES[:lanes] < (lanes if pattern == "ALL" else call.number(1, "VL")))
 
 
 @means("Reg::UpdateMask")
-def _update_mask(call: Call, count: Any) -> Mask:
+def _update_mask(call: Call, count: int) -> Mask:
     """It takes a register's worth of elements off the variable that it is given."""
-    lanes, variable = REGISTER // element(call.templates[0]).size, call.site.variables[0]
-    if variable is None:
-        raise TypeError
+    lanes, variable = REGISTER // call.element(0).size, expect(call.variables[0], str)
     if (trips := call.frame.get(TRIP)) is None:
         call.frame[variable] = max(count - lanes, 0)
         return Mask(_LANES[:lanes] < count)
@@ -45,11 +43,13 @@ def _distribution(call: Call) -> tuple[str, int]:
     """`DIST_UNPACK_B16` is ("UNPACK", 2)."""
     name = next((name for name in call.templates if name.startswith("DIST_")), "DIST_NORM")
     kind, _, bits = name.removeprefix("DIST_").partition("_B")
+    require(bits in ("", "8", "16", "32", "64"))
     return kind, int(bits or 8) // 8
 
 
-@means("Reg::LoadAlign")
+@means("Reg::LoadAlign", "Reg::DataCopy")
 def _load(call: Call, to: Register, source: Tensor) -> None:
+    """Release 8.5 calls both a load and a store DataCopy."""
     kind, size = _distribution(call)
     if kind == "NORM":
         to.set(load(source, REGISTER))
@@ -57,12 +57,13 @@ def _load(call: Call, to: Register, source: Tensor) -> None:
         to.set(load(source, size, aligned=False).view(_UNSIGNED[size]).repeat(REGISTER // size, axis=-1))
     elif kind in ("UNPACK", "UNPACK4"):
         times = 2 if kind == "UNPACK" else 4
+        require(size * times in _UNSIGNED)
         to.set(load(source, REGISTER // times).view(_UNSIGNED[size]).astype(_UNSIGNED[size * times]))
     else:
         raise CodeError(f"we do not know how a register is loaded with DIST_{kind}")
 
 
-@means("Reg::StoreAlign")
+@means("Reg::StoreAlign", "Reg::DataCopy")
 def _store(call: Call, to: Tensor, source: Register, mask: Mask) -> None:
     kind, size = _distribution(call)
     if kind == "NORM":
@@ -71,16 +72,10 @@ def _store(call: Call, to: Tensor, source: Register, mask: Mask) -> None:
     elif kind == "FIRST_ELEMENT":
         store(to, source.lanes(_UNSIGNED[size])[..., :1], np.ones(1, np.bool_), aligned=False)
     elif kind in ("PACK", "PACK4"):
-        kept = _UNSIGNED[size // (2 if kind == "PACK" else 4)]
-        store(to, source.lanes(_UNSIGNED[size]).astype(kept), mask.lanes(size))
+        require(kept := size // (2 if kind == "PACK" else 4))
+        store(to, source.lanes(_UNSIGNED[size]).astype(_UNSIGNED[kept]), mask.lanes(size))
     else:
         raise CodeError(f"we do not know how a register is stored with DIST_{kind}")
-
-
-@means("Reg::DataCopy")
-def _load_or_store(call: Call, to: Register | Tensor, *arguments: Any) -> None:
-    """Release 8.5 has one name for both."""
-    CALLS["Reg::LoadAlign" if isinstance(to, Register) else "Reg::StoreAlign"](call, to, *arguments)
 
 
 def _set_active(to: Register, lanes: Array, mask: Mask) -> None:
@@ -93,14 +88,14 @@ def _lanes_of(operand: Register | float, element: Element) -> Array:
     return operand.lanes(element.numpy) if isinstance(operand, Register) else scalar(operand, element)
 
 
-def _by_lane(op: str, call: Call, to: Register, *arguments: Any) -> None:
-    *operands, mask = arguments
-    (result,) = ops.apply(op, [_lanes_of(operand, to.element) for operand in operands])
-    _set_active(to, REAL.convert(result, to.element.dtype), mask)
-
-
-for _name in _BY_LANE.split():
-    CALLS[f"Reg::{_name}"] = CALLS[f"Reg::{_name}s"] = partial(_by_lane, OPS_BY_CALL[_name])
+@means(*_BY_LANE)
+def _by_lane(call: Call, to: Register, first: Register | float, *others: Register | float | Mask) -> None:
+    """The last argument is the mask."""
+    *operands, mask = first, *others
+    values = [_lanes_of(expect(operand, Register | int | float), to.element) for operand in operands]
+    require(ops.takes(_BY_LANE[call.name], values))
+    (result,) = ops.apply(_BY_LANE[call.name], values)
+    _set_active(to, REAL.convert(result, to.element.dtype), expect(mask, Mask))
 
 
 @means("Reg::Duplicate")
@@ -114,7 +109,7 @@ def _duplicate(call: Call, to: Register, x: Register | float, mask: Mask | None 
 
 
 @means("Reg::Arange")
-def _arange(call: Call, to: Register, start: Any) -> None:
+def _arange(call: Call, to: Register, start: float | np.ndarray[Any, Any]) -> None:
     """Lane i gets start + i. In a loop that runs all of its trips at once, `start` has a value for each."""
     starts = np.asarray(start)[..., None, None] if np.ndim(start) else start
     to.set(REAL.convert(starts + _LANES[: REGISTER // to.element.size], to.element.dtype))
@@ -123,7 +118,7 @@ def _arange(call: Call, to: Register, start: Any) -> None:
 @means("Reg::Cast")
 def _cast(call: Call, to: Register, x: Register, mask: Mask) -> None:
     """In lanes of the wider type, with the narrower at their low end. The names of the traits do not tell the types."""
-    new, old = map(element, call.templates[:2])
+    new, old = call.element(0), call.element(1)
     size = max(new.size, old.size)
     values = REAL.convert(x.lanes(old.numpy)[..., :: size // old.size], new.dtype)
     _set_active(to, np.ascontiguousarray(values).view(_UNSIGNED[new.size]).astype(_UNSIGNED[size], copy=False), mask)
@@ -131,8 +126,8 @@ def _cast(call: Call, to: Register, x: Register, mask: Mask) -> None:
 
 @means("Reg::Compare", "Reg::Compares", "Reg::CompareScalar")
 def _compare(call: Call, to: Mask, x: Register, y: Register | float, mask: Mask) -> None:
-    compared = element(call.templates[0])
-    (holds,) = ops.apply(comparison(call.templates[1]), [_lanes_of(x, compared), _lanes_of(y, compared)])
+    compared = call.element(0)
+    (holds,) = ops.apply(comparison(call.template(1)), [_lanes_of(x, compared), _lanes_of(y, compared)])
     to.set(holds & mask.lanes(compared.size))
 
 
@@ -148,13 +143,13 @@ def _lower_half(lanes: Array) -> Array:
 
 @means("Reg::Pack")
 def _pack(call: Call, to: Register, x: Register) -> None:
-    new, old = (_UNSIGNED[element(name).size] for name in call.templates[:2])
+    new, old = _UNSIGNED[call.element(0).size], _UNSIGNED[call.element(1).size]
     to.set(_lower_half(x.lanes(old).astype(new)))
 
 
 @means("Reg::UnPack")
 def _unpack(call: Call, to: Register, x: Register) -> None:
-    new, old = map(element, call.templates[:2])
+    new, old = call.element(0), call.element(1)
     to.set(x.lanes(old.numpy)[..., : REGISTER // new.size].astype(new.numpy))
 
 

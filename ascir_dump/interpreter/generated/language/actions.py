@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError
+from ascir_dump.interpreter.generated.calls.pipes import Queue
+from ascir_dump.interpreter.generated.errors import BuildError, CodeError, require
 from ascir_dump.interpreter.generated.language import expressions, numbers, operators
 from ascir_dump.interpreter.generated.language.expressions import NOTHING, Variable, Visible
 from ascir_dump.interpreter.generated.language.operators import Closure, Code
 from ascir_dump.interpreter.generated.machine.core import Frame
+from ascir_dump.interpreter.generated.machine.lockstep import PerCore
 from ascir_dump.interpreter.generated.machine.registers import REGISTER, Mask, Register
 from ascir_dump.interpreter.generated.machine.tensors import NOWHERE, Tensor, dtype_named, element
-from ascir_dump.interpreter.generated.machine.ub import Queue
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.tiling_data import ROOT
@@ -83,7 +84,8 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
         return Translation(_setter(key, lambda frame: frame.core.chip.tiling), variable)
     if node.value is None and variable.dtype:
         junk = math.nan if dtypes.is_any_float(variable.dtype) else numbers.converter(variable.dtype)(-1)
-        return Translation(_first_setter(key, lambda frame: junk), variable)
+        kind = type(junk) | PerCore  # an earlier scope may have left something else under that name
+        return Translation(_setter(key, lambda frame: x if isinstance(x := frame.get(key), kind) else junk), variable)
     if node.value is None:
         return Translation(_setter(key, _constructor(node)), variable)
     if isinstance(node.value, syntax.Braces) and variable.dtype is None:
@@ -134,6 +136,8 @@ def _assignment(node: syntax.Assignment, visible: Visible) -> Closure:
     owner, value = expressions.translate(target.owner, visible).run, code.run
 
     def run(frame: Frame) -> None:
-        owner(frame)[position(frame)] = value(frame)
+        new, items, at = value(frame), owner(frame), position(frame)
+        require(isinstance(items, dict) or (isinstance(items, list) and at in range(len(items))))
+        items[at] = new
 
     return run

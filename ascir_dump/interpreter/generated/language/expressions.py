@@ -5,19 +5,29 @@ from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from ascir_dump.interpreter.generated.calls import CALLS, NO_EFFECT, Call, Site, plain_name
 from ascir_dump.interpreter.generated.calls.scalars import CONSTANTS, scalar_function
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError, UnknownNameError
+from ascir_dump.interpreter.generated.calls.table import CALLS, NO_EFFECT, Call, meaning_for, plain_name, takes
+from ascir_dump.interpreter.generated.errors import (
+    UNKNOWN_FORM,
+    BuildError,
+    CodeError,
+    UnknownNameError,
+    expect,
+    require,
+)
 from ascir_dump.interpreter.generated.language import numbers, operators
-from ascir_dump.interpreter.generated.language.operators import Closure, Code
+from ascir_dump.interpreter.generated.language.operators import INTEGER, Closure, Code
 from ascir_dump.interpreter.generated.machine.core import Frame, Waiting
+from ascir_dump.interpreter.generated.machine.registers import Register
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, dtype_named, element
 from ascir_dump.interpreter.generated.machine.ub import clobber_scratch
+from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 
 SCRATCH = re.compile(r"tmp_buf(_\d+)?|int64_dup_scratch_tensor")
 _GENERATED_NAME = re.compile(rf"{VECTOR_FUNCTION}\w+|\w+_s\d+_g\d+_c\d+")
+_INDEXED, _ADDRESSED = Tensor | list | dict, Tensor | Register
 _RESULT_TYPES = {
     "GetBlockIdx": "i64",
     "GetBlockNum": "i64",
@@ -71,7 +81,7 @@ def translate(node: syntax.Expression, visible: Visible) -> Code:
 
 def _name(name: str, visible: Visible) -> Code:
     """A name in capitals or with a namespace is the library's, such as a mode. Its value is its own text."""
-    if variable := visible.get(name):
+    if (variable := visible.get(name)) and variable not in (FUNCTION, CANDIDATE):
         return Code(itemgetter(variable.key), variable.dtype, variable.element, variable.item)
     if (plain := plain_name(name)) in CONSTANTS:
         return operators.constant(CONSTANTS[plain], "i32")
@@ -90,26 +100,44 @@ class _LibraryName(str):
 
 def _member(owner: Closure, name: str, visible: Visible) -> Code:
     """The structs whose members are read are tiling data. A number is a uint32, unless the header says otherwise."""
-    if declared := visible.get(f".{name}"):
-        return Code(lambda frame: owner(frame)[name], declared.dtype)
     is_struct = name.endswith("tiling_data") or "tilingData" in name
-    return Code(lambda frame: owner(frame)[name], None if is_struct else "u32")
+    dtype = declared.dtype if (declared := visible.get(f".{name}")) else None if is_struct else "u32"
+    kind = _kind_of(dtype)
+    return Code(lambda frame: _part(owner(frame), name, kind), dtype)
 
 
 def _index(owner: Code, position: Code) -> Code:
-    whole, at = owner.run, position.run
-    if owner.dtype is not None or position.dtype is None:
+    items, at, kind = owner.run, position.run, _kind_of(owner.item)
+    if owner.dtype is not None or position.dtype is None or dtypes.is_any_float(position.dtype):
         raise CodeError("we do not know what this index means")
     if owner.element and position.constant == 0:
         return owner
-    return Code(lambda frame: whole(frame)[at(frame)], owner.item, owner.element)
+    return Code(lambda frame: _part(items(frame), at(frame), kind), owner.item, owner.element)
+
+
+def _kind_of(dtype: str | None) -> Any:
+    return object if dtype is None else int | float if dtypes.is_any_float(dtype) else INTEGER
+
+
+def _part(owner: Any, key: Any, kind: Any) -> Any:
+    """Gives a member of a struct, an item of an array, or a tensor from some element on."""
+    require(isinstance(owner, dict if isinstance(key, str) else _INDEXED))
+    try:
+        return expect(owner[key], kind)
+    except LookupError:
+        raise CodeError(UNKNOWN_FORM) from None
 
 
 def cast(code: Code, to: syntax.Type) -> Code:
     """To a number, a pointer, or a reference to a register. Any other type changes nothing."""
     if to.pointer or to.name == "RegTensor":
+        require(to.pointer or to.templates)
         pointee, run = element(to.name if to.pointer else to.templates[0]), code.run
-        return Code(lambda frame: x if isinstance(x := run(frame), list) else x.retyped(pointee), None, pointee.dtype)
+
+        def retyped(frame: Frame) -> Any:
+            return x if isinstance(x := run(frame), list) else expect(x, _ADDRESSED).retyped(pointee)
+
+        return Code(retyped, None, pointee.dtype)
     dtype = dtype_named(to.name)
     return operators.converted(code, dtype) if dtype else code
 
@@ -143,6 +171,8 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     if visible.get(name) in (FUNCTION, CANDIDATE):
         return _generated_call(name, [argument.run for argument in arguments], waits=visible[name] == CANDIDATE)
     if all(argument.dtype for argument in arguments) and (function := scalar_function(name, callee.templates)):
+        if not takes(function.meaning, *[float] * len(arguments)):
+            return _failing(UNKNOWN_FORM)
         dtype = function.dtype or numbers.common_type(*(argument.dtype or "" for argument in arguments))
         return operators.applied(
             numbers.converter(dtype), dtype, operators.applied(function.meaning, dtype, *arguments)
@@ -150,31 +180,24 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     if _GENERATED_NAME.fullmatch(name):
         raise BuildError(f"{name} is not declared here")
     if name not in CALLS:
-        return _unknown_call(name)
+        return _failing(f"we do not know what {name.removeprefix('.')} does")
     roots = [syntax.root_name(argument) for argument in given]
     is_scratch = [not name.startswith(".") and bool(SCRATCH.fullmatch(root)) for root in roots]
     operands = [i for i, scratch in enumerate(is_scratch) if not scratch]
     variables = tuple(variable.key if (variable := visible.get(roots[i])) else None for i in operands)
-    site = Site(name, callee.templates, variables, any(is_scratch))
     scratch = [argument.run for argument, is_it in zip(arguments, is_scratch, strict=True) if is_it]
-    run = _library_call(site, [arguments[i].run for i in operands], scratch)
-    if name == ".GetValue":
-        return Code(run, arguments[0].element)
-    return Code(run, _RESULT_TYPES.get(name), dtype_named(callee.templates[0]) if callee.templates else None)
-
-
-def _library_call(site: Site, arguments: Sequence[Closure], scratch: Sequence[Closure]) -> Closure:
-    meaning = CALLS[site.name]
+    runs, templates = [arguments[i].run for i in operands], callee.templates
 
     def run(frame: Frame) -> Any:
-        return meaning(Call(site, frame), *[argument(frame) for argument in arguments])
+        values = [argument(frame) for argument in runs]
+        result = meaning_for(name, values)(Call(name, templates, variables, bool(scratch), frame), *values)
+        if scratch:
+            clobber_scratch(expect(scratch[0](frame), Tensor), [x for x in values if isinstance(x, Tensor)])
+        return result
 
-    def run_with_scratch(frame: Frame) -> Any:
-        operands = [argument(frame) for argument in arguments]
-        meaning(Call(site, frame), *operands)
-        clobber_scratch(scratch[0](frame), [x for x in operands if isinstance(x, Tensor)])
-
-    return run_with_scratch if scratch else run
+    if name == ".GetValue" and arguments[0].element:
+        return operators.converted(Code(run), arguments[0].element)
+    return Code(run, _RESULT_TYPES.get(name), dtype_named(templates[0]) if templates else None)
 
 
 def _generated_call(name: str, arguments: Sequence[Closure], waits: bool) -> Code:
@@ -185,15 +208,16 @@ def _generated_call(name: str, arguments: Sequence[Closure], waits: bool) -> Cod
         if waits:
             core.waiting.append(Waiting(core.barriers, name, values, core.line))
         else:
+            require(name in core.chip.routines)
             core.chip.routines[name](core, values)
 
     return Code(run)
 
 
-def _unknown_call(name: str) -> Code:
-    """What comes before it may still show a fault."""
+def _failing(message: str) -> Code:
+    """Fails when it is reached, since what comes before it may still show a fault."""
 
     def run(frame: Frame) -> None:
-        raise CodeError(f"we do not know what {name.removeprefix('.')} does")
+        raise CodeError(message)
 
     return Code(run)

@@ -7,21 +7,20 @@ from typing import Any
 
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError, UnknownNameError
+from ascir_dump.interpreter.generated.errors import UNKNOWN_FORM, BuildError, CodeError, UnknownNameError
 from ascir_dump.interpreter.generated.language import actions, numbers, trips
 from ascir_dump.interpreter.generated.language.expressions import Variable
 from ascir_dump.interpreter.generated.language.operators import Closure
 from ascir_dump.interpreter.generated.machine.core import Core, Frame
+from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import Function
 
 Steps = list[tuple[int, Closure]]
 """Each with its line."""
 
-# How Python tells that a call has other arguments than its meaning takes, or that a value is of another kind.
-_MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError, RecursionError)
+_STOPS = (CannotRunError, OverflowError, RecursionError)
 _CORES_A_STEP = 8  # of those that run as one
-_UNKNOWN_FORM = "we do not know this form of the statement"
 
 
 class _Return(Exception):
@@ -76,8 +75,13 @@ class Routine:
             _run(self.steps, frame)
         except _Return:
             pass
-        except (CannotRunError, *_MISFITS) as error:
+        except _STOPS as error:
             raise _located(error, core.line)  # noqa: B904
+        except Exception as error:
+            if not core.width:
+                raise
+            # Much takes no PerCore. The cores now run one by one, where a bug of ours is met again.
+            raise OutOfStepError("the cores cannot run this as one") from error
         core.line = caller
 
 
@@ -92,8 +96,10 @@ def definition_of(function: Function) -> syntax.Definition:
 
 
 def _located(error: Exception, line: int) -> CodeError:
-    if not isinstance(error, CodeError):
-        error = CodeError(str(error) if isinstance(error, CannotRunError) else _UNKNOWN_FORM)
+    if isinstance(error, OverflowError | RecursionError):
+        error = CodeError("a number is too large for us" if isinstance(error, OverflowError) else "it nests too deeply")
+    elif not isinstance(error, CodeError):
+        error = CodeError(str(error))
     error.line = error.line or line
     return error
 
@@ -148,7 +154,7 @@ class _Translator:
                 raise BuildError(f"{error.name} is not declared here", line) from None
             error.line, self.first_unknown = line, self.first_unknown or error
             run, variable = _return, _declared_by(action, key)
-        except (CannotRunError, *_MISFITS) as error:
+        except _STOPS as error:
             raise _located(error, line)  # noqa: B904
         if variable:
             self.visible[name] = variable
@@ -156,7 +162,7 @@ class _Translator:
 
     def _needed(self, action: syntax.Action, line: int) -> Closure:
         if (run := self.action(action, line)) is None:
-            raise CodeError(_UNKNOWN_FORM, line)
+            raise CodeError(UNKNOWN_FORM, line)
         return run
 
     def statements(self, block: syntax.Block) -> Steps:
@@ -180,6 +186,8 @@ class _Translator:
             return self.statements(block)
 
     def _if(self, node: syntax.If) -> Closure:
+        if any(actions.declared_name(branch.condition) for branch in node.branches):
+            raise CodeError(UNKNOWN_FORM, node.line)
         branches = [(self._needed(branch.condition, branch.line), self._block(branch.body)) for branch in node.branches]
         otherwise = self._block(node.otherwise) if node.otherwise else []
 

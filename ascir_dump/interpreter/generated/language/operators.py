@@ -3,18 +3,25 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascir_dump.interpreter.generated.errors import CodeError
+import numpy as np
+
+from ascir_dump.interpreter.generated.errors import CodeError, expect
 from ascir_dump.interpreter.generated.language import numbers
 from ascir_dump.interpreter.generated.machine.core import Frame
+from ascir_dump.interpreter.generated.machine.lockstep import PerCore
+from ascir_dump.interpreter.generated.machine.tensors import Tensor
 from ascir_dump.model import dtypes
 
 Closure = Callable[[Frame], Any]
+INTEGER = int | PerCore | np.ndarray
+"""The value of an integer may differ between cores, or between trips."""
+_NUMBER = int | float
 
 
 class Code(NamedTuple):
     run: Closure
     dtype: str | None = None
-    """Of a number. None for anything else."""
+    """Of a number, which `run` is then sure to give. None for anything else."""
     element: str | None = None
     """The dtype of a tensor, or of what a pointer points to."""
     item: str | None = None
@@ -31,7 +38,7 @@ def applied(function: Callable[..., Any], dtype: str, *operands: Code) -> Code:
     if all(operand.constant is not None for operand in operands):
         try:
             return constant(function(*(operand.constant for operand in operands)), dtype)
-        except (CodeError, ArithmeticError, ValueError, TypeError):
+        except (CodeError, OverflowError):
             pass  # it fails again if it is ever reached
     if len(operands) == 1:
         only = operands[0].run
@@ -47,8 +54,9 @@ def converted(code: Code, dtype: str) -> Code:
     if code.dtype == dtype:
         return code
     if code.dtype is None or dtype == "i1" or dtypes.is_any_float(dtype) or dtypes.is_any_float(code.dtype):
-        return applied(numbers.converter(dtype), dtype, code)
-    if dtypes.holds(dtype, code.dtype):
+        convert = numbers.converter(dtype)
+        return applied(lambda number: convert(expect(number, _NUMBER)), dtype, code)
+    if code.dtype != "i1" and dtypes.holds(dtype, code.dtype):
         return code._replace(dtype=dtype)
     return applied(numbers.wrapper(dtype), dtype, code)
 
@@ -102,17 +110,25 @@ def _integer_closure(meaning: Callable[[Any, Any], Any], dtype: str, left: Closu
 
 
 def _on_a_pointer(operator: str, left: Code, right: Code) -> Code:
-    first, second = left.run, right.run
-    if operator == "+":
-        return left if right.constant == 0 else Code(lambda frame: first(frame) + second(frame), None, left.element)
-    if operator == "-":
-        return Code(lambda frame: first(frame) + -second(frame), None, left.element)
-    raise CodeError(f"we do not know what {operator} means for something that is no number")
+    """One of the two may also be a number whose type we do not know."""
+    if operator not in ("+", "-"):
+        raise CodeError(f"we do not know what {operator} means for something that is no number")
+    first, second, sign = left.run, right.run, 1 if operator == "+" else -1
+
+    def run(frame: Frame) -> Any:
+        a, b = first(frame), second(frame)
+        if isinstance(a, Tensor):
+            return a[expect(b, INTEGER) if sign == 1 else -expect(b, INTEGER)]
+        if isinstance(b, Tensor) and sign == 1:
+            return b[expect(a, INTEGER)]
+        return expect(a, _NUMBER) + sign * expect(b, _NUMBER)
+
+    return left if right.constant == 0 else Code(run, None, left.element)
 
 
 def conditional(condition: Code, chosen: Code, otherwise: Code) -> Code:
-    if chosen.dtype and otherwise.dtype and chosen.dtype != otherwise.dtype:
-        dtype = numbers.common_type(chosen.dtype, otherwise.dtype)
+    if chosen.dtype and chosen.dtype != otherwise.dtype:
+        dtype = numbers.common_type(chosen.dtype, otherwise.dtype or chosen.dtype)
         chosen, otherwise = converted(chosen, dtype), converted(otherwise, dtype)
     holds, first, second = condition.run, chosen.run, otherwise.run
     return Code(lambda frame: first(frame) if holds(frame) else second(frame), chosen.dtype, chosen.element)

@@ -10,12 +10,13 @@ import numpy as np
 
 from ascir_dump.interpreter.generated.calls.table import plain_name
 from ascir_dump.interpreter.generated.calls.vectors import TRIP
-from ascir_dump.interpreter.generated.errors import KernelFaultError
+from ascir_dump.interpreter.generated.errors import UNKNOWN_FORM, CodeError, KernelFaultError, expect
 from ascir_dump.interpreter.generated.language.expressions import Variable
 from ascir_dump.interpreter.generated.language.operators import Closure
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.machine.registers import Mask, Register
 from ascir_dump.interpreter.generated.machine.tensors import Tensor
+from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 
 _AROUND = "<trips around>"
@@ -30,6 +31,8 @@ def all_at_once(
     counted = _counted(loop)
     if counted is None or counted[1] not in visible or not _has_independent_trips(loop):
         return one_by_one
+    if dtypes.is_any_float(visible[counted[0]].dtype or ""):
+        raise CodeError(UNKNOWN_FORM, loop.line)
     index, limit = (visible[name].key for name in counted)
     words = {word for action in syntax.actions_in(loop.body) for word in action.words if word in visible}
     pointers = [visible[word].key for word in words if visible[word].element]
@@ -39,7 +42,7 @@ def all_at_once(
     inner_loops = (1,) * _depth(loop.body)
 
     def run(frame: Frame) -> None:
-        trips, around = frame[limit], frame.get(_AROUND, 0)
+        trips, around = expect(frame.get(limit), int), frame.get(_AROUND, 0)
         in_all = trips * (around or 1)
         if trips < 1 or (not around and (in_all > _MOST_AT_ONCE or _widens_in_place(frame, pointers))):
             one_by_one(frame)
@@ -53,7 +56,7 @@ def all_at_once(
         frame[_AROUND], frame[TRIP] = around, None
         if not around:
             for key in results:
-                if isinstance(frame[key], Register | Mask):
+                if isinstance(frame.get(key), Register | Mask):
                     frame[key].keep_last_trip()
 
     return run
@@ -113,13 +116,27 @@ def _counter(action: syntax.Action) -> str | None:
     return None
 
 
+def _takes_all_trips(action: syntax.Action, index: syntax.Name) -> bool:
+    """Whether it can run with an array as the index. Only sums, products, casts and the calls on registers can."""
+    if index.name not in action.words and not action.calls:
+        return True
+    rest = action.parts
+    if isinstance(action.what, syntax.Call):
+        if not plain_name(action.what.callee.name).startswith("Reg::"):
+            return False
+        rest = [part for part in rest[1:] if not (isinstance(part, syntax.Binary) and part.operator in "+-*")]
+    return all(isinstance(part, syntax.Name | syntax.Cast) or index not in syntax.parts_of(part) for part in rest)
+
+
 def _has_independent_trips(loop: syntax.For) -> bool:
     """Each variable that a trip sets is set before it is read. An inner loop comes last, and has a fresh counter."""
     statements = loop.body.statements
     inner = statements[-1] if statements and isinstance(statements[-1], syntax.For) else None
     if not all(isinstance(node, syntax.Simple) or node is inner for node in statements):
         return False
-    if inner and not (_counted(inner) and _has_independent_trips(inner)):
+    if not (counted := _counted(loop)) or (inner and not _has_independent_trips(inner)):
+        return False
+    if not all(_takes_all_trips(action, syntax.Name(counted[0])) for _, action in syntax.everything_in(loop.body)):
         return False
     actions = list(syntax.actions_in(loop.body))
     counters = [counter for action in actions if (counter := _counter(action))]
@@ -137,7 +154,7 @@ def _has_independent_trips(loop: syntax.For) -> bool:
 
 def _widens_in_place(frame: Frame, pointers: list[str]) -> bool:
     """Then a trip's store may reach what a later trip loads."""
-    tensors = [tensor for key in pointers if isinstance(tensor := frame[key], Tensor)]
+    tensors = [tensor for key in pointers if isinstance(tensor := frame.get(key), Tensor)]
     return any(
         a.storage is b.storage and a.offset == b.offset and a.element.size != b.element.size
         for a, b in combinations(tensors, 2)

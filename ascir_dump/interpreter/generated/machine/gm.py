@@ -8,7 +8,7 @@ import numpy as np
 from ascir_dump.interpreter.arithmetic import REAL, Array
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError
-from ascir_dump.interpreter.generated.machine.tensors import Extents, Tensor, element, reach, view
+from ascir_dump.interpreter.generated.machine.tensors import PACKED, Extents, Tensor, element, reach, view
 from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
 
 WORKSPACE_BYTES = 2**28
@@ -29,11 +29,7 @@ class Argument(NamedTuple):
     """None: the graph does not show where it ends."""
 
 
-def _steps(strides: Extents | None) -> tuple[int, ...]:
-    return (1,) if strides is None else tuple(strides)
-
-
-def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents | None, verb: str) -> Strided:
+def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents, verb: str) -> Strided:
     size, port = element(argument.dtype).size, argument.port
     if start.element.size != size or start.offset % size:
         raise KernelFaultError(f"{verb} {port} as {start.element.dtype}, and it holds {argument.dtype}")
@@ -43,7 +39,7 @@ def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents |
         raise KernelFaultError(f"{verb} element {first:,} of {port}, before its start")
     if argument.elements is not None and last >= argument.elements:
         raise KernelFaultError(f"{verb} element {last:,} of {port}, which has {argument.elements:,}")
-    return Strided(first, tuple(shape), _steps(strides))
+    return Strided(first, tuple(shape), tuple(strides))
 
 
 class Input:
@@ -53,13 +49,13 @@ class Input:
         self.argument = argument
         self.memory = memory
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         return self._at(start, _place(self.argument, start, shape, strides, "reads"))
 
     def pick(self, start: Tensor, positions: Array) -> Array:
         """Scattered elements of what may be a very large table."""
         low, high = int(positions.min()), int(positions.max())
-        first = _place(self.argument, start[low], (high - low + 1,), None, "reads").offset
+        first = _place(self.argument, start[low], (high - low + 1,), PACKED, "reads").offset
         return self._at(start, positions.astype(np.int64) + (first - low))
 
     def _at(self, start: Tensor, place: Place) -> Array:
@@ -70,7 +66,7 @@ class Input:
             raise KernelFaultError(f"reads, of {port}, {error}") from None
         return REAL.convert(values, dtype).view(start.element.numpy)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         raise KernelFaultError(f"writes to {self.argument.port}, which is an input")
 
 
@@ -79,14 +75,14 @@ class _Contents:
 
     def __init__(self, junk: int) -> None:
         self.junk = junk
-        self.pending: list[tuple[Tensor, Array, Extents, Extents | None]] = []
+        self.pending: list[tuple[Tensor, Array, Extents, Extents]] = []
         self.end = 0
         self._bytes: Array = np.empty(0, np.uint8)
 
-    def extend_to(self, start: Tensor, shape: Extents, strides: Extents | None) -> None:
+    def extend_to(self, start: Tensor, shape: Extents, strides: Extents) -> None:
         self.end = max(self.end, start.offset + reach(shape, strides) * start.element.size)
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         self.extend_to(start, shape, strides)
         if self.end > self._bytes.size:
             if self.end > WORKSPACE_BYTES:
@@ -99,7 +95,7 @@ class _Contents:
         self.pending.clear()
         return view(self._bytes, start.offset, start.element, shape, strides)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         self.extend_to(start, shape, strides)
         self.pending.append((start, values, shape, strides))
 
@@ -112,11 +108,11 @@ class Output:
         self.record = record
         self._contents = _Contents(junk)
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         _place(self.argument, start, shape, strides, "reads")
         return self._contents.read(start, shape, strides)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         if values.ndim > len(shape):
             raise OutOfStepError("the cores write the same cells")
         place, values = _place(self.argument, start, shape, strides, "writes"), np.copy(values)
@@ -135,17 +131,17 @@ class Workspace:
         self.junk = junk
         self._tensors: dict[int, _Contents] = {}
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         contents, start = self._find(start, shape, strides, "reads")
         return contents.read(start, shape, strides)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         contents, start = self._find(start, shape, strides, "writes")
         values = values.copy()
         contents.write(start, values, shape, strides)
-        self.record(WORKSPACE, Strided(start.offset // start.element.size, tuple(shape), _steps(strides)), values)
+        self.record(WORKSPACE, Strided(start.offset // start.element.size, tuple(shape), tuple(strides)), values)
 
-    def _find(self, start: Tensor, shape: Extents, strides: Extents | None, verb: str) -> tuple[_Contents, Tensor]:
+    def _find(self, start: Tensor, shape: Extents, strides: Extents, verb: str) -> tuple[_Contents, Tensor]:
         end = start.offset + reach(shape, strides) * start.element.size
         if start.offset < 0 or end > self.size:
             byte = start.offset if start.offset < 0 else end - 1

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.generated.errors import require
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Element, Tensor
 from ascir_dump.interpreter.generated.machine.ub import Slot, slot_of
 
@@ -31,6 +32,7 @@ class Register:
         return self._cell[0].view(self.element.numpy if dtype is None else dtype)
 
     def set(self, lanes: Array) -> None:
+        require(lanes.ndim and lanes.shape[-1] * lanes.itemsize == REGISTER)
         self._cell[0] = np.ascontiguousarray(lanes)
 
     def keep_last_trip(self) -> None:
@@ -73,7 +75,7 @@ def _last_trip(lanes: Array) -> Array:
 
 def load(source: Tensor, size: int, aligned: bool = True) -> Array:
     """That many bytes, from the address of each trip. Far beyond a slot, all reads find the same junk."""
-    slot, offsets = slot_of(source), np.asarray(source.offset)
+    slot, offsets = slot_of(source), np.asarray(source.offset, np.int64)
     _refuse_starts(slot, offsets, "loads a register", aligned)
     windows = _windows(slot, size)
     return np.asarray(windows[np.minimum(offsets, len(windows) - 1)[None]][0])
@@ -81,7 +83,7 @@ def load(source: Tensor, size: int, aligned: bool = True) -> Array:
 
 def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None:
     """The active lanes of each trip, in the order of the trips."""
-    slot, offsets, size = slot_of(to), np.asarray(to.offset), lanes.itemsize
+    slot, offsets, size = slot_of(to), np.asarray(to.offset, np.int64), lanes.itemsize
     _refuse_starts(slot, offsets, "stores a register", aligned)
     slot.reused_at = None
     if active.all() and lanes.shape[:-2] == offsets.shape:

@@ -1,5 +1,6 @@
 """A typed address. LocalTensor, GlobalTensor and the raw pointers are all that to us."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple, Protocol
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array, numpy_dtype
-from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
+from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, require
 from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError, PerCore
 from ascir_dump.model import dtypes
 
@@ -15,7 +16,10 @@ BLOCK = 32
 """The bytes to which UB is aligned."""
 
 Extents = Sequence[int]
+PACKED = (1,)
+"""The strides of consecutive elements."""
 
+_MOST_DIMENSIONS, _HUGE = 30, 2**56  # NumPy has no array beyond these, not even an empty one
 _OTHER_NAMES = {
     "int": "i32",
     "unsigned": "u32",
@@ -58,22 +62,22 @@ def element(name: str) -> Element:
 
 
 class Storage(Protocol):
-    """Strides are in elements. None stands for one packed dimension."""
+    """Strides are in elements."""
 
     in_ub: bool
 
-    def read(self, start: "Tensor", shape: Extents, strides: Extents | None) -> Array: ...
+    def read(self, start: "Tensor", shape: Extents, strides: Extents) -> Array: ...
 
-    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents | None) -> None: ...
+    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents) -> None: ...
 
 
 class _Nowhere:
     in_ub = True
 
-    def read(self, start: "Tensor", shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: "Tensor", shape: Extents, strides: Extents) -> Array:
         raise KernelFaultError("reads a tensor that has been given no memory")
 
-    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents) -> None:
         raise KernelFaultError("writes a tensor that has been given no memory")
 
 
@@ -92,19 +96,16 @@ class Tensor:
     def __getitem__(self, elements: Any) -> "Tensor":
         return Tensor(self.storage, self.offset + elements * self.element.size, self.element)
 
-    __add__ = __radd__ = __getitem__
-    __iter__ = None
-
     def retyped(self, element: Element) -> "Tensor":
         return Tensor(self.storage, self.offset, element)
 
-    def read(self, shape: Extents, strides: Extents | None = None) -> Array:
+    def read(self, shape: Extents, strides: Extents = PACKED) -> Array:
         """It may be a view, which a later write changes."""
         if isinstance(self.offset, PerCore):
             return self.storage.read(*self._of_all_cores(shape, strides))
         return self.storage.read(self, shape, strides)
 
-    def write(self, values: Array, shape: Extents, strides: Extents | None = None) -> None:
+    def write(self, values: Array, shape: Extents, strides: Extents = PACKED) -> None:
         """The values are converted as by a Cast, and stretched to the shape."""
         if values.dtype != self.element.numpy:
             values = REAL.convert(values, self.element.dtype)
@@ -114,36 +115,29 @@ class Tensor:
         else:
             self.storage.write(self, values, shape, strides)
 
-    def _of_all_cores(self, shape: Extents, strides: Extents | None) -> tuple["Tensor", Extents, Extents]:
+    def _of_all_cores(self, shape: Extents, strides: Extents) -> tuple["Tensor", Extents, Extents]:
         if self.storage.in_ub:
             raise OutOfStepError("the cores work at different places in their UB")
         first, step = self.offset.progression(self.element.size)
-        steps = (1,) if strides is None else strides
-        return Tensor(self.storage, first, self.element), (*shape, len(self.offset.values)), (*steps, step)
+        return Tensor(self.storage, first, self.element), (*shape, len(self.offset.values)), (*strides, step)
 
 
-def packed_strides(shape: Extents) -> list[int]:
-    strides = [1] * len(shape)
-    for dim in range(len(shape) - 1, 0, -1):
-        strides[dim - 1] = strides[dim] * shape[dim]
-    return strides
-
-
-def reach(shape: Extents, strides: Extents | None) -> int:
+def reach(shape: Extents, strides: Extents) -> int:
     """The elements from the first to the last, both included. No call takes a negative count or stride."""
-    if strides is None:
-        return shape[0]
+    require(len(shape) == len(strides) <= _MOST_DIMENSIONS)
+    if 0 in shape:
+        require(min(shape) == 0 and math.prod(filter(None, shape)) < _HUGE and max(map(abs, strides)) < _HUGE)
+        return 0
     end = 1
     for extent, stride in zip(shape, strides, strict=True):
-        if extent == 0:
-            return 0
-        if extent < 0 or (stride < 0 and extent > 1):
+        if extent == 1:
+            require(abs(stride) < _HUGE)
+        elif extent < 0 or stride < 0:
             raise KernelFaultError(f"has the negative count or stride {min(extent, stride):,}")
         end += (extent - 1) * stride
     return end
 
 
-def view(memory: Array, offset: int, element: Element, shape: Extents, strides: Extents | None) -> Array:
+def view(memory: Array, offset: int, element: Element, shape: Extents, strides: Extents) -> Array:
     """Of an array of bytes."""
-    in_bytes = strides and [stride * element.size for stride in strides]
-    return np.ndarray(shape, element.numpy, memory, offset, in_bytes)
+    return np.ndarray(shape, element.numpy, memory, offset, [stride * element.size for stride in strides])
