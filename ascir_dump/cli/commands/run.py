@@ -6,7 +6,7 @@ from ascir_dump.cli.folders import files_read, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.build import RunOptions, run_document
-from ascir_dump.interpreter.inputs.array_files import npz_bytes
+from ascir_dump.interpreter.inputs.array_files import npz_bytes, safetensors_bytes
 from ascir_dump.interpreter.inputs.arrays import Files
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
@@ -32,7 +32,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 @click.option("--expect", "expected", metavar="[N=]FILE", multiple=True, help="The same, for outputs to compare with.")
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="The relative tolerance. Default: by the dtypes.")
 @click.option("--atol", type=_TOLERANCE, metavar="X", help="The absolute one. Default: rtol × a typical magnitude.")
-@click.option("-o", "--output", metavar="OUT.npz", help="Save the outputs, and each --node.")
+@click.option("-o", "--output", metavar="OUT.npz", help="Save the outputs, and each --node. Also OUT.safetensors.")
 @click.option("--whole", "level", flag_value="logical", help="As whole tensors, with no regard to loops and tiles.")
 @click.option(
     "--tiled", "level", flag_value="tiled", help="Core by core and tile by tile: the default once it is tiled."
@@ -69,7 +69,9 @@ def command(
     arrays, document = run_document(request, asked)
     if output:
         read = [file for item in (*inputs, *expected) for file in (item, item.partition("=")[2])]
-        write_file(output, npz_bytes(arrays), [*read, *files_read(request)])
+        dtypes = {array.name: array.dtype for array in (*document.nodes, *document.outputs)}
+        data = safetensors_bytes(arrays, dtypes) if output.lower().endswith(".safetensors") else npz_bytes(arrays)
+        write_file(output, data, [*read, *files_read(request)])
     if as_json:
         terminal.show(document_json(document))
     else:

@@ -8,6 +8,7 @@ import numpy as np
 from ascir_dump.interpreter.arithmetic import REAL, Arithmetic, Array, is_float, numpy_dtype
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.inductor import meanings
+from ascir_dump.interpreter.inductor.meanings import OperandError, as_array
 from ascir_dump.readers.inductor.loop_body import Result, Step
 from ascir_dump.readers.inductor.loop_ir import SchedulerNode
 
@@ -51,9 +52,7 @@ class BodyRun:
         for step in block.steps:
             try:
                 value = self._step(step, [_looked_up(argument, values) for argument in step.arguments], mask)
-                if isinstance(value, np.ndarray):
-                    np.broadcast_to(value, self.shape)  # which refuses what was made of a list
-            except (TypeError, ValueError, LookupError, OverflowError, AttributeError):
+            except OperandError:
                 raise CannotRunError(f"{self._place(step)}: `{step.method}` cannot take these operands") from None
             for used in _results(step.arguments):
                 if last_uses[used] is step and used not in _results(block.returns):
@@ -68,31 +67,35 @@ class BodyRun:
 
     def _step(self, step: Step, arguments: list[Any], mask: Array | None) -> Any:
         match step.method, arguments:
-            case "get_index", [name]:
-                return np.asarray(self.node.body.indexes[name].at(self.variables))
-            case "set_indirect", [name, value]:
+            case "get_index", [str(name)] if name in self.node.body.indexes:
+                return as_array(self.node.body.indexes[name].at(self.variables))
+            case "set_indirect", [str(name), np.ndarray() as value]:
                 if ((value < 0) & (True if mask is None else mask)).any():
                     raise CannotRunError(f"{self._place(step)} takes a negative index, and not the size of its axis")
                 self.variables[name] = value.astype(np.int64)
             case "load", [buffer, addresses]:
-                return self._load(buffer, addresses, mask)
+                return self._load(buffer, _addresses(addresses), mask)
             case "store" | "store_reduction", [buffer, addresses, value, *mode]:
+                if any(isinstance(x, np.ndarray | tuple) for x in mode):
+                    raise OperandError
                 if any(mode) or mask is not None or buffer in self.stores:
                     raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {_how(mode)}")
-                self.stores[buffer] = _addresses(addresses), value.view()
-            case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, dtype, *_]:
-                return computed_as(value, dtype, self.arithmetic)
-            case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, dtype]:
+                self.stores[buffer] = _addresses(addresses), as_array(value)
+            case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, str(dtype), *_]:
+                return computed_as(as_array(value), dtype, self.arithmetic)
+            case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, str(dtype)]:
                 return computed_as(meanings.pointwise(step.method.partition("_")[0], [value]), dtype, self.arithmetic)
-            case "to_dtype_bitcast", [value, dtype, source]:
-                return computed_as(REAL.convert(value, source).view(numpy_dtype(dtype)), dtype, self.arithmetic)
-            case "reduction", [dtype, _, kind, value]:
-                return self._reduction(dtype, kind, value)
-            case "getitem", [tuple(values), int(position)]:
+            case "to_dtype_bitcast", [value, str(dtype), str(source)] if _size(dtype) == _size(source):
+                bits = REAL.convert(as_array(value), source)
+                return computed_as(bits.view(numpy_dtype(dtype)), dtype, self.arithmetic)
+            case "reduction", [str(dtype), _, str(kind), value]:
+                return self._reduction(dtype, kind, value if isinstance(value, tuple) else (value,))
+            case "getitem", [tuple(values), int(position)] if -len(values) <= position < len(values):
                 return values[position]
             case "masked_subblock", [block, condition, other]:
-                value = self.run(block, condition if mask is None else mask & condition)
-                return np.where(condition, value, np.asarray(other).astype(value.dtype))
+                condition = as_array(condition).astype(np.bool_)
+                value = as_array(self.run(block, condition if mask is None else mask & condition))
+                return np.where(condition, value, as_array(other).astype(value.dtype))
             case "check_bounds" | "device_assert_async", _:
                 pass
             case op, _:
@@ -102,21 +105,17 @@ class BodyRun:
     def _load(self, buffer: str, addresses: Array, mask: Array | None) -> Array:
         """Where the mask is off, an address may lie outside the buffer, and nothing is read."""
         if mask is None:
-            return self.load(buffer, _addresses(addresses))
-        addresses, mask = np.broadcast_arrays(_addresses(addresses), mask.astype(np.bool_))
+            return self.load(buffer, addresses)
+        addresses, mask = np.broadcast_arrays(addresses, mask)
         read = self.load(buffer, addresses[mask])
         values = np.zeros(addresses.shape, read.dtype)
         values[mask] = read
         return values
 
-    def _reduction(self, dtype: str, kind: str, value: Any) -> Any:
+    def _reduction(self, dtype: str, kind: str, parts: tuple[Any, ...]) -> Any:
         """It folds every reduced loop, also those along which the value does not vary."""
         dims = range(len(self.shape) - len(self.node.reduced), len(self.shape))
-        if isinstance(value, tuple):
-            value = tuple(np.broadcast_to(part, self.shape) for part in value)
-        else:
-            value = np.broadcast_to(value, self.shape)
-        result = meanings.reduction(kind, value, dims)
+        result = meanings.reduction(kind, [np.broadcast_to(as_array(part), self.shape) for part in parts], dims)
         if not isinstance(result, tuple):
             return computed_as(result, dtype, self.arithmetic)
         return tuple(part if part.dtype.kind == "i" else computed_as(part, dtype, self.arithmetic) for part in result)
@@ -126,10 +125,14 @@ def _how(mode: list[Any]) -> str:
     return f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
 
 
-def _addresses(index: Array) -> Array:
-    if index.dtype.kind != "i":
-        raise TypeError
-    return index
+def _size(dtype: str) -> int:
+    return numpy_dtype(dtype).itemsize
+
+
+def _addresses(operand: object) -> Array:
+    if (index := as_array(operand)).dtype.kind != "i":
+        raise OperandError
+    return index.astype(np.int64, copy=False)
 
 
 def _results(argument: Any) -> list[Result]:
@@ -141,4 +144,4 @@ def _results(argument: Any) -> list[Result]:
 def _looked_up(argument: Any, values: Mapping[Result, Any]) -> Any:
     if isinstance(argument, tuple):
         return tuple(_looked_up(part, values) for part in argument)
-    return values[argument] if isinstance(argument, Result) else argument
+    return values.get(argument) if isinstance(argument, Result) else argument

@@ -6,12 +6,14 @@ import re
 import zipfile
 import zlib
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.arithmetic import Array, numpy_dtype
+from ascir_dump.model.dtypes import NUMBER_NAMES
 
 _MOST_BYTES = 16 * limits.RUN_ELEMENTS + 2**16
 _DAMAGED = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, MemoryError)
@@ -23,6 +25,14 @@ _FROM_TORCH = (
     "is a PyTorch file, which is pickled and so never loaded. Save the tensors with "
     'safetensors.torch.save_file({"in0": x.contiguous(), "out0": y.contiguous()}, "io.safetensors")'
 )
+_SAFETENSORS_DTYPES = {
+    **{dtype.upper(): dtype for dtype in (*NUMBER_NAMES, "bf16")},
+    "F8_E4M3": "DT_FLOAT8_E4M3FN",
+    "F8_E5M2": "DT_FLOAT8_E5M2",
+    "F8_E8M0": "DT_FLOAT8_E8M0",
+}
+_SMALL_IN_SAFETENSORS = ("bf16", "DT_FLOAT8_E4M3FN", "DT_FLOAT8_E5M2")
+"""Those that every release of its library can write."""
 
 
 def is_raw(path: str) -> bool:
@@ -55,19 +65,34 @@ def _numpy(path: str) -> Array | dict[str, Array]:
 
 
 def _safetensors(path: str) -> dict[str, Array]:
-    import safetensors.numpy
+    import safetensors
 
     _refuse_if_larger(os.path.getsize(path), path)
-    numpy_dtype("bf16")  # which makes that dtype known to NumPy by name
     try:
-        return safetensors.numpy.load_file(path)
-    except (safetensors.SafetensorError, AttributeError, TypeError) as error:
+        tensors = safetensors.deserialize(Path(path).read_bytes())  # type: ignore[no-untyped-call]
+    except safetensors.SafetensorError as error:
         raise InputError(f"cannot be read as safetensors: {error}", file=path) from None
+    return {name: _tensor(**fields) for name, fields in sorted(tensors)}
+
+
+def _tensor(dtype: str, shape: list[int], data: bytes) -> Array:
+    """One of a dtype that we lack holds only the name of that, and is refused if it is ever used."""
+    if dtype != "BOOL" and dtype not in _SAFETENSORS_DTYPES:
+        return np.broadcast_to(np.zeros((), [(dtype, np.uint8)]), shape)
+    return np.frombuffer(data, np.bool_ if dtype == "BOOL" else numpy_dtype(_SAFETENSORS_DTYPES[dtype])).reshape(shape)
 
 
 def _refuse_if_larger(size: int, path: str) -> None:
     if size > _MOST_BYTES:
         raise InputError(f"holds more than {_MOST_BYTES:,} bytes of arrays, which is the limit", file=path)
+
+
+def safetensors_bytes(arrays: Mapping[str, Array], dtypes: Mapping[str, str | None]) -> bytes:
+    """A small float comes as a float32, and gets its own dtype back if the format has that."""
+    import safetensors.numpy
+
+    small = {name: numpy_dtype(dtype) for name, dtype in dtypes.items() if dtype in _SMALL_IN_SAFETENSORS}
+    return safetensors.numpy.save({name: np.asarray(x, small.get(name), "C") for name, x in arrays.items()})
 
 
 def npz_bytes(arrays: Mapping[str, Array]) -> memoryview:

@@ -2,7 +2,6 @@
 
 import ast
 import math
-import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from ascir_dump.readers.inductor.layout import dtype_of
 from ascir_dump.readers.python import parse_python
 
 _NUMBERS = {"inf": math.inf, "nan": math.nan}
+_WITH_A_NAME = ("load", "store", "store_reduction", "masked_subblock")
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,11 @@ def _step(statement: ast.stmt, line: int) -> Step:
             return Step(result, "getitem", (_argument(whole, line), _argument(part, line)), line)
         case ast.Assign([ast.Name(result)], ast.Call(ast.Attribute(ast.Name(owner), op), given, named)):
             arguments = tuple(_argument(code, line) for code in (*given, *(keyword.value for keyword in named)))
-            if owner == "self" and re.fullmatch(r"set_indirect\d+", op):
-                return Step(result, "set_indirect", (op.removeprefix("set_"), *arguments), line)
-            if owner == "self" and re.fullmatch(r"masked_subblock\d+", op):
-                return Step(result, "masked_subblock", (op, *arguments), line)
-            step = Step(result, op.rstrip("0123456789") if owner == "self" else op, arguments, line)
-            if op not in ("load", "store", "store_reduction") or (arguments and isinstance(arguments[0], str)):
-                return step
+            method = op.rstrip("0123456789") if owner == "self" else op
+            if method != op and method in ("set_indirect", "masked_subblock"):
+                arguments = (op.removeprefix("set_"), *arguments)
+            if method not in _WITH_A_NAME or (arguments and isinstance(arguments[0], str)):
+                return Step(result, method, arguments, line)
     raise InputError("unexpected line in a loop body", line)
 
 
