@@ -87,12 +87,13 @@ def _refuse_if_larger(size: int, path: str) -> None:
         raise InputError(f"holds more than {_MOST_BYTES:,} bytes of arrays, which is the limit", file=path)
 
 
-def safetensors_bytes(arrays: Mapping[str, Array], dtypes: Mapping[str, str | None]) -> bytes:
+def safetensors_bytes(arrays: Mapping[str, Array], dtypes: Mapping[str, str | None]) -> memoryview:
     """A small float comes as a float32, and gets its own dtype back if the format has that."""
     import safetensors.numpy
 
     small = {name: numpy_dtype(dtype) for name, dtype in dtypes.items() if dtype in _SMALL_IN_SAFETENSORS}
-    return safetensors.numpy.save({name: np.asarray(x, small.get(name), "C") for name, x in arrays.items()})
+    tensors = {name: np.asarray(values, small.get(name), "C") for name, values in arrays.items()}
+    return memoryview(safetensors.numpy.save(tensors))
 
 
 def npz_bytes(arrays: Mapping[str, Array]) -> memoryview:

@@ -33,6 +33,8 @@ class UserArray(NamedTuple):
             return np.ascontiguousarray(values).view(numpy_dtype("bf16"))
         if self.raw or self.holds_bits(dtype) or (untyped and values.itemsize == target.itemsize):
             return np.ascontiguousarray(values).view(target)
+        if values.dtype.names and len(values.dtype.names) == 1:
+            raise InputError(f"holds values of the type {values.dtype.names[0]}, which we cannot read", file=self.file)
         if values.dtype.kind not in "biufV" or values.dtype.type is np.void:
             raise InputError(f"holds values of the type {values.dtype}, and not real numbers", file=self.file)
         return values
@@ -110,18 +112,13 @@ class UserArrays:
         self, arrays: Mapping[Any, Array], kind: str, file: str | None, number: int | None
     ) -> dict[int, UserArray]:
         if number is not None:
-            own = (
-                list(arrays.values())
-                if len(arrays) == 1
-                else [arrays[name] for name in arrays if name == f"{kind}{number}"]
-            )
-            found = {number: UserArray(own[0], file)} if own else {}
+            names = [name for name in arrays if len(arrays) == 1 or name == f"{kind}{number}"]
+            found = {number: UserArray(arrays[names[0]], file)} if names else {}
         else:
             found = _by_number(arrays, kind, file)
             if kind == "out":
-                self._beside |= _by_number(
-                    {key: a for key, a in arrays.items() if str(key).startswith("in")}, "in", file
-                )
+                inputs = {key: array for key, array in arrays.items() if str(key).startswith("in")}
+                self._beside |= _by_number(inputs, "in", file)
                 self.unknown += [str(key) for key in arrays if not re.fullmatch("(in|out)?[0-9]{1,9}", str(key))]
         if not found and (arrays or file) and self._buffers[kind]:
             wanted = f"{kind}0, {kind}1, …" if number is None else f"{kind}{number}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import Function
 from ascir_dump.readers.cpp.syntax import Binary, Call, Member, Name
-from ascir_dump.readers.cpp.tiling_data import whole_number
+from ascir_dump.readers.cpp.tiling_data import as_int
 
 RESULT_KEY = "graph0_tiling_key"
 CASE_KEY = "tiling_key"
@@ -47,7 +47,8 @@ def routes_from(entry: Function, functions: Sequence[Function]) -> Iterator[Rout
             if isinstance(node, syntax.If):
                 for branch in node.branches:
                     yield from routes_in(branch.body, _with_condition(keys, branch.condition), is_packed)
-                yield from routes_in(node.otherwise, keys, is_packed) if node.otherwise else ()
+                if node.otherwise:
+                    yield from routes_in(node.otherwise, keys, is_packed)
             elif isinstance(node, syntax.Simple) and _callee(node) in candidates:
                 struct, barrier_follows = _passed_struct(node.action), _callee(following) == "SyncAll"
                 yield Route(_callee(node), node.line, keys, struct, barrier_follows)
@@ -78,11 +79,11 @@ def _with_condition(keys: Keys, condition: syntax.Action) -> Keys:
     for part in condition.parts:
         match part:
             case Binary("==", Member(_, field), key) if field == RESULT_KEY:
-                keys = keys._replace(result=whole_number(key))
+                keys = keys._replace(result=as_int(key))
             case Binary("==", Member(_, field), key) if field == CASE_KEY:
-                keys = keys._replace(case=whole_number(key))
+                keys = keys._replace(case=as_int(key))
             case Call(Name(test), (_, key)) if test == SIDE_BY_SIDE:
-                keys = keys._replace(case=whole_number(key))
+                keys = keys._replace(case=as_int(key))
             case Call(Name("TILING_KEY_IS"), (key,)):
-                keys = keys._replace(combination=whole_number(key))
+                keys = keys._replace(combination=as_int(key))
     return keys

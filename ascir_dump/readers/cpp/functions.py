@@ -65,13 +65,6 @@ class Function:
         return list(syntax.everything_in(self.tree.body))
 
     @cached_property
-    def actions_by_line(self) -> dict[int, list[syntax.Action]]:
-        found: dict[int, list[syntax.Action]] = {}
-        for line, action in self.statements:
-            found.setdefault(line, []).append(action)
-        return found
-
-    @cached_property
     def calls(self) -> list[syntax.Call]:
         return [call for statement in self.statements for call in statement.action.calls]
 

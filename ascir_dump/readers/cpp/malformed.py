@@ -18,11 +18,6 @@ _KEYWORDS = re.compile(r"if|for|while|switch|new|const(?:expr)?|decltype|alignas
 _NUMBER_TYPE = re.compile(r"bool|int|half|float|double|(?:u?int|bfloat)\d+_t")
 
 
-class Malformed(NamedTuple):
-    row: int
-    reason: str
-
-
 class _Token(NamedTuple):
     text: str
     row: int
@@ -40,14 +35,14 @@ class _Bracket(NamedTuple):
         return self.in_macro or self.token.text == "{" or self.before.text in ("for", "if", "switch")
 
 
-def why_no_cpp(root: Node) -> Malformed | None:
-    """Gives the first proof in a function that has a syntax error, or None if it may be C++ that we cannot read."""
+def why_no_cpp(root: Node) -> tuple[int, str] | None:
+    """Gives the row and the text of the first proof in a function, or None if it may be C++ that we cannot read."""
     tokens, opened = [_Token("", 0, False), *_tokens(root)], list[_Bracket]()
     for position, token in enumerate(tokens[1:-1], 1):
         before, after = tokens[position - 1], tokens[position + 1]
         in_macro = bool(opened) and opened[-1].in_macro
         if not in_macro and (reason := _missing_operand(tokens[max(position - 5, 0) : position + 1])):
-            return Malformed(before.row, reason)
+            return (before.row, reason)
         if token.text in ("(", "[", "{"):
             is_macro = bool(_MAY_BE_A_MACRO.fullmatch(before.text)) and token.text == "("
             opened.append(_Bracket(token, before, in_macro or is_macro))
@@ -55,12 +50,12 @@ def why_no_cpp(root: Node) -> Malformed | None:
             bracket = opened.pop()
             if bracket.token.text + token.text not in ("()", "[]", "{}"):
                 lone = token if bracket.token.text == "{" else bracket.token
-                return Malformed(lone.row, f"its `{lone.text}` has no partner")
+                return (lone.row, f"its `{lone.text}` has no partner")
             ends_a_call = bool(opened) and token.text == ")" and bracket.before.is_name and not bracket.in_macro
             if ends_a_call and _starts_a_statement(after):
-                return Malformed(token.row, f"no `;` stands before `{after.text}`")
+                return (token.row, f"no `;` stands before `{after.text}`")
         elif token.text == ";" and opened and not opened[-1].may_hold_statements:
-            return Malformed(opened[-1].token.row, f"its `{opened[-1].token.text}` has no partner")
+            return (opened[-1].token.row, f"its `{opened[-1].token.text}` has no partner")
     return None
 
 

@@ -61,7 +61,8 @@ def parse_function(code: str, line: int) -> syntax.Definition:
         )
     except _UnknownSyntaxError as error:
         if root.has_error and (found := why_no_cpp(root)):
-            raise NoCppError(f"this is not C++: {found.reason}", line + found.row) from None
+            row, reason = found
+            raise NoCppError(f"this is not C++: {reason}", line + row) from None
         row = error.node.start_point.row
         shown = quote(code.split("\n")[row].strip())
         raise InputError(f"this is not C++ that we can read: {shown}", line + row) from None

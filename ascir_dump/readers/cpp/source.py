@@ -133,7 +133,7 @@ class KernelSource:
         if any(_place_by_struct(candidate.struct)[0] for candidate in self.candidates):
             return _SUB_KERNELS
         for condition in self._preprocessed.undecided:
-            if any(own.line <= condition.last_line and condition.line <= own.last_line for own in self.functions):
+            if any(f.line <= condition.last_line and condition.line <= f.last_line for f in self.functions):
                 return f"we cannot tell whether {quote(condition.text)} at line {condition.line} holds in its build"
         return None
 
@@ -143,7 +143,7 @@ class KernelSource:
         functions = [function for function in self.functions if function.role == "candidate"]
         ids = [numbers.groups() for function in functions if (numbers := _ID.search(function.name))]
         if len(set(ids)) == len(functions):
-            return [Candidate(int(s), int(g), int(c), own) for (s, g, c), own in zip(ids, functions, strict=True)]
+            return [Candidate(int(s), int(g), int(c), f) for (s, g, c), f in zip(ids, functions, strict=True)]
         found, earlier = [], Counter[str]()
         for function in functions:
             _, result, group = _place_by_struct(function.struct)
@@ -190,7 +190,7 @@ class KernelSource:
         """The two chips have libraries of their own, which shows in every Load and Store."""
         if any(function.role == "vector" for function in self.functions):
             return "3510"
-        calls = next((own.function.calls for own in self.candidates if own.function.calls), [])
+        calls = next((candidate.function.calls for candidate in self.candidates if candidate.function.calls), [])
         return "3510" if any(_is_of_3510(call.callee) for call in calls) else "2201"
 
     def vector_functions(self, names: set[str]) -> list[Function]:
@@ -202,7 +202,7 @@ class KernelSource:
     def actions_at(self, line: int) -> list[syntax.Action]:
         """The actions of the statements that start at this line."""
         function = self.function_at(line)
-        return function.actions_by_line.get(line, []) if function else []
+        return [action for start, action in function.statements if start == line] if function else []
 
     def calls_at(self, line: int) -> list[syntax.Call]:
         """The statements at this line that are a call and nothing else."""

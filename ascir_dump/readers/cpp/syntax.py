@@ -6,7 +6,7 @@ Equal pieces of text give the same object, in whichever function they stand. So 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Union
+from typing import Any, NamedTuple, Union
 
 from ascir_dump.errors import InputError
 
@@ -123,7 +123,7 @@ class Action:
     what: Declaration | Assignment | Expression
 
     @cached_property
-    def parts(self) -> list[object]:
+    def parts(self) -> list[Any]:
         return parts_of(self.what)
 
     @cached_property
@@ -193,10 +193,10 @@ def root_name(node: Expression) -> str:
     return node.name if isinstance(node, Name) else ""
 
 
-def parts_of(whole: Declaration | Assignment | Expression) -> list[object]:
+def parts_of(root: tuple[Any, ...]) -> list[Any]:
     """The node and all that lies below it, from left to right."""
     found: list[object] = []
-    pending: list[tuple[object, ...]] = [whole]
+    pending: list[tuple[object, ...]] = [root]
     while pending:
         node = pending.pop()
         if type(node) is not tuple:
@@ -206,36 +206,28 @@ def parts_of(whole: Declaration | Assignment | Expression) -> list[object]:
     return found
 
 
+def statements_in(block: Block) -> Iterator[Statement]:
+    """Yields each statement at any depth, an outer one before those within it."""
+    for node in block.statements:
+        yield node
+        for inner in blocks_of(node):
+            yield from statements_in(inner)
+
+
 def everything_in(block: Block) -> Iterator[Simple]:
     """Yields each action at any depth, conditions and the heads of loops included."""
-    for node in block.statements:
+    for node in statements_in(block):
         if isinstance(node, Simple):
             yield node
-            continue
-        if isinstance(node, If):
+        elif isinstance(node, If):
             yield from (Simple(branch.line, branch.condition) for branch in node.branches)
         elif isinstance(node, For):
             yield from (Simple(node.line, part) for part in (node.start, node.condition, node.step))
-        for inner in blocks_of(node):
-            yield from everything_in(inner)
 
 
-def loops_in(block: Block) -> Iterator[For]:
-    for node in block.statements:
-        if isinstance(node, For):
-            yield node
-        for inner in blocks_of(node):
-            yield from loops_in(inner)
-
-
-def actions_in(block: Block) -> Iterator[Action]:
+def actions_in(block: Block) -> list[Action]:
     """Those of its statements, at any depth. Conditions and the heads of loops are left out."""
-    for node in block.statements:
-        if isinstance(node, Simple):
-            yield node.action
-        else:
-            for inner in blocks_of(node):
-                yield from actions_in(inner)
+    return [node.action for node in statements_in(block) if isinstance(node, Simple)]
 
 
 def blocks_of(node: Statement) -> list[Block]:

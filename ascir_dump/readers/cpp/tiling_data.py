@@ -17,7 +17,7 @@ Header = dict[str, dict[str, syntax.Declaration]]
 _BEGIN = re.compile(r"\bBEGIN_TILING_DATA_DEF_T\s*\(\s*(\w+)\s*\)")
 _END = "END_TILING_DATA_DEF_T"
 _FIELD = re.compile(r"\bTILING_DATA_FIELD_DEF_T(?:_STRUCT)?\s*\(([^(),]*),([^(),]*)\)")
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,20})[uUlL]*")
+_INTEGER = re.compile(r"([0-9]{1,20})[uUlL]*")
 
 
 def read_header(text: str) -> Header:
@@ -27,8 +27,8 @@ def read_header(text: str) -> Header:
     code, _, undecided, _ = preprocess(text)
     before, *parts = _BEGIN.split(code)
     first, last = before.count("\n") + 1, code.rpartition(_END)[0].count("\n") + 1
-    if parts and (doubt := next((own for own in undecided if own.line <= last and first <= own.last_line), None)):
-        raise InputError(f"we cannot tell whether {quote(doubt.text)} holds in its build")
+    if parts and (inside := [test for test in undecided if test.line <= last and first <= test.last_line]):
+        raise InputError(f"we cannot tell whether {quote(inside[0].text)} holds in its build")
     header: Header = {}
     for struct, rest in zip(parts[::2], parts[1::2], strict=True):
         body, end, _ = rest.partition(_END)
@@ -68,9 +68,9 @@ def values_in(braces: syntax.Braces) -> dict[str, Any]:
 
 
 def value_of(node: syntax.Expression) -> dict[str, Any] | int | None:
-    return values_in(node) if isinstance(node, syntax.Braces) else whole_number(node)
+    return values_in(node) if isinstance(node, syntax.Braces) else as_int(node)
 
 
-def whole_number(node: syntax.Expression) -> int | None:
-    found = _WHOLE_NUMBER.fullmatch(node.text) if isinstance(node, syntax.Number) else None
+def as_int(node: syntax.Expression) -> int | None:
+    found = _INTEGER.fullmatch(node.text) if isinstance(node, syntax.Number) else None
     return int(found[1]) if found else None

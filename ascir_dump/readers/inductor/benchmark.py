@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ascir_dump.readers.inductor.index import Index
 
-_SIZE = re.compile(r"^ +(?P<own>ks\d+) = (?P<symbol>\w+) = (?P<value>\d{1,18}) *$", re.M)
+_SIZE = re.compile(r"^ +(?P<name>ks\d+) = (?P<symbol>\w+) = (?P<value>\d{1,18}) *$", re.M)
 
 
 class Sizes(NamedTuple):
@@ -17,4 +17,4 @@ class Sizes(NamedTuple):
 
 def read_benchmark(text: str) -> Sizes:
     found = list(_SIZE.finditer(text))
-    return Sizes({size["own"]: Index(size["symbol"]) for size in found}, {s["symbol"]: int(s["value"]) for s in found})
+    return Sizes({s["name"]: Index(s["symbol"]) for s in found}, {s["symbol"]: int(s["value"]) for s in found})

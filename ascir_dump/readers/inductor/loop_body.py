@@ -68,9 +68,9 @@ def read_loop_body(text: str, line: int) -> LoopBody:
                 body.ranges.update((index_of(v).text, index_of(n)) for v, n in zip(variables, sizes, strict=True) if v)
             case ast.Assign([ast.Name(name)], value) if name != "var_ranges":
                 body.indexes[name] = index_of(value)
-            case ast.FunctionDef(name, _, [*steps, ast.Return(returns)]):
-                own = [_step(step, line + step.lineno - 1) for step in steps]
-                body.blocks[name] = Block(own, returns and _argument(returns, line + returns.lineno - 1))
+            case ast.FunctionDef(name, _, [*statements, ast.Return(returns)]):
+                steps = [_step(step, line + step.lineno - 1) for step in statements]
+                body.blocks[name] = Block(steps, returns and _argument(returns, line + returns.lineno - 1))
             case _:
                 raise InputError("this part of the loop body is cut off or unexpected", line + statement.lineno - 1)
     if "body" not in body.blocks:
@@ -80,8 +80,8 @@ def read_loop_body(text: str, line: int) -> LoopBody:
 
 def _step(statement: ast.stmt, line: int) -> Step:
     match statement:
-        case ast.Assign([ast.Name(result)], ast.Subscript(whole, part)):
-            return Step(result, "getitem", (_argument(whole, line), _argument(part, line)), line)
+        case ast.Assign([ast.Name(result)], ast.Subscript(items, position)):
+            return Step(result, "getitem", (_argument(items, line), _argument(position, line)), line)
         case ast.Assign([ast.Name(result)], ast.Call(ast.Attribute(ast.Name(owner), op), given, named)):
             arguments = tuple(_argument(code, line) for code in (*given, *(keyword.value for keyword in named)))
             method = op.rstrip("0123456789") if owner == "self" else op

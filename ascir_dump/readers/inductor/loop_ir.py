@@ -134,11 +134,11 @@ class LoopIr:
     @cached_property
     def outputs(self) -> list[str]:
         """The buffer behind each Output: those that it stores and that something outside it uses."""
-        own = {node.name for node in self.nodes}
+        inside = {node.name for node in self.nodes}
         stored = dict.fromkeys(step.arguments[0] for step in self.steps if step.method in STORES)
         if unlisted := [name for name in stored if name not in self.buffers]:
             raise self.error(f"the users of {unlisted[0]} are not listed")
-        return [name for name in stored if not own.issuperset(self.buffers[name].users)]
+        return [name for name in stored if not inside.issuperset(self.buffers[name].users)]
 
     @cached_property
     def layouts(self) -> dict[str, Layout]:
@@ -209,7 +209,7 @@ class Schedule(NamedTuple):
 
 def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
     """A node that is fused from others lists them after itself."""
-    text = "\n".join(own.rstrip() for own in text.expandtabs(4).split("\n"))
+    text = "\n".join(row.rstrip() for row in text.expandtabs(4).split("\n"))
     schedule, heads, start = Schedule([], []), list(_HEAD.finditer(text)), 0
     members: list[SchedulerNode] = []
     for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(text)], strict=False):
@@ -243,8 +243,8 @@ def read_docstrings(docstrings: Iterable[tuple[int, str]], file: str) -> LoopIr:
     """Each is the line on which it starts, and its text."""
     nodes = []
     for line, text in docstrings:
-        own = read_schedule(text, file, line).nodes
-        if len(own) != text.count("<Node %"):
+        found = read_schedule(text, file, line).nodes
+        if len(found) != text.count("<Node %"):
             raise InputError("a section of the loop IR has no scheduler node", line, file)
-        nodes += own
+        nodes += found
     return LoopIr(nodes)

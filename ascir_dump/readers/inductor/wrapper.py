@@ -58,7 +58,7 @@ def read_wrapper(text: str, line: int, tiling_code: str = "") -> Wrapper:
         for callee in functions.keys() - {name} if len(pending) < _MOST_ROUTES else ():
             for given in _calls(callee, function.body):
                 pairs = zip(functions[callee].parameters, given, strict=False)
-                pending.append((callee, {own: positions[other] for own, other in pairs if other in positions}))
+                pending.append((callee, {inner: positions[outer] for inner, outer in pairs if outer in positions}))
     if not wrapper.routes:
         raise InputError("the C++ wrapper launches no kernel in a way that we know", line)
     return wrapper

@@ -14,55 +14,57 @@ from ascir_dump.interpreter.generated.errors import require
 def computed(call: Call, op: str, operands: Sequence[Array]) -> Array:
     require(ops.takes(op, operands))
     if quirk := _QUIRKS.get((call.frame.core.chip.arch, op)):
-        return quirk_or_reference(call, op, quirk(*operands), lambda: _usual(op, *operands))
-    return _usual(op, *operands)
+        return quirk_or_reference(call, op, quirk(*operands), lambda: _reference(op, *operands))
+    return _reference(op, *operands)
 
 
-def quirk_or_reference(call: Call, op: str, own: Array, usual: Callable[[], Array]) -> Array:
+def quirk_or_reference(call: Call, op: str, quirk: Array, reference: Callable[[], Array]) -> Array:
     """The library's result, unless the run is to show whether these quirks are all that is wrong."""
     core = call.frame.core
     if core.chip.departs:
-        return own
-    if not np.array_equal(widened(own), widened(meant := usual()), equal_nan=True):
+        return quirk
+    if not np.array_equal(widened(quirk), widened(meant := reference()), equal_nan=True):
         arch = core.chip.arch
         warning = f"gives other values than {op} means for some inputs, as the library of arch {arch} is known to"
         core.chip.warnings.setdefault(core.line, warning)
     return meant
 
 
-def _usual(op: str, *operands: Array) -> Array:
+def _reference(op: str, *operands: Array) -> Array:
     return ops.apply(op, operands)[0]
 
 
 def _in_half(op: str, x: Array, y: Array) -> Array:
-    return _usual(op, REAL.convert(x, "f16"), REAL.convert(y, "f16")).astype(np.float16)
+    return _reference(op, REAL.convert(x, "f16"), REAL.convert(y, "f16")).astype(np.float16)
 
 
 def _floor_of_quotient(x: Array, y: Array) -> Array:
-    return _usual("FloorDiv", x, y) if is_integer(x) else _usual("Floor", _usual("Div", x, y))
+    return _reference("FloorDiv", x, y) if is_integer(x) else _reference("Floor", _reference("Div", x, y))
 
 
 def _remainder_in_floats(x: Array, y: Array) -> Array:
     if x.dtype == np.int32:
         x, y = x.astype(np.float32), y.astype(np.float32)
-    return _usual("Remainder", x, y)
+    return _reference("Remainder", x, y)
 
 
 def _order_by_difference(op: str, x: Array, y: Array) -> Array:
-    return _usual(op, _usual("Sub", x, y), np.zeros((), x.dtype)) if x.dtype == np.int32 else _usual(op, x, y)
+    return (
+        _reference(op, _reference("Sub", x, y), np.zeros((), x.dtype)) if x.dtype == np.int32 else _reference(op, x, y)
+    )
 
 
 def _zero_for_zero_divisor(x: Array, y: Array) -> Array:
-    quotient = _usual("TruncDiv", x, y)
+    quotient = _reference("TruncDiv", x, y)
     return np.where(widened(y) == 0, np.zeros((), quotient.dtype), quotient)
 
 
 def _one_degree(op: str, x: Array, degrees: Array) -> Array:
-    return _usual(op, x, degrees.reshape(-1)[:1])
+    return _reference(op, x, degrees.reshape(-1)[:1])
 
 
 _QUIRKS: dict[tuple[str, str], Callable[..., Array]] = {
-    ("2201", "Where"): lambda mask, a, b: _usual("Where", mask == 1, a, b),
+    ("2201", "Where"): lambda mask, a, b: _reference("Where", mask == 1, a, b),
     ("2201", "LogicalAnd"): partial(_in_half, "Mul"),
     ("2201", "LogicalOr"): partial(_in_half, "Maximum"),
     ("2201", "FloorDiv"): _floor_of_quotient,

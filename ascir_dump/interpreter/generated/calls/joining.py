@@ -117,9 +117,9 @@ def _concat_strided(call: Call, to: Struct, sources: list[Struct], axis: int) ->
 
 def _cut(source: Tensor, rows: int, width: int, pieces: Sequence[Tensor], widths: Extents, starts: Extents) -> None:
     placed = _columns(pieces, widths, starts)
-    full = source.read((u32(rows), max(start + own for _, own, start in placed)), (width, 1)).copy()
-    for piece, own, start in placed:
-        piece.write(full[:, start : start + own], (u32(rows), own), (own, 1))
+    full = source.read((u32(rows), max(start + length for _, length, start in placed)), (width, 1)).copy()
+    for piece, length, start in placed:
+        piece.write(full[:, start : start + length], (u32(rows), length), (length, 1))
 
 
 @means("SplitAllAligned")

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array
-from ascir_dump.interpreter.generated.errors import require
+from ascir_dump.interpreter.generated.errors import UNKNOWN_FORM, CodeError, require
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.machine.lockstep import PerCore
 from ascir_dump.interpreter.generated.machine.tensors import PACKED, Element, Extents, Tensor, element
@@ -74,14 +74,12 @@ def means(*names: str) -> Callable[[_Meaning], _Meaning]:
 def meaning_for(name: str, arguments: Sequence[object]) -> Meaning:
     """Finds the first meaning of a name whose signature takes these arguments."""
     kinds: tuple[_Kind, ...] = tuple(map(type, arguments))
-    return _meaning_for(name, tuple(map(_kind, arguments)) if list in kinds else kinds)
-
-
-@cache
-def _meaning_for(name: str, kinds: tuple[_Kind, ...]) -> Meaning:
-    fitting = [meaning for meaning in CALLS[name] if takes(meaning, Call, *kinds)]
-    require(fitting)
-    return fitting[0]
+    if list in kinds:
+        kinds = tuple(map(_kind, arguments))
+    for meaning in CALLS[name]:
+        if takes(meaning, Call, *kinds):
+            return meaning
+    raise CodeError(UNKNOWN_FORM)
 
 
 @cache

@@ -1,9 +1,7 @@
 """Translate what one line does: a declaration, an assignment or a call."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,18 +13,14 @@ from ascir_dump.interpreter.generated.language.operators import Closure, Code
 from ascir_dump.interpreter.generated.machine.core import Frame
 from ascir_dump.interpreter.generated.machine.lockstep import PerCore
 from ascir_dump.interpreter.generated.machine.registers import REGISTER, Mask, Register
-from ascir_dump.interpreter.generated.machine.tensors import NOWHERE, Tensor, dtype_named, element
+from ascir_dump.interpreter.generated.machine.tensors import Storage, Tensor, dtype_named, element
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.tiling_data import ROOT
 
 _TENSORS = ("LocalTensor", "GlobalTensor")
-
-
-class Translation(NamedTuple):
-    run: Closure | None
-    """None: it does nothing."""
-    declares: Variable | None = None
+Translation = tuple[Closure | None, Variable | None]
+"""What it does, if anything, and the variable that it declares."""
 
 
 @lru_cache(maxsize=20_000)
@@ -36,11 +30,11 @@ def translate(action: syntax.Action, variables: tuple[Variable | None, ...], key
     if isinstance(what, syntax.Declaration):
         return _declaration(what, visible, key)
     if isinstance(what, syntax.Assignment):
-        return Translation(_assignment(what, visible))
+        return _assignment(what, visible), None
     if isinstance(what, syntax.Call) and what.callee == syntax.Name("GET_TILING_DATA"):
-        return Translation(_setter(key, lambda frame: frame.core.chip.tiling), Variable(key))
+        return _setter(key, lambda frame: frame.core.chip.tiling), Variable(key)
     code = expressions.translate(what, visible)
-    return Translation(None if code is NOTHING else code.run)
+    return (None if code is NOTHING else code.run), None
 
 
 def declared_name(action: syntax.Action) -> str | None:
@@ -81,20 +75,20 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
     """A static lives in the frame, since a core calls a candidate once. A number with no value keeps its last."""
     variable = variable_of(node, key)
     if node.type.name == ROOT:  # a static kernel's initializer gives way to the tiling that is being tried
-        return Translation(_setter(key, lambda frame: frame.core.chip.tiling), variable)
+        return (_setter(key, lambda frame: frame.core.chip.tiling), variable)
     if node.value is None and variable.dtype:
         junk = math.nan if dtypes.is_any_float(variable.dtype) else numbers.converter(variable.dtype)(-1)
         kind = type(junk) | PerCore  # an earlier scope may have left something else under that name
-        return Translation(_setter(key, lambda frame: x if isinstance(x := frame.get(key), kind) else junk), variable)
+        return (_setter(key, lambda frame: x if isinstance(x := frame.get(key), kind) else junk), variable)
     if node.value is None:
-        return Translation(_setter(key, _constructor(node)), variable)
+        return (_setter(key, _constructor(node)), variable)
     if isinstance(node.value, syntax.Braces) and variable.dtype is None:
         code = expressions.braces(node.value, visible, variable.item)
     else:
         code = expressions.translate(node.value, visible)
     if node.type.name == "auto":
         variable = Variable(key, code.dtype, code.element, code.item)
-    return Translation((_first_setter if node.is_static else _setter)(key, _as_value(code, variable)), variable)
+    return ((_first_setter if node.is_static else _setter)(key, _as_value(code, variable)), variable)
 
 
 def _as_value(code: Code, variable: Variable) -> Closure:
@@ -108,7 +102,7 @@ def _constructor(node: syntax.Declaration) -> Closure:
     kind, templates, name = node.type.name, node.type.templates, node.name
     if kind in _TENSORS and templates:
         of_tensor = element(templates[0])
-        return lambda frame: Tensor(NOWHERE, 0, of_tensor)
+        return lambda frame: Tensor(Storage(), 0, of_tensor)
     if kind == "RegTensor" and templates:
         of_register = element(templates[0])
         return lambda frame: Register(of_register, [np.frombuffer(bytes([frame.core.chip.junk]) * REGISTER, np.uint8)])
@@ -125,10 +119,9 @@ def _assignment(node: syntax.Assignment, visible: Visible) -> Closure:
     expressions.translate(target, visible)
     if isinstance(target, syntax.Name) and (variable := visible.get(target.name)):
         return _setter(variable.key, _as_value(code, variable))
-    position: Callable[[Frame], Any]
     if isinstance(target, syntax.Member):
         name = target.name
-        position = lambda frame: name  # noqa: E731
+        position: Closure = lambda frame: name  # noqa: E731
     elif isinstance(target, syntax.Index):
         position = expressions.translate(target.position, visible).run
     else:

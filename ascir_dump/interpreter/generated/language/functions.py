@@ -51,7 +51,8 @@ class Routine:
 
     @cached_property
     def always_ends(self) -> bool:
-        return all(map(trips.always_ends, syntax.loops_in(self.definition.body)))
+        statements = syntax.statements_in(self.definition.body)
+        return all(trips.always_ends(node) for node in statements if isinstance(node, syntax.For))
 
     def __call__(self, core: Core, arguments: Sequence[Any]) -> None:
         self.run(self.frame(core, arguments))
@@ -126,10 +127,10 @@ class _Translator:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        around = self.visible, self.declared
+        outer = self.visible, self.declared
         self.visible, self.declared = dict(self.visible), {}
         yield
-        self.visible, self.declared = around
+        self.visible, self.declared = outer
 
     def parameter(self, node: syntax.Declaration) -> Variable:
         self._refuse_second(node.name, self.function.line)
@@ -153,7 +154,8 @@ class _Translator:
             if self.is_own(error.name):
                 raise BuildError(f"{error.name} is not declared here", line) from None
             error.line, self.first_unknown = line, self.first_unknown or error
-            run, variable = _return, _declared_by(action, key)
+            run = _return
+            variable = actions.variable_of(action.what, key) if isinstance(action.what, syntax.Declaration) else None
         except _STOPS as error:
             raise _located(error, line)  # noqa: B904
         if variable:
@@ -204,7 +206,7 @@ class _Translator:
         with self.scope():
             start, holds, advance = (self._needed(part, node.line) for part in (node.start, node.condition, node.step))
             steps, line = self.statements(node.body), node.line
-            cost = 1 + _statements_in(node.body)
+            cost = 1 + _steps_in(node.body)
 
             def run(frame: Frame) -> None:
                 core = frame.core
@@ -220,20 +222,12 @@ class _Translator:
             return run
 
 
-def _declared_by(action: syntax.Action, key: str) -> Variable | None:
-    return actions.variable_of(action.what, key) if isinstance(action.what, syntax.Declaration) else None
-
-
-def _statements_in(block: syntax.Block | None) -> int:
-    """Without those of inner loops, which count their own."""
+def _steps_in(block: syntax.Block) -> int:
+    """Counts its statements and conditions, without those of inner loops, which count their own."""
     total = 0
-    for node in block.statements if block else ():
-        if isinstance(node, syntax.Block):
-            total += _statements_in(node)
-        elif isinstance(node, syntax.If):
-            total += sum(1 + _statements_in(branch.body) for branch in node.branches) + _statements_in(node.otherwise)
-        else:
-            total += 1
+    for node in block.statements:
+        total += len(node.branches) if isinstance(node, syntax.If) else 0
+        total += sum(map(_steps_in, syntax.blocks_of(node))) if isinstance(node, syntax.If | syntax.Block) else 1
     return total
 
 

@@ -20,7 +20,7 @@ def only_stores(definition: syntax.Definition) -> syntax.Definition:
 
 def _kept(block: Block, needed: set[str]) -> Block:
     """It goes backwards, and adds the names that the kept statements use."""
-    kept = [own for node in reversed(block.statements) for own in _statement(node, needed)]
+    kept = [cut for node in reversed(block.statements) for cut in _statement(node, needed)]
     return block._replace(statements=tuple(reversed(kept)))
 
 

@@ -19,7 +19,7 @@ from ascir_dump.interpreter.generated.machine.tensors import Tensor
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 
-_AROUND = "<trips around>"
+_OUTER_TRIPS = "<outer trips>"
 _MOST_AT_ONCE = 2**16
 _TRIPS_A_STEP = 64
 
@@ -34,27 +34,26 @@ def all_at_once(
     if dtypes.is_any_float(visible[counted[0]].dtype or ""):
         raise CodeError(UNKNOWN_FORM, loop.line)
     index, limit = (visible[name].key for name in counted)
-    words = {word for action in syntax.actions_in(loop.body) for word in action.words if word in visible}
+    actions = syntax.actions_in(loop.body)
+    words = {word for action in actions for word in action.words if word in visible}
     pointers = [visible[word].key for word in words if visible[word].element]
-    results = [
-        visible[name].key for action in syntax.actions_in(loop.body) if (name := _result(action)) and name in visible
-    ]
-    inner_loops = (1,) * _depth(loop.body)
+    results = [visible[name].key for name in map(_result, actions) if name in visible]
+    inner_loops = [1 for node in syntax.statements_in(loop.body) if isinstance(node, syntax.For)]
 
     def run(frame: Frame) -> None:
-        trips, around = expect(frame.get(limit), int), frame.get(_AROUND, 0)
-        in_all = trips * (around or 1)
-        if trips < 1 or (not around and (in_all > _MOST_AT_ONCE or _widens_in_place(frame, pointers))):
+        trips, outer = expect(frame.get(limit), int), frame.get(_OUTER_TRIPS, 0)
+        in_all = trips * (outer or 1)
+        if trips < 1 or (not outer and (in_all > _MOST_AT_ONCE or _widens_in_place(frame, pointers))):
             one_by_one(frame)
             return
         frame.core.chip.spend(cost * (1 + in_all // _TRIPS_A_STEP))
         if in_all > _MOST_AT_ONCE:
             raise KernelFaultError(f"makes {in_all:,} trips, and no UB holds as many registers")
         frame[index] = frame[TRIP] = np.arange(trips).reshape(trips, *inner_loops)
-        frame[_AROUND] = in_all
+        frame[_OUTER_TRIPS] = in_all
         body(frame)
-        frame[_AROUND], frame[TRIP] = around, None
-        if not around:
+        frame[_OUTER_TRIPS], frame[TRIP] = outer, None
+        if not outer:
             for key in results:
                 if isinstance(frame.get(key), Register | Mask):
                     frame[key].keep_last_trip()
@@ -84,24 +83,20 @@ def _counts_up(loop: syntax.For, index: syntax.Name) -> bool:
     return loop.step.what == syntax.Assignment(index, syntax.Binary("+", index, syntax.Number("1")))
 
 
-def _depth(block: syntax.Block) -> int:
-    return max((1 + _depth(node.body) for node in block.statements if isinstance(node, syntax.For)), default=0)
-
-
-def _result(action: syntax.Action) -> str | None:
-    """The variable that it sets. A call sets its first argument, unless it stores."""
+def _result(action: syntax.Action) -> str:
+    """The variable that it sets. A call sets its first argument, unless it stores. Empty if there is none."""
     match action.what:
         case syntax.Declaration(name=name) | syntax.Assignment(syntax.Name(name)):
             return name
         case syntax.Call(_, (syntax.Name(name) | syntax.Cast(_, syntax.Name(name)), *_)):
             return name
-    return None
+    return ""
 
 
 def _reads_its_result(action: syntax.Action) -> bool:
     if isinstance(action.what, syntax.Call):
         operands = (x.operand if isinstance(x, syntax.Cast) else x for x in action.what.arguments[1:])
-        return syntax.Name(_result(action) or "") in operands
+        return syntax.Name(_result(action)) in operands
     return isinstance(action.what, syntax.Assignment) and _counter(action) is None
 
 
@@ -138,12 +133,12 @@ def _has_independent_trips(loop: syntax.For) -> bool:
         return False
     if not all(_takes_all_trips(action, syntax.Name(counted[0])) for _, action in syntax.everything_in(loop.body)):
         return False
-    actions = list(syntax.actions_in(loop.body))
+    actions = syntax.actions_in(loop.body)
     counters = [counter for action in actions if (counter := _counter(action))]
-    own = [node.action for node in statements if isinstance(node, syntax.Simple)]
-    if len(set(counters)) < len(counters) or (inner and any(map(_counter, own))):
+    direct = [node.action for node in statements if isinstance(node, syntax.Simple)]
+    if len(set(counters)) < len(counters) or (inner and any(map(_counter, direct))):
         return False
-    stale = {name for action in actions if (name := _result(action))} | set(counters if inner else ())
+    stale = {name for name in map(_result, actions) if name} | set(counters if inner else ())
     for action in actions:
         result = _result(action)
         if stale.intersection(action.words) - {result} or (result in stale and _reads_its_result(action)):

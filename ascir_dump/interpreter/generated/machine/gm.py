@@ -1,5 +1,6 @@
 """Global memory: the kernel's inputs, which come from any source, and the buffers that it writes."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from ascir_dump.interpreter.arithmetic import REAL, Array
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError
-from ascir_dump.interpreter.generated.machine.tensors import PACKED, Extents, Tensor, element, reach, view
+from ascir_dump.interpreter.generated.machine.tensors import PACKED, Extents, Storage, Tensor, element, reach, view
 from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
 
 WORKSPACE_BYTES = 2**28
@@ -42,7 +43,7 @@ def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents, 
     return Strided(first, tuple(shape), tuple(strides))
 
 
-class Input:
+class Input(Storage):
     in_ub = False
 
     def __init__(self, argument: Argument, memory: Memory) -> None:
@@ -70,57 +71,56 @@ class Input:
         raise KernelFaultError(f"writes to {self.argument.port}, which is an input")
 
 
-class _Contents:
+class _Written(Storage):
     """The bytes of a buffer that the kernel writes. Most are never read back, so they are laid out only on demand."""
+
+    in_ub = False
 
     def __init__(self, junk: int) -> None:
         self.junk = junk
-        self.pending: list[tuple[Tensor, Array, Extents, Extents]] = []
-        self.end = 0
+        self._pending: list[tuple[Tensor, Extents, Extents, Array]] = []
         self._bytes: Array = np.empty(0, np.uint8)
 
-    def extend_to(self, start: Tensor, shape: Extents, strides: Extents) -> None:
-        self.end = max(self.end, start.offset + reach(shape, strides) * start.element.size)
-
     def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
-        self.extend_to(start, shape, strides)
-        if self.end > self._bytes.size:
-            if self.end > WORKSPACE_BYTES:
-                raise CodeError(f"it reads back from a buffer of {self.end:,} B, which is too large for us")
-            grown = np.full(min(max(self.end, 2 * self._bytes.size), WORKSPACE_BYTES), self.junk, np.uint8)
+        end = max([_end(start, shape, strides), *(_end(at, extents, steps) for at, extents, steps, _ in self._pending)])
+        if end > self._bytes.size:
+            if end > WORKSPACE_BYTES:
+                raise CodeError(f"it reads back from a buffer of {end:,} B, which is too large for us")
+            grown = np.full(min(max(end, 2 * self._bytes.size), WORKSPACE_BYTES), self.junk, np.uint8)
             grown[: self._bytes.size] = self._bytes
             self._bytes = grown
-        for at, values, extents, steps in self.pending:
-            view(self._bytes, at.offset, at.element, extents, steps)[...] = values
-        self.pending.clear()
-        return view(self._bytes, start.offset, start.element, shape, strides)
+        for at, extents, steps, values in self._pending:
+            view(self._bytes, at, extents, steps)[...] = values
+        self._pending.clear()
+        return view(self._bytes, start, shape, strides)
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
-        self.extend_to(start, shape, strides)
-        self.pending.append((start, values, shape, strides))
+        self._pending.append((start, shape, strides, values))
 
 
-class Output:
-    in_ub = False
+def _end(start: Tensor, shape: Extents, strides: Extents) -> int:
+    return int(start.offset + reach(shape, strides) * start.element.size)
 
+
+class Output(_Written):
     def __init__(self, argument: Argument, junk: int, record: Recorder) -> None:
+        super().__init__(junk)
         self.argument = argument
         self.record = record
-        self._contents = _Contents(junk)
 
     def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         _place(self.argument, start, shape, strides, "reads")
-        return self._contents.read(start, shape, strides)
+        return super().read(start, shape, strides)
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         if values.ndim > len(shape):
             raise OutOfStepError("the cores write the same cells")
         place, values = _place(self.argument, start, shape, strides, "writes"), np.copy(values)
-        self._contents.write(start, values, shape, strides)
+        super().write(start, values, shape, strides)
         self.record(self.argument.port, place, values.view(element(self.argument.dtype).numpy))
 
 
-class Workspace:
+class Workspace(Storage):
     """Its tensors lie one after another. Those that we lay out are far apart, so each has contents of its own."""
 
     in_ub = False
@@ -128,25 +128,20 @@ class Workspace:
     def __init__(self, size: int, junk: int, record: Recorder) -> None:
         self.record = record
         self.size = size
-        self.junk = junk
-        self._tensors: dict[int, _Contents] = {}
+        self._tensors: dict[int, _Written] = defaultdict(lambda: _Written(junk))
 
     def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
-        contents, start = self._find(start, shape, strides, "reads")
-        return contents.read(start, shape, strides)
+        return self._find(start, shape, strides, "reads").read(shape, strides)
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
-        contents, start = self._find(start, shape, strides, "writes")
-        values = values.copy()
-        contents.write(start, values, shape, strides)
+        start, values = self._find(start, shape, strides, "writes"), values.copy()
+        start.write(values, shape, strides)
         self.record(WORKSPACE, Strided(start.offset // start.element.size, tuple(shape), tuple(strides)), values)
 
-    def _find(self, start: Tensor, shape: Extents, strides: Extents, verb: str) -> tuple[_Contents, Tensor]:
-        end = start.offset + reach(shape, strides) * start.element.size
+    def _find(self, start: Tensor, shape: Extents, strides: Extents, verb: str) -> Tensor:
+        end = _end(start, shape, strides)
         if start.offset < 0 or end > self.size:
             byte = start.offset if start.offset < 0 else end - 1
             raise KernelFaultError(f"{verb} byte {byte:,} of the workspace, which has {self.size:,}")
         number, offset = divmod(start.offset, WORKSPACE_BYTES)
-        if number not in self._tensors:
-            self._tensors[number] = _Contents(self.junk)
-        return self._tensors[number], Tensor(self, offset, start.element)
+        return Tensor(self._tensors[number], offset, start.element)

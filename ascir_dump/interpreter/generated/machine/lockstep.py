@@ -17,8 +17,8 @@ class OutOfStepError(CodeError):
 
 def per_core(values: Iterable[Any]) -> Any:
     """A plain number, where all cores have the same."""
-    own = tuple(values)
-    return own[0] if own.count(own[0]) == len(own) else PerCore(own)
+    numbers = tuple(values)
+    return numbers[0] if numbers.count(numbers[0]) == len(numbers) else PerCore(numbers)
 
 
 def _on_each(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -39,8 +39,8 @@ class PerCore:
     __add__ = __radd__ = _on_each(operator.add)
     __mul__ = __rmul__ = _on_each(operator.mul)
     __and__ = __rand__ = _on_each(operator.and_)
-    __sub__, __rsub__ = _on_each(operator.sub), _on_each(lambda own, other: other - own)
-    __floordiv__, __rfloordiv__ = _on_each(operator.floordiv), _on_each(lambda own, other: other // own)
+    __sub__, __rsub__ = _on_each(operator.sub), _on_each(lambda a, b: b - a)
+    __floordiv__, __rfloordiv__ = _on_each(operator.floordiv), _on_each(lambda a, b: b // a)
     __eq__ = _on_each(operator.eq)
     __ne__ = _on_each(operator.ne)
     __lt__, __le__ = _on_each(operator.lt), _on_each(operator.le)

@@ -54,11 +54,11 @@ class Mask:
 
     def lanes(self, size: int) -> Array:
         """For elements of that many bytes."""
-        own = REGISTER // self._lanes.shape[-1]
-        if size >= own:
-            return self._lanes[..., :: size // own]
+        width = REGISTER // self._lanes.shape[-1]
+        if size >= width:
+            return self._lanes[..., :: size // width]
         finer = np.zeros((*self._lanes.shape[:-1], REGISTER // size), np.bool_)
-        finer[..., :: own // size] = self._lanes
+        finer[..., :: width // size] = self._lanes
         return finer
 
     def covers(self, size: int) -> bool:
@@ -91,8 +91,8 @@ def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None
         _windows(slot, lanes.shape[-1] * size)[offsets] = np.ascontiguousarray(lanes).view(np.uint8)
         return
     elements = slot.bytes.view(lanes.dtype)
-    own = offsets[..., None, None] // size + np.arange(lanes.shape[-1])
-    cores, positions, lanes, active = np.broadcast_arrays(np.arange(len(elements))[:, None], own, lanes, active)
+    places = offsets[..., None, None] // size + np.arange(lanes.shape[-1])
+    cores, positions, lanes, active = np.broadcast_arrays(np.arange(len(elements))[:, None], places, lanes, active)
     if (positions := positions[active]).size:
         slot.refuse_overrun((int(positions.max()) + 1) * size, "writes")
         elements[cores[active], positions] = lanes[active]

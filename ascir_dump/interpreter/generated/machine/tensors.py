@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,17 +61,9 @@ def element(name: str) -> Element:
     return Element(dtype, numpy_dtype(dtype), numpy_dtype(dtype).itemsize)
 
 
-class Storage(Protocol):
-    """Strides are in elements."""
+class Storage:
+    """Where tensors lie, with strides in elements. This base has no memory, as a tensor that is only declared."""
 
-    in_ub: bool
-
-    def read(self, start: "Tensor", shape: Extents, strides: Extents) -> Array: ...
-
-    def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents) -> None: ...
-
-
-class _Nowhere:
     in_ub = True
 
     def read(self, start: "Tensor", shape: Extents, strides: Extents) -> Array:
@@ -79,9 +71,6 @@ class _Nowhere:
 
     def write(self, start: "Tensor", values: Array, shape: Extents, strides: Extents) -> None:
         raise KernelFaultError("writes a tensor that has been given no memory")
-
-
-NOWHERE = _Nowhere()
 
 
 class Tensor:
@@ -109,11 +98,10 @@ class Tensor:
         """The values are converted as by a Cast, and stretched to the shape."""
         if values.dtype != self.element.numpy:
             values = REAL.convert(values, self.element.dtype)
+        start = self
         if isinstance(self.offset, PerCore):
             start, shape, strides = self._of_all_cores(shape, strides)
-            self.storage.write(start, values, shape, strides)
-        else:
-            self.storage.write(self, values, shape, strides)
+        self.storage.write(start, values, shape, strides)
 
     def _of_all_cores(self, shape: Extents, strides: Extents) -> tuple["Tensor", Extents, Extents]:
         if self.storage.in_ub:
@@ -138,6 +126,7 @@ def reach(shape: Extents, strides: Extents) -> int:
     return end
 
 
-def view(memory: Array, offset: int, element: Element, shape: Extents, strides: Extents) -> Array:
-    """Of an array of bytes."""
-    return np.ndarray(shape, element.numpy, memory, offset, [stride * element.size for stride in strides])
+def view(memory: Array, start: Tensor, shape: Extents, strides: Extents) -> Array:
+    """Gives these elements of an array of bytes. Unlike an element of a buffer, the first may start at any byte."""
+    _, dtype, size = start.element
+    return np.ndarray(shape, dtype, memory, start.offset, [stride * size for stride in strides])

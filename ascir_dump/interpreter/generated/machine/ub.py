@@ -8,7 +8,7 @@ import numpy as np
 from ascir_dump.interpreter.arithmetic import Array
 from ascir_dump.interpreter.generated.errors import KernelFaultError
 from ascir_dump.interpreter.generated.machine.core import Core
-from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Extents, Tensor, reach, round_up, view
+from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Extents, Storage, Tensor, reach, round_up, view
 
 ELEMENTS_A_STEP = 4096
 READABLE_BEYOND = 512
@@ -18,10 +18,8 @@ _FORGIVEN = BLOCK  # real slots count the padding of their last row, and the for
 _MOST_BYTES = 2**24  # of one core: far more than any UB
 
 
-class Slot:
+class Slot(Storage):
     """While it is free, it reads as junk. Its contents come back with AllocTensor, which cached loads rely on."""
-
-    in_ub = True
 
     def __init__(self, core: Core, owner: str, size: int) -> None:
         self.core = core
@@ -65,7 +63,7 @@ class Slot:
         if self.core.width:
             apart = memory.shape[1] // start.element.size
             shape, strides = (*shape, self.core.width), (*strides, apart)
-        return view(memory, start.offset, start.element, shape, strides)
+        return view(memory, start, shape, strides)
 
     def refuse_overrun(self, end: int, verb: str) -> None:
         if end > self.size + _FORGIVEN:
