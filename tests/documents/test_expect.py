@@ -1,8 +1,12 @@
 """`run --expect` passes only what it has compared, as the user saved it."""
 
+import json
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
+from safetensors import deserialize
 from safetensors.numpy import save_file
 
 import ascir_dump
@@ -49,6 +53,37 @@ def test_safetensors_open_and_a_pytorch_file_says_how_to_save_it(tmp_path):
     (tmp_path / "cut.safetensors").write_bytes((tmp_path / "io.safetensors").read_bytes()[:-3])
     assert "cannot be read as safetensors" in refusal("run", "-", "--expect", "cut.safetensors", stdin=doubled("bf16"))
     assert "safetensors.torch.save_file" in refusal("run", "-", "--input", "io.pt", stdin=doubled("bf16"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "held_as", "saved_as"),
+    [
+        ("f16", np.float16, "F16"),
+        ("i1", np.bool_, "BOOL"),
+        ("bf16", ml_dtypes.bfloat16, "BF16"),
+        ("DT_FLOAT8_E4M3FN", ml_dtypes.float8_e4m3fn, "F8_E4M3"),
+        ("DT_FLOAT8_E5M2", ml_dtypes.float8_e5m2, "F8_E5M2"),
+    ],
+)
+def test_safetensors_are_read_and_written_in_their_own_dtype(dtype, held_as, saved_as):
+    save_file({"in0": (x := np.array([1.5, 0, -3]).astype(held_as))}, "in.safetensors")
+    assert run("run", "-", "--input", "in.safetensors", "-o", "out.safetensors", stdin=doubled(dtype)).status == 0
+    tensors = dict(deserialize(Path("out.safetensors").read_bytes()))
+    assert tensors["out1"] == {"dtype": saved_as, "shape": [3], "data": x.tobytes()}
+    assert run("run", "-", "--input", "in.safetensors", "--expect", "out.safetensors", stdin=doubled(dtype)).status == 0
+
+
+def test_a_tensor_of_a_dtype_that_we_lack_is_refused_only_if_it_is_used():
+    def save(plain, lacking):
+        first = {"dtype": "BF16", "shape": [3], "data_offsets": [0, 6]}
+        second = {"dtype": "F8_E4M3FNUZ", "shape": [3], "data_offsets": [6, 9]}
+        header = json.dumps({plain: first, lacking: second}).encode()
+        Path("io.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + X.tobytes() + bytes(3))
+
+    save("in0", "scales")
+    assert run("run", "-", "--input", "io.safetensors", stdin=doubled("bf16")).status == 0
+    save("scales", "in0")
+    assert "of the type F8_E4M3FNUZ" in refusal("run", "-", "--input", "io.safetensors", stdin=doubled("bf16"))
 
 
 @pytest.mark.parametrize(("name", "expected"), [("out1", 0), ("out_1", 3), ("out2", 3), ("in1", 0)])

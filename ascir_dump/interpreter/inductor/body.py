@@ -79,14 +79,17 @@ class BodyRun:
                 if any(isinstance(x, np.ndarray | tuple) for x in mode):
                     raise OperandError
                 if any(mode) or mask is not None or buffer in self.stores:
-                    raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {_how(mode)}")
+                    how = f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
+                    raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {how}")
                 self.stores[buffer] = _addresses(addresses), as_array(value)
             case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, str(dtype), *_]:
                 return computed_as(as_array(value), dtype, self.arithmetic)
             case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, str(dtype)]:
                 return computed_as(meanings.pointwise(step.method.partition("_")[0], [value]), dtype, self.arithmetic)
-            case "to_dtype_bitcast", [value, str(dtype), str(source)] if _size(dtype) == _size(source):
+            case "to_dtype_bitcast", [value, str(dtype), str(source)]:
                 bits = REAL.convert(as_array(value), source)
+                if bits.itemsize != numpy_dtype(dtype).itemsize:
+                    raise OperandError
                 return computed_as(bits.view(numpy_dtype(dtype)), dtype, self.arithmetic)
             case "reduction", [str(dtype), _, str(kind), value]:
                 return self._reduction(dtype, kind, value if isinstance(value, tuple) else (value,))
@@ -119,14 +122,6 @@ class BodyRun:
         if not isinstance(result, tuple):
             return computed_as(result, dtype, self.arithmetic)
         return tuple(part if part.dtype.kind == "i" else computed_as(part, dtype, self.arithmetic) for part in result)
-
-
-def _how(mode: list[Any]) -> str:
-    return f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
-
-
-def _size(dtype: str) -> int:
-    return numpy_dtype(dtype).itemsize
 
 
 def _addresses(operand: object) -> Array:

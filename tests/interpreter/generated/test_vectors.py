@@ -104,6 +104,11 @@ def test_rows_closer_than_a_register_do_not_disturb_each_other():
     assert_array_equal(left, np.pad(A.reshape(6, 32)[:, :20], ((0, 0), (0, 4))))
 
 
+def test_a_loop_that_divides_its_index_runs_trip_by_trip():
+    loop = over(192, "M::LoadAlign(r, a + i / 2 * lanes); M::StoreAlign(d + i * lanes, r, m);")
+    assert_array_equal(vector_function(loop, d=ZEROS[:192], a=A), A.reshape(3, 64)[[0, 0, 1]].ravel())
+
+
 def test_a_counter_that_is_not_reset_runs_out():
     start, loop = ROW.split("\n", 1)
     body = f"uint16_t rows = 6; {start} for (uint16_t row = 0; row < rows; row++) {{ {loop} }}"

@@ -60,7 +60,7 @@ def _zero_for_zero_divisor(x: Array, y: Array) -> Array:
 
 
 def _one_degree(op: str, x: Array, degrees: Array) -> Array:
-    return _reference(op, x, degrees.reshape(-1)[:1])
+    return _reference(op, x, degrees.reshape(-1)[:1] if degrees.size else degrees)
 
 
 _QUIRKS: dict[tuple[str, str], Callable[..., Array]] = {

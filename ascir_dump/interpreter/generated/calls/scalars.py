@@ -25,11 +25,6 @@ def _nonzero(divisor: Any) -> Any:
     return divisor
 
 
-def _finite(number: Any) -> Any:
-    require(isinstance(number, int) or math.isfinite(number))
-    return number
-
-
 def _power(a: Any, b: Any) -> Any:
     require(a > 0 or (b % 1 == 0 and (a < 0 or b >= 0)))
     return a**b if isinstance(b, int) and 0 <= b <= 64 else math.pow(a, b)
@@ -37,10 +32,10 @@ def _power(a: Any, b: Any) -> Any:
 
 _FUNCTIONS = {
     "Rational": ScalarFunction(lambda a, b: a / _nonzero(b), "f32"),
-    "Ceiling": ScalarFunction(lambda x: x if isinstance(x, int) else math.ceil(_finite(x) - 1e-6), "u64"),
-    "Floor": ScalarFunction(lambda x: math.floor(_finite(x)), "i64"),
-    "ConvertToUint32": ScalarFunction(lambda x: x if isinstance(x, int) else math.floor(_finite(x) + 0.5), "u32"),
-    "SizeAlign": ScalarFunction(lambda n, multiple: round_up(int(_finite(n)), _nonzero(int(_finite(multiple)))), "u32"),
+    "Ceiling": ScalarFunction(lambda x: x if isinstance(x, int) else math.ceil(x - 1e-6), "u64"),
+    "Floor": ScalarFunction(lambda x: math.floor(x), "i64"),
+    "ConvertToUint32": ScalarFunction(lambda x: x if isinstance(x, int) else math.floor(x + 0.5), "u32"),
+    "SizeAlign": ScalarFunction(lambda n, multiple: round_up(int(n), _nonzero(int(multiple))), "u32"),
     "GetVecLen": ScalarFunction(lambda: REGISTER, "u32"),
     "Max": ScalarFunction(lambda first, *others: max((first, *others))),
     "Min": ScalarFunction(lambda first, *others: min((first, *others))),
@@ -55,7 +50,7 @@ def scalar_function(name: str, templates: tuple[str, ...]) -> ScalarFunction | N
     """Some of these names also stand for calls on tensors. The arguments tell which is meant."""
     if name == "BlkAlign" and templates:
         up = element(templates[0]).up
-        return ScalarFunction(lambda count: up(int(_finite(count))), "u32")
+        return ScalarFunction(lambda count: up(int(count)), "u32")
     if name == "AfInfinity" and templates:
         return ScalarFunction(lambda: math.inf, element(templates[0]).dtype)
     if name == "NumericLimits::QuietNaN" and templates:

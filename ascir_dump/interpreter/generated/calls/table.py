@@ -48,8 +48,10 @@ class Call:
     frame: Frame
 
     def template(self, position: int) -> str:
-        require(-len(self.templates) <= position < len(self.templates))
-        return self.templates[position]
+        try:
+            return self.templates[position]
+        except IndexError:
+            raise CodeError(UNKNOWN_FORM) from None
 
     def element(self, position: int) -> Element:
         """The type that a template argument names."""
@@ -73,9 +75,7 @@ def means(*names: str) -> Callable[[_Meaning], _Meaning]:
 
 def meaning_for(name: str, arguments: Sequence[object]) -> Meaning:
     """Finds the first meaning of a name whose signature takes these arguments."""
-    kinds: tuple[_Kind, ...] = tuple(map(type, arguments))
-    if list in kinds:
-        kinds = tuple(map(_kind, arguments))
+    kinds = [_kind(argument) for argument in arguments]
     for meaning in CALLS[name]:
         if takes(meaning, Call, *kinds):
             return meaning

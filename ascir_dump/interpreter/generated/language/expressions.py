@@ -1,12 +1,13 @@
 """Translate an expression, given the variables that it can see."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from ascir_dump.interpreter.generated.calls.scalars import CONSTANTS, scalar_function
-from ascir_dump.interpreter.generated.calls.table import CALLS, NO_EFFECT, Call, meaning_for, plain_name, takes
+from ascir_dump.interpreter.generated.calls.scalars import CONSTANTS, ScalarFunction, scalar_function
+from ascir_dump.interpreter.generated.calls.table import CALLS, NO_EFFECT, Call, Meaning, meaning_for, plain_name, takes
 from ascir_dump.interpreter.generated.errors import (
     UNKNOWN_FORM,
     BuildError,
@@ -27,7 +28,7 @@ from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 
 SCRATCH = re.compile(r"tmp_buf(_\d+)?|int64_dup_scratch_tensor")
 _GENERATED_NAME = re.compile(rf"{VECTOR_FUNCTION}\w+|\w+_s\d+_g\d+_c\d+")
-_INDEXED, _ADDRESSED = Tensor | list | dict, Tensor | Register
+_RETYPABLE = Tensor | Register
 _RESULT_TYPES = {
     "GetBlockIdx": "i64",
     "GetBlockNum": "i64",
@@ -102,30 +103,35 @@ def _member(owner: Closure, name: str, visible: Visible) -> Code:
     """The structs whose members are read are tiling data. A number is a uint32, unless the header says otherwise."""
     is_struct = name.endswith("tiling_data") or "tilingData" in name
     dtype = declared.dtype if (declared := visible.get(f".{name}")) else None if is_struct else "u32"
-    kind = _kind_of(dtype)
-    return Code(lambda frame: _part(owner(frame), name, kind), dtype)
+    return Code(_part(owner, lambda frame: name, dict, dtype), dtype)
 
 
 def _index(owner: Code, position: Code) -> Code:
-    items, at, kind = owner.run, position.run, _kind_of(owner.item)
-    if owner.dtype is not None or position.dtype is None or dtypes.is_any_float(position.dtype):
+    if owner.dtype is not None or position.dtype is None or _is_float(position):
         raise CodeError("we do not know what this index means")
     if owner.element and position.constant == 0:
         return owner
-    return Code(lambda frame: _part(items(frame), at(frame), kind), owner.item, owner.element)
+    return Code(_part(owner.run, position.run, Tensor | list | dict, owner.item), owner.item, owner.element)
 
 
-def _kind_of(dtype: str | None) -> Any:
-    return object if dtype is None else int | float if dtypes.is_any_float(dtype) else INTEGER
+def _is_float(code: Code) -> bool:
+    return dtypes.is_any_float(code.dtype or "")
 
 
-def _part(owner: Any, key: Any, kind: Any) -> Any:
-    """Gives a member of a struct, an item of an array, or a tensor from some element on."""
-    require(isinstance(owner, dict if isinstance(key, str) else _INDEXED))
-    try:
-        return expect(owner[key], kind)
-    except LookupError:
-        raise CodeError(UNKNOWN_FORM) from None
+def _part(owner: Closure, key: Closure, owners: Any, dtype: str | None) -> Closure:
+    """A member of a struct, an item of an array, or a tensor from some element on. With a dtype, it is a number."""
+    kind = object if dtype is None else int | float if dtypes.is_any_float(dtype) else INTEGER
+
+    def run(frame: Frame) -> Any:
+        items, at = owner(frame), key(frame)
+        try:
+            if isinstance(items, owners) and isinstance(part := items[at], kind):
+                return part
+        except LookupError:
+            pass
+        raise CodeError(UNKNOWN_FORM)
+
+    return run
 
 
 def cast(code: Code, to: syntax.Type) -> Code:
@@ -135,7 +141,7 @@ def cast(code: Code, to: syntax.Type) -> Code:
         pointee, run = element(to.name if to.pointer else to.templates[0]), code.run
 
         def retyped(frame: Frame) -> Any:
-            return x if isinstance(x := run(frame), list) else expect(x, _ADDRESSED).retyped(pointee)
+            return x if isinstance(x := run(frame), list) else expect(x, _RETYPABLE).retyped(pointee)
 
         return Code(retyped, None, pointee.dtype)
     dtype = dtype_named(to.name)
@@ -171,12 +177,7 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     if visible.get(name) in (FUNCTION, CANDIDATE):
         return _generated_call(name, [argument.run for argument in arguments], waits=visible[name] == CANDIDATE)
     if all(argument.dtype for argument in arguments) and (function := scalar_function(name, callee.templates)):
-        if not takes(function.meaning, *[float] * len(arguments)):
-            return _failing(UNKNOWN_FORM)
-        dtype = function.dtype or numbers.common_type(*(argument.dtype or "" for argument in arguments))
-        return operators.applied(
-            numbers.converter(dtype), dtype, operators.applied(function.meaning, dtype, *arguments)
-        )
+        return _scalar_call(function, arguments)
     if _GENERATED_NAME.fullmatch(name):
         raise BuildError(f"{name} is not declared here")
     if name not in CALLS:
@@ -186,11 +187,17 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     operands = [i for i, scratch in enumerate(is_scratch) if not scratch]
     variables = tuple(variable.key if (variable := visible.get(roots[i])) else None for i in operands)
     scratch = [argument.run for argument, is_it in zip(arguments, is_scratch, strict=True) if is_it]
-    runs, templates = [arguments[i].run for i in operands], callee.templates
+    runs, templates, has_scratch = [arguments[i].run for i in operands], callee.templates, bool(scratch)
+    checked: dict[tuple[type, ...], Meaning] = {}
 
     def run(frame: Frame) -> Any:
         values = [argument(frame) for argument in runs]
-        result = meaning_for(name, values)(Call(name, templates, variables, bool(scratch), frame), *values)
+        classes = tuple(map(type, values))
+        if (meaning := checked.get(classes)) is None:
+            meaning = meaning_for(name, values)
+            if list not in classes:  # whose items may be others next time
+                checked[classes] = meaning
+        result = meaning(Call(name, templates, variables, has_scratch, frame), *values)
         if scratch:
             clobber_scratch(expect(scratch[0](frame), Tensor), [x for x in values if isinstance(x, Tensor)])
         return result
@@ -198,6 +205,22 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
     if name == ".GetValue" and arguments[0].element:
         return operators.converted(Code(run), arguments[0].element)
     return Code(run, _RESULT_TYPES.get(name), dtype_named(templates[0]) if templates else None)
+
+
+def _scalar_call(function: ScalarFunction, arguments: Sequence[Code]) -> Code:
+    if not takes(function.meaning, *[float] * len(arguments)):
+        return _failing(UNKNOWN_FORM)
+    dtype = function.dtype or numbers.common_type(*(argument.dtype or "" for argument in arguments))
+    convert = numbers.converter(dtype)
+    if arguments and function.dtype and not dtypes.is_any_float(dtype):
+        convert = numbers.wrapper(dtype)
+        arguments = [operators.applied(_finite, "f64", x) if _is_float(x) else x for x in arguments]
+    return operators.applied(convert, dtype, operators.applied(function.meaning, dtype, *arguments))
+
+
+def _finite(number: float) -> float:
+    require(math.isfinite(number))
+    return number
 
 
 def _generated_call(name: str, arguments: Sequence[Closure], waits: bool) -> Code:

@@ -162,8 +162,8 @@ class _Translator:
             self.visible[name] = variable
         return run
 
-    def _needed(self, action: syntax.Action, line: int) -> Closure:
-        if (run := self.action(action, line)) is None:
+    def _needed(self, action: syntax.Action, line: int, may_declare: bool = False) -> Closure:
+        if (run := self.action(action, line)) is None or (actions.declared_name(action) and not may_declare):
             raise CodeError(UNKNOWN_FORM, line)
         return run
 
@@ -188,8 +188,6 @@ class _Translator:
             return self.statements(block)
 
     def _if(self, node: syntax.If) -> Closure:
-        if any(actions.declared_name(branch.condition) for branch in node.branches):
-            raise CodeError(UNKNOWN_FORM, node.line)
         branches = [(self._needed(branch.condition, branch.line), self._block(branch.body)) for branch in node.branches]
         otherwise = self._block(node.otherwise) if node.otherwise else []
 
@@ -204,7 +202,8 @@ class _Translator:
 
     def _for(self, node: syntax.For) -> Closure:
         with self.scope():
-            start, holds, advance = (self._needed(part, node.line) for part in (node.start, node.condition, node.step))
+            start = self._needed(node.start, node.line, may_declare=True)
+            holds, advance = self._needed(node.condition, node.line), self._needed(node.step, node.line)
             steps, line = self.statements(node.body), node.line
             cost = 1 + _steps_in(node.body)
 

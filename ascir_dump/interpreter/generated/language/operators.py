@@ -90,18 +90,21 @@ def binary(operator: str, left: Code, right: Code) -> Code:
         return left
     if dtypes.is_float(dtype):
         return applied(numbers.converter(dtype), dtype, applied(meaning, dtype, left, right))
+    if (operator, left.constant) in (("+", 0), ("*", 1)):
+        return right
     if left.constant is None or right.constant is None:
-        return Code(_integer_closure(meaning, dtype, left.run, right.run), dtype)
+        return Code(_integer_closure(meaning, dtype, left.run, right), dtype)
     return applied(numbers.wrapper(dtype), dtype, applied(meaning, dtype, left, right))
 
 
-def _integer_closure(meaning: Callable[[Any, Any], Any], dtype: str, left: Closure, right: Closure) -> Closure:
+def _integer_closure(meaning: Callable[[Any, Any], Any], dtype: str, left: Closure, right: Code) -> Closure:
     """Most of a kernel is this, so the usual case takes no further call. A loop's trips may come as an array."""
     wrap, bits = numbers.wrapper(dtype), dtypes.bits(dtype) or 0
     low, high = (0, 2**bits) if dtype.startswith("u") else (-(2 ** (bits - 1)), 2 ** (bits - 1))
+    second, known = right.run, right.constant
 
     def run(frame: Frame) -> Any:
-        value = meaning(left(frame), right(frame))
+        value = meaning(left(frame), known or second(frame))
         if type(value) is int:
             return value if low <= value < high else wrap(value)
         return value if bits == 64 else wrap(value)

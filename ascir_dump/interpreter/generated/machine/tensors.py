@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import REAL, Array, numpy_dtype
-from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, require
+from ascir_dump.interpreter.generated.errors import UNKNOWN_FORM, CodeError, KernelFaultError, require
 from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError, PerCore
 from ascir_dump.model import dtypes
 
@@ -112,16 +112,19 @@ class Tensor:
 
 def reach(shape: Extents, strides: Extents) -> int:
     """The elements from the first to the last, both included. No call takes a negative count or stride."""
-    require(len(shape) == len(strides) <= _MOST_DIMENSIONS)
-    if 0 in shape:
-        require(min(shape) == 0 and math.prod(filter(None, shape)) < _HUGE and max(map(abs, strides)) < _HUGE)
-        return 0
+    if strides is PACKED and len(shape) == 1 and shape[0] >= 0:
+        return shape[0]
+    if len(shape) != len(strides) or len(shape) > _MOST_DIMENSIONS:
+        raise CodeError(UNKNOWN_FORM)
     end = 1
-    for extent, stride in zip(shape, strides, strict=True):
-        if extent == 1:
-            require(abs(stride) < _HUGE)
-        elif extent < 0 or stride < 0:
+    for extent, stride in zip(shape, strides):  # noqa: B905
+        if extent == 0:
+            require(min(shape) == 0 and math.prod(filter(None, shape)) < _HUGE and max(map(abs, strides)) < _HUGE)
+            return 0
+        if extent < 0 or (stride < 0 and extent > 1):
             raise KernelFaultError(f"has the negative count or stride {min(extent, stride):,}")
+        if extent == 1 and not -_HUGE < stride < _HUGE:
+            raise CodeError(UNKNOWN_FORM)
         end += (extent - 1) * stride
     return end
 
@@ -129,4 +132,5 @@ def reach(shape: Extents, strides: Extents) -> int:
 def view(memory: Array, start: Tensor, shape: Extents, strides: Extents) -> Array:
     """Gives these elements of an array of bytes. Unlike an element of a buffer, the first may start at any byte."""
     _, dtype, size = start.element
-    return np.ndarray(shape, dtype, memory, start.offset, [stride * size for stride in strides])
+    in_bytes = None if strides is PACKED else [stride * size for stride in strides]
+    return np.ndarray(shape, dtype, memory, start.offset, in_bytes)
