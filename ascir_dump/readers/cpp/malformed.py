@@ -42,7 +42,7 @@ def why_no_cpp(root: Node) -> tuple[int, str] | None:
         before, after = tokens[position - 1], tokens[position + 1]
         in_macro = bool(opened) and opened[-1].in_macro
         if not in_macro and (reason := _missing_operand(tokens[max(position - 5, 0) : position + 1])):
-            return (before.row, reason)
+            return before.row, reason
         if token.text in ("(", "[", "{"):
             is_macro = bool(_MAY_BE_A_MACRO.fullmatch(before.text)) and token.text == "("
             opened.append(_Bracket(token, before, in_macro or is_macro))
@@ -50,12 +50,12 @@ def why_no_cpp(root: Node) -> tuple[int, str] | None:
             bracket = opened.pop()
             if bracket.token.text + token.text not in ("()", "[]", "{}"):
                 lone = token if bracket.token.text == "{" else bracket.token
-                return (lone.row, f"its `{lone.text}` has no partner")
+                return lone.row, f"its `{lone.text}` has no partner"
             ends_a_call = bool(opened) and token.text == ")" and bracket.before.is_name and not bracket.in_macro
             if ends_a_call and _starts_a_statement(after):
-                return (token.row, f"no `;` stands before `{after.text}`")
+                return token.row, f"no `;` stands before `{after.text}`"
         elif token.text == ";" and opened and not opened[-1].may_hold_statements:
-            return (opened[-1].token.row, f"its `{opened[-1].token.text}` has no partner")
+            return opened[-1].token.row, f"its `{opened[-1].token.text}` has no partner"
     return None
 
 

@@ -1,5 +1,7 @@
 """The calls that apply one op to consecutive elements, padding included; and the Casts."""
 
+from typing import Any
+
 import numpy as np
 
 from ascir_dump.interpreter import ops
@@ -75,10 +77,10 @@ def _frexp(call: Call, mantissa: Tensor, exponent: Tensor, x: Tensor, count: int
 
 
 @means("BinaryBrcInlineApiWithTwoVectorizedAxis")
-def _row_by_row(call: Call, to: Tensor, x: Tensor, y: Tensor, *arguments: float | str) -> None:
+def _row_by_row(call: Call, to: Tensor, x: Tensor, y: Tensor, *arguments: Any) -> None:
     """An operand whose flag is 0 repeats its first row."""
-    require(len(arguments) > 5)
-    rows, length, x_moves, y_moves, pitch = (u32(expect(number, int)) for number in arguments[:5])
+    require(len(arguments) > 5 and all(isinstance(x, int | float) and abs(x) < np.inf for x in arguments[:5]))
+    rows, length, x_moves, y_moves, pitch = (u32(int(number)) for number in arguments[:5])
     name = plain_name(str(arguments[-1]))
     if name not in OPS_BY_CALL:
         raise CodeError(f"we do not know what {name} computes")

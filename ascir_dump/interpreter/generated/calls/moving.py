@@ -1,5 +1,7 @@
 """The calls that copy, fill, broadcast, transpose and gather."""
 
+from typing import Any
+
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
@@ -132,10 +134,11 @@ def _gather(call: Call, to: Tensor, table: Tensor, indexes: Tensor, length: int,
 
 
 @means("GatherExtend")
-def _gather_along_axis(call: Call, to: Tensor, table: Tensor, indexes: Tensor, *numbers: int) -> None:
+def _gather_along_axis(call: Call, to: Tensor, table: Tensor, indexes: Tensor, *numbers: Any) -> None:
     """Arch 3510's. The table is [outer, length, inner], and the output [outer, picks, inner]."""
     require(len(numbers) > 8 and len(numbers) % 3 == 2)
     _count, start, picks, length, inner, _scratch_bytes, _table_elements, _rank, *axes = numbers
+    require(all(type(number) is int for number in (start, picks, length, inner, *axes)))
     shape, strides, output_strides = axes[0::3], axes[1::3], axes[2::3]
     slot_of(to).end_of(to, shape, strides, "writes")
     if 0 in shape:

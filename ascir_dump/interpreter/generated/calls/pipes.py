@@ -96,7 +96,7 @@ def _size(call: Call, tensor: Tensor) -> int:
 
 
 @means(".SetGlobalBuffer")
-def _set_global_buffer(call: Call, tensor: Tensor, address: Tensor, size: int = 0) -> None:
+def _set_global_buffer(call: Call, tensor: Tensor, address: Tensor, size: object = 0) -> None:
     tensor.storage, tensor.offset = address.storage, address.offset
 
 

@@ -73,7 +73,7 @@ def _arg_max_with_value(call: Call, to: Tensor, maxima: Tensor, x: Tensor, shape
 
 @means("UpdateMaxIndexAndValue")
 def _keep_the_greater(
-    call: Call, index: Tensor, value: Tensor, best_index: Tensor, best_value: Tensor, offset: int, count: int
+    call: Call, index: Tensor, value: Tensor, best_index: Tensor, best_value: Tensor, offset: float, count: int
 ) -> None:
     """The count is rounded up for the values' type, and may be more than the slots of the wider indexes hold."""
     require(index.element == best_index.element and value.element == best_value.element)

@@ -68,7 +68,7 @@ def _repeated_block(y: Tensor, length: int) -> Array:
 
 
 @means("Where", "WhereExtend", "Select", "SelectExtend")
-def _where(call: Call, to: Tensor, mask: Tensor, a: Operand, b: Operand, *sizes: int | Extents) -> None:
+def _where(call: Call, to: Tensor, mask: Tensor, a: Operand, b: Operand, *sizes: float | Extents) -> None:
     """With a count, rows or strides. A template argument `true` makes that operand a scalar."""
     shape: Extents
     layouts: list[Extents]

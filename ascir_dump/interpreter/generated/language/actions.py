@@ -75,20 +75,20 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
     """A static lives in the frame, since a core calls a candidate once. A number with no value keeps its last."""
     variable = variable_of(node, key)
     if node.type.name == ROOT:  # a static kernel's initializer gives way to the tiling that is being tried
-        return (_setter(key, lambda frame: frame.core.chip.tiling), variable)
+        return _setter(key, lambda frame: frame.core.chip.tiling), variable
     if node.value is None and variable.dtype:
         junk = math.nan if dtypes.is_any_float(variable.dtype) else numbers.converter(variable.dtype)(-1)
         kind = type(junk) | PerCore  # an earlier scope may have left something else under that name
-        return (_setter(key, lambda frame: x if isinstance(x := frame.get(key), kind) else junk), variable)
+        return _setter(key, lambda frame: x if isinstance(x := frame.get(key), kind) else junk), variable
     if node.value is None:
-        return (_setter(key, _constructor(node)), variable)
+        return _setter(key, _constructor(node)), variable
     if isinstance(node.value, syntax.Braces) and variable.dtype is None:
         code = expressions.braces(node.value, visible, variable.item)
     else:
         code = expressions.translate(node.value, visible)
     if node.type.name == "auto":
         variable = Variable(key, code.dtype, code.element, code.item)
-    return ((_first_setter if node.is_static else _setter)(key, _as_value(code, variable)), variable)
+    return (_first_setter if node.is_static else _setter)(key, _as_value(code, variable)), variable
 
 
 def _as_value(code: Code, variable: Variable) -> Closure:

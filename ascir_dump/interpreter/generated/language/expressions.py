@@ -182,12 +182,21 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
         raise BuildError(f"{name} is not declared here")
     if name not in CALLS:
         return _failing(f"we do not know what {name.removeprefix('.')} does")
-    roots = [syntax.root_name(argument) for argument in given]
+    run = _library_call(name, callee.templates, arguments, list(map(syntax.root_name, given)), visible)
+    if name == ".GetValue" and arguments[0].element:
+        return operators.converted(Code(run), arguments[0].element)
+    return Code(run, _RESULT_TYPES.get(name), dtype_named(callee.templates[0]) if callee.templates else None)
+
+
+def _library_call(
+    name: str, templates: tuple[str, ...], arguments: list[Code], roots: list[str], visible: Visible
+) -> Closure:
+    """Checks the signature once for each set of classes of its arguments. `roots` are their first names."""
     is_scratch = [not name.startswith(".") and bool(SCRATCH.fullmatch(root)) for root in roots]
     operands = [i for i, scratch in enumerate(is_scratch) if not scratch]
     variables = tuple(variable.key if (variable := visible.get(roots[i])) else None for i in operands)
     scratch = [argument.run for argument, is_it in zip(arguments, is_scratch, strict=True) if is_it]
-    runs, templates, has_scratch = [arguments[i].run for i in operands], callee.templates, bool(scratch)
+    runs, has_scratch = [arguments[i].run for i in operands], bool(scratch)
     checked: dict[tuple[type, ...], Meaning] = {}
 
     def run(frame: Frame) -> Any:
@@ -202,9 +211,7 @@ def _call(node: syntax.Call, visible: Visible) -> Code:
             clobber_scratch(expect(scratch[0](frame), Tensor), [x for x in values if isinstance(x, Tensor)])
         return result
 
-    if name == ".GetValue" and arguments[0].element:
-        return operators.converted(Code(run), arguments[0].element)
-    return Code(run, _RESULT_TYPES.get(name), dtype_named(templates[0]) if templates else None)
+    return run
 
 
 def _scalar_call(function: ScalarFunction, arguments: Sequence[Code]) -> Code:

@@ -113,14 +113,13 @@ def _counter(action: syntax.Action) -> str | None:
 
 def _takes_all_trips(action: syntax.Action, index: syntax.Name) -> bool:
     """Whether it can run with an array as the index. Only sums, products, casts and the calls on registers can."""
-    if index.name not in action.words and not action.calls:
-        return True
     rest = action.parts
     if isinstance(action.what, syntax.Call):
         if not plain_name(action.what.callee.name).startswith("Reg::"):
             return False
         rest = [part for part in rest[1:] if not (isinstance(part, syntax.Binary) and part.operator in "+-*")]
-    return all(isinstance(part, syntax.Name | syntax.Cast) or index not in syntax.parts_of(part) for part in rest)
+    others = (part for part in rest if not isinstance(part, syntax.Name | syntax.Cast))
+    return index.name not in action.words or all(index not in syntax.parts_of(part) for part in others)
 
 
 def _has_independent_trips(loop: syntax.For) -> bool:
