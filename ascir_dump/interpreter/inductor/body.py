@@ -76,7 +76,7 @@ class BodyRun:
             case "load", [buffer, addresses]:
                 return self._load(buffer, _addresses(addresses), mask)
             case "store" | "store_reduction", [buffer, addresses, value, *mode]:
-                if any(isinstance(x, np.ndarray | tuple) for x in mode):
+                if any(isinstance(x, np.ndarray | tuple) for x in mode) or _addresses(addresses).min() < 0:
                     raise OperandError
                 if any(mode) or mask is not None or buffer in self.stores:
                     how = f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"

@@ -148,7 +148,8 @@ class _Watcher:
         where = []
         for root, extent in value.shape.items():
             index = axis_index(self.logical.geometry, root, known) if extent > 1 else np.asarray(0)
-            if index.max() >= extent or (root in picks and extent > 1 and not np.isin(index, picks[root]).all()):
+            is_inside = index.size and index.min() >= 0 and index.max() < extent
+            if not is_inside or (root in picks and extent > 1 and not np.isin(index, picks[root]).all()):
                 return None
             where.append(np.searchsorted(picks[root], index) if root in picks and extent > 1 else index)
         return np.asarray(self.tensors.in_full(value)[tuple(where)])
