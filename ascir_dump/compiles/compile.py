@@ -35,10 +35,10 @@ class CompileDump:
     facts: Facts
     given: bool = True
     subkernel: int = 0
-    parent: "CompileDump | None" = None
+    parent: "CompileDump | None" = field(default=None, repr=False)
     unreadable_parent: str | None = None
     """The file that it was really made from, if that could not be read and `parent` is further up."""
-    children: list["CompileDump"] = field(default_factory=list)
+    children: list["CompileDump"] = field(default_factory=list, repr=False)
     part: bool = False
     """Whether it is one of several sub-graphs, from before they are joined."""
     forced: bool = False

@@ -30,6 +30,7 @@ class Contents:
     """The name of the generated kernel whose entry function it has."""
     is_log: bool = False
     has_launches: bool = False
+    is_front_end_log: bool = False
     fallbacks: list[Fallback] = field(default_factory=list)
     errors: "SearchedLog | None" = None
     """None if it has no error of the compiler's."""
@@ -72,6 +73,7 @@ def _noted(path: str, contents: Contents) -> Iterator[logs.Block]:
         if not path.endswith(_NO_LOGS):
             contents.is_log = contents.is_log or logs.looks_like_a_log(text)
             contents.fallbacks += read_fallbacks(text)
+            contents.is_front_end_log |= bool(contents.fallbacks) or b"] Lowered " in text
         contents.has_launches = contents.has_launches or (contents.is_log and has_tiling_lines(text))
         if block.line == 1 and not contents.is_log and contents.piped is None and logs.is_no_text(text):
             return

@@ -61,7 +61,7 @@ def _as_a_log(file: File) -> File:
     contents = file.contents
     if contents.problem:
         return replace(file, reason=contents.problem.message)
-    if contents.errors or contents.has_launches or contents.fallbacks:
+    if contents.errors or contents.has_launches or contents.is_front_end_log:
         return file.used()
     return file.unrelated(f"holds no graph and no failed compile, and {NO_TILING_LINES}" if file.is_named else NO_GRAPH)
 
@@ -96,7 +96,7 @@ KINDS = (
     FileKind(r"autofuse_tiling_data\.h", _never, place_headers, "is the header of a kernel whose C++ is not here"),
     BY_PRODUCT,
     FileKind(r"(op_summary|kernel_details).*\.csv", _is_a_profile, _place_profiles),
-    FileKind("", lambda file: file.contents.is_log or file.contents.fallbacks, _place_logs),
+    FileKind("", lambda file: file.contents.is_log or file.contents.is_front_end_log, _place_logs),
 )
 
 

@@ -47,7 +47,7 @@ def read_logs(inventory: Inventory, settings: Settings) -> "TilingLog | None":
 def _without_launches(log: File, reason: str) -> File:
     contents = log.contents
     log = replace(log, contents=replace(contents, has_launches=False))
-    return log if contents.errors or contents.fallbacks or contents.has_graph else log.unrelated(reason)
+    return log if contents.errors or contents.is_front_end_log or contents.has_graph else log.unrelated(reason)
 
 
 def _is_named(log: File, inventory: Inventory) -> bool:

@@ -53,7 +53,7 @@ class Tensors(Listener):
         """What a tile of this tensor should hold. None where the sample does not have those cells."""
         value, where = self.values[index][port], []
         for (root, extent), at in zip(value.shape.items(), self.geometry.root_indexes(tile, value.shape), strict=True):
-            if at.max() >= extent:
+            if at.max(initial=0) >= extent:
                 name = self.program.facts.nodes[index].name
                 problem = f"`{name}` has {extent:,} elements along {root}, and the loops around it run on past them"
                 raise IllFormedError(problem, name)

@@ -169,16 +169,19 @@ class _Store:
 
     def _in_full(self) -> Cells:
         kept = self.nest.kept
+        self._spend(self.nest.points)
         points = {variable: along(np.arange(n), dim, len(kept)) for dim, (variable, n) in enumerate(kept.items())}
-        addresses, values = self._computed(points, self.nest.points)
+        addresses, values = self._computed(points)
         return last_writes([(addresses, values, NO_NODE)])
 
-    def _computed(self, points: Mapping[str, Array], elements: int) -> tuple[Array, Array]:
+    def _spend(self, elements: int) -> None:
+        self.run.elements_left -= elements
+        if elements > MOST_ELEMENTS or self.run.elements_left < 0:
+            raise CannotRunError(f"it is too large: even a sample of {self.name} takes {elements:,} elements or more")
+
+    def _computed(self, points: Mapping[str, Array]) -> tuple[Array, Array]:
         """The addresses and the values at these indexes of the kept loops, both flat."""
         run, reduced = self.run, self.nest.reduced
-        run.elements_left -= elements
-        if elements > MOST_ELEMENTS or run.elements_left < 0:
-            raise CannotRunError(f"it is too large: even a sample of {self.name} takes {elements:,} elements or more")
         rank = max((index.ndim for index in points.values()), default=0) + len(reduced)
         variables = {name: index.reshape(index.shape + (1,) * len(reduced)) for name, index in points.items()}
         for dim, (name, extent) in enumerate(reduced.items(), rank - len(reduced)):
@@ -204,7 +207,8 @@ class _Store:
         step, parts = max(_ELEMENTS_AT_ONCE // each, 1), []
         for start in range(0, count, step):
             points = {name: index[start : start + step] for name, index in zip(self.nest.kept, indexes, strict=True)}
-            parts.append((*self._computed(points, min(step, count - start) * each), NO_NODE))
+            self._spend(min(step, count - start) * each)
+            parts.append((*self._computed(points), NO_NODE))
         return last_writes(parts)
 
     def write(self, port: Port) -> Write:

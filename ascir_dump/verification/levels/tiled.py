@@ -23,7 +23,6 @@ def judge(trial: Trial) -> LevelResult:
         own, result.is_there = tiled_verdict(judge, dump), True
         if case.suspects is None:
             result.sampled |= judge.cut_short
-            result.is_complete &= not any(run.agreeing - run.wrong for run in case.code_runs)
             if own.unverified_reason:
                 result.cannot_tell(dump.file, own.unverified_reason)
         return own

@@ -7,21 +7,20 @@ from typing import Any
 
 from ascir_dump.errors import InputError
 from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.generated.errors import BuildError, CodeError, UnknownNameError
+from ascir_dump.interpreter.generated.errors import UNKNOWN_FORM, BuildError, CodeError, UnknownNameError
 from ascir_dump.interpreter.generated.language import actions, numbers, trips
 from ascir_dump.interpreter.generated.language.expressions import Variable
 from ascir_dump.interpreter.generated.language.operators import Closure
 from ascir_dump.interpreter.generated.machine.core import Core, Frame
+from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import Function
 
 Steps = list[tuple[int, Closure]]
 """Each with its line."""
 
-# How Python tells that a call has other arguments than its meaning takes, or that a value is of another kind.
-_MISFITS = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError, RecursionError)
+_STOPS = (CannotRunError, OverflowError, RecursionError)
 _CORES_A_STEP = 8  # of those that run as one
-_UNKNOWN_FORM = "we do not know this form of the statement"
 
 
 class _Return(Exception):
@@ -52,7 +51,8 @@ class Routine:
 
     @cached_property
     def always_ends(self) -> bool:
-        return all(map(trips.always_ends, syntax.loops_in(self.definition.body)))
+        statements = syntax.statements_in(self.definition.body)
+        return all(trips.always_ends(node) for node in statements if isinstance(node, syntax.For))
 
     def __call__(self, core: Core, arguments: Sequence[Any]) -> None:
         self.run(self.frame(core, arguments))
@@ -76,8 +76,13 @@ class Routine:
             _run(self.steps, frame)
         except _Return:
             pass
-        except (CannotRunError, *_MISFITS) as error:
+        except _STOPS as error:
             raise _located(error, core.line)  # noqa: B904
+        except Exception as error:
+            if not core.width:
+                raise
+            # Much takes no PerCore. The cores now run one by one, where a bug of ours is met again.
+            raise OutOfStepError("the cores cannot run this as one") from error
         core.line = caller
 
 
@@ -92,8 +97,10 @@ def definition_of(function: Function) -> syntax.Definition:
 
 
 def _located(error: Exception, line: int) -> CodeError:
-    if not isinstance(error, CodeError):
-        error = CodeError(str(error) if isinstance(error, CannotRunError) else _UNKNOWN_FORM)
+    if isinstance(error, OverflowError | RecursionError):
+        error = CodeError("a number is too large for us" if isinstance(error, OverflowError) else "it nests too deeply")
+    elif not isinstance(error, CodeError):
+        error = CodeError(str(error))
     error.line = error.line or line
     return error
 
@@ -120,10 +127,10 @@ class _Translator:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        around = self.visible, self.declared
+        outer = self.visible, self.declared
         self.visible, self.declared = dict(self.visible), {}
         yield
-        self.visible, self.declared = around
+        self.visible, self.declared = outer
 
     def parameter(self, node: syntax.Declaration) -> Variable:
         self._refuse_second(node.name, self.function.line)
@@ -147,16 +154,17 @@ class _Translator:
             if self.is_own(error.name):
                 raise BuildError(f"{error.name} is not declared here", line) from None
             error.line, self.first_unknown = line, self.first_unknown or error
-            run, variable = _return, _declared_by(action, key)
-        except (CannotRunError, *_MISFITS) as error:
+            run = _return
+            variable = actions.variable_of(action.what, key) if isinstance(action.what, syntax.Declaration) else None
+        except _STOPS as error:
             raise _located(error, line)  # noqa: B904
         if variable:
             self.visible[name] = variable
         return run
 
-    def _needed(self, action: syntax.Action, line: int) -> Closure:
-        if (run := self.action(action, line)) is None:
-            raise CodeError(_UNKNOWN_FORM, line)
+    def _needed(self, action: syntax.Action, line: int, may_declare: bool = False) -> Closure:
+        if (run := self.action(action, line)) is None or (actions.declared_name(action) and not may_declare):
+            raise CodeError(UNKNOWN_FORM, line)
         return run
 
     def statements(self, block: syntax.Block) -> Steps:
@@ -194,9 +202,10 @@ class _Translator:
 
     def _for(self, node: syntax.For) -> Closure:
         with self.scope():
-            start, holds, advance = (self._needed(part, node.line) for part in (node.start, node.condition, node.step))
+            start = self._needed(node.start, node.line, may_declare=True)
+            holds, advance = self._needed(node.condition, node.line), self._needed(node.step, node.line)
             steps, line = self.statements(node.body), node.line
-            cost = 1 + _statements_in(node.body)
+            cost = 1 + _steps_in(node.body)
 
             def run(frame: Frame) -> None:
                 core = frame.core
@@ -212,20 +221,12 @@ class _Translator:
             return run
 
 
-def _declared_by(action: syntax.Action, key: str) -> Variable | None:
-    return actions.variable_of(action.what, key) if isinstance(action.what, syntax.Declaration) else None
-
-
-def _statements_in(block: syntax.Block | None) -> int:
-    """Without those of inner loops, which count their own."""
+def _steps_in(block: syntax.Block) -> int:
+    """Counts its statements and conditions, without those of inner loops, which count their own."""
     total = 0
-    for node in block.statements if block else ():
-        if isinstance(node, syntax.Block):
-            total += _statements_in(node)
-        elif isinstance(node, syntax.If):
-            total += sum(1 + _statements_in(branch.body) for branch in node.branches) + _statements_in(node.otherwise)
-        else:
-            total += 1
+    for node in block.statements:
+        total += len(node.branches) if isinstance(node, syntax.If) else 0
+        total += sum(map(_steps_in, syntax.blocks_of(node))) if isinstance(node, syntax.If | syntax.Block) else 1
     return total
 
 

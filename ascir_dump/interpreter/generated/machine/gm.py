@@ -1,5 +1,6 @@
 """Global memory: the kernel's inputs, which come from any source, and the buffers that it writes."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from ascir_dump.interpreter.arithmetic import REAL, Array
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.machine.lockstep import OutOfStepError
-from ascir_dump.interpreter.generated.machine.tensors import Extents, Tensor, element, reach, view
+from ascir_dump.interpreter.generated.machine.tensors import PACKED, Extents, Storage, Tensor, element, reach, view
 from ascir_dump.interpreter.memory import BadReadError, Memory, Place, Port, Strided
 
 WORKSPACE_BYTES = 2**28
@@ -29,11 +30,7 @@ class Argument(NamedTuple):
     """None: the graph does not show where it ends."""
 
 
-def _steps(strides: Extents | None) -> tuple[int, ...]:
-    return (1,) if strides is None else tuple(strides)
-
-
-def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents | None, verb: str) -> Strided:
+def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents, verb: str) -> Strided:
     size, port = element(argument.dtype).size, argument.port
     if start.element.size != size or start.offset % size:
         raise KernelFaultError(f"{verb} {port} as {start.element.dtype}, and it holds {argument.dtype}")
@@ -43,23 +40,23 @@ def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents |
         raise KernelFaultError(f"{verb} element {first:,} of {port}, before its start")
     if argument.elements is not None and last >= argument.elements:
         raise KernelFaultError(f"{verb} element {last:,} of {port}, which has {argument.elements:,}")
-    return Strided(first, tuple(shape), _steps(strides))
+    return Strided(first, tuple(shape), tuple(strides))
 
 
-class Input:
+class Input(Storage):
     in_ub = False
 
     def __init__(self, argument: Argument, memory: Memory) -> None:
         self.argument = argument
         self.memory = memory
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         return self._at(start, _place(self.argument, start, shape, strides, "reads"))
 
     def pick(self, start: Tensor, positions: Array) -> Array:
         """Scattered elements of what may be a very large table."""
         low, high = int(positions.min()), int(positions.max())
-        first = _place(self.argument, start[low], (high - low + 1,), None, "reads").offset
+        first = _place(self.argument, start[low], (high - low + 1,), PACKED, "reads").offset
         return self._at(start, positions.astype(np.int64) + (first - low))
 
     def _at(self, start: Tensor, place: Place) -> Array:
@@ -70,61 +67,60 @@ class Input:
             raise KernelFaultError(f"reads, of {port}, {error}") from None
         return REAL.convert(values, dtype).view(start.element.numpy)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         raise KernelFaultError(f"writes to {self.argument.port}, which is an input")
 
 
-class _Contents:
+class _Written(Storage):
     """The bytes of a buffer that the kernel writes. Most are never read back, so they are laid out only on demand."""
+
+    in_ub = False
 
     def __init__(self, junk: int) -> None:
         self.junk = junk
-        self.pending: list[tuple[Tensor, Array, Extents, Extents | None]] = []
-        self.end = 0
+        self._pending: list[tuple[Tensor, Extents, Extents, Array]] = []
         self._bytes: Array = np.empty(0, np.uint8)
 
-    def extend_to(self, start: Tensor, shape: Extents, strides: Extents | None) -> None:
-        self.end = max(self.end, start.offset + reach(shape, strides) * start.element.size)
-
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
-        self.extend_to(start, shape, strides)
-        if self.end > self._bytes.size:
-            if self.end > WORKSPACE_BYTES:
-                raise CodeError(f"it reads back from a buffer of {self.end:,} B, which is too large for us")
-            grown = np.full(min(max(self.end, 2 * self._bytes.size), WORKSPACE_BYTES), self.junk, np.uint8)
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
+        end = max([_end(start, shape, strides), *(_end(at, extents, steps) for at, extents, steps, _ in self._pending)])
+        if end > self._bytes.size:
+            if end > WORKSPACE_BYTES:
+                raise CodeError(f"it reads back from a buffer of {end:,} B, which is too large for us")
+            grown = np.full(min(max(end, 2 * self._bytes.size), WORKSPACE_BYTES), self.junk, np.uint8)
             grown[: self._bytes.size] = self._bytes
             self._bytes = grown
-        for at, values, extents, steps in self.pending:
-            view(self._bytes, at.offset, at.element, extents, steps)[...] = values
-        self.pending.clear()
-        return view(self._bytes, start.offset, start.element, shape, strides)
+        for at, extents, steps, values in self._pending:
+            view(self._bytes, at, extents, steps)[...] = values
+        self._pending.clear()
+        return view(self._bytes, start, shape, strides)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
-        self.extend_to(start, shape, strides)
-        self.pending.append((start, values, shape, strides))
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
+        self._pending.append((start, shape, strides, values))
 
 
-class Output:
-    in_ub = False
+def _end(start: Tensor, shape: Extents, strides: Extents) -> int:
+    return int(start.offset + reach(shape, strides) * start.element.size)
 
+
+class Output(_Written):
     def __init__(self, argument: Argument, junk: int, record: Recorder) -> None:
+        super().__init__(junk)
         self.argument = argument
         self.record = record
-        self._contents = _Contents(junk)
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
         _place(self.argument, start, shape, strides, "reads")
-        return self._contents.read(start, shape, strides)
+        return super().read(start, shape, strides)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
         if values.ndim > len(shape):
             raise OutOfStepError("the cores write the same cells")
         place, values = _place(self.argument, start, shape, strides, "writes"), np.copy(values)
-        self._contents.write(start, values, shape, strides)
+        super().write(start, values, shape, strides)
         self.record(self.argument.port, place, values.view(element(self.argument.dtype).numpy))
 
 
-class Workspace:
+class Workspace(Storage):
     """Its tensors lie one after another. Those that we lay out are far apart, so each has contents of its own."""
 
     in_ub = False
@@ -132,25 +128,20 @@ class Workspace:
     def __init__(self, size: int, junk: int, record: Recorder) -> None:
         self.record = record
         self.size = size
-        self.junk = junk
-        self._tensors: dict[int, _Contents] = {}
+        self._tensors: dict[int, _Written] = defaultdict(lambda: _Written(junk))
 
-    def read(self, start: Tensor, shape: Extents, strides: Extents | None) -> Array:
-        contents, start = self._find(start, shape, strides, "reads")
-        return contents.read(start, shape, strides)
+    def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
+        return self._find(start, shape, strides, "reads").read(shape, strides)
 
-    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents | None) -> None:
-        contents, start = self._find(start, shape, strides, "writes")
-        values = values.copy()
-        contents.write(start, values, shape, strides)
-        self.record(WORKSPACE, Strided(start.offset // start.element.size, tuple(shape), _steps(strides)), values)
+    def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
+        start, values = self._find(start, shape, strides, "writes"), values.copy()
+        start.write(values, shape, strides)
+        self.record(WORKSPACE, Strided(start.offset // start.element.size, tuple(shape), tuple(strides)), values)
 
-    def _find(self, start: Tensor, shape: Extents, strides: Extents | None, verb: str) -> tuple[_Contents, Tensor]:
-        end = start.offset + reach(shape, strides) * start.element.size
+    def _find(self, start: Tensor, shape: Extents, strides: Extents, verb: str) -> Tensor:
+        end = _end(start, shape, strides)
         if start.offset < 0 or end > self.size:
             byte = start.offset if start.offset < 0 else end - 1
             raise KernelFaultError(f"{verb} byte {byte:,} of the workspace, which has {self.size:,}")
         number, offset = divmod(start.offset, WORKSPACE_BYTES)
-        if number not in self._tensors:
-            self._tensors[number] = _Contents(self.junk)
-        return self._tensors[number], Tensor(self, offset, start.element)
+        return Tensor(self._tensors[number], offset, start.element)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascir_dump.interpreter.arithmetic import Array
+from ascir_dump.interpreter.generated.errors import require
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, Element, Tensor
 from ascir_dump.interpreter.generated.machine.ub import Slot, slot_of
 
@@ -31,6 +32,7 @@ class Register:
         return self._cell[0].view(self.element.numpy if dtype is None else dtype)
 
     def set(self, lanes: Array) -> None:
+        require(lanes.ndim and lanes.shape[-1] * lanes.itemsize == REGISTER)
         self._cell[0] = np.ascontiguousarray(lanes)
 
     def keep_last_trip(self) -> None:
@@ -52,11 +54,11 @@ class Mask:
 
     def lanes(self, size: int) -> Array:
         """For elements of that many bytes."""
-        own = REGISTER // self._lanes.shape[-1]
-        if size >= own:
-            return self._lanes[..., :: size // own]
+        width = REGISTER // self._lanes.shape[-1]
+        if size >= width:
+            return self._lanes[..., :: size // width]
         finer = np.zeros((*self._lanes.shape[:-1], REGISTER // size), np.bool_)
-        finer[..., :: own // size] = self._lanes
+        finer[..., :: width // size] = self._lanes
         return finer
 
     def covers(self, size: int) -> bool:
@@ -73,7 +75,7 @@ def _last_trip(lanes: Array) -> Array:
 
 def load(source: Tensor, size: int, aligned: bool = True) -> Array:
     """That many bytes, from the address of each trip. Far beyond a slot, all reads find the same junk."""
-    slot, offsets = slot_of(source), np.asarray(source.offset)
+    slot, offsets = slot_of(source), np.asarray(source.offset, np.int64)
     _refuse_starts(slot, offsets, "loads a register", aligned)
     windows = _windows(slot, size)
     return np.asarray(windows[np.minimum(offsets, len(windows) - 1)[None]][0])
@@ -81,7 +83,7 @@ def load(source: Tensor, size: int, aligned: bool = True) -> Array:
 
 def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None:
     """The active lanes of each trip, in the order of the trips."""
-    slot, offsets, size = slot_of(to), np.asarray(to.offset), lanes.itemsize
+    slot, offsets, size = slot_of(to), np.asarray(to.offset, np.int64), lanes.itemsize
     _refuse_starts(slot, offsets, "stores a register", aligned)
     slot.reused_at = None
     if active.all() and lanes.shape[:-2] == offsets.shape:
@@ -89,8 +91,8 @@ def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None
         _windows(slot, lanes.shape[-1] * size)[offsets] = np.ascontiguousarray(lanes).view(np.uint8)
         return
     elements = slot.bytes.view(lanes.dtype)
-    own = offsets[..., None, None] // size + np.arange(lanes.shape[-1])
-    cores, positions, lanes, active = np.broadcast_arrays(np.arange(len(elements))[:, None], own, lanes, active)
+    places = offsets[..., None, None] // size + np.arange(lanes.shape[-1])
+    cores, positions, lanes, active = np.broadcast_arrays(np.arange(len(elements))[:, None], places, lanes, active)
     if (positions := positions[active]).size:
         slot.refuse_overrun((int(positions.max()) + 1) * size, "writes")
         elements[cores[active], positions] = lanes[active]
