@@ -18,7 +18,7 @@ class Argument(NamedTuple):
     """The length of its buffer, as far as the graph shows it: up to the last element that it declares or touches."""
     shape: tuple[Formula, ...]
     """That of a view which covers the buffer; else flat."""
-    whole: bool = True
+    is_full: bool = True
     """Whether `elements` is all of the buffer. A view with gaps or an offset shows only that it is at least as long."""
 
     def extents(self, sizes: Bindings) -> tuple[int, ...]:

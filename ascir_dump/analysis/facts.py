@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ascir_dump.analysis.loops import nest
 from ascir_dump.analysis.memory.storage import Storage
-from ascir_dump.analysis.memory.ub_bytes import Budget
+from ascir_dump.analysis.memory.ub_bytes import UbBudget
 from ascir_dump.expr import Expr
 from ascir_dump.model import AscGraph, Node, labels, names, ops
 from ascir_dump.model.axes import AxisTree
@@ -40,8 +40,8 @@ class Facts:
         return Storage(self.flow)
 
     @cached_property
-    def budget(self) -> Budget:
-        return Budget(self.storage, self.graph)
+    def budget(self) -> UbBudget:
+        return UbBudget(self.storage, self.graph)
 
     @cached_property
     def compute(self) -> list[tuple[int, Node]]:

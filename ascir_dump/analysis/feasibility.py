@@ -23,7 +23,7 @@ def tile_symbols(facts: Facts) -> list[str]:
 def too_many_cores(facts: Facts, bindings: Bindings, chips: list[Chip]) -> list[str]:
     most = max(chip.cores for chip in chips)
     holder = f"arch {chips[0].arch} has" if len(chips) == 1 else "any chip has"
-    cores = max((axis.size.at(bindings).whole or 0 for axis in facts.axes.of_type("block_outer")), default=0)
+    cores = max((axis.size.at(bindings).as_int or 0 for axis in facts.axes.of_type("block_outer")), default=0)
     if cores <= most or facts.cube_tiled:
         return []
     return [f"these sizes cannot run: they need {cores:,} cores, and the most that {holder} is {most}"]

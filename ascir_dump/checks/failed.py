@@ -12,7 +12,7 @@ from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.finding import Finding
 from ascir_dump.failures import suspects
 from ascir_dump.failures.causes import CAUSES, Cause, causes_of
-from ascir_dump.failures.nodes import led_back, named_nodes, spelled_nodes
+from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
 from ascir_dump.failures.signs import graphs_in
 from ascir_dump.model.chips import Chip
@@ -58,7 +58,7 @@ class _Inquiry:
         for final in self.compile.finals if self.compile else ():
             first = final.root.facts
             for finding in self._errors(final) if final.name in logged else ():
-                nodes = first.names(index for name in finding.nodes for index in led_back(name, first))
+                nodes = first.names(index for name in finding.nodes for index in input_nodes_for(name, first))
                 yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
     def diagnosis(self) -> RuleFault:
@@ -123,7 +123,7 @@ class _Inquiry:
 
     def _room(self, dump: CompileDump) -> list[str]:
         rows = whole_rows(dump.facts)[:1]
-        kept = [f"a row has {f'{row.length.whole:,}' if row.length.whole else row.length} elements" for row in rows]
+        kept = [f"a row has {f'{row.length.as_int:,}' if row.length.as_int else row.length} elements" for row in rows]
         return [*kept, *filter(None, (longest_row(row, self.finals, chip) for row in rows for chip in self.chips))]
 
     def _foreseen(self) -> RuleFault | None:

@@ -68,7 +68,7 @@ def traced(fault: Occurrences, finals: list[CompileDump]) -> TracedFault:
     return TracedFault(
         first=first,
         unreadable_parent=next(iter(fault)).unreadable_parent,
-        later_dumps=sum(not dump.forced for dump in list(fault)[1:]),
+        later_dumps=sum(not dump.written_at_failure for dump in list(fault)[1:]),
         becomes_error=next((f for f in everything if f.severity == "error" and first.severity != "error"), None),
         candidates=[final.name for final in finals if any(holder in fault for holder in holders[final])],
         all_candidates=len(finals),

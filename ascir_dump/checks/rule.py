@@ -51,7 +51,7 @@ class RuleContext:
         self.bindings = bindings
         self.chips = chips
         self.dump = dump
-        self.parent = dump.parent.facts if dump.parent and (dump.is_body or not dump.forced) else None
+        self.parent = dump.parent.facts if dump.parent and (dump.is_body or not dump.written_at_failure) else None
         self.passed_over = passed_over
         """The archs on which the tiling code has another candidate to pick, should this one not fit."""
         self.failed = failed

@@ -12,17 +12,17 @@ from ascir_dump.launches.launch import Launch
 from ascir_dump.model.chips import platform_of
 from ascir_dump.model.names import candidate_id, plain_spelling
 from ascir_dump.readers.cpp.files import read_kernel
-from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource
 
 
 class JoinedCode(NamedTuple):
     source: KernelSource
-    finals: dict[Candidate, CompileDump]
+    finals: dict[CandidateFunction, CompileDump]
     """The final dump of each candidate that has one here."""
     builds: list[KernelSource]
     """The source, and the same C++ with each other constant tiling that PyTorch has built it with."""
 
-    def logged_sizes(self, launch: Launch) -> dict[Candidate, Bindings]:
+    def logged_sizes(self, launch: Launch) -> dict[CandidateFunction, Bindings]:
         """The candidates that ran, with their tile sizes, for a kernel that has no dumps to know them by."""
         by_id = {candidate.id: candidate for candidate in self.source.candidates}
         return {by_id[winner.id]: winner.sizes for winner in launch.winners if winner.id in by_id}
@@ -68,7 +68,7 @@ def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedC
     return JoinedCode(source, _finals(compile, source), [source])
 
 
-def _finals(compile: Compile, source: KernelSource) -> dict[Candidate, CompileDump]:
+def _finals(compile: Compile, source: KernelSource) -> dict[CandidateFunction, CompileDump]:
     """A candidate's name is its graph's in snake case. Where a long name was cut, its id still tells."""
     by_name = {plain_spelling(final.name): final for final in compile.finals}
     by_id = {str(candidate_id(final.name)): final for final in compile.finals}

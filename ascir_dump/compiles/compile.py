@@ -25,7 +25,9 @@ the ancestors of such a file.
 """
 
 
-FORCED = "its compile failed with the debug flag off, and dumps that are written then do not show the earlier stages"
+WRITTEN_AT_FAILURE = (
+    "its compile failed with the debug flag off, and dumps that are written then do not show the earlier stages"
+)
 
 
 @dataclass(eq=False)
@@ -41,7 +43,7 @@ class CompileDump:
     children: list["CompileDump"] = field(default_factory=list, repr=False)
     part: bool = False
     """Whether it is one of several sub-graphs, from before they are joined."""
-    forced: bool = False
+    written_at_failure: bool = False
     """Whether it holds its graph's state at a failure. Its parent is then no earlier state of it."""
 
     @property
@@ -91,7 +93,11 @@ class CompileDump:
     @cached_property
     def matching(self) -> Matching | None:
         """Which of its parent's nodes is which of its own. A body is no later stage of its caller."""
-        return Matching(self.parent.facts, self.facts) if self.parent and not (self.is_body or self.forced) else None
+        return (
+            Matching(self.parent.facts, self.facts)
+            if self.parent and not (self.is_body or self.written_at_failure)
+            else None
+        )
 
 
 class Compile:
@@ -99,7 +105,7 @@ class Compile:
 
     def __init__(self, files: KernelFiles, scope: Scope = "given") -> None:
         self.files = files
-        self.forced = files.forced
+        self.written_at_failure = files.written_at_failure
         self.dumps: list[CompileDump] = []
         self.unreadable: list[Unreadable] = []
         wanted = _wanted(files, scope)
@@ -127,8 +133,16 @@ class Compile:
 
     def _add(self, graph: Dump, file: DumpFile, above: list[CompileDump], lost: str | None) -> CompileDump:
         parent = next((dump for dump in above if dump.name == graph.graph.name), above[0] if above else None)
-        forced = self.forced and file.name is not None
-        dump = CompileDump(Facts(graph), file.given, file.subkernel, parent, lost, part=file.part, forced=forced)
+        written_at_failure = self.written_at_failure and file.name is not None
+        dump = CompileDump(
+            Facts(graph),
+            file.given,
+            file.subkernel,
+            parent,
+            lost,
+            part=file.part,
+            written_at_failure=written_at_failure,
+        )
         self.dumps.append(dump)
         if parent:
             parent.children.append(dump)
@@ -271,7 +285,7 @@ def _wanted(kernel: KernelFiles, scope: Scope) -> set[int]:
         finals = {position for position, name in named.items() if name.label == labels.FINAL}
         if not all(names.candidate_id(named[position].graph) for position in finals):
             return set(files)  # CANN 8.5: only the tree tells which group a candidate is of
-        wanted = finals if kernel.whole and finals else given
+        wanted = finals if kernel.is_folder and finals else given
         return wanted | finals | _wanted(kernel, "first") if scope == "ends" else wanted
     bodies = {
         p for p, file in files.items() if file.name and file.name.label == labels.SUBGRAPH and file.parent in given

@@ -41,7 +41,7 @@ def join_failures(
 
 def _dumps_for(script: KernelFiles | None, kernels: list[KernelFiles]) -> list[KernelFiles]:
     """The dumps that a failure forces do not lie in a folder of their kernel's name. Their graphs' names still tell."""
-    unjoined = [kernel for kernel in kernels if kernel.files[0].name and (kernel.whole or script is None)]
+    unjoined = [kernel for kernel in kernels if kernel.files[0].name and (kernel.is_folder or script is None)]
     if script is None:
         return unjoined
     scripts = [kernel for kernel in kernels if not kernel.files[0].name]
@@ -65,13 +65,13 @@ def _may_build(script: KernelFiles, dumps: KernelFiles) -> bool:
 
 def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | None:
     """None where several are as likely: a wrong guess would blame a sound kernel."""
-    merits = [(merit, kernel) for kernel in kernels if (merit := _merit(failure, kernel))]
+    merits = [(merit, kernel) for kernel in kernels if (merit := _match_score(failure, kernel))]
     best = max((merit for merit, _ in merits), default=None)
     tied = [kernel for merit, kernel in merits if merit == best]
     return tied[0] if len(tied) == 1 or (best and best[0]) else None
 
 
-def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool, bool, bool] | None:
+def _match_score(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool, bool, bool] | None:
     """What speaks for it, the strongest first. None if it cannot be the one."""
     spellings = {names.plain_spelling(name) for name in (kernel.name, *kernel.graphs) if name}
     named = failure.kernel is not None and names.plain_spelling(failure.kernel) in spellings
@@ -89,7 +89,7 @@ def _merit(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool
     has_nodes = bool(nodes) and nodes[0] in _text(kernel)
     near = max(nearness(message.file, kernel.files[0].path) for message in (failure.messages[0], failure.messages[-1]))
     same_process = kernel.folder.endswith(f"_pid_{failure.process}")
-    return named, near, same_graph, same_process, kernel.forced, has_nodes
+    return named, near, same_graph, same_process, kernel.written_at_failure, has_nodes
 
 
 def _may_have_any_name(kernel: KernelFiles, failure: Failure) -> bool:
@@ -137,7 +137,7 @@ def _inside(script: Script, name: str | None) -> KernelFiles | None:
     if "end" in dumps[-1].graph.unrecorded:
         return None
     name = name or dumps[0].kernel or dumps[0].graph.name
-    return KernelFiles(name, os.path.dirname(script.file), [DumpFile(script.file, loaded=dumps)], whole=False)
+    return KernelFiles(name, os.path.dirname(script.file), [DumpFile(script.file, loaded=dumps)], is_folder=False)
 
 
 def _arch_of_code(kernel: KernelFiles) -> str | None:

@@ -54,7 +54,7 @@ class KernelFiles:
     files: list[DumpFile]
     graphs: tuple[str, ...] = ()
     """The name of each sub-kernel's first graph. Nearly all kernels have one."""
-    whole: bool = True
+    is_folder: bool = True
     """False if the user named some of its files, and not its folder."""
     failures: tuple["Failure", ...] = ()
     """What the logs tell of its compile, if that failed."""
@@ -80,7 +80,7 @@ class KernelFiles:
         return [*self.graphs, *(dump.graph.name for dump in self.files[0].loaded)]
 
     def narrowed_to(self, paths: Collection[str]) -> "KernelFiles":
-        return replace(self, files=[file._replace(given=file.path in paths) for file in self.files], whole=False)
+        return replace(self, files=[file._replace(given=file.path in paths) for file in self.files], is_folder=False)
 
     @property
     def missing_counters(self) -> list[range]:
@@ -89,7 +89,7 @@ class KernelFiles:
         return [range(low + 1, high) for low, high in pairwise(counters) if high > low + 1]
 
     @property
-    def forced(self) -> bool:
+    def written_at_failure(self) -> bool:
         """Whether a failure wrote its dumps, with the debug flag off. Each then holds its graph's last state.
 
         Such a set has one dump for each graph that was alive, and so none of the stages that change a graph in place.
@@ -157,7 +157,7 @@ def lone_file(path: str, piped: bytearray | None = None) -> KernelFiles:
     is_script = file.startswith(SCRIPT.removesuffix(".py"))
     fused = re.search(r"""FusedGraph\(\s*["']([^"'\\\n]+)["']""", head(path)) if is_script else None
     dump = DumpFile(path, piped=None if piped is None else bytes(piped))
-    return KernelFiles(fused[1] if fused else None, folder, [dump], whole=False)
+    return KernelFiles(fused[1] if fused else None, folder, [dump], is_folder=False)
 
 
 def kernel_name(graph: str, folder: str, shares_folder: bool = False) -> str:
@@ -186,10 +186,10 @@ def _join_scripts(kernels: list[KernelFiles]) -> list[KernelFiles]:
             scripts.setdefault(kernel.name, []).append(position)
     joined: dict[int, KernelFiles] = dict(enumerate(kernels))
     for position, kernel in enumerate(kernels):
-        if kernel.graphs and kernel.whole and scripts.get(kernel.name):
+        if kernel.graphs and kernel.is_folder and scripts.get(kernel.name):
             joined[position] = with_script(joined.pop(scripts[kernel.name].pop(0)), kernel)
     for bare in scripts.get(None, ()):
-        if unjoined := [position for position, kernel in joined.items() if kernel.whole and kernel.files[0].name]:
+        if unjoined := [position for position, kernel in joined.items() if kernel.is_folder and kernel.files[0].name]:
             script = joined[bare] = joined[bare].with_first_read()
             own = [position for position in unjoined if _may_start_with(joined[position], script)]
             if len(own) == 1:
@@ -217,7 +217,7 @@ def with_script(script: KernelFiles, dumps: KernelFiles) -> KernelFiles:
         folder=dumps.folder,
         files=script.files + files,
         graphs=dumps.graphs,
-        whole=dumps.whole,
+        is_folder=dumps.is_folder,
         code=script.code or dumps.code,
         failures=script.failures + dumps.failures,
     )

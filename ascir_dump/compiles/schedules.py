@@ -137,7 +137,7 @@ def passed_over(compile: Compile, bindings: Bindings, chips: list[Chip]) -> dict
 
     One whose own file or tile sizes the user gave is meant to run, and is not among them.
     """
-    if not (compile.is_tree and compile.files.whole):
+    if not (compile.is_tree and compile.files.is_folder):
         return {}
     needs = {dump: ub_bytes(dump.facts, bindings) or 0 for dump in compile.finals}
     found: dict[CompileDump, set[str]] = {}

@@ -173,7 +173,7 @@ class Picked(NamedTuple):
 
 def pick(kernel: Kernel, default: str) -> Picked:
     """Of a file, its graphs. Of a kernel's folder, those at --stage, or at `default`: "first", "final" or "all"."""
-    graph, stage, is_folder = kernel.settings.graph, kernel.settings.stage, kernel.files.whole
+    graph, stage, is_folder = kernel.settings.graph, kernel.settings.stage, kernel.files.is_folder
     if stage is not None and not is_folder:
         file = next(file.path for file in kernel.files.files if file.given)
         raise InputError("--stage picks from a kernel's folder, and this is one file", file=file)

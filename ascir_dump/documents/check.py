@@ -10,7 +10,7 @@ from ascir_dump import limits
 from ascir_dump.checks import RuleContext, RuleFault, Unchecked, check_graph
 from ascir_dump.checks.origins import TracedFault, Tracker, traced
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
-from ascir_dump.compiles.compile import FORCED
+from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.inventory import Skipped, Unreadable
 from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.schedules import passed_over
@@ -115,8 +115,8 @@ def check_kernel(kernel: Kernel) -> CheckDocument:
 def check_launch(kernel: Kernel, launch: Launch) -> CheckDocument:
     """A kernel's findings. If its compile failed, that comes first, and stands for all that follows from its cause."""
     report = _check_dumps(kernel, launch)
-    if kernel.forced and not kernel.files.failures:
-        reason = f"{FORCED}; give its log too, to learn why it failed"
+    if kernel.written_at_failure and not kernel.files.failures:
+        reason = f"{WRITTEN_AT_FAILURE}; give its log too, to learn why it failed"
         doubt = Unchecked(rule=COMPILE_FAILED, kernel=kernel.name, graph="", reason=reason, file=kernel.files.folder)
         report.unchecked.append(doubt)
     if not (failures := _failures(kernel.files.failures, kernel, kernel.settings.ignored)):

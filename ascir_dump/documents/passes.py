@@ -81,7 +81,7 @@ def kernel_passes(kernel: Kernel, launch: Launch, report: CheckDocument) -> Kern
         unchecked=report.questions,
         candidates=candidates(kernel, launch),
         dropped=[dump.file for dump in tilings if not dump.final and not dump.children],
-        forced=kernel.forced,
+        forced=kernel.written_at_failure,
     )
 
 
@@ -98,7 +98,7 @@ def steps(kernel: Kernel) -> list[DumpStep]:
         else:
             axes = listing(axis.name for axis in facts.graph.axes) or "no axes"
             said = f"{count(len(facts.nodes), 'node')} over {axes}"
-        if dump.forced and not dump.is_body:
+        if dump.written_at_failure and not dump.is_body:
             said = f"at the failure, {said}"
         if dump.unreadable_parent:
             said = f"with the unreadable dump before it: {said or 'no change'}"

@@ -50,7 +50,7 @@ class Details(NamedTuple):
     passes: KernelPasses
 
 
-class Survey(NamedTuple):
+class KernelReport(NamedTuple):
     kernel: Kernel
     tiling: KernelTiling
     row: KernelRow
@@ -75,7 +75,7 @@ class Report(NamedTuple, Generic[_Page]):
     gaps: list[Unverified]
 
 
-def report_pages(request: Request, verify: bool, view: Callable[[Survey], _Page]) -> Report[_Page]:
+def report_pages(request: Request, verify: bool, view: Callable[[KernelReport], _Page]) -> Report[_Page]:
     inventory, both = request.inventory, []
     gaps = inventory.gaps
     if inventory.kernels or not inventory.failures:
@@ -103,7 +103,7 @@ def _with_room(kernels: Sequence[KernelFiles]) -> frozenset[str]:
 
 
 def _page(
-    kernel: Kernel, verify: bool, with_details: Collection[str], view: Callable[[Survey], _Page]
+    kernel: Kernel, verify: bool, with_details: Collection[str], view: Callable[[KernelReport], _Page]
 ) -> tuple[_Page, KernelTiling]:
     """The dumps are shown at the sizes of the first logged launch, if there is one."""
     tiling, check, numbers, details = kernel_tiling(kernel), check_kernel(kernel), None, None
@@ -116,7 +116,7 @@ def _page(
     if has_findings or kernel.files.files[0].path in with_details:
         details = Details(_dumps(kernel, kernel.with_tiles(launch)), kernel_passes(kernel, launch, check))
     row, chain = kernel_row(kernel, launch.bindings, check), chain_of(kernel, check, numbers)
-    return view(Survey(kernel, tiling, row, check, numbers, chain, details)), tiling
+    return view(KernelReport(kernel, tiling, row, check, numbers, chain, details)), tiling
 
 
 def _dumps(kernel: Kernel, launch: Launch) -> Iterator[DumpSurvey]:

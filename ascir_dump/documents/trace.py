@@ -108,7 +108,7 @@ class Tracer:
         self.values = own_bindings(bindings, facts.symbols)
         self.run = CallCounter(facts, self.values, core)
         self.model = CostModel(facts, self.values)
-        if (cores := self.run.cores.whole) is not None and core >= cores:
+        if (cores := self.run.cores.as_int) is not None and core >= cores:
             raise InputError(f"--core {core} is not used: at these sizes {facts.graph.name} has cores 0 to {cores - 1}")
 
     @cached_property

@@ -59,7 +59,7 @@ class Formula:
         )
 
     @property
-    def whole(self) -> int | None:
+    def as_int(self) -> int | None:
         """Its value, if that is an integer."""
         return self.value if isinstance(self.value, int) else None
 

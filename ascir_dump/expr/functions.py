@@ -85,9 +85,9 @@ def modulo(a: Formula, b: Formula) -> Formula:
 def _power(base: Formula, exponent: Formula) -> Formula | None:
     if exponent.value == Fraction(1, 2):
         return _square_root(base)
-    if exponent.whole is None:
+    if exponent.as_int is None:
         return None
-    return base**exponent.whole if abs(exponent.whole) <= limits.EXPONENT else UNKNOWN
+    return base**exponent.as_int if abs(exponent.as_int) <= limits.EXPONENT else UNKNOWN
 
 
 def _square_root(x: Formula) -> Formula | None:

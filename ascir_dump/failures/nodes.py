@@ -23,7 +23,7 @@ def spelled_nodes(message: Message) -> list[str]:
 def named_nodes(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[int]:
     """Their positions in `graph`, which is the input."""
     names = [*spelled_nodes(message), *_in_code(message, graph, finals)]
-    return list(dict.fromkeys(index for name in names for index in led_back(name, graph)))
+    return list(dict.fromkeys(index for name in names for index in input_nodes_for(name, graph)))
 
 
 def _in_code(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[str]:
@@ -39,12 +39,14 @@ def _in_code(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[st
     return [by_word[word] for word in (word.removeprefix("local_blk_tensor_of_") for word in words) if word in by_word]
 
 
-def led_back(name: str, graph: Facts) -> list[int]:
+def input_nodes_for(name: str, graph: Facts) -> list[int]:
     """The nodes of the input that a later node of this name comes from."""
     known = graph.flow.named
     if name in known:
         return known[name][:1]
-    if name.startswith(_INSERTED_BEFORE) and (reader := led_back(name.removeprefix(_INSERTED_BEFORE)[:200], graph)):
+    if name.startswith(_INSERTED_BEFORE) and (
+        reader := input_nodes_for(name.removeprefix(_INSERTED_BEFORE)[:200], graph)
+    ):
         return [*graph.flow.producers(reader[0]), *reader]
     stem = max((own for own in known if f"_{own}_" in f"_{name}_"), key=len, default=None)
     return known[stem][:1] if stem else []

@@ -67,7 +67,7 @@ class Geometry:
             self._numbers[size.text] = value
         return self._numbers[size.text]
 
-    def whole(self, size: Expr) -> int:
+    def as_int(self, size: Expr) -> int:
         if not isinstance(value := self.number(size), int):
             raise IllFormedError(f"the size {size.formula} is {value}, and no whole number")
         return value
@@ -75,7 +75,7 @@ class Geometry:
     def size(self, axis: str) -> int:
         if (found := self.tree.get(axis)) is None:
             raise IllFormedError(f"it has no axis {axis}")
-        return self.whole(found.size)
+        return self.as_int(found.size)
 
     @cached_property
     def partial(self) -> set[int]:
@@ -111,7 +111,7 @@ class Geometry:
                 split = self.tree.splits[axis]
                 gone, new = (
                     [split.outer, split.inner],
-                    {split.whole: extents.get(split.outer, 1) * extents.get(split.inner, 1)},
+                    {split.parent: extents.get(split.outer, 1) * extents.get(split.inner, 1)},
                 )
             extents = _replaced(extents, gone, new)
         for root, extent in extents.items():
@@ -136,7 +136,7 @@ class Geometry:
         if self.tree.is_merged(axis):
             return math.prod(map(self._exact_size, self.tree.by_name[axis].parents))
         if (split := self.tree.splits.get(axis)) and axis == split.outer:
-            return Fraction(self._exact_size(split.whole), self.size(split.inner))
+            return Fraction(self._exact_size(split.parent), self.size(split.inner))
         return self.size(axis)
 
     def place(self, index: int, picks: Picks, y: Tensor | None = None) -> Place:
@@ -145,14 +145,14 @@ class Geometry:
         if whole is not None and picks.keys().isdisjoint(shape):
             return whole
         strides = self._strides(index, y) if whole is None else dict(zip(shape, whole.strides, strict=True))
-        found = np.full(array_shape(shape, picks), self.whole(self.facts.nodes[index].offset))
+        found = np.full(array_shape(shape, picks), self.as_int(self.facts.nodes[index].offset))
         for axis, stride in strides.items():
             found += self.index(axis, shape, picks) * stride
         return found
 
     def strided(self, index: int, y: Tensor | None = None) -> Strided | None:
         """None where the view has no one stride along each root."""
-        shape, offset = self.shape(index), self.whole(self.facts.nodes[index].offset)
+        shape, offset = self.shape(index), self.as_int(self.facts.nodes[index].offset)
         by_root = self._fold_strides(self._strides(index, y), shape)
         if by_root is None:
             return None
@@ -164,7 +164,7 @@ class Geometry:
         if not y.ranks_agree:
             raise CannotRunError(f"`{self.facts.nodes[index].name}` has not one stride for each axis")
         view = zip(y.axes, y.repeats, y.strides, strict=True)
-        return {axis: self.whole(stride) for axis, repeat, stride in view if not repeat.is_one}
+        return {axis: self.as_int(stride) for axis, repeat, stride in view if not repeat.is_one}
 
     def end(self, index: int) -> int:
         """The address after the highest that a Load or Store touches."""
@@ -187,7 +187,7 @@ class Geometry:
                 inner = outer
             elif outer != inner * self.size(split.inner) and self.size(split.outer) > 1:
                 return None
-            strides[split.whole] = strides.get(split.whole, 0) + inner
+            strides[split.parent] = strides.get(split.parent, 0) + inner
         return strides
 
     def index(self, axis: str, shape: Shape, picks: Picks) -> Array:
@@ -200,7 +200,7 @@ class Geometry:
             for part in self.tree.by_name[axis].parents:
                 found = found * self.size(part) + self.index(part, shape, picks)
         elif split := self.tree.splits.get(axis):
-            outer, inner = np.divmod(self.index(split.whole, shape, picks), self.size(split.inner))
+            outer, inner = np.divmod(self.index(split.parent, shape, picks), self.size(split.inner))
             found = outer if axis == split.outer else inner
         return found
 
@@ -216,7 +216,7 @@ class Geometry:
         if axis in known:
             return known[axis]
         for child in self.tree.children.get(axis, ()):
-            if (split := self.tree.splits.get(child.name)) and split.whole == axis:
+            if (split := self.tree.splits.get(child.name)) and split.parent == axis:
                 outer, inner = self._index_from(known, split.outer), self._index_from(known, split.inner)
                 return np.asarray(outer * self.size(split.inner) + inner)
             if self.tree.is_merged(child.name):

@@ -194,4 +194,4 @@ class Program:
             return ops.size_attribute(node, geometry, "expr")
         if not isinstance(position, int) or not 0 <= position < len(sizes):
             raise CannotRunError(f"`{node.name}` names no entry of this dump's size list")
-        return geometry.whole(sizes[position].value or parse(sizes[position].name))
+        return geometry.as_int(sizes[position].value or parse(sizes[position].name))

@@ -13,7 +13,7 @@ from ascir_dump.model.chips import Chip, Target
 from ascir_dump.words import count
 
 if TYPE_CHECKING:
-    from ascir_dump.launches.messages import Case, LoggedLaunch, Solve
+    from ascir_dump.launches.messages import LoggedCase, LoggedLaunch, Solve
 
 Source = Literal["log", "source", "predicted", "either", "largest", "set"]
 """How the sizes of a candidate came to be known."""
@@ -25,7 +25,7 @@ class Candidate:
     """One way to run a group. Its final dump tells of it, or else the C++, or else a log."""
 
     id: str
-    case: "Case"
+    case: "LoggedCase"
     """Its position, by which a log knows it."""
     final: CompileDump | None = None
     size_names: Sequence[str] = ()

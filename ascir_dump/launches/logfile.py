@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ascir_dump import limits
 from ascir_dump.expr import Bindings
-from ascir_dump.launches.messages import LoggedLaunch, understood
-from ascir_dump.launches.sifting import Group, Passage, Sieve
+from ascir_dump.launches.messages import LoggedLaunch, parse_launch
+from ascir_dump.launches.sifting import Group, LogScanner, MessageRun
 from ascir_dump.readers.logs import refuse_utf16, shown_name
 
 _MOST_MESSAGES = 20_000
@@ -47,7 +47,7 @@ class _Open:
         self.ended = self.decided = self.several_groups = False
         self.recorded: tuple[Group, ...] = ()
 
-    def is_followed_by(self, passage: Passage) -> bool:
+    def is_followed_by(self, passage: MessageRun) -> bool:
         """Whether this belongs to the next launch. A record may come after the end of its own."""
         if passage.first == "record":
             return _recorded_group(passage) in self.recorded
@@ -57,7 +57,7 @@ class _Open:
             return False
         return passage.groups[0][0] == b"0" if self.several_groups else passage.groups[0] == _FIRST_GROUP
 
-    def add(self, passage: Passage) -> None:
+    def add(self, passage: MessageRun) -> None:
         self.messages += passage.messages
         if passage.last == "end":
             self.ended = True
@@ -69,7 +69,7 @@ class _Open:
             self.decided = of_results or (passage.last == "choice" and not self.several_groups)
 
 
-def _recorded_group(passage: Passage) -> Group:
+def _recorded_group(passage: MessageRun) -> Group:
     found = re.search(rb" graph=([0-9]+) result=[0-9]+ group=([0-9]+)", passage.messages[0])
     return found.groups() if found else ()
 
@@ -80,7 +80,7 @@ class LogReader:
     def __init__(self, path: str, shape: Bindings) -> None:
         self.log = TilingLog(shown_name(path))
         self.shape = shape
-        self._sieve = Sieve()
+        self._sieve = LogScanner()
         self._open: dict[tuple[bytes, bytes], _Open] = {}
         self._known: dict[tuple[bytes, int], LoggedLaunch] = {}
         self._distinct: dict[tuple[str, Hashable], LoggedLaunch] = {}
@@ -99,7 +99,7 @@ class LogReader:
                 launch = self._open[writer] = _Open(file, line, passage.first == "start")
             launch.add(passage)
 
-    def _operator(self, record: Passage) -> bytes:
+    def _operator(self, record: MessageRun) -> bytes:
         """Of the lines of a long record, only the first names it."""
         if named := _OPERATOR.search(record.messages[0]):
             self._operators[record.thread] = named[1]
@@ -111,7 +111,7 @@ class LogReader:
             known.count += 1
             self._files[launch.file] = True
             return
-        logged = understood(kernel.decode(errors="replace"), launch.file, launch.line, launch.messages)
+        logged = parse_launch(kernel.decode(errors="replace"), launch.file, launch.line, launch.messages)
         if not (logged.started or logged.shape or logged.solves or logged.winners):
             return  # another module's line that begins with the same words
         self._files[launch.file] = True

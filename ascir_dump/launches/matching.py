@@ -17,7 +17,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, substitute
 from ascir_dump.launches.launch import Candidate, Launch, Source
 from ascir_dump.launches.logfile import TilingLog
-from ascir_dump.launches.messages import Case, GroupId, LoggedLaunch, Solve
+from ascir_dump.launches.messages import GroupId, LoggedCase, LoggedLaunch, Solve
 from ascir_dump.launches.plan import assumptions, open_sizes, sized, too_many_cores
 from ascir_dump.model.chips import CHIPS, TILING_MARGIN, Target
 from ascir_dump.model.names import PHASE_2_SIZES, is_fused_kernel, normal_name, plain_spelling, short_name
@@ -36,7 +36,7 @@ def candidates_in_dumps(compile: Compile) -> list[Candidate]:
         position = [other for other in results if other.subkernel == result.subkernel].index(result)
         for number, group in enumerate(result.groups):
             for case, dump in enumerate(group.candidates):
-                place = Case(GroupId(result.subkernel, position, number), case)
+                place = LoggedCase(GroupId(result.subkernel, position, number), case)
                 found.append(Candidate(str(ids[dump]), place, dump, tile_symbols(dump.facts)))
     return found
 
@@ -44,7 +44,7 @@ def candidates_in_dumps(compile: Compile) -> list[Candidate]:
 def candidates_in_code(source: KernelSource) -> list[Candidate]:
     """A log knows them by the keys that the entry tests."""
     keys = source.keys.items()
-    return [Candidate(own.id, Case(GroupId(0, r, own.group), c), None, own.size_names) for own, (r, c) in keys]
+    return [Candidate(own.id, LoggedCase(GroupId(0, r, own.group), c), None, own.size_names) for own, (r, c) in keys]
 
 
 def static_launch(source: KernelSource) -> LoggedLaunch | None:
@@ -62,7 +62,7 @@ def static_launch(source: KernelSource) -> LoggedLaunch | None:
     return launch if by_id else None
 
 
-def winners(launch: LoggedLaunch, groups: Collection[GroupId]) -> list[Case]:
+def winners(launch: LoggedLaunch, groups: Collection[GroupId]) -> list[LoggedCase]:
     """The case that each group of the chosen results has chosen. Empty unless the launch has made all its choices.
 
     Where there is only one result, its choice is not logged.
@@ -185,7 +185,7 @@ class _Matcher:
         text = f"this launch of {self.launch.kernel} is not from the compile in {self.compile.files.folder or '.'}"
         return OtherCompileError(f"{text}: {problem}", self.launch.line, self.launch.file)
 
-    def _candidate(self, case: Case) -> Candidate:
+    def _candidate(self, case: LoggedCase) -> Candidate:
         """Finds the candidate of a case. With neither dumps nor C++, it is numbered as in the log."""
         case = case._replace(second_order=False)
         if not self.groups:
@@ -203,7 +203,7 @@ class _Matcher:
                 solve = solve.renamed(self._candidate(case._replace(group=earlier)).size_names, candidate.size_names)
             yield candidate, solve
 
-    def _decided(self, plan: Launch, candidates: dict[Case, Candidate], groups: Collection[GroupId]) -> Launch:
+    def _decided(self, plan: Launch, candidates: dict[LoggedCase, Candidate], groups: Collection[GroupId]) -> Launch:
         chosen = [self._candidate(case).case for case in winners(self.launch, groups)]
         if chosen and all(candidates[case].source for case in chosen):
             plan.outcome = "chosen"
@@ -294,7 +294,7 @@ class _Matcher:
     def _confirm_cores(self, dump: CompileDump, sizes: Bindings, logged: int) -> None:
         """Where the shape is the user's word, and not the log's."""
         for axis in dump.facts.axes.of_type("block_outer") if self.shape else ():
-            if (ours := axis.size.at({**self.shape, **sizes}).whole) not in (None, logged):
+            if (ours := axis.size.at({**self.shape, **sizes}).as_int) not in (None, logged):
                 raise self._mismatch(f"it logs {logged} cores for {short_name(dump.name)}, and this shape needs {ours}")
 
     def _unsolved(self, candidate: Candidate, failure: str | None) -> Candidate:

@@ -22,7 +22,7 @@ class GroupId(NamedTuple):
     group: int
 
 
-class Case(NamedTuple):
+class LoggedCase(NamedTuple):
     group: GroupId
     position: int
     second_order: bool = False
@@ -61,11 +61,11 @@ class LoggedLaunch:
     """The fields of its tiling data that are named like the sizes of a shape."""
     ub_limit: int | None = None
     cores: int | None = None
-    solves: dict[Case, Solve] = field(default_factory=dict)
-    failures: dict[Case, str] = field(default_factory=dict)
+    solves: dict[LoggedCase, Solve] = field(default_factory=dict)
+    failures: dict[LoggedCase, str] = field(default_factory=dict)
     """Why: "cores" if no split over the cores was found, and else "solver"."""
-    scores: dict[Case, int] = field(default_factory=dict)
-    winners: dict[GroupId, Case] = field(default_factory=dict)
+    scores: dict[LoggedCase, int] = field(default_factory=dict)
+    winners: dict[GroupId, LoggedCase] = field(default_factory=dict)
     results: dict[int, int] = field(default_factory=dict)
     """The chosen one of each sub-kernel."""
     result_costs: dict[tuple[int, int], float] = field(default_factory=dict)
@@ -78,7 +78,7 @@ class LoggedLaunch:
     mixed_up: bool = False
     """Whether it has two values for one size, and so the lines of two launches."""
 
-    def take_tiling_data(self, case: Case, data: Mapping[str, int]) -> Solve:
+    def take_tiling_data(self, case: LoggedCase, data: Mapping[str, int]) -> Solve:
         """That of a winner. Its `ub_size` is not what the candidate uses."""
         self.winners[case.group], self.results[case.group.subkernel] = case, case.group.result
         self.recorded_shape |= {name: n for name, n in data.items() if n and not _NO_SHAPE.fullmatch(name)}
@@ -98,7 +98,7 @@ class LoggedLaunch:
         return self.recorded_shape | self.shape
 
     @property
-    def preferred_last(self) -> list[Case]:
+    def preferred_last(self) -> list[LoggedCase]:
         """The solved cases. Of a candidate's two solves, the winning or else the cheaper one goes last."""
         return sorted(self.solves, key=lambda c: (self.winners.get(c.group) == c, -(self.solves[c].cost or 0)))
 
@@ -139,7 +139,7 @@ class _Block:
     solves: bool = False
 
 
-def understood(kernel: str, file: str, line: int, messages: Sequence[bytes]) -> LoggedLaunch:
+def parse_launch(kernel: str, file: str, line: int, messages: Sequence[bytes]) -> LoggedLaunch:
     reader = _Reader(LoggedLaunch(kernel, file, line))
     texts = [message.decode(errors="replace") for message in messages]
     for text in texts:
@@ -149,7 +149,9 @@ def understood(kernel: str, file: str, line: int, messages: Sequence[bytes]) -> 
         _choose_forced_cases(launch)
     _share_solutions(launch, reader.blocks)
     for record in final_records(texts):
-        solve = launch.take_tiling_data(Case(GroupId(*record.group), record.case, record.second_order), record.data)
+        solve = launch.take_tiling_data(
+            LoggedCase(GroupId(*record.group), record.case, record.second_order), record.data
+        )
         solve.cycles = solve.cycles or record.cycles
     return launch
 
@@ -180,9 +182,9 @@ def _group(numbers: Sequence[str]) -> GroupId:
 class _Reader:
     def __init__(self, launch: LoggedLaunch) -> None:
         self.launch = launch
-        self.current = Case(GroupId(0, 0, 0), 0)
+        self.current = LoggedCase(GroupId(0, 0, 0), 0)
         self.inputs: dict[str, int] = {}
-        self.filling: Case | None = None
+        self.filling: LoggedCase | None = None
         """A case can be solved twice, and then its last values count."""
         self.blocks: list[_Block] = []
 
@@ -202,7 +204,7 @@ class _Reader:
             self.blocks.append(_Block(_group(m.groups())))
         elif m := _WINNER.match(text):
             group = _group(m.group(3, 4, 5)) if m[3] else (self.filling or self.current).group
-            launch.winners[group] = Case(group, int(m[2]), bool(m[1]))
+            launch.winners[group] = LoggedCase(group, int(m[2]), bool(m[1]))
         elif m := _RESULT.match(text):
             launch.results[int(m[1])] = int(m[2])
         elif m := _RESULT_COST.match(text):
@@ -217,7 +219,7 @@ class _Reader:
             launch.ended = True
 
     def _inputs(self, m: re.Match[str]) -> None:
-        self.current = Case(_group(m.group(2, 3, 4)) if m[2] else self.current.group, int(m[1]))
+        self.current = LoggedCase(_group(m.group(2, 3, 4)) if m[2] else self.current.group, int(m[1]))
         self.filling, self.inputs = None, {}
         if self.blocks:
             self.blocks[-1].solves = True
@@ -227,7 +229,7 @@ class _Reader:
             elif self.launch.shape.setdefault(name, int(value)) != int(value):
                 self.launch.mixed_up = True
 
-    def _value(self, name: str | None, value: float, case: Case) -> None:
+    def _value(self, name: str | None, value: float, case: LoggedCase) -> None:
         if self.filling != case:
             self.filling, self.launch.solves[case] = case, Solve(dict(self.inputs))
         solve = self.launch.solves[case]
@@ -239,5 +241,5 @@ class _Reader:
             solve.values[name] = int(value)
 
 
-def _case(groups: Sequence[str]) -> Case:
-    return Case(_group(groups[:3]), int(groups[4]), bool(groups[3]))
+def _case(groups: Sequence[str]) -> LoggedCase:
+    return LoggedCase(_group(groups[:3]), int(groups[4]), bool(groups[3]))

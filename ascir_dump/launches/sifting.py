@@ -26,7 +26,7 @@ Group = tuple[bytes, ...]
 
 
 @dataclass(slots=True)
-class Passage:
+class MessageRun:
     """Messages of one thread and kernel that follow each other. Only the first can begin a launch."""
 
     thread: bytes
@@ -47,11 +47,11 @@ def has_tiling_lines(text: bytes) -> bool:
     return bool(_MESSAGE.search(text))
 
 
-class Sieve:
+class LogScanner:
     def __init__(self) -> None:
-        self._kept: dict[int, tuple[list[Passage], int]] = {}
+        self._kept: dict[int, tuple[list[MessageRun], int]] = {}
 
-    def passages(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, Passage]]:
+    def passages(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, MessageRun]]:
         """Those of one file, each with its line."""
         line = 1
         for block in blocks:
@@ -62,7 +62,7 @@ class Sieve:
                     yield line + passage.line, passage
                 line += lines
 
-    def _sifted(self, stretch: bytes) -> tuple[list[Passage], int]:
+    def _sifted(self, stretch: bytes) -> tuple[list[MessageRun], int]:
         """With its number of lines. Two stretches that differ only in the time of day give the same."""
         if len(stretch) > _LONGEST_KEPT:
             return _passages(stretch), stretch.count(b"\n")
@@ -84,9 +84,9 @@ def _cuts(block: bytes) -> Iterator[int]:
         start = end
 
 
-def _passages(text: bytes) -> list[Passage]:
-    passages: list[Passage] = []
-    passage = Passage(b"", b"", 0, [], "end", "end")
+def _passages(text: bytes) -> list[MessageRun]:
+    passages: list[MessageRun] = []
+    passage = MessageRun(b"", b"", 0, [], "end", "end")
     line, counted = 0, 0
     for match in _MESSAGE.finditer(text):
         (message, head), at = match.groups(), match.start()
@@ -99,7 +99,7 @@ def _passages(text: bytes) -> list[Passage]:
         is_closed = passage.last not in ("start", "other")
         if is_closed or kind in ("start", "record") or passage.thread != thread or passage.kernel != kernel:
             line, counted = line + text.count(b"\n", counted, at), at
-            passages.append(passage := Passage(thread, kernel, line, [], kind, kind))
+            passages.append(passage := MessageRun(thread, kernel, line, [], kind, kind))
         passage.messages.append(message)
         passage.last = kind
     return passages

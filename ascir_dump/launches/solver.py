@@ -198,7 +198,7 @@ class Solver:
             row = product(
                 r.formula for axis, r in zip(x.axes, x.repeats, strict=False) if axis in x.vectorized_axes[1:]
             )
-            if row.whole is None or row.whole * _bytes(x) % 32:
+            if row.as_int is None or row.as_int * _bytes(x) % 32:
                 return False
         return True
 

@@ -86,7 +86,9 @@ class Traffic:
         leaves = [part for axis in axes for part in self.tree.parts(axis)]
         for split in dict.fromkeys(filter(None, map(self.tree.splits.get, leaves))):
             if split.outer in leaves and split.inner in leaves:
-                return self._leaves([split.whole, *(leaf for leaf in leaves if leaf not in (split.outer, split.inner))])
+                return self._leaves(
+                    [split.parent, *(leaf for leaf in leaves if leaf not in (split.outer, split.inner))]
+                )
         return leaves
 
     def _points(self, axes: Sequence[str]) -> int:
@@ -110,7 +112,7 @@ class Traffic:
             for axis in filter(self.walk.is_block, apart):
                 self.walk.fix(indexes, axis, core)
             trips = {axis: _known(self.walk.trips(axis, indexes)) for axis in apart if not self.walk.is_block(axis)}
-            runs = _known(guard.runs(const(trips.pop(loop, 1)), core).whole)
+            runs = _known(guard.runs(const(trips.pop(loop, 1)), core).as_int)
             calls += runs * math.prod(trips.values())
         return calls * self._points([*(axis for axis in path if axis not in apart), *tiles])
 

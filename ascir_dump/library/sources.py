@@ -117,7 +117,7 @@ def _inventory(source: Source, more: list[str]) -> Inventory:
         files, path = source._files, source.folder
     elif isinstance(source, AscGraph):
         dump = dump_of(source)
-        files, path = KernelFiles(source.name, "", [DumpFile(dump.file, loaded=(dump,))], whole=False), dump.file
+        files, path = KernelFiles(source.name, "", [DumpFile(dump.file, loaded=(dump,))], is_folder=False), dump.file
     else:
         raise InputError(f"expected a path, a Kernel or an AscGraph, and found a {type(source).__name__}")
     return replace(scan(more), paths=(path, *more), kernels=(files,))

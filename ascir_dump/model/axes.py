@@ -33,7 +33,7 @@ class TreeRow(NamedTuple):
 
 
 class Split(NamedTuple):
-    whole: str
+    parent: str
     outer: str
     inner: str
 

@@ -28,7 +28,7 @@ def _read_size(value: object) -> Expr:
 
 
 def _write_size(size: Expr) -> int | str:
-    return int(size.text) if not size.symbols and size.text == str(size.formula.whole) else size.text
+    return int(size.text) if not size.symbols and size.text == str(size.formula.as_int) else size.text
 
 
 def _finite(value: float) -> bool:

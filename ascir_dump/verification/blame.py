@@ -28,7 +28,7 @@ _MEANING = ("op", "attribute", "offset", "stride", "shape", "rewired", "dtype", 
 Fingerprint = tuple[float, ...]
 
 
-class Tensors(Listener):
+class CapturedTensors(Listener):
     """Every tensor of one logical run. None are kept of a graph that is too large for that."""
 
     def __init__(self, run: LogicalOutputs) -> None:
@@ -91,7 +91,7 @@ def is_among(wanted: Fingerprint, known: Sequence[Fingerprint]) -> bool:
 class StageBlame:
     """Walk back from a wrong Store through the nodes whose values the parent does not have, to where that begins."""
 
-    def __init__(self, own: Tensors, parent: Tensors, matching: Matching) -> None:
+    def __init__(self, own: CapturedTensors, parent: CapturedTensors, matching: Matching) -> None:
         self.own, self.parent, self.matching = own, parent, matching
         self.facts = matching.b
         self._verdicts: dict[tuple[int, int], bool] = {}
@@ -194,7 +194,7 @@ def _rounded(values: Array) -> Array:
 class TileBlame(Listener):
     """Compare each operand, as a call reads it, with the logical value of the same dump."""
 
-    def __init__(self, tensors: Tensors) -> None:
+    def __init__(self, tensors: CapturedTensors) -> None:
         self.tensors = tensors
         self.facts = tensors.program.facts
         self.first: Edge | None = None
@@ -222,7 +222,7 @@ class TileBlame(Listener):
         producer, reader = self.facts.nodes[self.first.producer], self.facts.nodes[self.first.consumer]
         y, tree = producer.outputs[0], self.facts.axes
         if producer.op == "Softmax" and y.vectorized_axes and y.vectorized_axes[-1] in tree.splits:
-            problem = f"normalises each tile of {tree.splits[y.vectorized_axes[-1]].whole} alone"
+            problem = f"normalises each tile of {tree.splits[y.vectorized_axes[-1]].parent} alone"
         elif self.guarded:
             problem = f"is not computed again when it changes, so `{reader.name}` reads an earlier tile's values"
         elif producer.has(Trait.COLLAPSES):

@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import islice
 
 from ascir_dump import limits
-from ascir_dump.compiles.compile import FORCED, CompileDump
+from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE, CompileDump
 from ascir_dump.compiles.inventory import Unverified
 from ascir_dump.compiles.kernel import Kernel, Settings
 from ascir_dump.compiles.kernels import KernelFiles
+from ascir_dump.compiles.programs import kernel_programs
 from ascir_dump.compiles.selection import one_of_each_subkernel, pick
-from ascir_dump.interpreter.kernel import kernel_programs
 from ascir_dump.launches.launch import Launch
 from ascir_dump.verification.levels import LEVELS
 from ascir_dump.verification.trial import Against, LevelResult, Trial, state_of
@@ -23,10 +23,10 @@ _MOST_TILES_TRIED = 4
 def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> KernelVerdict:
     """Of a logged launch, only the candidates that ran are judged, at the sizes that they ran with."""
     given = [dump for dump in kernel.given if kernel.settings.graph in (None, dump.name)]
-    given = [] if kernel.forced else [dump for dump in given if not dump.part] or given
+    given = [] if kernel.written_at_failure else [dump for dump in given if not dump.part] or given
     logged = [launch for launch in kernel.logged(limits.LAUNCHES) if launch.winners and launch.is_complete]
     launches = [(kernel.usual, given)] if not kernel.only_logged else [] if logged else [(kernel.usual, [])]
-    is_whole = kernel.files.whole and kernel.settings.graph is None
+    is_whole = kernel.files.is_folder and kernel.settings.graph is None
     launches += [(launch, (launch.winning_dumps if is_whole and given else []) or given) for launch in logged]
     first = Trial(kernel, kernel_programs(kernel, kernel.settings.target), seed, against, *launches[0], is_first=True)
     for position, (launch, dumps) in enumerate(launches):
@@ -43,8 +43,8 @@ def _judge(trial: Trial) -> None:
 
 def _gaps(kernel: Kernel) -> Iterator[Unverified]:
     """What no level is handed."""
-    if kernel.forced:
-        yield Unverified(file=kernel.files.folder, reason=FORCED)
+    if kernel.written_at_failure:
+        yield Unverified(file=kernel.files.folder, reason=WRITTEN_AT_FAILURE)
     for failure in kernel.files.failures[:1]:
         yield Unverified(
             file=failure.file, reason="its compile failed, so there is no kernel to run: `check` tells why"

@@ -60,7 +60,7 @@ class RunJudge:
             values = array.numbers(self.run.dtypes[port] or "f32")
             own = usual.rtol if self.run.cells[port].values.dtype.kind not in "iu" else 0
             tolerance = Tolerance(own if rtol is None else rtol, atol, on_integers=True)
-            reference, cover = Outputs([whole_buffer(port, values)]), self.signature.arguments[port].whole
+            reference, cover = Outputs([whole_buffer(port, values)]), self.signature.arguments[port].is_full
             shape, against = self.shape_of(port, array), array.file or "the expected array"
             yield self._comparison(port, shape, self.run, reference, tolerance, cover, against)
 

@@ -36,7 +36,7 @@ def _without_tilings(
     compile: Compile, wrong: dict[CompileDump, Finding[str]], result: LevelResult
 ) -> list[CompileDump]:
     """A tiling is no fault unless a wrong final graph comes from it."""
-    if not (compile.files.whole and compile.finals):
+    if not (compile.files.is_folder and compile.finals):
         return list(wrong)
     tilings = [dump for dump in wrong if dump.label in (labels.TILING, labels.LOOPED) and not dump.final]
     for dump in (dump for dump in tilings if dump.parent not in wrong):

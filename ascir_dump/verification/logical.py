@@ -28,7 +28,7 @@ from ascir_dump.interpreter.runner import Outputs
 from ascir_dump.model.names import KEPT_ELEMENTS
 from ascir_dump.model.ops import Trait
 from ascir_dump.verification.baseline import AGREES, Baseline, Verdict
-from ascir_dump.verification.blame import StageBlame, Tensors
+from ascir_dump.verification.blame import CapturedTensors, StageBlame
 from ascir_dump.verification.compare import UNROUNDED, compare
 from ascir_dump.words import count
 
@@ -97,21 +97,21 @@ class Judge:
             return self.baseline.graph
         if dump in self._runs:
             return self._runs[dump]
-        around = self.memory_of(dump)
-        run = self.run_at(dump, around, around.sizes_with(self.tiles.get(dump, {})))
+        kernel_memory = self.memory_of(dump)
+        run = self.run_at(dump, kernel_memory, kernel_memory.sizes_with(self.tiles.get(dump, {})))
         if group_of(dump) is dump or any(port.kind == "workspace" for port in run.cells):
             self._runs[dump] = run
         return run
 
-    def run_at(self, dump: CompileDump, around: KernelMemory, sizes: Bindings) -> LogicalOutputs:
-        return LogicalRunner(self.programs[dump], seed=self.baseline.seed).run(sizes, around)
+    def run_at(self, dump: CompileDump, kernel_memory: KernelMemory, sizes: Bindings) -> LogicalOutputs:
+        return LogicalRunner(self.programs[dump], seed=self.baseline.seed).run(sizes, kernel_memory)
 
     def memory_of(self, dump: CompileDump) -> KernelMemory:
-        around = KernelMemory(self.baseline.inputs, self.baseline.shape)
+        kernel_memory = KernelMemory(self.baseline.inputs, self.baseline.shape)
         for port in sorted(self.programs[dump].reads - self.baseline.program.reads, key=str):
             if port.kind == "workspace":
-                around.take_from(self._writer_for(dump, port), port)
-        return around
+                kernel_memory.take_from(self._writer_for(dump, port), port)
+        return kernel_memory
 
     def _earliest_writer(self, dump: CompileDump, port: Port) -> CompileDump | None:
         return next((d for d in reversed(list(dump.ancestors)) if port in self.programs[d].writes), None)
@@ -179,14 +179,14 @@ class Judge:
         reader = next((d for d in groups if port in self.programs[d].reads), None)
         if reader is None:
             return Verdict(unverified_reason=f"it writes {port}, and no dump that reads that is here")
-        around = KernelMemory(self.baseline.inputs, self.baseline.shape)
-        around.take_from(run, port)
+        kernel_memory = KernelMemory(self.baseline.inputs, self.baseline.shape)
+        kernel_memory.take_from(run, port)
         for other in self.programs[reader].reads - self.baseline.program.reads - {port}:
             if other.kind == "workspace":
-                around.take_from(self._writer_for(reader, other), other)
+                kernel_memory.take_from(self._writer_for(reader, other), other)
         together = None
         with suppress(IllFormedError):
-            together = self._compare(reader, self.run_at(reader, around, around.sizes))
+            together = self._compare(reader, self.run_at(reader, kernel_memory, kernel_memory.sizes))
         if together and together.finding is None:
             return together
         store = int(run.cells[port].nodes[0])
@@ -214,10 +214,12 @@ class Judge:
         """Against the nearest ancestor that can be run, or the graph that the user gave."""
         for ancestor in dump.ancestors:
             with suppress(CannotRunError):
-                return StageBlame(Tensors(run), Tensors(self.run(ancestor)), Matching(ancestor.facts, dump.facts))
+                return StageBlame(
+                    CapturedTensors(run), CapturedTensors(self.run(ancestor)), Matching(ancestor.facts, dump.facts)
+                )
         if (first := self.baseline.graph) is None:
             return None
-        return StageBlame(Tensors(run), Tensors(first), Matching(first.program.facts, dump.facts))
+        return StageBlame(CapturedTensors(run), CapturedTensors(first), Matching(first.program.facts, dump.facts))
 
     def explained(self, dump: CompileDump, finding: Finding[str]) -> Finding[str]:
         """Adds the nodes at fault, and what they do wrong."""

@@ -48,20 +48,20 @@ def tile_patterns(run: GraphOutputs, port: Port, wrong: Array) -> Iterator[str]:
     for node in (program.facts.nodes[store] for store in program.stores_to(port)):
         for axis in node.outputs[0].vectorized_axes:
             split, stride = geometry.tree.splits.get(axis), node.outputs[0].stride(axis)
-            if split is None or stride is None or geometry.whole(stride) < 1:
+            if split is None or stride is None or geometry.as_int(stride) < 1:
                 continue
-            length = geometry.size(split.whole)
-            hit = _index_along(wrong - geometry.whole(node.offset), node.outputs[0], axis, geometry) % length
+            length = geometry.size(split.parent)
+            hit = _index_along(wrong - geometry.as_int(node.offset), node.outputs[0], axis, geometry) % length
             if clause := tile_pattern(hit, length, geometry.size(axis)):
-                yield f"{clause} of {split.whole}"
+                yield f"{clause} of {split.parent}"
 
 
 def _index_along(addresses: Array, y: Tensor, axis: str, geometry: Geometry) -> Array:
     """The index, on the axis that a tile is cut from, of the element at each address."""
-    strides = {own: geometry.whole(stride) for own, stride in zip(y.axes, y.strides, strict=True)}
+    strides = {own: geometry.as_int(stride) for own, stride in zip(y.axes, y.strides, strict=True)}
     outer = geometry.tree.splits[axis].outer
     for pitch in sorted((s for own, s in strides.items() if s > strides[axis] and own != outer), reverse=True):
-        if pitch >= strides[axis] * geometry.size(geometry.tree.splits[axis].whole):
+        if pitch >= strides[axis] * geometry.size(geometry.tree.splits[axis].parent):
             addresses = addresses % pitch
     return np.asarray(addresses // strides[axis])
 

@@ -15,7 +15,7 @@ from ascir_dump.interpreter.runner import Budget, Listener
 from ascir_dump.interpreter.tiled.runner import TiledRunner
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.verification.baseline import AGREES, Verdict
-from ascir_dump.verification.blame import Tensors, TileBlame
+from ascir_dump.verification.blame import CapturedTensors, TileBlame
 from ascir_dump.verification.compare import UNROUNDED, compare
 from ascir_dump.verification.logical import Judge
 
@@ -35,10 +35,10 @@ def has_huge_tiles(judge: Judge, dump: CompileDump) -> bool:
 def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None) -> Verdict:
     """At these sizes; or with tails, with whole axes, and with random sizes, as far as none were given."""
     try:
-        around = judge.memory_of(dump)
-        given = {**around.sizes_with(judge.tiles.get(dump, {})), **(sizes or {})}
+        kernel_memory = judge.memory_of(dump)
+        given = {**kernel_memory.sizes_with(judge.tiles.get(dump, {})), **(sizes or {})}
         # Each cell of a large kernel's Workspace is computed when it is read, perhaps by a long reduce.
-        elements = 256 if judge.sampled and around.writers else TILE_ELEMENTS
+        elements = 256 if judge.sampled and kernel_memory.writers else TILE_ELEMENTS
         seed = judge.baseline.seed, without_candidate_id(dump.name)
         tried: list[dict[str, int]] = []
         ran_in_full = False
@@ -65,10 +65,10 @@ def condition(judge: Judge, dump: CompileDump, finding: Finding[str]) -> str | N
     tree = dump.facts.axes
     for axis in reversed(tree.of_type("tile_inner")):
         name, split = axis.size.text, tree.splits.get(axis.name)
-        if split is None or name not in finding.sizes or split.whole not in tree.by_name:
+        if split is None or name not in finding.sizes or split.parent not in tree.by_name:
             continue
-        size = tree.by_name[split.whole].size
-        whole = size.at(finding.sizes).whole
+        size = tree.by_name[split.parent].size
+        whole = size.at(finding.sizes).as_int
         if not (whole and finding.sizes[name] < whole <= _LONGEST_TRIED):
             continue
         if tiled_verdict(judge, dump, {**finding.sizes, name: whole}).agrees:
@@ -84,12 +84,12 @@ class TiledCheck:
         self.dump = dump
         self.sizes = sizes
         self.program = judge.programs[dump]
-        self.around = judge.memory_of(dump)
+        self.kernel_memory = judge.memory_of(dump)
         self.ran_in_full = False
 
     @cached_property
     def logical(self) -> LogicalOutputs:
-        return self.judge.run_at(self.dump, self.around, self.sizes)
+        return self.judge.run_at(self.dump, self.kernel_memory, self.sizes)
 
     @property
     def _is_real(self) -> bool:
@@ -108,7 +108,7 @@ class TiledCheck:
         """Run it again, in full if that is not too much, and watch each call."""
         if finding.nodes or finding.message:
             return finding
-        run = self._run(_TO_SHOW, blame := TileBlame(Tensors(self.logical)))
+        run = self._run(_TO_SHOW, blame := TileBlame(CapturedTensors(self.logical)))
         mismatch = self._mismatch(run) or finding.mismatch
         if run.hazards:
             return self._shown(Finding(run.hazards[0].nodes, str(run.hazards[0])), mismatch)
@@ -121,7 +121,7 @@ class TiledCheck:
     def _run(self, budget: Budget, listener: Listener | None = None) -> GraphOutputs:
         if self.judge.sampled:
             budget = budget._replace(of_all_cores=0)
-        return TiledRunner(self.program, budget=budget).run(self.sizes, self.around, listener)
+        return TiledRunner(self.program, budget=budget).run(self.sizes, self.kernel_memory, listener)
 
     def _mismatch(self, run: GraphOutputs) -> Mismatch | None:
         baseline, complete = self.judge.baseline, not (run.sampled or self.judge.sampled)

@@ -197,7 +197,7 @@ class Case:
         baseline, suspects = judge.baseline, dict[tuple[str, int], list[CompileDump]]()
         for dump in (dump for dump in sound if not self.tiles and dump is not baseline.dump):
             tried = tile_sizes(dump.facts, baseline.shape)
-            for size in variations.telling_sizes(dump.facts, baseline.program.facts, tried, self.sizes):
+            for size in variations.distinguishing_sizes(dump.facts, baseline.program.facts, tried, self.sizes):
                 suspects.setdefault(size, []).append(dump)
         for (name, value), dumps in list(suspects.items())[:_MOST_OTHER_SIZES]:
             yield Case(self.trial, self.reference, sound, {**self.sizes, name: value}, {}, None, dumps)
@@ -212,6 +212,6 @@ class Case:
                 computed.update(new)
                 suspects.append(dump)
         if suspects:
-            magnitude = variations.magnitude([first, *(dump.facts for dump in suspects)])
+            magnitude = variations.wide_magnitude([first, *(dump.facts for dump in suspects)])
             sizes, tiles = ({}, {}) if judge.sampled else (judge.baseline.shape, self.tiles)
             yield Case(self.trial, self.reference, sound, sizes, tiles, magnitude, suspects)

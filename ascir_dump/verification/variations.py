@@ -20,7 +20,7 @@ _ONLY_MOVE = frozenset(
 )
 
 
-def telling_sizes(facts: Facts, first: Facts, tried: Bindings, fixed: Bindings) -> Iterator[tuple[str, int]]:
+def distinguishing_sizes(facts: Facts, first: Facts, tried: Bindings, fixed: Bindings) -> Iterator[tuple[str, int]]:
     """Values at which a formula that rounds parts from one that it equalled, or makes a tile's rows overlap.
 
     Other formulas are polynomials, which are wrong at nearly every size if at any.
@@ -90,7 +90,7 @@ def _meaning(facts: Facts, index: int) -> Hashable:
     return kinds, str(node.attrs.get("value") if node.op == "Scalar" else node.attrs)
 
 
-def magnitude(graphs: Sequence[Facts]) -> int:
+def wide_magnitude(graphs: Sequence[Facts]) -> int:
     """How large inputs must be to get past each constant and the 16-bit ranges, and to make an Exp overflow."""
     values = constants(*graphs, *(body for graph in graphs for body in graph.bodies.values()))
     return max([_LEAST_MAGNITUDE, *(8 * int(abs(value)) for value in values if abs(value) < _LARGEST_CONSTANT)])

@@ -175,7 +175,7 @@ class _Script:
         return ascii(value)
 
     def _size(self, size: Expr) -> str:
-        if not size.formula.known or (size.formula.value is not None and size.formula.whole is None):
+        if not size.formula.known or (size.formula.value is not None and size.formula.as_int is None):
             raise InputError(f"no script can spell the size {quote(size.text)}")
         return self._formula(size.formula)
 

@@ -61,7 +61,7 @@ def test_calls_and_bytes(folder, monkeypatch):
                 made = {}
                 for core in {0, min(1, tiling.cores - 1), tiling.cores - 1}:
                     counter = CallCounter(facts, at, core)
-                    made |= {(i, core): (counter.calls(i).whole, calls[(facts, i), core]) for i, _ in facts.compute}
+                    made |= {(i, core): (counter.calls(i).as_int, calls[(facts, i), core]) for i, _ in facts.compute}
                 for transfer in Traffic(facts, at).transfers():
                     if facts.nodes[transfer.node].op != "Gather":
                         made[transfer.node, "bytes"] = transfer.bytes, tally.bytes[facts, transfer.node]

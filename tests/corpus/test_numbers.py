@@ -46,7 +46,7 @@ def test_loops_and_estimates_are_the_compilers():
 def test_calls_are_the_lines_of_the_unrolled_run():
     compared = 0
     for path, facts, _, at in bindings():
-        last_core = (Tracer(facts, at["set"]).run.cores.whole or 1) - 1
+        last_core = (Tracer(facts, at["set"]).run.cores.as_int or 1) - 1
         trace = Tracer(facts, at["set"], last_core).trace("", CHIP, max_trip_count=64)
         if trace.unrolled and all(step.kind != "loop" for step in trace.unrolled):
             lines = Counter(step.node for step in trace.unrolled)

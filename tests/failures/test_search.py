@@ -14,7 +14,7 @@ from tests.support import DATA, EXAMPLES, copied, refusal, run
 COS = script("l = Load(x); c = Cos(l)")
 REFUSED = traceback("Infer dtype failed for c Cos; input_dtypes: [DT_FLOAT] is not supported now", COS)
 NO_TILING = logged("No valid tiling cases for graph: [graph_hint_0].", "Optimize fail ret -1.")
-FORCED = DATA / "failed" / "layernorm_8192"
+WRITTEN_AT_FAILURE = DATA / "failed" / "layernorm_8192"
 SAVED = {
     "as it is": lambda text: text,
     "CRLF and a BOM": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
@@ -132,7 +132,7 @@ def test_a_failure_goes_to_the_kernel_of_its_name_and_to_none_by_guess(tmp_path)
 
 
 def test_forced_dumps_go_to_the_script_that_lies_nearest(tmp_path):
-    shutil.copytree(FORCED, tmp_path / "z")
+    shutil.copytree(WRITTEN_AT_FAILURE, tmp_path / "z")
     written(tmp_path / "a", script=COS, run=NO_TILING)
     assert "up to about" in str(findings(tmp_path)[1]["evidence"])
 
@@ -187,7 +187,7 @@ def test_text_from_a_log_stays_text():
 
 
 def test_forced_dumps_are_no_history():
-    dumps = next(FORCED.glob("ascgen*"))
+    dumps = next(WRITTEN_AT_FAILURE.glob("ascgen*"))
     passes = run("passes", dumps, "--json").json
     assert passes["kernels"][0]["forced"] and not any(step["changes"] for step in passes["dumps"])
     assert "give its log too" in run("check", dumps).out

@@ -75,6 +75,6 @@ class CallCounter:
             return trips * on_trip(inside[axis])
         if not any(bound.calls("Mod", "Floor") for bound in varying):
             return (trips - 1) * on_trip(const(0)) + on_trip(trips - 1)  # only the last trip has a tail
-        if trips.whole is None or trips.whole > _MOST_STEPS:
+        if trips.as_int is None or trips.as_int > _MOST_STEPS:
             return UNKNOWN
-        return total(on_trip(const(trip)) for trip in range(trips.whole))
+        return total(on_trip(const(trip)) for trip in range(trips.as_int))

@@ -44,7 +44,7 @@ class Guard(NamedTuple):
         if self.first and trip >= max(self.first):
             return False
         if trip and self.period is not None:
-            period, block = self.period.whole, self.block.whole if core else 0
+            period, block = self.period.as_int, self.block.as_int if core else 0
             if period is None or block is None:
                 return None
             if (core * block + trip) % period:

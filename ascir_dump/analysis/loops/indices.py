@@ -58,7 +58,7 @@ class Indices:
         if axis.type in OUTER:
             return ceiling(whole / self.size(half.name))
         piece = self.size(name)
-        if (whole / piece).whole is not None:
+        if (whole / piece).as_int is not None:
             return piece
         return minimum(piece, whole - self.index(half.name) * piece)
 

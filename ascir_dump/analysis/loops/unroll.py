@@ -65,7 +65,7 @@ class Unroller:
             inside = self._plan(item.body, self.run.enter(item.axis, outer)) + 2
             trips = self.run.trips(item.axis, outer)
             most = trips if trips.value is not None else self.run.trips(item.axis, dict.fromkeys(outer, const(0)))
-            copies = most.whole if most.whole and not self.run.is_block(item.axis) else 1
+            copies = most.as_int if most.as_int and not self.run.is_block(item.axis) else 1
             copies = max(copies if copies <= self.max_trip_count or trips.value is None else 1, 1)
             if copies > 1 and self.lines + (copies - 1) * inside > MOST_LINES:
                 self.too_much.add(item)
@@ -93,10 +93,10 @@ class Unroller:
     def _loop(self, loop: Loop, point: Point, depth: int) -> Step:
         outer = {axis: const(point.indexes[axis]) if axis in point.indexes else variable(axis) for axis in point.loops}
         trips = self.run.trips(loop.axis, outer)
-        if trips.whole is None:
+        if trips.as_int is None:
             sizes = sorted(name for name in trips.symbols if not name.startswith("%"))
             reason = f"needs {set_hint(sizes)}" if sizes else "its trip count is not a constant"
-        elif trips.whole > self.max_trip_count:
+        elif trips.as_int > self.max_trip_count:
             reason = f"more trips than --max-trip-count {self.max_trip_count}"
         else:
             reason = f"unrolling it would pass the limit of {MOST_LINES:,} lines"

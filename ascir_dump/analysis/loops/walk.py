@@ -68,7 +68,7 @@ class Walk:
             return None if None in parts else math.prod(part or 0 for part in parts)
         if (split := self._splits.get(axis)) is None:
             return self.sizes.get(axis)
-        whole, piece = self.trips(split.whole, index), self.sizes.get(split.inner)
+        whole, piece = self.trips(split.parent, index), self.sizes.get(split.inner)
         if whole is None or piece is None:
             return None
         if axis == split.outer:
@@ -87,7 +87,7 @@ class Walk:
                 value, own = divmod(value, trips)
                 self.fix(index, part, own)
         elif (split := self._splits.get(axis)) and split.outer in index and split.inner in index:
-            self.fix(index, split.whole, index[split.outer] * self.sizes.get(split.inner, 0) + index[split.inner])
+            self.fix(index, split.parent, index[split.outer] * self.sizes.get(split.inner, 0) + index[split.inner])
 
     def runs(self, node: int, point: Point) -> bool | None:
         """Whether the node's guard lets the call through."""

@@ -57,7 +57,7 @@ def least_bytes_per_element(facts: Facts, row: Row) -> int:
 def longest_row(row: Row, finals: Iterable[Facts], chip: Chip) -> str | None:
     """What fits by the memory plans of the kernel's candidates, as a sentence."""
     budget = chip.ub_bytes - TILING_MARGIN
-    if (length := row.length.whole) is not None:
+    if (length := row.length.as_int) is not None:
         most = max((_rescaled(final, length, budget) for final in finals), default=0)
         fits = f"rows of up to about {most:,} elements fit on arch {chip.arch}, by the compiler's memory plan"
         return fits if 0 < most < length else None

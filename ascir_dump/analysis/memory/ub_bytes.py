@@ -94,7 +94,7 @@ def decisive(claims: Iterable[tuple[Claim, Formula]], slot: Formula) -> list[Cla
     return found
 
 
-class Budget:
+class UbBudget:
     def __init__(self, storage: Storage, graph: AscGraph) -> None:
         self.scratch_unknown = bool(storage.unplaced_scratch) or "tmp_buffers" in graph.unrecorded
         self.release_8_5 = is_from_8_5(graph.name)

@@ -23,7 +23,7 @@ def row_too_long(context: RuleContext) -> Verdicts:
     Good: the same, with rows of 2,048
     """
     for row in () if context.dump.root.finals else whole_rows(context.facts):
-        length = context.value(row.length).whole
+        length = context.value(row.length).as_int
         if length is None or not row.innermost or row.node not in context.facts.live:
             continue
         needed = length * least_bytes_per_element(context.facts, row)
@@ -111,7 +111,7 @@ def oversized_tensor(context: RuleContext) -> Verdicts:
         return
     large: dict[int, list[int]] = {}
     for tenant in context.facts.storage.tensors.values():
-        count = context.value(elements(tenant.node.outputs[tenant.port])).whole
+        count = context.value(elements(tenant.node.outputs[tenant.port])).as_int
         if count is not None and count > _MOST_ELEMENTS:
             large.setdefault(count, []).append(tenant.index)
     for count, indexes in large.items():

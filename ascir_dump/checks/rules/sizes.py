@@ -78,7 +78,7 @@ def fractional_axis_size(context: RuleContext) -> Verdicts:
         if axis.type != "original" or axis.size.formula.integer or axis.size.unknown_functions:
             continue
         size = context.value(axis.size)
-        if size.value is not None and size.whole is None:
+        if size.value is not None and size.as_int is None:
             yield Finding((), f"axis {axis.name} has the size {axis.size.formula}, which is {size} and no whole number")
         elif size.symbols and not size.integer:
             yield context.unsure(f"{size}, the size of axis {axis.name}, is a whole number", size)

@@ -67,7 +67,7 @@ def reduce_extent_changed(context: RuleContext) -> Verdicts:
         if gone and node.has(Trait.IGNORES_COPIES):
             continue
         was, now = (
-            size.text if size.whole is None else f"{size.whole:,}" for size in map(context.value, (before, after))
+            size.text if size.as_int is None else f"{size.as_int:,}" for size in map(context.value, (before, after))
         )
         if same is None:
             yield context.unsure(f"`{node.name}` still reduces {was} elements", before, after)

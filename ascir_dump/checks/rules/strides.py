@@ -122,7 +122,7 @@ def _packed_in_ub(context: RuleContext, op: str) -> Verdicts:
         platform = next((arch for arch in CHIPS if moves_element_by_element(node, arch)), None)
         if platform is None or not (bits := dtypes.bits((y := node.outputs[0]).dtype)):
             continue
-        in_gm, step = call_dims(y, False, {})[-1], call_dims(y, True, context.bindings)[-1].stride.whole
+        in_gm, step = call_dims(y, False, {})[-1], call_dims(y, True, context.bindings)[-1].stride.as_int
         if step is None or step * bits % (8 * BLOCK) == 0:
             continue
         problem = f"`{node.name}` has stride {in_gm.stride} along its last axis {in_gm.axis}"

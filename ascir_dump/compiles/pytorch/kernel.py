@@ -105,5 +105,5 @@ class PyTorchKernel:
         """The value of each of its symbols when the model was traced."""
         with suppress(InputError):
             if self.sizes:
-                return {name: self.sizes.meanings[name].whole(self.sizes.traced) for name in self.symbols}
+                return {name: self.sizes.meanings[name].as_int(self.sizes.traced) for name in self.symbols}
         return {}

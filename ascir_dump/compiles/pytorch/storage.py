@@ -70,7 +70,7 @@ class _Follower:
         if operand.name is None or operand.name not in self.live:
             return None
         start = self.homes[operand.name]
-        return start._replace(offset=start.offset + operand.offset.whole(self.sizes))
+        return start._replace(offset=start.offset + operand.offset.as_int(self.sizes))
 
     def bind(self, name: str, pointer: Pointer) -> None:
         self.homes[name] = pointer

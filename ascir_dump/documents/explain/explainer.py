@@ -41,7 +41,7 @@ def explain_document(request: Request, query: str) -> ExplainDocument:
     """The node in each graph that has it, or in its bodies. Of a whole kernel, not where a later stage has it too."""
     picked, nodes = request.pick("all"), []
     kernel = picked.kernel
-    last_only = kernel.files.whole and request.settings.stage is None
+    last_only = kernel.files.is_folder and request.settings.stage is None
     refuse_unknown(request.settings.bindings, kernel.symbols)
     for launch, dumps in request.launches(picked):
         if dumps is not picked.dumps:  # the winners, whose node may have been rewritten since an earlier stage

@@ -59,11 +59,11 @@ def memory_document(request: Request, fit_name: str | None = None) -> MemoryDocu
 def _kernel_memory(kernel: Kernel, fit_name: str | None) -> tuple[list[GraphMemory], list[str]]:
     graphs = []
     for launch in kernel.launches():
-        if kernel.files.whole and kernel.finals:
+        if kernel.files.is_folder and kernel.finals:
             own = candidates(kernel, launch if fit_name else kernel.with_tiles(launch), fit_name)
             graphs += [graph for graph in own if graph.chosen and not kernel.settings.graph] or own
         else:
-            dumps = kernel.given[-1:] if kernel.files.whole else kernel.given
+            dumps = kernel.given[-1:] if kernel.files.is_folder else kernel.given
             graphs += [dump_memory(dump, launch, fit_name) for dump in dumps]
     return graphs, kernel.omissions()
 

@@ -13,6 +13,7 @@ from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.partners import is_group, whole_kernel
+from ascir_dump.compiles.programs import kernel_programs
 from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.picking import code_to_run, launch_of, pick_graphs
@@ -24,8 +25,8 @@ from ascir_dump.interpreter.arithmetic import Array, portable
 from ascir_dump.interpreter.errors import CannotRunError
 from ascir_dump.interpreter.inputs.arrays import Arrays, UserArray, UserArrays
 from ascir_dump.interpreter.inputs.signature import Signature, given_inputs, seeded_inputs
-from ascir_dump.interpreter.inputs.tensors import Tensors, laid_out
-from ascir_dump.interpreter.kernel import KernelRun, KernelRunner, kernel_programs
+from ascir_dump.interpreter.inputs.tensors import PyTorchTensors, laid_out
+from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
 from ascir_dump.interpreter.memory import Buffer, Port, span, view
 from ascir_dump.interpreter.probe import NotFiniteSearch, Probe
 from ascir_dump.interpreter.program import Program
@@ -135,18 +136,18 @@ class _RunBuilder:
     def result_of_code(self, code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None) -> RunResult:
         from ascir_dump.verification.generated.picked import pick_candidates, run_generated  # which import tree-sitter
 
-        first, team = self.signature.programs[0], pick_candidates(code, dumps, stage, self.launch)
+        first, picked = self.signature.programs[0], pick_candidates(code, dumps, stage, self.launch)
         sizes = self._prepared(
             self.launch.bindings, [name for own in code.source.candidates for name in own.size_names]
         )
-        run = run_generated(code, team, first, sizes, self._memory)
+        run = run_generated(code, picked, first, sizes, self._memory)
         judge = RunJudge(self.signature, run, tiles_known=False)
         arrays, document = self._judged(judge, {}, judge.with_first_graph(self._memory), stopped=bool(run.faults))
-        others = [candidate for candidate in team.tiles if candidate != team.candidate]
+        others = [candidate for candidate in picked.tiles if candidate != picked.candidate]
         changes = {
             "file": code.source.file,
             "level": "kernel",
-            "candidates": [candidate.id for candidate in (team.candidate, *others)],
+            "candidates": [candidate.id for candidate in (picked.candidate, *others)],
             "partners": [code.finals[candidate].file for candidate in others if candidate in code.finals],
             "set": {name: sizes[name] for name in first.facts.symbols if name in sizes} | run.tile_sizes,
             "hazards": run.faults,
@@ -193,7 +194,7 @@ class _RunBuilder:
         self, given: _ByPort, expected: _ByPort, shape: Bindings
     ) -> tuple[dict[str, int], _ByPort, _ByPort]:
         """The sizes, and the arrays as they lie in memory. What nothing else settles is as PyTorch traced it."""
-        tensors = Tensors(None if self.is_alone else self.kernel.pytorch)
+        tensors = PyTorchTensors(None if self.is_alone else self.kernel.pytorch)
         shown = tensors.settled(given | expected, shape)
         places = tensors.places(shown)
         given, expected = ({port: laid_out(own[port], places.get(port)) for port in own} for own in (given, expected))

@@ -11,7 +11,7 @@ from ascir_dump.documents.tiling.wastes import Bytes, Use, idle_cores_waste, lar
 from ascir_dump.expr import Bindings, substitute, total
 from ascir_dump.launches.footprint import least_bytes
 from ascir_dump.launches.launch import Candidate, Launch
-from ascir_dump.launches.messages import Case
+from ascir_dump.launches.messages import LoggedCase
 from ascir_dump.launches.traffic import Traffic
 from ascir_dump.model.chips import TILING_MARGIN, Target
 from ascir_dump.model.names import without_candidate_id
@@ -133,7 +133,7 @@ def _use(candidate: Candidate, launch: Launch) -> Use:
     blocks = [
         facts.axes.splits[axis.name] for axis in facts.axes.of_type("block_inner") if axis.name in facts.axes.splits
     ]
-    spread, block = (walk.trips(blocks[0].whole, {}), walk.sizes.get(blocks[0].inner)) if blocks else (1, 1)
+    spread, block = (walk.trips(blocks[0].parent, {}), walk.sizes.get(blocks[0].inner)) if blocks else (1, 1)
     ub = amount(substitute(facts.budget.total, sizes))
     return Use(
         facts=facts,
@@ -148,7 +148,7 @@ def _use(candidate: Candidate, launch: Launch) -> Use:
     )
 
 
-def _as_counted(candidate: Candidate, launch: Launch, uses: dict[Case, Use], least: Bytes) -> dict[str, object]:
+def _as_counted(candidate: Candidate, launch: Launch, uses: dict[LoggedCase, Use], least: Bytes) -> dict[str, object]:
     """The figures that its dump gives. Each other group counts with its winner, or its first candidate with sizes."""
     use, chip = uses[candidate.case], launch.chips()[0]
     result = next(own for own in launch.results if any(candidate.final in group.candidates for group in own.groups))

@@ -9,11 +9,11 @@ from ascir_dump.interpreter.generated.language.expressions import CANDIDATE, FUN
 from ascir_dump.interpreter.generated.language.functions import Routine
 from ascir_dump.interpreter.generated.language.stores import only_stores
 from ascir_dump.interpreter.generated.machine.tensors import dtype_named
-from ascir_dump.interpreter.generated.tilings import Sizer
+from ascir_dump.interpreter.generated.tilings import TilingDataBuilder
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.dispatch import Route
 from ascir_dump.readers.cpp.functions import Function
-from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource
 
 _ONE_CORE_ONLY = re.compile(r"Concat|Split|Gather|ArgMax|Laguerre|Legendre|[GS]etValue")
 _GENERATORS_NAME = re.compile(
@@ -31,8 +31,8 @@ class KernelCode(Mapping[str, Routine]):
         self.entry = source.entry
         self._functions = {function.name: function for function in reversed(source.functions)}
         self._routines: dict[Function, Routine] = {}
-        self._only_stores: dict[Candidate, Routine] = {}
-        self._sizers: dict[Candidate, Sizer] = {}
+        self._only_stores: dict[CandidateFunction, Routine] = {}
+        self._sizers: dict[CandidateFunction, TilingDataBuilder] = {}
 
     @cached_property
     def _outer(self) -> dict[str, Variable]:
@@ -69,18 +69,18 @@ class KernelCode(Mapping[str, Routine]):
         is_field = any(name in struct for struct in self.source.header.values())
         return is_declared or is_field or bool(_GENERATORS_NAME.fullmatch(name))
 
-    def only_stores(self, candidate: Candidate) -> Routine:
+    def only_stores(self, candidate: CandidateFunction) -> Routine:
         if candidate not in self._only_stores:
             cut = only_stores(self[candidate.function.name].definition)
             self._only_stores[candidate] = Routine(candidate.function, self._outer, cut)
         return self._only_stores[candidate]
 
-    def sizer(self, candidate: Candidate) -> Sizer:
+    def builder(self, candidate: CandidateFunction) -> TilingDataBuilder:
         if candidate not in self._sizers:
-            self._sizers[candidate] = Sizer(candidate, self._outer)
+            self._sizers[candidate] = TilingDataBuilder(candidate, self._outer)
         return self._sizers[candidate]
 
-    def call_of(self, candidate: Candidate) -> Route:
+    def call_of(self, candidate: CandidateFunction) -> Route:
         """The entry's first call of it."""
         if not self.source.routes[candidate]:
             for function in self.source.dispatchers:
@@ -88,17 +88,17 @@ class KernelCode(Mapping[str, Routine]):
             raise CodeError(f"the entry never calls {candidate.id}", self.entry.line)
         return self.source.routes[candidate][0]
 
-    def feeds_others(self, candidate: Candidate) -> bool:
+    def feeds_others(self, candidate: CandidateFunction) -> bool:
         """Groups hand tensors on in the workspace, or in an output."""
         return self.call_of(candidate).barrier_follows or bool(self._in_workspace[candidate])
 
-    def runs_in_full(self, candidate: Candidate, team: Sequence[Candidate]) -> bool:
+    def runs_in_full(self, candidate: CandidateFunction, candidates: Sequence[CandidateFunction]) -> bool:
         """What a later group may read must all be written. And to cut a core short would hide an endless loop."""
-        feeds_others = candidate != team[-1] and self.feeds_others(candidate)
+        feeds_others = candidate != candidates[-1] and self.feeds_others(candidate)
         return feeds_others or not self[candidate.function.name].always_ends
 
     @cached_property
-    def _in_workspace(self) -> dict[Candidate, list[syntax.Expression]]:
+    def _in_workspace(self) -> dict[CandidateFunction, list[syntax.Expression]]:
         """The addresses of each candidate's tensors in the workspace."""
         return {
             candidate: [
@@ -126,7 +126,7 @@ class KernelCode(Mapping[str, Routine]):
                         return True
         return False
 
-    def may_run_in_step(self, candidate: Candidate) -> bool:
+    def may_run_in_step(self, candidate: CandidateFunction) -> bool:
         """Several of its cores as one: if its calls can all take their tiles side by side, and it only reads inputs."""
         return not self.feeds_others(candidate) and not any(map(_is_for_one_core, candidate.function.calls))
 

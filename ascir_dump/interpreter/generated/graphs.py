@@ -16,24 +16,26 @@ from ascir_dump.interpreter.program import Program
 from ascir_dump.model import Tensor
 from ascir_dump.model.names import KEPT_ELEMENTS
 from ascir_dump.model.ops import Trait
-from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.readers.cpp.source import CandidateFunction
 
 
 def entry_arguments(first: Program, sizes: Bindings) -> list[Argument]:
     """The inputs by their numbers, and then the outputs."""
     found = []
     for argument in (*arguments.inputs(first.facts), *arguments.outputs(first.facts)):
-        elements = evaluate(argument.elements, sizes) if argument.whole else None
+        elements = evaluate(argument.elements, sizes) if argument.is_full else None
         length = elements if isinstance(elements, int) else None
         found.append(Argument(first.ports[argument.nodes[0]], argument.dtype or "f32", length))
     return found
 
 
-def with_kept_elements(code: JoinedCode, team: Sequence[Candidate], first: Facts, sizes: Bindings) -> Bindings:
+def with_kept_elements(
+    code: JoinedCode, candidates: Sequence[CandidateFunction], first: Facts, sizes: Bindings
+) -> Bindings:
     """With `A_org_size`, the number of results of a multi-core reduce, if these candidates have one."""
-    if KEPT_ELEMENTS in sizes or not any(KEPT_ELEMENTS in candidate.function.fields for candidate in team):
+    if KEPT_ELEMENTS in sizes or not any(KEPT_ELEMENTS in candidate.function.fields for candidate in candidates):
         return sizes
-    finals = (code.finals[candidate].facts for candidate in team if candidate in code.finals)
+    finals = (code.finals[candidate].facts for candidate in candidates if candidate in code.finals)
     if phase_1 := next((facts for facts in finals if facts.axes.partial_results), None):
         found = phase_2_sizes(phase_1, {**dict.fromkeys(phase_1.symbols, 1), **sizes})
         return {**sizes, KEPT_ELEMENTS: found.get(KEPT_ELEMENTS) or _results_of_reduces(first, sizes)}

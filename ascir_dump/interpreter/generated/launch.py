@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from ascir_dump.interpreter.arithmetic import Array, widened
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError, TooLongError
-from ascir_dump.interpreter.generated.machine.core import Chip, Core, EnoughError, Waiting
+from ascir_dump.interpreter.generated.machine.core import Core, Device, SampleCompleteError, Waiting
 from ascir_dump.interpreter.generated.machine.gm import WORKSPACE, WORKSPACE_BYTES, Argument, Input, Output, Workspace
 from ascir_dump.interpreter.generated.machine.tensors import Tensor, element
 from ascir_dump.interpreter.generated.tilings import Tiling
 from ascir_dump.interpreter.memory import Memory, Port, Strided, Write
 from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY, SIDE_BY_SIDE
-from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.words import all_of
 
 _MOST_WORKSPACES = 2**10
@@ -25,9 +25,9 @@ class Writer(NamedTuple):
     core: int
 
 
-class Launch:
+class CodeLaunch:
     def __init__(
-        self, code: KernelCode, tilings: Mapping[Candidate, Tiling], given: Mapping[str, int], chip: Chip
+        self, code: KernelCode, tilings: Mapping[CandidateFunction, Tiling], given: Mapping[str, int], chip: Device
     ) -> None:
         """`tilings` has one candidate of each group. `given` may have the real fields of the workspace's tensors."""
         self.code = code
@@ -43,7 +43,7 @@ class Launch:
         self._fields = dict.fromkeys(name for function in code.source.dispatchers for name in function.fields)
         self._workspaces, self._workspace_bytes = self._lay_out_workspace(given)
         self._names = {candidate.function.name for candidate in tilings}
-        self._first_cores: dict[Candidate, int] = {}
+        self._first_cores: dict[CandidateFunction, int] = {}
         chip.cores = max(1, *(tiling.cores for tiling in tilings.values()))
         chip.tiling, chip.key = self._tiling_data(), self._key()
 
@@ -73,7 +73,7 @@ class Launch:
             root |= {struct: fields} if struct else fields
         return root
 
-    def cores_of(self, candidate: Candidate, blocks: Sequence[int]) -> list[int]:
+    def cores_of(self, candidate: CandidateFunction, blocks: Sequence[int]) -> list[int]:
         return [(self._first_cores[candidate] + block) % self.chip.cores for block in blocks]
 
     def bind(self, arguments: Sequence[Argument], memory: Memory) -> list[Any]:
@@ -106,7 +106,9 @@ class Launch:
             self.writes.append(write)
             self.writers.append(Writer(self._barriers, self._core.index))
 
-    def plan(self, values: Sequence[Any], cores: Mapping[Candidate, Sequence[int]]) -> list[tuple[Core, Waiting]]:
+    def plan(
+        self, values: Sequence[Any], cores: Mapping[CandidateFunction, Sequence[int]]
+    ) -> list[tuple[Core, Waiting]]:
         """The calls of candidates, in an order that the barriers allow. `cores` are those that are to run each."""
         wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
         calls, strays = [], []
@@ -167,7 +169,7 @@ class Launch:
         self.chip.has_done_enough = has_done_enough
         try:
             self.run(core, call)
-        except EnoughError:
+        except SampleCompleteError:
             return False
         finally:
             self.chip.has_done_enough = None

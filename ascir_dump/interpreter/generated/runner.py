@@ -10,19 +10,19 @@ from ascir_dump import limits
 from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.code import KernelCode
 from ascir_dump.interpreter.generated.errors import CodeError
-from ascir_dump.interpreter.generated.launch import Launch
-from ascir_dump.interpreter.generated.machine.core import NAN_BYTE, Callee, Chip, Frame, TileLayout
+from ascir_dump.interpreter.generated.launch import CodeLaunch
+from ascir_dump.interpreter.generated.machine.core import NAN_BYTE, Callee, Device, Frame, TileLayout
 from ascir_dump.interpreter.generated.machine.gm import Argument
 from ascir_dump.interpreter.generated.tilings import Tiling
 from ascir_dump.interpreter.memory import Memory
 from ascir_dump.interpreter.runner import Budget, Listener, Outputs
-from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.readers.cpp.source import CandidateFunction
 
 
 class GeneratedOutputs(Outputs):
     """The `node` of each write is its line."""
 
-    def __init__(self, launch: Launch, sampled: bool) -> None:
+    def __init__(self, launch: CodeLaunch, sampled: bool) -> None:
         super().__init__(launch.writes, sampled)
         self.writers = launch.writers
         self.workspace_writes = launch.workspace_writes
@@ -34,21 +34,21 @@ class GeneratedOutputs(Outputs):
 class GeneratedRunner:
     code: KernelCode
     arguments: Sequence[Argument]
-    tilings: Mapping[Candidate, Tiling]
+    tilings: Mapping[CandidateFunction, Tiling]
     """One candidate of each group of a schedule result, in running order, with its tiling data."""
     junk: int = NAN_BYTE
     budget: Budget | None = None
     """With none, every core runs to its end."""
     most_steps: int = limits.KERNEL_STEPS
     layout: Callable[[Frame, str], TileLayout | None] | None = None
-    departs: bool = True
+    library_quirks: bool = True
     in_step: bool = True
     """Whether cores that take the same path may run as one, where all are to run."""
     name = "kernel"
     rounds = True
 
     @property
-    def in_full(self) -> list[Candidate]:
+    def in_full(self) -> list[CandidateFunction]:
         """The candidates that no budget may cut short."""
         return [candidate for candidate in self.tilings if self.code.runs_in_full(candidate, list(self.tilings))]
 
@@ -72,19 +72,19 @@ class GeneratedRunner:
 
     def _launch(
         self, routines: Mapping[str, Callee], sizes: Bindings, most_steps: int, listener: Listener | None
-    ) -> Launch:
+    ) -> CodeLaunch:
         watcher = listener.on_statement if listener else None
-        chip = Chip(self.code.source.arch, routines, most_steps, self.junk, self.layout, watcher, self.departs)
-        return Launch(self.code, self.tilings, sizes, chip)
+        chip = Device(self.code.source.arch, routines, most_steps, self.junk, self.layout, watcher, self.library_quirks)
+        return CodeLaunch(self.code, self.tilings, sizes, chip)
 
 
-def _all_cores(launch: Launch) -> range:
+def _all_cores(launch: CodeLaunch) -> range:
     if launch.chip.cores > limits.KERNEL_CORES:
         raise CodeError(f"it needs {launch.chip.cores:,} cores with these sizes")
     return range(launch.chip.cores)
 
 
-def _run_all(launch: Launch, values: Sequence[Any], in_step: bool) -> None:
+def _run_all(launch: CodeLaunch, values: Sequence[Any], in_step: bool) -> None:
     """The last core of a candidate has the tails, and so goes its own way."""
     calls = launch.plan(values, dict.fromkeys(launch.tilings, _all_cores(launch)))
     if in_step and all(map(launch.code.may_run_in_step, launch.tilings)):
@@ -99,7 +99,7 @@ def _run_all(launch: Launch, values: Sequence[Any], in_step: bool) -> None:
         launch.run(core, call)
 
 
-def _run_some(launch: Launch, values: Sequence[Any], in_full: Sequence[Candidate], budget: Budget) -> bool:
+def _run_some(launch: CodeLaunch, values: Sequence[Any], in_full: Sequence[CandidateFunction], budget: Budget) -> bool:
     """Gives whether everything has run."""
     blocks = {
         candidate: range(tiling.cores) for candidate, tiling in launch.tilings.items() if candidate not in in_full

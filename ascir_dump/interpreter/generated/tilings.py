@@ -11,10 +11,10 @@ from ascir_dump.expr import Bindings
 from ascir_dump.interpreter.generated.errors import CodeError, KernelFaultError
 from ascir_dump.interpreter.generated.language.expressions import SCRATCH, Variable
 from ascir_dump.interpreter.generated.language.functions import Routine, definition_of
-from ascir_dump.interpreter.generated.machine.core import Chip, Core
+from ascir_dump.interpreter.generated.machine.core import Core, Device
 from ascir_dump.interpreter.generated.machine.tensors import BLOCK, round_up
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.readers.cpp.syntax import Binary, Call, Declaration, Member, Name
 
 _LEAST_SCRATCH = 8192  # the host raises it to that, and some routines count on it
@@ -24,7 +24,7 @@ class Split(NamedTuple):
     """A size that the host is free to choose, from 1 to `whole`."""
 
     field: str
-    whole: int
+    length: int
     is_block: bool
     """It counts the trips of a core. Any other is a tile size."""
 
@@ -49,7 +49,7 @@ class Tiling(NamedTuple):
         return {split.field: self.fields[split.field] for split in self.splits}
 
 
-class _Asking(dict[str, int]):
+class LazyFields(dict[str, int]):
     """Tiling data that gets each missing field when it is first read."""
 
     def __init__(self, given: Bindings, ask: Callable[[str], int]) -> None:
@@ -71,8 +71,8 @@ class _Buffer(NamedTuple):
     line: int
 
 
-class Sizer:
-    def __init__(self, candidate: Candidate, outer: Mapping[str, Variable]) -> None:
+class TilingDataBuilder:
+    def __init__(self, candidate: CandidateFunction, outer: Mapping[str, Variable]) -> None:
         """`outer` has the types of the fields."""
         self.candidate = candidate
         self._outer = outer
@@ -119,9 +119,9 @@ class Sizer:
             axis, whole = self._free[field]
             return Split(field, max(frame[whole], 1), axis.endswith("b"))
 
-        fields = _Asking(given, ask)
+        fields = LazyFields(given, ask)
         try:
-            frame = self._sizes.frame(Core(Chip("", {}, most_steps=10**6), 0), [fields])
+            frame = self._sizes.frame(Core(Device("", {}, most_steps=10**6), 0), [fields])
             self._sizes.run(frame)
             splits = list(map(split, self._free))
             cores = frame[self._cores] if self._cores else 1

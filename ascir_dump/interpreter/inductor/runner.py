@@ -121,7 +121,7 @@ class LoopOutputs(Outputs):
 class _Nest:
     def __init__(self, node: SchedulerNode, sizes: Bindings) -> None:
         self.node = node
-        extents = {variable: size.whole(sizes) for variable, size in node.body.ranges.items()}
+        extents = {variable: size.as_int(sizes) for variable, size in node.body.ranges.items()}
         if min(extents.values(), default=1) < 1:
             raise CannotRunError(f"a loop of {node.name} is empty at these sizes")
         self.points = math.prod(extents.values())
@@ -162,8 +162,8 @@ class _Store:
         if index is None or not index.is_linear(kept) or not index.symbols <= {*kept, *self.run.sizes}:
             return None
         origin = {**self.run.sizes, **dict.fromkeys(kept, 0)}
-        offset = index.whole(origin)
-        strides = tuple(index.whole(origin | {variable: 1}) - offset for variable in kept)
+        offset = index.as_int(origin)
+        strides = tuple(index.as_int(origin | {variable: 1}) - offset for variable in kept)
         place = Strided(offset, tuple(kept.values()), strides)
         return place if min(strides, default=0) >= 0 and is_one_to_one(place.distinct) else None
 

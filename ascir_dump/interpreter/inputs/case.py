@@ -51,7 +51,7 @@ class SeededCase:
         """NaN equals NaN, and a constant equals itself, whatever went wrong. Try other inputs, and keep what helps."""
         if not (ports := list(self.inputs.needs)):
             return
-        best = self._merit(self.outputs)
+        best = self._match_score(self.outputs)
         for chosen in (ports, *([port] for port in ports[:_MOST_TRIED_ALONE] if len(ports) > 1)):
             for spread in (
                 OTHER_SPREADS[:1] if self.inputs.magnitude else OTHER_SPREADS
@@ -60,12 +60,12 @@ class SeededCase:
                     return
                 before = self.inputs.spreads
                 self.inputs.spreads = {**before, **dict.fromkeys(chosen, spread)}
-                if (merit := self._merit(outputs := self._run())) > best + 0.05:
+                if (merit := self._match_score(outputs := self._run())) > best + 0.05:
                     best, self.outputs = merit, outputs
                 else:
                     self.inputs.spreads = before
 
-    def _merit(self, outputs: Outputs) -> float:
+    def _match_score(self, outputs: Outputs) -> float:
         cells = [outputs.cells[port] for port in self.program.results]
         return sum(min(finite_share(own) / FINITE_ENOUGH, 1) + _varies(own) for own in cells)
 

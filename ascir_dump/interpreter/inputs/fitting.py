@@ -33,7 +33,7 @@ class Equation(NamedTuple):
 
 def fitted_sizes(facts: Facts, arrays: Sequence[tuple[Argument, tuple[int, ...]]], given: Bindings) -> dict[str, int]:
     """The given sizes, and those that the arrays settle. Their dimensions count first, and then their lengths."""
-    lengths = [Equation(argument.elements, math.prod(shape)) for argument, shape in arrays if argument.whole]
+    lengths = [Equation(argument.elements, math.prod(shape)) for argument, shape in arrays if argument.is_full]
     dimensions = [equation for argument, shape in arrays for equation in _dimensions(facts, argument, shape)]
     sizes = _propagated(dimensions + lengths, given)
     if any(equation.fails(sizes) for equation in lengths):
@@ -51,7 +51,7 @@ def fitted_sizes(facts: Facts, arrays: Sequence[tuple[Argument, tuple[int, ...]]
 
 
 def _dimensions(facts: Facts, argument: Argument, shape: tuple[int, ...]) -> list[Equation]:
-    if argument.whole:
+    if argument.is_full:
         extents = argument.shape
         if len(extents) != len(shape):
             extents, shape = tuple(e for e in extents if e.value != 1), tuple(n for n in shape if n != 1)

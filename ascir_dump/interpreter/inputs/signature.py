@@ -37,7 +37,7 @@ class Signature:
             for argument in (*arguments.inputs(program.facts), *arguments.outputs(program.facts)):
                 port = program.ports[argument.nodes[0]]
                 if port.kind != "workspace" and port not in self.arguments:
-                    self.arguments[port] = argument._replace(whole=False) if partial else argument
+                    self.arguments[port] = argument._replace(is_full=False) if partial else argument
                     self._own[program].append(port)
 
     def take_tensors(self, places: Mapping[Port, Strided], sizes: Bindings) -> None:
@@ -46,7 +46,7 @@ class Signature:
             argument, length = self.arguments[port], span(places[port])[1] + 1
             if (needed := evaluate(argument.elements, sizes)) is not None and needed <= length:
                 self.tensors[port] = places[port]
-                self.arguments[port] = argument._replace(whole=argument.whole and needed == length)
+                self.arguments[port] = argument._replace(is_full=argument.is_full and needed == length)
 
     def dtype(self, port: Port) -> str:
         return self.arguments[port].dtype or "f32"
@@ -74,19 +74,19 @@ class Signature:
         length, wanted = math.prod(found), evaluate(argument.elements, sizes)
         if not length:
             raise InputError(f"{port} is empty", file=array.file)
-        if wanted is None and argument.whole and len(unknown := argument.elements.symbols - sizes.keys()) == 1:
+        if wanted is None and argument.is_full and len(unknown := argument.elements.symbols - sizes.keys()) == 1:
             problem = f"{port} has {count(length, 'element')}, and the graph needs {argument.elements}"
             raise InputError(f"{problem}, which no {min(unknown)} gives", file=array.file)
-        if wanted is None or length == wanted or (length > wanted and not argument.whole):
+        if wanted is None or length == wanted or (length > wanted and not argument.is_full):
             return
-        needs = f"{wanted:,} {shape(argument.extents(sizes))}" if argument.whole else f"at least {wanted:,}"
+        needs = f"{wanted:,} {shape(argument.extents(sizes))}" if argument.is_full else f"at least {wanted:,}"
         used = bindings_text({name: sizes[name] for name in sorted(argument.elements.symbols)})
         problem = f"{port} has {count(length, 'element')} {shape(found)}, and the graph needs {needs}"
         raise InputError(f"{problem}, at {used}" if used else problem, file=array.file)
 
     def other_shape(self, port: Port, array: UserArray, sizes: Bindings) -> tuple[int, ...] | None:
         """The graph's, if the array has as many long dimensions and they are not the same: it may be transposed."""
-        if port not in self.arguments or not self.arguments[port].whole:
+        if port not in self.arguments or not self.arguments[port].is_full:
             return None
         if port in self.tensors and self.tensors[port].shape == array.values.shape:
             return None
@@ -98,7 +98,7 @@ class Signature:
         """Where the graph writes rows with gaps between them, the last row is as long as the others."""
         end, argument = run.end(port), self.arguments.get(port)
         extents = argument.extents(run.sizes) if argument else ()
-        if argument and argument.whole and len(extents) == len(argument.shape) and math.prod(extents) >= end:
+        if argument and argument.is_full and len(extents) == len(argument.shape) and math.prod(extents) >= end:
             return extents
         for part in run.parts:
             places = map(part.geometry.strided, part.program.stores_to(port))

@@ -15,7 +15,7 @@ from ascir_dump.interpreter.memory import Port, Strided, is_one_to_one, span, vi
 from ascir_dump.readers.inductor.layout import Layout
 
 
-class Tensors:
+class PyTorchTensors:
     """Nothing is known of a kernel whose loop IR is absent, unreadable, or not matched to its inputs."""
 
     def __init__(self, kernel: PyTorchKernel | None) -> None:

@@ -55,7 +55,7 @@ class Layouts:
         return Strided(0, shape, tuple(strides[axis] if n > 1 else 0 for axis, n in zip(self.dims, shape, strict=True)))
 
     def _strides(self, y: Tensor) -> dict[str, int]:
-        return dict(zip(y.vectorized_axes, map(self.geometry.whole, y.vectorized_strides), strict=True))
+        return dict(zip(y.vectorized_axes, map(self.geometry.as_int, y.vectorized_strides), strict=True))
 
     def own(self, y: Tensor, tails: Tails) -> Strided:
         return self.strided(self.extents(y, tails), self._strides(y))
@@ -73,7 +73,7 @@ class Layouts:
 
     def in_gm(self, y: Tensor, tails: Tails) -> Strided:
         """From the start of the tile."""
-        strides = {axis: self.geometry.whole(stride) for axis, stride in zip(y.axes, y.strides, strict=True)}
+        strides = {axis: self.geometry.as_int(stride) for axis, stride in zip(y.axes, y.strides, strict=True)}
         return self.strided(self.extents(y, tails), strides)
 
     def written(self, index: int, port: int, tails: Tails) -> Strided:

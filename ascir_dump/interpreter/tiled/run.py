@@ -24,7 +24,7 @@ from ascir_dump.interpreter.runner import Listener
 from ascir_dump.interpreter.tiled.coverage import needed_blocks, surplus_blocks
 from ascir_dump.interpreter.tiled.layouts import Layouts, Tails
 from ascir_dump.interpreter.tiled.reduces import TiledReduce
-from ascir_dump.interpreter.tiled.ub import Contents, Ub, Variable, stored, variables
+from ascir_dump.interpreter.tiled.ub import SlotContents, Ub, Variable, stored, variables
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.ops import Trait
 
@@ -63,8 +63,8 @@ class _Call:
         if self.has_view:
             view = zip(y.axes, y.repeats, y.strides, strict=True)
             loops = ((axis, stride) for axis, _, stride in view if axis not in y.vectorized_axes and not stride.is_zero)
-            self.gm_strides = [] if in_gm and y.single else [(axis, run.geometry.whole(s)) for axis, s in loops]
-            self.offset = run.geometry.whole(node.offset)
+            self.gm_strides = [] if in_gm and y.single else [(axis, run.geometry.as_int(s)) for axis, s in loops]
+            self.offset = run.geometry.as_int(node.offset)
         self.plans: dict[tuple[int, ...], _Plan] = {}
         self.compute = run.meaning(self)
 
@@ -179,7 +179,7 @@ class TiledRun:
         for variable, layout, values in zip(call.results, plan.writes, results, strict=False):
             if values.shape != layout.shape:
                 values = self._fitted(call, values, layout)
-            ub.write(variable, Contents(layout, values) if plan.plain else stored(layout, values))
+            ub.write(variable, SlotContents(layout, values) if plan.plain else stored(layout, values))
             self.elements += values.size
             if call.saves:
                 self.saved[variable] = values

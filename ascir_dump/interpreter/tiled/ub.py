@@ -36,7 +36,7 @@ class Variable:
     slot: int = 0
 
 
-class Contents(NamedTuple):
+class SlotContents(NamedTuple):
     layout: Strided
     values: Array
 
@@ -76,7 +76,7 @@ def tensor_bytes(y: Tensor, geometry: Geometry) -> int:
     elements = 1
     for axis, stride in zip(y.vectorized_axes, y.vectorized_strides, strict=False):
         if repeat := y.repeat(axis):
-            elements += (math.ceil(geometry.number(repeat)) - 1) * geometry.whole(stride)
+            elements += (math.ceil(geometry.number(repeat)) - 1) * geometry.as_int(stride)
     return math.ceil(elements * (dtypes.bits(y.dtype) or 32) / (8 * BLOCK)) * BLOCK
 
 
@@ -84,7 +84,7 @@ class Ub:
     def __init__(self) -> None:
         self.hazards: list[IllFormedError] = []
         self._turns: dict[Hashable, int] = {}
-        self._slots: dict[tuple[Hashable, int], dict[Variable, Contents]] = {}
+        self._slots: dict[tuple[Hashable, int], dict[Variable, SlotContents]] = {}
         self._overwriters: dict[tuple[Variable, int], tuple[str, str]] = {}
 
     def take_slot(self, variable: Variable, advance: bool = True) -> None:
@@ -104,11 +104,11 @@ class Ub:
         for other in self._slots.pop((container, 0), ()):
             self._overwriters[other, 0] = node, f"the scratch space of `{node}`"
 
-    def write(self, variable: Variable, contents: Contents) -> None:
+    def write(self, variable: Variable, contents: SlotContents) -> None:
         self.clobber(variable)
         self._slots[variable.home, variable.slot][variable] = contents
 
-    def held(self, variable: Variable) -> Contents | None:
+    def held(self, variable: Variable) -> SlotContents | None:
         return self._slots.get((variable.home, variable.slot), {}).get(variable)
 
     def read(self, variable: Variable, layout: Strided, reader: str, stand_in: Array) -> Array:
@@ -135,13 +135,13 @@ class Ub:
         return IllFormedError(f"`{reader}` reads `{variable.name}` {place} has not been written", variable.node, reader)
 
 
-def stored(layout: Strided, values: Array) -> Contents:
+def stored(layout: Strided, values: Array) -> SlotContents:
     """What a write leaves. Where elements share a cell, the last one wins."""
-    contents = Contents(layout, values)
-    return contents if is_one_to_one(layout) else Contents(layout, reread(contents, layout, by_cell=True)[0])
+    contents = SlotContents(layout, values)
+    return contents if is_one_to_one(layout) else SlotContents(layout, reread(contents, layout, by_cell=True)[0])
 
 
-def reread(contents: Contents, layout: Strided, by_cell: bool = False) -> tuple[Array, bool]:
+def reread(contents: SlotContents, layout: Strided, by_cell: bool = False) -> tuple[Array, bool]:
     """The values, and whether every cell was written."""
     dims = zip(layout.shape, layout.strides, contents.layout.shape, contents.layout.strides, strict=True)
     if not by_cell and all(n == 1 or (n <= written and stride == own) for n, stride, written, own in dims):

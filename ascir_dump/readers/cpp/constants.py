@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY
-from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource
 from ascir_dump.readers.cpp.tiling_data import ROOT, value_of
 
 
 class ConstantTiling(NamedTuple):
-    winners: dict[Candidate, Bindings]
+    winners: dict[CandidateFunction, Bindings]
     """With their fields. Empty if the host sets the tiling data at each launch, or if a group has no winner."""
     workspaces: Bindings
 
@@ -17,7 +17,7 @@ class ConstantTiling(NamedTuple):
 def constant_tiling(source: KernelSource) -> ConstantTiling:
     """Finds the candidates to which the constant keys lead."""
     root = constant_fields(source)
-    winners: dict[Candidate, Bindings] = {}
+    winners: dict[CandidateFunction, Bindings] = {}
     for candidate, (result, case) in source.keys.items() if root else ():
         nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
         fields = root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct)

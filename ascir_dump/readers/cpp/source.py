@@ -21,7 +21,7 @@ _STRUCT = re.compile(r"AscGraph(\d{1,6})ScheduleResult(\d{1,6})G(\d{1,6})TilingD
 _CUBE_LIBRARY = re.compile(r"mat_mul_v3|AutoFusionVector")
 
 
-class Candidate(NamedTuple):
+class CandidateFunction(NamedTuple):
     """Its numbers are those of its final dump. Its keys may be others."""
 
     result: int
@@ -138,16 +138,16 @@ class KernelSource:
         return None
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[CandidateFunction]:
         """Where the names have no distinct ids, as in release 8.5, the structs and their order give them some."""
         functions = [function for function in self.functions if function.role == "candidate"]
         ids = [numbers.groups() for function in functions if (numbers := _ID.search(function.name))]
         if len(set(ids)) == len(functions):
-            return [Candidate(int(s), int(g), int(c), f) for (s, g, c), f in zip(ids, functions, strict=True)]
+            return [CandidateFunction(int(s), int(g), int(c), f) for (s, g, c), f in zip(ids, functions, strict=True)]
         found, earlier = [], Counter[str]()
         for function in functions:
             _, result, group = _place_by_struct(function.struct)
-            found.append(Candidate(result, group, earlier[function.struct], function))
+            found.append(CandidateFunction(result, group, earlier[function.struct], function))
             earlier[function.struct] += 1
         return found
 
@@ -156,7 +156,7 @@ class KernelSource:
         return not any(_ID.search(candidate.function.name) for candidate in self.candidates)
 
     @cached_property
-    def routes(self) -> dict[Candidate, list[Route]]:
+    def routes(self) -> dict[CandidateFunction, list[Route]]:
         """The calls of each candidate. One that the entry never calls has none."""
         by_name: dict[str, list[Route]] = {}
         for route in routes_from(self.entry, self.functions) if self.entry else ():
@@ -164,7 +164,7 @@ class KernelSource:
         return {candidate: by_name.get(candidate.function.name, []) for candidate in self.candidates}
 
     @cached_property
-    def results(self) -> list[list[list[Candidate]]]:
+    def results(self) -> list[list[list[CandidateFunction]]]:
         """For each schedule result its groups, and for each group its candidates."""
         ordered = sorted(self.candidates, key=lambda candidate: (candidate.result, candidate.group))
         return [
@@ -173,7 +173,7 @@ class KernelSource:
         ]
 
     @cached_property
-    def keys(self) -> dict[Candidate, tuple[int, int]]:
+    def keys(self) -> dict[CandidateFunction, tuple[int, int]]:
         """The key of each candidate's result, and its own. Where the entry tests none, the host sets the position."""
         found = {}
         for result, groups in enumerate(self.results):
@@ -212,7 +212,7 @@ class KernelSource:
         function = self.function_at(line)
         return function.text_at(line) if function else ""
 
-    def owners(self, line: int) -> list[Candidate]:
+    def owners(self, line: int) -> list[CandidateFunction]:
         """The candidates that a line is part of: their own, their vector functions', and the entry's call of them."""
         function = self.function_at(line)
         if function is None:

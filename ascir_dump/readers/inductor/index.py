@@ -90,7 +90,7 @@ class Index:
             raise InputError(f"{quote(self.text)} is too large")
         return result
 
-    def whole(self, values: Mapping[str, int]) -> int:
+    def as_int(self, values: Mapping[str, int]) -> int:
         if not isinstance(result := self.at(values), int):
             raise InputError(f"{quote(self.text)} is no whole number")
         return result

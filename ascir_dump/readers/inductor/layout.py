@@ -23,7 +23,7 @@ class Layout(NamedTuple):
 
     def at(self, sizes: Mapping[str, int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Its shape and its strides."""
-        return tuple(size.whole(sizes) for size in self.shape), tuple(size.whole(sizes) for size in self.strides)
+        return tuple(size.as_int(sizes) for size in self.shape), tuple(size.as_int(sizes) for size in self.strides)
 
     def is_in_c_order(self, sizes: Mapping[str, int]) -> bool:
         shape, strides = self.at(sizes)

@@ -13,12 +13,12 @@ from ascir_dump.interpreter.generated.errors import CodeError
 from ascir_dump.launches.launch import Launch
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.constants import constant_fields, constant_tiling
-from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.generated.blame import culprit_of_error
 from ascir_dump.verification.generated.check import CandidatesCheck
 from ascir_dump.verification.generated.findings import described_faults
-from ascir_dump.verification.generated.trial import Bench
+from ascir_dump.verification.generated.trial import CppCheck
 from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.trial import LevelResult
 from ascir_dump.verification.verdicts import CodeWarning, NumericFault
@@ -35,7 +35,7 @@ class CodeCheck:
         self._untold = [culprit_of_error(joined, error) for error in self.code.build_errors()]
         self._wrong = {c for culprit in self._untold for c in culprit.candidates or joined.source.candidates}
         self._judged = {candidate for culprit in self._untold for candidate in culprit.candidates}
-        self._wanted: set[Candidate] = set()
+        self._wanted: set[CandidateFunction] = set()
         self._has_run = False
         """After the first shape, each candidate gets one tiling."""
 
@@ -50,12 +50,12 @@ class CodeCheck:
         needed = {*real, *(candidate for candidate in finals if candidate.result in results and not only_real)}
         unusable = self._wrong | {c for c in needed if c in finals and judge.verdict(finals[c]).finding}
         thorough, self._has_run = not self._has_run, True
-        check = CandidatesCheck(Bench(self.joined, self.code, judge.baseline), real, workspaces, only_real, thorough)
+        check = CandidatesCheck(CppCheck(self.joined, self.code, judge.baseline), real, workspaces, only_real, thorough)
         check.judge(wanted, unusable)
         for build in self.joined.builds[1:] if thorough and not only_real else ():
             check.judge_real(*self._constant_launch(build), unusable)
         for baseline in _other_inputs(judge.baseline) if thorough else ():
-            check.judge_again(Bench(self.joined, self.code, baseline), unusable)
+            check.judge_again(CppCheck(self.joined, self.code, baseline), unusable)
         self._wanted |= set(real if only_real else wanted) - self._wrong - check.too_large
         self._wrong |= check.wrong
         self._judged |= check.agreeing | check.wrong
@@ -92,7 +92,7 @@ class CodeCheck:
         if left_out and not (earlier or result.faults or result.unverified):
             result.cannot_tell(file, f"{_ids(left_out)} had no partner that can be run")
 
-    def _real_launch(self, judge: Judge, launch: Launch) -> tuple[dict[Candidate, Bindings], Bindings]:
+    def _real_launch(self, judge: Judge, launch: Launch) -> tuple[dict[CandidateFunction, Bindings], Bindings]:
         """From the log, or else from constant tiling data. A dump that the user named replaces its group's winner."""
         if not judge.tiles:
             return constant_tiling(self.joined.source)
@@ -103,14 +103,14 @@ class CodeCheck:
         result = next(iter(ran), (0, 0))[0]
         return dict(ran[group] for group in sorted(ran) if group[0] == result), {}
 
-    def _constant_launch(self, build: KernelSource) -> tuple[dict[Candidate, Bindings], Bindings]:
+    def _constant_launch(self, build: KernelSource) -> tuple[dict[CandidateFunction, Bindings], Bindings]:
         """The launch that another build of the same C++ makes."""
         winners, workspaces = constant_tiling(build)
         own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
         return {own[candidate]: fields for candidate, fields in winners.items()}, workspaces
 
 
-def _ids(candidates: set[Candidate]) -> str:
+def _ids(candidates: set[CandidateFunction]) -> str:
     return listing(sorted(candidate.id for candidate in candidates))
 
 

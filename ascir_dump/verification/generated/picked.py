@@ -19,7 +19,7 @@ from ascir_dump.interpreter.memory import Memory
 from ascir_dump.interpreter.program import Program
 from ascir_dump.launches.launch import Launch
 from ascir_dump.readers.cpp.constants import constant_tiling
-from ascir_dump.readers.cpp.source import Candidate, KernelSource
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource
 from ascir_dump.verification.generated.blame import culprit_of_error
 from ascir_dump.words import did_you_mean, listing, quote
 
@@ -27,9 +27,9 @@ _DERIVED = re.compile(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size")
 
 
 class Pick(NamedTuple):
-    tiles: dict[Candidate, Bindings]
+    tiles: dict[CandidateFunction, Bindings]
     """One candidate of each group, in running order, with what is known of its tiling data."""
-    candidate: Candidate
+    candidate: CandidateFunction
     """The one that was asked for."""
     workspaces: Bindings
     """The sizes of the workspace's tensors, where the real ones are known."""
@@ -55,13 +55,13 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
         real = code.logged_sizes(launch)
     first = next(iter((*named, *real, *source.candidates)))
     groups = next(groups for groups in source.results if groups[0][0].result == first.result)
-    team = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
-    tiles: dict[Candidate, Bindings] = {
-        c: {**real.get(c, {}), **(launch.sizes(code.finals[c]) if c in code.finals else shape)} for c in team
+    candidates = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
+    tiles: dict[CandidateFunction, Bindings] = {
+        c: {**real.get(c, {}), **(launch.sizes(code.finals[c]) if c in code.finals else shape)} for c in candidates
     }
     if real and (
-        set(team) != set(real)
-        or any(name in real[c] for c in team for name in (launch.bindings if code.finals else launch.given))
+        set(candidates) != set(real)
+        or any(name in real[c] for c in candidates for name in (launch.bindings if code.finals else launch.given))
     ):
         tiles = {c: _without_derived(own) for c, own in tiles.items()}
         workspaces = {}
@@ -73,7 +73,7 @@ def _without_derived(fields: Bindings) -> Bindings:
     return {name: value for name, value in fields.items() if not _DERIVED.fullmatch(name)}
 
 
-def _with_id(source: KernelSource, stage: str) -> Candidate:
+def _with_id(source: KernelSource, stage: str) -> CandidateFunction:
     parts = set(re.findall(r"[SGC][0-9]+", stage))
     found = [c for c in source.candidates if parts and parts <= set(re.findall(r"[SGC][0-9]+", c.id))]
     if len(found) != 1:
@@ -87,13 +87,13 @@ def run_generated(
     code: JoinedCode, pick: Pick, first: Program, sizes: Mapping[str, int], memory: Memory
 ) -> GeneratedRun:
     """A fault that stops it leaves no outputs."""
-    team, file, run = list(pick.tiles), code.source.file, GeneratedRun(sizes)
+    candidates, file, run = list(pick.tiles), code.source.file, GeneratedRun(sizes)
     try:
         kernel = KernelCode(code.source)
         if refused := next(kernel.build_errors(), None):
             raise refused
         arguments = entry_arguments(first, sizes)
-        tilings = choose_tilings(kernel, pick.tiles, with_kept_elements(code, team, first.facts, sizes))
+        tilings = choose_tilings(kernel, pick.tiles, with_kept_elements(code, candidates, first.facts, sizes))
         for tiling in (tilings[pick.candidate], *tilings.values()):
             run.tile_sizes |= {name: size for name, size in tiling.chosen.items() if name not in run.tile_sizes}
         runner = GeneratedRunner(kernel, arguments, tilings, layout=partial(layout_of, code))

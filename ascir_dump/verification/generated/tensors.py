@@ -24,10 +24,10 @@ from ascir_dump.interpreter.outputs import LogicalOutputs, LogicalRunner
 from ascir_dump.interpreter.program import Program
 from ascir_dump.interpreter.runner import Listener
 from ascir_dump.model.ops import Trait
-from ascir_dump.readers.cpp.source import Candidate
-from ascir_dump.verification.blame import Tensors
+from ascir_dump.readers.cpp.source import CandidateFunction
+from ascir_dump.verification.blame import CapturedTensors
 from ascir_dump.verification.compare import compare, differing, rounded_in
-from ascir_dump.verification.generated.trial import Bench, Trial
+from ascir_dump.verification.generated.trial import CppCheck, TestLaunch
 
 _WIDEST_GAP = 64  # elements
 
@@ -37,26 +37,26 @@ class _FoundError(Exception):
         self.finding = finding
 
 
-def first_wrong_call(bench: Bench, trial: Trial) -> Finding[str] | None:
+def first_wrong_call(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
     """None if every tile in UB is right, and every Store to the workspace."""
-    around, watchers = KernelMemory(bench.baseline.inputs, trial.sizes), {}
+    around, watchers = KernelMemory(cpp.baseline.inputs, trial.sizes), {}
     for candidate, tiling in trial.runner.tilings.items():
-        program = Program(bench.joined.finals[candidate].facts)
+        program = Program(cpp.joined.finals[candidate].facts)
         sizes = {name: value for name, value in tiling.fields.items() if name in program.facts.symbols}
-        logical = LogicalRunner(program, rounds=True, seed=bench.baseline.seed).run(sizes, around)
-        watchers[candidate.function.name] = _Watcher(candidate, logical, bench.code.call_of(candidate).line)
+        logical = LogicalRunner(program, rounds=True, seed=cpp.baseline.seed).run(sizes, around)
+        watchers[candidate.function.name] = _CallChecker(candidate, logical, cpp.code.call_of(candidate).line)
         for port in program.writes:
             around.take_from(logical, port)
-    stores = (_wrong_workspace(watcher, bench.run(trial)) for watcher in watchers.values() if watcher.workspaces)
+    stores = (_wrong_workspace(watcher, cpp.run(trial)) for watcher in watchers.values() if watcher.workspaces)
     try:
-        bench.run(trial, _ByFunction(watchers))
+        cpp.run(trial, _ByFunction(watchers))
     except _FoundError as found:
         earlier = (store for store in stores if store and (store.line or 0) < (found.finding.line or 0))
         return next(earlier, found.finding)
     return next(filter(None, stores), None)
 
 
-def _wrong_workspace(watcher: "_Watcher", run: GeneratedOutputs) -> Finding[str] | None:
+def _wrong_workspace(watcher: "_CallChecker", run: GeneratedOutputs) -> Finding[str] | None:
     for store, port in watcher.workspaces.items():
         lines = [line for line, node in watcher.nodes.items() if watcher.workspaces.get(node) == port]
         cells = cells_by_port(write for write in run.workspace_writes if write.node in lines).get(WORKSPACE)
@@ -76,14 +76,14 @@ class _ByFunction(Listener):
             self.listeners[frame.function].on_statement(frame)
 
 
-class _Watcher(Listener):
+class _CallChecker(Listener):
     """Compares the operands of each call of one candidate with the tensors of its final dump."""
 
-    def __init__(self, candidate: Candidate, logical: LogicalOutputs, entry_line: int) -> None:
+    def __init__(self, candidate: CandidateFunction, logical: LogicalOutputs, entry_line: int) -> None:
         self.logical = logical
         self.entry_line = entry_line
         self.program, self.facts = logical.program, logical.program.facts
-        self.tensors = Tensors(logical)
+        self.tensors = CapturedTensors(logical)
         self.tolerance = rounded_in([self.facts])
         self.nodes = nodes_by_line(self.facts, candidate.function)
         self.variables = {tensor: name for name, tensor in tensor_variables(self.facts).items()}

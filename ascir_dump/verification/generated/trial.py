@@ -16,7 +16,7 @@ from ascir_dump.interpreter.generated.graphs import entry_arguments, layout_of, 
 from ascir_dump.interpreter.generated.runner import GeneratedOutputs, GeneratedRunner
 from ascir_dump.interpreter.memory import Cells, Mismatch, Port, Write, addresses, cells_by_port
 from ascir_dump.interpreter.runner import Budget, Listener, Outputs
-from ascir_dump.readers.cpp.source import Candidate
+from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.verification.baseline import Baseline
 from ascir_dump.verification.compare import Tolerance, compare, holes, rounded_in
 from ascir_dump.verification.generated.rounding import RoundedComparison
@@ -26,7 +26,7 @@ _MOST_STEPS_IN_ALL = 800_000  # of the launches at a large shape, and of the sea
 _MOST_TILES, _END = 24, 80  # what is compared of a large kernel
 
 
-class Plan(NamedTuple):
+class TilingStrategy(NamedTuple):
     style: Style
     junk: int
     budget: Budget
@@ -35,23 +35,23 @@ class Plan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class TestLaunch:
     runner: GeneratedRunner
     sizes: Bindings
     steps_to_cover: int
     is_real: bool = False
     """Whether these are the sizes of a launch that has happened, or that constant tiling data describes."""
 
-    def changed(self, **options: Any) -> "Trial":
+    def changed(self, **options: Any) -> "TestLaunch":
         """The same launch, with other options of its runner."""
         return replace(self, runner=replace(self.runner, **options))
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedLaunch:
     """The run was stopped by an error, or has left wrong cells."""
 
-    trial: Trial
+    trial: TestLaunch
     error: KernelFaultError | None = None
     mismatch: Mismatch | None = None
     cores_clash: bool = False
@@ -60,7 +60,7 @@ class Failure:
     """Whether the cells that are written were not compared."""
 
 
-class Bench:
+class CppCheck:
     """A kernel's C++ and the baseline that it is compared with."""
 
     def __init__(self, joined: JoinedCode, code: KernelCode, baseline: Baseline) -> None:
@@ -71,36 +71,38 @@ class Bench:
         self.is_large = baseline.outputs.sampled
         self._steps_left = _MOST_STEPS_IN_ALL
 
-    def trial(self, team: Mapping[Candidate, Bindings], plan: Plan, sizes: Bindings) -> Trial:
-        """`team` and `sizes` have the fields of the tiling data that are not to be chosen."""
+    def trial(
+        self, candidates: Mapping[CandidateFunction, Bindings], plan: TilingStrategy, sizes: Bindings
+    ) -> TestLaunch:
+        """`candidates` and `sizes` have the fields of the tiling data that are not to be chosen."""
         layout, first = partial(layout_of, self.joined), self.baseline.program.facts
-        sizes = with_kept_elements(self.joined, list(team), first, {**self.baseline.shape, **sizes})
-        tilings = choose_tilings(self.code, team, sizes, plan.style, sampled=True)
+        sizes = with_kept_elements(self.joined, list(candidates), first, {**self.baseline.shape, **sizes})
+        tilings = choose_tilings(self.code, candidates, sizes, plan.style, sampled=True)
         runner = GeneratedRunner(self.code, self.arguments, tilings, plan.junk, plan.budget, _MOST_STEPS, layout)
-        return Trial(runner, sizes, plan.steps_to_cover)
+        return TestLaunch(runner, sizes, plan.steps_to_cover)
 
-    def run(self, trial: Trial, listener: Listener | None = None) -> GeneratedOutputs:
+    def run(self, trial: TestLaunch, listener: Listener | None = None) -> GeneratedOutputs:
         return trial.runner.run(trial.sizes, self.baseline.inputs, listener)
 
-    def outcome(self, trial: Trial) -> Failure | GeneratedOutputs:
+    def outcome(self, trial: TestLaunch) -> FailedLaunch | GeneratedOutputs:
         """What is wrong with a launch, or else its run. It raises a CannotRunError where we cannot tell.
 
         The library's known departures from an op, as on an overflow, are no fault of this kernel. They get a warning.
         """
         first = self._outcome(trial)
-        if isinstance(first, Failure) and first.mismatch and not (first.cores_clash or first.only_cover):
-            second = self._outcome(trial.changed(departs=False))
-            return first if isinstance(second, Failure) else second
+        if isinstance(first, FailedLaunch) and first.mismatch and not (first.cores_clash or first.only_cover):
+            second = self._outcome(trial.changed(library_quirks=False))
+            return first if isinstance(second, FailedLaunch) else second
         return first
 
-    def _outcome(self, trial: Trial) -> Failure | GeneratedOutputs:
+    def _outcome(self, trial: TestLaunch) -> FailedLaunch | GeneratedOutputs:
         try:
             run = self._run_large(trial) if self.is_large else self.run(trial)
             return self._wrong_cells(trial, run) or run
         except KernelFaultError as error:
-            return Failure(trial, error)
+            return FailedLaunch(trial, error)
 
-    def _run_large(self, trial: Trial) -> GeneratedOutputs:
+    def _run_large(self, trial: TestLaunch) -> GeneratedOutputs:
         """A reduce has to see all of its input before it stores anything, however few cores are run."""
         steps = min(max(self._steps_left, _MOST_STEPS // 20), _MOST_STEPS)
         try:
@@ -111,7 +113,7 @@ class Bench:
         self._steps_left -= run.steps
         return run
 
-    def _wrong_cells(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
+    def _wrong_cells(self, trial: TestLaunch, run: GeneratedOutputs) -> FailedLaunch | None:
         whole = not run.sampled and not self.is_large
         cells = (
             cells_by_port(map(_ends, (*run.writes[:_MOST_TILES], *run.writes[-_MOST_TILES:])))
@@ -120,12 +122,12 @@ class Bench:
         )
         for port in self.baseline.program.results:
             if (whole or port in cells) and (mismatch := self._mismatch(port, cells.get(port), whole)):
-                return Failure(trial, mismatch=mismatch)
+                return FailedLaunch(trial, mismatch=mismatch)
             if not self.is_large and (mismatch := _clash(run, port)):
-                return Failure(trial, mismatch=mismatch, cores_clash=True)
+                return FailedLaunch(trial, mismatch=mismatch, cores_clash=True)
         return None if whole else self._unwritten(trial, run)
 
-    def _unwritten(self, trial: Trial, run: GeneratedOutputs) -> Failure | None:
+    def _unwritten(self, trial: TestLaunch, run: GeneratedOutputs) -> FailedLaunch | None:
         if run.sampled:
             if (steps := min(trial.steps_to_cover, self._steps_left)) <= 0:
                 return None
@@ -136,7 +138,7 @@ class Bench:
                 return None
         for port in self.baseline.program.results:
             if mismatch := holes(port, run.writes_to(port), self.baseline.outputs):
-                return Failure(trial, mismatch=mismatch, only_cover=True)
+                return FailedLaunch(trial, mismatch=mismatch, only_cover=True)
         return None
 
     def _mismatch(self, port: Port, cells: Cells | None, cover: bool) -> Mismatch | None:

@@ -13,20 +13,20 @@ from ascir_dump.interpreter.generated.machine.ub import Slot, elements_to_end
 from ascir_dump.interpreter.runner import Listener
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
-from ascir_dump.verification.blame import Tensors
+from ascir_dump.verification.blame import CapturedTensors
 from ascir_dump.verification.compare import rounded_in
-from ascir_dump.verification.generated.trial import Bench, Trial
+from ascir_dump.verification.generated.trial import CppCheck, TestLaunch
 
 _MOST_KEPT = 2**23  # elements
 
 
-def first_lost_values(bench: Bench, trial: Trial) -> Finding[str] | None:
-    if (exact := bench.baseline.graph) is None or exact.sampled:
+def first_lost_values(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
+    if (exact := cpp.baseline.graph) is None or exact.sampled:
         return None
-    results = _Results(bench)
-    if bench.run(trial, results).sampled or results.kept > _MOST_KEPT:
+    results = _Results(cpp)
+    if cpp.run(trial, results).sampled or results.kept > _MOST_KEPT:
         return None
-    tensors, facts = Tensors(exact.rerun(REAL)), exact.program.facts
+    tensors, facts = CapturedTensors(exact.rerun(REAL)), exact.program.facts
     by_line = {line: np.unique(np.concatenate(parts)) for line, parts in sorted(results.by_line.items())}
     rtol, explained = rounded_in([facts]).rtol / 2, set[int]()
     for index in exact.program.order:
@@ -39,7 +39,7 @@ def first_lost_values(bench: Bench, trial: Trial) -> Finding[str] | None:
             explained.add(next((line for line in whole if line not in explained), whole[0]))
             continue
         name, op = facts.nodes[index].name, facts.nodes[index].op
-        source, rest = bench.code.source, [line for line in shares if line not in explained]
+        source, rest = cpp.code.source, [line for line in shares if line not in explained]
         calls = [line for line in rest if any(_computes(call.bare_name, op) for call in source.calls_at(line))]
         if calls and (lost := np.count_nonzero(~np.any(list(found.values()), axis=0))):
             message = f"`{name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
@@ -69,8 +69,8 @@ def _are_among(wanted: Array, values: Array, rtol: float) -> Array:
 class _Results(Listener):
     """Keeps what each statement has left in its destination."""
 
-    def __init__(self, bench: Bench) -> None:
-        self.source = bench.code.source
+    def __init__(self, cpp: CppCheck) -> None:
+        self.source = cpp.code.source
         self.by_line: dict[int, list[Array]] = {}
         self.kept = 0
         self._destinations: dict[int, str] = {}

@@ -17,7 +17,7 @@ from ascir_dump.readers.inductor.output_code import KernelCall
 from ascir_dump.readers.inductor.wrapper import Route
 from ascir_dump.verification.levels.front_end import disagreement
 from ascir_dump.verification.pytorch.aliases import Access, overtakes
-from ascir_dump.verification.pytorch.comparison import Comparison
+from ascir_dump.verification.pytorch.comparison import ScriptCheck
 from ascir_dump.verification.pytorch.link import described_fault
 from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
 from ascir_dump.verification.pytorch.trials import shapes_to_try
@@ -106,7 +106,7 @@ class _CallCheck:
         if (key := (self.loop_ir.computation, self.sizes.meanings)) not in judged:
             judged.append(key)
             yield from self._numbers()
-        traced = {name: meaning.whole(self.sizes.traced) for name, meaning in self.sizes.meanings.items()}
+        traced = {name: meaning.as_int(self.sizes.traced) for name, meaning in self.sizes.meanings.items()}
         accesses = {port: [self._access(node, port, traced) for node in self._users(port)] for port in self.buffers}
         yield from self._bounds(accesses, traced)
         yield from self._aliases(accesses)
@@ -144,7 +144,7 @@ class _CallCheck:
         if unknown := sorted(named - {*self.sizes.traced, *self.loop_ir.symbols}):
             raise CannotRunError(f"we cannot follow the size {unknown[0]} to line {self.call.line}")
         shapes = shapes_to_try(self.loop_ir, self.sizes, {})
-        if finding := disagreement(Comparison(self.script, self.loop_ir), shapes):
+        if finding := disagreement(ScriptCheck(self.script, self.loop_ir), shapes):
             sizes = ", ".join(f"{name}={meaning}" for name, meaning in self.sizes.meanings.items())
             start = f"with {sizes}, the kernel" if sizes else "the kernel"
             yield finding._replace(message=f"{start} does not compute this call's loop IR: {finding.message}")

@@ -19,8 +19,7 @@ from ascir_dump.readers.inductor.benchmark import Sizes
 from ascir_dump.readers.inductor.index import Index
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.verification.pytorch.blame import Blame
-from ascir_dump.verification.pytorch.comparison import Comparison
-from ascir_dump.verification.pytorch.comparison import Trial as TestRun
+from ascir_dump.verification.pytorch.comparison import ScriptCheck, ScriptRun
 from ascir_dump.verification.pytorch.link import described_fault
 from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
 from ascir_dump.verification.pytorch.trials import shapes_to_try
@@ -66,7 +65,7 @@ def _compared(
     """Where no file ties the script's sizes to PyTorch's, it is right if it is so under any naming."""
     findings = []
     for sizes in _namings(kernel, loop_ir):
-        shapes, comparison = shapes_to_try(loop_ir, sizes, given), Comparison(script, loop_ir)
+        shapes, comparison = shapes_to_try(loop_ir, sizes, given), ScriptCheck(script, loop_ir)
         if (finding := disagreement(comparison, shapes)) is None:
             result.shape, result.sampled = {name: shapes[0][name] for name in kernel.symbols}, comparison.sampled
             for reason in comparison.unverified_reasons:
@@ -87,7 +86,7 @@ def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
     return [Sizes(dict(zip(own, map(Index, names), strict=True)), {}) for names in permutations(theirs)]
 
 
-def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding[ScriptNode] | None:
+def disagreement(comparison: ScriptCheck, shapes: Sequence[Bindings]) -> Finding[ScriptNode] | None:
     script, loop_ir = comparison.script, comparison.loop_ir
     # Around a stub the graph may look ill-formed, and the op is what has to be named.
     # An Unsupported counts only if it is read, and then the run names it.
@@ -102,7 +101,7 @@ def disagreement(comparison: Comparison, shapes: Sequence[Bindings]) -> Finding[
     return _explained(trial, trial.mismatch) if trial and trial.mismatch else None
 
 
-def _explained(trial: TestRun, mismatch: Mismatch) -> Finding[ScriptNode]:
+def _explained(trial: ScriptRun, mismatch: Mismatch) -> Finding[ScriptNode]:
     if changed := trial.loop_ir.read_after_change:
         raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
     finding = Blame(trial, mismatch).finding()

@@ -79,7 +79,7 @@ def _why_not_first(case: Case) -> str | None:
 def _check_results(case: Case, judge: Judge, found: LevelResult) -> None:
     """The groups of each schedule result must together write every cell that the first stage does."""
     kernel = case.trial.kernel
-    if not (kernel.is_tree and kernel.files.whole) or kernel.unreadable or is_group(case.root):
+    if not (kernel.is_tree and kernel.files.is_folder) or kernel.unreadable or is_group(case.root):
         return
     for result in [] if any(_missing_dumps(kernel)) else schedule_results(kernel):
         members = [next((d for d in g.candidates if d in case.dumps), g.candidates[0]) for g in result.groups]
@@ -101,7 +101,7 @@ def _check_results(case: Case, judge: Judge, found: LevelResult) -> None:
 
 def _missing_dumps(kernel: Kernel) -> Iterator[str]:
     """A sentence for each kind of hole. A gap in the candidates' ids alone is none: the compiler drops some."""
-    if not (kernel.is_tree and kernel.files.whole):
+    if not (kernel.is_tree and kernel.files.is_folder):
         return
     if not kernel.finals:
         yield "it has no final candidate here, so no queue or buffer was put to the test"

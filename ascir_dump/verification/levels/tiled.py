@@ -37,7 +37,7 @@ def _is_due(case: Case, judge: Judge, dump: CompileDump) -> bool:
     """An earlier tiling is run only to find where a final graph's fault began. C++ that agrees has the last word."""
     kernel = case.trial.kernel
     is_last = dump.final or (dump.label == labels.LOOPED and not dump.children)
-    if dump.facts.stage == Stage.UNSCHEDULED or not (is_last or not kernel.files.whole or not kernel.finals):
+    if dump.facts.stage == Stage.UNSCHEDULED or not (is_last or not kernel.files.is_folder or not kernel.finals):
         return False
-    as_code = (run.bench.joined.finals.get(own) for run in case.code_runs for own in run.agreeing - run.wrong)
+    as_code = (run.cpp.joined.finals.get(own) for run in case.code_runs for own in run.agreeing - run.wrong)
     return judge.verdict(dump).agrees and dump not in as_code

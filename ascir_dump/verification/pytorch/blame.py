@@ -18,7 +18,7 @@ from ascir_dump.interpreter.memory import Memory, Mismatch, Port, Source, Stride
 from ascir_dump.interpreter.runner import Listener
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.verification.blame import Fingerprint, fingerprint, is_among
-from ascir_dump.verification.pytorch.comparison import Trial
+from ascir_dump.verification.pytorch.comparison import ScriptRun
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from ascir_dump.words import listing
 
@@ -47,7 +47,7 @@ class _Seen(Listener):
 
 
 class Blame:
-    def __init__(self, trial: Trial, mismatch: Mismatch) -> None:
+    def __init__(self, trial: ScriptRun, mismatch: Mismatch) -> None:
         self.trial, self.mismatch, self.seen = trial, mismatch, _Seen(trial.script)
         trial.script.run(trial.sizes, trial.memory, trial.rounds, self.seen)
         expected = InductorRunner(trial.loop_ir, trial.rounds).run(trial.sizes, trial.memory, self.seen)

@@ -30,7 +30,7 @@ _SEEDS_TO_CONFIRM = 2
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScriptRun:
     """One run of both sides."""
 
     script: Script
@@ -89,7 +89,7 @@ def _floats(loop_ir: LoopIr) -> set[str]:
     return set(filter(dtypes.is_any_float, named))
 
 
-class Comparison:
+class ScriptCheck:
     def __init__(self, script: Script, loop_ir: LoopIr) -> None:
         self.script = script
         self.loop_ir = loop_ir
@@ -99,7 +99,7 @@ class Comparison:
         self.finite: dict[Port, float] = {}
         """For each output, the highest share of finite cells in any trial. NaN equals NaN, whatever went wrong."""
 
-    def first_wrong(self, shapes: Sequence[Bindings]) -> Trial | None:
+    def first_wrong(self, shapes: Sequence[Bindings]) -> ScriptRun | None:
         """The first shape is tried in full. A further one may break a guard of PyTorch's, and is then left out."""
         if wrong := self._in_full(shapes[0]):
             return wrong
@@ -113,7 +113,7 @@ class Comparison:
                 return trial
         return None
 
-    def _in_full(self, sizes: Bindings) -> Trial | None:
+    def _in_full(self, sizes: Bindings) -> ScriptRun | None:
         inputs, best = TrialInputs(self.script, self.loop_ir, sizes), -1.0
         planned = [Values(), *inputs.ranges()]
         for position, values in enumerate([*planned, *map(Values, OTHER_SPREADS)]):
@@ -131,10 +131,10 @@ class Comparison:
                 return trial
         return None
 
-    def _trial(self, inputs: TrialInputs, values: Values, rounds: bool = False) -> Trial:
-        return Trial(self.script, self.loop_ir, inputs.sizes, inputs.within(values), values, rounds)
+    def _trial(self, inputs: TrialInputs, values: Values, rounds: bool = False) -> ScriptRun:
+        return ScriptRun(self.script, self.loop_ir, inputs.sizes, inputs.within(values), values, rounds)
 
-    def _mismatch(self, trial: Trial) -> Mismatch | None:
+    def _mismatch(self, trial: ScriptRun) -> Mismatch | None:
         """Runs the trial. Of one that agrees, it notes how much that says."""
         if trial.mismatch is None:
             self.sampled |= any(outputs.sampled for outputs in trial.found.values())
@@ -142,7 +142,7 @@ class Comparison:
                 self.finite = {port: max(share, self.finite.get(port, 0)) for port, share in trial.finite.items()}
         return trial.mismatch
 
-    def _is_beyond_rounding(self, trial: Trial, mismatch: Mismatch) -> bool:
+    def _is_beyond_rounding(self, trial: ScriptRun, mismatch: Mismatch) -> bool:
         """A script may round to f16 where the loop IR does not. Now and then that flips a mask, or spoils a sum."""
         if _floats(self.loop_ir) <= {"f32", "f64"}:
             return True

@@ -37,7 +37,7 @@ def shapes_to_try(loop_ir: LoopIr, sizes: Sizes, given: Bindings) -> list[dict[s
         larger = count(2 * value, value or 1) if divides else count(value + 1 + value % 2, 2)
         other[name] = next(size for size in larger if size not in other.values())
     shapes = [{**sizes.traced, **values, **fixed} for values in (traced, other)]
-    shapes = [shape | {name: meaning.whole(shape) for name, meaning in sizes.meanings.items()} for shape in shapes]
+    shapes = [shape | {name: meaning.as_int(shape) for name, meaning in sizes.meanings.items()} for shape in shapes]
     return shapes[:1] if shapes[0] == shapes[1] else shapes
 
 

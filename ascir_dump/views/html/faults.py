@@ -5,7 +5,7 @@ from os.path import basename
 
 from ascir_dump.checks.origins import TracedFault
 from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.documents.report import Survey
+from ascir_dump.documents.report import KernelReport
 from ascir_dump.verification.levels import level_named
 from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, PrecisionLoss
 from ascir_dump.views.html.places import Places
@@ -17,7 +17,7 @@ from ascir_dump.words import file_and_line, printable
 _BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
 
 
-def fault_items(survey: Survey, places: Places) -> list[Json]:
+def fault_items(survey: KernelReport, places: Places) -> list[Json]:
     """A failed compile first, and then the other errors."""
     items = []
     if numbers := survey.numbers:
@@ -98,7 +98,7 @@ def _doubtful_line(warning: CodeWarning) -> Json:
     }
 
 
-def node_marks(survey: Survey, places: Places) -> dict[CompileDump, list[Json]]:
+def node_marks(survey: KernelReport, places: Places) -> dict[CompileDump, list[Json]]:
     """For each dump, the findings that it has, with their nodes."""
     marks: dict[CompileDump, list[Json]] = {}
     for finding in survey.check.findings:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.check import CheckDocument
-from ascir_dump.documents.report import Details, Survey
+from ascir_dump.documents.report import Details, KernelReport
 from ascir_dump.documents.tiling.launch import sum_if_known
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
 from ascir_dump.verification.verdicts import KernelVerdict
@@ -26,13 +26,13 @@ class KernelPage(NamedTuple):
     numbers: KernelVerdict | None
 
 
-def kernel_page(survey: Survey, paths: ModelPaths) -> KernelPage:
+def kernel_page(survey: KernelReport, paths: ModelPaths) -> KernelPage:
     places = Places(survey.kernel.dumps, paths)
     details = survey.details and json.dumps(_details(survey, survey.details, places), separators=(",", ":"))
     return KernelPage(kernel_row(survey, places), details, survey.check, survey.numbers)
 
 
-def _details(survey: Survey, details: Details, places: Places) -> Json:
+def _details(survey: KernelReport, details: Details, places: Places) -> Json:
     tables, index, marks = Tables(), places.index, node_marks(survey, places)
     loop_ir, steps = loop_ir_listing(survey.kernel, tables)
     dumps: list[Json] = []
@@ -78,7 +78,7 @@ def _details(survey: Survey, details: Details, places: Places) -> Json:
     }
 
 
-def _launch(launch: LaunchTiling, survey: Survey, places: Places) -> Json:
+def _launch(launch: LaunchTiling, survey: KernelReport, places: Places) -> Json:
     return {
         "heading": tiling.launch_heading(launch),
         "facts": [*tiling.launch_facts(launch, names_log=False), *map(places.paths.text, launch.notes)],
@@ -107,7 +107,7 @@ def _launch(launch: LaunchTiling, survey: Survey, places: Places) -> Json:
     }
 
 
-def _wrong_at(candidate: CandidateTiling, survey: Survey) -> bool | None:
+def _wrong_at(candidate: CandidateTiling, survey: KernelReport) -> bool | None:
     """Whether a fault shows at this candidate's sizes. None if it has none, or if that was not tried."""
     faults = [fault for fault in survey.numbers.faults if candidate.file in fault.candidates] if survey.numbers else []
     outcomes = {

@@ -4,7 +4,7 @@ from os.path import basename
 
 from ascir_dump.checks.origins import TracedFault
 from ascir_dump.documents.check import CheckDocument
-from ascir_dump.documents.report import Survey
+from ascir_dump.documents.report import KernelReport
 from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.model.names import short_hash
 from ascir_dump.views.html.faults import fault_items, rule_item
@@ -19,7 +19,7 @@ from ascir_dump.words import printable
 NOT_RUN = "The numbers were not checked, because of --no-verify."
 
 
-def kernel_row(survey: Survey, places: Places) -> Json:
+def kernel_row(survey: KernelReport, places: Places) -> Json:
     row, numbers = survey.row, survey.numbers
     origins = dict.fromkeys(origin for site in row.call_sites for origin in site.source_lines)
     return {
@@ -95,7 +95,7 @@ def check_doubts(document: CheckDocument) -> list[str]:
     return doubts + [f"note: {note}" for note in document.notes]
 
 
-def _doubts(survey: Survey) -> list[str]:
+def _doubts(survey: KernelReport) -> list[str]:
     doubts = check_doubts(survey.check)
     if numbers := survey.numbers:
         doubts += [f"unverified: {dump_title(entry.file)}: {entry.reason}" for entry in numbers.unverified]

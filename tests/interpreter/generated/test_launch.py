@@ -5,8 +5,8 @@ import pytest
 
 from ascir_dump.interpreter.generated.choices import choose_tilings
 from ascir_dump.interpreter.generated.code import KernelCode
-from ascir_dump.interpreter.generated.launch import Launch
-from ascir_dump.interpreter.generated.tilings import Sizer
+from ascir_dump.interpreter.generated.launch import CodeLaunch
+from ascir_dump.interpreter.generated.tilings import TilingDataBuilder
 from ascir_dump.interpreter.memory import Port
 from ascir_dump.interpreter.runner import Budget
 from ascir_dump.model.chips import CHIPS
@@ -56,7 +56,7 @@ def tiling(style, **given):
 def test_buffers_and_cores_follow_from_the_text():
     found = tiling("whole", **SIZES)
     assert (found.fields["b0_size"], found.ub_bytes, found.cores) == (128, 128, 12)
-    assert [(split.field, split.whole, split.is_block) for split in found.splits] == [
+    assert [(split.field, split.parent, split.is_block) for split in found.splits] == [
         ("z0t_size", 1000, False),
         ("z0Tb_size", 34, True),
     ]
@@ -64,14 +64,14 @@ def test_buffers_and_cores_follow_from_the_text():
 
 def test_scratch_is_never_less_than_the_host_gives():
     text = TEXT.replace("  int64_t trips", "  LocalTensor<uint8_t> tmp_buf_0 = b0.Get<uint8_t>();\n  int64_t trips")
-    assert Sizer(KernelSource("", text).candidates[0], {}).tiling(SIZES, None).ub_bytes == 8192
+    assert TilingDataBuilder(KernelSource("", text).candidates[0], {}).tiling(SIZES, None).ub_bytes == 8192
 
 
 @pytest.mark.parametrize("style", ["tails", "whole", "aligned", "ones"])
 @pytest.mark.parametrize("size", [1, 2, 37, 10**6, 10**9])
 def test_chosen_tilings_are_legal(style, size):
     found = tiling(style, s0=size)
-    assert all(1 <= found.fields[split.field] <= split.whole for split in found.splits)
+    assert all(1 <= found.fields[split.field] <= split.parent for split in found.splits)
     assert found.ub_bytes <= CHIPS["2201"].ub_bytes
     assert found.cores <= CHIPS["2201"].cores
 
@@ -85,8 +85,8 @@ def test_tails_have_short_ends_and_several_trips_on_several_cores():
 
 @pytest.mark.parametrize(("change", "in_step"), [("Abs(", True), ("if (z0T != 7) Abs(", False)])
 def test_cores_in_step_give_what_they_give_one_by_one(change, in_step, monkeypatch):
-    outcomes, run_in_step = [], Launch.run_in_step
-    monkeypatch.setattr(Launch, "run_in_step", lambda *given: outcomes.append(run_in_step(*given)) or outcomes[-1])
+    outcomes, run_in_step = [], CodeLaunch.run_in_step
+    monkeypatch.setattr(CodeLaunch, "run_in_step", lambda *given: outcomes.append(run_in_step(*given)) or outcomes[-1])
     together, apart = (launch(TEXT.replace("Abs(", change), *TENSORS, SIZES, in_step=flag) for flag in (True, False))
     assert outcomes == [in_step]
     np.testing.assert_array_equal(together.cells[OUT].values, apart.cells[OUT].values)

@@ -21,7 +21,7 @@ def computed(call: Call, op: str, operands: Sequence[Array]) -> Array:
 def quirk_or_reference(call: Call, op: str, quirk: Array, reference: Callable[[], Array]) -> Array:
     """The library's result, unless the run is to show whether these quirks are all that is wrong."""
     core = call.frame.core
-    if core.chip.departs:
+    if core.chip.library_quirks:
         return quirk
     if not np.array_equal(widened(quirk), widened(meant := reference()), equal_nan=True):
         arch = core.chip.arch

@@ -14,7 +14,7 @@ Callee = Callable[["Core", Sequence[Any]], None]
 """A generated function, given the core and its arguments."""
 
 
-class EnoughError(Exception):
+class SampleCompleteError(Exception):
     """It stops a core that is only sampled."""
 
 
@@ -26,7 +26,7 @@ class TileLayout(NamedTuple):
 
 
 @dataclass
-class Chip:
+class Device:
     """What the cores of a launch have in common."""
 
     arch: str
@@ -39,7 +39,7 @@ class Chip:
     """Of a tensor, by its name. Only a final dump tells that."""
     watcher: Callable[["Frame"], None] | None = None
     """It is called before each statement."""
-    departs: bool = True
+    library_quirks: bool = True
     """Whether the library departs from what some ops mean, as the real one does."""
     cores: int = 1
     tiling: Any = None
@@ -56,7 +56,7 @@ class Chip:
         if self.steps > self.most_steps:
             raise TooLongError(f"it has not ended after {self.most_steps:,} steps")
         if self.has_done_enough and self.has_done_enough():
-            raise EnoughError
+            raise SampleCompleteError
 
 
 class Waiting(NamedTuple):
@@ -69,7 +69,7 @@ class Waiting(NamedTuple):
 
 
 class Core:
-    def __init__(self, chip: Chip, index: int, in_step: Sequence[int] = ()) -> None:
+    def __init__(self, chip: Device, index: int, in_step: Sequence[int] = ()) -> None:
         """`in_step` are the cores that it stands for, if it runs several as one."""
         self.chip = chip
         self.index = per_core(in_step) if in_step else index
