@@ -8,9 +8,9 @@ from pydantic import Field, TypeAdapter
 
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.diff import DiffDocument
-from ascir_dump.documents.explain.schema import ExplainDocument
+from ascir_dump.documents.explain import ExplainDocument
 from ascir_dump.documents.list import ListDocument
-from ascir_dump.documents.memory.schema import MemoryDocument
+from ascir_dump.documents.memory import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument
 from ascir_dump.documents.run.schema import RunDocument
 from ascir_dump.documents.tiling.schema import TilingDocument

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.model.attrs import scalar_value
+from ascir_dump.model.fields import scalar_value
 
 Meaning = Callable[[Facts, int], Hashable]
 """What counts of a node, beside its op and its operands. None: it only passes its first operand on."""

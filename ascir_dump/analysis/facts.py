@@ -11,8 +11,8 @@ from ascir_dump.model import AscGraph, Node, labels, names, ops
 from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dump import Dump
+from ascir_dump.model.graph import Stage, stage_of
 from ascir_dump.model.ops import Kind, Trait
-from ascir_dump.model.stages import Stage, stage_of
 
 
 class Facts:

@@ -2,9 +2,8 @@
 
 # They run in this order, so that a cause is found before what follows from it.
 # isort: off
-from ascir_dump.checks.rules import binding, wiring, axes, sizes, dtypes, chip, script_dtypes, layouts  # noqa: F401
-from ascir_dump.checks.rules import releases, fusion, pieces, shapes, strides, access  # noqa: F401
-from ascir_dump.checks.rules import vector_functions, caching, storage, capacity, stages  # noqa: F401
+from ascir_dump.checks.rules import binding, wiring, axes, dtypes, chip, layouts, fusion, shapes, access  # noqa: F401
+from ascir_dump.checks.rules import caching, storage, capacity, stages  # noqa: F401
 
 # isort: on
 from ascir_dump.checks.findings import RuleFault, Unchecked, check_graph

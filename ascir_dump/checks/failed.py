@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from os.path import basename
 
-from ascir_dump.analysis.memory.rows import longest_row, whole_rows
+from ascir_dump.analysis.memory.fit import longest_row, whole_rows
 from ascir_dump.checks.findings import Logged, RuleFault, check_graph
 from ascir_dump.checks.rule import RuleContext
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.failures import suspects
+from ascir_dump.failures import causes
 from ascir_dump.failures.causes import CAUSES, Cause, causes_of
+from ascir_dump.failures.lines import graphs_in
 from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
-from ascir_dump.failures.signs import graphs_in
+from ascir_dump.kernels.compile import Compile, CompileDump
+from ascir_dump.kernels.finding import Finding
 from ascir_dump.model.chips import Chip
 from ascir_dump.words import all_of
 
@@ -42,7 +42,7 @@ class _Inquiry:
         self.failure, self.compile, self.chips = failure, compile, chips
         self.inputs = [dump for dump in compile.dumps if dump.parent is None and not dump.is_body] if compile else []
         self.finals = [final.facts for final in compile.finals] if compile else []
-        self.known = [(message, causes) for message in failure.messages if (causes := causes_of(message.text))]
+        self.known = [(message, found) for message in failure.messages if (found := causes_of(message.text))]
         self.errors = [(dump, finding) for dump in self.inputs for finding in self._errors(dump)]
         self.errors += self._late_errors()
 
@@ -62,9 +62,9 @@ class _Inquiry:
                 yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
     def diagnosis(self) -> RuleFault:
-        for message, causes in self.known:
-            by_rule = (self._by_rule(message, cause) for cause in causes)
-            by_suspects = (self._by_suspects(message, cause) for cause in causes)
+        for message, possible in self.known:
+            by_rule = (self._by_rule(message, cause) for cause in possible)
+            by_suspects = (self._by_suspects(message, cause) for cause in possible)
             if found := next(filter(None, by_rule), None) or next(filter(None, by_suspects), None):
                 return found
         says_little = self.failure.phase in ("crash", None) or not (self.known or self._first_cause())
@@ -117,7 +117,7 @@ class _Inquiry:
         for dump in self.inputs:
             if cause.suspects and (nodes := dump.facts.names(cause.suspects(dump.facts, message.text))):
                 named = [name for name in self._named(message, dump) if name in nodes]
-                evidence = self._room(dump) if cause.suspects is suspects.row_keepers else []
+                evidence = self._room(dump) if cause.suspects is causes.row_keepers else []
                 return self._fault(message, dump, _of_cause(cause, named or nodes, evidence), cause)
         return None
 

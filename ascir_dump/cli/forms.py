@@ -12,7 +12,7 @@ from ascir_dump.cli.terminal import Terminal
 from ascir_dump.model import AscGraph
 from ascir_dump.rewrites.anonymizing import anonymized
 from ascir_dump.views.dot import dot_lines
-from ascir_dump.writers.graph_json import graph_json
+from ascir_dump.writers.json_text import graph_json
 from ascir_dump.writers.script import script_lines
 
 _SUFFIXES = {".dot": "dot", ".gv": "dot", ".py": "py"}

@@ -4,34 +4,70 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from ascir_dump.analysis.bindings import own_bindings
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.inventory import Unverified
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.documents.chain import ChainLink, chain_of
 from ascir_dump.documents.check import CheckDocument, check_kernel, check_logs
-from ascir_dump.documents.explain.code import code_lines
-from ascir_dump.documents.explain.explainer import Explainer
-from ascir_dump.documents.explain.schema import CodeLine, Explanation
+from ascir_dump.documents.explain import CodeLine, Explainer, Explanation, code_lines
 from ascir_dump.documents.list import KernelRow, kernel_row
-from ascir_dump.documents.memory.build import dump_memory
-from ascir_dump.documents.memory.schema import GraphMemory
+from ascir_dump.documents.memory import GraphMemory, dump_memory
 from ascir_dump.documents.passes import DumpStep, KernelPasses, kernel_passes, steps
-from ascir_dump.documents.profile import ProfileSummary, profile_summary
 from ascir_dump.documents.request import Request
-from ascir_dump.documents.tiling.kernel import KernelTiling, kernel_tiling
-from ascir_dump.documents.tiling.ranking import ranked_kernel
+from ascir_dump.documents.tiling.build import KernelTiling, kernel_tiling, ranked_kernel
 from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.documents.verify import FILES_A_BATCH
-from ascir_dump.launches.launch import Launch, Source
-from ascir_dump.model.stages import Stage
+from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.kernels.files import KernelFiles
+from ascir_dump.kernels.inventory import Unverified
+from ascir_dump.kernels.kernel import Kernel
+from ascir_dump.kernels.launch import Launch, Source
+from ascir_dump.model.graph import Stage
+from ascir_dump.tiling.profile import ProfileSummary, profile_summary
+from ascir_dump.verification.levels import LEVELS, Link
 from ascir_dump.verification.verdicts import KernelVerdict
 
 DUMP_BYTES = 32 * 2**20
 """The dumps of kernels with no findings go into a page until their files add up to this."""
+
+
+class ChainLink(NamedTuple):
+    title: str
+    state: Literal["agrees", "wrong", "not judged", "absent"]
+    text: str
+    """What agrees, the fault, why it was not judged, or how to get it."""
+    files: list[str]
+
+
+def chain_of(kernel: Kernel, check: CheckDocument, numbers: KernelVerdict | None) -> list[ChainLink]:
+    """Where the compile has failed, the link of that phase is wrong."""
+    failure, chain = next((fault.first for fault in check.faults if fault.first.phase), None), list[ChainLink]()
+    for link in sorted({level.link for level in LEVELS}):
+        own = _judged(link, link.files(kernel), check, numbers)
+        if failure and failure.phase in link.phases:
+            own = own._replace(state="wrong", text=failure.message)
+        elif failure and not own.files and any(earlier.text == failure.message for earlier in chain):
+            own = own._replace(text="Mend the compile first.")
+        chain.append(own)
+    return chain
+
+
+def _judged(link: Link, files: list[str], check: CheckDocument, numbers: KernelVerdict | None) -> ChainLink:
+    if not files:
+        return ChainLink(link.title, "absent", link.how_to_get, files)
+    levels = [level.name for level in LEVELS if level.link is link]
+    faults = [fault.message for fault in numbers.faults if fault.level in levels] if numbers else []
+    errors = (fault.first for fault in check.faults if fault.severity == "error" and not fault.first.phase)
+    if faults := faults + [error.message for error in errors if error.file in files]:
+        return ChainLink(link.title, "wrong", faults[0], files)
+    if numbers is None:
+        return ChainLink(link.title, "not judged", "Nothing was run, because of --no-verify.", files)
+    states = {numbers.states[level] for level in levels} - {"absent"}
+    if states == {"agrees"}:
+        return ChainLink(link.title, "agrees", link.agreement, files)
+    reasons = [entry.reason for entry in numbers.unverified if entry.file in files]
+    reasons += ["It builds on a link that is wrong."] if "inherits" in states else []
+    reasons += [entry.reason for entry in numbers.unverified] if states else numbers.notes
+    return ChainLink(link.title, "not judged", next(iter(reasons), "It was not run."), files)
 
 
 class DumpSurvey(NamedTuple):

@@ -11,7 +11,7 @@ from ascir_dump.analysis.loops.calls import CallCounter, Loops
 from ascir_dump.analysis.loops.cost_model import CostModel, Estimate
 from ascir_dump.analysis.loops.indices import Indices
 from ascir_dump.analysis.loops.nest import Loop, walk
-from ascir_dump.analysis.loops.unroll import Step, Unroller
+from ascir_dump.analysis.loops.walk import Step, Unroller
 from ascir_dump.documents.request import LaunchesDocument, Request
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from ascir_dump.compiles.counterparts import pair_kernels
-from ascir_dump.compiles.inventory import Inventory, Unverified
-from ascir_dump.compiles.kernels import KernelFiles
-from ascir_dump.compiles.selection import only_kernel
 from ascir_dump.documents.request import FolderDocument, Request
+from ascir_dump.kernels.counterparts import pair_kernels
+from ascir_dump.kernels.files import KernelFiles
+from ascir_dump.kernels.inventory import Inventory, Unverified
+from ascir_dump.kernels.selection import only_kernel
 from ascir_dump.verification.verdicts import KernelVerdict
 
 if TYPE_CHECKING:
-    from ascir_dump.interpreter.function import Function
+    from ascir_dump.verification.baseline import Function
 
 FILES_A_BATCH = 12
 

@@ -1,11 +1,9 @@
 """Size expressions: parsed, evaluated exactly, and compared with three outcomes."""
 
 from ascir_dump.expr.formula import ONE, UNKNOWN, ZERO, Formula, Number, const, product, total
-from ascir_dump.expr.functions import ceiling, floor, maximum, minimum, modulo, substitute, symbol, unrounded
-from ascir_dump.expr.numbers import evaluate
+from ascir_dump.expr.functions import ceiling, evaluate, floor, maximum, minimum, modulo, substitute, symbol, unrounded
 from ascir_dump.expr.proof import at_most, equal
-from ascir_dump.expr.size import Bindings, Expr, parse
-from ascir_dump.expr.syntax import ExprError
+from ascir_dump.expr.size import Bindings, Expr, ExprError, parse
 
 __all__ = [
     "ONE",

@@ -1,4 +1,4 @@
-"""The functions of the size grammar. Each folds as far as is exact, and is otherwise an atom."""
+"""The functions of sizes, such as Ceiling and Max, and a formula's exact value."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -6,10 +6,17 @@ from fractions import Fraction
 from functools import lru_cache
 
 from ascir_dump import limits
-from ascir_dump.expr.formula import ONE, UNKNOWN, ZERO, Atom, Formula, atom, const, product, total
+from ascir_dump.expr.formula import ONE, UNKNOWN, ZERO, Atom, Formula, Number, atom, const, product, total
 from ascir_dump.expr.proof import at_most, least, positive
 
 _MOST_COMPARED = 16  # beyond this many arguments, Max and Min do not look for ones that cannot win
+_PLAIN: dict[str, Callable[[list[Number]], Number]] = {
+    "": lambda args: args[0],
+    "Ceiling": lambda args: math.ceil(args[0]),
+    "Floor": lambda args: math.floor(args[0]),
+    "Max": max,
+    "Min": min,
+}
 
 
 def symbol(name: str, smallest: int = 1) -> Formula:
@@ -160,3 +167,32 @@ def _rebuild(formula: Formula, replace: Callable[[Atom], Formula]) -> Formula:
     for monomial, c in formula.terms.items():
         terms.append(product([replace(part) ** power for part, power in monomial]) * c)
     return total(terms)
+
+
+def evaluate(formula: Formula, values: Mapping[str, int]) -> Number | None:
+    """None if a symbol has no value, or the formula none at these values."""
+    if formula.value is not None or not formula.known:
+        return formula.value
+    result: Number = 0
+    for monomial, coefficient in formula.terms.items():
+        above: Number = coefficient.numerator
+        below: Number = coefficient.denominator
+        for factor, power in monomial:
+            value = _call(factor, values) if factor.args else values.get(factor.name)
+            if value is None:
+                return None
+            if power > 0:
+                above *= value**power
+            else:
+                below *= value**-power
+        if below == 0:
+            return None
+        result += Fraction(above, below) if above % below else above // below
+    return result.numerator if result.denominator == 1 else result
+
+
+def _call(factor: Atom, values: Mapping[str, int]) -> Number | None:
+    args = [value for arg in factor.args if (value := evaluate(arg, values)) is not None]
+    if len(args) < len(factor.args):
+        return None
+    return _PLAIN[factor.name](args) if factor.name in _PLAIN else call(factor.name, list(map(const, args))).value

@@ -7,8 +7,8 @@ from functools import lru_cache
 import networkx as nx
 
 from ascir_dump import readers
+from ascir_dump.analysis.bindings import find_node
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.lookup import find_node
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.errors import InputError
@@ -17,7 +17,7 @@ from ascir_dump.model.dump import Dump
 from ascir_dump.views.dump.frame import dump_lines
 from ascir_dump.views.dump.style import COMPILER, OURS
 from ascir_dump.words import listing
-from ascir_dump.writers.graph_json import graph_json
+from ascir_dump.writers.json_text import graph_json
 
 
 def load(path: str | os.PathLike[str], graph: str | None = None) -> AscGraph:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ascir_dump.documents.run.build import RunOptions, RunResult, run_document
 from ascir_dump.documents.verify import VerifyDocument, verify_document
+from ascir_dump.engines.inputs.arrays import Arrays
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.function import Function
-from ascir_dump.interpreter.inputs.arrays import Arrays
 from ascir_dump.library.sources import Path, Source, request_for
+from ascir_dump.verification.baseline import Function
 
 
 def run(

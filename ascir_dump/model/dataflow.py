@@ -139,3 +139,12 @@ def cycles_in(digraph: "nx.DiGraph[_Vertex]") -> list[list[_Vertex]]:
     """Each set of vertices that reach each other. One alone counts if it has an edge to itself."""
     parts = sorted(sorted(part) for part in nx.strongly_connected_components(digraph))
     return [part for part in parts if len(part) > 1 or digraph.has_edge(part[0], part[0])]
+
+
+def share_group(flow: Dataflow, node: int, output: int) -> tuple[int, ...]:
+    """A key that is equal for the inputs of one node that are loaded into one queue for it alone."""
+    mem = flow.nodes[node].outputs[output].mem
+    consumer = flow.sole_consumer(node, output)
+    if mem and mem.queue and mem.position == "vecin" and consumer is not None:
+        return (-1, mem.queue.id, consumer)
+    return (node, output)

@@ -1,18 +1,19 @@
-"""The AscGraph. These models check shape only: a graph with a cycle or a dangling name loads, so that it can be shown.
+"""The graph, how far it has come, and the strides that follow from its repeats. The model checks shape only.
 
 Axes and nodes are referred to by name. Where a field says "null: not recorded", the file's format left it out, which
 is not the same as empty.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PrivateAttr, model_validator
 
 from ascir_dump import limits
-from ascir_dump.expr import Expr, parse
-from ascir_dump.expr.size import NULL
-from ascir_dump.expr.syntax import NAME
+from ascir_dump.expr import ZERO, Expr, Formula, parse, product
+from ascir_dump.expr.size import NAME, NULL, spell
 from ascir_dump.model import dtypes, names, ops
 from ascir_dump.model.fields import AttrValue, Int, Record, Size
 
@@ -296,3 +297,37 @@ class AscGraph(Record):
     def axis_id(self, position: int) -> int:
         explicit = self.axes[position].id
         return position if explicit is None else explicit
+
+
+class Stage(IntEnum):
+    UNSCHEDULED = 0
+    TILED = 1
+    LOOPED = 2
+    ALLOCATED = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+def stage_of(graph: AscGraph) -> Stage:
+    """From the content alone: a failure dump can be further on than its label."""
+    mems = (y.mem for node in graph.nodes for y in node.outputs if y.mem)
+    if any(mem.tensor_id is not None or mem.contained for mem in mems):
+        return Stage.ALLOCATED
+    if graph.is_subgraph or any(node.loop_axis is not None and node.kind != "buffer" for node in graph.nodes):
+        return Stage.LOOPED
+    if any(axis.type.endswith(("outer", "inner")) for axis in graph.axes):
+        return Stage.TILED
+    return Stage.UNSCHEDULED
+
+
+def dense_strides(repeats: Sequence[Expr]) -> tuple[Expr, ...]:
+    """In C order, and 0 where the repeat is 1, as the front ends write them."""
+    steps = packed_strides([repeat.formula for repeat in repeats])
+    strides = (ZERO if repeat.is_one else step for repeat, step in zip(repeats, steps, strict=True))
+    return tuple(parse(spell(stride) if stride.known else NULL) for stride in strides)
+
+
+def packed_strides(repeats: Sequence[Formula]) -> list[Formula]:
+    """In C order. A repeat of 1 gets a stride too."""
+    return [product(reversed(repeats[position + 1 :])) for position in range(len(repeats))]

@@ -1,6 +1,5 @@
 """Files in, graphs out. The form of a file is found from its content."""
 
-from ascir_dump.readers.detect import read_text
-from ascir_dump.readers.source import STDIN, pick, read
+from ascir_dump.readers.source import STDIN, pick, read, read_text
 
 __all__ = ["STDIN", "pick", "read", "read_text"]

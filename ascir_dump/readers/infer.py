@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container
 
 from ascir_dump.model import AscGraph, Mem, Node, ops
-from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model.dataflow import Dataflow, share_group
 from ascir_dump.model.names import is_single_buffered, split_suffix
-from ascir_dump.model.sharing import share_group
 
 
 def with_buf_nums(graph: AscGraph) -> AscGraph:

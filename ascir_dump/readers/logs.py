@@ -1,4 +1,4 @@
-"""The bytes of a log of any size: a file, a gzipped one, a folder of them, or standard input."""
+"""The bytes of a log of any size, plain or gzipped, and the lines in which the front end says what it did not fuse."""
 
 import gzip
 import os
@@ -26,6 +26,7 @@ _SIGNS = re.compile(
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
+_FALLBACK = re.compile(r"\bFallback (\d{1,9})x ([\w.]+)")
 
 
 class Block(NamedTuple):
@@ -86,3 +87,19 @@ def _opened(path: str) -> AbstractContextManager[IO[bytes] | gzip.GzipFile]:
     if path == "-":
         return nullcontext(sys.stdin.buffer)
     return gzip.open(path) if path.endswith(".gz") else open(path, "rb")
+
+
+class Fallback(NamedTuple):
+    op: str
+    times: int
+    reason: str
+
+
+def read_fallbacks(log: bytes) -> list[Fallback]:
+    """The flags after a reason say what PyTorch could have done with the op, and are left out."""
+    fallbacks = []
+    for line in COLOUR.sub("", log.decode(errors="replace")).split("\n") if b"Fallback " in log else ():
+        if found := _FALLBACK.search(line):
+            reason = re.sub(r", has_\w+=\w+", "", line.partition("reason:")[2]).strip()
+            fallbacks.append(Fallback(found[2], int(found[1]), reason or "no reason is given"))
+    return fallbacks

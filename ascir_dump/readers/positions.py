@@ -1,5 +1,8 @@
-"""Line numbers for readers, and the input errors that carry them."""
+"""Line numbers for readers, and the input errors that carry them: pydantic's, and those of Python's parser."""
 
+import ast
+import textwrap
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -41,3 +44,16 @@ def at_line(line: int | None) -> Iterator[None]:
         yield
     except (InputError, ValidationError, ExprError) as error:
         raise input_error(error, line) from None
+
+
+def parse_python(text: str, first_line: int = 1) -> ast.Module:
+    """`first_line` is where the text starts in its file. It counts for messages only."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(textwrap.dedent(text) if text[:1].isspace() else text)
+    except SyntaxError as error:
+        raise InputError(f"is not valid Python: {error.msg}", error.lineno and error.lineno + first_line - 1) from None
+    except ValueError as error:
+        raise InputError(f"is not valid Python: {error}") from None
+    except (RecursionError, MemoryError):
+        raise InputError("is nested too deeply to follow", first_line) from None

@@ -1,18 +1,97 @@
-"""From a path to the graphs in it."""
+"""From a path to the graphs in it. The form is told from the text, and its reader is imported only then."""
 
 import os
+import re
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
+from ascir_dump.model.axes import AxisTree
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers.detect import plain, read_text
+from ascir_dump.readers.positions import at_line
 from ascir_dump.words import did_you_mean, quote
 
+_INSTEAD = "open the ascgraph_*.txt of the same stage instead"
+
+
+_SIGNS_OF_A_GRAPH = re.compile(
+    rb"Sizes:[ \t\r]*\n|VIEW 1: Loop Execution[ \t\r]*\n|\] \S+ : ascir\.ops\.\w+[ \t\r]*\n"
+    rb"|asc_graph_attr\s*:?\s*\{|asc_node\s*:?\s*\{|[\"']ascgraph[\"']|\"compute_graph\"|HintGraph\s*\(|ImplGraph\s*\("
+)
 STDIN = "<stdin>"
 ARCHIVE = "is an archive: unpack it first"
+
+
+def looks_like_a_graph(data: bytes) -> bool:
+    """Generous on purpose: it also says yes to a dump that is cut off, in UTF-16, or behind the prefixes of a log."""
+    data = data.replace(b"\0", b"")
+    if data.startswith(b"<!doctype html>"):  # one of our reports
+        return False
+    if _SIGNS_OF_A_GRAPH.search(data):
+        return True
+    is_result = re.search(rb'"(?:file|file_a|unreadable)"\s*:', data)  # of our own --json
+    return not is_result and b'"format"' in data and bool(re.search(rb'"(?:nodes|graphs)"\s*:\s*\[', data))
+
+
+def plain(text: str) -> str:
+    """Concatenated files keep their byte-order marks, and terminals and web pages pad with no-break spaces."""
+    text = re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
+    return text.replace("\ufeff", "").replace("\xa0", " ")
+
+
+def read_text(text: str) -> list[Dump]:
+    dumps = _read_form(plain(text))
+    for dump in dumps:
+        with at_line(dump.line):
+            AxisTree(dump.graph).refuse_if_unbounded()
+    return dumps
+
+
+def _read_form(text: str) -> list[Dump]:
+    def line_starts(pattern: str) -> re.Match[str] | None:
+        return re.search(rf"^[ \t]*(?:{pattern})", text, re.MULTILINE)
+
+    if not text.strip():
+        raise InputError("is empty")
+    if line_starts(r"Sizes:[ \t]*$|VIEW [12]: |Graph: .*\s+(?:Axis|Nodes):[ \t]*$"):
+        from ascir_dump.readers.text.dump import read_text_dumps
+
+        return read_text_dumps(text)
+    if line_starts(r"ApiParams:"):
+        name = re.search(r"Graph: (\S+)", text)
+        instead = f"ascgraph_*_{name[1] if name else '*'}_AutoFuseAfterOptimize_0.txt"
+        raise InputError(f"lists the parameters of API calls and is no graph; open {instead} instead")
+    script = re.search(r"\b(?:Hint|Impl)Graph\b", text) and re.search(r"\bimport\b|Graph *\(", text)
+    if not (script and line_starts(r"import \w|from [\w.]+ import ")) and (
+        start := line_starts(r'\{\s*(?:"|\}\s*\Z|\Z)|\{\s*\'?\w+\'?\s*:.*\bnodes\b')
+    ):
+        from ascir_dump.readers.json.decode import read_json
+
+        return read_json(text, start.start())
+    if line_starts(r"asc_graph_attr\s*:?\s*\{|asc_node\s*:?\s*\{"):
+        from ascir_dump.readers.proto.graph_def import read_graph_defs
+
+        return read_graph_defs(text)
+    if re.search(r"""\b(?:key|name): *["']ascgraph["']""", text):
+        from ascir_dump.readers.proto.graph_def import read_embedded
+
+        return read_embedded(text)
+    if script:
+        from ascir_dump.readers.script import read_script
+
+        return read_script(text)
+    if line_starts(r"ir_version:"):
+        raise InputError(f"is an ONNX dump with no axis table and no ascgraph attribute; {_INSTEAD}")
+    if prefixed := re.search(r"Sizes:[ \t]*$", text, re.MULTILINE) if "Nodes:" in text else None:
+        line = text.count("\n", 0, prefixed.start()) + 1
+        raise InputError("has a dump whose lines start with a prefix, such as '> ' or a log's; remove it", line)
+    if start := line_starts(r"Graph: "):
+        raise InputError("is cut off before the Sizes: line", text.count("\n", 0, start.start()) + 1)
+    raise InputError(
+        "holds no ASCIR graph: expected a text dump, a graph.json object, AscGraphDef protobuf text or a builder script"
+    )
 
 
 def is_archive(path: str) -> bool:

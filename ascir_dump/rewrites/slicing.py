@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ascir_dump.analysis.arguments import numbered
+from ascir_dump.analysis.bindings import find_node
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.lookup import find_node
 from ascir_dump.checks import RuleContext, RuleFault, check_graph
-from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import parse
+from ascir_dump.kernels.compile import Compile, CompileDump
 from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor, labels, names
-from ascir_dump.model.attrs import Attr
 from ascir_dump.model.chips import Target
 from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.stages import Stage
-from ascir_dump.model.views import dense_strides
+from ascir_dump.model.fields import Attr
+from ascir_dump.model.graph import Stage, dense_strides
 
 _START: dict[str, Attr] = {"offset": parse("0")}
 

@@ -1,17 +1,46 @@
 """What the dumps of a kernel are compared with, and what a comparison can come to."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ascir_dump.analysis import arguments
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.engines.graph.runner import LogicalOutputs
+from ascir_dump.engines.inputs.seeded import SeededCase
+from ascir_dump.engines.memory import Cells, Memory, Mismatch, Port, dense, whole_buffer
+from ascir_dump.engines.program import Program
+from ascir_dump.engines.runner import Listener, Outputs, Runner
+from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.inputs.case import SeededCase
-from ascir_dump.interpreter.memory import Cells, Mismatch, Port
-from ascir_dump.interpreter.outputs import LogicalOutputs
-from ascir_dump.interpreter.program import Program
-from ascir_dump.interpreter.runner import Runner
+from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.kernels.finding import Finding
 from ascir_dump.verification.compare import UNROUNDED, compare, rounded_in
+
+Function = Callable[..., ArrayLike]
+"""It takes the inputs in the order of their indexes, and gives the output, or a tuple of them."""
+
+
+@dataclass(frozen=True)
+class FunctionRunner:
+    function: Function
+    program: Program
+    """The graph that tells the shapes of the inputs."""
+    name = "function"
+    rounds = False
+
+    def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> Outputs:
+        inputs = []
+        for argument in arguments.inputs(self.program.facts):
+            if len(extents := argument.extents(sizes)) != len(argument.shape):
+                raise CannotRunError(f"the graph does not show the shape of in{argument.number}")
+            inputs.append(memory(self.program.ports[argument.nodes[0]]).read(dense(extents)).copy())
+        with np.errstate(all="ignore"):
+            results = self.function(*inputs)
+        arrays = map(np.asarray, results if isinstance(results, tuple) else (results,))
+        return Outputs([whole_buffer(Port("out", number), array) for number, array in enumerate(arrays)])
 
 
 class Reference(NamedTuple):

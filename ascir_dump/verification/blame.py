@@ -9,14 +9,14 @@ import numpy as np
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.interpreter.arithmetic import Array
-from ascir_dump.interpreter.errors import IllFormedError
-from ascir_dump.interpreter.geometry import Tile, Value, array_shape
-from ascir_dump.interpreter.inputs import sampling
-from ascir_dump.interpreter.outputs import LogicalOutputs
-from ascir_dump.interpreter.runner import Listener
-from ascir_dump.interpreter.tiled.run import TiledRun
+from ascir_dump.engines.arithmetic import Array
+from ascir_dump.engines.geometry import Tile, Value, array_shape
+from ascir_dump.engines.graph import runner
+from ascir_dump.engines.graph.runner import LogicalOutputs
+from ascir_dump.engines.runner import Listener
+from ascir_dump.engines.tiled.run import TiledRun
+from ascir_dump.errors import IllFormedError
+from ascir_dump.kernels.finding import Finding
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.names import body_input_name
 from ascir_dump.model.ops import Trait
@@ -37,7 +37,7 @@ class CapturedTensors(Listener):
         self.by_graph = {run.program.facts: self.values}
         """Those values, and the ones of each body."""
         nodes = len(run.program.order) + sum(len(body.nodes) for body in run.program.facts.bodies.values())
-        if sampling.largest(run.program, run.geometry, run.picks) * nodes <= _MOST_KEPT:
+        if runner.largest(run.program, run.geometry, run.picks) * nodes <= _MOST_KEPT:
             run.rerun(run.arithmetic, self)
 
     def keeps(self, facts: Facts, index: int) -> bool:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.compiles.partners import groups_run_with
-from ascir_dump.interpreter.memory import Mismatch
-from ascir_dump.interpreter.tiled.runner import TiledRunner
+from ascir_dump.engines.memory import Mismatch
+from ascir_dump.engines.tiled.run import TiledRunner
+from ascir_dump.kernels.compile import Compile, CompileDump
+from ascir_dump.kernels.finding import Finding
+from ascir_dump.kernels.schedules import groups_run_with
 from ascir_dump.model import labels
-from ascir_dump.model.stages import Stage
+from ascir_dump.model.graph import Stage
 from ascir_dump.verification.baseline import Verdict
+from ascir_dump.verification.expected import picture
 from ascir_dump.verification.logical import Judge
-from ascir_dump.verification.patterns import picture
 from ascir_dump.verification.tiled import TiledCheck, condition, tiled_verdict
 from ascir_dump.verification.trial import Case, LevelResult
 from ascir_dump.verification.verdicts import NumericFault, WrongCell, cell_value

@@ -1,9 +1,38 @@
-"""The graph for Graphviz, with a cluster for each loop."""
+"""How a dataflow graph is drawn, in the report too, and the graph for Graphviz with a cluster for each loop."""
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.nest import Loop, walk
-from ascir_dump.views.drawing import COLOURS, edge_label, family
+from ascir_dump.model import Node
+from ascir_dump.model.dataflow import Edge
 from ascir_dump.words import clip, printable
+
+COLOURS = {
+    "argument": "#e3e6ea",
+    "transfer": "#c5dcf7",
+    "compute": "#c9ebcf",
+    "reshape": "#f9e3ae",
+    "reduce": "#e3d0f6",
+    "unknown": "#f7c9c9",
+}
+_FAMILIES = {
+    "buffer": "argument",
+    **dict.fromkeys(("load", "store", "gather"), "transfer"),
+    **dict.fromkeys(("elementwise", "vector-func", "cube"), "compute"),
+    **dict.fromkeys(("broadcast", "transpose", "concat", "split"), "reshape"),
+    "reduce": "reduce",
+}
+
+
+def family(node: Node) -> str:
+    return _FAMILIES.get(node.kind, "unknown")
+
+
+def edge_label(facts: Facts, edge: Edge) -> str:
+    """The dtype, and which output it is where there are several."""
+    tensor = facts.flow.tensor(edge)
+    several = len(facts.nodes[edge.producer].outputs) > 1
+    port = f"#{'?' if edge.output is None else edge.output} " if several else ""
+    return port + (tensor.dtype if tensor and tensor.dtype else "?")
 
 
 def _string(*lines: str) -> str:

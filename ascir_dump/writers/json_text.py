@@ -1,10 +1,13 @@
-"""JSON that a person can read: what fits on a line stays on one."""
+"""JSON that a person can read, of a document or of graphs: what fits on a line stays on one."""
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
+
+from ascir_dump.model.graph import AscGraph
 
 _WIDTH = 110
 _UNPRINTABLE = re.compile("[\x7f-\x9f\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
@@ -35,3 +38,13 @@ def _write(lines: list[str], value: Any, indent: str, key: str, end: str) -> Non
     for position, (item_key, item) in enumerate(items, 1):
         _write(lines, item, indent + "  ", item_key, "," if position < len(items) else "")
     lines.append(f"{indent}{'}' if keyed else ']'}{end}")
+
+
+def graph_json(graphs: Sequence[AscGraph]) -> list[str]:
+    """The lines of `graph.json`. Defaults are left out."""
+    bodies = [graph.model_dump(mode="json", exclude_defaults=True) for graph in graphs]
+    for node in (node for body in bodies for node in body.get("nodes", ()) if node["op"] == "IndexExpr"):
+        match node:
+            case {"attrs": {"expr": {"expression": int(value)} as expr}}:
+                expr["expression"] = str(value)  # a number there is read as a position in the size list
+    return json_lines({"format": 1, **bodies[0]} if len(bodies) == 1 else {"format": 1, "graphs": bodies})

@@ -6,18 +6,18 @@ Text from a dump gets into it only as a string literal, or as an identifier that
 import keyword
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, Formula
 from ascir_dump.expr.formula import Atom, Monomial, Number
 from ascir_dump.model import AscGraph, Node, Tensor, ops
-from ascir_dump.model.attrs import Attr, RawAttr
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.dtypes import NUMBER_NAMES
+from ascir_dump.model.fields import Attr, RawAttr
 from ascir_dump.words import quote
-from ascir_dump.writers.bindings import INPUT_OPS, buildable, joining_order, keeps_its_numbers, numbers, refusal
 
+INPUT_OPS = ("Data", "ScalarData")
 _HEAD = [
     "# Python code to construct AscGraph",
     "from autofuse.pyautofuse import ascir",
@@ -29,6 +29,55 @@ _OWN_WORDS = (
 )
 _DTYPES = NUMBER_NAMES | {"f64": "double", "bf16": "bf16", "i1": "bool"}
 _FUNCTIONS = ("Max", "Min", "Mod")
+
+
+def buildable(graph: AscGraph) -> AscGraph:
+    """With an index on each input and output, and a Data for each Workspace or Output that another graph fills."""
+    flow = Dataflow(graph)
+    if flow.cycles or flow.dangling or graph.omissions:
+        broken = "its nodes depend on each other in a cycle" if flow.cycles else "an input names no node"
+        raise refusal((*graph.omissions, broken)[0])
+    written = {node.name for node in graph.nodes if node.op == "Workspace" and any(node.inputs)}
+    nodes = list(graph.nodes)
+    for index, node in enumerate(nodes):
+        if node.op in ops.UNBOUND:
+            raise refusal(f"pyautofuse has no {node.op} (node `{node.name}`)")
+        if not any(node.inputs) and (node.op == "Workspace" or (node.op == "Output" and flow.uses(index))):
+            if node.name in written:
+                raise refusal(f"pyautofuse cannot read back the Workspace `{node.name}`: use the kernel's first dump")
+            nodes[index] = node.model_copy(update={"op": "Data", "inputs": (), "attrs": {}})
+    for kinds in (INPUT_OPS, ("Output",)):
+        free = max(numbers(nodes, kinds), default=-1) + 1
+        for index, node in enumerate(nodes):
+            if node.op in kinds and node.argument is None:
+                nodes[index], free = node.model_copy(update={"attrs": node.attrs | {"index": free}}), free + 1
+    return graph.model_copy(update={"nodes": tuple(nodes)})
+
+
+def refusal(reason: str) -> InputError:
+    return InputError(f"no script can build this graph: {reason}")
+
+
+def numbers(nodes: Sequence[Node], kinds: Sequence[str]) -> list[int]:
+    return [node.argument for node in nodes if node.op in kinds and node.argument is not None]
+
+
+def keeps_its_numbers(graph: AscGraph) -> bool:
+    """A graph that is scheduled by itself is numbered again from 0 on, so no index may be shared or left out."""
+    return all(
+        sorted(own := numbers(graph.nodes, kinds)) == list(range(len(own))) for kinds in (INPUT_OPS, ("Output",))
+    )
+
+
+def joining_order(flow: Dataflow) -> list[int]:
+    """Producers first. Inputs and outputs go by their indexes, since the compiler counts them as they come."""
+    nodes, order = flow.nodes, list(flow.producers_first)
+    for kinds in (INPUT_OPS, ("Output",)):
+        own = [index for index in order if nodes[index].op in kinds]
+        if (by_number := sorted(own, key=lambda index: nodes[index].argument or 0)) != own:
+            rest = [index for index in order if nodes[index].op not in kinds]
+            order = [*by_number, *rest] if kinds == INPUT_OPS else [*rest, *by_number]
+    return order
 
 
 def script_lines(graph: AscGraph, from_pytorch: bool = False) -> list[str]:

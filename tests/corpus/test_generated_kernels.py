@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 import ascir_dump
-from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.generated.choices import choose_tilings
-from ascir_dump.interpreter.generated.code import KernelCode
-from ascir_dump.interpreter.generated.runner import GeneratedRunner
+from ascir_dump.engines.cpp.code import KernelCode
+from ascir_dump.engines.cpp.runner import GeneratedRunner, choose_tilings
+from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.model.names import candidate_id
 from ascir_dump.readers.cpp.source import KernelSource
 from ascir_dump.verification.compare import differing, rounded_in

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.memory.pinning import pinned
-from ascir_dump.documents.memory.build import graph_memory
+from ascir_dump.analysis.memory.fit import pinned
+from ascir_dump.documents.memory import graph_memory
 from ascir_dump.documents.trace import Tracer
 from ascir_dump.model.chips import CHIPS
 from tests.corpus.data import finals, load

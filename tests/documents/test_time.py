@@ -6,9 +6,8 @@ import re
 import pytest
 
 import ascir_dump
-from ascir_dump.documents.tiling.kernel import KernelTiling
-from ascir_dump.documents.tiling.ranking import ranked
-from ascir_dump.views.terminal.ranking import ranking_lines
+from ascir_dump.documents.tiling.build import KernelTiling, ranked
+from ascir_dump.views.terminal.times import ranking_lines
 from tests.support import DATA, EXAMPLES, copied, refusal, run
 
 SLOW, PYTORCH = EXAMPLES / "slow", EXAMPLES / "pytorch"

@@ -6,7 +6,7 @@ import pytest
 
 from ascir_dump.expr import ExprError, at_most, equal, parse, substitute, unrounded
 from ascir_dump.expr.proof import never_falls
-from ascir_dump.expr.spelling import spell
+from ascir_dump.expr.size import spell
 
 
 @pytest.mark.parametrize(

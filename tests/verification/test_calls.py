@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from ascir_dump.interpreter.memory import Strided, addresses
-from ascir_dump.verification.pytorch.aliases import Access, overtakes
+from ascir_dump.engines.memory import Strided, addresses
+from ascir_dump.verification.levels.calls import Access, overtakes
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from tests.pytorch_folders import ADAM, FOLDERS, OUTER, copy_of, edit, edited, fault, reason, verdict
 from tests.support import only

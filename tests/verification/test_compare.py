@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ascir_dump.verification.compare import Tolerance, differing
-from ascir_dump.verification.patterns import pattern, tile_pattern
+from ascir_dump.verification.expected import pattern, tile_pattern
 
 
 def marked(shape, *where):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.interpreter.memory import Buffer, Cells, Port
-from ascir_dump.interpreter.outputs import LogicalRunner
-from ascir_dump.interpreter.program import Program
-from ascir_dump.verification.generated.rounding import RoundedComparison
+from ascir_dump.engines.graph.runner import LogicalRunner
+from ascir_dump.engines.memory import Buffer, Cells, Port
+from ascir_dump.engines.program import Program
+from ascir_dump.verification.compare import RoundedComparison
 from tests.support import unscheduled
 
 OUT = Port("out", 0)

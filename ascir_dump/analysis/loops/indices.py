@@ -2,18 +2,7 @@
 
 from collections.abc import Mapping
 
-from ascir_dump.expr import (
-    UNKNOWN,
-    ZERO,
-    Bindings,
-    Formula,
-    ceiling,
-    floor,
-    minimum,
-    modulo,
-    product,
-    symbol,
-)
+from ascir_dump.expr import UNKNOWN, ZERO, Bindings, Formula, ceiling, floor, minimum, modulo, product, symbol
 from ascir_dump.model.axes import INNER, OUTER, AxisTree
 
 

@@ -1,20 +1,118 @@
-"""The largest value of one size for which a kernel fits the UB."""
+"""How large a size may be for a kernel to fit the UB, and which rows it keeps whole there."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pydantic import Field
 
-from ascir_dump.analysis.bindings import amount, set_hint, unbound
+from ascir_dump.analysis.bindings import amount, at_smallest, set_hint, unbound
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.expr import Bindings, Formula, const, minimum, substitute
+from ascir_dump.analysis.memory.storage import Tenant
+from ascir_dump.analysis.shapes import broadcast_axes, long_axes, reduced_axes
+from ascir_dump.expr import Bindings, Formula, const, minimum, product, substitute
 from ascir_dump.expr.proof import never_falls
+from ascir_dump.model import dtypes
 from ascir_dump.model.axes import INNER
 from ascir_dump.model.chips import TILING_MARGIN, Chip
 from ascir_dump.model.fields import Record
+from ascir_dump.model.names import is_cube_result
+from ascir_dump.model.ops import Trait
 
+_SLOTS = 2
+_ALIGNMENT = 32
 _LARGEST_SIZE = 2**40
 _LONGEST_SCAN = 4096
+
+
+def pinned(facts: Facts) -> dict[Tenant, str]:
+    """Each with its reason. Marks that no dump records, as on the inputs of some Concats, are not seen."""
+    first_reduce = _first_partial_reduce(facts)
+    reasons = {}
+    for tenant in facts.storage.tensors.values():
+        if facts.storage.outlives_trip(tenant):
+            reasons[tenant] = "cached, and read on later trips"
+        elif facts.fused_with_cube and is_cube_result(tenant.node.name):
+            reasons[tenant] = "the cube's result"
+        elif tenant.position == "veccalc" and tenant.tensor and tenant.tensor.single:
+            reasons[tenant] = "a single element"
+        elif first_reduce is not None and tenant.index >= first_reduce:
+            reasons[tenant] = "at or after a reduce that takes several trips"
+    return reasons
+
+
+def _first_partial_reduce(facts: Facts) -> int | None:
+    """A reduce that has all its input at once pins nothing. One that runs over a split axis does not have that."""
+    for index, node in facts.compute:
+        if node.has(Trait.COLLAPSES):
+            return index if any(facts.axes.type(axis) == "tile_inner" for axis in reduced_axes(facts, index)) else None
+    return None
+
+
+class Row(NamedTuple):
+    """What a Softmax runs along, or a reduce whose result is broadcast back."""
+
+    node: int
+    axes: list[str]
+    length: Formula
+    innermost: bool
+
+
+def whole_rows(facts: Facts) -> list[Row]:
+    """Of a graph that is not tiled yet."""
+    rows = []
+    for index, node in facts.of_kind("reduce").items():
+        if not (x := facts.flow.operand(index)) or not x.ranks_agree:
+            continue
+        axes = list(x.axes[-1:]) if node.op == "Softmax" else reduced_axes(facts, index)
+        spread = (i for i in facts.flow.downstream([index]) if facts.nodes[i].op == "Broadcast")
+        if axes and (node.op == "Softmax" or {a for i in spread for a in broadcast_axes(facts, i)} >= set(axes)):
+            length = product(repeat.formula for axis, repeat in zip(x.axes, x.repeats, strict=True) if axis in axes)
+            rows.append(Row(index, axes, length, innermost=long_axes(x)[-len(axes) :] == axes))
+    return rows
+
+
+def least_bytes_per_element(facts: Facts, row: Row) -> int:
+    """However the scheduler shares storage, a row comes in through two slots and leaves through two others."""
+
+    x = facts.flow.operand(row.node)
+    assert x
+    rank = len(long_axes(x))
+
+    def widest(indexes: Iterable[int], op: str) -> int:
+        tensors = [y for index in indexes if facts.nodes[index].op == op for y in facts.nodes[index].outputs]
+        whole = [y for y in tensors if len(long_axes(y)) == rank and set(row.axes) <= set(long_axes(y))]
+        return max(((dtypes.bits(y.dtype) or 0) // 8 for y in whole), default=0)
+
+    queued = widest(facts.flow.upstream([row.node]), "Load") + widest(facts.flow.downstream([row.node]), "Store")
+    return max(_SLOTS * queued, (dtypes.bits(x.dtype) or 8) // 8)
+
+
+def longest_row(row: Row, finals: Iterable[Facts], chip: Chip) -> str | None:
+    """What fits by the memory plans of the kernel's candidates, as a sentence."""
+    budget = chip.ub_bytes - TILING_MARGIN
+    if (length := row.length.as_int) is not None:
+        most = max((_rescaled(final, length, budget) for final in finals), default=0)
+        fits = f"rows of up to about {most:,} elements fit on arch {chip.arch}, by the compiler's memory plan"
+        return fits if 0 < most < length else None
+    if len(row.length.symbols) != 1:
+        return None
+    [name] = row.length.symbols
+    planned = (final for final in finals if name in final.budget.total.symbols)
+    searches = (TileSearch(final, name, dict.fromkeys(final.symbols, 1)) for final in planned)
+    most = max((search.largest(budget) for search in searches if not search.doubt), default=0)
+    return f"{name} fits up to {most:,} on arch {chip.arch}" if most else None
+
+
+def _rescaled(final: Facts, length: int, budget: int) -> int:
+    """A constant size is folded into the plan. What holds two bytes or more for each element is taken to grow."""
+    sizes = [at_smallest(cost.bytes) or 0 for cost in final.budget.costs]
+    per_element = sum(size // length for size in sizes if size >= 2 * length)
+    needed = at_smallest(final.budget.total)
+    if not per_element or needed is None:
+        return 0
+    fixed = needed - per_element * length
+    return (budget - fixed) // per_element // _ALIGNMENT * _ALIGNMENT
 
 
 class ChipFit(Record):

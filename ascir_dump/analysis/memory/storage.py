@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 from ascir_dump.model import Mem, Node, Tensor, TmpBuffer, ops
-from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model.dataflow import Dataflow, share_group
 from ascir_dump.model.graph import Position
 from ascir_dump.model.ops import Trait
-from ascir_dump.model.sharing import share_group
 
 
 @dataclass(eq=False)

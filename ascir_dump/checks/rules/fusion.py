@@ -1,15 +1,48 @@
-"""Rules about what the scheduler cannot put into one kernel. Each holds for the compiler's input."""
+"""Rules about what the scheduler, or its release, cannot put into one kernel."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import combinations
 
 from ascir_dump.analysis.shapes import long_axes, reduced_axes
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.checks.rules.binding import op_not_bound
+from ascir_dump.checks.rules.chip import dtype_not_on_chip, op_not_on_chip, script_dtype_refused
+from ascir_dump.expr import total
+from ascir_dump.kernels.finding import Finding
 from ascir_dump.model.ops import Trait
 from ascir_dump.words import all_of, shape
 
 _TWO_KERNELS = "compute them in two kernels"
+
+
+@rule("needs-later-cann", "warning", "chip", remedy="upgrade CANN, unless it is later than that already")
+def needs_later_cann(context: RuleContext) -> Verdicts:
+    """The compiler of July 2026 refuses an op or its dtypes, and a later one accepts them.
+
+    It is an error for a dtype in a script of torchair, which goes with the older compilers. A graph is exempt if it
+    shows that it is for a later one, as the scripts of torch_npu do. Where a log tells of a failed compile, the rule
+    that finds the refusal reports it.
+
+    Bad:  Cast(f32) → u8, on 3510
+    Good: the same, in a script that sets graph.sched.axis
+    """
+    dump, in_july = context.facts.dump, copy(context)
+    in_july.july = True
+    for check in (op_not_bound, op_not_on_chip, dtype_not_on_chip, script_dtype_refused):
+        if not (refused := _faults(check(in_july))) or context.is_later:
+            continue
+        still_refused = {node for fault in _faults(check(context)) for node in fault.nodes}
+        of_torchair = check is script_dtype_refused and dump.preprocessed and dump.inferred
+        for fault in refused:
+            if fault.nodes[0] not in still_refused:
+                message = f"`{context.nodes[fault.nodes[0]].name}` needs a compiler after July 2026"
+                evidence = [f"until then: {fault.message}"]
+                yield Finding(fault.nodes, message, evidence=evidence, severity="error" if of_torchair else None)
+
+
+def _faults(verdicts: Verdicts) -> list[Finding[int]]:
+    return [verdict for verdict in verdicts if isinstance(verdict, Finding)]
 
 
 def _feeding(context: RuleContext, first: str, second: str) -> Iterator[tuple[int, int]]:
@@ -158,3 +191,49 @@ def split_not_fusable(context: RuleContext) -> Verdicts:
             yield Finding(
                 [*concats[:2], index], f"{names} share a graph with the Split `{split}`, which allows one Concat"
             )
+
+
+@rule("empty-piece", "error", "shapes", since=INPUT, remedy="leave that piece out")
+def empty_piece(context: RuleContext) -> Verdicts:
+    """A piece of a Concat or a Split has no elements. Code generation cannot address it.
+
+    Bad:  Concat of (32, 40) and (32, 0)
+    Good: Concat of (32, 40) and (32, 24)
+    """
+    for index in context.live("Concat"):
+        for edge in filter(None, context.flow.sources(index)):
+            if (x := context.flow.tensor(edge)) and any(repeat.is_zero for repeat in x.repeats):
+                piece, concat = context.facts.names((edge.producer, index))
+                yield Finding([edge.producer, index], f"`{piece}`, a piece of `{concat}`, is empty: {shape(x.repeats)}")
+    for index in context.live("Split"):
+        node = context.nodes[index]
+        for port, y in enumerate(node.outputs):
+            if any(repeat.is_zero for repeat in y.repeats):
+                yield Finding([index], f"the piece `{node.output_name(port)}` is empty: {shape(y.repeats)}")
+
+
+@rule("pieces-disagree", "error", "shapes", since=INPUT, remedy="correct the shapes: only the joined axis may differ")
+def pieces_disagree(context: RuleContext) -> Verdicts:
+    """A piece of a Concat differs from the result along an axis that is not the joined one.
+
+    Bad:  Concat of (64, 32) and (60, 64) gives (64, 96)
+    Good: Concat of (64, 32) and (64, 64) gives (64, 96)
+    """
+    for index in context.live("Concat"):
+        node = context.nodes[index]
+        pieces = [(e.producer, x) for e in context.flow.sources(index) if e and (x := context.flow.tensor(e))]
+        if not node.outputs or not (y := node.outputs[0]).ranks_agree or len(pieces) != len(node.inputs):
+            continue
+        if any(len(x.repeats) != len(y.repeats) for _, x in pieces):
+            continue
+        sums = [total(x.repeats[position].formula for _, x in pieces) for position in range(len(y.repeats))]
+        joined = [position for position, whole in enumerate(sums) if context.equal(whole, y.repeats[position])]
+        for source, x in pieces if joined else ():
+            for position, (have, want) in enumerate(zip(x.repeats, y.repeats, strict=True)):
+                if position not in joined and not have.is_one and context.equal(have, want) is False:
+                    piece = context.nodes[source].name
+                    yield Finding(
+                        [index, source],
+                        f"`{node.name}` joins along {y.axes[joined[0]]}, and its piece `{piece}` has {have} along "
+                        f"{y.axes[position]}, not {want}",
+                    )

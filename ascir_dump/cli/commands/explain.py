@@ -3,7 +3,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.explain.explainer import explain_document
+from ascir_dump.documents.explain import explain_document
 from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.explain import explain_lines

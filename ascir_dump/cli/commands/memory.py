@@ -5,7 +5,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.memory.build import memory_document
+from ascir_dump.documents.memory import memory_document
 from ascir_dump.documents.request import Request
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.memory import folder_lines, memory_lines

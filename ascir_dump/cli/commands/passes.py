@@ -5,8 +5,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.documents.node_history import history_document
-from ascir_dump.documents.passes import passes_document
+from ascir_dump.documents.passes import history_document, passes_document
 from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.views.terminal.coverage import with_coverage

@@ -6,8 +6,7 @@ from ascir_dump.cli.folders import with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.build import RunOptions, run_document
-from ascir_dump.interpreter.inputs.array_files import npz_bytes, safetensors_bytes
-from ascir_dump.interpreter.inputs.arrays import Files
+from ascir_dump.engines.inputs.arrays import Files, npz_bytes, safetensors_bytes
 from ascir_dump.views.terminal.run import run_lines
 from ascir_dump.writers.json_text import document_json
 

@@ -1,41 +1,92 @@
-"""Run one graph with its partners, and fill in the `run` document."""
+"""Pick a graph or its C++, run it with its partners, and fill in the `run` document."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ascir_dump.analysis.bindings import refuse_unknown
+from ascir_dump.analysis.bindings import find_name, refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
-from ascir_dump.analysis.lookup import find_name
-from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.partners import is_group, whole_kernel
-from ascir_dump.compiles.programs import kernel_programs
-from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.documents.request import Request
-from ascir_dump.documents.run.picking import code_to_run, launch_of, pick_graphs
-from ascir_dump.documents.run.schema import ArraySummary, NotFinite, RunDocument
-from ascir_dump.documents.run.summaries import Result, result_of, summary
-from ascir_dump.errors import InputError
+from ascir_dump.documents.run.schema import ArraySummary, NotFinite, Result, RunDocument, result_of, summary
+from ascir_dump.engines.arithmetic import Array, portable
+from ascir_dump.engines.inputs.arrays import Arrays, UserArray, UserArrays
+from ascir_dump.engines.inputs.signature import Signature, given_inputs, seeded_inputs
+from ascir_dump.engines.kernel import KernelRun, KernelRunner, NotFiniteSearch, Probe
+from ascir_dump.engines.memory import Buffer, Port, span, view
+from ascir_dump.engines.program import Program
+from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter.arithmetic import Array, portable
-from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.inputs.arrays import Arrays, UserArray, UserArrays
-from ascir_dump.interpreter.inputs.signature import Signature, given_inputs, seeded_inputs
-from ascir_dump.interpreter.inputs.tensors import PyTorchTensors, laid_out
-from ascir_dump.interpreter.kernel import KernelRun, KernelRunner
-from ascir_dump.interpreter.memory import Buffer, Port, span, view
-from ascir_dump.interpreter.probe import NotFiniteSearch, Probe
-from ascir_dump.interpreter.program import Program
-from ascir_dump.launches.launch import Launch
+from ascir_dump.kernels.code import JoinedCode
+from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.kernels.kernel import Kernel
+from ascir_dump.kernels.launch import Launch
+from ascir_dump.kernels.programs import kernel_programs
+from ascir_dump.kernels.schedules import in_running_order, is_group, whole_kernel
+from ascir_dump.kernels.selection import Picked, one_of_each_subkernel, only_kernel
+from ascir_dump.model import labels
 from ascir_dump.verification.expected import RunJudge
+from ascir_dump.verification.pytorch.tensors import PyTorchTensors, laid_out
 from ascir_dump.verification.verdicts import Comparison
-from ascir_dump.words import listing, quote
+from ascir_dump.words import bindings_text, listing, quote
 
 _ByPort = dict[Port, UserArray]
+
+
+def pick_graphs(request: Request) -> tuple[Picked, str | None]:
+    """With no final dumps, --stage names a candidate of the C++, and is handed on."""
+    files, settings = only_kernel(request.inventory), request.settings
+    has_finals = any(file.name and file.name.label == labels.FINAL for file in files.files)
+    if (files.code or files.model) and not has_finals and re.fullmatch(r"([SGC][0-9]+)+", settings.stage or ""):
+        request.settings = replace(settings, stage=None)
+        return request.pick("first", "all"), settings.stage
+    return request.pick("first", "all"), None
+
+
+def code_to_run(
+    picked: Picked, stage: str | None, level: str | None, nodes: Sequence[str]
+) -> tuple[JoinedCode | None, list[str]]:
+    """The C++ is the default for a candidate or a launch. Where it is here and is not taken, a note says why."""
+    required = level == "kernel" or stage is not None
+    is_candidate = picked.kernel.only_logged or all(dump.final for dump in picked.dumps)
+    if not required and (level or nodes or not is_candidate):
+        return None, []
+    file = picked.dumps[0].file
+    if nodes or level not in (None, "kernel"):
+        raise InputError("a candidate's C++ gives only its outputs: leave out --node, --whole and --tiled", file=file)
+    code, problems = picked.kernel.code, picked.kernel.code_versions.problems
+    if code and code.source.unusable:
+        problems = [InputError(f"cannot be run: {code.source.unusable}", file=code.source.file)]
+    if problems and required:
+        raise problems[0]
+    if problems:
+        return None, [f"its generated C++ is not used: {problems[0]}"]
+    if required and code is None:
+        problem = "has no generated C++ here: give its asc_kernel.py, output_code.py or *_op_kernel.cpp too"
+        raise InputError(problem, file=file)
+    return code, []
+
+
+def launch_of(request: Request, picked: Picked) -> tuple[list[CompileDump], Launch]:
+    """The dumps that were picked, those that the log has run with them, and their launch. There is one run."""
+    (launch, dumps), *others = (
+        request.launches(picked) if request.settings.log else [(picked.kernel.usual, picked.dumps)]
+    )
+    if others and request.log:
+        shapes = listing((f"({bindings_text(own.bindings)})" for own in (launch, *(other for other, _ in others))), 4)
+        problem = f"has {len(others) + 1} launches of the kernel, at {shapes}: pick one with --set"
+        raise InputError(problem, file=request.log.file)
+    if dumps is picked.dumps:
+        dumps = one_of_each_subkernel(picked)
+    if dumps[0].is_body:
+        caller = f": run {dumps[0].parent.file}" if dumps[0].parent else ""
+        raise InputError(f"is the body of a VectorFunc, and runs only through its caller{caller}", file=dumps[0].file)
+    ran = launch.winning_dumps
+    own = [winner for winner in ran if winner in dumps[0].finals]
+    partners = [winner for winner in ran if winner not in (*own, *dumps)] if own and is_group(dumps[0]) else []
+    return [*dumps, *partners], launch
 
 
 @dataclass(frozen=True)
@@ -134,7 +185,10 @@ class _RunBuilder:
         return RunResult(arrays, document.model_copy(update=changes))
 
     def result_of_code(self, code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None) -> RunResult:
-        from ascir_dump.verification.generated.picked import pick_candidates, run_generated  # which import tree-sitter
+        from ascir_dump.verification.cpp.picked import (
+            pick_candidates,  # which import tree-sitter
+            run_generated,  # which import tree-sitter
+        )
 
         first, picked = self.signature.programs[0], pick_candidates(code, dumps, stage, self.launch)
         sizes = self._prepared(

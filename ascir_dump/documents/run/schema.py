@@ -1,11 +1,18 @@
-"""The fields of the `run` document."""
+"""The fields of the `run` document, and what is said of an array."""
 
-from typing import Literal
+import math
+from typing import Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
+from ascir_dump.engines.arithmetic import Array, widened
+from ascir_dump.engines.kernel import KernelRun
+from ascir_dump.engines.memory import Port, Written
 from ascir_dump.model.fields import Record
-from ascir_dump.verification.verdicts import CellValue, Comparison
+from ascir_dump.verification.verdicts import CellValue, Comparison, cell_value
+
+_FIRST = 6
 
 
 class ArraySummary(Record):
@@ -55,3 +62,38 @@ class RunDocument(Record):
         if self.hazards or any(comparison.differing for comparison in (*self.expected, *self.first_stage)):
             return 1
         return 3 if self.unverified and self.expected else 0
+
+
+class Result(NamedTuple):
+    """An output, or a node's tensor."""
+
+    values: Array
+    dtype: str | None
+    written: Array | None = None
+    """None: all."""
+
+
+def result_of(run: KernelRun, port: Port, shape: tuple[int, ...]) -> Result:
+    buffer = Written(run.writes_to(port), math.prod(shape))
+    written = None if buffer.mask is None or buffer.mask.all() else buffer.mask.reshape(shape)
+    return Result(buffer.cells.reshape(shape), run.dtypes[port], written)
+
+
+def summary(name: str, result: Result) -> ArraySummary:
+    cells = widened(result.values if result.written is None else result.values[result.written])
+    with np.errstate(all="ignore"):
+        ends, nan, inf = [cells.min(), cells.max()], 0, 0
+        if not np.isfinite(ends).all():
+            nan, inf, finite = int(np.isnan(cells).sum()), int(np.isinf(cells).sum()), cells[np.isfinite(cells)]
+            ends = [finite.min(), finite.max()] if finite.size else []
+    return ArraySummary(
+        name=name,
+        dtype=result.dtype,
+        shape=list(result.values.shape),
+        unwritten=result.values.size - cells.size,
+        min=ends[0].item() if ends else None,
+        max=ends[1].item() if ends else None,
+        nan=nan,
+        inf=inf,
+        first=[cell_value(value) for value in cells.flat[:_FIRST].tolist()],
+    )

@@ -1,7 +1,6 @@
 """Every fact about an op. `table.py` and `later.py` have the records, and `record.py` says what their fields mean."""
 
-from ascir_dump.model.ops.binding import UNBOUND, is_bound
-from ascir_dump.model.ops.later import OPS
+from ascir_dump.model.ops.later import OPS, UNBOUND, is_bound
 from ascir_dump.model.ops.record import Kind, Op, Trait, letters
 from ascir_dump.model.ops.table import JULY
 

@@ -1,5 +1,6 @@
 """One kernel's C++: its functions, its candidates, and how the entry reaches them. Each is worked out on demand."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -8,11 +9,15 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.model.names import HEADER_FILE
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.dispatch import Keys, Route, routes_from
-from ascir_dump.readers.cpp.functions import Function, find_functions, outer_variables
-from ascir_dump.readers.cpp.preprocess import Preprocessed, preprocess
-from ascir_dump.readers.cpp.tiling_data import Header, read_header, read_initializer, values_in
+from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY, Keys, Route, routes_from
+from ascir_dump.readers.cpp.functions import Function, Preprocessed, find_functions, outer_variables, preprocess
+from ascir_dump.readers.cpp.tiling_data import ROOT, Header, read_header, read_initializer, value_of, values_in
+from ascir_dump.readers.inductor.artifacts import Artifact, artifacts_in
+from ascir_dump.readers.positions import parse_python
+from ascir_dump.readers.source import code_text
 from ascir_dump.words import quote
 
 _SUB_KERNELS = "it is made of several sub-kernels"
@@ -233,3 +238,62 @@ def _place_by_struct(struct: str) -> tuple[int, ...]:
 def _is_of_3510(callee: syntax.Name | syntax.Member) -> bool:
     has_padding_mode = not {"Normal", "Compact"}.isdisjoint(callee.templates)
     return has_padding_mode or not {"MicroAPI", "Reg", "DataCopyNddma"}.isdisjoint(callee.name.split("::"))
+
+
+class ConstantTiling(NamedTuple):
+    winners: dict[CandidateFunction, Bindings]
+    """With their fields. Empty if the host sets the tiling data at each launch, or if a group has no winner."""
+    workspaces: Bindings
+
+
+def constant_tiling(source: KernelSource) -> ConstantTiling:
+    """Finds the candidates to which the constant keys lead."""
+    root = constant_fields(source)
+    winners: dict[CandidateFunction, Bindings] = {}
+    for candidate, (result, case) in source.keys.items() if root else ():
+        nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
+        fields = root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct)
+        is_known = isinstance(fields, dict) and None not in fields.values()
+        if is_known and (root.get(RESULT_KEY, 0), fields.get(CASE_KEY)) == (result, case):
+            winners[candidate] = _numbers(fields)
+    results = {winner.result for winner in winners}
+    if len(winners) != sum(len(groups) for groups in source.results if groups[0][0].result in results):
+        winners = {}
+    return ConstantTiling(winners, {name: n for name, n in _numbers(root).items() if name.startswith("workspace")})
+
+
+def constant_fields(source: KernelSource) -> dict[str, Any]:
+    """The values of the kernel's own struct. GE makes constants of the header's fields, and PyTorch an initializer."""
+    return source.initializer or _in_header(source, ROOT)
+
+
+def _in_header(source: KernelSource, struct: str) -> dict[str, Any]:
+    return {name: value_of(field.value) for name, field in source.header.get(struct, {}).items() if field.value}
+
+
+def _numbers(struct: dict[str, Any]) -> dict[str, int]:
+    return {name: n for name, n in struct.items() if isinstance(n, int)}
+
+
+def read_kernel(path: str) -> KernelSource | None:
+    """Reads an `asc_kernel.py` or a C++ file. None for a stub of PyTorch's CPU mode."""
+    text = code_text(path)
+    if not (path.endswith(".py") or re.search(r"^device_impl *=", text, re.MULTILINE)):
+        header = os.path.join(os.path.dirname(path), HEADER_FILE)
+        return KernelSource(path, text, code_text(header) if os.path.isfile(header) else "")
+    try:
+        parts = artifacts_in(parse_python(text), text.split("\n")).get("", {})
+    except InputError as error:
+        raise InputError(f"{error.message}, so it may be cut off", error.line, path) from None
+    if "device_impl" not in parts:
+        raise InputError("has no device_impl, so it may be cut off", file=path)
+    return kernel_in(path, "", parts)
+
+
+def kernel_in(path: str, owner: str, parts: dict[str, Artifact]) -> KernelSource | None:
+    """Puts a kernel together from its strings. A stub says that it is one, in what it prints or in its only comment."""
+    nothing = Artifact("", 0)
+    code, header, tiling = (parts.get(name, nothing) for name in ("device_impl", "tiling_def", "tiling_repr"))
+    if code is nothing or "[STUB]" in code.text or code.text.lstrip().startswith("// cpu stub"):
+        return None
+    return KernelSource(path, code.text, header.text, code.line, owner, tiling.text)

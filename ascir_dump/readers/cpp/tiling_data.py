@@ -6,7 +6,7 @@ from typing import Any
 
 from ascir_dump.errors import InputError
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.preprocess import preprocess
+from ascir_dump.readers.cpp.functions import preprocess
 from ascir_dump.words import quote
 
 ROOT = "AutofuseTilingData"

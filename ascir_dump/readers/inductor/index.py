@@ -1,18 +1,23 @@
-"""The inductor's expressions for sizes and indexes. One tree serves for whole numbers and for arrays of them."""
+"""The inductor's sizes and indexes, and the layouts of tensors. One tree serves for whole numbers and for arrays."""
 
 import ast
+import math
 import operator
+import re
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.readers.python import parse_python
+from ascir_dump.model import dtypes
+from ascir_dump.readers.positions import parse_python
 from ascir_dump.words import quote
 
 _HIGHEST = 2**62
+_FLOAT8 = {"float8_e5m2": "DT_FLOAT8_E5M2", "float8_e4m3fn": "DT_FLOAT8_E4M3FN", "float8_e8m0fnu": "DT_FLOAT8_E8M0"}
+_SIZE = re.compile(r"^ +(?P<name>ks\d+) = (?P<symbol>\w+) = (?P<value>\d{1,18}) *$", re.M)
 
 
 def _where(condition: Any, chosen: Any, other: Any) -> Any:
@@ -151,3 +156,65 @@ def indexes_of(code: ast.expr) -> tuple[Index, ...]:
     if not isinstance(code, ast.List | ast.Tuple) or len(code.elts) > limits.RANK:
         raise InputError(f"expected a list of at most {limits.RANK} sizes")
     return tuple(map(index_of, code.elts))
+
+
+class Layout(NamedTuple):
+    dtype: str
+    shape: tuple[Index, ...]
+    strides: tuple[Index, ...]
+    """In elements."""
+    owns: bool = True
+    """False for a view into another buffer, such as a part of a concatenation."""
+
+    def at(self, sizes: Mapping[str, int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Its shape and its strides."""
+        return tuple(size.as_int(sizes) for size in self.shape), tuple(size.as_int(sizes) for size in self.strides)
+
+    def is_in_c_order(self, sizes: Mapping[str, int]) -> bool:
+        shape, strides = self.at(sizes)
+        return all(n == 1 or strides[dim] == math.prod(shape[dim + 1 :]) for dim, n in enumerate(shape))
+
+    def elements(self, sizes: Mapping[str, int]) -> int:
+        """The length of a buffer that just holds it."""
+        shape, strides = self.at(sizes)
+        return 0 if 0 in shape else 1 + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
+
+
+def dtype_of(code: ast.expr) -> str | None:
+    """Our name for `torch.float32` and its like."""
+    match code:
+        case ast.Attribute(ast.Name("torch"), name):
+            return _FLOAT8.get(name) or dtypes.canonical(name)
+    return None
+
+
+def layout_of(call: ast.Call, shape: ast.expr, strides: ast.expr, owns: bool = True) -> Layout | None:
+    """The dtype is whichever argument of the call is one."""
+    dtype = next(filter(None, map(dtype_of, [*call.args, *(keyword.value for keyword in call.keywords)])), None)
+    layout = Layout(dtype, indexes_of(shape), indexes_of(strides), owns) if dtype else None
+    return layout if layout and len(layout.shape) == len(layout.strides) else None
+
+
+@lru_cache(maxsize=4096)
+def read_layout(text: str) -> Layout | None:
+    """`FixedLayout('npu:0', torch.float32, size=[6, 9], stride=[9, 1])`. None for a kind that has no strides."""
+    if "stride=" not in text:
+        return None
+    match parse_python(text).body:
+        case [ast.Expr(ast.Call(ast.Name(kind), _, keywords) as call)]:
+            named = {keyword.arg: keyword.value for keyword in keywords}
+            if "size" in named and "stride" in named:
+                return layout_of(call, named["size"], named["stride"], owns=kind == "FixedLayout")
+    return None
+
+
+class Sizes(NamedTuple):
+    meanings: dict[str, Index]
+    """Each size of the script, in terms of the loop IR's: `ks0` is `s77`."""
+    traced: dict[str, int]
+    """The loop IR's sizes when the model was traced."""
+
+
+def read_benchmark(text: str) -> Sizes:
+    found = list(_SIZE.finditer(text))
+    return Sizes({s["name"]: Index(s["symbol"]) for s in found}, {s["symbol"]: int(s["value"]) for s in found})

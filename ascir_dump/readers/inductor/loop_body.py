@@ -7,10 +7,26 @@ from typing import Any, NamedTuple
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.readers.inductor.index import Index, index_of
-from ascir_dump.readers.inductor.layout import dtype_of
-from ascir_dump.readers.python import parse_python
+from ascir_dump.readers.inductor.index import Index, dtype_of, index_of
+from ascir_dump.readers.positions import parse_python
 
+OTHER_NAMES = {
+    "log": "Ln",
+    "mod": "Fmod",
+    "identity": "Nop",
+    "and": "BitwiseAnd",
+    "or": "BitwiseOr",
+    "bitwiseleftshift": "LShift",
+    "bitwiserightshift": "RShift",
+    "mulrn": "Mul",
+    "divrn": "TrueDiv",
+    "inttruediv": "TrueDiv",
+    "gammainc": "Igamma",
+    "gammaincc": "Igammac",
+    "i0": "ModifiedBesselI0",
+    "i1": "ModifiedBesselI1",
+}
+"""By the inductor's name, without its underscores."""
 _NUMBERS = {"inf": math.inf, "nan": math.nan}
 _WITH_A_NAME = ("load", "store", "store_reduction", "masked_subblock")
 

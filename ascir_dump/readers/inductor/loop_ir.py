@@ -12,10 +12,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.errors import InputError
-from ascir_dump.readers.inductor.index import Index
-from ascir_dump.readers.inductor.layout import Layout, read_layout
+from ascir_dump.readers.inductor.index import Index, Layout, read_layout
 from ascir_dump.readers.inductor.loop_body import LoopBody, Result, Step, read_loop_body
-from ascir_dump.readers.python import parse_python
+from ascir_dump.readers.positions import parse_python
 
 _HEAD = re.compile(r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): (?P<kind>\w*SchedulerNode)\(", re.M)
 _CLASS = re.compile(r"^( *)class \w+_loop_body:\n(?:\1 .*(?:\n|\Z))*", re.M)

@@ -7,8 +7,7 @@ from typing import Any
 
 from ascir_dump.errors import InputError
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers.json.graph import read_graph_json
-from ascir_dump.readers.json.lines import JsonPlaces
+from ascir_dump.readers.json.graph import JsonPlaces, read_graph_json
 from ascir_dump.readers.positions import LineCounter, at_line
 from ascir_dump.words import quote
 
@@ -65,8 +64,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _read_envelope(compute_graph: object, line: int) -> list[Dump]:
-    from ascir_dump.readers.proto.embedded import read_embedded
-    from ascir_dump.readers.proto.graph_def import read_graph_defs
+    from ascir_dump.readers.proto.graph_def import read_embedded, read_graph_defs
 
     if not isinstance(compute_graph, str):
         raise InputError("compute_graph: expected protobuf text in a string", line)

@@ -1,29 +1,100 @@
-"""AscGraphDef as protobuf text. A field that is absent is 0, and 0 is a real axis, queue or buffer."""
+"""AscGraphDef as protobuf text, alone or in a GE graph or an ONNX model. An absent field is 0, which is a real id."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar, get_args
 
-from google.protobuf import text_format
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, parse
-from ascir_dump.expr.size import NULL
-from ascir_dump.expr.syntax import NAME
+from ascir_dump.expr.size import NAME, NULL
 from ascir_dump.model import AscGraph, Axis, Buffer, Input, Mem, Node, Queue, SizeVar, Tensor, TmpBuffer, dtypes
-from ascir_dump.model.attrs import Attr, RawAttr, attr_text, read_attr
 from ascir_dump.model.dump import Dump
+from ascir_dump.model.fields import Attr, RawAttr, attr_text, read_attr
 from ascir_dump.model.graph import COMPUTE_TYPES, AxisType, ExecCondition, Hardware, Position, Unit
 from ascir_dump.readers.infer import with_current_names, with_reuse_ids, with_schedule
 from ascir_dump.readers.positions import LineCounter, at_line
-from ascir_dump.readers.proto.schema import parse_message
+from ascir_dump.words import clip
 
+# message: its fields as name:type, with * for a repeated one. Text names its fields, so their numbers do not matter.
+_MESSAGES = {
+    "Graph": "asc_graph_attr:GraphAttr asc_node:Node* graph_name:string",
+    "GraphAttr": "axis:Axis* size_var:string* sched:Sched",
+    "Axis": "id:int64 name:string axis_type:int64 size:string from:int64*",
+    "Node": "input_src:Source* outputs:Output* attr:NodeAttr ir_def:IrDef",
+    "Source": "src_node_name:string src_out_index:int64",
+    "IrDef": "type:string",
+    "NodeAttr": "name:string type:string sched:Sched api:Api ir_attr_def:IrAttrs tmp_buffers:Tmp*",
+    "Sched": "axis:int64* loop_axis:int64 exec_condition:int64",
+    "Api": "unit:int64 compute_type:int64",
+    "IrAttrs": "attr:IrAttr*",
+    "IrAttr": "key:string value:Value",
+    "Value": "i:int64 f:float b:bool s:string expression:string list:List",
+    "List": "s:string* i:int64* f:float* b:bool* val_type:ListType",
+    "Tmp": "id:int64 buf_desc:TmpDesc",
+    "TmpDesc": "size:string life_time_axis_id:int64",
+    "Output": "attr:Tensor",
+    "Tensor": """dtype:int64 axis_ids:int64* repeats:string* strides:string* vectorized_axis:int64*
+        vectorized_strides:string* mem:Mem que:Que buf:Buf""",
+    "Mem": "tensor_id:int64 alloc_type:int64 position:int64 hardware:int64",
+    "Que": "id:int64 depth:int64 buf_num:int64",
+    "Buf": "id:int64",
+    # A GE graph or an ONNX model, reduced to the ways that lead to an attribute.
+    "Holder": """graph:Holder* graphs:Holder* g:Holder* op:Holder* node:Holder* attr:Holder* attribute:Holder*
+        value:Holder* key:bytes name:bytes s:bytes""",
+}
+_LIST_TYPES = "NONE STRING INT FLOAT BOOL BYTES TENSOR_DESC TENSOR GRAPH NAMED_ATTRS DATA_TYPE"
 _T = TypeVar("_T")
 
 _BUFFER, _QUEUE = 3, 4
 
 _FIELD = re.compile(r"""\b(asc_graph_attr|asc_node)\s*:?\s*\{|\bgraph_name\s*:\s*(["'])(?:(?!\2)[^\\\n]|\\.)*+\2""")
+_OPENING = re.compile(r"^[ \t]*\w+ *(?::? *\{|: *[\"0-9])", re.MULTILINE)
+_CLOSING = re.compile(r"\}[ \t]*$", re.MULTILINE)
+_ATTRIBUTE = re.compile(r"""\b(?:key|name): *["']ascgraph["']""")
+
+
+@cache
+def _pool() -> descriptor_pool.DescriptorPool:
+    field_type = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="ascir_dump.proto", syntax="proto2")
+    list_type = file.enum_type.add(name="ListType")
+    for number, kind in enumerate(_LIST_TYPES.split()):
+        list_type.value.add(name=f"VT_LIST_{kind}", number=number)
+    for name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=name)
+        for number, spec in enumerate(fields.split(), 1):
+            field_name, type_name = spec.removesuffix("*").split(":")
+            label = field_type.LABEL_REPEATED if spec.endswith("*") else field_type.LABEL_OPTIONAL
+            field = message.field.add(name=field_name, number=number, label=label)
+            if type_name in _MESSAGES:
+                field.type, field.type_name = field_type.TYPE_MESSAGE, f".{type_name}"
+            elif type_name == list_type.name:
+                field.type, field.type_name = field_type.TYPE_ENUM, f".{type_name}"
+            else:
+                field.type = field_type.Type.Value(f"TYPE_{type_name.upper()}")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return pool
+
+
+def parse_message(name: str, text: str, first_line: int) -> Any:
+    message = message_factory.GetMessageClass(_pool().FindMessageTypeByName(name))()
+    try:
+        return text_format.Merge(text, message, allow_unknown_field=True)
+    except text_format.ParseError as error:
+        # The library's message is "line:column : 'the whole line': the problem".
+        problem = re.sub(r"(?s)^\d+:\d+ : (?:'.*': )?", "", str(error))
+        line = error.GetLine() or 1
+        hint = ": is it cut off?" if line > text.rstrip().count("\n") else ""
+        raise InputError(f"bad protobuf text: {clip(problem.rstrip('.'), 160)}{hint}", first_line + line - 1) from None
+    except (RecursionError, ValueError) as error:
+        cause = "nested too deeply" if isinstance(error, RecursionError) else clip(str(error), 160)
+        raise InputError(f"bad protobuf text: {cause}", first_line) from None
 
 
 def read_graph_defs(text: str) -> list[Dump]:
@@ -148,3 +219,35 @@ def _attr(value: Any) -> Attr:
         case [("i" | "b" | "s", int() | str() as plain)]:
             return plain
     return RawAttr(text_format.MessageToString(value, as_one_line=True))
+
+
+def read_embedded(text: str) -> list[Dump]:
+    line = LineCounter(text)
+    places = [m.start() for m in _ATTRIBUTE.finditer(text)]
+    opening = _OPENING.search(text)
+    if not places or opening is None:
+        raise InputError("has no ascgraph attribute")
+    end = max((m.end() for m in _CLOSING.finditer(text, places[-1])), default=len(text))
+    holder = parse_message("Holder", text[opening.start() : end], line(opening.start()))
+    found = list(_attributes(holder))
+    if len(found) != len(places):
+        raise InputError("an ascgraph attribute is empty, or not on a node of the graph", line(places[0]))
+    return [dump for data, place in zip(found, places, strict=True) for dump in _read(data, line(place))]
+
+
+def _attributes(holder: Any) -> Iterator[bytes]:
+    if b"ascgraph" in (holder.key, holder.name):
+        yield from (part.s for part in (holder, *holder.value) if part.s)
+    for field, children in holder.ListFields():
+        if field.message_type:
+            for child in children:
+                yield from _attributes(child)
+
+
+def _read(data: bytes, line: int) -> list[Dump]:
+    try:
+        return [replace(dump, line=line, node_lines=()) for dump in read_graph_defs(data.decode())]
+    except UnicodeDecodeError:
+        raise InputError("this ascgraph attribute is not UTF-8 text", line) from None
+    except InputError as error:
+        raise InputError(f"in this ascgraph attribute, line {error.line}: {error.message}", line) from None

@@ -9,7 +9,7 @@ from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import LATER_ARCHS, platform_of
 from ascir_dump.model.dump import Dump
-from ascir_dump.readers.python import parse_python
+from ascir_dump.readers.positions import parse_python
 from ascir_dump.readers.script.assemble import assemble
 from ascir_dump.readers.script.follow import Follower
 

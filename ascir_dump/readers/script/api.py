@@ -6,10 +6,11 @@ from typing import Any
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.expr import ONE, Expr, Formula, parse, symbol
-from ascir_dump.expr.syntax import NAME
+from ascir_dump.expr.size import NAME
 from ascir_dump.model import Axis, SizeVar, ops
-from ascir_dump.model.attrs import Attr
-from ascir_dump.readers.script import short_form, sizes
+from ascir_dump.model.fields import Attr
+from ascir_dump.model.graph import packed_strides
+from ascir_dump.readers.script import values
 from ascir_dump.readers.script.values import (
     Api,
     AxisMap,
@@ -93,7 +94,7 @@ class BuilderApi:
                 items = _axes(value) if name == "axis" else [self._size(node, item) for item in _list(value)]
                 node.outputs.setdefault(output, {})[_TENSOR_LISTS[name]] = items
             case TensorValue(node), "offset":  # the inductor's way to write into a slice
-                node.attrs["offset"] = sizes.size(self._defined(node, value))
+                node.attrs["offset"] = values.size(self._defined(node, value))
             case NodeValue() as node, _ if (port := _input_port(node.op, name)) is not None:
                 self.connect(node, port, value)
             case Member(NodeValue() as node, ("attr", "api")), "compute_type" if isinstance(value, str):
@@ -126,7 +127,7 @@ class BuilderApi:
         return isinstance(value, Foreign) and self.has_stubs
 
     def _size(self, node: NodeValue, value: object) -> Formula | Expr:
-        return _INDIRECT if self._comes_of_a_stub(value) else sizes.formula(self._defined(node, value))
+        return _INDIRECT if self._comes_of_a_stub(value) else values.formula(self._defined(node, value))
 
     def _defined(self, owner: NodeValue | GraphValue, value: object) -> object:
         """An undefined name is noted, and then stands for a size of its own."""
@@ -159,7 +160,7 @@ class BuilderApi:
             case Api(("ops", op)), [str(name), *rest]:
                 return self.node(op, name, rest)
             case Api(("ascir_api", op)), [GraphValue(), *_] if (op[:1].isupper() or op == "arange") and args:
-                return short_form.call(self, op[0].upper() + op[1:], args, named)
+                return call(self, op[0].upper() + op[1:], args, named)
             case Api(("utils", "set_platform")), [str(arch), *_]:
                 self.platform = arch
             case Member(GraphValue() as graph, ("set_name",)), [str(name)]:
@@ -169,11 +170,11 @@ class BuilderApi:
             case Api(("SizeExpr",)), []:
                 return ONE
             case Api(("SizeExpr",)), [value] if self._comes_of_a_stub(value) or isinstance(value, Undefined):
-                return sizes.foreign(value)
+                return values.foreign(value)
             case Api(("SizeExpr",)), [value]:
-                return sizes.formula(value)
-            case Api((*_, function)), _ if function in sizes.FUNCTIONS and not named:
-                return sizes.apply(function, args)
+                return values.formula(value)
+            case Api((*_, function)), _ if function in values.FUNCTIONS and not named:
+                return values.apply(function, args)
             case Api(
                 ("utils", "debug_str" | "dump" | "duration_record" | "report_durations" | "requires_full_soc_version")
             ), _:
@@ -182,7 +183,7 @@ class BuilderApi:
                 graph.sizes.append(SizeVar(name=name))
                 return symbol(name)
             case Member(GraphValue() as graph, ("create_axis",)), [str(name), size] if "name" not in list(named)[1:]:
-                graph.axes.append(Axis(name=name, size=sizes.size(self._defined(graph, size))))
+                graph.axes.append(Axis(name=name, size=values.size(self._defined(graph, size))))
                 return graph.axes[-1]
             case Member(GraphValue() as graph, ("infer_dtypes",)), []:
                 graph.infers_dtypes = True
@@ -249,9 +250,56 @@ def _dtype(value: object) -> str:
 
 def _attr(name: str, value: object) -> Attr:
     if isinstance(value, Formula) or (name in ("offset", "base", "step") and not isinstance(value, str)):
-        return sizes.size(value)
+        return values.size(value)
     if isinstance(value, int) and name in ("alpha", "negative_slope", "scale", "input_scale"):
         return float(value)
     if isinstance(value, int | float | str):
         return value
     raise NotFollowedError(f"{describe(value)} as the attribute {name}")
+
+
+def call(api: "BuilderApi", op: str, args: list[Any], named: dict[str, Any]) -> Any:
+    """`Op(graph, *inputs, axis=, size=None, stride=None)` gives the new node's output."""
+    graph, *rest = args
+    named = {key: value for key, value in named.items() if value is not None}
+    node = api.node(op, _name(graph, op), [graph])
+    node.infers_dtype = True
+    attrs = ops.OPS[op].attrs if op in ops.OPS else ()
+    if op.startswith("ShiftedChebyshev") and len(rest) == 2:
+        named["n"] = rest.pop()
+    for port, source in enumerate(rest):
+        api.connect(node, port, source)
+
+    # On these two, `axis` is also the name of an attribute.
+    view = "sched_axis" if "sched_axis" in named or op == "IndirectLoad" else "axis"
+    if isinstance(named.get(view), list):
+        _set_view(api, node, named.pop(view), named.pop("size", None), named.pop("stride", None))
+    if op in ("Data", "ScalarData", "Output"):
+        counted = ("Output",) if op == "Output" else ("Data", "ScalarData")
+        node.attrs["index"] = sum(graph.made[kind] for kind in counted) - 1
+    if op == "Gather":
+        named.setdefault("negative_index_support", False)
+    for key, value in named.items():
+        if key == "dtype":
+            api.set(TensorValue(node, 0), key, value)
+        elif key in attrs or (op, key) == ("ScalarData", "value"):
+            api.set(Member(node, ("attr", "ir_attr")), key, value)
+        else:
+            raise NotFollowedError(f"the argument {key} of ascir_api.{op}")
+    outputs = [TensorValue(node, port) for port in range(node.output_count)]
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _name(graph: GraphValue, op: str) -> str:
+    graph.made[op] += 1
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op) if op.startswith(("Laguerre", "Legendre")) else op
+    return f"{words.lower()}_{graph.made[op] - 1}"
+
+
+def _set_view(api: "BuilderApi", node: NodeValue, axes: list[Any], repeats: Any, strides: Any) -> None:
+    api.set(Member(node, ("attr", "sched")), "axis", axes)
+    for port in range(node.output_count):
+        y = TensorValue(node, port)
+        api.set(y, "axis", axes)
+        api.set(y, "size", [axis.size.formula for axis in axes] if repeats is None else repeats)
+        api.set(y, "strides", packed_strides(node.outputs[port]["repeats"]) if strides is None else strides)

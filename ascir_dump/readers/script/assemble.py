@@ -9,7 +9,7 @@ from ascir_dump.model import AscGraph, Input, Node, Tensor
 from ascir_dump.model.dump import BufferId, Dump, Mention
 from ascir_dump.readers.infer import with_dtypes, with_schedule
 from ascir_dump.readers.positions import at_line
-from ascir_dump.readers.script import sizes
+from ascir_dump.readers.script import values
 from ascir_dump.readers.script.values import GraphValue, NodeValue, TensorValue
 
 
@@ -114,8 +114,8 @@ def _node(value: NodeValue) -> Node:
             Tensor(
                 dtype=fields.get("dtype", "f32" if value.op == "Data" else None),  # only a Data has a default
                 axes=tuple(axis.name for axis in fields.get("axes", ())),
-                repeats=tuple(map(sizes.size, fields.get("repeats", ()))),
-                strides=tuple(map(sizes.size, fields.get("strides", ()))),
+                repeats=tuple(map(values.size, fields.get("repeats", ()))),
+                strides=tuple(map(values.size, fields.get("strides", ()))),
             )
             for fields in outputs
         ),

@@ -14,9 +14,9 @@ from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.model import Axis
 from ascir_dump.readers.positions import at_line
-from ascir_dump.readers.script import sizes
 from ascir_dump.readers.script.api import BuilderApi
 from ascir_dump.readers.script.values import (
+    FUNCTIONS,
     Api,
     AxisMap,
     Foreign,
@@ -25,7 +25,10 @@ from ascir_dump.readers.script.values import (
     NodeValue,
     NotFollowedError,
     Undefined,
+    apply,
+    arithmetic,
     describe,
+    foreign,
     is_part,
 )
 from ascir_dump.words import quote
@@ -212,9 +215,9 @@ class Follower:
                 holder, position = self.value(owner, scope), self.value(index, scope)
                 return Foreign() if isinstance(holder, Foreign | str) else self.api.item(holder, position)
             case ast.UnaryOp(ast.USub(), operand):
-                return sizes.arithmetic(ast.Sub(), 0, self.value(operand, scope))
+                return arithmetic(ast.Sub(), 0, self.value(operand, scope))
             case ast.BinOp(left, sign, right):
-                result = sizes.arithmetic(sign, self.value(left, scope), self.value(right, scope))
+                result = arithmetic(sign, self.value(left, scope), self.value(right, scope))
                 self.step(_size(result))
                 return result
             case ast.Dict(keys, entries) if keys and all(_names_an_axis(key, scope) for key in keys):
@@ -246,15 +249,15 @@ class Follower:
         if isinstance(callee, Api | Member):
             return self.api.call(callee, args, named)
         name = callee.path[-1] if isinstance(callee, Foreign) else "?"
-        if name in sizes.FUNCTIONS and not named:
-            return sizes.apply(name, args)
+        if name in FUNCTIONS and not named:
+            return apply(name, args)
         handed = [*args, *named.values()]
         if name not in _ONLY_READS:
             if name in _REACHES_ANYTHING or is_part(callee) or is_part(handed):
                 raise NotFollowedError(f"what the call of {name}() does to the graph")
             for value in handed:
                 self.forget(value)
-        return sizes.foreign(callee, *args)
+        return foreign(callee, *args)
 
     def invoke(self, function: Function, args: list[Any], named: dict[str, Any]) -> Any:
         function.called = True

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from ascir_dump.errors import InputError
 from ascir_dump.model import AscGraph, dtypes
 from ascir_dump.model.dump import Dump
-from ascir_dump.model.stages import Stage, stage_of
+from ascir_dump.model.graph import Stage, stage_of
 from ascir_dump.readers.infer import with_buf_nums
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.text import fields
-from ascir_dump.readers.text.flat import Flat85Reader, Flat90Reader
+from ascir_dump.readers.text.nodes import Flat85Reader, Flat90Reader, ViewReader
 from ascir_dump.readers.text.sections import Listing, listings
-from ascir_dump.readers.text.view2 import ViewReader
 from ascir_dump.words import quote
 
 

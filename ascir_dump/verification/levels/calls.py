@@ -1,28 +1,77 @@
-"""The level `call`: whether each call in `output_code.py` hands the kernel what the loop IR works on."""
+"""The level `call`: whether each call in `output_code.py` hands the kernel what the loop IR works on.
 
+A kernel goes tile by tile, on many cores. So only the step that writes a cell can be sure to read it in time.
+"""
+
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.compiles.pytorch.folder import SCHEDULE, ModelFolder
-from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
-from ascir_dump.compiles.pytorch.storage import FollowedCall, Pointer
-from ascir_dump.interpreter.errors import CannotRunError
-from ascir_dump.interpreter.geometry import Geometry
-from ascir_dump.interpreter.inductor.runner import buffers_by_port
-from ascir_dump.interpreter.memory import Port, span
+import numpy as np
+
+from ascir_dump.engines.geometry import Geometry
+from ascir_dump.engines.loop_ir.runner import buffers_by_port
+from ascir_dump.engines.memory import Port, Strided, addresses, indexes_at, span
+from ascir_dump.errors import CannotRunError
+from ascir_dump.kernels.finding import Finding
+from ascir_dump.kernels.pytorch.folder import SCHEDULE, ModelFolder
+from ascir_dump.kernels.pytorch.kernel import PyTorchKernel
+from ascir_dump.kernels.pytorch.storage import FollowedCall, Pointer
 from ascir_dump.model import dtypes
 from ascir_dump.model.names import OUTPUT_CODE
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.readers.inductor.output_code import KernelCall
-from ascir_dump.readers.inductor.wrapper import Route
+from ascir_dump.readers.inductor.output_code import KernelCall, Route
 from ascir_dump.verification.levels.front_end import disagreement
-from ascir_dump.verification.pytorch.aliases import Access, overtakes
-from ascir_dump.verification.pytorch.comparison import ScriptCheck
-from ascir_dump.verification.pytorch.link import described_fault
+from ascir_dump.verification.pytorch.blame import described_fault
+from ascir_dump.verification.pytorch.comparison import ScriptCheck, shapes_to_try
 from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
-from ascir_dump.verification.pytorch.trials import shapes_to_try
 from ascir_dump.verification.trial import LevelResult, Trial
 from ascir_dump.words import bindings_text, count, listing
+
+_MOST_ADDRESSES = 2**22
+
+
+class Access(NamedTuple):
+    """A Load or a Store, with its place counted from the start of the memory."""
+
+    node: ScriptNode
+    axes: tuple[str, ...]
+    place: Strided
+
+    @property
+    def steps(self) -> tuple[int, dict[str, int]]:
+        moving = zip(self.axes, self.place.strides, strict=True)
+        return self.place.offset, {axis: stride for axis, stride in moving if stride}
+
+
+def overtakes(store: Access, load: Access, script: Script) -> bool:
+    first, second = (script.programs.index(access.node.program) for access in (load, store))
+    (low, high), (start, end) = span(load.place), span(store.place)
+    if first < second or high < start or end < low or (first == second and load.steps == store.steps):
+        return False
+    read = load.place.distinct
+    if math.prod(read.shape) <= _MOST_ADDRESSES:
+        return _meets(store, load, read, first == second)
+    corner = max(int(_MOST_ADDRESSES ** (1 / len(read.shape))), 1)
+    if _meets(store, load, read._replace(shape=tuple(min(n, corner) for n in read.shape)), first == second):
+        return True
+    names = f"`{store.node.name}` and `{load.node.name}`"
+    raise CannotRunError(f"{names} share memory, and are too large to tell whether they share cells")
+
+
+def _meets(store: Access, load: Access, read: Strided, in_one_graph: bool) -> bool:
+    """Whether one of these cells is written, by another step than the one that reads it."""
+    written_at, clash = indexes_at(store.place, addresses(read))
+    if not in_one_graph:
+        return bool(clash.any())
+    read_at = dict(zip(load.axes, np.indices(read.shape, sparse=True), strict=True))
+    same_step = np.ones(clash.shape, np.bool_)
+    for axis, index in zip(store.axes, written_at, strict=True):
+        if (axis in load.steps[1]) != (axis in store.steps[1]):
+            return bool(clash.any())
+        if axis in store.steps[1]:
+            same_step &= index == read_at[axis]
+    return bool((clash & ~same_step).any())
 
 
 def judge(trial: Trial) -> LevelResult:

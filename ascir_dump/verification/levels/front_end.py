@@ -6,23 +6,19 @@ from contextlib import suppress
 from itertools import permutations
 
 from ascir_dump.checks.rule import RULES, RuleContext, Unsure
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
-from ascir_dump.errors import InputError
+from ascir_dump.engines import ops
+from ascir_dump.engines.loop_ir.runner import buffers_by_port
+from ascir_dump.engines.memory import Mismatch
+from ascir_dump.errors import CannotRunError, IllFormedError, InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.interpreter import ops
-from ascir_dump.interpreter.errors import CannotRunError, IllFormedError
-from ascir_dump.interpreter.inductor.runner import buffers_by_port
-from ascir_dump.interpreter.memory import Mismatch
-from ascir_dump.readers.inductor.benchmark import Sizes
-from ascir_dump.readers.inductor.index import Index
+from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.kernels.finding import Finding
+from ascir_dump.kernels.pytorch.kernel import PyTorchKernel
+from ascir_dump.readers.inductor.index import Index, Sizes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.verification.pytorch.blame import Blame
-from ascir_dump.verification.pytorch.comparison import ScriptCheck, ScriptRun
-from ascir_dump.verification.pytorch.link import described_fault
+from ascir_dump.verification.pytorch.blame import Blame, described_fault
+from ascir_dump.verification.pytorch.comparison import ScriptCheck, ScriptRun, shapes_to_try
 from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
-from ascir_dump.verification.pytorch.trials import shapes_to_try
 from ascir_dump.verification.trial import LevelResult, Trial
 from ascir_dump.words import all_of
 

@@ -8,7 +8,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops import compiler_nest
 from ascir_dump.analysis.loops.nest import Body, Loop, walk
 from ascir_dump.model import Node, Tensor, dtypes, ops
-from ascir_dump.model.attrs import attr_text
+from ascir_dump.model.fields import attr_text
 from ascir_dump.views.dump.style import GAP, Line, Style
 
 

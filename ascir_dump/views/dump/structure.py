@@ -6,8 +6,8 @@ from itertools import zip_longest
 from ascir_dump.analysis import broken_refs
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.model import Input, Mem, Node, Tensor
-from ascir_dump.model.attrs import attr_text
 from ascir_dump.model.axes import TYPE_LABELS
+from ascir_dump.model.fields import attr_text
 from ascir_dump.views.dump.style import GAP, Line, Style
 
 

@@ -16,7 +16,7 @@ from ascir_dump.views.html.kernels import KernelPage
 from ascir_dump.views.html.places import ModelPaths
 from ascir_dump.views.html.rows import NOT_RUN, check_doubts, failure_row, time_cells
 from ascir_dump.views.terminal import check, verify
-from ascir_dump.views.terminal.profile import profile_lines
+from ascir_dump.views.terminal.times import profile_lines
 from ascir_dump.words import count, listing, printable
 
 _SCRIPTS = (

@@ -4,16 +4,16 @@ from os.path import basename
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.matching import Matching
-from ascir_dump.documents.explain.schema import Explanation
-from ascir_dump.documents.memory.schema import ContainerMemory, GraphMemory, QueueMemory
-from ascir_dump.documents.node_history import fate_in_words
+from ascir_dump.documents.explain import Explanation
+from ascir_dump.documents.memory import ContainerMemory, GraphMemory, QueueMemory
+from ascir_dump.documents.passes import fate_in_words
 from ascir_dump.documents.report import DumpSurvey
-from ascir_dump.views.drawing import edge_label, family
+from ascir_dump.views.dot import edge_label, family
 from ascir_dump.views.dump.loops import loop_view
 from ascir_dump.views.dump.structure import structure_view
 from ascir_dump.views.dump.style import OURS
 from ascir_dump.views.html.placement import Point, place
-from ascir_dump.views.html.tables import Json, Tables
+from ascir_dump.views.html.places import Json, Tables
 from ascir_dump.views.terminal import memory
 from ascir_dump.views.terminal.explain import detail_lines, stored_text
 from ascir_dump.views.terminal.tables import number

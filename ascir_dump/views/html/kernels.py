@@ -1,21 +1,64 @@
-"""What the page shows of one kernel: its row, its findings, its candidates and, if there is room, its dumps."""
+"""What the page shows of one kernel: its candidates, its loop IR and C++ and, if there is room, its dumps."""
 
 import json
+import textwrap
+from collections.abc import Iterable
+from os.path import basename
 from typing import NamedTuple
 
-from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, KernelReport
 from ascir_dump.documents.tiling.launch import sum_if_known
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
+from ascir_dump.errors import InputError
+from ascir_dump.kernels.code import JoinedCode
+from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.kernels.kernel import Kernel
+from ascir_dump.kernels.pytorch.steps import steps_of_nodes
 from ascir_dump.verification.verdicts import KernelVerdict
 from ascir_dump.views.html.dumps import caller_data, dump_data
-from ascir_dump.views.html.faults import node_marks
-from ascir_dump.views.html.listings import code_listings, loop_ir_listing
-from ascir_dump.views.html.places import ModelPaths, Places
-from ascir_dump.views.html.rows import kernel_row
-from ascir_dump.views.html.tables import Json, Tables
+from ascir_dump.views.html.places import Json, ModelPaths, Places, Tables
+from ascir_dump.views.html.rows import kernel_row, node_marks
 from ascir_dump.views.terminal import memory, tiling
+
+
+def loop_ir_listing(kernel: Kernel, tables: Tables) -> tuple[Json | None, dict[CompileDump, dict[int, list[int]]]]:
+    """The loop bodies, and the lines of each node of the script. What cannot be read is for `verify` to tell."""
+    pytorch = kernel.pytorch
+    try:
+        if pytorch is None or pytorch.loop_ir is None:
+            return None, {}
+        bodies = [node.body_text for node in pytorch.loop_ir.nodes]
+        steps = steps_of_nodes(pytorch.graphs, pytorch.loop_ir)
+    except InputError:
+        return None, {}
+    lines = {graph: {node: [step.line for step in own[node]] for node in own} for graph, own in steps.items()}
+    runs = _runs(((line, textwrap.dedent(text)) for line, text in bodies), tables)
+    return {"file": basename(pytorch.script.file), "runs": runs}, lines
+
+
+def code_listings(code: JoinedCode | None, places: Places, tables: Tables) -> list[Json]:
+    """One for each candidate: its function, the vector functions that it calls, and the kernel's entry."""
+    if code is None:
+        return []
+    source, listings = code.source, []
+    for candidate in source.candidates:
+        own, final = candidate.function, code.finals.get(candidate)
+        functions = [*source.vector_functions(own.callees), own, *source.dispatchers]
+        listings.append(
+            {
+                "id": candidate.id,
+                "file": basename(source.file),
+                "dump": places.index[final] if final else None,
+                "line": own.line,
+                "runs": _runs(((function.line, function.text) for function in functions), tables),
+            }
+        )
+    return listings
+
+
+def _runs(texts: Iterable[tuple[int, str]], tables: Tables) -> list[Json]:
+    return [{"line": line, "block": tables.block(text.rstrip("\n").split("\n"))} for line, text in texts]
 
 
 class KernelPage(NamedTuple):

@@ -1,22 +1,151 @@
-"""What the page has of every kernel, whether or not there is room for its dumps."""
+"""What the page has of every kernel, whether or not there is room for its dumps: its row and its faults."""
 
+from collections.abc import Iterator
 from os.path import basename
 
-from ascir_dump.checks.origins import TracedFault
+from ascir_dump.checks.findings import TracedFault
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import KernelReport
 from ascir_dump.documents.tiling.schema import RankedKernel
+from ascir_dump.kernels.compile import CompileDump
 from ascir_dump.model.names import short_hash
-from ascir_dump.views.html.faults import fault_items, rule_item
-from ascir_dump.views.html.places import Places
-from ascir_dump.views.html.tables import Json
+from ascir_dump.verification.levels import level_named
+from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, PrecisionLoss
+from ascir_dump.views.html.places import Json, Places
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal import list as listed
-from ascir_dump.views.terminal.profile import microseconds, percent
 from ascir_dump.views.terminal.tables import dump_title
-from ascir_dump.words import printable
+from ascir_dump.views.terminal.times import microseconds, percent
+from ascir_dump.words import file_and_line, printable
 
+_BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
 NOT_RUN = "The numbers were not checked, because of --no-verify."
+
+
+def fault_items(survey: KernelReport, places: Places) -> list[Json]:
+    """A failed compile first, and then the other errors."""
+    items = []
+    if numbers := survey.numbers:
+        items += [_numeric(numbers, fault, places) for fault in numbers.faults]
+        items += [_lost_precision(warning, places) for warning in numbers.warnings]
+        items += map(_doubtful_line, numbers.code_warnings)
+    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in survey.check.faults]
+    return [
+        _BLANK | item for item in sorted(items, key=lambda item: (not item.get("phase"), item["severity"] != "error"))
+    ]
+
+
+def _title(fault: NumericFault) -> str:
+    if fault.generated and not fault.generated.builds:
+        return "would not build"
+    return level_named(fault.level).title
+
+
+def _first(nodes: list[str]) -> str | None:
+    return printable(nodes[0]) if nodes else None
+
+
+def rule_item(fault: TracedFault, dump: int | None) -> Json:
+    first = fault.first
+    said = first.logged if first.logged and first.logged.message else None
+    return _BLANK | {
+        "severity": fault.severity,
+        "title": "compile failed" if first.phase else f"{fault.severity}[{first.rule}]",
+        "phase": first.phase,
+        "rule": first.rule,
+        "message": first.message,
+        "where": f"{basename(first.file)}:{first.line}" if first.line and (first.phase or dump is None) else None,
+        "evidence": [*first.evidence, *([f"{basename(said.file)}:{said.line}: {said.message}"] if said else [])],
+        "notes": [*first.notes, *check.spread(fault)],
+        "help": first.help,
+        "dump": dump,
+        "node": _first(first.nodes),
+    }
+
+
+def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json:
+    """A fault in a file that is no graph is shown at its first candidate."""
+    homes = (places.position(file, fault.graph) for file in (fault.file, *fault.candidates))
+    is_in_graph = places.dump(fault.file) is not None
+    return {
+        "severity": "error",
+        "title": _title(fault),
+        "message": fault.message,
+        "where": None if is_in_graph else file_and_line(basename(fault.file), fault.line),
+        "evidence": list(filter(None, [verify.statement_text(kernel, fault), verify.seen_text(fault)])),
+        "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
+        "notes": verify.fault_notes(fault),
+        "tiles": verify.tile_notes(fault),
+        "commands": [places.paths.command(command) for command in (fault.run, fault.slice) if command],
+        "dump": next((home for home in homes if home is not None), None),
+        "node": _first(fault.nodes),
+        "line": fault.line if fault.generated else None,
+    }
+
+
+def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:
+    return {
+        "severity": "warning",
+        "title": "lost precision",
+        "message": verify.warning_text(warning),
+        "dump": places.position(warning.file),
+        "node": _first(warning.nodes),
+    }
+
+
+def _doubtful_line(warning: CodeWarning) -> Json:
+    return {
+        "severity": "warning",
+        "title": "generated code may be wrong",
+        "message": warning.message,
+        "where": f"{basename(warning.file)}:{warning.line}",
+        "line": warning.line,
+    }
+
+
+def node_marks(survey: KernelReport, places: Places) -> dict[CompileDump, list[Json]]:
+    """For each dump, the findings that it has, with their nodes."""
+    marks: dict[CompileDump, list[Json]] = {}
+    for finding in survey.check.findings:
+        if dump := places.dump(finding.file, finding.graph):
+            text = f"{finding.severity}[{finding.rule}]: {finding.message}"
+            mark = {"severity": finding.severity, "text": text, "nodes": _named(dump, finding.nodes)}
+            marks.setdefault(dump, []).append(mark)
+    for fault in survey.numbers.faults if survey.numbers else ():
+        text = "; ".join(filter(None, [f"{_title(fault)}: {fault.message}", verify.seen_text(fault)]))
+        for dump, nodes in _wrong_dumps(fault, places).items():
+            is_own = fault.generated or dump.file in (fault.file, *fault.also_in)
+            said = text if is_own else f"inherited from {dump_title(fault.file)}: {text}"
+            marks.setdefault(dump, []).append({"severity": "error", "text": said, "nodes": nodes})
+    return marks
+
+
+def _named(dump: CompileDump, names: list[str]) -> list[int]:
+    return [index for name in names for index in dump.facts.flow.named.get(name, ())]
+
+
+def _wrong_dumps(fault: NumericFault, places: Places) -> dict[CompileDump, list[int]]:
+    """From where it begins to the final candidates that inherit it, each with the nodes that have it there."""
+    finals = [dump for file in fault.candidates if (dump := places.dump(file))]
+    found = {final: _named(final, fault.nodes[:1]) for final in finals}
+    for origin in filter(None, (places.dump(file, fault.graph) for file in (fault.file, *fault.also_in))):
+        found |= _followed(origin, _named(origin, fault.nodes[:1]), finals)
+    for dump in list(found):
+        for index, facts in dump.facts.bodies.items():
+            body = places.dump(facts.dump.file)
+            if body and (nodes := _named(body, fault.nodes[:1])):
+                found[body], found[dump] = nodes, sorted({*found[dump], index})
+    return found
+
+
+def _followed(
+    dump: CompileDump, nodes: list[int], finals: list[CompileDump]
+) -> Iterator[tuple[CompileDump, list[int]]]:
+    yield dump, nodes
+    for child in dump.children:
+        if child.matching and any(final in finals for final in child.finals):
+            fates = map(child.matching.fate, nodes)
+            yield from _followed(child, [new for fate in fates if fate.kind != "removed" for new in fate.nodes], finals)
 
 
 def kernel_row(survey: KernelReport, places: Places) -> Json:

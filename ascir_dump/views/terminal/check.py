@@ -4,11 +4,11 @@ from collections import Counter
 from os.path import basename
 
 from ascir_dump.checks import RuleFault, Unchecked
-from ascir_dump.checks.origins import TracedFault
+from ascir_dump.checks.findings import TracedFault
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.model.names import short_hash, short_name
+from ascir_dump.views.terminal.cells import from_lines
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import clip, count, file_and_line, listing
 

@@ -4,8 +4,7 @@ from collections import Counter
 from itertools import groupby, islice
 from os.path import basename
 
-from ascir_dump.compare.changes import Change
-from ascir_dump.compare.summary import summary
+from ascir_dump.compare.changes import Change, summary
 from ascir_dump.documents.diff import DiffDocument, KernelDiff
 from ascir_dump.model.names import dump_name, owner_name
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines

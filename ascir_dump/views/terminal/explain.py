@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.documents.explain.schema import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
+from ascir_dump.documents.explain import Access, Explanation, IndirectAccess, NodeRef, Stored, Value
 from ascir_dump.readers.inductor.source_lines import SourceLine
-from ascir_dump.views.terminal.code import short_statement
-from ascir_dump.views.terminal.source import from_lines
+from ascir_dump.views.terminal.cells import from_lines, short_statement
 from ascir_dump.views.terminal.tables import cells, names_kernel, number, table
 from ascir_dump.views.terminal.trace import estimated
 from ascir_dump.words import bindings_text, clip, file_and_line, listing

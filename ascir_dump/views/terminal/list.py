@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ascir_dump.documents.list import KernelRow, ListDocument, OtherKernel
-from ascir_dump.documents.pytorch import Model, ModelBuffer, Unfused
+from ascir_dump.documents.list import KernelRow, ListDocument, Model, ModelBuffer, OtherKernel, Unfused
 from ascir_dump.documents.values import KernelArgument
 from ascir_dump.model.names import short_hash
 from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.views.terminal.cells import source_table
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.profile import microseconds, percent, profile_lines
-from ascir_dump.views.terminal.source import source_table
 from ascir_dump.views.terminal.tables import cells, number, paragraphs, table, wrapped
+from ascir_dump.views.terminal.times import microseconds, percent, profile_lines
 from ascir_dump.words import clip, count, listing
 
 _TIME_HEADINGS = ["us", "share", "launches", "logged"]

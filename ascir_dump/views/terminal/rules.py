@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ascir_dump.checks import RULES, Rule
 from ascir_dump.checks.rule import INPUT
-from ascir_dump.model.stages import Stage
+from ascir_dump.model.graph import Stage
 from ascir_dump.views.terminal.tables import paragraphs, table
 
 _TOPICS = {

@@ -4,11 +4,10 @@ from collections import Counter
 from os.path import basename
 
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, TilingDocument
+from ascir_dump.views.terminal.cells import from_lines
 from ascir_dump.views.terminal.coverage import with_coverage
-from ascir_dump.views.terminal.profile import profile_lines
-from ascir_dump.views.terminal.ranking import PIPES, ranking_lines
-from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import number, paragraphs, table
+from ascir_dump.views.terminal.times import PIPES, profile_lines, ranking_lines
 from ascir_dump.words import bindings_text, count
 
 _MOST_NOTES = 4

@@ -1,7 +1,7 @@
 """`trace`: the loop nest with its bounds and call counts, or one core's run unrolled."""
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.analysis.loops.unroll import Step
+from ascir_dump.analysis.loops.walk import Step
 from ascir_dump.documents.trace import GraphTrace, LoopTrace, NodeTrace, Split
 from ascir_dump.views.terminal.tables import graph_heading, number, paragraphs, table
 from ascir_dump.words import bindings_text, clip, count

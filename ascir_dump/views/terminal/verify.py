@@ -16,10 +16,8 @@ from ascir_dump.verification.verdicts import (
     PrecisionLoss,
     WrongCell,
 )
-from ascir_dump.views.terminal.cells import cell_text, value_text
-from ascir_dump.views.terminal.code import short_statement
+from ascir_dump.views.terminal.cells import cell_text, from_lines, short_statement, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.source import from_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
 from ascir_dump.words import all_of, bindings_text, count, file_and_line, listing
 

@@ -1,9 +1,8 @@
 import pytest
 
-from ascir_dump.compiles.pytorch.folder import ModelFolder
 from ascir_dump.errors import InputError
-from ascir_dump.readers.cpp.files import read_kernel
-from ascir_dump.readers.cpp.source import KernelSource
+from ascir_dump.kernels.pytorch.folder import ModelFolder
+from ascir_dump.readers.cpp.source import KernelSource, read_kernel
 from tests.support import DATA, EXAMPLES
 
 SCRIPT = (EXAMPLES / "rms_norm_kernel" / "asc_kernel.py").read_text()

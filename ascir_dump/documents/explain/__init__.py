@@ -1,1 +1,0 @@
-"""The `explain` document, and what fills it in."""

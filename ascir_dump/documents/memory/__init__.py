@@ -1,1 +1,0 @@
-"""The `memory` document, and what fills it in."""

@@ -1,0 +1,5 @@
+"""What each call of the kernel library does. Importing a module of one topic enters its calls in the table."""
+
+from ascir_dump.engines.cpp.calls import elementwise, joining, moving, pipes, reducing, vectors
+
+__all__ = ["elementwise", "joining", "moving", "pipes", "reducing", "selecting", "vectors"]

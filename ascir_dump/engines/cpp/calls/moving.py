@@ -1,0 +1,161 @@
+"""The calls that copy, fill, broadcast, transpose and gather."""
+
+from typing import Any
+
+import numpy as np
+
+from ascir_dump.engines.arithmetic import Array
+from ascir_dump.engines.cpp.calls.table import Call, means, scalar, u32
+from ascir_dump.engines.cpp.machine.core import CodeError, KernelFaultError, require
+from ascir_dump.engines.cpp.machine.gm import Input
+from ascir_dump.engines.cpp.machine.tensors import BLOCK, PACKED, Element, Extents, Tensor
+from ascir_dump.engines.cpp.machine.ub import elements_to_end, slot_of
+from ascir_dump.engines.memory import dense
+
+MARK_STORED = "<mark stored>"
+"""Our own call: a Store with no source, which writes zeros."""
+
+
+@means("DataCopyNddma")
+def _copy(call: Call, to: Tensor, source: Tensor, shape: Extents, strides: Extents, steps: Extents) -> None:
+    """Copies bytes. `steps` are the source's strides. The destination is checked first, since it bounds the work."""
+    if 0 in shape:
+        return
+    if to.element.size != source.element.size:
+        raise KernelFaultError(f"copies {source.element.dtype} to {to.element.dtype}")
+    if not source.storage.in_ub:
+        slot_of(to).end_of(to, shape, strides, "writes")
+    to.write(source.read(shape, steps).view(to.element.numpy), shape, strides)
+
+
+@means("DataCopyPadExtend")
+def _copy_rows(
+    call: Call, to: Tensor, source: Tensor, rows: int, length: int, source_gap: int, gap: int, loops: Extents = ()
+) -> None:
+    """Between GM and UB. In UB each row starts a block, unless the copy is `Compact`."""
+    rows, length, loads, element = u32(rows), u32(length), to.storage.in_ub, to.element
+    ub_gap, gm_gap = map(u32, (gap, source_gap) if loads else (source_gap, gap))
+    compact, per_block = "Compact" in call.templates, BLOCK // element.size
+    ub_pitch = length if compact else element.up(length) + ub_gap // per_block * per_block
+    pitch, source_pitch = (ub_pitch, length + gm_gap) if loads else (length + gm_gap, ub_pitch)
+    counts, source_steps, steps = _loops(loops, element)
+    if 0 in (rows, length, *counts):
+        return
+    run, runs = (rows * length, 1) if compact else (length, rows)
+    if loads and run % per_block:
+        junk = np.frombuffer(bytes([call.frame.core.chip.junk]) * element.size, element.numpy)
+        to.write(junk, (*counts, runs, element.up(run)), (*steps, pitch, 1))
+    _copy(call, to, source, (*counts, rows, length), (*steps, pitch, 1), (*source_steps, source_pitch, 1))
+
+
+@means(MARK_STORED)
+def _mark_stored(call: Call, to: Tensor, rows: int, length: int, ub_gap: int, gap: int, loops: Extents = ()) -> None:
+    counts, _, steps = _loops(loops, to.element)
+    if 0 not in (shape := (*counts, u32(rows), u32(length))):
+        to.write(np.zeros((), to.element.numpy), shape, (*steps, u32(length) + u32(gap), 1))
+
+
+def _loops(loops: Extents, element: Element) -> tuple[Extents, Extents, Extents]:
+    """The counts of the two loops around a copy, and the strides of its source and destination, in elements."""
+    if not loops:
+        return (), (), ()
+    require(len(loops) == 6)
+    inner, outer, *strides = loops
+    if any(stride % element.size for stride in strides):
+        raise KernelFaultError(f"has a stride in bytes that is no whole number of {element.dtype} elements")
+    source_inner, to_inner, source_outer, to_outer = (stride // element.size for stride in strides)
+    return (outer, inner), (source_outer, source_inner), (to_outer, to_inner)
+
+
+@means("DataCopy", "DataCopyExtend")
+def _copy_blocks(call: Call, to: Tensor, source: Tensor, count: int) -> None:
+    per_block = BLOCK // to.element.size
+    _copy(call, to, source, (u32(count) // per_block * per_block,), PACKED, PACKED)
+
+
+@means("Duplicate")
+def _fill(call: Call, to: Tensor, value: float, count: int) -> None:
+    """The library's own form for bytes, which takes scratch, pays no heed to the count."""
+    fills_slot = to.element.dtype == "u8" and call.has_scratch
+    to.write(scalar(value, to.element), (elements_to_end(to) if fills_slot else u32(count),))
+
+
+@means("RemovePadExtend")
+def _pack_rows(call: Call, to: Tensor, source: Tensor, length: int, pitch: int, rows: int) -> None:
+    _copy(call, to, source, (u32(rows), u32(length)), (u32(length), 1), (u32(pitch), 1))
+
+
+@means("Pad", "ConfusionTranspose")
+def _lay_out_anew(call: Call, to: Tensor, source: Tensor, *from_the_host: object) -> None:
+    """What the host's struct says is not in the kernel. The final dump has the strides of both tensors instead."""
+    layout = call.frame.core.chip.layout
+    new, old = (layout(call.frame, name) if layout and name else None for name in call.variables[:2])
+    if new is None or old is None:
+        raise CodeError(f"{call.name} on arch 2201 can be run only with the candidate's final dump")
+    axes = list(new.extents)
+    _copy(
+        call, to, source, list(new.extents.values()), list(new.strides.values()), [old.strides.get(a, 0) for a in axes]
+    )
+
+
+@means("TransposeExtend")
+def _transpose(call: Call, to: Tensor, source: Tensor, shape: Extents, steps: Extents, strides: Extents) -> None:
+    outer = len(shape) - call.number(0)
+    _copy(call, to, source, shape, [*strides[:outer], *dense(tuple(shape[outer:])).strides], steps)
+
+
+@means("Broadcast")
+def _broadcast(call: Call, to: Tensor, source: Tensor, *numbers: int) -> None:
+    """The source's shape, the destination's, and the step between source elements whose last axis is 1."""
+    require(len(numbers) % 2 and any(map(u32, numbers[:-1])))
+    *both, step = map(u32, numbers)
+    axes = [(old, new) for old, new in zip(both[: len(both) // 2], both[len(both) // 2 :], strict=True) if old or new]
+    old, new = [max(extent, 1) for extent, _ in axes], [extent for _, extent in axes]
+    _stretch(call, to, source, new, old, step=step if old[-1] == 1 else 1)
+
+
+@means("BroadcastExtend")
+def _stretch(call: Call, to: Tensor, source: Tensor, shape: Extents, old_shape: Extents, *, step: int = 1) -> None:
+    old = dense(tuple(old_shape))
+    steps = [0 if n == 1 else stride * step for n, stride in zip(old.shape, old.strides, strict=True)]
+    _copy(call, to, source, shape, dense(tuple(shape)).strides, steps)
+
+
+@means("GatherExtend")
+def _gather(call: Call, to: Tensor, table: Tensor, indexes: Tensor, length: int, count: int) -> None:
+    length, count = u32(length), u32(count)
+    slot_of(to).end_of(to, (count,), PACKED, "writes")
+    if count:
+        require(indexes.element.numpy.kind in "iu")
+        positions = indexes.read((count,))
+        if (outside := (positions < 0) | (positions >= length)).any():
+            raise KernelFaultError(f"takes element {positions[outside][0]:,} of a table of {length:,}")
+        to.write(_picked(table, positions), (count,))
+
+
+@means("GatherExtend")
+def _gather_along_axis(call: Call, to: Tensor, table: Tensor, indexes: Tensor, *numbers: Any) -> None:
+    """Arch 3510's. The table is [outer, length, inner], and the output [outer, picks, inner]."""
+    require(len(numbers) > 8 and len(numbers) % 3 == 2)
+    _count, start, picks, length, inner, _scratch_bytes, _table_elements, _rank, *axes = numbers
+    require(all(type(number) is int for number in (start, picks, length, inner, *axes)))
+    shape, strides, output_strides = axes[0::3], axes[1::3], axes[2::3]
+    slot_of(to).end_of(to, shape, strides, "writes")
+    if 0 in shape:
+        return
+    if picks < 1 or inner < 1:
+        raise KernelFaultError("divides by zero")
+    row, column = np.divmod(start + np.tensordot(np.array(output_strides, np.int64), np.indices(shape), 1), inner)
+    index = _picked(indexes, row % picks).astype(np.int64)
+    if call.templates[4:] in (("1",), ("true",)):  # it admits negative indexes; 9.0 lacks that argument
+        index = np.where(index < 0, index + length, index)
+    inside = (index >= 0) & (index < length)
+    values = _picked(table, (row // picks * length + np.where(inside, index, 0)) * inner + column)
+    to.write(np.where(inside, values, np.zeros((), values.dtype)), shape, strides)
+
+
+def _picked(source: Tensor, positions: Array) -> Array:
+    if not isinstance(source.storage, Input):
+        low = int(positions.min())
+        return np.asarray(source[low].read((int(positions.max()) - low + 1,))[positions - low])
+    return source.storage.pick(source, positions)

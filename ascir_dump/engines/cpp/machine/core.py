@@ -1,0 +1,189 @@
+"""One core during one launch, the variables of the function that it runs, and how that run stops early.
+
+Most cores take the same path, and differ only in where in GM they work. They may run as one: their block index is then
+a `PerCore`, and each tile has a last dimension with an element for each core.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from types import UnionType
+from typing import Any, NamedTuple
+
+from ascir_dump.errors import CannotRunError, IllFormedError
+
+UNKNOWN_FORM = "we do not know this form of the statement"
+NAN_BYTE = 0xFF
+"""Repeated, it is a NaN in every float type."""
+
+Callee = Callable[["Core", Sequence[Any]], None]
+"""A generated function, given the core and its arguments."""
+
+
+class CodeError(CannotRunError):
+    """We cannot run this line. It says nothing of the kernel."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class TooLongError(CodeError):
+    """The run has used up its steps."""
+
+
+class UnknownNameError(CodeError):
+    """A name that the function does not declare. A header that we do not have may declare it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"we do not know what {name} is")
+        self.name = name
+
+
+class KernelFaultError(CodeError, IllFormedError):
+    """What no kernel may do. The message is the rest of a sentence about the line, such as "writes beyond its slot"."""
+
+
+class BuildError(KernelFaultError):
+    """The device compiler would refuse the line. The message is a whole sentence."""
+
+
+def require(holds: object) -> None:
+    """Refuses the statement, unless this holds."""
+    if not holds:
+        raise CodeError(UNKNOWN_FORM)
+
+
+def expect(value: object, kind: type | UnionType) -> Any:
+    """Gives the value, or refuses the statement if it is of another kind."""
+    if not isinstance(value, kind):
+        raise CodeError(UNKNOWN_FORM)
+    return value
+
+
+class OutOfStepError(CodeError):
+    """The cores have to run one by one."""
+
+
+def per_core(values: Iterable[Any]) -> Any:
+    """A plain number, where all cores have the same."""
+    numbers = tuple(values)
+    return numbers[0] if numbers.count(numbers[0]) == len(numbers) else PerCore(numbers)
+
+
+def _on_each(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def method(self: "PerCore", other: Any) -> Any:
+        if not isinstance(other, int | PerCore):
+            return NotImplemented
+        return per_core(map(function, self.values, other.values if isinstance(other, PerCore) else repeat(other)))
+
+    return method
+
+
+class PerCore:
+    """An integer that differs between the cores. It can be computed with; anything that needs one number fails."""
+
+    def __init__(self, values: tuple[int, ...]) -> None:
+        self.values = values
+
+    __add__ = __radd__ = _on_each(operator.add)
+    __mul__ = __rmul__ = _on_each(operator.mul)
+    __and__ = __rand__ = _on_each(operator.and_)
+    __sub__, __rsub__ = _on_each(operator.sub), _on_each(lambda a, b: b - a)
+    __floordiv__, __rfloordiv__ = _on_each(operator.floordiv), _on_each(lambda a, b: b // a)
+    __eq__ = _on_each(operator.eq)
+    __ne__ = _on_each(operator.ne)
+    __lt__, __le__ = _on_each(operator.lt), _on_each(operator.le)
+    __gt__, __ge__ = _on_each(operator.gt), _on_each(operator.ge)
+
+    def __bool__(self) -> bool:
+        if not all(self.values):
+            raise OutOfStepError("the cores take different branches")
+        return True
+
+    def progression(self, unit: int) -> tuple[int, int]:
+        """Its first value, and its step in units of that size."""
+        first, second, *_ = self.values
+        step, rest = divmod(second - first, unit)
+        if step < 1 or rest or self.values != tuple(range(first, self.values[-1] + 1, second - first)):
+            raise OutOfStepError("the cores do not work at equal distances")
+        return first, step
+
+
+class SampleCompleteError(Exception):
+    """It stops a core that is only sampled."""
+
+
+class TileLayout(NamedTuple):
+    """How a tensor lies in UB on this trip."""
+
+    extents: dict[str, int]
+    strides: dict[str, int]
+
+
+@dataclass
+class Device:
+    """What the cores of a launch have in common."""
+
+    arch: str
+    routines: Mapping[str, Callee]
+    most_steps: int
+    """A step is a statement, or some thousand elements that a call works on."""
+    junk: int = NAN_BYTE
+    """The byte that stands wherever nothing has been written."""
+    layout: Callable[["Frame", str], TileLayout | None] | None = None
+    """Of a tensor, by its name. Only a final dump tells that."""
+    watcher: Callable[["Frame"], None] | None = None
+    """It is called before each statement."""
+    library_quirks: bool = True
+    """Whether the library departs from what some ops mean, as the real one does."""
+    cores: int = 1
+    tiling: Any = None
+    key: int = 0
+    """What GE's TILING_KEY_IS tests."""
+    has_done_enough: Callable[[], bool] | None = None
+    """While a core is only sampled."""
+    steps: int = 0
+    warnings: dict[int, str] = field(default_factory=dict)
+    """By line."""
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > self.most_steps:
+            raise TooLongError(f"it has not ended after {self.most_steps:,} steps")
+        if self.has_done_enough and self.has_done_enough():
+            raise SampleCompleteError
+
+
+class Waiting(NamedTuple):
+    """The entry's call of a candidate. It runs when all cores have passed as many barriers."""
+
+    barriers: int
+    function: str
+    arguments: Sequence[Any]
+    line: int
+
+
+class Core:
+    def __init__(self, chip: Device, index: int, in_step: Sequence[int] = ()) -> None:
+        """`in_step` are the cores that it stands for, if it runs several as one."""
+        self.chip = chip
+        self.index = per_core(in_step) if in_step else index
+        self.width = len(in_step)
+        self.line = 0
+        """Of the statement that it runs."""
+        self.barriers = 0
+        self.waiting: list[Waiting] = []
+        self.ub_bytes = 0
+        """What its current TPipe has reserved."""
+
+
+class Frame(dict[str, Any]):
+    """The variables of one call of a generated function."""
+
+    __slots__ = ("core", "function")
+
+    def __init__(self, core: Core, function: str) -> None:
+        self.core = core
+        self.function = function

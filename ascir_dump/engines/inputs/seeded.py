@@ -1,0 +1,294 @@
+"""Seeded inputs that suit how a graph uses them, and the search for sizes and ranges on which its outputs tell."""
+
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ascir_dump import limits
+from ascir_dump.analysis.computations import constants
+from ascir_dump.engines import nodes
+from ascir_dump.engines.arithmetic import REAL, Array, is_float, largest_float, numpy_dtype
+from ascir_dump.engines.geometry import Geometry
+from ascir_dump.engines.inputs import sizes
+from ascir_dump.engines.memory import Cells, Port, Table
+from ascir_dump.engines.program import Program
+from ascir_dump.engines.runner import Outputs, Runner
+from ascir_dump.errors import CannotRunError, IllFormedError
+from ascir_dump.expr import Bindings
+from ascir_dump.model import Node
+from ascir_dump.model.ops import Trait
+
+_LONGEST_TABLE = 65_521  # a prime, so that no stride keeps meeting the same values
+_SPECIAL = [0, 0.5, -0.5, 1, -1, 2, -2]
+FINITE_ENOUGH = 0.9
+FINITE_AT_LEAST = 0.25
+_MOST_TRIED_ALONE = 6  # inputs
+
+
+class Spread(NamedTuple):
+    """Floats are uniform from `low` to `high`. A share of `rare` of them is mirrored to the other side of 0."""
+
+    low: float = -3
+    high: float = 3
+    rare: float = 0
+    whole: bool = False
+    """Whether they are whole numbers, so that many are equal."""
+
+
+USUAL = Spread()
+OTHER_SPREADS = [
+    Spread(0.05, 0.95),
+    Spread(0.1, 3),
+    Spread(1.1, 4),
+    Spread(-0.95, 0.95),
+    Spread(-4, -0.1, 0.05),
+    Spread(0.1, 4, 0.05),
+    Spread(-4, -0.1, 0.003),
+    Spread(0.1, 4, 0.003),
+    Spread(-300, 300),
+    Spread(-2.5, 2.5, whole=True),
+]
+"""For graphs whose outputs are not finite, or do not vary, at the usual one."""
+
+Use = Literal["any", "mask", "index", "small", "factor", "divisor"]
+
+
+class Need(NamedTuple):
+    dtype: str
+    elements: int
+    use: Use = "any"
+    limit: int = 0
+    """Of an index: the length of what it indexes."""
+
+
+class Inputs:
+    """The same seed gives the same values for a buffer, whatever else is asked for."""
+
+    def __init__(self, program: Program, geometry: Geometry, seed: int) -> None:
+        self.seed = seed
+        self.needs = dict(_needs(program, geometry))
+        compares = not program.facts.ops.isdisjoint(("Eq", "Ne", "Gt", "Ge", "Lt", "Le"))
+        self.special = _SPECIAL + [c for c in constants(program.facts) if compares and abs(c) < 1e4]
+        self.not_finite = not program.facts.ops.isdisjoint(("Isnan", "IsInf", "IsFinite"))
+        self.spreads: Mapping[Port, Spread] = {}
+        self.magnitude: int | None = None
+        """With one, values are of every order of magnitude up to that. They keep the signs of their spread."""
+        self._tables: dict[tuple[Port, Spread, int | None], Table] = {}
+
+    def __call__(self, port: Port) -> Table:
+        key = port, self.spreads.get(port, USUAL), self.magnitude
+        if key not in self._tables:
+            self._tables[key] = Table(self._values(*key[:2]))
+        return self._tables[key]
+
+    def in_dtype(self, port: Port) -> Table:
+        """The same values, in the buffer's own dtype, and long enough to be read with no wrapping around."""
+        need, cells = self.needs[port], self(port).cells
+        copies = -(-need.elements // cells.size) if need.elements <= limits.RUN_ELEMENTS else 1
+        return Table(np.tile(REAL.convert(cells, need.dtype), copies))
+
+    def _values(self, port: Port, spread: Spread) -> Array:
+        need = self.needs.get(port, Need("f32", 1000))
+        chance = np.random.default_rng([self.seed, zlib.crc32(str(port).encode())])
+        size = min(need.elements + 101, _LONGEST_TABLE)  # a read past the end finds other values
+        values: Array
+        if need.use == "index":
+            values = chance.integers(0, need.limit, size)
+        elif need.use == "small":
+            values = chance.integers(0, 7, size)
+        elif need.use == "mask" or need.dtype == "i1":
+            values = _uniform(chance, spread, size) > 0
+        elif self.magnitude and need.use != "factor":
+            values = _of_every_magnitude(chance, need, spread, size, self.magnitude)
+        elif is_float(need.dtype):
+            values = self._floats(chance, need, spread, size)
+        else:
+            values = _integers(chance, need, spread, size)
+        rounded = REAL.convert(values, need.dtype)
+        return rounded.astype(np.float64) if is_float(need.dtype) else rounded
+
+    def _floats(self, chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:
+        if need.use == "factor" and spread is USUAL:
+            return 1 + _uniform(chance, spread, size) / (3 * max(need.elements**0.25, 3))
+        values = _uniform(chance, spread, size)
+        if spread.whole and need.use != "divisor":
+            return np.rint(values, out=values) if need.elements > 1 else np.zeros(size)
+        special = [c for c in self.special if spread.low <= c <= spread.high or spread is USUAL]
+        special = [c for c in special if c or need.use != "divisor"]
+        if need.elements > 1 and special:  # so that Ge differs from Gt
+            values = np.where(chance.random(size) < 0.15, chance.choice(special, size), values)
+        if need.elements > 1 and self.not_finite:
+            values = np.where(chance.random(size) < 0.06, chance.choice([np.nan, np.inf, -np.inf], size), values)
+        return values
+
+
+def _uniform(chance: np.random.Generator, spread: Spread, size: int) -> Array:
+    values = chance.uniform(spread.low, spread.high, size)
+    return np.where(chance.random(size) < spread.rare, -values, values) if spread.rare else values
+
+
+def _of_every_magnitude(chance: np.random.Generator, need: Need, spread: Spread, size: int, most: int) -> Array:
+    dtype = numpy_dtype(need.dtype)
+    least, room = (1e-3, largest_float(need.dtype)) if is_float(need.dtype) else (1, np.iinfo(dtype).max)
+    values: Array = np.exp(chance.uniform(math.log(least), math.log(min(most, room)), size))
+    return values if dtype.kind == "u" else np.copysign(values, _uniform(chance, spread, size))
+
+
+def _integers(chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:
+    """Half are near 0, where ties are. Half fill an 8 or 16-bit range, where a lost sign or wrap shows."""
+    if spread is USUAL:
+        bits, signed = min(8 * numpy_dtype(need.dtype).itemsize, 16), numpy_dtype(need.dtype).kind == "i"
+        least = -(2 ** (bits - 1)) if signed else 0
+        near, far = chance.integers(-4 if signed else 0, 5, size), chance.integers(least, least + 2**bits, size)
+        values = np.where(chance.random(size) < 0.5, near, far)
+    else:
+        values = np.ceil(_uniform(chance, spread, size) * 2).astype(np.int64)
+    return np.where(values == 0, 3, values) if need.use in ("divisor", "factor") else values
+
+
+def _needs(program: Program, geometry: Geometry) -> Iterator[tuple[Port, Need]]:
+    facts = program.facts
+    live = set(program.order)
+    in_a_product = facts.flow.upstream(index for index in live if facts.nodes[index].op == "Prod")
+    for port in sorted(program.reads):
+        nodes = [index for index in live if program.ports.get(index) == port]
+        loads = [
+            i for index in nodes for i in facts.flow.consumers(index) if i in live and facts.nodes[i].kind == "load"
+        ]
+        ends = [geometry.end(load) for load in loads]
+        ends += [math.prod(geometry.shape(index).values()) for index in nodes if not loads]
+        typed = facts.nodes[(loads if port.kind == "workspace" and loads else nodes)[0]]
+        need = Need(typed.outputs[0].dtype or "f32", max(ends), "factor" if in_a_product.intersection(nodes) else "any")
+        for reader, position in _readers(program, nodes):
+            if (use := _use(facts.nodes[reader], position)) == "index":
+                limit = _indexed_length(geometry, reader)
+                need = need._replace(use=use, limit=min(limit, need.limit or limit))
+            elif use != "any" and need.use != "index":
+                need = need._replace(use=use)
+        if need.use == "any" and not is_float(need.dtype):
+            lengths = [_indexed_length(geometry, reader) for reader in _fed_indexes(program, nodes)]
+            if lengths:  # half the table leaves room for the sums and signs on the way
+                need = need._replace(use="index", limit=max(min(lengths) // 2, 1))
+        yield port, need
+
+
+def _indexed_length(geometry: Geometry, gather: int) -> int:
+    table = nodes.operand_extents(geometry, gather, 0)
+    return table[nodes.indexed_dim(geometry.facts.nodes[gather], len(table))]
+
+
+def _fed_indexes(program: Program, starts: list[int]) -> Iterator[int]:
+    """Each IndirectLoad whose indexes are computed from these nodes."""
+    flow = program.facts.flow
+    for index in program.order:
+        edge = flow.source(index, 1) if program.facts.nodes[index].op == "IndirectLoad" else None
+        if edge and flow.upstream([edge.producer]).intersection(starts):
+            yield index
+
+
+def _readers(program: Program, starts: list[int]) -> Iterator[tuple[int, int]]:
+    """Each (node, input) that gets these nodes' values as they are."""
+    flow, pending, seen = program.facts.flow, list(starts), set(starts)
+    while pending:
+        for edge in flow.uses(pending.pop()):
+            yield edge.consumer, edge.input
+            node = program.facts.nodes[edge.consumer]
+            passes_on = node.kind in ("load", "concat", "split") or node.has(Trait.KEEPS_VALUES)
+            if passes_on and edge.consumer not in seen:
+                seen.add(edge.consumer)
+                pending.append(edge.consumer)
+
+
+def _use(node: Node, position: int) -> Use:
+    match node.op, position:
+        case ("Gather" | "IndirectLoad", 1):
+            return "index"
+        case ("Where" | "Select" | "Masked", 0) | ("MaskedFill", 1) | ("Any" | "All", _):
+            return "mask"
+        case ("LogicalAnd" | "LogicalOr" | "LogicalXor" | "LogicalNot", _):
+            return "mask"
+        case ("LShift" | "RShift" | "LaguerrePolynomialL" | "LegendrePolynomialP", 1):
+            return "small"
+        case ("HermitePolynomialH" | "HermitePolynomialHe" | "PolyGamma", 1):
+            return "small"
+        case ("Div" | "TrueDiv" | "FloorDiv" | "TruncDiv" | "Remainder" | "Mod" | "Fmod", 1) | ("Reciprocal", 0):
+            return "divisor"
+    return "any"
+
+
+class SeededCase:
+    """The same graph, sizes and seed give the same case, so that `run` can repeat what `verify` saw."""
+
+    def __init__(
+        self, program: Program, runner: Runner, given: Bindings, seed: int, magnitude: int | None = None
+    ) -> None:
+        """The graph tells what is needed. The runner's outputs tell whether the inputs are worth comparing on."""
+        self.program = program
+        self.runner = runner
+        self.seed = seed
+        failure: CannotRunError | None = None
+        for shape in sizes.shapes_to_try(program.facts, given):
+            self.shape = shape
+            """The given sizes, and a value for each of the graph's symbols."""
+            try:
+                self.inputs = Inputs(program, Geometry(program.facts, sizes.tile_sizes(program.facts, shape)), seed)
+                self.inputs.magnitude = magnitude
+                self.outputs = self._run()
+                break
+            except IllFormedError as error:
+                failure = failure or error
+        else:
+            raise failure or CannotRunError("it has no sizes")
+        self._find_telling_inputs()
+
+    def _run(self) -> Outputs:
+        outputs = self.runner.run(self.shape, self.inputs)
+        if lacking := [port for port in self.program.results if port not in outputs.cells]:
+            raise CannotRunError(f"the reference gives no {lacking[0]}")
+        return outputs
+
+    def _find_telling_inputs(self) -> None:
+        """NaN equals NaN, and a constant equals itself, whatever went wrong. Try other inputs, and keep what helps."""
+        if not (ports := list(self.inputs.needs)):
+            return
+        best = self._match_score(self.outputs)
+        for chosen in (ports, *([port] for port in ports[:_MOST_TRIED_ALONE] if len(ports) > 1)):
+            for spread in (
+                OTHER_SPREADS[:1] if self.inputs.magnitude else OTHER_SPREADS
+            ):  # of which only the sign counts
+                if best == 2 * len(self.program.results):
+                    return
+                before = self.inputs.spreads
+                self.inputs.spreads = {**before, **dict.fromkeys(chosen, spread)}
+                if (merit := self._match_score(outputs := self._run())) > best + 0.05:
+                    best, self.outputs = merit, outputs
+                else:
+                    self.inputs.spreads = before
+
+    def _match_score(self, outputs: Outputs) -> float:
+        cells = [outputs.cells[port] for port in self.program.results]
+        return sum(min(finite_share(own) / FINITE_ENOUGH, 1) + _varies(own) for own in cells)
+
+    @property
+    def unverified_reasons(self) -> list[str]:
+        """Why agreement with it would say little."""
+        found = []
+        for port in filter(self.program.depends_on_inputs, self.program.results):
+            if finite_share(self.outputs.cells[port]) < FINITE_AT_LEAST:
+                found.append(f"{port} is not finite for any inputs that we tried, so agreement says little")
+            elif not _varies(self.outputs.cells[port]):
+                found.append(f"{port} is constant for all inputs that we tried, so agreement says little")
+        return found
+
+
+def finite_share(cells: Cells) -> float:
+    return float(np.isfinite(cells.values).mean())
+
+
+def _varies(cells: Cells) -> bool:
+    """By much more than the least difference that is told from a rounding error."""
+    finite = cells.values[np.isfinite(cells.values)]
+    return cells.values.size == 1 or bool(finite.size and finite.max().item() - finite.min().item() > 1e-6)

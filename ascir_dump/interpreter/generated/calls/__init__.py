@@ -1,5 +1,0 @@
-"""What each call of the kernel library does. Importing a module of one topic enters its calls in the table."""
-
-from ascir_dump.interpreter.generated.calls import elementwise, joining, moving, pipes, reducing, selecting, vectors
-
-__all__ = ["elementwise", "joining", "moving", "pipes", "reducing", "selecting", "vectors"]

@@ -1,0 +1,219 @@
+"""Which line, node and candidate a failed launch comes from, as a fault that a user can act on."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from os.path import basename, dirname
+from typing import NamedTuple
+
+import numpy as np
+
+from ascir_dump.analysis.code_lines import nodes_by_line
+from ascir_dump.engines.cpp.machine.core import BuildError, KernelFaultError
+from ascir_dump.engines.memory import NO_NODE, Mismatch
+from ascir_dump.errors import CannotRunError
+from ascir_dump.kernels.code import JoinedCode
+from ascir_dump.kernels.compile import Compile
+from ascir_dump.kernels.files import SCRIPT
+from ascir_dump.kernels.finding import Finding
+from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
+from ascir_dump.readers.cpp.source import CandidateFunction
+from ascir_dump.verification.cpp.calls import first_lost_values, first_wrong_call
+from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch
+from ascir_dump.verification.faults import wrong_cell
+from ascir_dump.verification.verdicts import FaultInCode, NumericFault
+from ascir_dump.words import count
+
+_GRAPH_NAME = re.compile(r"\w+(?=VfNode|_phase_[12]_graph)")
+
+
+class Culprit(NamedTuple):
+    """A finding in the C++, and the candidates that have it."""
+
+    finding: Finding[str]
+    candidates: Sequence[CandidateFunction]
+    builds: bool
+    reads_junk: bool = False
+    """Whether the wrong cell changes with what UB held before."""
+    in_real_launch: bool | None = None
+    seed: int = 0
+
+    @property
+    def line(self) -> int:
+        return self.finding.line or 0
+
+
+def culprit_of_error(joined: JoinedCode, error: KernelFaultError) -> Culprit:
+    """An error that stops a run or a build knows its line."""
+    line, builds = error.line or 0, not isinstance(error, BuildError)
+    candidates = joined.source.owners(line)
+    nodes = _nodes_at(joined, candidates, line)
+    subject = f"`{nodes[0]}`" if nodes and line in _lines_of_nodes(joined, candidates) else "this line"
+    return Culprit(Finding(nodes, f"{subject} {error}" if builds else str(error), line=line), candidates, builds)
+
+
+def _lines_of_nodes(joined: JoinedCode, candidates: list[CandidateFunction]) -> dict[int, str]:
+    finals = ((joined.finals[c].facts, c.function) for c in candidates if c in joined.finals)
+    return {line: facts.nodes[i].name for facts, own in finals for line, i in nodes_by_line(facts, own).items()}
+
+
+def _nodes_at(joined: JoinedCode, candidates: list[CandidateFunction], line: int) -> tuple[str, ...]:
+    """A line that is no call prepares the next one."""
+    function = joined.source.function_at(line)
+    if function and function.role == "vector":
+        return (function.name.removeprefix(VECTOR_FUNCTION),)
+    if function is None or function.role != "candidate" or line == function.line:
+        return ()
+    return tuple(name for at, name in _lines_of_nodes(joined, candidates).items() if at >= line)[:1]
+
+
+def culprit_of(cpp: CppCheck, failure: FailedLaunch) -> Culprit:
+    baseline, candidates = cpp.baseline, list(failure.trial.runner.tilings)
+    if failure.mismatch is None:
+        finding, is_sure = culprit_of_error(cpp.joined, failure.error or KernelFaultError("fails")).finding, True
+    else:
+        finding, is_sure = _cause(cpp, failure, failure.mismatch)
+        finding = finding._replace(mismatch=baseline.with_shape(failure.mismatch))
+    owners = [c for c in candidates if c in cpp.joined.source.owners(finding.line or 0)] or candidates
+    if not is_sure:
+        owners = [c for c in candidates if c in owners or (c.group < owners[0].group and cpp.code.feeds_others(c))]
+    finding = finding._replace(sizes=_sizes(cpp, failure.trial, owners))
+    return Culprit(finding, owners, builds=True, reads_junk=_reads_junk(cpp, failure), seed=baseline.seed)
+
+
+def _sizes(cpp: CppCheck, trial: TestLaunch, owners: list[CandidateFunction]) -> dict[str, int]:
+    """The shape and the tile sizes of a launch. Where groups have tile sizes of one name, the owners' count."""
+    sizes = {name: value for name, value in cpp.baseline.shape.items() if name in cpp.baseline.program.facts.symbols}
+    for candidate, tiling in trial.runner.tilings.items():
+        if candidate in owners:
+            sizes |= tiling.chosen
+        elif tiling.partial_results:
+            sizes |= {name: size for name, size in tiling.chosen.items() if name not in sizes}
+    return sizes
+
+
+def _cause(cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch) -> tuple[Finding[str], bool]:
+    """The call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
+    has_dumps = all(candidate in cpp.joined.finals for candidate in failure.trial.runner.tilings)
+    if not (failure.cores_clash or failure.only_cover):
+        find = first_wrong_call if has_dumps else first_lost_values
+        with suppress(CannotRunError):
+            if finding := find(cpp, failure.trial):
+                return finding, has_dumps
+    return _wrong_store(cpp, failure, mismatch, has_dumps)
+
+
+def _wrong_store(
+    cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch, has_dumps: bool
+) -> tuple[Finding[str], bool]:
+    """Blames the Store that wrote the first wrong cell, or the nearest cell that is written."""
+    joined, candidates, port = cpp.joined, list(failure.trial.runner.tilings), mismatch.port
+    first = int(mismatch.wrong.argmax())
+    writers = np.flatnonzero(mismatch.found.nodes != NO_NODE)
+    line = candidates[-1].function.line
+    if writers.size:
+        line = int(mismatch.found.nodes[writers[np.abs(writers - first).argmin()]])
+    program = cpp.baseline.program
+    nodes = _nodes_at(joined, joined.source.owners(line), line) or program.facts.names(program.stores_to(port)[:1])
+    subject = f"`{nodes[0]}`" if nodes else "this line"
+    if failure.cores_clash:
+        message = f"{subject} writes one cell from two cores, with different values"
+    elif not mismatch.written[first]:
+        lacking = int(np.count_nonzero(mismatch.due & ~mismatch.written))
+        cells = f"{'at least ' if failure.only_cover else ''}{count(lacking, 'cell')}"
+        message = f"{cells} of {port} {'is' if lacking == 1 else 'are'} never written"
+    elif cpp.is_large and mismatch.due[first]:
+        message = f"{subject} stores wrong values; at this size we cannot tell which call first gets them wrong"
+        return Finding(nodes, message, line=line), False
+    elif has_dumps or not mismatch.due[first]:
+        message = f"{subject} is given the right tiles, and does not copy them to the right cells"
+    else:
+        message = f"{subject} stores wrong values"
+    return Finding(nodes, message, line=line), has_dumps or failure.cores_clash
+
+
+def _reads_junk(cpp: CppCheck, failure: FailedLaunch) -> bool:
+    if failure.mismatch is None or failure.mismatch.first.found is None:
+        return False
+    cell, runner = np.array([failure.mismatch.first.address]), failure.trial.runner
+    with suppress(CannotRunError):
+        runs = (cpp.run(failure.trial.changed(junk=junk)) for junk in (runner.junk, runner.junk ^ 0x45))
+        one, other = (run.lookup(failure.mismatch.port, cell)[0] for run in runs)
+        return one.tobytes() != other.tobytes()
+    return False
+
+
+def described_faults(
+    compile: Compile, joined: JoinedCode, culprits: Sequence[Culprit], earlier: Sequence[NumericFault]
+) -> list[NumericFault]:
+    """Candidates that go wrong in one way share a finding."""
+    alike: dict[object, list[Culprit]] = {}
+    for culprit in culprits:
+        if not any(_is_shown_by(fault, joined, culprit) for fault in earlier):
+            alike.setdefault(_kind(joined, culprit), []).append(culprit)
+    return [_described(compile, joined, own, earlier) for own in alike.values()]
+
+
+def _kind(joined: JoinedCode, culprit: Culprit) -> object:
+    """What its line declares or calls, and its node. A node that the compiler has made is named after its graph."""
+    start = next((action.words[0] for action in joined.source.actions_at(culprit.line) if action.words), "")
+    return culprit.builds, *(_GRAPH_NAME.sub("", text) for text in (start, *culprit.finding.nodes[:1]))
+
+
+def _files(joined: JoinedCode, culprit: Culprit) -> set[str]:
+    return {joined.finals[candidate].file for candidate in culprit.candidates if candidate in joined.finals}
+
+
+def _is_shown_by(fault: NumericFault, joined: JoinedCode, culprit: Culprit) -> bool:
+    files = _files(joined, culprit)
+    same_nodes = not set(culprit.finding.nodes).isdisjoint(fault.nodes)
+    return culprit.builds and bool(files) and files <= set(fault.candidates) and same_nodes
+
+
+def _described(
+    compile: Compile, joined: JoinedCode, culprits: list[Culprit], earlier: Sequence[NumericFault]
+) -> NumericFault:
+    first, source = culprits[0], joined.source
+    candidates = list(dict.fromkeys(candidate for culprit in culprits for candidate in culprit.candidates))
+    function, mismatch = source.function_at(first.line), first.finding.mismatch
+    in_graph = any(not _files(joined, first).isdisjoint(fault.candidates) for fault in earlier)
+    has_dumps = bool(candidates) and all(candidate in joined.finals for candidate in candidates)
+    hits = {culprit.in_real_launch for culprit in culprits}
+    return NumericFault(
+        file=source.file,
+        line=first.line,
+        stage="codegen",
+        graph=function.name if function else source.name,
+        nodes=list(dict.fromkeys(first.finding.nodes))[:3],
+        message=first.finding.message,
+        level="kernel",
+        cell=wrong_cell(mismatch) if mismatch else None,
+        set=dict(first.finding.sizes),
+        candidates=[joined.finals[c].file if c in joined.finals else c.id for c in candidates],
+        all_candidates=len(source.candidates),
+        run=_run_command(compile, joined, first),
+        code=source.text_at(first.line),
+        generated=FaultInCode(
+            candidate=first.candidates[0].id if first.candidates else None,
+            builds=first.builds,
+            other_lines=sorted({culprit.line for culprit in culprits} - {first.line}),
+            graph_is_right=not in_graph if has_dumps else None,
+            in_real_launch=True if True in hits else False if hits == {False} else None,
+            reads_junk=first.reads_junk,
+        ),
+    )
+
+
+def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list[str]:
+    if not culprit.builds:
+        return []
+    graph, code = compile.files.files[-1].path, joined.source.file
+    if compile.is_tree:
+        apart = [] if dirname(code) == compile.files.folder else [code]
+        command = ["run", compile.files.folder or ".", *apart, "--kernel", compile.name]
+    else:
+        command = ["run", graph] if code.endswith(".py") and basename(graph) == SCRIPT else ["run", graph, code]
+    command += ["--stage", culprit.candidates[0].id, "--generated"]
+    if sizes := culprit.finding.sizes:
+        command += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
+    return command + (["--seed", str(culprit.seed)] if culprit.seed else [])

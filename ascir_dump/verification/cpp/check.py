@@ -1,0 +1,280 @@
+"""Judge each candidate of one version of a kernel's C++, over every shape and launch that it is tried at."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ascir_dump.engines.cpp.code import KernelCode
+from ascir_dump.engines.cpp.machine.core import NAN_BYTE, CodeError
+from ascir_dump.engines.runner import Budget
+from ascir_dump.errors import CannotRunError
+from ascir_dump.expr import Bindings
+from ascir_dump.kernels.code import JoinedCode
+from ascir_dump.kernels.compile import Compile, CompileDump
+from ascir_dump.kernels.inventory import Unverified
+from ascir_dump.kernels.launch import Launch
+from ascir_dump.model.chips import CHIPS
+from ascir_dump.model.ops import Trait
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, constant_fields, constant_tiling
+from ascir_dump.verification.baseline import Baseline, Reference
+from ascir_dump.verification.cpp.blame import Culprit, culprit_of, culprit_of_error, described_faults
+from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch, TilingStrategy
+from ascir_dump.verification.logical import Judge
+from ascir_dump.verification.trial import LevelResult
+from ascir_dump.verification.verdicts import CodeWarning, NumericFault
+from ascir_dump.words import listing
+
+_LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
+_MOST_CORES = 512  # far more than a chip has: a launch with too many still shows what the code computes
+_PLANS = [
+    TilingStrategy("tails", NAN_BYTE, Budget(400, 800, sure_cores=2, least_trips=4), steps_to_cover=3000),
+    TilingStrategy("whole", _LARGE_BYTE, Budget(200, 600, sure_cores=1), steps_to_cover=100_000),
+    TilingStrategy("aligned", 0, Budget(100, sure_cores=1)),
+    TilingStrategy("ones", NAN_BYTE, Budget(100, sure_cores=1)),
+]
+_LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
+_REAL = TilingStrategy("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
+_REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
+_REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, sure_cores=16, least_trips=4))
+_FEW_CELLS = 8
+
+
+class CandidatesCheck:
+    def __init__(
+        self,
+        cpp: CppCheck,
+        real: Mapping[CandidateFunction, Bindings],
+        workspaces: Bindings,
+        only_real: bool,
+        thorough: bool,
+    ) -> None:
+        """`real` has the tiling data of a launch, and `workspaces` its sizes of those."""
+        self.cpp = cpp
+        self.real = real
+        self.workspaces = workspaces
+        self.only_real = only_real
+        self.agreeing: set[CandidateFunction] = set()
+        self.culprits: list[Culprit] = []
+        self.not_run: dict[CandidateFunction, CannotRunError] = {}
+        self.too_large: set[CandidateFunction] = set()
+        """Those that need too much UB or too many cores at this shape, so that no launch has them."""
+        self.warnings: dict[int, str] = {}
+        """By line."""
+        self._ran_in_full: set[CandidateFunction] = set()
+        self._real_agrees = self._real_was_cut_short = False
+        self._plans = (_LARGE_PLANS if cpp.is_large else _PLANS)[: None if thorough else 1]
+
+    def judge(self, wanted: Collection[CandidateFunction], unusable: Collection[CandidateFunction]) -> None:
+        """The `unusable` are known to be wrong, and would cast blame on their partners."""
+        self.judge_real(self.real, self.workspaces, unusable)
+        self._real_agrees = bool(self.real) and set(self.real) <= self.agreeing - self.wrong
+        if self.only_real:
+            return
+        self.agreeing.clear()
+        for groups in self.cpp.code.source.results:
+            while candidates := self._next_candidates(groups, wanted, unusable):
+                self._judge(candidates, self._chosen_trials(candidates))
+            if any(self.too_large.issuperset(group) for group in groups):
+                self.too_large.update(candidate for group in groups for candidate in group)
+
+    def judge_real(
+        self, real: Mapping[CandidateFunction, Bindings], workspaces: Bindings, unusable: Collection[CandidateFunction]
+    ) -> None:
+        """Runs the candidates of one launch with its tiling data."""
+        if real and not set(real) & {*unusable, *self.wrong, *self.not_run}:
+            self._judge(list(real), self._real_trials(real, workspaces))
+
+    def judge_again(self, cpp: CppCheck, unusable: Collection[CandidateFunction]) -> None:
+        """Those that have agreed, on other inputs and at one tiling."""
+        self.cpp, self._plans = cpp, _PLANS[:1]
+        self.judge(set(self.agreeing), unusable)
+
+    @property
+    def wrong(self) -> set[CandidateFunction]:
+        return {candidate for culprit in self.culprits for candidate in culprit.candidates}
+
+    @property
+    def sampled(self) -> bool:
+        """Whether a real launch, or every launch of some candidate that agrees, left out cores or trips."""
+        return self._real_was_cut_short or not self.agreeing - self.wrong <= self._ran_in_full
+
+    def _next_candidates(
+        self,
+        groups: list[list[CandidateFunction]],
+        wanted: Collection[CandidateFunction],
+        unusable: Collection[CandidateFunction],
+    ) -> list[CandidateFunction]:
+        """One candidate from each group, unjudged ones first. Empty if all are judged, or a group has no sound one."""
+        out = {*unusable, *self.wrong, *self.not_run, *self.too_large}
+        usable = [[candidate for candidate in group if candidate not in out] for group in groups]
+        fresh = [[c for c in group if c in wanted and c not in self.agreeing] for group in usable]
+        if not all(usable) or not any(fresh):
+            return []
+        return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
+
+    def _real_trials(self, real: Mapping[CandidateFunction, Bindings], workspaces: Bindings) -> Iterator[TestLaunch]:
+        """After a reduce, a few cores write so few cells that they may be right by luck."""
+        plan = _REAL
+        if self.cpp.is_large:
+            reduces = self.cpp.baseline.program.facts.has(Trait.COLLAPSES)
+            plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
+        yield replace(self.cpp.trial(real, plan, workspaces), is_real=True)
+
+    def _chosen_trials(self, candidates: Sequence[CandidateFunction]) -> Iterator[TestLaunch]:
+        tried, too_large, room = [], set(), CHIPS[self.cpp.code.source.arch].ub_bytes
+        for plan in self._plans:
+            trial = self.cpp.trial({candidate: {} for candidate in candidates}, plan, {})
+            tilings = trial.runner.tilings
+            too_large = {c for c, own in tilings.items() if own.ub_bytes > room or own.cores > _MOST_CORES}
+            if not too_large and (chosen := [tiling.chosen for tiling in tilings.values()]) not in tried:
+                tried.append(chosen)
+                yield trial
+                if self.cpp.is_large and trial.runner.in_full:
+                    return
+        if not tried:
+            self.too_large |= too_large
+
+    def _judge(self, candidates: Sequence[CandidateFunction], trials: Iterator[TestLaunch]) -> None:
+        try:
+            failure = self._first_failure(trials)
+        except CannotRunError as error:
+            self.not_run |= dict.fromkeys(self._at_fault(candidates, error), error)
+            return
+        if failure:
+            hit = True if failure.trial.is_real else False if self._real_agrees else None
+            self.culprits.append(culprit_of(self.cpp, failure)._replace(in_real_launch=hit))
+        elif self.too_large.isdisjoint(candidates):
+            self.agreeing.update(candidates)
+
+    def _first_failure(self, trials: Iterator[TestLaunch]) -> FailedLaunch | None:
+        for trial in trials:
+            if isinstance(outcome := self.cpp.outcome(trial), FailedLaunch):
+                return outcome
+            self.warnings |= outcome.warnings
+            if not outcome.sampled:
+                self._ran_in_full.update(trial.runner.tilings)
+            elif trial.is_real:
+                self._real_was_cut_short = True
+        return None
+
+    def _at_fault(self, candidates: Sequence[CandidateFunction], error: CannotRunError) -> Sequence[CandidateFunction]:
+        owners = self.cpp.code.source.owners(error.line) if isinstance(error, CodeError) and error.line else []
+        return [candidate for candidate in candidates if candidate in owners] or candidates
+
+
+class CodeCheck:
+    def __init__(self, compile: Compile, joined: JoinedCode) -> None:
+        self.compile = compile
+        self.joined = joined
+        self.code = KernelCode(joined.source)
+        self._untold = [culprit_of_error(joined, error) for error in self.code.build_errors()]
+        self._wrong = {c for culprit in self._untold for c in culprit.candidates or joined.source.candidates}
+        self._judged = {candidate for culprit in self._untold for candidate in culprit.candidates}
+        self._wanted: set[CandidateFunction] = set()
+        self._has_run = False
+        """After the first shape, each candidate gets one tiling."""
+
+    def run(self, judge: Judge, dumps: Sequence[CompileDump], launch: Launch) -> CandidatesCheck:
+        """Runs the candidates that come from these dumps."""
+        finals, source = self.joined.finals, self.joined.source
+        given = {final for dump in dumps for final in dump.finals}
+        everything = not self.compile.finals or given == set(self.compile.finals)
+        wanted = [candidate for candidate in source.candidates if everything or finals.get(candidate) in given]
+        (real, workspaces), only_real = self._real_launch(judge, launch), bool(judge.tiles)
+        results = {candidate.result for candidate in wanted}
+        needed = {*real, *(candidate for candidate in finals if candidate.result in results and not only_real)}
+        unusable = self._wrong | {c for c in needed if c in finals and judge.verdict(finals[c]).finding}
+        thorough, self._has_run = not self._has_run, True
+        check = CandidatesCheck(CppCheck(self.joined, self.code, judge.baseline), real, workspaces, only_real, thorough)
+        check.judge(wanted, unusable)
+        for build in self.joined.builds[1:] if thorough and not only_real else ():
+            check.judge_real(*self._constant_launch(build), unusable)
+        for baseline in _other_inputs(judge.baseline) if thorough else ():
+            check.judge_again(CppCheck(self.joined, self.code, baseline), unusable)
+        self._wanted |= set(real if only_real else wanted) - self._wrong - check.too_large
+        self._wrong |= check.wrong
+        self._judged |= check.agreeing | check.wrong
+        return check
+
+    def add_results(self, runs: list[CandidatesCheck], earlier: list[NumericFault], result: LevelResult) -> None:
+        """Adds what the runs of one launch have shown, without the faults that are known already."""
+        file, culprits = self.joined.source.file, [*self._untold, *(own for run in runs for own in run.culprits)]
+        self._untold = []
+        result.faults += described_faults(self.compile, self.joined, culprits, earlier)
+        result.candidates += self._judged
+        result.sampled |= any(run.sampled for run in runs[:1])
+        result.unverified += _doubts_of_tiling_data(self.joined)
+        reasons: dict[str, dict[str, None]] = {}
+        for candidate, error in (pair for run in runs for pair in run.not_run.items()):
+            at = f" (line {error.line})" if isinstance(error, CodeError) and error.line else ""
+            reasons.setdefault(str(error), {})[f"{candidate.id}{at}"] = None
+        for reason, ids in reasons.items():
+            result.cannot_tell(file, f"{listing(ids, 3)} cannot be run: {reason}")
+        for run in runs:
+            warnings = run.warnings.items()
+            result.code_warnings += [
+                CodeWarning(file=file, line=at, message=f"this line {text}") for at, text in warnings
+            ]
+            if run.too_large:
+                reason = f"the C++ of {_ids(run.too_large)} was not run: at this shape, no tiling fits the chip"
+                if run is runs[0] and not (run.agreeing or self._wrong):
+                    result.cannot_tell(file, reason)
+                else:
+                    result.notes.append(reason)
+        left_out = self._wanted - self._judged
+        result.inherits |= bool(earlier and (left_out or culprits))
+        result.is_complete &= bool(self._judged or self._wrong) and not left_out
+        if left_out and not (earlier or result.faults or result.unverified):
+            result.cannot_tell(file, f"{_ids(left_out)} had no partner that can be run")
+
+    def _real_launch(self, judge: Judge, launch: Launch) -> tuple[dict[CandidateFunction, Bindings], Bindings]:
+        """From the log, or else from constant tiling data. A dump that the user named replaces its group's winner."""
+        if not judge.tiles:
+            return constant_tiling(self.joined.source)
+        if not self.compile.finals:
+            return self.joined.logged_sizes(launch), {}
+        by_final = {final: candidate for candidate, final in self.joined.finals.items()}
+        ran = {(c.result, c.group): (c, tiles) for dump, tiles in judge.tiles.items() if (c := by_final.get(dump))}
+        result = next(iter(ran), (0, 0))[0]
+        return dict(ran[group] for group in sorted(ran) if group[0] == result), {}
+
+    def _constant_launch(self, build: KernelSource) -> tuple[dict[CandidateFunction, Bindings], Bindings]:
+        """The launch that another build of the same C++ makes."""
+        winners, workspaces = constant_tiling(build)
+        own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
+        return {own[candidate]: fields for candidate, fields in winners.items()}, workspaces
+
+
+def _ids(candidates: set[CandidateFunction]) -> str:
+    return listing(sorted(candidate.id for candidate in candidates))
+
+
+def _doubts_of_tiling_data(joined: JoinedCode) -> Iterator[Unverified]:
+    """Yields what may make a real launch differ from ours.
+
+    The host's code counts the results, and the candidates of a group, from 0.
+    """
+    source = joined.source
+    if source.header_problem:
+        yield Unverified(file=source.file, reason=f"its tiling header cannot be used: {source.header_problem}")
+    for group in (group for groups in source.results for group in groups):
+        for candidate in group:
+            result, case = source.keys[candidate]
+            if result >= len(source.results) or case >= len(group):
+                key = case if case >= len(group) else result
+                reason = f"the entry calls {candidate.id} for key {key}, and we know of no host code that sets it"
+                yield Unverified(file=source.file, reason=reason)
+    for build in joined.builds:
+        if (build.tiling_repr or constant_fields(build)) and not constant_tiling(build).winners:
+            reason = "its constant tiling data leads to no candidate, or has a value that is no plain number"
+            yield Unverified(file=build.file, reason=reason)
+
+
+def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:
+    """A reduce to a few cells can be right by luck: the maximum may lie in the one tile that is looked at."""
+    cells = min(map(baseline.outputs.count, baseline.program.results))
+    if cells < _FEW_CELLS and baseline.program.facts.has(Trait.COLLAPSES) and not baseline.outputs.sampled:
+        reference = Reference(baseline.case.runner, baseline.program, baseline.dump)
+        for seed in range(baseline.seed + 1, baseline.seed + 1 + _FEW_CELLS // 2 // cells):
+            with suppress(CannotRunError):
+                yield Baseline(reference, baseline.shape, seed)
