@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.finding import Finding, Severity
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
-from ascir_dump.kernels.compile import CompileDump
-from ascir_dump.kernels.finding import Finding, Severity
 from ascir_dump.model.chips import Chip
 from ascir_dump.model.graph import Stage
 from ascir_dump.model.labels import FIRST_LABELS, LABELS, UNFOLD_LABELS

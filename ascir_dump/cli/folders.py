@@ -1,4 +1,4 @@
-"""RuleFault the kernels that a command is given, and ending with what could not be read."""
+"""Make the request of a command from its arguments, print its document, and set the exit status."""
 
 import functools
 from collections.abc import Callable
@@ -9,10 +9,10 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.options import Command
 from ascir_dump.cli.terminal import Terminal, message, progress
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.parallel import Workers, usable_cores
+from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import FolderDocument, Request
-from ascir_dump.kernels.kernel import Settings
-from ascir_dump.kernels.parallel import Workers, usable_cores
-from ascir_dump.kernels.scan import scan
 from ascir_dump.model.chips import Target
 from ascir_dump.views.terminal.coverage import unreadable_lines
 from ascir_dump.writers.json_text import document_json

@@ -14,22 +14,22 @@ from ascir_dump.analysis import arguments
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import ub_bytes
 from ascir_dump.analysis.shapes import reduced_axes
+from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.matching import name_in_log
+from ascir_dump.compiles.pytorch.folder import Direction
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
+from ascir_dump.compiles.schedules import schedule_results
+from ascir_dump.costs.profile import Measured, ProfileSummary, measured, profile_summary, time_share
 from ascir_dump.documents.check import CheckDocument, check_launch
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.inventory import Inventory
-from ascir_dump.kernels.kernel import Kernel
-from ascir_dump.kernels.matching import name_in_log
-from ascir_dump.kernels.pytorch.folder import Direction
-from ascir_dump.kernels.pytorch.kernel import PyTorchKernel
-from ascir_dump.kernels.schedules import schedule_results
 from ascir_dump.model import ops
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.source_lines import SourceLine
-from ascir_dump.tiling.profile import Measured, ProfileSummary, measured, profile_summary, time_share
 from ascir_dump.words import did_you_mean, quote
 
 Order = Literal["name", "nodes", "ub", "time", "launches"]

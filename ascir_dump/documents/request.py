@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import Field
 
 from ascir_dump.analysis.bindings import refuse_unknown
+from ascir_dump.compiles.compile import CompileDump, Scope
+from ascir_dump.compiles.files import KernelFiles
+from ascir_dump.compiles.inventory import File, Inventory, Skipped, Unreadable, look_through
+from ascir_dump.compiles.kernel import Kernel, Settings
+from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.selection import Picked, keep_kernels, names_matching, no_dumps, only_kernel, pick
 from ascir_dump.errors import InputError
-from ascir_dump.kernels.compile import CompileDump, Scope
-from ascir_dump.kernels.files import KernelFiles
-from ascir_dump.kernels.inventory import File, Inventory, Skipped, Unreadable, look_through
-from ascir_dump.kernels.kernel import Kernel, Settings
-from ascir_dump.kernels.launch import Launch
-from ascir_dump.kernels.parallel import Workers
-from ascir_dump.kernels.selection import Picked, keep_kernels, names_matching, no_dumps, only_kernel, pick
 from ascir_dump.model.fields import Record
 from ascir_dump.readers.logs import NO_TILING_LINES, has_a_logs_name, log_texts
 from ascir_dump.words import bindings_text, listing
 
 if TYPE_CHECKING:
+    from ascir_dump.costs.profile import Profile
     from ascir_dump.readers.tiling_log.launches import TilingLog
-    from ascir_dump.tiling.profile import Profile
 
 _NOT_NAMED = "is a log, and is not read where sizes or a chip are given: add it to the paths"
 _Part = TypeVar("_Part")
@@ -161,7 +161,7 @@ class Request:
 
     def times(self, kernels: Sequence[str]) -> "tuple[Profile | None, list[str]]":
         """Gives the profile of these kernels, and the names that only it has. A log's count where no graph is here."""
-        from ascir_dump.tiling.profile import read_profiles
+        from ascir_dump.costs.profile import read_profiles
 
         logged, profile = list(self.log.launches) if self.log and self.has_only_times else [], None
         if self.inventory.profiles:

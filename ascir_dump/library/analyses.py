@@ -5,6 +5,7 @@ from typing import get_args
 from ascir_dump.analysis.bindings import refuse_unknown
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import RuleFault, Unchecked
+from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.check import CheckDocument, check_document
 from ascir_dump.documents.explain import ExplainDocument, explain_document
 from ascir_dump.documents.list import ListDocument, Order, list_document
@@ -15,7 +16,6 @@ from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument, trace_document
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.selection import only_graph
 from ascir_dump.library.sources import Path, Source, request_for
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target

@@ -8,16 +8,16 @@ from functools import cached_property
 from numbers import Integral
 
 from ascir_dump import readers
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.files import DumpFile, KernelFiles
+from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.scan import scan
+from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
 from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.compile import Compile, CompileDump
-from ascir_dump.kernels.files import DumpFile, KernelFiles
-from ascir_dump.kernels.inventory import Inventory
-from ascir_dump.kernels.kernel import Settings
-from ascir_dump.kernels.parallel import Workers
-from ascir_dump.kernels.scan import scan
-from ascir_dump.kernels.selection import at_stage, keep_kernels, no_dumps
 from ascir_dump.library.graphs import dump_of, graph_of
 from ascir_dump.model import AscGraph
 from ascir_dump.model.chips import Target

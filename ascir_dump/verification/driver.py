@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import islice
 
 from ascir_dump import limits
-from ascir_dump.kernels.compile import WRITTEN_AT_FAILURE, CompileDump
-from ascir_dump.kernels.files import KernelFiles
-from ascir_dump.kernels.inventory import Unverified
-from ascir_dump.kernels.kernel import Kernel, Settings
-from ascir_dump.kernels.launch import Launch
-from ascir_dump.kernels.programs import kernel_programs
-from ascir_dump.kernels.selection import one_of_each_subkernel, pick
+from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE, CompileDump
+from ascir_dump.compiles.files import KernelFiles
+from ascir_dump.compiles.inventory import Unverified
+from ascir_dump.compiles.kernel import Kernel, Settings
+from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles.programs import kernel_programs
+from ascir_dump.compiles.selection import one_of_each_subkernel, pick
 from ascir_dump.verification.levels import LEVELS
 from ascir_dump.verification.trial import Against, LevelResult, Trial, state_of
 from ascir_dump.verification.verdicts import KernelVerdict, NumericFault, TilesTried

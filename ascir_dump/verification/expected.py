@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ascir_dump.compiles.schedules import in_running_order
 from ascir_dump.engines.arithmetic import Array
 from ascir_dump.engines.geometry import Geometry
 from ascir_dump.engines.graph.runner import GraphOutputs, LogicalRunner
@@ -15,7 +16,6 @@ from ascir_dump.engines.kernel import KernelRun, KernelRunner
 from ascir_dump.engines.memory import Memory, Mismatch, Port, Strided, Write, cells_by_port, indexes_at, whole_buffer
 from ascir_dump.engines.runner import Outputs
 from ascir_dump.errors import InputError
-from ascir_dump.kernels.schedules import in_running_order
 from ascir_dump.model import Tensor
 from ascir_dump.verification.compare import (
     UNROUNDED,

@@ -11,6 +11,9 @@ import numpy as np
 
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compare.matching import Matching
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles.schedules import group_of, groups_run_with, is_group
 from ascir_dump.engines import ops
 from ascir_dump.engines.arithmetic import is_float, numpy_dtype
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
@@ -21,9 +24,6 @@ from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Outputs
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.compile import Compile, CompileDump
-from ascir_dump.kernels.finding import Finding
-from ascir_dump.kernels.schedules import group_of, groups_run_with, is_group
 from ascir_dump.model.names import KEPT_ELEMENTS
 from ascir_dump.model.ops import Trait
 from ascir_dump.verification.baseline import AGREES, Baseline, Verdict

@@ -4,6 +4,8 @@ import gc
 import math
 from functools import cached_property
 
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.engines.graph.runner import GraphOutputs, LogicalOutputs
 from ascir_dump.engines.inputs.sizes import TILE_ELEMENTS, tile_sizes
 from ascir_dump.engines.memory import Mismatch
@@ -11,8 +13,6 @@ from ascir_dump.engines.runner import Budget, Listener
 from ascir_dump.engines.tiled.run import TiledRunner
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings, evaluate
-from ascir_dump.kernels.compile import CompileDump
-from ascir_dump.kernels.finding import Finding
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.verification.baseline import AGREES, Verdict
 from ascir_dump.verification.blame import CapturedTensors, TileBlame

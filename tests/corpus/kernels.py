@@ -5,13 +5,13 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
+from ascir_dump.compiles import kernel
+from ascir_dump.compiles.scan import scan
 from ascir_dump.engines.arithmetic import REAL
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.runner import GeneratedRunner, choose_tilings
 from ascir_dump.engines.memory import Buffer
 from ascir_dump.engines.program import Program
-from ascir_dump.kernels import kernel
-from ascir_dump.kernels.scan import scan
 from ascir_dump.verification.cpp.launches import entry_arguments, layout_of, with_kept_elements
 from tests.support import CORPUS
 

@@ -3,7 +3,7 @@ from os.path import basename
 
 import pytest
 
-from ascir_dump.kernels.scan import scan
+from ascir_dump.compiles.scan import scan
 from tests.corpus.data import CASES, FAULTY, RUNS, load
 from tests.support import CORPUS, only, run
 

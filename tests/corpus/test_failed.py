@@ -7,7 +7,7 @@ import pytest
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import RuleContext, check_graph
-from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.model import ops
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.readers import read_text

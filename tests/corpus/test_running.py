@@ -7,9 +7,9 @@ from os.path import basename
 import numpy as np
 import pytest
 
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.run.build import RunOptions, _RunBuilder
-from ascir_dump.kernels.kernel import Kernel
-from ascir_dump.kernels.scan import scan
 from tests import mutants
 from tests.corpus.data import CASES, FAULTY, STRIDED_LOADS
 from tests.support import CORPUS, run

@@ -8,15 +8,15 @@ from os.path import basename
 import numpy as np
 import pytest
 
+from ascir_dump.compiles.compile import Compile
+from ascir_dump.compiles.scan import scan
+from ascir_dump.costs.traffic import Traffic
 from ascir_dump.engines.arithmetic import EXACT
 from ascir_dump.engines.geometry import Geometry
 from ascir_dump.engines.inputs.sizes import shapes_to_try, tile_sizes
 from ascir_dump.engines.memory import Table
 from ascir_dump.engines.program import Program
 from ascir_dump.engines.tiled.run import TiledRun
-from ascir_dump.kernels.compile import Compile
-from ascir_dump.kernels.scan import scan
-from ascir_dump.tiling.traffic import Traffic
 from tests.support import CORPUS, refusal, run
 
 TILING, MODEL = CORPUS / "tiling", CORPUS / "inductor" / "model"

@@ -1,7 +1,7 @@
 import shutil
 from os.path import basename
 
-from ascir_dump.kernels.files import kernels_in
+from ascir_dump.compiles.files import kernels_in
 from tests.support import EXAMPLES, only, refusal, run
 
 COMPILE = EXAMPLES / "bias_gelu"

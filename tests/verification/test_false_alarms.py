@@ -4,8 +4,8 @@ import pytest
 
 import ascir_dump
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles.schedules import read_workspaces
 from ascir_dump.engines.program import Program
-from ascir_dump.kernels.schedules import read_workspaces
 from tests.small_graphs import graph, node, stored
 from tests.support import DATA, only, run
 from tests.verification.test_stages import verify

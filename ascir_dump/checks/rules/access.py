@@ -16,8 +16,8 @@ from ascir_dump.analysis.shapes import (
     reduced_axes,
 )
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ONE, ZERO, Expr, Formula, at_most
-from ascir_dump.kernels.finding import Finding
 from ascir_dump.model import Node, Tensor, dtypes
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.graph import Stage

@@ -2,8 +2,8 @@
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ZERO
-from ascir_dump.kernels.finding import Finding
 from ascir_dump.model import Node
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.graph import Stage

@@ -3,7 +3,7 @@
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
-from ascir_dump.kernels.finding import Finding
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import dtypes, ops
 from ascir_dump.model.chips import Chip, wrong_arch
 from ascir_dump.model.dataflow import Dataflow

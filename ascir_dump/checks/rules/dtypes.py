@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.kernels.finding import Finding
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import dtypes, ops
 from ascir_dump.model.dataflow import Dataflow
 from ascir_dump.model.fields import scalar_value

@@ -4,8 +4,8 @@ from itertools import groupby, pairwise
 
 from ascir_dump.analysis.shapes import grown_axes, long_axes, permutation
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import equal
-from ascir_dump.kernels.finding import Finding
 from ascir_dump.model.graph import Stage
 from ascir_dump.words import all_of, shape
 

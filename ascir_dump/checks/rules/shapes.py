@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ascir_dump.analysis.shapes import grown_axes
 from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.expr import ONE, Expr, Formula, unrounded
-from ascir_dump.kernels.finding import Finding
 from ascir_dump.model import Node, Tensor
 from ascir_dump.model.dataflow import Edge
 from ascir_dump.model.graph import Stage

@@ -6,7 +6,7 @@ from collections import Counter
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.kernels.finding import Finding
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.model import ops
 from ascir_dump.model.graph import Stage
 from ascir_dump.model.ops import Trait

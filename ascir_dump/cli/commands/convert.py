@@ -31,10 +31,10 @@ def command(file: str, form: str | None, output: str, anonymize: bool, graph: st
 
 def _unscheduled(file: str, graph: str | None) -> tuple[AscGraph, bool]:
     """Only a script needs the file's neighbours: to say which of them will do, and whether they are PyTorch's."""
+    from ascir_dump.compiles.kernel import Settings
+    from ascir_dump.compiles.scan import scan
+    from ascir_dump.compiles.selection import only_graph
     from ascir_dump.documents.request import Request
-    from ascir_dump.kernels.kernel import Settings
-    from ascir_dump.kernels.scan import scan
-    from ascir_dump.kernels.selection import only_graph
     from ascir_dump.rewrites.slicing import is_from_pytorch, refuse_if_tiled
 
     dump = only_graph(picked := Request(scan([file]), Settings(graph=graph)).pick("first", "line"))

@@ -9,12 +9,12 @@ from ascir_dump.cli import options
 from ascir_dump.cli.files import open_graphs
 from ascir_dump.cli.folders import finish, settings_of, workers
 from ascir_dump.cli.terminal import Terminal
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.scan import scan
+from ascir_dump.compiles.selection import keep_kernels, no_dumps
 from ascir_dump.documents.diff import DiffDocument, diff_files, diff_runs
 from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
-from ascir_dump.kernels.kernel import Settings
-from ascir_dump.kernels.scan import scan
-from ascir_dump.kernels.selection import keep_kernels, no_dumps
 from ascir_dump.views.terminal.diff import file_diff_lines, folder_diff_lines
 
 _EXAMPLES = """\b

@@ -4,8 +4,8 @@ from ascir_dump.cli import options
 from ascir_dump.cli.folders import with_request
 from ascir_dump.cli.forms import form_of, form_options, write_graphs
 from ascir_dump.cli.terminal import Terminal, message
+from ascir_dump.compiles.selection import only_graph
 from ascir_dump.documents.request import Request
-from ascir_dump.kernels.selection import only_graph
 from ascir_dump.rewrites.slicing import checked_slice, is_from_pytorch
 
 _EXAMPLES = """\b

@@ -3,10 +3,10 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
+from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.verify import verify_document
-from ascir_dump.kernels.kernel import Settings
-from ascir_dump.kernels.scan import scan
 from ascir_dump.views.terminal.verify import verify_lines
 
 _EXAMPLES = """\b

@@ -9,6 +9,13 @@ import numpy as np
 
 from ascir_dump.analysis.bindings import find_name, refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles.programs import kernel_programs
+from ascir_dump.compiles.schedules import in_running_order, is_group, whole_kernel
+from ascir_dump.compiles.selection import Picked, one_of_each_subkernel, only_kernel
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.schema import ArraySummary, NotFinite, Result, RunDocument, result_of, summary
 from ascir_dump.engines.arithmetic import Array, portable
@@ -19,13 +26,6 @@ from ascir_dump.engines.memory import Buffer, Port, span, view
 from ascir_dump.engines.program import Program
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.code import JoinedCode
-from ascir_dump.kernels.compile import CompileDump
-from ascir_dump.kernels.kernel import Kernel
-from ascir_dump.kernels.launch import Launch
-from ascir_dump.kernels.programs import kernel_programs
-from ascir_dump.kernels.schedules import in_running_order, is_group, whole_kernel
-from ascir_dump.kernels.selection import Picked, one_of_each_subkernel, only_kernel
 from ascir_dump.model import labels
 from ascir_dump.verification.expected import RunJudge
 from ascir_dump.verification.pytorch.tensors import PyTorchTensors, laid_out

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
+from ascir_dump.compiles.files import KernelFiles
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.launch import Launch, Source
+from ascir_dump.compiles.matching import matched, static_launch
+from ascir_dump.compiles.solver import open_sizes
+from ascir_dump.costs.profile import Profile, measured, profile_summary, time_share
+from ascir_dump.costs.wastes import Waste, idle_cores_waste, waste_fields
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic, sum_if_known
 from ascir_dump.documents.tiling.schema import LaunchTiling, RankedBy, RankedKernel, ShapeSource, TilingDocument
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.files import KernelFiles
-from ascir_dump.kernels.kernel import Kernel
-from ascir_dump.kernels.launch import Launch, Source
-from ascir_dump.kernels.matching import matched, static_launch
-from ascir_dump.kernels.solver import open_sizes
 from ascir_dump.model.names import DEBUG_FLAGS, short_hash
 from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.readers.profiles import Timing
-from ascir_dump.tiling.profile import Profile, measured, profile_summary, time_share
-from ascir_dump.tiling.wastes import Waste, idle_cores_waste, waste_fields
 from ascir_dump.words import count, listing
 
 _FIGURES: dict[RankedBy, Callable[[RankedKernel], float | None]] = {

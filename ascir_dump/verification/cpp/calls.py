@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.code_lines import nodes_by_line, tensor_variables
+from ascir_dump.compiles.finding import Finding
 from ascir_dump.engines.arithmetic import REAL, Array, widened
 from ascir_dump.engines.cpp.machine.core import Frame, TileLayout
 from ascir_dump.engines.cpp.machine.gm import WORKSPACE, Input
@@ -25,7 +26,6 @@ from ascir_dump.engines.memory import cells_by_port
 from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Listener
 from ascir_dump.errors import CannotRunError
-from ascir_dump.kernels.finding import Finding
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.inventory import Unverified
+from ascir_dump.compiles.launch import Launch
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.machine.core import NAN_BYTE, CodeError
 from ascir_dump.engines.runner import Budget
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.code import JoinedCode
-from ascir_dump.kernels.compile import Compile, CompileDump
-from ascir_dump.kernels.inventory import Unverified
-from ascir_dump.kernels.launch import Launch
 from ascir_dump.model.chips import CHIPS
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, constant_fields, constant_tiling

@@ -12,6 +12,7 @@ from ascir_dump.analysis import arguments
 from ascir_dump.analysis.code_lines import tensor_variables
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import phase_2_sizes
+from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.machine.core import CodeError, Frame, KernelFaultError, TileLayout, TooLongError
 from ascir_dump.engines.cpp.machine.gm import Argument
@@ -20,7 +21,6 @@ from ascir_dump.engines.memory import Cells, Mismatch, Port, Write, addresses, c
 from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Budget, Listener, Outputs
 from ascir_dump.expr import Bindings, evaluate
-from ascir_dump.kernels.code import JoinedCode
 from ascir_dump.model import Tensor
 from ascir_dump.model.names import KEPT_ELEMENTS
 from ascir_dump.model.ops import Trait

@@ -1,6 +1,6 @@
 """The level `tiled`: whether each final graph that is right as whole tensors is so tile by tile, too."""
 
-from ascir_dump.kernels.compile import CompileDump
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.model import labels
 from ascir_dump.model.graph import Stage
 from ascir_dump.verification.baseline import AGREES, Verdict

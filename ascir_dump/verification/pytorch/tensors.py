@@ -6,12 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from ascir_dump import limits
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.engines.inputs.arrays import UserArray
 from ascir_dump.engines.loop_ir.runner import buffers_by_port
 from ascir_dump.engines.memory import Port, Strided, is_one_to_one, span, view
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.kernels.pytorch.kernel import PyTorchKernel
 from ascir_dump.readers.inductor.index import Layout
 
 

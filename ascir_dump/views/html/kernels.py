@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from os.path import basename
 from typing import NamedTuple
 
+from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.pytorch.steps import steps_of_nodes
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, KernelReport
 from ascir_dump.documents.tiling.launch import sum_if_known
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
 from ascir_dump.errors import InputError
-from ascir_dump.kernels.code import JoinedCode
-from ascir_dump.kernels.compile import CompileDump
-from ascir_dump.kernels.kernel import Kernel
-from ascir_dump.kernels.pytorch.steps import steps_of_nodes
 from ascir_dump.verification.verdicts import KernelVerdict
 from ascir_dump.views.html.dumps import caller_data, dump_data
 from ascir_dump.views.html.places import Json, ModelPaths, Places, Tables

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from os.path import basename
 
 from ascir_dump.checks.findings import TracedFault
+from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import KernelReport
 from ascir_dump.documents.tiling.schema import RankedKernel
-from ascir_dump.kernels.compile import CompileDump
 from ascir_dump.model.names import short_hash
 from ascir_dump.verification.levels import level_named
 from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, PrecisionLoss

@@ -2,9 +2,9 @@
 
 from os.path import basename
 
+from ascir_dump.costs.profile import ProfileSummary
 from ascir_dump.documents.tiling.schema import RankedBy, RankedKernel
 from ascir_dump.model.names import short_hash
-from ascir_dump.tiling.profile import ProfileSummary
 from ascir_dump.views.terminal.tables import cells, table
 from ascir_dump.words import count, listing
 

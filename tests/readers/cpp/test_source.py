@@ -1,7 +1,7 @@
 import pytest
 
+from ascir_dump.compiles.pytorch.folder import ModelFolder
 from ascir_dump.errors import InputError
-from ascir_dump.kernels.pytorch.folder import ModelFolder
 from ascir_dump.readers.cpp.source import KernelSource, read_kernel
 from tests.support import DATA, EXAMPLES
 

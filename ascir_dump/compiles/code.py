@@ -1,0 +1,79 @@
+"""A kernel's generated C++, read, with each candidate joined to its final dump."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles.launch import Launch
+from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.model.chips import platform_of
+from ascir_dump.model.names import candidate_id, plain_spelling
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, read_kernel
+
+
+class JoinedCode(NamedTuple):
+    source: KernelSource
+    finals: dict[CandidateFunction, CompileDump]
+    """The final dump of each candidate that has one here."""
+    builds: list[KernelSource]
+    """The source, and the same C++ with each other constant tiling that PyTorch has built it with."""
+
+    def logged_sizes(self, launch: Launch) -> dict[CandidateFunction, Bindings]:
+        """The candidates that ran, with their tile sizes, for a kernel that has no dumps to know them by."""
+        by_id = {candidate.id: candidate for candidate in self.source.candidates}
+        return {by_id[winner.id]: winner.sizes for winner in launch.winners if winner.id in by_id}
+
+
+class CodeVersions(NamedTuple):
+    """Each file of a kernel's C++ is in one of these, unless it is a stub or repeats another."""
+
+    usable: list[JoinedCode]
+    problems: list[InputError]
+
+
+def read_code(compile: Compile, arch: str | None) -> CodeVersions:
+    """`arch` is the chip that the user has named."""
+    versions: dict[tuple[str, str], JoinedCode] = {}
+    problems = []
+    for read in _readers(compile):
+        try:
+            if (source := read()) is None:
+                continue
+            if (known := versions.get(key := (source.text.strip(), source.header_text.strip()))) is None:
+                versions[key] = _joined(compile, source, arch)
+            elif source.tiling_repr and all(build.tiling_repr != source.tiling_repr for build in known.builds):
+                known.builds.append(source)
+        except InputError as error:
+            problems.append(error)
+    return CodeVersions(list(versions.values()), problems)
+
+
+def _readers(compile: Compile) -> Iterator[Callable[[], KernelSource | None]]:
+    for path in compile.files.code:
+        yield partial(read_kernel, path)
+    if model := compile.files.model:
+        yield partial(model.code_of, compile.name)
+
+
+def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedCode:
+    source = replace(source, has_sub_kernels=True) if len(compile.roots) > 1 else source
+    if source.unusable:
+        return JoinedCode(source, {}, [source])
+    if (platform := platform_of(arch or compile.likely_arch or "")) not in (None, source.arch):
+        raise InputError(f"is for arch {source.arch}, and the kernel's graphs are for {platform}", file=source.file)
+    return JoinedCode(source, _finals(compile, source), [source])
+
+
+def _finals(compile: Compile, source: KernelSource) -> dict[CandidateFunction, CompileDump]:
+    """A candidate's name is its graph's in snake case. Where a long name was cut, its id still tells."""
+    by_name = {plain_spelling(final.name): final for final in compile.finals}
+    by_id = {str(candidate_id(final.name)): final for final in compile.finals}
+    finals = {c: by_id.get(c.id) or by_name.get(plain_spelling(c.function.name)) for c in source.candidates}
+    for candidate, final in finals.items():
+        if final and not plain_spelling(candidate.function.name).endswith(plain_spelling(compile.suffix(final))):
+            problem = f"is from another compile than the dumps: its {candidate.id} is not {final.name}"
+            raise InputError(problem, candidate.function.line, source.file)
+    return {candidate: final for candidate, final in finals.items() if final}

@@ -1,0 +1,53 @@
+"""A kernel's graphs as programs that agree on their buffers."""
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.engines.memory import Port
+from ascir_dump.engines.program import Program
+from ascir_dump.model import labels
+from ascir_dump.model.chips import Target
+
+
+def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Program]:
+    chips = target.chips(compile.likely_arch if compile.is_tree else None)
+    platform = chips[0].platform if len(chips) == 1 else None
+    return {dump: Program(dump.facts, _kernels_ports(compile, dump), platform) for dump in compile.dumps}
+
+
+def wired_program(script: Facts) -> Program:
+    """One graph of a script, on the buffers that its FusedGraph gives it."""
+    return Program(script, _wiring(script))
+
+
+def _wiring(script: Facts) -> dict[Port, Port]:
+    return {Port(*own): Port(*outer) for own, outer in script.dump.wiring.items()}
+
+
+def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:
+    """A sub-kernel's first dumps number their own buffers. Later dumps have the kernel's, under the same names."""
+    if dump.facts.dump.script and (not dump.children or len(compile.files.graphs) < 2):
+        return _wiring(dump.facts)
+    if dump.label == labels.DESERIALIZED and dump.parent and dump.parent.facts.dump.script and not dump.children:
+        return _kernels_ports(compile, dump.parent)  # the compile stopped before it joined the script's graphs
+    if len(compile.files.graphs) < 2 or not _is_first(dump):
+        return {}
+    later = dump
+    while _is_first(later) and later.children:
+        later = later.children[0]
+    outer = {later.facts.nodes[index].name: port for index, port in Program(later.facts).ports.items()}
+    # An edge between two sub-kernels has become a Workspace, which is known by its Store or Load.
+    by_user = {
+        later.facts.nodes[user].name: port
+        for index, port in Program(later.facts).ports.items()
+        for user in (*later.facts.flow.producers(index), *later.facts.flow.consumers(index))
+    }
+    renamed = {}
+    for index, port in Program(dump.facts).ports.items():
+        users = dump.facts.names((*dump.facts.flow.producers(index), *dump.facts.flow.consumers(index)))
+        known = (outer.get(dump.facts.nodes[index].name), *map(by_user.get, users))
+        renamed[port] = next(filter(None, known), port)
+    return renamed
+
+
+def _is_first(dump: CompileDump) -> bool:
+    return dump.label in labels.FIRST_LABELS or dump.facts.dump.script
