@@ -1,3 +1,4 @@
+import pkgutil
 import re
 import subprocess
 import sys
@@ -148,6 +149,10 @@ def test_dir_shows_the_names_and_each_is_documented():
     page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
     assert set(dir(ascir_dump)) == {*ascir_dump.__all__, "__version__"}
     assert [name for name in ascir_dump.__all__ if not (getattr(ascir_dump, name) and f"`{name}" in page)] == []
+
+
+def test_no_module_hides_a_public_name_once_it_is_imported():
+    assert not {module.name for module in pkgutil.iter_modules(ascir_dump.__path__)} & set(ascir_dump.__all__)
 
 
 def test_only_run_and_verify_import_numpy():

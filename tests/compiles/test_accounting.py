@@ -14,6 +14,7 @@ import ascir_dump
 from ascir_dump import limits
 from ascir_dump.compiles import scan as scanning
 from ascir_dump.compiles.scan import KINDS, FileKind, scan
+from ascir_dump.model.chips import CHIPS
 from ascir_dump.readers import source
 from ascir_dump.verification import levels
 from ascir_dump.verification.trial import LevelResult
@@ -98,10 +99,10 @@ def test_cpp_for_the_other_chip_is_a_gap():
     assert result.status == 3 and "is for arch 3510" in result.out
 
 
-def test_cpp_of_which_no_candidate_fits_is_a_gap():
-    [kernel] = ascir_dump.verify(
-        DATA / "kernels" / "cat_dyn", {"s0": 2, "s1": 200_000, "z0t_size": 2, "z1t_size": 200_000}
-    ).kernels
+def test_cpp_of_which_no_candidate_fits_is_a_gap(monkeypatch):
+    tiny = {arch: chip._replace(ub_bytes=8) for arch, chip in CHIPS.items()}
+    monkeypatch.setattr("ascir_dump.verification.cpp.check.CHIPS", tiny)
+    [kernel] = ascir_dump.verify(DATA / "kernels" / "cat_dyn").kernels
     assert kernel.verdict == "unverified" and "no tiling fits the chip" in kernel.unverified[0].reason
 
 

@@ -54,7 +54,7 @@ def tiling(style, **given):
 def test_buffers_and_cores_follow_from_the_text():
     found = tiling("whole", **SIZES)
     assert (found.fields["b0_size"], found.ub_bytes, found.cores) == (128, 128, 12)
-    assert [(split.field, split.parent, split.is_block) for split in found.splits] == [
+    assert [(split.field, split.length, split.is_block) for split in found.splits] == [
         ("z0t_size", 1000, False),
         ("z0Tb_size", 34, True),
     ]
@@ -69,7 +69,7 @@ def test_scratch_is_never_less_than_the_host_gives():
 @pytest.mark.parametrize("size", [1, 2, 37, 10**6, 10**9])
 def test_chosen_tilings_are_legal(style, size):
     found = tiling(style, s0=size)
-    assert all(1 <= found.fields[split.field] <= split.parent for split in found.splits)
+    assert all(1 <= found.fields[split.field] <= split.length for split in found.splits)
     assert found.ub_bytes <= CHIPS["2201"].ub_bytes
     assert found.cores <= CHIPS["2201"].cores
 
