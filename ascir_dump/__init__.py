@@ -16,35 +16,15 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from ascir_dump.errors import InputError
-    from ascir_dump.library.analyses import (
-        anonymize,
-        check,
-        check_all,
-        explain,
-        list_kernels,
-        memory,
-        passes,
-        slice,
-        tiling,
-        to_py,
-        trace,
-    )
-    from ascir_dump.library.graphs import (
-        consumers,
-        diff,
-        load,
-        load_all,
-        loads,
-        producers,
-        render,
-        to_json,
-        to_networkx,
-    )
-    from ascir_dump.library.running import run, verify
-    from ascir_dump.library.sources import Kernel, kernels
-    from ascir_dump.model import AscGraph, Node
+    from ascir_dump.errors import InputError as InputError
+    from ascir_dump.library.analyses import *  # noqa: F403
+    from ascir_dump.library.graphs import *  # noqa: F403
+    from ascir_dump.library.running import *  # noqa: F403
+    from ascir_dump.library.sources import *  # noqa: F403
+    from ascir_dump.model import AscGraph as AscGraph
+    from ascir_dump.model import Node as Node
 else:
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> Any:
         """The command line starts faster for not importing all of this."""
@@ -54,34 +34,3 @@ else:
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
-
-
-__all__ = [
-    "AscGraph",
-    "InputError",
-    "Kernel",
-    "Node",
-    "anonymize",
-    "check",
-    "check_all",
-    "consumers",
-    "diff",
-    "explain",
-    "kernels",
-    "list_kernels",
-    "load",
-    "load_all",
-    "loads",
-    "memory",
-    "passes",
-    "producers",
-    "render",
-    "run",
-    "slice",
-    "tiling",
-    "to_json",
-    "to_networkx",
-    "to_py",
-    "trace",
-    "verify",
-]

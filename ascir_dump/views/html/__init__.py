@@ -54,6 +54,7 @@ def report_html(report: Report[KernelPage], paths: ModelPaths) -> str:
             *(f"unverified: {paths.path(gap.file)} {gap.reason}" for gap in report.gaps),
             *([f"skipped: {count(len(skipped), 'file')} with no graph that we read"] if skipped else []),
         ],
+        "hasGaps": bool(report.gaps),
         "leftOut": left_out(pages),
         "kernels": rows,
         "profile": list(map(paths.text, profile_lines(report.profile, has_kernels=bool(pages)))),

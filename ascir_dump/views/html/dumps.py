@@ -5,7 +5,7 @@ from os.path import basename
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.matching import Matching
 from ascir_dump.documents.explain import Explanation
-from ascir_dump.documents.memory import ContainerMemory, GraphMemory, QueueMemory
+from ascir_dump.documents.memory import ContainerMemory, GraphMemory
 from ascir_dump.documents.passes import fate_in_words
 from ascir_dump.documents.report import DumpSurvey
 from ascir_dump.views.dot import edge_label, family
@@ -16,9 +16,8 @@ from ascir_dump.views.html.placement import Point, place
 from ascir_dump.views.html.places import Json, Tables
 from ascir_dump.views.terminal import memory
 from ascir_dump.views.terminal.explain import detail_lines, stored_text
-from ascir_dump.views.terminal.tables import number
 from ascir_dump.views.terminal.tiling import SOURCES
-from ascir_dump.words import bindings_text, count, listing, printable
+from ascir_dump.words import bindings_text, printable
 
 _EXPLAIN_WIDTH = 84
 _EVERYWHERE = ("vectorized",)  # tiling does this to every node, so marking it would single out none
@@ -108,43 +107,16 @@ def _drawing(facts: Facts) -> Json:
 
 def _memory(graph: GraphMemory, at: str) -> Json:
     smallest = f"at the smallest tile ({', '.join(graph.unbound)} = 1)" if graph.unbound else ""
-    chips = memory.distinct_chips(graph.capacities)
-    return {
+    return graph.model_dump(include={"smallest_total_bytes", "blocks", "reserve", "notes"}) | {
         "at": " and ".join(filter(None, (at, smallest))) or "with constant sizes",
-        "total": graph.smallest_total_bytes,
-        "chips": [{"arch": c.arch, "capacity": c.ub_bytes, "text": memory.usage(graph, c)} for c in chips],
-        "extras": [
-            {"title": title, "bytes": sum(extra.bytes for extra in own), "cause": listing(e.cause for e in own)}
-            for title, own in (("built-in blocks", graph.blocks), ("reserve", graph.reserve))
-            if own
-        ],
-        "notes": graph.notes,
+        "chips": [c.model_dump() | {"text": memory.usage(graph, c)} for c in memory.distinct_chips(graph.capacities)],
         "containers": [_container(container) for container in (*graph.queues, *graph.buffers)],
     }
 
 
 def _container(container: ContainerMemory) -> Json:
-    slots = container.slots if isinstance(container, QueueMemory) else None
-    return {
-        "title": memory.container_title(container),
-        "bytes": container.smallest_bytes,
-        "slots": slots or 1,
-        "size": f"{number(container.smallest_bytes)} B",
-        "slotsText": (count(slots, "slot") if slots else "? slots") if isinstance(container, QueueMemory) else "",
-        "sizedBy": " or ".join(container.sized_by[:3]),
-        "formula": container.formula,
-        "tenants": [
-            {
-                "node": tenant.node,
-                "name": printable(tenant.name),
-                "label": printable(tenant.node_name),
-                "first": tenant.first,
-                "last": tenant.last,
-                "bytes": tenant.smallest_bytes,
-                "kind": "scratch" if tenant.scratch else "in place" if tenant.in_place_of else "",
-                "slotOf": tenant.shares_with,
-                "pinned": tenant.pinned,
-            }
-            for tenant in container.tenants
-        ],
-    }
+    tenants = [
+        own.model_dump(exclude={"bytes", "formula"}) | {"name": printable(own.name), "label": printable(own.node_name)}
+        for own in container.tenants
+    ]
+    return container.model_dump(exclude={"tenants"}) | {"title": memory.container_title(container), "tenants": tenants}

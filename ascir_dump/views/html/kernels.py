@@ -12,7 +12,6 @@ from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.pytorch.steps import steps_of_nodes
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, KernelReport
-from ascir_dump.documents.tiling.launch import sum_if_known
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
 from ascir_dump.errors import InputError
 from ascir_dump.verification.verdicts import KernelVerdict
@@ -122,31 +121,21 @@ def _details(survey: KernelReport, details: Details, places: Places) -> Json:
 
 
 def _launch(launch: LaunchTiling, survey: KernelReport, places: Places) -> Json:
-    return {
+    """The document of `tiling` without its paths, and with the terminal's sentences."""
+    return launch.model_dump(exclude={"file", "source_lines", "notes"}) | {
         "heading": tiling.launch_heading(launch),
         "facts": [*tiling.launch_facts(launch, names_log=False), *map(places.paths.text, launch.notes)],
         "faults": list(filter(None, [tiling.outcome_text(launch), *launch.faults])),
-        "cores": launch.cores,
-        "ub": launch.ub_limit,
-        "leastBytes": sum_if_known([launch.least_read_bytes, launch.least_written_bytes]),
-        "candidates": [
-            {
-                "dump": places.position(c.file) if c.has_dump else None,
-                "name": f"{c.id} {c.title}".strip(),
-                "chosen": c.chosen,
-                "fits": c.fits,
-                "wrong": _wrong_at(c, survey),
-                "sized": c.sizes_from is not None,
-                "cores": c.cores,
-                "ub": c.ub_bytes,
-                "read": c.read_bytes,
-                "written": c.written_bytes,
-                "cost": c.cost,
-                "facts": tiling.candidate_facts(c, in_full=bool(c.chosen)),
-                "wastes": c.wastes,
-            }
-            for c in launch.candidates
-        ],
+        "candidates": [_candidate(candidate, survey, places) for candidate in launch.candidates],
+    }
+
+
+def _candidate(candidate: CandidateTiling, survey: KernelReport, places: Places) -> Json:
+    return candidate.model_dump(exclude={"file"}) | {
+        "dump": places.position(candidate.file) if candidate.has_dump else None,
+        "name": f"{candidate.id} {candidate.title}".strip(),
+        "wrong": _wrong_at(candidate, survey),
+        "facts": tiling.candidate_facts(candidate, in_full=bool(candidate.chosen)),
     }
 
 

@@ -203,18 +203,12 @@ def failure_row(fault: TracedFault) -> Json:
 
 
 def time_cells(kernel: RankedKernel, has_profile: bool) -> Json:
-    """A waste counts by the time of its kernel, or with no profile by its cost."""
+    """Its row of the ranking. A waste counts by the time of its kernel, or with no profile by its cost."""
     time = kernel.measured.total_us if kernel.measured else None
-    predicted = " (predicted)" if kernel.cores_from == "predicted" else ""
-    cores = " of ".join(str(n) for n in (kernel.cores, kernel.available_cores) if n)
-    return {
+    return kernel.model_dump(exclude={"source_lines"}) | {
         "time": time,
         "timeText": "" if time is None else f"{microseconds(time)} us",
         "timeShare": percent(kernel.time_share),
-        "winners": kernel.winners,
-        "cores": kernel.cores,
-        "coresText": cores + predicted,
-        "wastes": [text + (" (predicted)" if kernel.wastes_from == "predicted" else "") for text in kernel.wastes],
         "wasteWeight": kernel.waste_weight * ((time or 0) if has_profile else kernel.cost or 1),
     }
 

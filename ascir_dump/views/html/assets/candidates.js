@@ -44,15 +44,15 @@ function smallestTable(kernel, dump) {
 }
 
 function launchTable(launch, dump) {
-  const mostBytes = Math.max(launch.leastBytes ?? 0, ...launch.candidates.map(({ read, written }) => read + written));
+  const mostBytes = Math.max(launch.least_read_bytes + launch.least_written_bytes, ...launch.candidates.map((own) => own.read_bytes + own.written_bytes));
   const share = (used, whole) =>
     whole === null ? grouped(used) : [bar([{ size: used ?? 0 }], whole, used > whole ? "error" : ""), `${grouped(used)} of ${grouped(whole)}`];
   const rows = launch.candidates.map((candidate) => {
-    const { fits, sized, cores, ub, read, written, cost, facts, wastes } = candidate;
+    const { fits, sizes_from: sized, cores, ub_bytes, read_bytes: read, written_bytes: written, cost, facts, wastes } = candidate;
     const traffic = [{ size: read ?? 0, title: "read" }, { size: written ?? 0, title: "written" }];
     return candidateRow(candidate, dump, [
       candidateName(candidate),
-      sized && share(ub, launch.ub),
+      sized && share(ub_bytes, launch.ub_limit),
       sized && share(cores, launch.cores),
       sized && candidate.dump !== null && [bar(traffic, mostBytes), `${grouped(read)} + ${grouped(written)}`],
       cost !== null && grouped(cost),

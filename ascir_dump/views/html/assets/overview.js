@@ -4,6 +4,7 @@ const toneOf = (kernel) => ["error", "warning"].find((tone) => kernel.faults.som
 const urgency = (kernel) => ({ error: 3, warning: 2 })[toneOf(kernel)] ?? (kernel.numbers === "agrees" ? 0 : 1);
 const signed = (kernel, text) => (toneOf(kernel) ? `${SIGNS[toneOf(kernel)]} ${text}` : text);
 const sourcePlace = ({ file, line }) => `${file}:${line}`;
+const marked = (text, source) => (source === "predicted" ? `${text} (predicted)` : text);
 const MOST_SOURCE_LINES = 3;
 
 // A first click sorts by `key`, from the least up. A kernel with no `text` in the column comes last.
@@ -35,7 +36,7 @@ const COLUMNS = [
   },
   { ...numberColumn("Measured time", (kernel) => kernel.time, (kernel) => kernel.timeText), cell: timeCell },
   textColumn("Winner", (kernel) => kernel.winners.join(" ")),
-  numberColumn("Cores", (kernel) => kernel.cores, (kernel) => kernel.coresText),
+  numberColumn("Cores", (kernel) => kernel.cores, (kernel) => marked([kernel.cores, kernel.available_cores].filter(Boolean).join(" of "), kernel.cores_from)),
   { title: "Wastes", text: (kernel) => kernel.wastes.join("; "), key: (kernel) => -kernel.wasteWeight, cell: wastesCell },
   textColumn("Arch", (kernel) => kernel.arch),
   numberColumn("Nodes", (kernel) => kernel.nodes),
@@ -117,8 +118,8 @@ function timeCell({ timeText, timeShare }) {
   return html("td", { class: "numeric" }, timeText, html("p", { class: "faint" }, timeShare));
 }
 
-function wastesCell({ wastes }) {
-  return html("td", { class: "wastes" }, wastes.map((waste) => html("p", {}, waste)));
+function wastesCell({ wastes, wastes_from }) {
+  return html("td", { class: "wastes" }, wastes.map((waste) => html("p", {}, marked(waste, wastes_from))));
 }
 
 function setUpOverview() {

@@ -9,7 +9,7 @@ function drawVerdict(kernel) {
   const said = kernel ?? model;
   const unreadable = whole ? model.unreadable : [];
   const doubts = [...(kernel?.doubts ?? []), ...(whole ? model.doubts : [])];
-  const worst = Math.max(...kernels.map(urgency), unreadable.length ? 1 : 0);
+  const worst = Math.max(...kernels.map(urgency), unreadable.length || (whole && model.hasGaps) ? 1 : 0);
   const lines = [`Rules: ${whole ? model.verdict : said.verdict}`, said.numbersVerdict];
   if (kernels.some(({ numbers }) => numbers === "differs")) lines.reverse();
   if (kernel?.faults[0]?.phase) lines.unshift("Its compile failed.");
