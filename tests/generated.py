@@ -18,7 +18,7 @@ from ascir_dump.documents.trace import TraceDocument
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.model import AscGraph
 from ascir_dump.model.fields import Record
-from ascir_dump.views.terminal.rules import by_topic, since
+from ascir_dump.views.terminal.check import by_topic, since
 from tests.support import ROOT
 
 _Infer = Annotated[bool, Field(description="Whether dtypes and views that are left out follow from a node's inputs.")]

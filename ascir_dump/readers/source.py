@@ -67,15 +67,15 @@ def _read_form(text: str) -> list[Dump]:
     if not (script and line_starts(r"import \w|from [\w.]+ import ")) and (
         start := line_starts(r'\{\s*(?:"|\}\s*\Z|\Z)|\{\s*\'?\w+\'?\s*:.*\bnodes\b')
     ):
-        from ascir_dump.readers.json.decode import read_json
+        from ascir_dump.readers.json import read_json
 
         return read_json(text, start.start())
     if line_starts(r"asc_graph_attr\s*:?\s*\{|asc_node\s*:?\s*\{"):
-        from ascir_dump.readers.proto.graph_def import read_graph_defs
+        from ascir_dump.readers.proto import read_graph_defs
 
         return read_graph_defs(text)
     if re.search(r"""\b(?:key|name): *["']ascgraph["']""", text):
-        from ascir_dump.readers.proto.graph_def import read_embedded
+        from ascir_dump.readers.proto import read_embedded
 
         return read_embedded(text)
     if script:

@@ -7,7 +7,7 @@ import pytest
 
 from ascir_dump.analysis.code_lines import nodes_by_line
 from ascir_dump.analysis.loops.calls import CallCounter
-from ascir_dump.costs.traffic import Traffic
+from ascir_dump.costs.wastes import Traffic
 from ascir_dump.engines.cpp.machine import gm
 from ascir_dump.engines.runner import Listener
 from tests.corpus.kernels import WITH_TRUTH, sample

@@ -10,7 +10,7 @@ import pytest
 
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.scan import scan
-from ascir_dump.costs.traffic import Traffic
+from ascir_dump.costs.wastes import Traffic
 from ascir_dump.engines.arithmetic import EXACT
 from ascir_dump.engines.geometry import Geometry
 from ascir_dump.engines.inputs.sizes import shapes_to_try, tile_sizes

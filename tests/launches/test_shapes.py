@@ -9,7 +9,7 @@ import pytest
 
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.scan import scan
-from ascir_dump.costs.traffic import Traffic, View, distinct_elements
+from ascir_dump.costs.wastes import Traffic, View, distinct_elements
 from ascir_dump.engines.arithmetic import EXACT
 from ascir_dump.engines.geometry import Geometry
 from ascir_dump.engines.memory import Table

@@ -5,7 +5,7 @@ import pytest
 
 import ascir_dump
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.costs.traffic import least_bytes
+from ascir_dump.costs.wastes import least_bytes
 from tests.small_graphs import graph, loaded, node, stored
 from tests.support import EXAMPLES, Draft
 

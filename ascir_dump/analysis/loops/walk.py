@@ -8,8 +8,7 @@ from pydantic import Field
 
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.analysis.loops.calls import CallCounter, Loops
-from ascir_dump.analysis.loops.guards import ALWAYS, Guards
+from ascir_dump.analysis.loops.calls import ALWAYS, CallCounter, Guards, Loops
 from ascir_dump.analysis.loops.indices import variable
 from ascir_dump.analysis.loops.nest import Body, Loop, kernel_nest
 from ascir_dump.expr import Bindings, const, evaluate

@@ -3,7 +3,7 @@ import click
 from ascir_dump.checks.rule import known_rule
 from ascir_dump.cli import options
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.views.terminal.rules import rule_lines, rule_list
+from ascir_dump.views.terminal.check import rule_lines, rule_list
 
 _EXAMPLES = """\b
 Examples:

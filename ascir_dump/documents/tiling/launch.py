@@ -7,8 +7,7 @@ from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.launch import Candidate, Launch
 from ascir_dump.compiles.schedules import can_run
-from ascir_dump.costs.traffic import Traffic, least_bytes
-from ascir_dump.costs.wastes import Bytes, Use, idle_cores_waste, largest_wastes, waste_fields
+from ascir_dump.costs.wastes import Bytes, Traffic, Use, idle_cores_waste, largest_wastes, least_bytes, waste_fields
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer
 from ascir_dump.expr import Bindings, substitute, total
 from ascir_dump.model.chips import TILING_MARGIN, Target

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump import limits
-from ascir_dump.analysis.loops.guards import is_read_as_scalar
+from ascir_dump.analysis.loops.calls import is_read_as_scalar
 from ascir_dump.analysis.loops.nest import planned_paths
 from ascir_dump.analysis.loops.walk import Point, Walk
 from ascir_dump.analysis.shapes import moving_axes

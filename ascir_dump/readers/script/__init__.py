@@ -2,16 +2,20 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
-from ascir_dump.model import AscGraph
+from ascir_dump.model import AscGraph, Input, Node, Tensor
 from ascir_dump.model.chips import LATER_ARCHS, platform_of
-from ascir_dump.model.dump import Dump
-from ascir_dump.readers.positions import parse_python
-from ascir_dump.readers.script.assemble import assemble
+from ascir_dump.model.dump import BufferId, Dump, Mention
+from ascir_dump.readers.infer import with_dtypes, with_schedule
+from ascir_dump.readers.positions import at_line, parse_python
+from ascir_dump.readers.script import values
 from ascir_dump.readers.script.follow import Follower
+from ascir_dump.readers.script.values import GraphValue, NodeValue, TensorValue
 
 _GENERATED = "# Python code to construct AscGraph"
 _INDUCTOR = "# --------------------graph"
@@ -19,6 +23,115 @@ _FROM_2024 = (
     "is in the dialect of the 2024 front end (autofuse_old_ascir), whose sizes are lists of factors; "
     "compile the model with a later torchair"
 )
+
+
+def assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
+    """A fused graph only wires whole graphs together, so it is not among the results."""
+    _adopt(nodes)
+    members: dict[GraphValue, list[NodeValue]] = defaultdict(list)
+    for node in nodes:
+        owner = node.graph or (graphs[0] if len(graphs) == 1 else None)
+        if owner is None:
+            raise InputError(f"'{node.name}' is given no graph, and is connected to none", node.line)
+        members[owner].append(node)
+    fused = [graph.name for graph in graphs if graph.fused]
+    kernel = fused[0] if len(fused) == 1 else None
+    wiring = _wiring([node for graph in graphs if graph.fused for node in members[graph]]) if kernel else {}
+    return [
+        replace(_dump(graph, members[graph]), kernel=kernel, wiring=wiring.get(graph, {}))
+        for graph in graphs
+        if not graph.fused
+    ]
+
+
+def _wiring(fused: list[NodeValue]) -> dict[GraphValue, dict[BufferId, BufferId]]:
+    """What passes from one graph to another, and is no output of the kernel, lies in a Workspace."""
+    buffers: dict[TensorValue | None, BufferId] = {}
+    for position, node in enumerate(node for node in fused if node.op in ("Data", "ScalarData")):
+        buffers[TensorValue(node, 0)] = ("in", _number(node, position))
+    for position, node in enumerate(node for node in fused if node.op == "Output" and node.inputs.get(0)):
+        buffers.setdefault(node.inputs[0], ("out", _number(node, position)))
+    wiring: dict[GraphValue, dict[BufferId, BufferId]] = defaultdict(dict)
+    workspaces = count()
+    for node in fused:
+        for port, source in node.inputs.items():
+            if node.wraps and source:
+                if source not in buffers:
+                    buffers[source] = ("workspace", f"workspace{next(workspaces)}")
+                wiring[node.wraps]["in", port] = buffers[source]
+    for tensor, buffer in buffers.items():
+        if tensor and tensor.node.wraps:
+            wiring[tensor.node.wraps]["out", tensor.output] = buffer
+    return wiring
+
+
+def _number(node: NodeValue, position: int) -> int:
+    index = node.attrs.get("index")
+    return index if isinstance(index, int) else position
+
+
+def _adopt(nodes: list[NodeValue]) -> None:
+    """A node that was created without a graph joins that of a node it is connected to."""
+    neighbours: dict[NodeValue, list[NodeValue]] = defaultdict(list)
+    for node in nodes:
+        for source in filter(None, node.inputs.values()):
+            neighbours[node].append(source.node)
+            neighbours[source.node].append(node)
+    placed = [node for node in nodes if node.graph]
+    for node in placed:
+        for other in neighbours[node]:
+            if other.graph is None:
+                other.graph = node.graph
+                placed.append(other)
+            elif other.graph is not node.graph:
+                message = f"'{node.name}' and '{other.name}' are connected but belong to different graphs"
+                raise InputError(message, max(node.line, other.line))
+
+
+def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
+    nodes = []
+    for value in values:
+        with at_line(value.line):
+            nodes.append(_node(value))
+    with at_line(graph.line):
+        built = AscGraph(name=graph.name, sizes=tuple(graph.sizes), axes=tuple(graph.axes), nodes=tuple(nodes))
+    built = with_schedule(built, tuple(axis.name for axis in graph.schedule))
+    inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
+    unbound = (Mention(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
+    lines = tuple(value.line for value in values)
+    positions: dict[NodeValue | None, int] = {value: index for index, value in enumerate(values)}
+    return Dump(
+        with_dtypes(built, inferred),
+        graph.line,
+        lines,
+        unbound=tuple(unbound),
+        undefined=tuple(Mention(positions.get(node), name, line) for node, name, line in graph.undefined),
+        inferred=frozenset(inferred),
+        undeclared=frozenset(index for index in inferred if not any(y.dtype for y in nodes[index].outputs)),
+    )
+
+
+def _node(value: NodeValue) -> Node:
+    sources = [value.inputs.get(port) for port in range(max(value.inputs, default=-1) + 1)]
+    outputs = [value.outputs.get(k, {}) for k in range(value.output_count)]
+    return Node(
+        name=value.name,
+        op=value.op,
+        inputs=tuple(Input(node=source.node.name, output=source.output) if source else None for source in sources),
+        attrs=value.attrs,
+        axes=tuple(axis.name for axis in value.fields.get("axes", ())),
+        loop_axis=value.fields.get("loop_axis"),
+        compute_type=value.fields.get("compute_type"),
+        outputs=tuple(
+            Tensor(
+                dtype=fields.get("dtype", "f32" if value.op == "Data" else None),  # only a Data has a default
+                axes=tuple(axis.name for axis in fields.get("axes", ())),
+                repeats=tuple(map(values.size, fields.get("repeats", ()))),
+                strides=tuple(map(values.size, fields.get("strides", ()))),
+            )
+            for fields in outputs
+        ),
+    )
 
 
 def read_script(text: str) -> list[Dump]:

@@ -1,19 +1,36 @@
-"""The report of `check`."""
+"""The report of `check`, and the list of its rules."""
 
+import textwrap
 from collections import Counter
+from itertools import groupby
 from os.path import basename
 
-from ascir_dump.checks import RuleFault, Unchecked
+from ascir_dump.checks import RULES, Rule, RuleFault, Unchecked
 from ascir_dump.checks.findings import TracedFault
+from ascir_dump.checks.rule import INPUT
 from ascir_dump.documents.check import CheckDocument
+from ascir_dump.model.graph import Stage
 from ascir_dump.model.names import short_hash, short_name
 from ascir_dump.views.terminal.cells import from_lines
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.tables import paragraphs
+from ascir_dump.views.terminal.tables import paragraphs, table
 from ascir_dump.words import clip, count, file_and_line, listing
 
 _MOST_REASONS = 3
 _LONGEST_QUOTE = 240
+_TOPICS = {
+    "wiring": "Names, edges and order",
+    "axes": "Axes and sizes",
+    "dtypes": "Dtypes",
+    "chip": "What the chip accepts",
+    "fusion": "What one kernel can hold",
+    "shapes": "Shapes",
+    "access": "Global memory",
+    "caching": "Caching",
+    "storage": "Queues and buffers",
+    "capacity": "Capacity",
+    "history": "Across stages",
+}
 
 
 def check_lines(report: CheckDocument, verbose: bool = False) -> list[str]:
@@ -99,3 +116,28 @@ def summary(report: CheckDocument) -> str:
     if report.unchecked:
         parts.append(f"{count(report.questions, 'question')} left unchecked")
     return "; ".join(parts + left_out(report.unreadable, report.skipped)) + "."
+
+
+def by_topic() -> list[tuple[str, list[Rule]]]:
+    ordered = sorted(RULES.values(), key=lambda rule: list(_TOPICS).index(rule.topic))
+    return [(_TOPICS[topic], list(rules)) for topic, rules in groupby(ordered, key=lambda rule: rule.topic)]
+
+
+def since(rule: Rule) -> str:
+    if rule.since == INPUT:
+        return "for the compiler's input"
+    if isinstance(rule.since, str):
+        return f"from {rule.since} on"
+    return "at every stage" if rule.since == Stage.UNSCHEDULED else f"once the graph is {rule.since}"
+
+
+def rule_list() -> list[str]:
+    topics = by_topic()
+    rows = [[r.name, r.severity, r.paragraphs[0].split(". ")[0].rstrip(".")] for _, rules in topics for r in rules]
+    aligned = iter(table(rows))
+    return [line for title, rules in topics for line in ("", title, *(next(aligned) for _ in rules))][1:]
+
+
+def rule_lines(rule: Rule) -> list[str]:
+    texts = [textwrap.wrap(text, 80) for text in (*rule.paragraphs, f"It holds {since(rule)}.")]
+    return paragraphs([[f"{rule.severity}[{rule.name}]"], *texts, rule.examples, [f"help: {rule.remedy}"]])

@@ -1,1 +1,0 @@
-"""JSON: our own `graph.json`, and the compiler's envelope around a GE graph."""
