@@ -3,7 +3,7 @@
 import re
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Trait
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import Function
 

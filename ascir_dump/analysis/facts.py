@@ -7,12 +7,9 @@ from ascir_dump.analysis.loops import nest
 from ascir_dump.analysis.memory.storage import Storage
 from ascir_dump.analysis.memory.ub_bytes import UbBudget
 from ascir_dump.expr import Expr
-from ascir_dump.model import AscGraph, Node, labels, names, ops
-from ascir_dump.model.axes import AxisTree
-from ascir_dump.model.dataflow import Dataflow
-from ascir_dump.model.dump import Dump
-from ascir_dump.model.graph import Stage, stage_of
-from ascir_dump.model.ops import Kind, Trait
+from ascir_dump.model import AscGraph, AxisTree, Dataflow, Dump, Node, Stage, Trait, labels, names, ops
+from ascir_dump.model.graph import stage_of
+from ascir_dump.model.ops import Kind
 
 
 class Facts:

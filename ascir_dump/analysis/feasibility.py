@@ -5,8 +5,8 @@ import math
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.expr import Bindings, evaluate, product, substitute
+from ascir_dump.model import Chip
 from ascir_dump.model.axes import INNER
-from ascir_dump.model.chips import Chip
 from ascir_dump.model.names import PHASE_2_SIZES
 
 

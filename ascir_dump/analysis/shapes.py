@@ -8,8 +8,7 @@ from typing import NamedTuple
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import variable
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Bindings, Expr, Formula, at_most, equal, total
-from ascir_dump.model import Node, Tensor
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Node, Tensor, Trait
 
 
 def grown_axes(small: Tensor, large: Tensor) -> list[str]:

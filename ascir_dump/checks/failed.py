@@ -8,14 +8,13 @@ from ascir_dump.analysis.memory.fit import longest_row, whole_rows
 from ascir_dump.checks.findings import Logged, RuleFault, check_graph
 from ascir_dump.checks.rule import RuleContext
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Compile, CompileDump, Finding
 from ascir_dump.failures import causes
 from ascir_dump.failures.causes import CAUSES, Cause, causes_of
 from ascir_dump.failures.lines import graphs_in
 from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
-from ascir_dump.model.chips import Chip
+from ascir_dump.model import Chip
 from ascir_dump.words import all_of
 
 _MOST_NODES = 3

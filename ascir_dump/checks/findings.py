@@ -5,11 +5,10 @@ from collections.abc import Container
 from pydantic import Field
 
 from ascir_dump.checks.rule import INPUT, RULES, Rule, RuleContext, Topic, Unsure
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding, Severity
+from ascir_dump.compiles import CompileDump, Finding
+from ascir_dump.compiles.finding import Severity
 from ascir_dump.failures.record import Phase
-from ascir_dump.model.chips import Chip
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Chip, Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 # A finding explains later ones on the same nodes: those of its own topic, and of the topics that rely on it.

@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding, Severity
+from ascir_dump.compiles import CompileDump, Finding
+from ascir_dump.compiles.finding import Severity
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, Expr, Formula, equal, substitute
-from ascir_dump.model.chips import Chip
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Chip, Stage
 from ascir_dump.model.labels import FIRST_LABELS, LABELS, UNFOLD_LABELS
 from ascir_dump.model.ops import JULY, OPS, Op
 from ascir_dump.words import did_you_mean, quote

@@ -9,11 +9,11 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.options import Command
 from ascir_dump.cli.terminal import Terminal, message, progress
-from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles import Settings
 from ascir_dump.compiles.parallel import Workers, usable_cores
 from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import FolderDocument, Request
-from ascir_dump.model.chips import Target
+from ascir_dump.model import Target
 from ascir_dump.views.terminal.coverage import unreadable_lines
 from ascir_dump.writers.json_text import document_json
 

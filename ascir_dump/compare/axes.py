@@ -6,8 +6,8 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import Dim, contiguous_run
 from ascir_dump.compare.changes import Changes, Difference, changed, together
 from ascir_dump.expr import ZERO, Expr, Formula
-from ascir_dump.model import Axis, Tensor
-from ascir_dump.model.axes import INNER, OUTER, TYPE_LABELS, AxisTree
+from ascir_dump.model import Axis, AxisTree, Tensor
+from ascir_dump.model.axes import INNER, OUTER, TYPE_LABELS
 from ascir_dump.model.names import joined_names
 from ascir_dump.words import shape
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 from ascir_dump.words import count, listing
 
 Kind = Literal[

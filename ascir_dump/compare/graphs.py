@@ -8,8 +8,8 @@ from ascir_dump.compare.changes import Change, Changes, Difference, changed, tog
 from ascir_dump.compare.matching import Matching, moved
 from ascir_dump.compare.storage import compare_storage
 from ascir_dump.expr import Expr
-from ascir_dump.model import Node, Tensor
-from ascir_dump.model.fields import Attr, attr_value_text
+from ascir_dump.model import Attr, Node, Tensor
+from ascir_dump.model.fields import attr_value_text
 from ascir_dump.words import listing, shape
 
 _MOST_MOVES = 4  # more than this are told as one reordering

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.model.dataflow import Edge
+from ascir_dump.model import Edge
 from ascir_dump.model.names import original_of, split_suffix
 
 _T = TypeVar("_T")

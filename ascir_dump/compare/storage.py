@@ -7,8 +7,7 @@ from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.axes import same_size
 from ascir_dump.compare.changes import Changes, Difference, changed
-from ascir_dump.model import Mem, Node, TmpBuffer
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Mem, Node, Stage, TmpBuffer
 from ascir_dump.words import count, listing
 
 

@@ -12,9 +12,7 @@ from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles.files import SCRIPT, DumpFile, KernelFiles, kernel_name
 from ascir_dump.compiles.inventory import Unreadable
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
-from ascir_dump.model import labels, names
-from ascir_dump.model.dump import Dump
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Dump, Stage, labels, names
 from ascir_dump.words import clip
 
 Scope = Literal["all", "given", "finals", "first", "ends", "line"]

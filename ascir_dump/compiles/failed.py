@@ -12,8 +12,7 @@ from ascir_dump.failures import lines
 from ascir_dump.failures.nodes import spelled_nodes
 from ascir_dump.failures.record import Failure, Script
 from ascir_dump.failures.search import nearness, search
-from ascir_dump.model import names
-from ascir_dump.model.dump import Dump
+from ascir_dump.model import Dump, names
 from ascir_dump.readers import read_text
 from ascir_dump.readers.logs import log_blocks
 

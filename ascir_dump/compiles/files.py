@@ -12,8 +12,7 @@ from ascir_dump import readers
 from ascir_dump.compiles.inventory import File, Inventory, head
 from ascir_dump.compiles.lineages import Lineage, NamedFile, parents, sort_dumps, sub_graphs
 from ascir_dump.errors import InputError
-from ascir_dump.model import labels, names
-from ascir_dump.model.dump import Dump
+from ascir_dump.model import Dump, labels, names
 from ascir_dump.model.names import DumpName
 
 if TYPE_CHECKING:

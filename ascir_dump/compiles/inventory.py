@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 from ascir_dump.model.names import OUTPUT_CODE, short_hash
 from ascir_dump.readers import logs
 from ascir_dump.readers.logs import Fallback, read_fallbacks

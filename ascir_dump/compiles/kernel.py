@@ -12,7 +12,7 @@ from ascir_dump.compiles.launch import Candidate, Launch
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.model.chips import Target
+from ascir_dump.model import Target
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 if TYPE_CHECKING:

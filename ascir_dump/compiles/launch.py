@@ -9,7 +9,7 @@ from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.schedules import ScheduleResult, can_run, schedule_results
 from ascir_dump.expr import Bindings
-from ascir_dump.model.chips import Chip, Target
+from ascir_dump.model import Chip, Target
 from ascir_dump.words import count
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from ascir_dump.compiles.schedules import candidate_ids, schedule_results
 from ascir_dump.compiles.solver import assumptions, open_sizes, sized, too_many_cores
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, substitute
-from ascir_dump.model.chips import CHIPS, TILING_MARGIN, Target
+from ascir_dump.model import CHIPS, TILING_MARGIN, Target
 from ascir_dump.model.names import PHASE_2_SIZES, is_fused_kernel, normal_name, plain_spelling, short_name
 from ascir_dump.readers.cpp.source import KernelSource, constant_tiling
 from ascir_dump.readers.tiling_log.launches import TilingLog

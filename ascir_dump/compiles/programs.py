@@ -2,10 +2,8 @@
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.engines.memory import Port
-from ascir_dump.engines.program import Program
-from ascir_dump.model import labels
-from ascir_dump.model.chips import Target
+from ascir_dump.engines import Port, Program
+from ascir_dump.model import Target, labels
 
 
 def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Program]:

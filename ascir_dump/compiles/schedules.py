@@ -13,8 +13,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import tile_symbols, ub_bytes
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.expr import Bindings
-from ascir_dump.model import labels
-from ascir_dump.model.chips import Chip
+from ascir_dump.model import Chip, labels
 from ascir_dump.model.names import CandidateId, candidate_id, reduce_phase
 
 

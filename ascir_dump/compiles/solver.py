@@ -13,11 +13,9 @@ from ascir_dump.analysis.shapes import long_axes, reduced_axes
 from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.launch import Candidate, Launch
 from ascir_dump.expr import Bindings, Formula, evaluate, product, substitute
-from ascir_dump.model import Axis, Tensor, dtypes
+from ascir_dump.model import TILING_MARGIN, Axis, Chip, Target, Tensor, Trait, dtypes
 from ascir_dump.model.axes import INNER
-from ascir_dump.model.chips import TILING_MARGIN, Chip, Target
 from ascir_dump.model.names import PHASE_2_SIZES, is_from_8_5
-from ascir_dump.model.ops import Trait
 
 Sizes = dict[str, int]
 

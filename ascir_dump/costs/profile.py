@@ -8,9 +8,9 @@ from functools import partial
 
 from pydantic import Field
 
-from ascir_dump.compiles.inventory import Unreadable
+from ascir_dump.compiles import Unreadable
 from ascir_dump.errors import InputError
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 from ascir_dump.model.names import normal_name
 from ascir_dump.readers.profiles import ProfileTable, Timing, read_profile
 from ascir_dump.words import count

@@ -11,8 +11,7 @@ from ascir_dump.analysis.loops.calls import ALWAYS, Guard
 from ascir_dump.analysis.loops.walk import Walk
 from ascir_dump.analysis.shapes import call_dims, contiguous_run, in_memory_order, moving_axes
 from ascir_dump.expr import Bindings, Expr, const, evaluate
-from ascir_dump.model import Node, dtypes
-from ascir_dump.model.chips import TILING_MARGIN, Chip
+from ascir_dump.model import TILING_MARGIN, Chip, Node, dtypes
 from ascir_dump.words import count
 
 _MOST_LISTED = 1_000_000

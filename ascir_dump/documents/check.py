@@ -10,10 +10,8 @@ from ascir_dump import limits
 from ascir_dump.checks import RuleContext, RuleFault, Unchecked, check_graph
 from ascir_dump.checks.findings import TracedFault, Tracker, traced
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
+from ascir_dump.compiles import Kernel, Launch, Skipped, Unreadable
 from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
-from ascir_dump.compiles.inventory import Skipped, Unreadable
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch
 from ascir_dump.compiles.schedules import passed_over
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError

@@ -13,13 +13,11 @@ from ascir_dump.checks import RuleFault
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.compare.matching import pair_up
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles import Compile, CompileDump, Kernel, KernelFiles, Settings
 from ascir_dump.compiles.counterparts import pair_dumps, pair_kernels
-from ascir_dump.compiles.files import KernelFiles
-from ascir_dump.compiles.kernel import Kernel, Settings
 from ascir_dump.documents.check import check_launch
 from ascir_dump.documents.request import FolderDocument, Request
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 from ascir_dump.model.names import dump_name
 
 

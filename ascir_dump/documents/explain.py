@@ -14,17 +14,15 @@ from ascir_dump.analysis.loops.indices import Indices, variable
 from ascir_dump.analysis.memory.fit import pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import tenant_claim
+from ascir_dump.compiles import CompileDump
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.documents.request import LaunchesDocument, Request
 from ascir_dump.documents.trace import NodeTrace, Tracer
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, substitute, symbol, total
-from ascir_dump.model import Tensor
-from ascir_dump.model.chips import Chip
-from ascir_dump.model.fields import Record, attr_value_text
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Chip, Record, Stage, Tensor
+from ascir_dump.model.fields import attr_value_text
 from ascir_dump.model.names import caller_name
 from ascir_dump.readers.cpp.syntax import Action
 from ascir_dump.readers.inductor.source_lines import SourceLine

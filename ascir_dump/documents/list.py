@@ -14,8 +14,7 @@ from ascir_dump.analysis import arguments
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import ub_bytes
 from ascir_dump.analysis.shapes import reduced_axes
-from ascir_dump.compiles.inventory import Inventory
-from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles import Inventory, Kernel
 from ascir_dump.compiles.matching import name_in_log
 from ascir_dump.compiles.pytorch.folder import Direction
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
@@ -26,8 +25,7 @@ from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
-from ascir_dump.model import ops
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record, ops
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.words import did_you_mean, quote

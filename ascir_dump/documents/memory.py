@@ -11,17 +11,14 @@ from ascir_dump.analysis.feasibility import too_many_cores
 from ascir_dump.analysis.memory.fit import Fit, fit, pinned
 from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.memory.ub_bytes import Cost, Extra, decisive, tenant_claim
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch, Source
+from ascir_dump.compiles import CompileDump, Kernel, Launch, Source
 from ascir_dump.compiles.schedules import candidate_ids, passed_over
 from ascir_dump.documents.request import LaunchesDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, maximum, substitute, total
-from ascir_dump.model.chips import Chip, wrong_arch
-from ascir_dump.model.fields import Record
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Chip, Record, Stage
+from ascir_dump.model.chips import wrong_arch
 from ascir_dump.model.labels import FINAL
 from ascir_dump.model.names import candidate_id, without_candidate_id
 from ascir_dump.words import did_you_mean, quote

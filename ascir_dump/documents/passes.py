@@ -12,15 +12,12 @@ from ascir_dump.checks.findings import TracedFault
 from ascir_dump.compare.changes import Change, summary
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles import Compile, CompileDump, Kernel, Launch
 from ascir_dump.documents.check import CheckDocument, check_launch
 from ascir_dump.documents.memory import GraphMemory, candidates
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
-from ascir_dump.model import labels
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record, labels
 from ascir_dump.model.graph import AxisType
 from ascir_dump.words import all_of, count, listing
 

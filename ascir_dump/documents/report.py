@@ -7,11 +7,7 @@ from functools import partial
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from ascir_dump.analysis.bindings import own_bindings
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.files import KernelFiles
-from ascir_dump.compiles.inventory import Unverified
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch, Source
+from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Source, Unverified
 from ascir_dump.costs.profile import ProfileSummary, profile_summary
 from ascir_dump.documents.check import CheckDocument, check_kernel, check_logs
 from ascir_dump.documents.explain import CodeLine, Explainer, Explanation, code_lines
@@ -22,7 +18,7 @@ from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.build import KernelTiling, kernel_tiling, ranked_kernel
 from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.documents.verify import FILES_A_BATCH
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Stage
 from ascir_dump.verification.levels import LEVELS, Link
 from ascir_dump.verification.verdicts import KernelVerdict
 

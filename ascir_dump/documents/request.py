@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import Field
 
 from ascir_dump.analysis.bindings import refuse_unknown
-from ascir_dump.compiles.compile import CompileDump, Scope
-from ascir_dump.compiles.files import KernelFiles
-from ascir_dump.compiles.inventory import File, Inventory, Skipped, Unreadable, look_through
-from ascir_dump.compiles.kernel import Kernel, Settings
-from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles import CompileDump, Inventory, Kernel, KernelFiles, Launch, Settings, Skipped, Unreadable
+from ascir_dump.compiles.compile import Scope
+from ascir_dump.compiles.inventory import File, look_through
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.selection import Picked, keep_kernels, names_matching, no_dumps, only_kernel, pick
 from ascir_dump.errors import InputError
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 from ascir_dump.readers.logs import NO_TILING_LINES, has_a_logs_name, log_texts
 from ascir_dump.words import bindings_text, listing
 

@@ -16,9 +16,8 @@ from ascir_dump.documents.request import LaunchesDocument, Request
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
 from ascir_dump.expr import UNKNOWN, Bindings, minimum
+from ascir_dump.model import Chip, Record
 from ascir_dump.model.axes import INNER
-from ascir_dump.model.chips import Chip
-from ascir_dump.model.fields import Record
 
 
 class Split(Record):

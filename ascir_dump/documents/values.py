@@ -6,8 +6,7 @@ from ascir_dump.analysis.arguments import Argument
 from ascir_dump.analysis.bindings import amount, pending
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.expr import UNKNOWN, Bindings, Formula, substitute
-from ascir_dump.model import dtypes
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record, dtypes
 
 
 class Count(Record):

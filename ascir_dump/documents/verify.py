@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from ascir_dump.compiles import Inventory, KernelFiles, Unverified
 from ascir_dump.compiles.counterparts import pair_kernels
-from ascir_dump.compiles.files import KernelFiles
-from ascir_dump.compiles.inventory import Inventory, Unverified
 from ascir_dump.compiles.selection import only_kernel
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.verification.verdicts import KernelVerdict

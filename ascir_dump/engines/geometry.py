@@ -17,8 +17,7 @@ from ascir_dump.engines.arithmetic import Array
 from ascir_dump.engines.memory import Place, Strided, along, span
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
-from ascir_dump.model import Node, Tensor
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Node, Tensor, Trait
 
 Shape = dict[str, int]
 """The extent along each root, in the order of the tensor's axes."""

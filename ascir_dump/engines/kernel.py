@@ -20,8 +20,7 @@ from ascir_dump.engines.runner import Listener, Outputs
 from ascir_dump.engines.tiled.run import TiledRun, TiledRunner
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
-from ascir_dump.model import Node
-from ascir_dump.model.dataflow import Edge
+from ascir_dump.model import Edge, Node
 from ascir_dump.model.names import reduce_phase
 
 

@@ -11,8 +11,8 @@ from ascir_dump.engines.arithmetic import Arithmetic, Array, is_integer, widened
 from ascir_dump.engines.geometry import Geometry
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Expr
-from ascir_dump.model import Node, ops
-from ascir_dump.model.fields import Attr, scalar_value
+from ascir_dump.model import Attr, Node, ops
+from ascir_dump.model.fields import scalar_value
 from ascir_dump.words import count
 
 Meaning = Callable[..., Any]

@@ -14,8 +14,7 @@ from ascir_dump.engines.geometry import Geometry
 from ascir_dump.engines.memory import BadReadError, Memory, Place, Port, Strided
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Expr, parse
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Edge, Stage
 from ascir_dump.model.ops import OPS, letters
 from ascir_dump.words import count
 

@@ -12,7 +12,7 @@ from ascir_dump.engines.arithmetic import Array
 from ascir_dump.engines.geometry import Tile, Value
 from ascir_dump.engines.memory import Cells, Memory, Port, Write, cells_by_port, values_at
 from ascir_dump.expr import Bindings
-from ascir_dump.model.dataflow import Edge
+from ascir_dump.model import Edge
 
 if TYPE_CHECKING:
     from ascir_dump.engines.cpp.machine.core import Frame

@@ -17,8 +17,7 @@ from ascir_dump.documents.trace import TraceDocument, trace_document
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.library.sources import Path, Source, request_for
-from ascir_dump.model import AscGraph
-from ascir_dump.model.chips import Target
+from ascir_dump.model import AscGraph, Target
 from ascir_dump.rewrites.anonymizing import anonymized
 from ascir_dump.rewrites.slicing import checked_slice, is_from_pytorch, refuse_if_tiled
 from ascir_dump.words import listing

@@ -12,8 +12,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.changes import Change
 from ascir_dump.compare.graphs import diff_graphs
 from ascir_dump.errors import InputError
-from ascir_dump.model import AscGraph, Node
-from ascir_dump.model.dump import Dump
+from ascir_dump.model import AscGraph, Dump, Node
 from ascir_dump.views.dump.frame import dump_lines
 from ascir_dump.views.dump.style import COMPILER, OURS
 from ascir_dump.words import listing

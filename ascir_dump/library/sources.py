@@ -8,10 +8,8 @@ from functools import cached_property
 from numbers import Integral
 
 from ascir_dump import readers
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.files import DumpFile, KernelFiles
-from ascir_dump.compiles.inventory import Inventory
-from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles import Compile, CompileDump, Inventory, KernelFiles, Settings
+from ascir_dump.compiles.files import DumpFile
 from ascir_dump.compiles.parallel import Workers
 from ascir_dump.compiles.scan import scan
 from ascir_dump.compiles.selection import at_stage, keep_kernels, no_dumps
@@ -19,8 +17,7 @@ from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.library.graphs import dump_of, graph_of
-from ascir_dump.model import AscGraph
-from ascir_dump.model.chips import Target
+from ascir_dump.model import AscGraph, Target
 
 Path = str | os.PathLike[str]
 

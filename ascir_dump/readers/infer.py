@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container
 
-from ascir_dump.model import AscGraph, Mem, Node, ops
-from ascir_dump.model.dataflow import Dataflow, share_group
+from ascir_dump.model import AscGraph, Dataflow, Mem, Node, ops
+from ascir_dump.model.dataflow import share_group
 from ascir_dump.model.names import is_single_buffered, split_suffix
 
 

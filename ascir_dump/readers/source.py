@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
-from ascir_dump.model.axes import AxisTree
-from ascir_dump.model.dump import Dump
+from ascir_dump.model import AxisTree, Dump
 from ascir_dump.readers.positions import at_line
 from ascir_dump.words import did_you_mean, quote
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 from ascir_dump.expr import Expr
-from ascir_dump.model import AscGraph, Axis, Node, SizeVar, Tensor, dtypes, names, ops
-from ascir_dump.model.fields import Attr, RawAttr, scalar_value
+from ascir_dump.model import AscGraph, Attr, Axis, Node, SizeVar, Tensor, dtypes, names, ops
+from ascir_dump.model.fields import RawAttr, scalar_value
 from ascir_dump.model.graph import COMPUTE_TYPES
 
 _KNOWN_ATTRS = frozenset(name for op in ops.OPS.values() for name in op.attrs)

@@ -7,14 +7,11 @@ from ascir_dump.analysis.arguments import numbered
 from ascir_dump.analysis.bindings import find_node
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks import RuleContext, RuleFault, check_graph
-from ascir_dump.compiles.compile import Compile, CompileDump
+from ascir_dump.compiles import Compile, CompileDump
 from ascir_dump.errors import InputError
 from ascir_dump.expr import parse
-from ascir_dump.model import AscGraph, Axis, Input, Node, SizeVar, Tensor, labels, names
-from ascir_dump.model.chips import Target
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.fields import Attr
-from ascir_dump.model.graph import Stage, dense_strides
+from ascir_dump.model import AscGraph, Attr, Axis, Edge, Input, Node, SizeVar, Stage, Target, Tensor, labels, names
+from ascir_dump.model.graph import dense_strides
 
 _START: dict[str, Attr] = {"offset": parse("0")}
 

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ascir_dump.analysis import arguments
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import CompileDump, Finding
+from ascir_dump.engines import Cells, Listener, Memory, Mismatch, Outputs, Port, Program, Runner
 from ascir_dump.engines.graph.runner import LogicalOutputs
 from ascir_dump.engines.inputs.seeded import SeededCase
-from ascir_dump.engines.memory import Cells, Memory, Mismatch, Port, dense, whole_buffer
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Listener, Outputs, Runner
+from ascir_dump.engines.memory import dense, whole_buffer
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
 from ascir_dump.verification.compare import UNROUNDED, compare, rounded_in

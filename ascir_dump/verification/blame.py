@@ -9,17 +9,15 @@ import numpy as np
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.graphs import diff_matched
 from ascir_dump.compare.matching import Matching
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.engines.arithmetic import Array
-from ascir_dump.engines.geometry import Tile, Value, array_shape
+from ascir_dump.compiles import Finding
+from ascir_dump.engines import Array, Listener, Tile, Value
+from ascir_dump.engines.geometry import array_shape
 from ascir_dump.engines.graph import runner
 from ascir_dump.engines.graph.runner import LogicalOutputs
-from ascir_dump.engines.runner import Listener
 from ascir_dump.engines.tiled.run import TiledRun
 from ascir_dump.errors import IllFormedError
-from ascir_dump.model.dataflow import Edge
+from ascir_dump.model import Edge, Trait
 from ascir_dump.model.names import body_input_name
-from ascir_dump.model.ops import Trait
 from ascir_dump.verification.compare import UNROUNDED, differing
 
 _MOST_KEPT = 2**26  # elements, in all the tensors of one graph

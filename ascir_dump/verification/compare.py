@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.engines.arithmetic import REAL, Arithmetic, Array, is_float, is_integer, numpy_dtype, widened
+from ascir_dump.engines import REAL, Arithmetic, Array, Cells, Mismatch, Outputs, Port, Write
+from ascir_dump.engines.arithmetic import is_float, is_integer, numpy_dtype, widened
 from ascir_dump.engines.graph.runner import LogicalOutputs
-from ascir_dump.engines.memory import NO_NODE, Cells, Mismatch, Port, Write, span, written_mask
-from ascir_dump.engines.runner import Outputs
+from ascir_dump.engines.memory import NO_NODE, span, written_mask
 from ascir_dump.model import dtypes
 
 _RELATIVE = {"f64": 1e-9, "f32": 1e-4, "f16": 2e-3, "bf16": 1.6e-2}

@@ -5,11 +5,8 @@ from dataclasses import replace
 from itertools import islice
 
 from ascir_dump import limits
-from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE, CompileDump
-from ascir_dump.compiles.files import KernelFiles
-from ascir_dump.compiles.inventory import Unverified
-from ascir_dump.compiles.kernel import Kernel, Settings
-from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Settings, Unverified
+from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.programs import kernel_programs
 from ascir_dump.compiles.selection import one_of_each_subkernel, pick
 from ascir_dump.verification.levels import LEVELS

@@ -7,14 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ascir_dump.compiles.schedules import in_running_order
-from ascir_dump.engines.arithmetic import Array
-from ascir_dump.engines.geometry import Geometry
+from ascir_dump.engines import Array, Geometry, Memory, Mismatch, Outputs, Port, Strided, Write
 from ascir_dump.engines.graph.runner import GraphOutputs, LogicalRunner
 from ascir_dump.engines.inputs.arrays import UserArray
 from ascir_dump.engines.inputs.signature import Signature
 from ascir_dump.engines.kernel import KernelRun, KernelRunner
-from ascir_dump.engines.memory import Memory, Mismatch, Port, Strided, Write, cells_by_port, indexes_at, whole_buffer
-from ascir_dump.engines.runner import Outputs
+from ascir_dump.engines.memory import cells_by_port, indexes_at, whole_buffer
 from ascir_dump.errors import InputError
 from ascir_dump.model import Tensor
 from ascir_dump.verification.compare import (

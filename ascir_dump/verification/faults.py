@@ -5,13 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Compile, CompileDump, Finding
 from ascir_dump.compiles.schedules import groups_run_with
-from ascir_dump.engines.memory import Mismatch
+from ascir_dump.engines import Mismatch
 from ascir_dump.engines.tiled.run import TiledRunner
-from ascir_dump.model import labels
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Stage, labels
 from ascir_dump.verification.baseline import Verdict
 from ascir_dump.verification.expected import picture
 from ascir_dump.verification.logical import Judge

@@ -11,21 +11,18 @@ import numpy as np
 
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compare.matching import Matching
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Compile, CompileDump, Finding
 from ascir_dump.compiles.schedules import group_of, groups_run_with, is_group
-from ascir_dump.engines import ops
+from ascir_dump.engines import Cells, Outputs, Port, Program, ops
 from ascir_dump.engines.arithmetic import is_float, numpy_dtype
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
 from ascir_dump.engines.kernel import KernelMemory
-from ascir_dump.engines.memory import Cells, Port, addresses, cells_by_port
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Outputs
+from ascir_dump.engines.memory import addresses, cells_by_port
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
+from ascir_dump.model import Trait
 from ascir_dump.model.names import KEPT_ELEMENTS
-from ascir_dump.model.ops import Trait
 from ascir_dump.verification.baseline import AGREES, Baseline, Verdict
 from ascir_dump.verification.blame import CapturedTensors, StageBlame
 from ascir_dump.verification.compare import UNROUNDED, compare

@@ -4,12 +4,10 @@ import gc
 import math
 from functools import cached_property
 
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import CompileDump, Finding
+from ascir_dump.engines import Budget, Listener, Mismatch
 from ascir_dump.engines.graph.runner import GraphOutputs, LogicalOutputs
 from ascir_dump.engines.inputs.sizes import TILE_ELEMENTS, tile_sizes
-from ascir_dump.engines.memory import Mismatch
-from ascir_dump.engines.runner import Budget, Listener
 from ascir_dump.engines.tiled.run import TiledRunner
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings, evaluate

@@ -11,14 +11,11 @@ from typing import TYPE_CHECKING
 
 from ascir_dump.analysis.computations import constants, value_keys
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.inventory import Unverified
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch
+from ascir_dump.compiles import CompileDump, Kernel, Launch, Unverified
+from ascir_dump.engines import Program, Strided
 from ascir_dump.engines.graph.runner import LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
-from ascir_dump.engines.memory import Strided, is_one_to_one
-from ascir_dump.engines.program import Program
+from ascir_dump.engines.memory import is_one_to_one
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
 from ascir_dump.model import dtypes

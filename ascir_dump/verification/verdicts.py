@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from ascir_dump.compiles.inventory import Unverified
-from ascir_dump.compiles.launch import Source
-from ascir_dump.model.fields import Record
+from ascir_dump.compiles import Source, Unverified
+from ascir_dump.model import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 Outcome = Literal["agrees", "differs", "unverified"]

@@ -2,8 +2,7 @@
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.nest import Loop, walk
-from ascir_dump.model import Node
-from ascir_dump.model.dataflow import Edge
+from ascir_dump.model import Edge, Node
 from ascir_dump.words import clip, printable
 
 COLOURS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ascir_dump.model.graph import AscGraph
+from ascir_dump.model import AscGraph
 
 _WIDTH = 110
 _UNPRINTABLE = re.compile("[\x7f-\x9f\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")

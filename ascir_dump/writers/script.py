@@ -11,10 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, Formula
 from ascir_dump.expr.formula import Atom, Monomial, Number
-from ascir_dump.model import AscGraph, Node, Tensor, ops
-from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.model import AscGraph, Attr, Dataflow, Node, Tensor, ops
 from ascir_dump.model.dtypes import NUMBER_NAMES
-from ascir_dump.model.fields import Attr, RawAttr
+from ascir_dump.model.fields import RawAttr
 from ascir_dump.words import quote
 
 INPUT_OPS = ("Data", "ScalarData")

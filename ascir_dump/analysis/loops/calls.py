@@ -8,7 +8,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.indices import Indices, variable
 from ascir_dump.analysis.shapes import reduced_axes, small_operand
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Bindings, Formula, const, floor, maximum, minimum, modulo, total
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Trait
 
 _MOST_STEPS = 4096  # where trips differ from one to the next, at most this many are counted one by one
 

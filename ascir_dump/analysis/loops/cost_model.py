@@ -11,9 +11,8 @@ from typing import NamedTuple
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import grown_axes, small_operand
 from ascir_dump.expr import ONE, UNKNOWN, Bindings, Formula, maximum, product
-from ascir_dump.model import Axis, Tensor
+from ascir_dump.model import Axis, Tensor, Trait
 from ascir_dump.model.axes import OUTER
-from ascir_dump.model.ops import Trait
 
 ByAxis = dict[str, set[int]]
 """Nodes for each original axis."""

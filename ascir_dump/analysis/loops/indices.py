@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from ascir_dump.expr import UNKNOWN, ZERO, Bindings, Formula, ceiling, floor, minimum, modulo, product, symbol
-from ascir_dump.model.axes import INNER, OUTER, AxisTree
+from ascir_dump.model import AxisTree
+from ascir_dump.model.axes import INNER, OUTER
 
 
 def variable(axis: str) -> Formula:

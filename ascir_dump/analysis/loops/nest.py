@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ascir_dump.model import Node
-from ascir_dump.model.axes import AxisTree
-from ascir_dump.model.dataflow import Dataflow
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import AxisTree, Dataflow, Node, Trait
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from ascir_dump.analysis.loops.calls import ALWAYS, CallCounter, Guards, Loops
 from ascir_dump.analysis.loops.indices import variable
 from ascir_dump.analysis.loops.nest import Body, Loop, kernel_nest
 from ascir_dump.expr import Bindings, const, evaluate
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 
 MOST_LINES = 10_000
 

@@ -12,12 +12,9 @@ from ascir_dump.analysis.memory.storage import Tenant
 from ascir_dump.analysis.shapes import broadcast_axes, long_axes, reduced_axes
 from ascir_dump.expr import Bindings, Formula, const, minimum, product, substitute
 from ascir_dump.expr.proof import never_falls
-from ascir_dump.model import dtypes
+from ascir_dump.model import TILING_MARGIN, Chip, Record, Trait, dtypes
 from ascir_dump.model.axes import INNER
-from ascir_dump.model.chips import TILING_MARGIN, Chip
-from ascir_dump.model.fields import Record
 from ascir_dump.model.names import is_cube_result
-from ascir_dump.model.ops import Trait
 
 _SLOTS = 2
 _ALIGNMENT = 32

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ascir_dump.model import Mem, Node, Tensor, TmpBuffer, ops
-from ascir_dump.model.dataflow import Dataflow, share_group
+from ascir_dump.model import Dataflow, Mem, Node, Tensor, TmpBuffer, Trait, ops
+from ascir_dump.model.dataflow import share_group
 from ascir_dump.model.graph import Position
-from ascir_dump.model.ops import Trait
 
 
 @dataclass(eq=False)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
 from ascir_dump.expr import ONE, UNKNOWN, ZERO, Expr, Formula, ceiling, const, maximum, product, total
 from ascir_dump.expr.functions import arguments_of
-from ascir_dump.model import AscGraph, Tensor, dtypes
+from ascir_dump.model import AscGraph, Tensor, Trait, dtypes
 from ascir_dump.model.names import is_from_8_5
-from ascir_dump.model.ops import Trait
 
 BLOCK = 32
 SMALLEST_SCRATCH = 8192

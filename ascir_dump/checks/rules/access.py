@@ -3,26 +3,13 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from ascir_dump.analysis import shapes
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
-from ascir_dump.analysis.shapes import (
-    Dim,
-    call_dims,
-    contiguous_run,
-    global_tensor,
-    in_memory_order,
-    moves_element_by_element,
-    moving_axes,
-    reach,
-    reduced_axes,
-)
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import ONE, ZERO, Expr, Formula, at_most
-from ascir_dump.model import Node, Tensor, dtypes
-from ascir_dump.model.chips import CHIPS
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import CHIPS, Node, Stage, Tensor, Trait, dtypes
 from ascir_dump.model.names import joined_names, original_of
-from ascir_dump.model.ops import Trait
 
 
 @rule("reduce-output-padded", "error", "shapes", since=Stage.TILED, remedy="keep the alignment of other nodes off it")
@@ -36,9 +23,11 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
     """
     for index, node in context.facts.compute:
         x = context.flow.operand(index) if node.has(Trait.COLLAPSES) else None
-        if x is None or not x.vectorized_axes or x.vectorized_axes[-1] not in reduced_axes(context.facts, index):
+        if x is None or not x.vectorized_axes or x.vectorized_axes[-1] not in shapes.reduced_axes(context.facts, index):
             continue
-        run = contiguous_run([dim for dim in call_dims(node.outputs[0], True, context.bindings) if dim.stride != ZERO])
+        run = shapes.contiguous_run(
+            [dim for dim in shapes.call_dims(node.outputs[0], True, context.bindings) if dim.stride != ZERO]
+        )
         if run.jump:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
             message = f"`{node.name}` writes its results packed, but its output has {found}"
@@ -85,8 +74,10 @@ def computed_with_gaps(context: RuleContext) -> Verdicts:
         readers = (context.nodes[i] for i in context.flow.consumers(index))
         if y.strides not in _strides(loads) or _strides(readers) <= {y.strides}:
             continue
-        dims = map(Dim, y.axes, map(context.value, y.repeats), map(context.value, y.strides))
-        run = contiguous_run(in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO]))
+        dims = map(shapes.Dim, y.axes, map(context.value, y.repeats), map(context.value, y.strides))
+        run = shapes.contiguous_run(
+            shapes.in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO])
+        )
         if run.jump and run.contiguous is False:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
             yield Finding([index], f"`{node.name}` is computed in UB, and has its Load's {found}")
@@ -124,10 +115,10 @@ def strided_load_into_packed_ub(context: RuleContext) -> Verdicts:
 
 def _packed_in_ub(context: RuleContext, op: str) -> Verdicts:
     for index, node in context.facts.of_op(op).items():
-        platform = next((arch for arch in CHIPS if moves_element_by_element(node, arch)), None)
+        platform = next((arch for arch in CHIPS if shapes.moves_element_by_element(node, arch)), None)
         if platform is None or not (bits := dtypes.bits((y := node.outputs[0]).dtype)):
             continue
-        in_gm, step = call_dims(y, False, {})[-1], call_dims(y, True, context.bindings)[-1].stride.as_int
+        in_gm, step = shapes.call_dims(y, False, {})[-1], shapes.call_dims(y, True, context.bindings)[-1].stride.as_int
         if step is None or step * bits % (8 * BLOCK) == 0:
             continue
         problem = f"`{node.name}` has stride {in_gm.stride} along its last axis {in_gm.axis}"
@@ -137,7 +128,7 @@ def _packed_in_ub(context: RuleContext, op: str) -> Verdicts:
 
 @lru_cache(maxsize=4096)
 def _touched(offset: Expr, repeats: tuple[Expr, ...], strides: tuple[Expr, ...]) -> tuple[Formula, Formula]:
-    low, high = reach(repeats, strides)
+    low, high = shapes.reach(repeats, strides)
     return low + offset.formula, high + offset.formula
 
 
@@ -147,7 +138,7 @@ def _is_piece(context: RuleContext, axis: str) -> bool:
 
 
 def _lacks_an_axis(context: RuleContext, whole: Tensor, y: Tensor) -> bool:
-    origins = {origin for axis, _ in moving_axes(y) for origin in context.facts.axes.origins(axis)}
+    origins = {origin for axis, _ in shapes.moving_axes(y) for origin in context.facts.axes.origins(axis)}
     return not all(joined_names(axis, whole.axes) or joined_names(original_of(axis), whole.axes) for axis in origins)
 
 
@@ -168,13 +159,13 @@ def access_out_of_bounds(context: RuleContext) -> Verdicts:
     if context.subgraph:
         return
     for index, node in context.facts.of_kind("load", "store").items():
-        target = global_tensor(context.facts, index)
+        target = shapes.global_tensor(context.facts, index)
         if target is None or not node.outputs or not node.outputs[0].repeats:
             continue
         tensor, y = context.nodes[target], node.outputs[0]
         whole = tensor.outputs[0]
         first, last = map(context.value, _touched(node.offset, y.repeats, y.strides))
-        end = context.value(reach(whole.repeats, whole.strides)[1])
+        end = context.value(shapes.reach(whole.repeats, whole.strides)[1])
         inside = at_most(ZERO, first), last == end or not end.known or at_most(last, end)
         if all(inside):
             continue

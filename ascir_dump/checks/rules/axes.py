@@ -2,11 +2,11 @@
 
 from ascir_dump.analysis.broken_refs import unknown_axes
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import Expr
 from ascir_dump.expr.functions import FUNCTIONS
+from ascir_dump.model import Stage
 from ascir_dump.model.fields import attr_value_text, scalar_value
-from ascir_dump.model.graph import Stage
 from ascir_dump.words import count, did_you_mean, listing, quote, shape
 
 

@@ -3,7 +3,7 @@
 import re
 
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.model import ops
 from ascir_dump.model.chips import ARCHS, arch_of_product
 from ascir_dump.words import did_you_mean, quote

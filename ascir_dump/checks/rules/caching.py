@@ -2,12 +2,9 @@
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import ZERO
-from ascir_dump.model import Node
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.graph import Stage
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Edge, Node, Stage, Trait
 
 
 @rule("vector-function-ports", "error", "wiring", remedy="give the body one Data or Scalar for each input")

@@ -4,9 +4,9 @@ from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.memory.fit import Row, least_bytes_per_element, longest_row, whole_rows
 from ascir_dump.analysis.memory.ub_bytes import elements
 from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.model.chips import Chip, wrong_arch
-from ascir_dump.model.graph import Stage
+from ascir_dump.compiles import Finding
+from ascir_dump.model import Chip, Stage
+from ascir_dump.model.chips import wrong_arch
 from ascir_dump.words import bindings_text, listing
 
 _MOST_ELEMENTS = 65_536

@@ -3,11 +3,9 @@
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.model import dtypes, ops
-from ascir_dump.model.chips import Chip, wrong_arch
-from ascir_dump.model.dataflow import Dataflow
-from ascir_dump.model.graph import Stage
+from ascir_dump.compiles import Finding
+from ascir_dump.model import Chip, Dataflow, Stage, dtypes, ops
+from ascir_dump.model.chips import wrong_arch
 from ascir_dump.model.ops.record import Accepted
 from ascir_dump.readers.infer import with_dtypes
 from ascir_dump.words import count

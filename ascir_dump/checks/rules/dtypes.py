@@ -5,12 +5,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.model import dtypes, ops
-from ascir_dump.model.dataflow import Dataflow
+from ascir_dump.compiles import Finding
+from ascir_dump.model import Dataflow, Stage, Trait, dtypes, ops
 from ascir_dump.model.fields import scalar_value
-from ascir_dump.model.graph import Stage
-from ascir_dump.model.ops import Trait
 
 
 class _Port(NamedTuple):

@@ -8,9 +8,9 @@ from ascir_dump.analysis.shapes import long_axes, reduced_axes
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.binding import op_not_bound
 from ascir_dump.checks.rules.chip import dtype_not_on_chip, op_not_on_chip, script_dtype_refused
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import total
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Trait
 from ascir_dump.words import all_of, shape
 
 _TWO_KERNELS = "compute them in two kernels"

@@ -4,9 +4,9 @@ from itertools import groupby, pairwise
 
 from ascir_dump.analysis.shapes import grown_axes, long_axes, permutation
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import equal
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Stage
 from ascir_dump.words import all_of, shape
 
 _ORDERS_THAT_2201_LACKS = ("1032", "1302", "1320", "2031", "2130", "3021", "3102", "3210")

@@ -4,12 +4,9 @@ from collections.abc import Iterator
 
 from ascir_dump.analysis.shapes import grown_axes
 from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import ONE, Expr, Formula, unrounded
-from ascir_dump.model import Node, Tensor
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.graph import Stage
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Edge, Node, Stage, Tensor, Trait
 from ascir_dump.words import listing, shape
 
 

@@ -6,12 +6,11 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import reduced_axes
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
 from ascir_dump.compare.matching import Matching
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.expr import Formula, product, unrounded
-from ascir_dump.model import dtypes
+from ascir_dump.model import Trait, dtypes
 from ascir_dump.model.labels import FIRST_LABELS, UNFOLD_LABELS
 from ascir_dump.model.names import reduce_phase
-from ascir_dump.model.ops import Trait
 from ascir_dump.words import listing
 
 

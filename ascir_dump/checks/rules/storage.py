@@ -6,10 +6,8 @@ from collections import Counter
 from ascir_dump.analysis.loops.nest import Loop, walk
 from ascir_dump.analysis.memory.storage import Container, Storage, Tenant
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.model import ops
-from ascir_dump.model.graph import Stage
-from ascir_dump.model.ops import Trait
+from ascir_dump.compiles import Finding
+from ascir_dump.model import Stage, Trait, ops
 from ascir_dump.words import listing
 
 

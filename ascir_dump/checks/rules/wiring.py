@@ -5,9 +5,8 @@ from collections import Counter
 
 from ascir_dump.analysis.broken_refs import missing_input
 from ascir_dump.checks.rule import RuleContext, Unsure, Verdicts, rule
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.model import ops
-from ascir_dump.model.graph import Stage
+from ascir_dump.compiles import Finding
+from ascir_dump.model import Stage, ops
 from ascir_dump.model.labels import FINAL, LABELS, TEMPLATE_LABELS, UNFOLDED
 from ascir_dump.model.names import candidate_id, without_candidate_id
 from ascir_dump.words import count, listing

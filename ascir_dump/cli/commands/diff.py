@@ -9,7 +9,7 @@ from ascir_dump.cli import options
 from ascir_dump.cli.files import open_graphs
 from ascir_dump.cli.folders import finish, settings_of, workers
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles import Settings
 from ascir_dump.compiles.scan import scan
 from ascir_dump.compiles.selection import keep_kernels, no_dumps
 from ascir_dump.documents.diff import DiffDocument, diff_files, diff_runs

@@ -3,7 +3,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.folders import finish, with_request
 from ascir_dump.cli.terminal import Terminal
-from ascir_dump.compiles.kernel import Settings
+from ascir_dump.compiles import Settings
 from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.verify import verify_document

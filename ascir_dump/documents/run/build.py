@@ -9,21 +9,19 @@ import numpy as np
 
 from ascir_dump.analysis.bindings import find_name, refuse_unknown
 from ascir_dump.analysis.feasibility import shape_symbols, tile_symbols
+from ascir_dump.compiles import CompileDump, Kernel, Launch
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch
 from ascir_dump.compiles.programs import kernel_programs
 from ascir_dump.compiles.schedules import in_running_order, is_group, whole_kernel
 from ascir_dump.compiles.selection import Picked, one_of_each_subkernel, only_kernel
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.schema import ArraySummary, NotFinite, Result, RunDocument, result_of, summary
-from ascir_dump.engines.arithmetic import Array, portable
+from ascir_dump.engines import Array, Port, Program
+from ascir_dump.engines.arithmetic import portable
 from ascir_dump.engines.inputs.arrays import Arrays, UserArray, UserArrays
 from ascir_dump.engines.inputs.signature import Signature, given_inputs, seeded_inputs
 from ascir_dump.engines.kernel import KernelRun, KernelRunner, NotFiniteSearch, Probe
-from ascir_dump.engines.memory import Buffer, Port, span, view
-from ascir_dump.engines.program import Program
+from ascir_dump.engines.memory import Buffer, span, view
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import labels
@@ -185,10 +183,7 @@ class _RunBuilder:
         return RunResult(arrays, document.model_copy(update=changes))
 
     def result_of_code(self, code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None) -> RunResult:
-        from ascir_dump.verification.cpp.picked import (
-            pick_candidates,  # which import tree-sitter
-            run_generated,  # which import tree-sitter
-        )
+        from ascir_dump.verification.cpp.picked import pick_candidates, run_generated  # which import tree-sitter
 
         first, picked = self.signature.programs[0], pick_candidates(code, dumps, stage, self.launch)
         sizes = self._prepared(

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from ascir_dump.engines.arithmetic import Array, widened
+from ascir_dump.engines import Array, Port
+from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.kernel import KernelRun
-from ascir_dump.engines.memory import Port, Written
-from ascir_dump.model.fields import Record
+from ascir_dump.engines.memory import Written
+from ascir_dump.model import Record
 from ascir_dump.verification.verdicts import CellValue, Comparison, cell_value
 
 _FIRST = 6

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ascir_dump.analysis.bindings import set_hint
-from ascir_dump.compiles.files import KernelFiles
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Launch, Source
+from ascir_dump.compiles import Kernel, KernelFiles, Launch, Source
 from ascir_dump.compiles.matching import matched, static_launch
 from ascir_dump.compiles.solver import open_sizes
 from ascir_dump.costs.profile import Profile, measured, profile_summary, time_share

@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 
 from ascir_dump.analysis.bindings import amount, set_hint
-from ascir_dump.compiles.compile import Compile
-from ascir_dump.compiles.kernel import Kernel
-from ascir_dump.compiles.launch import Candidate, Launch
+from ascir_dump.compiles import Candidate, Compile, Kernel, Launch
 from ascir_dump.compiles.schedules import can_run
 from ascir_dump.costs.wastes import Bytes, Traffic, Use, idle_cores_waste, largest_wastes, least_bytes, waste_fields
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer
 from ascir_dump.expr import Bindings, substitute, total
-from ascir_dump.model.chips import TILING_MARGIN, Target
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import TILING_MARGIN, Stage, Target
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.readers.tiling_log.messages import LoggedCase
 from ascir_dump.words import all_of

@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from ascir_dump.compiles.launch import LaunchOutcome, Source
+from ascir_dump.compiles import Source
+from ascir_dump.compiles.launch import LaunchOutcome
 from ascir_dump.costs.profile import Measured, ProfileSummary
 from ascir_dump.documents.request import FolderDocument
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 RankedBy = Literal["time", "cost", "bytes"]

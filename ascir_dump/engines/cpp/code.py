@@ -7,9 +7,9 @@ from functools import cached_property
 from ascir_dump.engines.cpp.language.expressions import CANDIDATE, FUNCTION, Variable
 from ascir_dump.engines.cpp.language.shortcuts import only_stores
 from ascir_dump.engines.cpp.language.statements import Routine
-from ascir_dump.engines.cpp.machine.core import BuildError, CodeError
 from ascir_dump.engines.cpp.machine.tensors import dtype_named
 from ascir_dump.engines.cpp.tilings import TilingDataBuilder
+from ascir_dump.errors import BuildError, CodeError
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.dispatch import Route
 from ascir_dump.readers.cpp.functions import Function

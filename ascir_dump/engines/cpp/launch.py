@@ -4,21 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ascir_dump.engines.arithmetic import Array, widened
+from ascir_dump.engines import Array, Memory, Port, Strided, Write
+from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.cpp.code import KernelCode
-from ascir_dump.engines.cpp.machine.core import (
-    CodeError,
-    Core,
-    Device,
-    KernelFaultError,
-    SampleCompleteError,
-    TooLongError,
-    Waiting,
-)
+from ascir_dump.engines.cpp.machine.core import Core, Device, SampleCompleteError, Waiting
 from ascir_dump.engines.cpp.machine.gm import WORKSPACE, WORKSPACE_BYTES, Argument, Input, Output, Workspace
 from ascir_dump.engines.cpp.machine.tensors import Tensor, element
 from ascir_dump.engines.cpp.tilings import Tiling
-from ascir_dump.engines.memory import Memory, Port, Strided, Write
+from ascir_dump.errors import CodeError, KernelFaultError, TooLongError
 from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY, SIDE_BY_SIDE
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.words import all_of

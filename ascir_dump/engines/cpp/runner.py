@@ -7,17 +7,17 @@ from typing import Any, Literal
 import numpy as np
 
 from ascir_dump import limits
+from ascir_dump.engines import Budget, Listener, Memory, Outputs
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.launch import CodeLaunch
-from ascir_dump.engines.cpp.machine.core import NAN_BYTE, Callee, CodeError, Device, Frame, TileLayout
+from ascir_dump.engines.cpp.machine.core import NAN_BYTE, Callee, Device, Frame, TileLayout
 from ascir_dump.engines.cpp.machine.gm import Argument
 from ascir_dump.engines.cpp.machine.tensors import round_up
 from ascir_dump.engines.cpp.tilings import Split, Tiling, TilingDataBuilder
 from ascir_dump.engines.inputs.sizes import with_a_tail
-from ascir_dump.engines.memory import Memory
-from ascir_dump.engines.runner import Budget, Listener, Outputs
+from ascir_dump.errors import CodeError
 from ascir_dump.expr import Bindings
-from ascir_dump.model.chips import CHIPS, Chip
+from ascir_dump.model import CHIPS, Chip
 from ascir_dump.model.names import PARTIAL_RESULTS
 from ascir_dump.readers.cpp.source import CandidateFunction
 

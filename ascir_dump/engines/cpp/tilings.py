@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ascir_dump.engines.cpp.language.expressions import SCRATCH, Variable
 from ascir_dump.engines.cpp.language.statements import Routine, definition_of
-from ascir_dump.engines.cpp.machine.core import CodeError, Core, Device, KernelFaultError
+from ascir_dump.engines.cpp.machine.core import Core, Device
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, round_up
+from ascir_dump.errors import CodeError, KernelFaultError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.source import CandidateFunction

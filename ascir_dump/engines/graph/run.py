@@ -7,28 +7,15 @@ from collections.abc import Collection
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.engines import nodes, ops
+from ascir_dump.engines import Memory, Port, Strided, Write, nodes, ops
 from ascir_dump.engines.arithmetic import Arithmetic, Array
 from ascir_dump.engines.geometry import Geometry, Picks, Shape, Value, array_shape, lined_up
-from ascir_dump.engines.memory import (
-    BadReadError,
-    Memory,
-    Place,
-    Port,
-    Source,
-    Strided,
-    Write,
-    Written,
-    addresses,
-    span,
-)
+from ascir_dump.engines.memory import BadReadError, Place, Source, Written, addresses, span
 from ascir_dump.engines.nodes import Body
 from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Listener
 from ascir_dump.errors import CannotRunError, IllFormedError
-from ascir_dump.model import Node, Tensor
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Edge, Node, Tensor, Trait
 
 
 class LogicalRun:

@@ -7,24 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ascir_dump.engines import Cells, Memory, Port, Strided, Write
 from ascir_dump.engines.arithmetic import Arithmetic, Array
 from ascir_dump.engines.geometry import Geometry, Picks, Shape, array_shape
 from ascir_dump.engines.graph.run import LogicalRun
 from ascir_dump.engines.inputs.sizes import tile_sizes
-from ascir_dump.engines.memory import (
-    BadReadError,
-    Cells,
-    Memory,
-    Place,
-    Port,
-    Source,
-    Strided,
-    Write,
-    Written,
-    addresses,
-    indexes_at,
-    span,
-)
+from ascir_dump.engines.memory import BadReadError, Place, Source, Written, addresses, indexes_at, span
 from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Listener, Outputs
 from ascir_dump.errors import CannotRunError, IllFormedError

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ascir_dump import limits
-from ascir_dump.engines.arithmetic import REAL, Array, is_float, is_integer, numpy_dtype, widened
+from ascir_dump.engines import REAL, Array
+from ascir_dump.engines.arithmetic import is_float, is_integer, numpy_dtype, widened
 from ascir_dump.errors import InputError
 from ascir_dump.model.dtypes import NUMBER_NAMES
 from ascir_dump.words import listing

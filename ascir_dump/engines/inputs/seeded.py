@@ -9,17 +9,13 @@ import numpy as np
 
 from ascir_dump import limits
 from ascir_dump.analysis.computations import constants
-from ascir_dump.engines import nodes
-from ascir_dump.engines.arithmetic import REAL, Array, is_float, largest_float, numpy_dtype
-from ascir_dump.engines.geometry import Geometry
+from ascir_dump.engines import REAL, Array, Cells, Geometry, Outputs, Port, Program, Runner, nodes
+from ascir_dump.engines.arithmetic import is_float, largest_float, numpy_dtype
 from ascir_dump.engines.inputs import sizes
-from ascir_dump.engines.memory import Cells, Port, Table
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Outputs, Runner
+from ascir_dump.engines.memory import Table
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
-from ascir_dump.model import Node
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Node, Trait
 
 _LONGEST_TABLE = 65_521  # a prime, so that no stride keeps meeting the same values
 _SPECIAL = [0, 0.5, -0.5, 1, -1, 2, -2]

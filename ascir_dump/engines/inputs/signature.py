@@ -13,13 +13,13 @@ from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.analysis.shapes import moving_axes
+from ascir_dump.engines import Port, Program, Strided
 from ascir_dump.engines.graph.runner import LogicalRunner
 from ascir_dump.engines.inputs.arrays import UserArray
 from ascir_dump.engines.inputs.seeded import SeededCase
 from ascir_dump.engines.inputs.sizes import shapes_to_try
 from ascir_dump.engines.kernel import KernelRun, runnable_sizes
-from ascir_dump.engines.memory import Buffer, Port, Strided, span
-from ascir_dump.engines.program import Program
+from ascir_dump.engines.memory import Buffer, span
 from ascir_dump.errors import IllFormedError, InputError
 from ascir_dump.expr import Bindings, Expr, Formula, evaluate
 from ascir_dump.model.names import PHASE_2_SIZES

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ascir_dump.engines import ops
-from ascir_dump.engines.arithmetic import REAL, Arithmetic, Array, is_float, is_integer, numpy_dtype
+from ascir_dump.engines import REAL, Arithmetic, Array, ops
+from ascir_dump.engines.arithmetic import is_float, is_integer, numpy_dtype
 from ascir_dump.errors import CannotRunError
 from ascir_dump.readers.inductor.loop_body import OTHER_NAMES, Result, Step
 from ascir_dump.readers.inductor.loop_ir import SchedulerNode

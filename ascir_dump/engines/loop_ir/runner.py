@@ -9,17 +9,12 @@ from functools import partial
 import numpy as np
 
 from ascir_dump import limits
-from ascir_dump.engines.arithmetic import Arithmetic, Array
+from ascir_dump.engines import Arithmetic, Array, Cells, Listener, Memory, Outputs, Port, Strided, Write
 from ascir_dump.engines.graph.runner import IN_FULL, MOST_ELEMENTS
 from ascir_dump.engines.loop_ir.body import BodyRun, Load, computed_as
 from ascir_dump.engines.memory import (
     NO_NODE,
     BadReadError,
-    Cells,
-    Memory,
-    Port,
-    Strided,
-    Write,
     along,
     indexes_at,
     is_one_to_one,
@@ -27,7 +22,6 @@ from ascir_dump.engines.memory import (
     span,
     values_at,
 )
-from ascir_dump.engines.runner import Listener, Outputs
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.inductor.loop_ir import STORES, LoopIr, SchedulerNode

@@ -13,17 +13,9 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.loops.walk import Point, Walk
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.analysis.shapes import moves_element_by_element, reduced_axes, small_operand
-from ascir_dump.engines import ops
-from ascir_dump.engines.arithmetic import Array
-from ascir_dump.engines.geometry import Geometry
-from ascir_dump.engines.memory import Strided
+from ascir_dump.engines import Array, Geometry, Strided, ops
 from ascir_dump.errors import CannotRunError, IllFormedError
-from ascir_dump.model import Node, Tensor, dtypes
-from ascir_dump.model.axes import AxisTree
-from ascir_dump.model.chips import CHIPS
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.graph import Stage
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import CHIPS, AxisTree, Edge, Node, Stage, Tensor, Trait, dtypes
 
 Tails = Mapping[str, int]
 """The current trips of each vectorized axis that is the inner half of a split."""

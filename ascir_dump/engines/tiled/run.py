@@ -28,8 +28,7 @@ from ascir_dump.engines.tiled.calls import Layouts, Tails, TiledReduce
 from ascir_dump.engines.tiled.ub import SlotContents, Ub, Variable, stored, variables
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
-from ascir_dump.model.dataflow import Edge
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Edge, Trait
 from ascir_dump.words import count
 
 _MOST_CALLS = 200_000

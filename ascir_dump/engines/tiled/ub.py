@@ -13,9 +13,9 @@ import numpy as np
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Container, Tenant
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
-from ascir_dump.engines.arithmetic import Array, is_integer
-from ascir_dump.engines.geometry import Geometry
-from ascir_dump.engines.memory import Strided, addresses, is_one_to_one, last_writes, values_at
+from ascir_dump.engines import Array, Geometry, Strided
+from ascir_dump.engines.arithmetic import is_integer
+from ascir_dump.engines.memory import addresses, is_one_to_one, last_writes, values_at
 from ascir_dump.errors import IllFormedError
 from ascir_dump.model import Tensor, dtypes
 

@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from ascir_dump.model.fields import Record
+from ascir_dump.model import Record
 
 _ORIGIN = re.compile(r"File: (?P<file>.+?):(?P<line>\d{1,9}) in (?P<function>.*?), code: ?(?P<code>.*)")
 _NODE = re.compile(r"(\w+)(?::| =) ")

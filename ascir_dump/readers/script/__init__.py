@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import count
 
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
-from ascir_dump.model import AscGraph, Input, Node, Tensor
+from ascir_dump.model import AscGraph, Dump, Input, Node, Tensor
 from ascir_dump.model.chips import LATER_ARCHS, platform_of
-from ascir_dump.model.dump import BufferId, Dump, Mention
+from ascir_dump.model.dump import BufferId, Mention
 from ascir_dump.readers.infer import with_dtypes, with_schedule
 from ascir_dump.readers.positions import at_line, parse_python
 from ascir_dump.readers.script import values

@@ -7,8 +7,7 @@ from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.expr import ONE, Expr, Formula, parse, symbol
 from ascir_dump.expr.size import NAME
-from ascir_dump.model import Axis, SizeVar, ops
-from ascir_dump.model.fields import Attr
+from ascir_dump.model import Attr, Axis, SizeVar, ops
 from ascir_dump.model.graph import packed_strides
 from ascir_dump.readers.script import values
 from ascir_dump.readers.script.values import (

@@ -14,8 +14,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Expr, Formula, const, floor, modulo, parse
 from ascir_dump.expr.functions import call
 from ascir_dump.expr.size import spell
-from ascir_dump.model import Axis, SizeVar
-from ascir_dump.model.fields import Attr
+from ascir_dump.model import Attr, Axis, SizeVar
 from ascir_dump.words import quote
 
 FUNCTIONS = {name: name for name in ("Max", "Min", "Mod", "Ceiling", "Floor", "Rational", "Pow")}

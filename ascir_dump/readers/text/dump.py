@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from ascir_dump.errors import InputError
-from ascir_dump.model import AscGraph, dtypes
-from ascir_dump.model.dump import Dump
-from ascir_dump.model.graph import Stage, stage_of
+from ascir_dump.model import AscGraph, Dump, Stage, dtypes
+from ascir_dump.model.graph import stage_of
 from ascir_dump.readers.infer import with_buf_nums
 from ascir_dump.readers.positions import at_line
 from ascir_dump.readers.text import fields

@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.code_lines import nodes_by_line
+from ascir_dump.compiles import Compile, Finding
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import Compile
 from ascir_dump.compiles.files import SCRIPT
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.engines.cpp.machine.core import BuildError, KernelFaultError
-from ascir_dump.engines.memory import NO_NODE, Mismatch
-from ascir_dump.errors import CannotRunError
+from ascir_dump.engines import Mismatch
+from ascir_dump.engines.memory import NO_NODE
+from ascir_dump.errors import BuildError, CannotRunError, KernelFaultError
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.verification.cpp.calls import first_lost_values, first_wrong_call

@@ -12,21 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.code_lines import nodes_by_line, tensor_variables
-from ascir_dump.compiles.finding import Finding
-from ascir_dump.engines.arithmetic import REAL, Array, widened
+from ascir_dump.compiles import Finding
+from ascir_dump.engines import REAL, Array, Listener, Program, Tile
+from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.cpp.machine.core import Frame, TileLayout
 from ascir_dump.engines.cpp.machine.gm import WORKSPACE, Input
 from ascir_dump.engines.cpp.machine.tensors import Tensor
 from ascir_dump.engines.cpp.machine.ub import Slot, elements_to_end, slot_of
 from ascir_dump.engines.cpp.runner import GeneratedOutputs
-from ascir_dump.engines.geometry import Tile
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.kernel import KernelMemory
 from ascir_dump.engines.memory import cells_by_port
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Listener
 from ascir_dump.errors import CannotRunError
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Trait
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import CandidateFunction

@@ -4,17 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from ascir_dump.compiles import Compile, CompileDump, Launch, Unverified
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import Compile, CompileDump
-from ascir_dump.compiles.inventory import Unverified
-from ascir_dump.compiles.launch import Launch
+from ascir_dump.engines import Budget
 from ascir_dump.engines.cpp.code import KernelCode
-from ascir_dump.engines.cpp.machine.core import NAN_BYTE, CodeError
-from ascir_dump.engines.runner import Budget
-from ascir_dump.errors import CannotRunError
+from ascir_dump.engines.cpp.machine.core import NAN_BYTE
+from ascir_dump.errors import CannotRunError, CodeError
 from ascir_dump.expr import Bindings
-from ascir_dump.model.chips import CHIPS
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import CHIPS, Trait
 from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, constant_fields, constant_tiling
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.cpp.blame import Culprit, culprit_of, culprit_of_error, described_faults

@@ -13,17 +13,16 @@ from ascir_dump.analysis.code_lines import tensor_variables
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.engines import Budget, Cells, Listener, Mismatch, Outputs, Port, Program, Write
 from ascir_dump.engines.cpp.code import KernelCode
-from ascir_dump.engines.cpp.machine.core import CodeError, Frame, KernelFaultError, TileLayout, TooLongError
+from ascir_dump.engines.cpp.machine.core import Frame, TileLayout
 from ascir_dump.engines.cpp.machine.gm import Argument
 from ascir_dump.engines.cpp.runner import GeneratedOutputs, GeneratedRunner, Style, choose_tilings
-from ascir_dump.engines.memory import Cells, Mismatch, Port, Write, addresses, cells_by_port
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Budget, Listener, Outputs
+from ascir_dump.engines.memory import addresses, cells_by_port
+from ascir_dump.errors import CodeError, KernelFaultError, TooLongError
 from ascir_dump.expr import Bindings, evaluate
-from ascir_dump.model import Tensor
+from ascir_dump.model import Tensor, Trait
 from ascir_dump.model.names import KEPT_ELEMENTS
-from ascir_dump.model.ops import Trait
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.verification.baseline import Baseline
 from ascir_dump.verification.compare import RoundedComparison, Tolerance, compare, holes, rounded_in

@@ -5,16 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from ascir_dump.compiles import CompileDump, Launch
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.launch import Launch
+from ascir_dump.engines import Memory, Program
 from ascir_dump.engines.cpp.code import KernelCode
-from ascir_dump.engines.cpp.machine.core import CodeError, KernelFaultError
 from ascir_dump.engines.cpp.runner import GeneratedRunner, choose_tilings
 from ascir_dump.engines.kernel import KernelRun
-from ascir_dump.engines.memory import Memory
-from ascir_dump.engines.program import Program
-from ascir_dump.errors import InputError
+from ascir_dump.errors import CodeError, InputError, KernelFaultError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, constant_tiling
 from ascir_dump.verification.cpp.blame import culprit_of_error

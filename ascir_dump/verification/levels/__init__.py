@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles import Kernel
 from ascir_dump.model.names import DEBUG_FLAGS, OUTPUT_CODE
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.compiles.pytorch.folder import SCHEDULE, ModelFolder
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.compiles.pytorch.storage import FollowedCall, Pointer
-from ascir_dump.engines.geometry import Geometry
+from ascir_dump.engines import Geometry, Port, Strided
 from ascir_dump.engines.loop_ir.runner import buffers_by_port
-from ascir_dump.engines.memory import Port, Strided, addresses, indexes_at, span
+from ascir_dump.engines.memory import addresses, indexes_at, span
 from ascir_dump.errors import CannotRunError
 from ascir_dump.model import dtypes
 from ascir_dump.model.names import OUTPUT_CODE

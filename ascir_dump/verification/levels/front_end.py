@@ -6,12 +6,10 @@ from contextlib import suppress
 from itertools import permutations
 
 from ascir_dump.checks.rule import RULES, RuleContext, Unsure
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import CompileDump, Finding
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
-from ascir_dump.engines import ops
+from ascir_dump.engines import Mismatch, ops
 from ascir_dump.engines.loop_ir.runner import buffers_by_port
-from ascir_dump.engines.memory import Mismatch
 from ascir_dump.errors import CannotRunError, IllFormedError, InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.inductor.index import Index, Sizes

@@ -9,16 +9,12 @@ import numpy as np
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.ub_bytes import elements
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles import CompileDump, Kernel
 from ascir_dump.compiles.schedules import group_of, is_group, schedule_results
-from ascir_dump.engines.arithmetic import REAL, Array
+from ascir_dump.engines import REAL, Array, Port
 from ascir_dump.engines.graph.runner import LogicalOutputs
-from ascir_dump.engines.memory import Port
 from ascir_dump.errors import IllFormedError
-from ascir_dump.model import dtypes, labels
-from ascir_dump.model.chips import CHIPS
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import CHIPS, Stage, dtypes, labels
 from ascir_dump.model.names import reduce_phase
 from ascir_dump.verification.faults import add_faults, described_fault
 from ascir_dump.verification.logical import Judge, missing_from_result

@@ -1,8 +1,7 @@
 """The level `tiled`: whether each final graph that is right as whole tensors is so tile by tile, too."""
 
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.model import labels
-from ascir_dump.model.graph import Stage
+from ascir_dump.compiles import CompileDump
+from ascir_dump.model import Stage, labels
 from ascir_dump.verification.baseline import AGREES, Verdict
 from ascir_dump.verification.faults import add_faults
 from ascir_dump.verification.logical import Judge

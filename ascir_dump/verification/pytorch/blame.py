@@ -10,13 +10,12 @@ from functools import partial
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.compiles.finding import Finding
+from ascir_dump.compiles import Finding
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
-from ascir_dump.engines.arithmetic import Array, widened
-from ascir_dump.engines.geometry import Value
+from ascir_dump.engines import Array, Listener, Memory, Mismatch, Port, Strided, Value
+from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.loop_ir.runner import InductorRunner, buffers_by_port
-from ascir_dump.engines.memory import Memory, Mismatch, Port, Source, Strided, Table
-from ascir_dump.engines.runner import Listener
+from ascir_dump.engines.memory import Source, Table
 from ascir_dump.model.names import OUTPUT_CODE
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.output_code import KernelCall

@@ -15,21 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.computations import constants
-from ascir_dump.engines.arithmetic import Array, is_float, widened
-from ascir_dump.engines.geometry import Geometry
+from ascir_dump.engines import Array, Cells, Geometry, Memory, Mismatch, Port
+from ascir_dump.engines.arithmetic import is_float, widened
 from ascir_dump.engines.graph.runner import GraphOutputs
-from ascir_dump.engines.inputs.seeded import (
-    FINITE_AT_LEAST,
-    FINITE_ENOUGH,
-    OTHER_SPREADS,
-    USUAL,
-    Inputs,
-    Need,
-    Spread,
-    finite_share,
-)
+from ascir_dump.engines.inputs import seeded
+from ascir_dump.engines.inputs.seeded import FINITE_ENOUGH, USUAL, Inputs, Need, Spread
 from ascir_dump.engines.loop_ir.runner import InductorRunner, LoopOutputs
-from ascir_dump.engines.memory import NO_NODE, Cells, Memory, Mismatch, Port
+from ascir_dump.engines.memory import NO_NODE
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import dtypes
@@ -158,7 +150,7 @@ class ScriptRun:
     def finite(self) -> dict[Port, float]:
         """The share of finite cells in each output."""
         outputs = sorted(port for port in self.found if port.kind == "out")
-        return {port: finite_share(self.found[port].cells[port]) for port in outputs}
+        return {port: seeded.finite_share(self.found[port].cells[port]) for port in outputs}
 
     def reference(self, rounds: bool) -> LoopOutputs:
         return InductorRunner(self.loop_ir, rounds).run(self.sizes, self.memory)
@@ -225,7 +217,7 @@ class ScriptCheck:
     def _in_full(self, sizes: Bindings) -> ScriptRun | None:
         inputs, best = TrialInputs(self.script, self.loop_ir, sizes), -1.0
         planned = [Values(), *inputs.ranges()]
-        for position, values in enumerate([*planned, *map(Values, OTHER_SPREADS)]):
+        for position, values in enumerate([*planned, *map(Values, seeded.OTHER_SPREADS)]):
             if position >= len(planned) and min(self.finite.values(), default=1) >= FINITE_ENOUGH:
                 break
             if self._mismatch(trial := self._trial(inputs, values)):
@@ -266,7 +258,7 @@ class ScriptCheck:
 
     @property
     def unverified_reasons(self) -> list[str]:
-        rare = [port for port, share in self.finite.items() if share < FINITE_AT_LEAST]
+        rare = [port for port, share in self.finite.items() if share < seeded.FINITE_AT_LEAST]
         return [f"{port} is not finite for any inputs that we tried, so agreement says little" for port in rare]
 
 

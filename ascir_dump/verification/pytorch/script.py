@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from ascir_dump.compiles.programs import wired_program
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
+from ascir_dump.engines import Listener, Memory, Port, Program
 from ascir_dump.engines.graph.runner import GraphOutputs
 from ascir_dump.engines.kernel import KernelRunner
-from ascir_dump.engines.memory import Memory, Port
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Listener
 from ascir_dump.expr import Bindings
 from ascir_dump.model import Node, dtypes
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from ascir_dump import limits
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
+from ascir_dump.engines import Port, Strided
 from ascir_dump.engines.inputs.arrays import UserArray
 from ascir_dump.engines.loop_ir.runner import buffers_by_port
-from ascir_dump.engines.memory import Port, Strided, is_one_to_one, span, view
+from ascir_dump.engines.memory import is_one_to_one, span, view
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.inductor.index import Layout

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Container, Tenant
-from ascir_dump.model.ops import Trait
+from ascir_dump.model import Trait
 from ascir_dump.views.dump.loops import loop_view
 from ascir_dump.views.dump.structure import slots, structure_view
 from ascir_dump.views.dump.style import Line, Style

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from os.path import basename
 from typing import NamedTuple
 
+from ascir_dump.compiles import CompileDump, Kernel
 from ascir_dump.compiles.code import JoinedCode
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.kernel import Kernel
 from ascir_dump.compiles.pytorch.steps import steps_of_nodes
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import Details, KernelReport

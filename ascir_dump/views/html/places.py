@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from ascir_dump.compiles.compile import CompileDump
-from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles import CompileDump, Inventory
 from ascir_dump.views.dump.style import Line
 from ascir_dump.words import printable
 

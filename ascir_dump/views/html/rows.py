@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from os.path import basename
 
 from ascir_dump.checks.findings import TracedFault
-from ascir_dump.compiles.compile import CompileDump
+from ascir_dump.compiles import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import KernelReport
 from ascir_dump.documents.tiling.schema import RankedKernel

@@ -9,7 +9,7 @@ from ascir_dump.checks import RULES, Rule, RuleFault, Unchecked
 from ascir_dump.checks.findings import TracedFault
 from ascir_dump.checks.rule import INPUT
 from ascir_dump.documents.check import CheckDocument
-from ascir_dump.model.graph import Stage
+from ascir_dump.model import Stage
 from ascir_dump.model.names import short_hash, short_name
 from ascir_dump.views.terminal.cells import from_lines
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ascir_dump.compiles.inventory import Skipped, Unreadable
+from ascir_dump.compiles import Skipped, Unreadable
 from ascir_dump.documents.request import FolderDocument, LaunchesDocument
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count

@@ -6,7 +6,7 @@ from itertools import groupby
 from ascir_dump.analysis.bindings import set_hint
 from ascir_dump.analysis.memory.fit import Fit
 from ascir_dump.documents.memory import Capacity, ContainerMemory, GraphMemory, QueueMemory
-from ascir_dump.model.chips import TILING_MARGIN
+from ascir_dump.model import TILING_MARGIN
 from ascir_dump.views.terminal.tables import cells, flow, graph_heading, number, paragraphs, table
 from ascir_dump.words import bindings_text, clip, count, listing
 

@@ -7,15 +7,7 @@ from os.path import basename
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.model.names import dump_name, short_hash, short_name
 from ascir_dump.verification.levels import level_named
-from ascir_dump.verification.verdicts import (
-    CodeWarning,
-    FaultInCode,
-    KernelVerdict,
-    NumericFault,
-    Outcome,
-    PrecisionLoss,
-    WrongCell,
-)
+from ascir_dump.verification.verdicts import FaultInCode, KernelVerdict, NumericFault, PrecisionLoss, WrongCell
 from ascir_dump.views.terminal.cells import cell_text, from_lines, short_statement, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
@@ -37,7 +29,9 @@ def verify_lines(document: VerifyDocument) -> list[str]:
     kernels = document.kernels
     parts = [fault_lines(kernel, fault) for kernel in kernels for fault in kernel.faults]
     parts += [_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.warnings]
-    parts += [_code_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.code_warnings]
+    for kernel in kernels:
+        title = f"warning: the generated kernel of {kernel.kernel} may be wrong"
+        parts += [[title, f"  --> {own.file}:{own.line}", f"   | {own.message}"] for own in kernel.code_warnings]
     rest = [*(f"unverified: {gap.file} {gap.reason}" for gap in document.unverified), *_unverified(kernels)]
     if len(kernels) <= _MOST_NAMED:
         rest += [_agreement(kernel) for kernel in kernels if kernel.verdict == "agrees"]
@@ -223,15 +217,10 @@ def _warning_lines(kernel: KernelVerdict, warning: PrecisionLoss) -> list[str]:
     ]
 
 
-def _code_warning_lines(kernel: KernelVerdict, warning: CodeWarning) -> list[str]:
-    title = f"warning: the generated kernel of {kernel.kernel} may be wrong"
-    return [title, f"  --> {warning.file}:{warning.line}", f"   | {warning.message}"]
-
-
 def summary(document: VerifyDocument) -> str:
     kernels = document.kernels
-    verdicts = Counter(kernel.verdict for kernel in kernels)
-    words: dict[Outcome, tuple[str, str]] = {
+    verdicts = Counter[str](kernel.verdict for kernel in kernels)
+    words = {
         "differs": ("differs", "differ"),
         "agrees": ("agrees", "agree"),
         "unverified": ("is unverified", "are unverified"),

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from ascir_dump.engines.cpp.machine.core import BuildError, CodeError, KernelFaultError, TooLongError, UnknownNameError
+from ascir_dump.errors import BuildError, CodeError, KernelFaultError, TooLongError, UnknownNameError
 from tests.engines.cpp.snippets import in_gm
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ascir_dump.engines.cpp.machine.core import CodeError, KernelFaultError
+from ascir_dump.errors import CodeError, KernelFaultError
 from tests.engines.cpp.snippets import in_gm, in_ub, kernel_text, launch, numbers
 
 X = numbers(64)

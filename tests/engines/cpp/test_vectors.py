@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from ascir_dump.engines.cpp.machine.core import KernelFaultError
+from ascir_dump.errors import KernelFaultError
 from tests.engines.cpp.snippets import TYPES, in_ub, numbers
 
 A, B = numbers(192), numbers(192, seed=1)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ascir_dump.engines import ops
-from ascir_dump.engines.arithmetic import REAL, Array, is_integer, widened
+from ascir_dump.engines import REAL, Array, ops
+from ascir_dump.engines.arithmetic import is_integer, widened
 from ascir_dump.engines.cpp.calls.table import Call, means, plain_name, u32, values_of
-from ascir_dump.engines.cpp.machine.core import UNKNOWN_FORM, CodeError, expect, require
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, PACKED, Extents, Tensor
 from ascir_dump.engines.cpp.machine.ub import elements_to_end
+from ascir_dump.errors import UNKNOWN_FORM, CodeError, expect, require
 
 OPS_BY_CALL = {
     **{op: op for op in ops.ELEMENTWISE},

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascir_dump.engines.arithmetic import Array
+from ascir_dump.engines import Array
 from ascir_dump.engines.cpp.calls.table import Call, field, means, scalar, u32
-from ascir_dump.engines.cpp.machine.core import CodeError, KernelFaultError, require
 from ascir_dump.engines.cpp.machine.gm import Input
 from ascir_dump.engines.cpp.machine.registers import REGISTER
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, PACKED, Element, Extents, Tensor
 from ascir_dump.engines.cpp.machine.ub import elements_to_end, slot_of
 from ascir_dump.engines.memory import dense
+from ascir_dump.errors import CodeError, KernelFaultError, require
 
 MARK_STORED = "<mark stored>"
 """Our own call: a Store with no source, which writes zeros."""

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.cpp.calls.table import Call, field, means, scalar, u32
-from ascir_dump.engines.cpp.machine.core import CodeError, KernelFaultError, require
 from ascir_dump.engines.cpp.machine.registers import REGISTER
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, Tensor, element, round_up
 from ascir_dump.engines.cpp.machine.ub import ELEMENTS_A_STEP, Slot, elements_to_end, slot_of
+from ascir_dump.errors import CodeError, KernelFaultError, require
 
 CONSTANTS = {"ONE_BLK_SIZE": BLOCK, "ONE_REPEAT_BYTE_SIZE": REGISTER, "VECTOR_REG_WIDTH": REGISTER}
 _MOST_RESERVED = 2**25  # bytes, of all the cores that run as one

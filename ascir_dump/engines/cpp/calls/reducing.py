@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ascir_dump.engines import ops
-from ascir_dump.engines.arithmetic import Array, widened
+from ascir_dump.engines import Array, ops
+from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.cpp.calls.table import Call, means, scalar, u32
-from ascir_dump.engines.cpp.machine.core import KernelFaultError, require
 from ascir_dump.engines.cpp.machine.tensors import Element, Extents, Tensor
 from ascir_dump.engines.cpp.machine.ub import elements_to_end, slot_of
+from ascir_dump.errors import KernelFaultError, require
 
 _KINDS = ("Min", "Max", "Sum", "Prod", "Any", "All", "Mean")
 _REDUCES = {f"Reduce{op}{end}": op for op in _KINDS if op != "Mean" for end in ("", "Extend")}

@@ -14,9 +14,10 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
-from ascir_dump.engines.arithmetic import REAL, Array
-from ascir_dump.engines.cpp.machine.core import UNKNOWN_FORM, CodeError, Frame, PerCore, require
+from ascir_dump.engines import REAL, Array
+from ascir_dump.engines.cpp.machine.core import Frame, PerCore
 from ascir_dump.engines.cpp.machine.tensors import PACKED, Element, Extents, Tensor, element
+from ascir_dump.errors import UNKNOWN_FORM, CodeError, require
 
 Meaning = Callable[..., Any]
 _Meaning = TypeVar("_Meaning", bound=Meaning)

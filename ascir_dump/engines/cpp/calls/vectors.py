@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ascir_dump.engines import ops
-from ascir_dump.engines.arithmetic import REAL, Array
+from ascir_dump.engines import REAL, Array, ops
 from ascir_dump.engines.cpp.calls.elementwise import OPS_BY_CALL, comparison
 from ascir_dump.engines.cpp.calls.table import Call, means, scalar
-from ascir_dump.engines.cpp.machine.core import CodeError, expect, require
 from ascir_dump.engines.cpp.machine.registers import REGISTER, Mask, Register, load, store
 from ascir_dump.engines.cpp.machine.tensors import Element, Tensor
+from ascir_dump.errors import CodeError, expect, require
 
 TRIP = "<trip>"
 """The frame's key for the index of the innermost loop, while that runs all of its trips at once."""

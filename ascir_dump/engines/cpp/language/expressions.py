@@ -10,19 +10,11 @@ from ascir_dump.engines.cpp.calls.pipes import CONSTANTS, ScalarFunction, scalar
 from ascir_dump.engines.cpp.calls.table import CALLS, NO_EFFECT, Call, Meaning, meaning_for, plain_name, takes
 from ascir_dump.engines.cpp.language import operators
 from ascir_dump.engines.cpp.language.operators import INTEGER, Closure, Code
-from ascir_dump.engines.cpp.machine.core import (
-    UNKNOWN_FORM,
-    BuildError,
-    CodeError,
-    Frame,
-    UnknownNameError,
-    Waiting,
-    expect,
-    require,
-)
+from ascir_dump.engines.cpp.machine.core import Frame, Waiting
 from ascir_dump.engines.cpp.machine.registers import Register
 from ascir_dump.engines.cpp.machine.tensors import Tensor, dtype_named, element
 from ascir_dump.engines.cpp.machine.ub import clobber_scratch
+from ascir_dump.errors import UNKNOWN_FORM, BuildError, CodeError, UnknownNameError, expect, require
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION

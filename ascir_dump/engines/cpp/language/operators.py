@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascir_dump import limits
-from ascir_dump.engines.arithmetic import REAL
-from ascir_dump.engines.cpp.machine.core import CodeError, Frame, KernelFaultError, PerCore, expect
+from ascir_dump.engines import REAL
+from ascir_dump.engines.cpp.machine.core import Frame, PerCore
 from ascir_dump.engines.cpp.machine.tensors import Tensor
+from ascir_dump.errors import CodeError, KernelFaultError, expect
 from ascir_dump.model import dtypes
 from ascir_dump.words import quote
 

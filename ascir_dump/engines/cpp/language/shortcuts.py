@@ -15,9 +15,10 @@ from ascir_dump.engines.cpp.calls.table import plain_name
 from ascir_dump.engines.cpp.calls.vectors import TRIP
 from ascir_dump.engines.cpp.language.expressions import Variable
 from ascir_dump.engines.cpp.language.operators import Closure
-from ascir_dump.engines.cpp.machine.core import UNKNOWN_FORM, CodeError, Frame, KernelFaultError, expect
+from ascir_dump.engines.cpp.machine.core import Frame
 from ascir_dump.engines.cpp.machine.registers import Mask, Register
 from ascir_dump.engines.cpp.machine.tensors import Tensor
+from ascir_dump.errors import UNKNOWN_FORM, CodeError, KernelFaultError, expect
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.syntax import Action, Block, Statement

@@ -12,20 +12,10 @@ from ascir_dump.engines.cpp.calls.pipes import Queue
 from ascir_dump.engines.cpp.language import expressions, operators, shortcuts
 from ascir_dump.engines.cpp.language.expressions import NOTHING, Variable, Visible
 from ascir_dump.engines.cpp.language.operators import Closure, Code
-from ascir_dump.engines.cpp.machine.core import (
-    UNKNOWN_FORM,
-    BuildError,
-    CodeError,
-    Core,
-    Frame,
-    OutOfStepError,
-    PerCore,
-    UnknownNameError,
-    require,
-)
+from ascir_dump.engines.cpp.machine.core import Core, Frame, OutOfStepError, PerCore
 from ascir_dump.engines.cpp.machine.registers import REGISTER, Mask, Register
 from ascir_dump.engines.cpp.machine.tensors import Storage, Tensor, dtype_named, element
-from ascir_dump.errors import CannotRunError, InputError
+from ascir_dump.errors import UNKNOWN_FORM, BuildError, CannotRunError, CodeError, InputError, UnknownNameError, require
 from ascir_dump.model import dtypes
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import Function

@@ -1,4 +1,4 @@
-"""One core during one launch, the variables of the function that it runs, and how that run stops early.
+"""One core during one launch, the variables of the function that it runs, and the ways in which a run ends early.
 
 Most cores take the same path, and differ only in where in GM they work. They may run as one: their block index is then
 a `PerCore`, and each tile has a last dimension with an element for each core.
@@ -8,58 +8,15 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
-from types import UnionType
 from typing import Any, NamedTuple
 
-from ascir_dump.errors import CannotRunError, IllFormedError
+from ascir_dump.errors import CodeError, TooLongError
 
-UNKNOWN_FORM = "we do not know this form of the statement"
 NAN_BYTE = 0xFF
 """Repeated, it is a NaN in every float type."""
 
 Callee = Callable[["Core", Sequence[Any]], None]
 """A generated function, given the core and its arguments."""
-
-
-class CodeError(CannotRunError):
-    """We cannot run this line. It says nothing of the kernel."""
-
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-class TooLongError(CodeError):
-    """The run has used up its steps."""
-
-
-class UnknownNameError(CodeError):
-    """A name that the function does not declare. A header that we do not have may declare it."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f"we do not know what {name} is")
-        self.name = name
-
-
-class KernelFaultError(CodeError, IllFormedError):
-    """What no kernel may do. The message is the rest of a sentence about the line, such as "writes beyond its slot"."""
-
-
-class BuildError(KernelFaultError):
-    """The device compiler would refuse the line. The message is a whole sentence."""
-
-
-def require(holds: object) -> None:
-    """Refuses the statement, unless this holds."""
-    if not holds:
-        raise CodeError(UNKNOWN_FORM)
-
-
-def expect(value: object, kind: type | UnionType) -> Any:
-    """Gives the value, or refuses the statement if it is of another kind."""
-    if not isinstance(value, kind):
-        raise CodeError(UNKNOWN_FORM)
-    return value
 
 
 class OutOfStepError(CodeError):

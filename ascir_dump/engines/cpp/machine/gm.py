@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascir_dump.engines.arithmetic import REAL, Array
-from ascir_dump.engines.cpp.machine.core import CodeError, KernelFaultError, OutOfStepError
+from ascir_dump.engines import REAL, Array, Memory, Port, Strided
+from ascir_dump.engines.cpp.machine.core import OutOfStepError
 from ascir_dump.engines.cpp.machine.tensors import PACKED, Extents, Storage, Tensor, element, reach, view
-from ascir_dump.engines.memory import BadReadError, Memory, Place, Port, Strided
+from ascir_dump.engines.memory import BadReadError, Place
+from ascir_dump.errors import CodeError, KernelFaultError
 
 WORKSPACE_BYTES = 2**28
 """The size that we give each workspace tensor, and the most that is read back from any buffer."""

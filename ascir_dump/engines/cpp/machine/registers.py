@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ascir_dump.engines.arithmetic import Array
-from ascir_dump.engines.cpp.machine.core import require
+from ascir_dump.engines import Array
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, Element, Tensor
 from ascir_dump.engines.cpp.machine.ub import Slot, slot_of
+from ascir_dump.errors import require
 
 REGISTER = 256
 """Its bytes, and the bits of a mask."""

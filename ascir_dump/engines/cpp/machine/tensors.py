@@ -7,15 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascir_dump.engines.arithmetic import REAL, Array, numpy_dtype
-from ascir_dump.engines.cpp.machine.core import (
-    UNKNOWN_FORM,
-    CodeError,
-    KernelFaultError,
-    OutOfStepError,
-    PerCore,
-    require,
-)
+from ascir_dump.engines import REAL, Array
+from ascir_dump.engines.arithmetic import numpy_dtype
+from ascir_dump.engines.cpp.machine.core import OutOfStepError, PerCore
+from ascir_dump.errors import UNKNOWN_FORM, CodeError, KernelFaultError, require
 from ascir_dump.model import dtypes
 
 BLOCK = 32

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ascir_dump.engines.arithmetic import Array
-from ascir_dump.engines.cpp.machine.core import Core, KernelFaultError
+from ascir_dump.engines import Array
+from ascir_dump.engines.cpp.machine.core import Core
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, Extents, Storage, Tensor, reach, round_up, view
+from ascir_dump.errors import KernelFaultError
 
 ELEMENTS_A_STEP = 4096
 READABLE_BEYOND = 512
