@@ -2,20 +2,26 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.options import Command
 from ascir_dump.cli.terminal import Terminal, message, progress
-from ascir_dump.compiles import Settings
+from ascir_dump.compiles import Settings, Unreadable
 from ascir_dump.compiles.parallel import Workers, usable_cores
 from ascir_dump.compiles.scan import scan
 from ascir_dump.documents.request import FolderDocument, Request
-from ascir_dump.model import Target
+from ascir_dump.model import Record, Target
 from ascir_dump.views.terminal.coverage import unreadable_lines
 from ascir_dump.writers.json_text import document_json
+
+
+class Answer(NamedTuple):
+    document: Record
+    lines: Callable[[], list[str]]
+    status: int = 0
 
 
 def with_request(*names: str) -> Callable[[Command], Command]:
@@ -43,19 +49,25 @@ def workers() -> Workers:
     return Workers(usable_cores(), progress)
 
 
-def finish(
-    document: FolderDocument, lines: Callable[[], list[str]], terminal: Terminal, as_json: bool, failed: bool = False
-) -> None:
-    """Print the result, and exit. The rest of a folder is dealt with, but the status says if some was unusable."""
-    if as_json:
-        terminal.show(document_json(document))
-    elif text := lines():
-        terminal.show(text, "report")
-    end(document, failed)
+def prints_answer(command: Callable[..., Answer]) -> Command:
+    """Adds --json and the terminal's options. The command gets `terminal`, and its answer is printed."""
+
+    @options.as_json
+    @options.terminal
+    @functools.wraps(command)
+    def printed(terminal: Terminal, **rest: Any) -> None:
+        document, lines, status = command(terminal=terminal, **rest)
+        if terminal.as_json:
+            terminal.show(document_json(document))
+        elif text := lines():
+            terminal.show(text, "report")
+        end(document.unreadable if isinstance(document, FolderDocument) else [], status)
+
+    return printed
 
 
-def end(document: FolderDocument, failed: bool = False) -> None:
-    for line in unreadable_lines(document.unreadable):
+def end(unreadable: list[Unreadable], status: int = 0) -> None:
+    """The rest of a folder is dealt with, but the exit status says if some of it was unusable."""
+    for line in unreadable_lines(unreadable):
         message(line)
-    if document.unreadable or failed:
-        raise click.exceptions.Exit(2 if document.unreadable else 1)
+    raise click.exceptions.Exit(2 if unreadable else int(status))

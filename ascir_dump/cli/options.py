@@ -25,8 +25,8 @@ def terminal(command: Command) -> Command:
     @click.option("--color/--no-color", default=None, help="Colour even when piped, or never.")
     @click.option("--no-pager", is_flag=True, help="Do not page long output.")
     @functools.wraps(command)
-    def with_terminal(color: bool | None, no_pager: bool, **rest: Any) -> Any:
-        return command(terminal=Terminal(color, not no_pager), **rest)
+    def with_terminal(color: bool | None, no_pager: bool, as_json: bool = False, **rest: Any) -> Any:
+        return command(terminal=Terminal(color, not no_pager, as_json), **rest)
 
     return with_terminal
 

@@ -49,6 +49,7 @@ def _is_terminal(stream: TextIO | None) -> bool:
 class Terminal:
     color: bool | None = None
     pager: bool = True
+    as_json: bool = False
 
     @property
     def limit(self) -> int | None:

@@ -91,11 +91,8 @@ class CompileDump:
     @cached_property
     def matching(self) -> Matching | None:
         """Which of its parent's nodes is which of its own. A body is no later stage of its caller."""
-        return (
-            Matching(self.parent.facts, self.facts)
-            if self.parent and not (self.is_body or self.written_at_failure)
-            else None
-        )
+        is_next_stage = not (self.is_body or self.written_at_failure)
+        return Matching(self.parent.facts, self.facts) if self.parent and is_next_stage else None
 
 
 class Compile:
@@ -131,16 +128,8 @@ class Compile:
 
     def _add(self, graph: Dump, file: DumpFile, above: list[CompileDump], lost: str | None) -> CompileDump:
         parent = next((dump for dump in above if dump.name == graph.graph.name), above[0] if above else None)
-        written_at_failure = self.written_at_failure and file.name is not None
-        dump = CompileDump(
-            Facts(graph),
-            file.given,
-            file.subkernel,
-            parent,
-            lost,
-            part=file.part,
-            written_at_failure=written_at_failure,
-        )
+        dump = CompileDump(Facts(graph), file.given, file.subkernel, parent, lost, part=file.part)
+        dump.written_at_failure = self.written_at_failure and file.name is not None
         self.dumps.append(dump)
         if parent:
             parent.children.append(dump)

@@ -156,9 +156,8 @@ class _Matcher:
         self.ub_size = launch.ub_limit and launch.ub_limit + TILING_MARGIN
         self.arch = next((chip.arch for chip in CHIPS.values() if chip.ub_bytes == self.ub_size), None)
         """The log gives the UB size and the cores, and the UB size tells the arch. Options fill in what it lacks."""
-        chip = (Target(cores=usual.target.cores) if self.arch else usual.target).chips(self.compile.arch or self.arch)[
-            0
-        ]
+        target = Target(cores=usual.target.cores) if self.arch else usual.target
+        chip = target.chips(self.compile.arch or self.arch)[0]
         self.chip = chip._replace(ub_bytes=self.ub_size or chip.ub_bytes, cores=launch.cores or chip.cores)
         known = {**usual.given, **launch.known_shape}
         tiles = {*PHASE_2_SIZES, *(name for candidate in candidates for name in candidate.size_names)}

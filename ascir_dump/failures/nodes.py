@@ -44,9 +44,8 @@ def input_nodes_for(name: str, graph: Facts) -> list[int]:
     known = graph.flow.named
     if name in known:
         return known[name][:1]
-    if name.startswith(_INSERTED_BEFORE) and (
-        reader := input_nodes_for(name.removeprefix(_INSERTED_BEFORE)[:200], graph)
-    ):
+    before = name.removeprefix(_INSERTED_BEFORE)
+    if before != name and (reader := input_nodes_for(before[:200], graph)):
         return [*graph.flow.producers(reader[0]), *reader]
     stem = max((own for own in known if f"_{own}_" in f"_{name}_"), key=len, default=None)
     return known[stem][:1] if stem else []

@@ -4,7 +4,7 @@ import click
 
 from ascir_dump.checks.rule import known_rule
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.check import check_document
 from ascir_dump.documents.request import Request
@@ -25,11 +25,8 @@ Examples:
 @click.option("--strict", is_flag=True, help="Let warnings fail too.")
 @click.option("-v", "--verbose", is_flag=True, help="List all that was left unchecked or skipped.")
 @with_request("log", *options.SIZES, "graph")
-@options.as_json
-@options.terminal
-def command(
-    request: Request, ignore: tuple[str, ...], strict: bool, verbose: bool, as_json: bool, terminal: Terminal
-) -> None:
+@prints_answer
+def command(request: Request, ignore: tuple[str, ...], strict: bool, verbose: bool, terminal: Terminal) -> Answer:
     """Explain a compile that failed, foresee one, or find which stage broke a graph.
 
     PATH may be a script, a dump, a log, a folder of them, or - for standard input.
@@ -40,6 +37,4 @@ def command(
     request.settings = replace(request.settings, ignored=ignored)
     report = check_document(request)
     failed = any(strict or fault.severity == "error" for fault in report.faults)
-    finish(
-        report, lambda: check_lines(report, verbose) if report.graphs or report.logs else [], terminal, as_json, failed
-    )
+    return Answer(report, lambda: check_lines(report, verbose) if report.graphs or report.logs else [], failed)

@@ -7,7 +7,7 @@ from ascir_dump import readers
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.cli import options
 from ascir_dump.cli.files import open_graphs
-from ascir_dump.cli.folders import finish, settings_of, workers
+from ascir_dump.cli.folders import Answer, prints_answer, settings_of, workers
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles import Settings
 from ascir_dump.compiles.scan import scan
@@ -28,11 +28,8 @@ Examples:
 @click.argument("a")
 @click.argument("b")
 @options.shared("graph", "kernel", *options.SIZES)
-@options.as_json
-@options.terminal
-def command(
-    a: str, b: str, graph: str | None, kernel: tuple[str, ...], as_json: bool, terminal: Terminal, **sizes: Any
-) -> None:
+@prints_answer
+def command(a: str, b: str, graph: str | None, kernel: tuple[str, ...], terminal: Terminal, **sizes: Any) -> Answer:
     """Compare two graphs, or two runs, by meaning.
 
     Renumbered ids, and whatever one format does not record, are no difference. The exit status is 1 if they differ.
@@ -47,7 +44,7 @@ def command(
     document = _runs(a, b, kernel, settings_of(sizes)) if folders else _files(a, b, graph)
     view = folder_diff_lines if folders else file_diff_lines
     examined = document.changes or document.compared
-    finish(document, lambda: view(document) if examined else [], terminal, as_json, failed=bool(document.changes))
+    return Answer(document, lambda: view(document) if examined else [], bool(document.changes))
 
 
 def _runs(a: str, b: str, kernels: tuple[str, ...], settings: Settings) -> DiffDocument:

@@ -1,7 +1,7 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.explain import explain_document
 from ascir_dump.documents.request import Request
@@ -21,9 +21,8 @@ Examples:
 @click.argument("paths", metavar="PATH")
 @click.argument("node")
 @with_request("log", *options.SIZES, "graph", "stage")
-@options.as_json
-@options.terminal
-def command(request: Request, node: str, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, node: str, terminal: Terminal) -> Answer:
     """Show everything about one node.
 
     NODE is a name, a unique ending of one, an index from VIEW 2, or %N from VIEW 1. Of a kernel's folder it takes the
@@ -31,4 +30,4 @@ def command(request: Request, node: str, as_json: bool, terminal: Terminal) -> N
     """
     document = explain_document(request, node)
     parts = (explain_lines(explanation, terminal.width, document.source_lines) for explanation in document.nodes)
-    finish(document, lambda: with_coverage(paragraphs(parts), document), terminal, as_json)
+    return Answer(document, lambda: with_coverage(paragraphs(parts), document))

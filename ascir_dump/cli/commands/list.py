@@ -3,7 +3,7 @@ from typing import get_args
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.list import Order, list_document
 from ascir_dump.documents.request import Request
@@ -23,10 +23,9 @@ Examples:
 @click.option("--op", "ops", metavar="OP", multiple=True, help="Only the kernels that have this op in some stage.")
 @click.option("--sort", "order", type=click.Choice(get_args(Order)), help="By name, or the largest first.")
 @with_request(*options.SIZES)
-@options.as_json
-@options.terminal
-def command(request: Request, ops: tuple[str, ...], order: Order | None, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, ops: tuple[str, ...], order: Order | None, terminal: Terminal) -> Answer:
     """List the kernels of a model: calls, measured times, source lines, buffers, ops and findings."""
     document = list_document(request, ops, order)
     read = document.kernels or document.hidden or document.other_kernels or document.profile
-    finish(document, lambda: list_lines(document, terminal.width) if read else [], terminal, as_json)
+    return Answer(document, lambda: list_lines(document, terminal.width) if read else [])

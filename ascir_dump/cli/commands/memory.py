@@ -3,7 +3,7 @@ import os
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.memory import memory_document
 from ascir_dump.documents.request import Request
@@ -25,9 +25,8 @@ Examples:
     "--fit", metavar="NAME", multiple=True, callback=options.once, help="Find the largest value of this size that fits."
 )
 @with_request("log", *options.SIZES, "graph")
-@options.as_json
-@options.terminal
-def command(request: Request, fit: str | None, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, fit: str | None, terminal: Terminal) -> Answer:
     """Show what each queue and buffer costs, and whether it all fits.
 
     On a folder, one row for each final candidate; with --log, those that ran. The exit status is 1 if a graph does not
@@ -40,4 +39,4 @@ def command(request: Request, fit: str | None, as_json: bool, terminal: Terminal
             return with_coverage(folder_lines(document.graphs, terminal.limit), document)
         return with_coverage(paragraphs(memory_lines(graph, terminal.width) for graph in document.graphs), document)
 
-    finish(document, lines, terminal, as_json, failed=any(graph.fails for graph in document.graphs))
+    return Answer(document, lines, any(graph.fails for graph in document.graphs))

@@ -3,7 +3,7 @@ import os
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.passes import history_document, passes_document
 from ascir_dump.documents.request import Request
@@ -25,9 +25,8 @@ Examples:
 @click.argument("paths", metavar="DIR...", nargs=-1, required=True)
 @click.option("--node", metavar="NAME", help="Follow one node through the stages.")
 @with_request(*options.SIZES)
-@options.as_json
-@options.terminal
-def command(request: Request, node: str | None, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, node: str | None, terminal: Terminal) -> Answer:
     """Show what each stage of a compile changed, and its candidates.
 
     With more than three kernels, each gets one line, and --kernel opens one.
@@ -37,10 +36,9 @@ def command(request: Request, node: str | None, as_json: bool, terminal: Termina
             raise InputError("is not a folder" if os.path.exists(path) else "does not exist", file=path)
     if node is not None:
         history = history_document(request, node)
-        finish(history, lambda: with_coverage(history_lines(history), history), terminal, as_json)
-        return
+        return Answer(history, lambda: with_coverage(history_lines(history), history))
     in_full = len(request.inventory.kernels) <= _MOST_TREES or bool(request.queries)
-    document, trees = passes_document(request, with_steps=in_full or as_json)
+    document, trees = passes_document(request, with_steps=in_full or terminal.as_json)
 
     def lines() -> list[str]:
         if in_full:
@@ -50,4 +48,4 @@ def command(request: Request, node: str | None, as_json: bool, terminal: Termina
         pointer = [several_kernels(len(trees))] if len(trees) > 1 else []
         return paragraphs([with_coverage(text, document), pointer])
 
-    finish(document, lines, terminal, as_json)
+    return Answer(document, lines)

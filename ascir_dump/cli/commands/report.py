@@ -40,4 +40,4 @@ def command(request: Request, output: str, no_verify: bool) -> None:
             message(f"wrote {output}: {count(graphs, 'graph')}")
         if note := left_out(pages):
             message(f"note: {note}")
-    end(report.of_logs)
+    end(report.of_logs.unreadable)

@@ -2,13 +2,12 @@ import click
 
 from ascir_dump.cli import options
 from ascir_dump.cli.files import write_file
-from ascir_dump.cli.folders import with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.build import RunOptions, run_document
 from ascir_dump.engines.inputs.arrays import Files, npz_bytes, safetensors_bytes
 from ascir_dump.views.terminal.run import run_lines
-from ascir_dump.writers.json_text import document_json
 
 _EXAMPLES = """\b
 Examples:
@@ -41,8 +40,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
 @options.seed
 @click.option("--magnitude", type=click.IntRange(1, 2**62), metavar="N", help="Seeded inputs of every size up to N.")
 @with_request("log", *options.SIZES, "graph", "stage")
-@options.as_json
-@options.terminal
+@prints_answer
 def command(
     request: Request,
     inputs: tuple[str, ...],
@@ -54,9 +52,8 @@ def command(
     nodes: tuple[str, ...],
     seed: int,
     magnitude: int | None,
-    as_json: bool,
     terminal: Terminal,
-) -> None:
+) -> Answer:
     """Compute a graph's outputs, from your arrays or from seeded ones.
 
     An .npz holds arrays in0, in1, … and out0, …. Of a kernel's folder, the first stage is run; with --log, the
@@ -71,8 +68,4 @@ def command(
         dtypes = {array.name: array.dtype for array in (*document.nodes, *document.outputs)}
         data = safetensors_bytes(arrays, dtypes) if output.lower().endswith(".safetensors") else npz_bytes(arrays)
         write_file(output, data, [*read, *request.inventory.inputs])
-    if as_json:
-        terminal.show(document_json(document))
-    else:
-        terminal.show(run_lines(document, output), "report")
-    raise click.exceptions.Exit(document.status)
+    return Answer(document, lambda: run_lines(document, output), document.status)

@@ -23,12 +23,7 @@ Examples:
 @options.graph
 @options.terminal
 def command(
-    paths: tuple[str, ...],
-    verbose: bool,
-    view: View | None,
-    as_compiler: bool,
-    graph: str | None,
-    terminal: Terminal,
+    paths: tuple[str, ...], verbose: bool, view: View | None, as_compiler: bool, graph: str | None, terminal: Terminal
 ) -> None:
     """Print the loop, structure and memory views of a graph."""
     style = COMPILER if as_compiler else OURS

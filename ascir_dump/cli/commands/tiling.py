@@ -1,7 +1,7 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.build import tiling_document
@@ -19,9 +19,8 @@ Examples:
 @click.command("tiling", epilog=_EXAMPLES)
 @click.argument("paths", metavar="PATH...", nargs=-1)
 @with_request("log", *options.SIZES, "graph")
-@options.as_json
-@options.terminal
-def command(request: Request, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, terminal: Terminal) -> Answer:
     """Rank the kernels by time, and show which candidate ran, with which tiles, and what it wastes.
 
     A PATH may hold dumps, PyTorch's debug folder, tiling logs and profiles. With no log, it shows every candidate at
@@ -31,4 +30,4 @@ def command(request: Request, as_json: bool, terminal: Terminal) -> None:
         raise click.UsageError("give a PATH, or a log with --log")
     document = tiling_document(request)
     failed = any(launch.runs is False or launch.faults for launch in document.launches)
-    finish(document, lambda: tiling_lines(document, terminal.limit), terminal, as_json, failed)
+    return Answer(document, lambda: tiling_lines(document, terminal.limit), failed)

@@ -1,7 +1,7 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.trace import trace_document
@@ -25,12 +25,11 @@ Examples:
     "--max-trip-count", type=click.IntRange(0), default=64, metavar="N", help="The longest loop to unroll. Default: 64."
 )
 @with_request("log", *options.SIZES, "graph", "stage")
-@options.as_json
-@options.terminal
-def command(request: Request, core: int, unroll: bool, max_trip_count: int, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, core: int, unroll: bool, max_trip_count: int, terminal: Terminal) -> Answer:
     """Show real trip counts, and how often each node runs.
 
     Of a kernel's folder it takes the final candidates, or what --stage names.
     """
     document = trace_document(request, core, max_trip_count if unroll else None)
-    finish(document, lambda: with_coverage(paragraphs(map(trace_lines, document.graphs)), document), terminal, as_json)
+    return Answer(document, lambda: with_coverage(paragraphs(map(trace_lines, document.graphs)), document))

@@ -1,7 +1,7 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import finish, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.compiles import Settings
 from ascir_dump.compiles.scan import scan
@@ -22,9 +22,8 @@ Examples:
 @click.option("--against", metavar="PATH", help="Compare with this graph, or with the kernels of this folder.")
 @options.seed
 @with_request("log", *options.SIZES, "graph")
-@options.as_json
-@options.terminal
-def command(request: Request, against: str | None, seed: int, as_json: bool, terminal: Terminal) -> None:
+@prints_answer
+def command(request: Request, against: str | None, seed: int, terminal: Terminal) -> Answer:
     """Run every stage on numbers, and name the first that computes something else.
 
     It picks sizes, tile sizes and inputs, unless --set gives them. The exit status is 1 if a dump is wrong, 2 if
@@ -32,5 +31,4 @@ def command(request: Request, against: str | None, seed: int, as_json: bool, ter
     """
     reference = None if against is None else Request(scan([against]), Settings())
     document = verify_document(request, seed, reference)
-    finish(document, lambda: verify_lines(document) if document.kernels else [], terminal, as_json)
-    raise click.exceptions.Exit(document.status)
+    return Answer(document, lambda: verify_lines(document) if document.kernels else [], document.status)

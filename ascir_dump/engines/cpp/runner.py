@@ -27,17 +27,16 @@ Style = Literal["tails", "whole", "aligned", "ones"]
 "whole": tiles as large as fit. "aligned": multiples of 8, as the solver prefers. "ones": the least.
 """
 
+Tilings = Mapping[CandidateFunction, Bindings]
+"""The candidates of one launch, each with what is known of its tiling data."""
+
 _MOST_REDUCED_TILES = 12
 _PIECES = 4
 _TRIPS = 3  # so that each of two slots is used again
 
 
 def choose_tilings(
-    code: KernelCode,
-    candidates: Mapping[CandidateFunction, Bindings],
-    sizes: Bindings,
-    style: Style = "whole",
-    sampled: bool = False,
+    code: KernelCode, candidates: Tilings, sizes: Bindings, style: Style = "whole", sampled: bool = False
 ) -> dict[CandidateFunction, Tiling]:
     """Completes the tiling data of each candidate of a launch, from the fields that `candidates` gives it."""
     found, sizes = {}, dict(sizes)
@@ -60,9 +59,8 @@ def _tiling(builder: TilingDataBuilder, given: Bindings, style: Style, chip: Chi
         if split.is_block:
             return _block(split.length, style, cores)
         size = max(_tile(split.length, style, few_tiles), least)
-        if (
-            builder.reduces and size * _MOST_REDUCED_TILES < split.length
-        ):  # it stores nothing until it has seen them all
+        # A reduce stores nothing until it has seen all its tiles.
+        if builder.reduces and size * _MOST_REDUCED_TILES < split.length:
             size = round_up(-(-split.length // _MOST_REDUCED_TILES), 8 if style == "aligned" else 1)
         return min(size, split.length, most.get(split.field, chip.ub_bytes))
 

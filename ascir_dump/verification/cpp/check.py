@@ -1,14 +1,15 @@
 """Judge each candidate of one version of a kernel's C++, over every shape and launch that it is tried at."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ascir_dump.compiles import Compile, CompileDump, Launch, Unverified
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.engines import Budget
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.machine.core import NAN_BYTE
+from ascir_dump.engines.cpp.runner import Tilings
 from ascir_dump.errors import CannotRunError, CodeError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import CHIPS, Trait
@@ -36,20 +37,16 @@ _REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, sure_cores=16, least_t
 _FEW_CELLS = 8
 
 
+@dataclass
 class CandidatesCheck:
-    def __init__(
-        self,
-        cpp: CppCheck,
-        real: Mapping[CandidateFunction, Bindings],
-        workspaces: Bindings,
-        only_real: bool,
-        thorough: bool,
-    ) -> None:
-        """`real` has the tiling data of a launch, and `workspaces` its sizes of those."""
-        self.cpp = cpp
-        self.real = real
-        self.workspaces = workspaces
-        self.only_real = only_real
+    cpp: CppCheck
+    real: Tilings
+    workspaces: Bindings
+    """The sizes of those in the real launch."""
+    only_real: bool
+    thorough: bool
+
+    def __post_init__(self) -> None:
         self.agreeing: set[CandidateFunction] = set()
         self.culprits: list[Culprit] = []
         self.not_run: dict[CandidateFunction, CannotRunError] = {}
@@ -59,7 +56,7 @@ class CandidatesCheck:
         """By line."""
         self._ran_in_full: set[CandidateFunction] = set()
         self._real_agrees = self._real_was_cut_short = False
-        self._plans = (_LARGE_PLANS if cpp.is_large else _PLANS)[: None if thorough else 1]
+        self._plans = (_LARGE_PLANS if self.cpp.is_large else _PLANS)[: None if self.thorough else 1]
 
     def judge(self, wanted: Collection[CandidateFunction], unusable: Collection[CandidateFunction]) -> None:
         """The `unusable` are known to be wrong, and would cast blame on their partners."""
@@ -74,9 +71,7 @@ class CandidatesCheck:
             if any(self.too_large.issuperset(group) for group in groups):
                 self.too_large.update(candidate for group in groups for candidate in group)
 
-    def judge_real(
-        self, real: Mapping[CandidateFunction, Bindings], workspaces: Bindings, unusable: Collection[CandidateFunction]
-    ) -> None:
+    def judge_real(self, real: Tilings, workspaces: Bindings, unusable: Collection[CandidateFunction]) -> None:
         """Runs the candidates of one launch with its tiling data."""
         if real and not set(real) & {*unusable, *self.wrong, *self.not_run}:
             self._judge(list(real), self._real_trials(real, workspaces))
@@ -109,7 +104,7 @@ class CandidatesCheck:
             return []
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
-    def _real_trials(self, real: Mapping[CandidateFunction, Bindings], workspaces: Bindings) -> Iterator[TestLaunch]:
+    def _real_trials(self, real: Tilings, workspaces: Bindings) -> Iterator[TestLaunch]:
         """After a reduce, a few cores write so few cells that they may be right by luck."""
         plan = _REAL
         if self.cpp.is_large:
@@ -224,7 +219,7 @@ class CodeCheck:
         if left_out and not (earlier or result.faults or result.unverified):
             result.cannot_tell(file, f"{_ids(left_out)} had no partner that can be run")
 
-    def _real_launch(self, judge: Judge, launch: Launch) -> tuple[dict[CandidateFunction, Bindings], Bindings]:
+    def _real_launch(self, judge: Judge, launch: Launch) -> tuple[Tilings, Bindings]:
         """From the log, or else from constant tiling data. A dump that the user named replaces its group's winner."""
         if not judge.tiles:
             return constant_tiling(self.joined.source)
@@ -235,7 +230,7 @@ class CodeCheck:
         result = next(iter(ran), (0, 0))[0]
         return dict(ran[group] for group in sorted(ran) if group[0] == result), {}
 
-    def _constant_launch(self, build: KernelSource) -> tuple[dict[CandidateFunction, Bindings], Bindings]:
+    def _constant_launch(self, build: KernelSource) -> tuple[Tilings, Bindings]:
         """The launch that another build of the same C++ makes."""
         winners, workspaces = constant_tiling(build)
         own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))

@@ -1,7 +1,7 @@
 """One launch of a kernel's C++, with what its graphs tell of the entry and the tiles, and what is wrong with it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from ascir_dump.engines import Budget, Cells, Listener, Mismatch, Outputs, Port,
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.machine.core import Frame, TileLayout
 from ascir_dump.engines.cpp.machine.gm import Argument
-from ascir_dump.engines.cpp.runner import GeneratedOutputs, GeneratedRunner, Style, choose_tilings
+from ascir_dump.engines.cpp.runner import GeneratedOutputs, GeneratedRunner, Style, Tilings, choose_tilings
 from ascir_dump.engines.memory import addresses, cells_by_port
 from ascir_dump.errors import CodeError, KernelFaultError, TooLongError
 from ascir_dump.expr import Bindings, evaluate
@@ -129,9 +129,7 @@ class CppCheck:
         self.is_large = baseline.outputs.sampled
         self._steps_left = _MOST_STEPS_IN_ALL
 
-    def trial(
-        self, candidates: Mapping[CandidateFunction, Bindings], plan: TilingStrategy, sizes: Bindings
-    ) -> TestLaunch:
+    def trial(self, candidates: Tilings, plan: TilingStrategy, sizes: Bindings) -> TestLaunch:
         """`candidates` and `sizes` have the fields of the tiling data that are not to be chosen."""
         layout, first = partial(layout_of, self.joined), self.baseline.program.facts
         sizes = with_kept_elements(self.joined, list(candidates), first, {**self.baseline.shape, **sizes})

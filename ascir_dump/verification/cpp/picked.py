@@ -9,7 +9,7 @@ from ascir_dump.compiles import CompileDump, Launch
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.engines import Memory, Program
 from ascir_dump.engines.cpp.code import KernelCode
-from ascir_dump.engines.cpp.runner import GeneratedRunner, choose_tilings
+from ascir_dump.engines.cpp.runner import GeneratedRunner, Tilings, choose_tilings
 from ascir_dump.engines.kernel import KernelRun
 from ascir_dump.errors import CodeError, InputError, KernelFaultError
 from ascir_dump.expr import Bindings
@@ -22,7 +22,7 @@ _DERIVED = re.compile(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size")
 
 
 class Pick(NamedTuple):
-    tiles: dict[CandidateFunction, Bindings]
+    tiles: Tilings
     """One candidate of each group, in running order, with what is known of its tiling data."""
     candidate: CandidateFunction
     """The one that was asked for."""
@@ -51,7 +51,7 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
     first = next(iter((*named, *real, *source.candidates)))
     groups = next(groups for groups in source.results if groups[0][0].result == first.result)
     candidates = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
-    tiles: dict[CandidateFunction, Bindings] = {
+    tiles: Tilings = {
         c: {**real.get(c, {}), **(launch.sizes(code.finals[c]) if c in code.finals else shape)} for c in candidates
     }
     if real and (

@@ -5,6 +5,7 @@ A kernel goes tile by tile, on many cores. So only the step that writes a cell c
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -130,22 +131,20 @@ def _first_finding(
     return None
 
 
+@dataclass
 class _CallCheck:
     """One call, along one way through the wrapper."""
 
-    def __init__(
-        self,
-        kernel: PyTorchKernel,
-        script: Script,
-        call: KernelCall,
-        route: Route,
-        loop_ir: LoopIr,
-        followed: FollowedCall,
-    ) -> None:
-        self.kernel, self.script, self.call, self.route = kernel, script, call, route
-        self.loop_ir, self.followed = loop_ir, followed
-        self.sizes = kernel.sizes_of(call, route)
-        self.buffers = buffers_by_port(loop_ir)
+    kernel: PyTorchKernel
+    script: Script
+    call: KernelCall
+    route: Route
+    loop_ir: LoopIr
+    followed: FollowedCall
+
+    def __post_init__(self) -> None:
+        self.sizes = self.kernel.sizes_of(self.call, self.route)
+        self.buffers = buffers_by_port(self.loop_ir)
         self.pointers: dict[Port, Pointer] = {}
 
     def findings(self, judged: list[object]) -> Iterator[Finding[ScriptNode]]:
