@@ -60,10 +60,10 @@ def names_in_code(*names: str | None) -> set[str]:
 
 def _beside_script(kernel: KernelFiles) -> list[str]:
     """PyTorch writes a kernel's C++ beside its script, unless it came from a cache."""
-    script = kernel.files[0]
-    if not os.path.basename(script.path).startswith(SCRIPT.removesuffix(".py")):
+    if not os.path.basename(os.path.realpath(kernel.files[0].path)).startswith(SCRIPT.removesuffix(".py")):
         return []
-    return sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(script.path)), "asc_kernel*.py")))
+    found = (glob.glob(os.path.join(glob.escape(folder), "asc_kernel*.py")) for folder in kernel.script_folders)
+    return sorted(next(filter(None, found), []))
 
 
 def _named_for(file: File) -> str:

@@ -73,6 +73,12 @@ class KernelFiles:
         return [] if self.files[0].name else [self.name, os.path.basename(os.path.dirname(self.files[0].path))]
 
     @property
+    def script_folders(self) -> list[str]:
+        """The folder of its first file and, if that file is a link, the folder that it leads to."""
+        path = self.files[0].path
+        return [os.path.dirname(path), *([os.path.dirname(os.path.realpath(path))] if os.path.islink(path) else [])]
+
+    @property
     def graph_names(self) -> list[str]:
         return [*self.graphs, *(dump.graph.name for dump in self.files[0].loaded)]
 
@@ -144,8 +150,8 @@ def _kernels_around(folder: str, given: list[str]) -> list[KernelFiles]:
         own = [file.path for file in kernel.files if file.path in wanted]
         if own and kernel.clash:
             kernels += map(lone_file, own)
-        elif own:
-            kernels.append(kernel.narrowed_to(wanted))
+        elif own:  # to name all of its dumps, as `DIR/*` does, is to give its folder
+            kernels.append(kernel if 1 < len(own) == len(kernel.files) else kernel.narrowed_to(wanted))
     return kernels
 
 

@@ -217,6 +217,9 @@ class Inventory:
     def gaps(self) -> list[Unverified]:
         """All that belongs to no kernel, and so reaches no kernel's verdict."""
         gaps = [Unverified(file=file.path, reason=file.reason) for file in self.open]
+        for file in self.files.values():
+            if file.contents.has_graph and file.contents.entry and not file.contents.is_log:
+                gaps.append(Unverified(file=file.path, reason="also holds C++: put that into a file of its own"))
         for failure in self.failures:
             reason = f"tells of a failed compile of {short_hash(failure.kernel or 'a kernel')}: `check` explains it"
             gaps.append(Unverified(file=failure.file, reason=reason))

@@ -1,11 +1,13 @@
 """From the paths that a user gives to an inventory. Each file is classified once, by one table of all its kinds."""
 
+import filecmp
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ascir_dump.compiles.code_files import place_code, place_headers, scripts_around
 from ascir_dump.compiles.files import place_graphs
@@ -15,8 +17,12 @@ from ascir_dump.readers.logs import NO_TILING_LINES
 from ascir_dump.readers.profiles import is_profile
 from ascir_dump.readers.source import ARCHIVE, is_archive
 
+if TYPE_CHECKING:
+    from ascir_dump.failures.search import SearchedLog
+
 NO_GRAPH = "holds no graph"
-_NEVER_ENTERED = ("__pycache__", "__MACOSX", ".git")
+_NEVER_ENTERED = ("__pycache__", "__MACOSX", ".git", ".ipynb_checkpoints")
+_BACKUP = re.compile(r"(~|\.bak|\.orig|\.old)$")
 
 
 class FileKind(NamedTuple):
@@ -52,13 +58,18 @@ def _place_profiles(inventory: Inventory, files: list[File]) -> Inventory:
 def _place_logs(inventory: Inventory, files: list[File]) -> Inventory:
     """A log in which a dump is printed has been taken as a graph, and its errors count too."""
     inventory = inventory.with_files(map(_as_a_log, files))
-    if not (searched := inventory.searched):
+    return with_failures(inventory, inventory.searched)
+
+
+def with_failures(inventory: Inventory, searched: "list[SearchedLog]") -> Inventory:
+    """Gives the failed compiles of these logs to their kernels."""
+    if not searched:
         return inventory
     from ascir_dump.compiles.failed import join_failures
     from ascir_dump.failures.search import failures_in
 
     kernels, failures = join_failures(inventory.kernels, failures_in(searched))
-    return replace(inventory, kernels=tuple(kernels), failures=tuple(failures))
+    return replace(inventory, kernels=tuple(kernels), failures=(*inventory.failures, *failures))
 
 
 def _as_a_log(file: File) -> File:
@@ -76,7 +87,7 @@ def _pass_over(inventory: Inventory, files: list[File]) -> Inventory:
 
 GRAPH = FileKind(r"ascgraph_.*|asc_graph\.py", _holds_a_graph, place_graphs)
 BY_PRODUCT = FileKind(
-    r"(ge_onnx|py_code|api_param)_.*"  # the compiler's
+    r"(ge_onnx|py_code|api_param)_.*\.(pbtxt|py|txt)"  # the compiler's
     r"|(benchmark|asc_tiling|fx_graph_\w+|NpuKernel\d+_benchmark)\.py|ir_pre_fusion\.txt"  # PyTorch's
     r"|inductor_\w+\.json|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv"
     r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini",
@@ -92,7 +103,7 @@ KINDS = (
         "is a copy of one of PyTorch's files, or was renamed: we read output_code.py and ir_post_fusion.txt",
     ),
     FileKind(
-        r"asc_kernel.*\.py.*|kernel\.cpp|.*_op_kernel.*\.cpp",
+        r"asc_kernel.*\.py.*|(kernel|[^.].*_op_kernel.*)\.cpp(\.gz|\.xz|\.bz2|\.zip)?",
         lambda file: file.contents.entry and file.contents.piped is None,
         place_code,
         "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too",
@@ -105,14 +116,12 @@ KINDS = (
 
 
 def kind_by_name(file: File) -> FileKind | None:
-    """A by-product that the user names is meant to be read: `py_code_*.py` holds a graph."""
-    kind = next((kind for kind in KINDS if re.fullmatch(kind.names, file.name)), None)
-    return None if kind is BY_PRODUCT and file.is_named else kind
+    return next((kind for kind in KINDS if re.fullmatch(kind.names, file.name)), None)
 
 
 def scan(paths: Iterable[str]) -> Inventory:
     paths = tuple(paths)
-    classified = [_classified(file) for file in _files(paths)]
+    classified = [_classified(file, is_alone=len(paths) == 1) for file in _files(paths)]
     inventory = Inventory(paths, {file.path: file for file, _ in classified})
     for kind in KINDS:
         inventory = kind.place(inventory, [file for file, own in classified if own is kind])
@@ -144,6 +153,8 @@ def _walk(root: str, walked: set[tuple[int, int]]) -> Iterator[File]:
         except OSError as error:
             yield File(folder).broken(f"cannot be read: {error.strerror}")
             continue
+        if not entries and folder == root:
+            yield File(root).unrelated("is an empty folder")
         subfolders = []
         for entry in entries:
             file = File(entry.path, is_found=True)
@@ -152,6 +163,10 @@ def _walk(root: str, walked: set[tuple[int, int]]) -> Iterator[File]:
                     subfolders += [] if entry.name in _NEVER_ENTERED else [entry.path]
                 elif entry.is_file():
                     yield file
+                elif not (os.path.exists(entry.path) or entry.name.startswith(".")):
+                    yield replace(
+                        file, reason="is a link to something that is not there", is_broken=bool(kind_by_name(file))
+                    )
                 else:
                     yield (file.broken if kind_by_name(file) else file.unrelated)("is not a regular file")
             except OSError as error:
@@ -159,14 +174,22 @@ def _walk(root: str, walked: set[tuple[int, int]]) -> Iterator[File]:
         folders += reversed(subfolders)
 
 
-def _classified(file: File) -> tuple[File, FileKind | None]:
-    """What looks like a graph and cannot be read is an error, and so is a named file that is of no kind."""
+def _classified(file: File, is_alone: bool) -> tuple[File, FileKind | None]:
+    """What looks like a graph and cannot be read is an error, and so is a named file that is of no kind.
+
+    A by-product that the user names may hold a graph, as `py_code_*.py` does. If not, it came with others by a `*`.
+    """
     if file.reason:
         return file, None
+    original = _BACKUP.sub("", file.path)
+    with suppress(OSError):
+        if original != file.path and not file.is_named and filecmp.cmp(original, file.path, shallow=False):
+            return file.unrelated(f"is a copy of {os.path.basename(original)}"), None
     kind = kind_by_name(file) if file.is_found or os.path.isfile(file.path) else None
-    if kind is None:
+    if kind is None or (kind is BY_PRODUCT and file.is_named):
         file = file.looked_through()
-        kind = next((kind for kind in KINDS if kind.shows_in(file)), GRAPH if file.is_named else None)
+        otherwise = kind if kind and not is_alone else GRAPH if file.is_named else None
+        kind = next((kind for kind in KINDS if kind.shows_in(file)), otherwise)
     if kind:
         return replace(file, reason=kind.if_left), kind
     if is_archive(file.path):

@@ -41,6 +41,7 @@ class CheckDocument(FolderDocument):
 
 def check_document(request: Request) -> CheckDocument:
     """A log that cannot be read is an error here, as it may hold a failure."""
+    request.find_logged_failures()
     inventory, graph, of_logs = request.inventory, request.settings.graph, check_logs(request)
     unread = [log for log in inventory.open if log.contents.problem]
     request.inventory = inventory.with_files(log.broken(log.reason) for log in unread)

@@ -108,6 +108,7 @@ class Report(NamedTuple, Generic[_Page]):
 
 
 def report_pages(request: Request, verify: bool, view: Callable[[KernelReport], _Page]) -> Report[_Page]:
+    request.find_logged_failures()
     inventory, both = request.inventory, []
     gaps = inventory.gaps
     if inventory.kernels or not inventory.failures:

@@ -13,6 +13,7 @@ from ascir_dump.compiles import CompileDump, Inventory, Kernel, KernelFiles, Lau
 from ascir_dump.compiles.compile import Scope
 from ascir_dump.compiles.inventory import File, look_through
 from ascir_dump.compiles.parallel import Workers
+from ascir_dump.compiles.scan import with_failures
 from ascir_dump.compiles.selection import Picked, keep_kernels, names_matching, no_dumps, only_kernel, pick
 from ascir_dump.errors import InputError
 from ascir_dump.model import Record
@@ -107,6 +108,13 @@ class Request:
         """It grows as the kernels are read."""
         self.symbols: dict[str, None] = {}
         """The sizes that the kernels have, once they are read."""
+
+    def find_logged_failures(self) -> None:
+        """Adds the failed compiles in the files of --log. That takes a pass over them, which only a verdict needs."""
+        known = {os.path.realpath(log.file) for log in self.inventory.searched}
+        paths = filter(os.path.isfile, _log_files(self.settings.log) if self.settings.log else ())
+        searched = (look_through(path).errors for path in paths if os.path.realpath(path) not in known)
+        self.inventory = with_failures(self.inventory, list(filter(None, searched)))
 
     @cached_property
     def log(self) -> "TilingLog | None":

@@ -43,6 +43,7 @@ def verify_document(request: Request, seed: int, against: "Request | Function | 
         work = partial(verify_against, seed=seed, others=others, graph=graph)
     else:
         work = partial(verify_kernel, seed=seed, against=against)
+    request.find_logged_failures()
     gaps = request.inventory.gaps  # which reads each model's output code, once for all workers
     kernels = request.gather(work, "all", FILES_A_BATCH)
     skipped = request.inventory.skipped

@@ -156,6 +156,52 @@ def test_a_link_to_a_kernels_folder_is_that_folder(sound, tmp_path):
     assert ascir_dump.verify(link).kernels[0].levels == ["front-end", "call"]
 
 
+def test_a_link_to_a_script_brings_its_calls_and_its_cpp(sound, tmp_path):
+    for target, due in (only(sound, "*_sqrt_*"), ["front-end", "call"]), (EXAMPLES / "rms_norm_kernel", ["kernel"]):
+        (link := tmp_path / target.name / "asc_graph.py").parent.mkdir()
+        link.symlink_to(target / "asc_graph.py")
+        assert set(due) <= set(ascir_dump.verify(link).kernels[0].levels)
+
+
+def test_a_link_that_leads_nowhere_is_a_gap(sound):
+    (sound / "rank1").symlink_to("gone")
+    result = run("verify", sound)
+    assert result.status == 3 and "not there" in result.out
+
+
+def test_a_glob_gives_the_verdict_of_its_folder(sound, tmp_path):
+    only(folder := copied("row_sum", tmp_path / "k"), "*_00002_*").unlink()
+    assert run("verify", folder).status == run("verify", *folder.iterdir()).status == 3
+    assert run("verify", *sound.iterdir()).status == run("verify", *only(sound, "*_sqrt_*").iterdir()).status == 0
+
+
+def test_cpp_that_is_packed_or_pasted_behind_a_graph_is_a_gap(sound):
+    (sound / f"{CPP}.gz").write_bytes(b"\x1f\x8b")
+    assert run("verify", sound).status == 3
+    (sound / f"{CPP}.gz").unlink()
+    pasted = only(EXAMPLES / "argmax", "*_00000_*").read_text() + (EXAMPLES / "argmax" / CPP).read_text()
+    (sound / "issue.txt").write_text(pasted)
+    assert run("verify", sound).status in (2, 3)
+
+
+def test_backups_and_resource_forks_change_nothing(tmp_path):
+    first = only(folder := copied("row_sum", tmp_path / "k"), "*_00000_*")
+    shutil.copy(first, f"{first}~")
+    (folder / f"._{CPP}").write_bytes(b"\0\5")
+    (empty := tmp_path / "empty").mkdir()
+    document = (result := run("verify", folder, empty, "--json")).json
+    assert (result.status, len(document["kernels"])) == (0, 1)
+    assert [entry["file"] for entry in document["skipped"]] == [f"{first}~", str(empty)]
+
+
+def test_a_failure_in_the_log_of_the_option_is_told(tmp_path):
+    folder = only(EXAMPLES / "softmax", "auto*")
+    texts = [(EXAMPLES / name).read_text() for name in ("softmax/4x8192.log", "failed/plog.log")]
+    (log := tmp_path / "plog.log").write_text("".join(texts))
+    assert run("check", folder, "--log", log, "--json").json["findings"][0]["phase"]
+    assert "`check` tells why" in run("verify", folder, "--log", log).out
+
+
 def test_a_bare_script_is_the_first_stage_of_its_own_dumps_only(tmp_path):
     folder = copied("row_sum", tmp_path / "k")
     (folder / "build.py").write_text(ascir_dump.to_py(folder))

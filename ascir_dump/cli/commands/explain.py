@@ -18,7 +18,7 @@ Examples:
 
 
 @click.command("explain", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.argument("node")
 @with_request("log", *options.SIZES, "graph", "stage")
 @prints_answer

@@ -20,7 +20,7 @@ Examples:
 
 
 @click.command("memory", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
     "--fit", metavar="NAME", multiple=True, callback=options.once, help="Find the largest value of this size that fits."
 )

@@ -18,7 +18,7 @@ Examples:
 
 
 @click.command("trace", epilog=_EXAMPLES)
-@click.argument("paths", metavar="PATH")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--core", type=click.IntRange(0, 2**62), default=0, metavar="N", help="The core to follow. Default: 0.")
 @click.option("--unroll", is_flag=True, help="Print the core's run as straight-line code.")
 @click.option(

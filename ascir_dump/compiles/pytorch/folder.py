@@ -134,6 +134,12 @@ class ModelFolder:
             return {}
 
 
+def _places_of_model(folder: str) -> list[str]:
+    """A kernel's folder lies in its model's, or is a link into that; or all files have been put into one folder."""
+    above = os.path.join(folder, os.pardir)
+    return [os.path.normpath(above), os.path.realpath(above), os.path.normpath(folder)]
+
+
 def place_models(inventory: Inventory, files: list[File]) -> Inventory:
     """Each script gets the folder of its model, also where that was not given. Its kernels share what is read of it."""
     models: dict[str, ModelFolder] = {}
@@ -150,12 +156,10 @@ def place_models(inventory: Inventory, files: list[File]) -> Inventory:
         first = kernel.files[0].path
         around: Iterator[ModelFolder | None]
         if first.endswith(".py") and os.path.isfile(first):
-            # The kernel's folder may be a link into the model's, or its files may have been put into one folder.
-            own, above = os.path.dirname(first), os.path.join(os.path.dirname(first), os.pardir)
-            around = map(model_at, (os.path.normpath(above), os.path.realpath(above), os.path.normpath(own)))
+            around = map(model_at, (place for folder in kernel.script_folders for place in _places_of_model(folder)))
         else:
             around = (model for model in filter(None, given) if kernel.name in model.kernels)
         kernels.append(replace(kernel, model=model) if (model := next(filter(None, around), None)) else kernel)
     used = [model.file(name) for model in models.values() for name in _FILES]
-    used += [os.path.join(os.path.dirname(kernel.files[0].path), BENCHMARK) for kernel in kernels if kernel.model]
+    used += [os.path.join(kernel.script_folders[-1], BENCHMARK) for kernel in kernels if kernel.model]
     return inventory.using(filter(os.path.isfile, used), kernels=tuple(kernels), models=tuple(filter(None, given)))

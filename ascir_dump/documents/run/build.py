@@ -109,6 +109,8 @@ class RunResult(NamedTuple):
 def run_document(request: Request, options: RunOptions) -> RunResult:
     picked, stage = pick_graphs(request)
     kernel = picked.kernel
+    if request.inventory.unreadable:
+        raise request.inventory.unreadable[0].error
     try:
         code, notes = code_to_run(picked, stage, options.level, options.nodes)
         dumps, launch = launch_of(request, picked)
