@@ -117,7 +117,7 @@ class Compile:
 
     def _read(self, file: DumpFile) -> list[Dump]:
         try:
-            graphs = file.read()
+            graphs = self.files.model.graphs_in(file) if self.files.model else file.read()
             if graphs[-1].script and "end" in graphs[-1].graph.unrecorded:
                 raise InputError(SCRIPT_CUT_OFF, graphs[-1].node_lines[-1])
             return graphs

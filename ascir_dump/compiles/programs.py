@@ -1,5 +1,7 @@
 """A kernel's graphs as programs that agree on their buffers."""
 
+from collections.abc import Mapping
+
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.engines import Port, Program
@@ -12,9 +14,9 @@ def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Progr
     return {dump: Program(dump.facts, _kernels_ports(compile, dump), platform) for dump in compile.dumps}
 
 
-def wired_program(script: Facts) -> Program:
-    """One graph of a script, on the buffers that its FusedGraph gives it."""
-    return Program(script, _wiring(script))
+def wired_program(script: Facts, renamed: Mapping[Port, Port]) -> Program:
+    """One graph of a script, on the buffers that its FusedGraph gives it, or on what those are renamed to."""
+    return Program(script, {**renamed, **{own: renamed.get(outer, outer) for own, outer in _wiring(script).items()}})
 
 
 def _wiring(script: Facts) -> dict[Port, Port]:

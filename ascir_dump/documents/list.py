@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
@@ -86,7 +86,7 @@ def use_of(kernel: Kernel) -> Use:
     if (pytorch := kernel.pytorch) is None:
         return use
     try:
-        use.buffers = _buffers(pytorch.loop_ir) if pytorch.loop_ir and not pytorch.why_buffers_are_unknown else []
+        use.buffers = _buffers(*pytorch.wirings[0]) if pytorch.wirings else []
     except InputError as error:
         use.notes.append(str(error))
     if pytorch.folder:
@@ -109,12 +109,13 @@ def _add_calls(use: Use, kernel: PyTorchKernel) -> None:
         use.call_sites = [CallSite(line=None, source_lines=first)]
 
 
-def _buffers(loop_ir: LoopIr) -> list[ModelBuffer]:
+def _buffers(loop_ir: LoopIr, copies: Collection[int]) -> list[ModelBuffer]:
+    """A transposed copy has the name of its source, and no shape."""
     named = [(f"in{number}", name, name) for number, name in enumerate(loop_ir.inputs)]
     named += [(f"out{number}", name, loop_ir.storage(name)) for number, name in enumerate(loop_ir.outputs)]
     buffers = []
-    for argument, name, storage in named:
-        layout = loop_ir.layouts.get(name)
+    for number, (argument, name, storage) in enumerate(named):
+        layout = None if number in copies else loop_ir.layouts.get(name)
         buffers.append(
             ModelBuffer(
                 argument=argument,

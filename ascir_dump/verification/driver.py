@@ -9,6 +9,7 @@ from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Settin
 from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.programs import kernel_programs
 from ascir_dump.compiles.selection import one_of_each_subkernel, pick
+from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.verification.levels import LEVELS
 from ascir_dump.verification.trial import Against, LevelResult, Trial, state_of
 from ascir_dump.verification.verdicts import KernelVerdict, NumericFault, TilesTried
@@ -65,7 +66,8 @@ def kernel_verdict(
     faults: dict[object, NumericFault] = {}
     for fault in (fault for result in results for fault in result.faults):  # several launches may show one
         place = fault.file, fault.line if fault.code else None, *fault.nodes[:1]
-        faults.setdefault(place, fault.model_copy(update={"source_lines": fault.source_lines or kernel.source_lines}))
+        if place not in faults:
+            faults[place] = fault.model_copy(update={"source_lines": fault.source_lines or _source_of(fault, kernel)})
     unverified = list(dict.fromkeys([*(entry for result in results for entry in result.unverified), *gaps]))
     if not (faults or unverified) and set(states.values()) - {"absent"} != {"agrees"}:
         unverified.append(Unverified(file=kernel.files.folder, reason="not all of it could be judged"))
@@ -97,6 +99,12 @@ def kernel_verdict(
         code_warnings=list({(w.file, w.line): w for result in results for w in result.code_warnings}.values()),
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _source_of(fault: NumericFault, kernel: Kernel) -> list[SourceLine]:
+    """Finds the lines that its first node comes from, or else gives all of the kernel's."""
+    own = kernel.pytorch.source_of_node(fault.nodes[0]) if kernel.pytorch and fault.nodes else []
+    return own or kernel.source_lines
 
 
 def _first_results(by_level: Mapping[str, list[LevelResult]]) -> Iterator[LevelResult]:

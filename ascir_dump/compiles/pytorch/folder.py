@@ -1,5 +1,6 @@
 """The folder of one compiled graph of a model, such as `model__2_forward_6.3`. Its kernels' folders lie in it."""
 
+import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -8,10 +9,13 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
 from ascir_dump import limits
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles.files import SCRIPT, DumpFile
 from ascir_dump.compiles.inventory import File, Inventory
 from ascir_dump.compiles.pytorch.storage import FollowedCall, follow_calls
 from ascir_dump.errors import InputError
-from ascir_dump.model.names import OUTPUT_CODE
+from ascir_dump.model import Dump
+from ascir_dump.model.names import OUTPUT_CODE, short_hash
 from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_whole_schedule
 from ascir_dump.readers.inductor.output_code import KernelCall, OutputCode, read_output_code
 from ascir_dump.readers.inductor.source_lines import SourceLine, read_fx_graph
@@ -46,6 +50,7 @@ class ModelFolder:
     def __init__(self, path: str) -> None:
         self.path = path
         self.problems: dict[str, InputError] = {}
+        self._graphs: dict[str, list[Dump]] = {}
 
     def file(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.path, name))
@@ -56,6 +61,26 @@ class ModelFolder:
         except InputError as error:
             self.problems[name] = error
             return None
+
+    @cached_property
+    def _has_transposers(self) -> bool:
+        return bool(glob.glob(os.path.join(glob.escape(self.path), "autofused_transpose_*")))
+
+    def graphs_in(self, file: DumpFile) -> list[Dump]:
+        """Reads a file of one of its kernels. A script that another kernel may need too is read only once."""
+        if file.name or not self._has_transposers:
+            return file.read()
+        if (path := os.path.realpath(file.path)) not in self._graphs:
+            self._graphs[path] = file.read()
+        return [replace(dump, file=file.path) for dump in self._graphs[path]]
+
+    def script_of(self, kernel: str) -> Facts:
+        """Gives the graph of a kernel of torch_npu, which has only one."""
+        if not os.path.isfile(path := self.file(os.path.join(kernel, SCRIPT))):
+            raise InputError(
+                f"it can be judged only with {short_hash(kernel)}, whose script is not here", file=self.path
+            )
+        return Facts(self.graphs_in(DumpFile(path))[0])
 
     @property
     def direction(self) -> Direction | None:
@@ -96,6 +121,10 @@ class ModelFolder:
             by_kernel.setdefault(call.kernel, []).append(call)
         return by_kernel
 
+    def first_to_use(self, transposer: str) -> KernelCall | None:
+        """Finds the first call that is handed a copy which this kernel makes."""
+        return next((c for c in self._calls if any(x.copy and x.copy.kernel == transposer for x in c.arguments)), None)
+
     @property
     def unread_sources(self) -> list[str]:
         return [f"no source lines are shown: {self.problems[name]}" for name in _FX_GRAPHS if name in self.problems]
@@ -120,7 +149,10 @@ class ModelFolder:
         kernels, calls = self.schedule.kernels if self.schedule else [], self._calls
         if len(kernels) != len(calls):  # loop nests on the host go to the inductor's own back end
             kernels = [kernel for kernel in kernels if kernel.nodes[0].field("group.device") != "cpu"]
-        pairs = zip(calls, kernels, strict=True) if len(kernels) == len(calls) else ()
+        pairs = list(zip(calls, kernels, strict=True)) if len(kernels) == len(calls) else []
+        for call, kernel in pairs:
+            for node in kernel.nodes:
+                node.comments = call.comments
         return {call.line: kernel for call, kernel in pairs}
 
     @cached_property

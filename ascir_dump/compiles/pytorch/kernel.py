@@ -6,11 +6,13 @@ from functools import cached_property
 
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.compiles.pytorch.folder import BENCHMARK, ModelFolder, read_file
+from ascir_dump.compiles.pytorch.wiring import Wiring, by_arguments, by_first_load, copies_in
 from ascir_dump.errors import InputError
-from ascir_dump.readers.inductor.index import Index, Sizes, read_benchmark
+from ascir_dump.readers.inductor.index import Sizes, read_benchmark
 from ascir_dump.readers.inductor.loop_ir import LoopIr, read_docstrings
-from ascir_dump.readers.inductor.output_code import KernelCall, Route, Wrapper
+from ascir_dump.readers.inductor.output_code import KernelCall
 from ascir_dump.readers.inductor.source_lines import SourceLine, fx_nodes
+from ascir_dump.readers.inductor.wrapper import Route, Wrapper
 
 
 class PyTorchKernel:
@@ -34,18 +36,34 @@ class PyTorchKernel:
         return self.folder.calls.get(self.name, [])
 
     @property
-    def why_buffers_are_unknown(self) -> str | None:
-        """Why its inputs and outputs may not be the loop IR's buffers in their order, as they are with torchair."""
-        if not (self.script.from_torch_npu and self.loop_ir):
-            return None
-        nodes = self.script.graph.nodes
-        inputs = [node.argument for node in nodes if node.op in ("Data", "ScalarData")]
-        outputs = [node for node in nodes if node.op == "Output"]
-        if inputs != list(range(len(self.loop_ir.inputs))) or len(outputs) != len(self.loop_ir.outputs):
-            return "we do not know which buffer torch_npu hands to each of its inputs and outputs"
-        if not (self.folder and self.folder.output_code) or self.folder.output_code.pre_kernels:
-            return "torch_npu may hand it a transposed copy of an input, which we do not follow"
-        return None
+    def from_torch_npu(self) -> bool:
+        code = self.folder and self.folder.output_code
+        return self.script.from_torch_npu or bool(code and code.from_torch_npu)
+
+    def as_written(self, loop_ir: LoopIr) -> LoopIr | None:
+        """Numbers the buffers of a loop IR as the script shows that its front end did, if it shows that."""
+        return by_first_load(self.graphs[0].facts, loop_ir) if self.from_torch_npu else loop_ir
+
+    def as_called(self, call: KernelCall, route: Route) -> LoopIr | None:
+        """Numbers the buffers of a call's loop IR as that call of torch_npu hands them over, if it does."""
+        assert self.folder
+        loop_ir, followed = self.folder.loop_irs.get(call.line), self.folder.followed_calls.get(call.line)
+        inputs = route.pointers[: len(self.graphs[0].facts.of_op("Data", "ScalarData"))]
+        return by_arguments(call, inputs, loop_ir, followed) if loop_ir and followed and self.from_torch_npu else None
+
+    @cached_property
+    def wirings(self) -> list[Wiring]:
+        """The ways in which its inputs may stand for the buffers of its docstring, with its first call's first."""
+        if self.loop_ir is None:
+            return []
+        ways, copies = [self.as_written(self.loop_ir)], {}
+        with suppress(InputError):
+            if self.from_torch_npu and self.calls and len(self.calls[0].arguments) == len(self.wrapper.parameters):
+                copies = copies_in(self.calls[0], self.wrapper.routes[0])
+                called = self.as_called(self.calls[0], self.wrapper.routes[0])
+                if called and sorted(called.loaded) == sorted(self.loop_ir.loaded):
+                    ways.insert(0, self.loop_ir.numbered(called.inputs))
+        return [Wiring(way, copies) for way in {way.numbering: way for way in ways if way}.values()]
 
     @cached_property
     def wrapper(self) -> Wrapper:
@@ -54,8 +72,17 @@ class PyTorchKernel:
 
     def source_of(self, call: KernelCall | None = None) -> list[SourceLine]:
         """The lines that one call comes from; with none, the first."""
-        nodes = call.fx_nodes if call else fx_nodes("\n".join(text for _, text in self.script.loop_ir))
-        return self.folder.source_lines(nodes) if self.folder else []
+        comments = call.comments if call else "\n".join(text for _, text in self.script.loop_ir)
+        return self.folder.source_lines(fx_nodes(comments)) if self.folder else []
+
+    def source_of_node(self, name: str) -> list[SourceLine]:
+        """The lines that one node of its script comes from. Empty where we cannot tell."""
+        from ascir_dump.compiles.pytorch.steps import fx_nodes_of
+
+        with suppress(InputError):
+            if self.folder and self.wirings:
+                return self.folder.source_lines(fx_nodes_of(name, self.graphs, self.wirings[0].loop_ir))
+        return []
 
     @cached_property
     def source_lines(self) -> list[SourceLine]:
@@ -71,7 +98,7 @@ class PyTorchKernel:
         assert self.folder and self.folder.output_code
         code = self.folder.output_code
         given = {name: call.arguments[position].text for name, position in route.sizes}
-        return Sizes({name: code.derived.get(text, Index(text)) for name, text in given.items()}, code.traced)
+        return Sizes({name: code.meaning(text) for name, text in given.items()}, code.traced)
 
     @cached_property
     def sizes(self) -> Sizes | None:
@@ -96,7 +123,7 @@ class PyTorchKernel:
     def _first_called(self) -> Sizes | None:
         if not self.calls or len(self.calls[0].arguments) != len(self.wrapper.parameters):
             return None
-        return self.sizes_of(self.calls[0], next(iter(self.wrapper.routes)))
+        return self.sizes_of(self.calls[0], self.wrapper.routes[0])
 
     @property
     def traced(self) -> dict[str, int]:

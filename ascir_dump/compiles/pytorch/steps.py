@@ -12,9 +12,11 @@ from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.model.dump import BufferId
 from ascir_dump.readers.inductor.loop_body import OTHER_NAMES, Result, Step
 from ascir_dump.readers.inductor.loop_ir import STORES, LoopIr
+from ascir_dump.readers.inductor.source_lines import fx_nodes
 
 _STEP_OPS = OTHER_NAMES | {"todtype": "Cast", "constant": "Scalar", "storereduction": "Store"}
 _NODE_OPS = {"Data": "Load", "Output": "Store", "Select": "Where", "Div": "TrueDiv"}
+_FX_OPS = {"convert_element_type": "to_dtype", "div": "truediv", "amax": "max", "amin": "min", "mean": "sum"}
 _SAME_VALUES = ("load", "store", "cast", "broadcast", "transpose")
 
 
@@ -50,9 +52,7 @@ def _step_values(loop_ir: LoopIr) -> Iterator[tuple[Step, _Value]]:
     results: dict[str, _Value] = {}
     for step in loop_ir.steps:
         operands = [results[x.name] for x in step.arguments if isinstance(x, Result) and x.name in results]
-        word = str(step.arguments[2] if step.method == "reduction" and step.arguments[2:] else step.method).replace(
-            "_", ""
-        )
+        word = _word(step)
         if step.method == "get_index":
             continue
         if step.method == "load" and step.arguments[0] in held:
@@ -68,13 +68,15 @@ def _node_values(graphs: Sequence[CompileDump], loop_ir: LoopIr) -> Iterator[tup
     held: dict[Hashable, _Value] = {("in", number): _input(name) for number, name in enumerate(loop_ir.inputs)}
     for graph in graphs:
         facts, values = graph.facts, dict[int, _Value]()
-        ports: dict[int, BufferId] = {index: ("in", number) for index, number in numbered(facts, "Data").items()}
+        ports: dict[int, BufferId] = {
+            index: ("in", number) for index, number in numbered(facts, "Data", "ScalarData").items()
+        }
         ports |= {index: ("out", number) for index, number in numbered(facts, "Output").items()}
         for index in facts.flow.producers_first:
             node = facts.nodes[index]
             buffer = facts.dump.wiring.get(ports[index], ports[index]) if index in ports else None
             operands = [values[producer] for producer in facts.flow.producers(index) if producer in values]
-            if node.op == "Data" and buffer in held:
+            if node.op.endswith("Data") and buffer in held:
                 operands = [held[buffer]]
             values[index] = _applied(_NODE_OPS.get(node.op, node.op), operands, _number(node.attrs.get("value")))
             if node.op == "Output":
@@ -94,3 +96,21 @@ def steps_of_nodes(graphs: Sequence[CompileDump], loop_ir: LoopIr) -> dict[Compi
         if steps := same.get(value) or alike.get((value.op, value.buffers)):
             found[graph][index] = steps
     return found
+
+
+def fx_nodes_of(name: str, graphs: Sequence[CompileDump], loop_ir: LoopIr) -> Iterator[str]:
+    """Yields the FX nodes that a node of the script comes from: those of its op, or else all of its loop nest."""
+    by_graph = steps_of_nodes(graphs, loop_ir)
+    steps = [step for own in graphs for i in own.facts.flow.named.get(name, ()) for step in by_graph[own].get(i, ())]
+    for node, step in ((node, step) for node in loop_ir.nodes for step in steps if step in node.steps):
+        quoted, alike = fx_nodes(node.comments), [other for other in node.steps if _word(other) == _word(step)]
+        named = [fx for fx, op in quoted.items() if _FX_OPS.get(op, op).replace("_", "") == _word(step)]
+        if len(named) == len(alike) and step.method != "to_dtype":
+            yield named[alike.index(step)]
+        else:
+            yield from named if len(named) >= len(alike) else quoted
+
+
+def _word(step: Step) -> str:
+    """Gives its op, or the kind of its reduction, without underscores."""
+    return str(step.arguments[2] if step.method == "reduction" and step.arguments[2:] else step.method).replace("_", "")

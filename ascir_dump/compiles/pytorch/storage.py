@@ -33,6 +33,8 @@ class FollowedCall(NamedTuple):
     """Those that it loads and that are gone by then: the buffer that took their place, and the line of that call."""
     layouts: dict[str, Layout]
     """Of the bases of all the model's pointers."""
+    stale: dict[str, int]
+    """The transposed copies whose source has been changed since, with the line of that call."""
 
 
 def follow_calls(code: OutputCode, schedule: Schedule | None, loop_irs: dict[int, LoopIr]) -> dict[int, FollowedCall]:
@@ -43,6 +45,7 @@ def follow_calls(code: OutputCode, schedule: Schedule | None, loop_irs: dict[int
                 follower.make(name, allocation)
             case Renamed(name, source) if pointer := follower.pointer(source):
                 follower.bind(name, pointer)
+                follower.copies |= {name: pointer} if source.copy else {}
             case Deleted(name):
                 follower.live.discard(name)
             case KernelCall(line=line, arguments=arguments):
@@ -62,6 +65,9 @@ class _Follower:
         self.tenants: dict[str, set[str]] = defaultdict(set)
         """For each storage, the buffers whose values it holds."""
         self.overwritten: dict[str, tuple[str, int]] = {}
+        self.copies: dict[str, Pointer] = {}
+        """A transposed copy is followed as the tensor that it is made from."""
+        self.stale: dict[str, int] = {}
 
     def buffer(self, name: str) -> Buffer:
         return self.makers[name].buffers[name] if name in self.makers else Buffer([], [], [])
@@ -109,9 +115,12 @@ class _Follower:
     def call(self, arguments: list[Operand], loop_ir: LoopIr, line: int) -> FollowedCall:
         homes = {name: home for name in (*loop_ir.inputs, *loop_ir.outputs) if (home := self.home(name))}
         gone = {name: self.overwritten[name] for name in loop_ir.inputs if name in self.overwritten}
+        stale = dict(self.stale)
         for name in loop_ir.outputs:
+            if loop_ir.storage(name) != name:
+                self.stale |= {copy: line for copy, source in self.copies.items() if source == homes.get(name)}
             if name in homes and name in loop_ir.layouts and loop_ir.layouts[name].owns:
                 self.overwritten |= dict.fromkeys(self.tenants.pop(homes[name].storage, ()), (name, line))
             if name in homes:
                 self.tenants[homes[name].storage].add(name)
-        return FollowedCall(list(map(self.pointer, arguments)), homes, gone, self.layouts)
+        return FollowedCall(list(map(self.pointer, arguments)), homes, gone, self.layouts, stale)

@@ -1,6 +1,7 @@
 """Run the body of one loop nest, at many points at once. Its ops mean what a graph's do, wherever there is one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ascir_dump.engines import REAL, Arithmetic, Array, ops
 from ascir_dump.engines.arithmetic import is_float, is_integer, numpy_dtype
-from ascir_dump.errors import CannotRunError
+from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.readers.inductor.loop_body import OTHER_NAMES, Result, Step
 from ascir_dump.readers.inductor.loop_ir import SchedulerNode
 
@@ -163,9 +164,7 @@ class BodyRun:
             case "get_index", [str(name)] if name in self.node.body.indexes:
                 return as_array(self.node.body.indexes[name].at(self.variables))
             case "set_indirect", [str(name), np.ndarray() as value]:
-                if ((value < 0) & (True if mask is None else mask)).any():
-                    raise CannotRunError(f"{self._place(step)} takes a negative index, and not the size of its axis")
-                self.variables[name] = value.astype(np.int64)
+                self.variables[name] = self._in_its_axis(step, name, value.astype(np.int64), mask)
             case "load", [buffer, addresses]:
                 return self._load(buffer, _addresses(addresses), mask)
             case "store" | "store_reduction", [buffer, addresses, value, *mode]:
@@ -198,12 +197,36 @@ class BodyRun:
                 return pointwise(op, arguments)
         return None
 
+    def _in_its_axis(self, step: Step, name: str, index: Array, mask: Array | None) -> Array:
+        """A negative index counts from the end of its axis."""
+        used, length = np.where(True if mask is None else mask, index, 0), self._length_of_axis(name)
+        if length is None and used.min() < 0:
+            raise CannotRunError(f"{self._place(step)} takes a negative index, and not the size of its axis")
+        if length and not -length <= used.min() <= used.max() < length:
+            raise CannotRunError(f"{self._place(step)} takes an index outside its axis of {length:,}")
+        return np.where(index < 0, index + (length or 0), index)
+
+    def _length_of_axis(self, name: str) -> int | None:
+        """The text does not give it. It is that of the dimension of the table which has the index's stride."""
+        for load in (step for step in self.node.steps if step.method == "load"):
+            index, layout = self.node.index_of(load), self.node.layouts.get(load.arguments[0])
+            if index and layout and name in index.symbols and index.is_linear([name]):
+                sizes = {symbol: value for symbol, value in self.variables.items() if isinstance(value, int)}
+                origin = {**dict.fromkeys(index.symbols, 0), **sizes}
+                stride = index.as_int(origin | {name: 1}) - (offset := index.as_int(origin))
+                with suppress(InputError):  # a size that no loop has
+                    lengths = [n for n, step in zip(*layout.at(sizes), strict=True) if step == stride and n > 1]
+                    return lengths[0] if len(lengths) == 1 and offset < stride else None
+        return None
+
     def _load(self, buffer: str, addresses: Array, mask: Array | None) -> Array:
         """Where the mask is off, an address may lie outside the buffer, and nothing is read."""
         if mask is None:
             return self.load(buffer, addresses)
         addresses, mask = np.broadcast_arrays(addresses, mask)
         read = self.load(buffer, addresses[mask])
+        if self.watcher:
+            self.watcher(read)
         values = np.zeros(addresses.shape, read.dtype)
         values[mask] = read
         return values

@@ -17,7 +17,8 @@ from ascir_dump.words import quote
 
 _HIGHEST = 2**62
 _FLOAT8 = {"float8_e5m2": "DT_FLOAT8_E5M2", "float8_e4m3fn": "DT_FLOAT8_E4M3FN", "float8_e8m0fnu": "DT_FLOAT8_E8M0"}
-_SIZE = re.compile(r"^ +(?P<name>ks\d+) = (?P<symbol>\w+) = (?P<value>\d{1,18}) *$", re.M)
+_TRACED = re.compile(r"^ +(?P<name>k?s\d+|u\d+) = (?P<symbol>(?!ks)\w+) = (?P<value>\d{1,18}) *(?:#.*)?$", re.M)
+_MEANING = re.compile(r"^ +(ks\d+) = (.+?) *# runtime expression", re.M)
 
 
 def _where(condition: Any, chosen: Any, other: Any) -> Any:
@@ -216,5 +217,8 @@ class Sizes(NamedTuple):
 
 
 def read_benchmark(text: str) -> Sizes:
-    found = list(_SIZE.finditer(text))
-    return Sizes({s["name"]: Index(s["symbol"]) for s in found}, {s["symbol"]: int(s["value"]) for s in found})
+    found = list(_TRACED.finditer(text))
+    meanings = {size["name"]: size["symbol"] for size in found if size["name"].startswith("ks")}
+    meanings |= dict(_MEANING.findall(text))
+    traced = {size["symbol"]: int(size["value"]) for size in found}
+    return Sizes({name: Index(meaning) for name, meaning in meanings.items()}, traced)

@@ -7,19 +7,23 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ascir_dump.errors import InputError
 from ascir_dump.readers.inductor.index import Index, Layout, read_layout
 from ascir_dump.readers.inductor.loop_body import LoopBody, Result, Step, read_loop_body
+from ascir_dump.readers.inductor.templates import CONCAT, MATMULS, template_body
 from ascir_dump.readers.positions import parse_python
 
-_HEAD = re.compile(r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): (?P<kind>\w*SchedulerNode)\(", re.M)
+_HEAD = re.compile(
+    r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): (?P<kind>\w*SchedulerNode)\((?P<of>\w*)", re.M
+)
 _CLASS = re.compile(r"^( *)class \w+_loop_body:\n(?:\1 .*(?:\n|\Z))*", re.M)
 _LAYOUT = re.compile(r"^ *(\w+)[._]layout = (.*)", re.M)
 _LIST = re.compile(r"^ *(\w+)\.(users|mutations|aliases) = \[([^\]]*)", re.M)
+_NAMED = re.compile(r"(?:'(\w+)'|=OUTPUT)(\)?, can_inplace=\w+, is_weak=True)?")
 _MEMBERS_OR_READ = re.compile(r"^(op[0-9]+(?:_op[0-9]+)+)[.:]|(?:Memory|Star)Dep\((?:name=)?'(buf[0-9]+)'", re.M)
 STORES = ("store", "store_reduction")
 
@@ -28,7 +32,7 @@ class Buffer(NamedTuple):
     """One that a scheduler node writes."""
 
     users: list[str]
-    """Scheduler nodes by name, and OUTPUT for the model's result."""
+    """Scheduler nodes by name, and OUTPUT for the model's result. Those that only wait for it start with `~`."""
     mutations: list[str]
     """The buffer whose storage it writes, if not its own."""
     aliases: list[str]
@@ -42,6 +46,10 @@ class SchedulerNode:
     text: str
     file: str
     line: int
+    kind: str = ""
+    """The class of the buffer that it writes."""
+    comments: str = ""
+    """Those above it, or above its kernel's call. They quote its part of the FX graph."""
 
     @contextmanager
     def reading(self, start: int = 0) -> Iterator[int]:
@@ -57,7 +65,8 @@ class SchedulerNode:
         found: dict[str, Buffer] = {}
         for name, field, items in _LIST.findall(self.text):
             buffer = found.setdefault(name, Buffer([], [], []))
-            getattr(buffer, field).extend(named or "OUTPUT" for named in re.findall(r"'(\w+)'|=OUTPUT", items))
+            for named, weak in _NAMED.findall(items):
+                getattr(buffer, field).append(("~" if weak else "") + (named or "OUTPUT"))
         return found
 
     @cached_property
@@ -75,14 +84,18 @@ class SchedulerNode:
         """With the line on which it starts."""
         found = _CLASS.search(self.text)
         with self.reading(found.start() if found else 0) as line:
-            if found is None:
+            if found is None and self.kind not in (CONCAT, *MATMULS):
                 raise InputError(f"{self.name} has no loop body")
-            return line, found[0]
+            return line, found[0] if found else self.text.partition("\n")[0]
 
     @cached_property
     def body(self) -> LoopBody:
         line, text = self.body_text
         with self.reading(self.text.index(text)):
+            if self.kind in (CONCAT, *MATMULS) and (written := self.buffers.keys() & self.layouts.keys()):
+                return template_body(
+                    self.kind, self.text, self.comments, (name := min(written), self.layouts[name]), line
+                )
             return read_loop_body(text, line)
 
     @cached_property
@@ -92,7 +105,7 @@ class SchedulerNode:
 
     def index_of(self, access: Step) -> Index | None:
         """That of a load or a store."""
-        lookups = (step for step in self.steps if step.method == "get_index" and step.line < access.line)
+        lookups = (step for step in self.steps if step.method == "get_index" and step.line <= access.line)
         names = [step.arguments for step in lookups if (Result(step.result),) == access.arguments[1:2]]
         return self.body.indexes.get(names[-1][0]) if names and names[-1] else None
 
@@ -100,6 +113,8 @@ class SchedulerNode:
     def reduced(self) -> list[str]:
         """The variables that its reduction folds: the last of its loops."""
         variables = list(self.body.ranges)
+        if self.kind in MATMULS:
+            return variables[-1:]
         with self.reading():
             match parse_python(self.field("sizes") or "").body:
                 case [ast.Expr(ast.Tuple([_, ast.List(sizes) | ast.Tuple(sizes)]))] if len(sizes) <= len(variables):
@@ -112,6 +127,11 @@ class LoopIr:
     """That of one kernel: its loop nests, in the order in which they run."""
 
     nodes: list[SchedulerNode]
+    numbering: tuple[str, ...] | None = None
+    """The buffer behind each Data of a script of torch_npu, where one buffer may have several. None for torchair's."""
+
+    def numbered(self, inputs: Iterable[str]) -> "LoopIr":
+        return replace(self, numbering=tuple(inputs))
 
     @cached_property
     def buffers(self) -> dict[str, Buffer]:
@@ -123,7 +143,12 @@ class LoopIr:
 
     @cached_property
     def inputs(self) -> list[str]:
-        """The buffer behind each Data: those that it loads before it has stored them, in that order."""
+        """The buffer behind each Data."""
+        return self.loaded if self.numbering is None else list(self.numbering)
+
+    @cached_property
+    def loaded(self) -> list[str]:
+        """The buffers that it loads before it has stored them, in that order."""
         first_use: dict[str, str] = {}
         for step in self.steps:
             if step.method in ("load", *STORES):
@@ -137,7 +162,10 @@ class LoopIr:
         stored = dict.fromkeys(step.arguments[0] for step in self.steps if step.method in STORES)
         if unlisted := [name for name in stored if name not in self.buffers]:
             raise self.error(f"the users of {unlisted[0]} are not listed")
-        return [name for name in stored if not inside.issuperset(self.buffers[name].users)]
+        users = {name: self.buffers[name].users for name in stored}
+        if self.numbering is not None:  # torch_npu writes nothing for a user that only waits
+            users = {name: [user for user in own if user[0] != "~"] for name, own in users.items()}
+        return [name for name in stored if any(user.lstrip("~") not in inside for user in users[name])]
 
     @cached_property
     def layouts(self) -> dict[str, Layout]:
@@ -185,8 +213,9 @@ class LoopIr:
     def computation(self) -> list[object]:
         """Equal for two kernels that differ only in what their buffers are called."""
         numbers = {name: f"in{n}" for n, name in enumerate(self.inputs)}
+        slots = [numbers[name] for name in self.inputs]
         numbers |= {name: f"out{n}" for n, name in enumerate(self.outputs)}
-        parts: list[object] = [(node.body.ranges, node.body.indexes, node.reduced) for node in self.nodes]
+        parts: list[object] = [slots, *((node.body.ranges, node.body.indexes, node.reduced) for node in self.nodes)]
         for step in self.steps:
             arguments = step.arguments
             if step.method in ("load", *STORES):
@@ -213,10 +242,11 @@ def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
     members: list[SchedulerNode] = []
     for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(text)], strict=False):
         line += text.count("\n", start, start := head.start("name"))
-        node = SchedulerNode(head["name"], text[start:end], file, line)
+        node = SchedulerNode(head["name"], text[start:end], file, line, head["of"])
         if not head["member"]:
             members = []
-        if head["kind"] == "SchedulerNode":
+        is_bare_product = node.kind in MATMULS and not head["member"]  # which a library computes
+        if head["kind"] == "SchedulerNode" and not is_bare_product:
             if not members:
                 schedule.kernels.append(LoopIr(members))
             members.append(node)
@@ -245,5 +275,6 @@ def read_docstrings(docstrings: Iterable[tuple[int, str]], file: str) -> LoopIr:
         found = read_schedule(text, file, line).nodes
         if len(found) != text.count("<Node %"):
             raise InputError("a section of the loop IR has no scheduler node", line, file)
-        nodes += found
+        for node, section in zip(found, text.split("<Node %")[1:], strict=True):
+            nodes.append(replace(node, comments=section))
     return LoopIr(nodes)

@@ -1,6 +1,7 @@
-"""`output_code.py`: the function that allocates a model's buffers and calls its kernels, and each kernel's wrapper."""
+"""`output_code.py`: the function that allocates a model's buffers and calls its kernels."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,88 +9,30 @@ from typing import NamedTuple
 
 from ascir_dump.errors import InputError
 from ascir_dump.readers.inductor.artifacts import Artifacts, artifacts_in
-from ascir_dump.readers.inductor.index import Index, Layout, index_of, layout_of
-from ascir_dump.readers.inductor.source_lines import fx_nodes
+from ascir_dump.readers.inductor.index import Index, Layout, index_of, indexes_of, layout_of
+from ascir_dump.readers.inductor.wrapper import Wrapper, read_wrapper
 from ascir_dump.readers.positions import at_line, parse_python
 
-_FUNCTION = re.compile(r'^extern "C" \w+ (\w+)\(([^()]*)\)\s*\{', re.M)
-_ASSIGNMENT = re.compile(r"^[ \t]*(?:const )?(?:(?:auto|void|u?int\d+_t)[ *]+)?(\w+) = (\w+);", re.M)
-_TILING = re.compile(r"\bAutofuseTiling\(([^()]*)\)")
-_MOST_ROUTES = 64
-_PRE_KERNEL = re.compile(r"(autofused_transpose_[0-9a-f]{32})_compiled")
+_PRE_KERNEL = re.compile(r"autofused_transpose_[0-9a-f]{32}")
 _SYMBOL = re.compile(r"[su]\d+")
 
 
-class Route(NamedTuple):
-    """One way from `wrapper` to a launch. Each number is the position of an argument in the Python call."""
+class Copy(NamedTuple):
+    """A call of one of the kernels with which torch_npu copies a transposed input."""
 
-    pointers: tuple[int, ...]
-    """For each input of the kernel, and then each output."""
-    sizes: tuple[tuple[str, int], ...]
-    """For each size of the script."""
+    kernel: str
+    sizes: list[str]
+    """Its arguments after the tensor."""
 
 
-class Wrapper(NamedTuple):
+class PreKernel(NamedTuple):
+    """The Python function around such a kernel."""
+
     parameters: list[str]
-    """Those that the Python call gives: all but the stream."""
-    routes: dict[Route, int]
-    """With the line of each one's function."""
-
-
-class _Function(NamedTuple):
-    parameters: list[str]
-    body: str
-    line: int
-
-
-def read_wrapper(text: str, line: int, tiling_code: str = "") -> Wrapper:
-    """`tiling_code` declares the order in which the sizes are taken."""
-    heads = list(_FUNCTION.finditer(text))
-    ends = [*(head.start() for head in heads[1:]), len(text)]
-    functions = {
-        head[1]: _Function(_names(head[2]), text[head.end() : end], line + text.count("\n", 0, head.start()))
-        for head, end in zip(heads[:_MOST_ROUTES], ends, strict=False)
-    }
-    if "wrapper" not in functions:
-        raise InputError("the C++ wrapper has no function `wrapper`", line)
-    parameters = [name for name in functions["wrapper"].parameters if name != "stream"]
-    declared = _TILING.search(tiling_code)
-    sizes = [name for name in _names(declared[1]) if name in parameters] if declared else []
-    wrapper = Wrapper(parameters, {})
-    pending = [("wrapper", {name: position for position, name in enumerate(parameters)})]
-    for name, positions in pending:
-        function = functions[name]
-        for target, source in _ASSIGNMENT.findall(function.body):
-            if source in positions:
-                positions[target] = positions[source]
-        for launch in _calls("launch_fn", function.body):
-            wrapper.routes.setdefault(_route(function, launch, positions, sizes), function.line)
-        for callee in functions.keys() - {name} if len(pending) < _MOST_ROUTES else ():
-            for given in _calls(callee, function.body):
-                pairs = zip(functions[callee].parameters, given, strict=False)
-                pending.append((callee, {inner: positions[outer] for inner, outer in pairs if outer in positions}))
-    if not wrapper.routes:
-        raise InputError("the C++ wrapper launches no kernel in a way that we know", line)
-    return wrapper
-
-
-def _route(function: _Function, launch: list[str], positions: dict[str, int], declared: list[str]) -> Route:
-    """A launch takes the block count, the stream, the tensors, the workspace and the tiling data."""
-    if unknown := [name for name in launch[2:-2] if name not in positions]:
-        raise InputError(f"we cannot follow {unknown[0]} through the C++ wrapper", function.line)
-    given = [name for call in _calls("tiling_fn", function.body)[-1:] for name in call if name in positions]
-    names = declared if len(declared) == len(given) else given
-    sizes = tuple(zip(names, (positions[name] for name in given), strict=True))
-    return Route(tuple(positions[name] for name in launch[2:-2]), sizes)
-
-
-def _calls(function: str, body: str) -> list[list[str]]:
-    return [_names(arguments) for arguments in re.findall(rf"\b{function}\(([^;]{{0,20000}})\);", body)]
-
-
-def _names(items: str) -> list[str]:
-    """The last word of each parameter or argument."""
-    return [words[-1] for item in items.split(",") if (words := re.findall(r"\w+", item.partition("=")[0]))]
+    arguments: list[str]
+    """Those that it calls the kernel with."""
+    result: str
+    allocation: Layout | None
 
 
 class Operand(NamedTuple):
@@ -99,6 +42,8 @@ class Operand(NamedTuple):
     name: str | None
     offset: Index = Index("0")
     """In elements, from the start of `name`."""
+    copy: Copy | None = None
+    """What makes a transposed copy of that tensor, if the operand is one."""
 
 
 class Made(NamedTuple):
@@ -122,7 +67,9 @@ class KernelCall(NamedTuple):
     line: int
     text: str
     arguments: list[Operand]
-    fx_nodes: list[str]
+    comments: str
+    undefined: list[str]
+    """The names among its arguments that nothing in the file defines."""
 
 
 Event = Made | Renamed | Deleted | KernelCall
@@ -136,14 +83,18 @@ class OutputCode:
     derived: dict[str, Index] = field(default_factory=dict)
     """What the other names stand for that may be passed as sizes."""
     artifacts: Artifacts = field(default_factory=dict)
-    pre_kernels: set[str] = field(default_factory=set)
-    """The kernels with which torch_npu copies a transposed input. Their calls are not among the events."""
+    pre_kernels: dict[str, PreKernel] = field(default_factory=dict)
+    from_torch_npu: bool = False
+
+    def meaning(self, argument: str) -> Index:
+        """Gives an argument that is a size in terms of PyTorch's symbols."""
+        return self.derived.get(argument, Index(argument))
 
     def wrapper(self, kernel: str) -> Wrapper:
         parts = self.artifacts.get(kernel, {})
         if "cpp_wrapper" not in parts:
             raise InputError(f"has no C++ wrapper for {kernel}")
-        return read_wrapper(*parts["cpp_wrapper"], parts["host_impl"].text if "host_impl" in parts else "")
+        return read_wrapper(parts)
 
 
 def read_output_code(text: str) -> OutputCode:
@@ -154,6 +105,10 @@ def read_output_code(text: str) -> OutputCode:
         match statement:
             case ast.Assign([ast.Name(name)], value):
                 reader.define(name, value)
+            case ast.ImportFrom(str(package)) if package.startswith("torch_npu._inductor.ascendc"):
+                reader.code.from_torch_npu = True
+            case ast.FunctionDef(name) if _PRE_KERNEL.fullmatch(name):
+                reader.code.pre_kernels[name] = _pre_kernel(statement)
             case ast.FunctionDef():
                 functions.append(statement)
             case ast.ClassDef(body=members):
@@ -161,6 +116,7 @@ def read_output_code(text: str) -> OutputCode:
     if not any(f.name == "call" and isinstance(f.body[-1], ast.Return) for f in functions):
         raise InputError("is cut off: it has no whole function `call`", len(reader.lines))
     for function in functions:
+        reader.defined |= {argument.arg for argument in function.args.args}
         for statement in _flat(function.body):
             with at_line(statement.lineno):
                 reader.follow(statement, is_example=function.name in ("get_args", "benchmark_compiled_module"))
@@ -176,11 +132,17 @@ class _Reader:
         self.symbols: dict[str, str] = {}
         """The argument of the model that each size comes in by."""
         self.last_call = 0
+        self.defined = {*dir(builtins), "math", "torch", "reinterpret_tensor"}
+        self.copies: dict[str, Copy | None] = {}
+        self.measures: dict[str, tuple[str, int]] = {}
+        """For a name that holds the sizes or the strides of a tensor: that tensor, and 0 or 1 for which."""
+        self.tensors: dict[str, list[tuple[Index, ...]]] = {}
+        """The sizes and the strides of each example tensor."""
+        self.measured: dict[str, tuple[str, int, int]] = {}
 
     def define(self, name: str, value: ast.expr) -> None:
+        self.defined.add(name)
         match value:
-            case ast.Call() if pre_kernel := _PRE_KERNEL.fullmatch(name):
-                self.code.pre_kernels.add(pre_kernel[1])
             case ast.Call(ast.Name(compiler), _) if compiler.startswith("async_compile"):
                 self.kernels.add(name)
             case ast.Constant(None):  # a constant tensor, which is filled in on load
@@ -191,6 +153,8 @@ class _Reader:
         match statement:
             case ast.Assign([ast.Name(name)], ast.Constant(int(value))) if is_example:
                 self.examples[name] = value
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("rand_strided"), [shape, strides, *_])) if is_example:
+                self.tensors[name] = [indexes_of(shape), indexes_of(strides)]
             case _ if is_example:
                 pass
             case ast.Expr(ast.Call(ast.Name(kernel), arguments)) if kernel in self.kernels:
@@ -200,18 +164,27 @@ class _Reader:
             case ast.Assign([ast.Name(name)], value):
                 self.assign(name, value)
             case ast.Assign([ast.Tuple(targets) | ast.List(targets)], _):
-                events += [Made(target.id) for target in targets if isinstance(target, ast.Name)]
+                names = [target.id for target in targets if isinstance(target, ast.Name)]
+                events += map(Made, names)
+                self.defined.update(names)
 
     def assign(self, name: str, value: ast.expr) -> None:
+        self.defined.add(name)
+        self.copies.pop(name, None)
         match value:
+            case ast.Call(ast.Attribute(ast.Name(tensor), "size" | "stride" as which), []):
+                self.measures[name] = tensor, int(which == "stride")
+            case ast.Subscript(ast.Name(measures), ast.Constant(int(dim))) if measures in self.measures:
+                self.measured[name] = *self.measures[measures], dim
             case ast.Name(source) if _SYMBOL.fullmatch(name):
                 self.symbols[name] = source
             case _ if re.fullmatch(r"ps\d+", name):
                 self.code.derived[name] = index_of(value)
             case ast.Call(ast.Name(function), [shape, strides, *_]) if function.startswith("empty_strided"):
                 self.code.events.append(Made(name, layout_of(value, shape, strides)))
-            case ast.Name() | ast.Call(ast.Name("reinterpret_tensor")) if (viewed := _operand(value)).name:
+            case ast.Name() | ast.Call(ast.Name()) if (viewed := self.operand(value)).name:
                 self.code.events.append(Renamed(name, viewed))
+                self.copies[name] = viewed.copy
             case _:
                 self.code.events.append(Made(name))
 
@@ -219,8 +192,22 @@ class _Reader:
         """Its comment is the last since the call before it. The others there belong to calls of the library."""
         above = "\n".join(self.lines[self.last_call : statement.lineno])
         self.last_call = statement.lineno
-        nodes = fx_nodes(above.rpartition("# Topologically Sorted Source Nodes")[2])
-        return KernelCall(kernel, statement.lineno, ast.unparse(statement), list(map(_operand, arguments)), nodes)
+        comments, operands = above.rpartition("# Topologically Sorted Source Nodes")[2], map(self.operand, arguments)
+        named = (part.id for argument in arguments for part in ast.walk(argument) if isinstance(part, ast.Name))
+        undefined = [name for name in named if name not in self.defined and name not in self.code.pre_kernels]
+        return KernelCall(kernel, statement.lineno, ast.unparse(statement), list(operands), comments, undefined)
+
+    def operand(self, code: ast.expr) -> Operand:
+        text = index_of(code).text
+        match code:
+            case ast.Name(name) | ast.Call(ast.Attribute(ast.Name(name), "item"), []):
+                return Operand(text, name, copy=self.copies.get(name))
+            case ast.Call(ast.Name("reinterpret_tensor"), [ast.Name(name), _, _, offset]):
+                return Operand(text, name, index_of(offset))
+            case ast.Call(ast.Name(kernel), [source, *sizes]) if kernel in self.code.pre_kernels:
+                copy = Copy(kernel, [index_of(size).text for size in sizes])
+                return self.operand(source)._replace(text=text, copy=copy)
+        return Operand(text, None)
 
     def finished(self) -> OutputCode:
         self.code.traced = {name: value for name, value in self.examples.items() if _SYMBOL.fullmatch(name)}
@@ -228,6 +215,9 @@ class _Reader:
             self.code.derived[argument] = Index(symbol)
             if argument in self.examples:
                 self.code.traced[symbol] = self.examples[argument]
+        for symbol, (tensor, which, dim) in self.measured.items():
+            if tensor in self.tensors and 0 <= dim < len(measures := self.tensors[tensor][which]):
+                self.code.traced[symbol] = measures[dim].as_int({})
         return self.code
 
 
@@ -240,11 +230,14 @@ def _flat(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield statement
 
 
-def _operand(code: ast.expr) -> Operand:
-    text = index_of(code).text
-    match code:
-        case ast.Name(name):
-            return Operand(text, name)
-        case ast.Call(ast.Name("reinterpret_tensor"), [ast.Name(name), _, _, offset]):
-            return Operand(text, name, index_of(offset))
-    return Operand(text, None)
+def _pre_kernel(function: ast.FunctionDef) -> PreKernel:
+    parameters = [argument.arg for argument in function.args.args]
+    match function.body:
+        case [
+            ast.Assign([ast.Name(result)], ast.Call(_, [shape, strides, *_]) as allocation),
+            ast.Expr(ast.Call(ast.Name(kernel), arguments)),
+            ast.Return(ast.Name(returned)),
+        ] if (kernel, returned) == (f"{function.name}_compiled", result):
+            given = [index_of(argument).text for argument in arguments]
+            return PreKernel(parameters, given, result, layout_of(allocation, shape, strides))
+    return PreKernel(parameters, [], "", None)

@@ -6,30 +6,36 @@ A kernel goes tile by tile, on many cores. So only the step that writes a cell c
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ascir_dump.compiles import Finding
-from ascir_dump.compiles.pytorch.folder import SCHEDULE, ModelFolder
+from ascir_dump.compiles.programs import wired_program
+from ascir_dump.compiles.pytorch.folder import SCHEDULE
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.compiles.pytorch.storage import FollowedCall, Pointer
+from ascir_dump.compiles.pytorch.wiring import Wiring, copies_in
 from ascir_dump.engines import Geometry, Port, Strided
 from ascir_dump.engines.loop_ir.runner import buffers_by_port
 from ascir_dump.engines.memory import addresses, indexes_at, span
 from ascir_dump.errors import CannotRunError
+from ascir_dump.expr import Bindings
 from ascir_dump.model import dtypes
 from ascir_dump.model.names import OUTPUT_CODE
-from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.readers.inductor.output_code import KernelCall, Route
-from ascir_dump.verification.levels.front_end import disagreement
-from ascir_dump.verification.pytorch.blame import described_fault
+from ascir_dump.readers.inductor.index import Sizes
+from ascir_dump.readers.inductor.output_code import KernelCall
+from ascir_dump.readers.inductor.wrapper import Route
+from ascir_dump.verification.pytorch.blame import described_fault, disagreement, own_finding
 from ascir_dump.verification.pytorch.comparison import ScriptCheck, shapes_to_try
 from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
 from ascir_dump.verification.trial import LevelResult, Trial
-from ascir_dump.words import bindings_text, count, listing
+from ascir_dump.words import count, listing
 
 _MOST_ADDRESSES = 2**22
+_Known = dict[str, Finding[ScriptNode] | None]
+"""What the numbers of earlier calls have shown."""
 
 
 class Access(NamedTuple):
@@ -86,49 +92,69 @@ def judge(trial: Trial) -> LevelResult:
             folder.path, f"its calls are not judged: there is no {OUTPUT_CODE}, as after a compile that stopped"
         )
         return result
+    if folder.output_code and kernel.name in folder.output_code.pre_kernels:
+        return LevelResult(is_there=False)  # its calls are a part of those that read its copies
     if front_end != "agrees":
         return LevelResult(is_there=front_end != "absent", is_complete=False, inherits=front_end == "differs")
     with result.judging(file):
-        _refuse_holes(folder, kernel)
-        script = script_of(kernel, trial.seed)
-        judged: list[object] = [(kernel.loop_ir and kernel.loop_ir.computation, kernel.sizes and kernel.sizes.meanings)]
-        for call in kernel.calls or ():
+        if OUTPUT_CODE in folder.problems:
+            raise folder.problems[OUTPUT_CODE]
+        if not kernel.calls:
+            raise CannotRunError(f"{OUTPUT_CODE} does not call it")
+        judged: _Known = {_key(kernel.wirings[0], kernel.sizes): None} if len(kernel.wirings) == 1 else {}
+        for call in kernel.calls:
             with result.judging(file):
-                if (finding := _first_finding(kernel, script, call, folder, judged)) is None:
-                    continue
-                if kernel.script.from_torch_npu:
-                    raise CannotRunError(f"we cannot follow how torch_npu wires the call in line {call.line}")
-                fault = described_fault(kernel, finding, call)
-                result.faults += [] if any(other.nodes == fault.nodes for other in result.faults) else [fault]
+                if finding := own_finding(kernel, judged_call(kernel, call, trial.seed, judged, result)):
+                    fault = described_fault(kernel, finding, call)
+                    result.faults += [] if any(other.nodes == fault.nodes for other in result.faults) else [fault]
     return result
 
 
-def _refuse_holes(folder: ModelFolder, kernel: PyTorchKernel) -> None:
-    calls, followed = kernel.calls, folder.followed_calls
+def add_doubts(comparison: ScriptCheck, file: str, result: LevelResult) -> None:
+    """Notes how much it says that a script agrees."""
+    result.sampled |= comparison.sampled
+    for reason in comparison.unverified_reasons:
+        result.cannot_tell(file, reason)
+
+
+def judged_call(
+    kernel: PyTorchKernel, call: KernelCall, seed: int, known: _Known | None, result: LevelResult
+) -> Finding[ScriptNode] | None:
+    """Gives the first fault of a call. With no `known`, only its numbers are judged."""
+    folder = kernel.folder
+    assert folder
+    followed, parameters = folder.followed_calls, kernel.wrapper.parameters
     for name in (name for name in (OUTPUT_CODE, SCHEDULE) if name in folder.problems):
         raise folder.problems[name]
-    if not calls:
-        raise CannotRunError(f"{OUTPUT_CODE} does not call it")
     if folder.schedule is None:
         raise CannotRunError(f"{SCHEDULE} is missing, and only that says what each call works on")
-    if not all(call.line in folder.loop_irs and call.line in followed for call in calls):
+    if call.line not in folder.loop_irs or call.line not in followed:
         raise CannotRunError(f"the kernels of {SCHEDULE} are not those that {OUTPUT_CODE} calls")
-
-
-def _first_finding(
-    kernel: PyTorchKernel, script: Script, call: KernelCall, folder: ModelFolder, judged: list[object]
-) -> Finding[ScriptNode] | None:
-    parameters = kernel.wrapper.parameters
     if len(call.arguments) != len(parameters):
-        given = count(len(call.arguments), "argument")
-        return Finding(
-            (), f"it passes {given}, and the kernel's C++ wrapper takes {len(parameters)}: {listing(parameters)}"
-        )
+        takes = f"the kernel's C++ wrapper takes {len(parameters)}: {listing(parameters)}"
+        return Finding((), f"it passes {count(len(call.arguments), 'argument')}, and {takes}")
+    if call.undefined and known is not None:
+        return Finding((), f"it passes {call.undefined[0]}, which {OUTPUT_CODE} never defines, and raises a NameError")
     for route in kernel.wrapper.routes:
-        check = _CallCheck(kernel, script, call, route, folder.loop_irs[call.line], folder.followed_calls[call.line])
-        if finding := next(check.findings(judged), None):
+        ways = filter(None, [kernel.as_called(call, route), kernel.as_written(folder.loop_irs[call.line])])
+        finding = Finding[ScriptNode](
+            (), f"it does not pass what its loop IR loads: {listing(folder.loop_irs[call.line].loaded)}"
+        )
+        for loop_ir in {way.numbering: way for way in ways}.values():
+            wiring = Wiring(loop_ir, copies_in(call, route))
+            script = script_of([graph.facts for graph in kernel.graphs], wiring, folder, seed)
+            check = _CallCheck(kernel, script, call, route, wiring, followed[call.line], result)
+            if (own := next(check.findings(known), None)) is None:
+                break
+            finding = own
+        else:
             return finding
     return None
+
+
+def _key(wiring: Wiring, sizes: Sizes | None) -> str:
+    """Equal for two calls that give the same numbers."""
+    return repr((wiring.loop_ir.computation, wiring.copies, sizes and sorted(sizes.meanings.items())))
 
 
 @dataclass
@@ -139,28 +165,36 @@ class _CallCheck:
     script: Script
     call: KernelCall
     route: Route
-    loop_ir: LoopIr
+    wiring: Wiring
     followed: FollowedCall
+    result: LevelResult
 
     def __post_init__(self) -> None:
+        self.loop_ir = self.wiring.loop_ir
         self.sizes = self.kernel.sizes_of(self.call, self.route)
         self.buffers = buffers_by_port(self.loop_ir)
         self.pointers: dict[Port, Pointer] = {}
 
-    def findings(self, judged: list[object]) -> Iterator[Finding[ScriptNode]]:
+    def findings(self, known: _Known | None) -> Iterator[Finding[ScriptNode]]:
         """Only the first counts: each check relies on those before it."""
         yield from self._counts()
+        if known is None:
+            yield from filter(None, [self._numbers()])
+            return
         yield from self._buffers()
-        if (key := (self.loop_ir.computation, self.sizes.meanings)) not in judged:
-            judged.append(key)
-            yield from self._numbers()
-        traced = {name: meaning.as_int(self.sizes.traced) for name, meaning in self.sizes.meanings.items()}
-        accesses = {port: [self._access(node, port, traced) for node in self._users(port)] for port in self.buffers}
-        yield from self._bounds(accesses, traced)
-        yield from self._aliases(accesses)
+        if (key := _key(self.wiring, self.sizes)) not in known:
+            known[key] = self._numbers()
+        if finding := known[key]:
+            sizes = ", ".join(f"{name}={meaning}" for name, meaning in self.sizes.meanings.items())
+            start = f"with {sizes}, the kernel" if sizes else "the kernel"
+            yield finding._replace(message=f"{start} does not compute this call's loop IR: {finding.message}")
+        traced = self.sizes.traced | {name: own.as_int(self.sizes.traced) for name, own in self.sizes.meanings.items()}
+        yield from self._bounds(traced)
+        yield from self._aliases(traced)
 
     def _counts(self) -> Iterator[Finding[ScriptNode]]:
-        inputs, outputs = (len(self.script.ports(kind)) for kind in ("in", "out"))
+        ports = {port for graph in self.kernel.graphs for port in wired_program(graph.facts, {}).ports.values()}
+        inputs, outputs = (sum(port.kind == kind for port in ports) for kind in ("in", "out"))
         takes = f"the kernel takes {count(inputs, 'input')} and {count(outputs, 'output')}"
         if len(self.route.pointers) != inputs + outputs:
             yield Finding((), f"the C++ wrapper hands over {count(len(self.route.pointers), 'tensor')}, and {takes}")
@@ -171,58 +205,58 @@ class _CallCheck:
 
     def _buffers(self) -> Iterator[Finding[ScriptNode]]:
         for (port, name), position in zip(self.buffers.items(), self.route.pointers, strict=True):
-            nodes, argument = self.script.declarations(port), self.call.arguments[position].text
-            gets = f"{port} gets {argument}, through the wrapper's {self.kernel.wrapper.parameters[position]}"
+            argument = self.call.arguments[position]
+            nodes = [node for node in self.script.declarations(port) if node.program not in self.script.transposers]
+            gets = f"{port} gets {argument.text}, through the wrapper's {self.kernel.wrapper.parameters[position]}"
             pointer, right = self.followed.arguments[position], self.followed.buffers.get(name)
-            if pointer is None and self.call.arguments[position].name:
+            if pointer is None and argument.name:
                 yield Finding(nodes, f"{gets}, and that name holds no tensor by then")
             if pointer is None or right is None:
-                raise CannotRunError(f"we cannot follow {argument if right else name} to line {self.call.line}")
+                raise CannotRunError(f"we cannot follow {argument.text if right else name} to line {self.call.line}")
             if pointer != right:
                 verb = "reads" if port.kind == "in" else "writes"
                 yield Finding(nodes, f"{gets}, and the loop IR {verb} {self.loop_ir.storage(name)} there")
             if port.kind == "in" and name in self.followed.overwritten:
                 other, line = self.followed.overwritten[name]
                 yield Finding(nodes, f"{port} is {name}, and the call in line {line} has put {other} in its memory")
+            if changed := self.followed.stale.get(argument.text):
+                yield Finding(nodes, f"{gets}, a copy of {name} from before the call in line {changed} changed that")
             self.pointers[port] = pointer
 
-    def _numbers(self) -> Iterator[Finding[ScriptNode]]:
+    def _numbers(self) -> Finding[ScriptNode] | None:
         """Equal kernels share one script. This call has another loop IR than the first, or other sizes."""
         named = {name for meaning in self.sizes.meanings.values() for name in meaning.symbols}
         if unknown := sorted(named - {*self.sizes.traced, *self.loop_ir.symbols}):
             raise CannotRunError(f"we cannot follow the size {unknown[0]} to line {self.call.line}")
-        shapes = shapes_to_try(self.loop_ir, self.sizes, {})
-        if finding := disagreement(ScriptCheck(self.script, self.loop_ir), shapes):
-            sizes = ", ".join(f"{name}={meaning}" for name, meaning in self.sizes.meanings.items())
-            start = f"with {sizes}, the kernel" if sizes else "the kernel"
-            yield finding._replace(message=f"{start} does not compute this call's loop IR: {finding.message}")
+        comparison = ScriptCheck(self.script, self.loop_ir)
+        if (finding := disagreement(comparison, shapes_to_try(self.loop_ir, self.sizes, {}))) is None:
+            add_doubts(comparison, self.kernel.script.file, self.result)
+        return finding
 
     def _users(self, port: Port) -> list[ScriptNode]:
         return list(self.script.loads(port)) if port.kind == "in" else self.script.stores(port)
 
-    def _access(self, node: ScriptNode, port: Port, sizes: dict[str, int]) -> Access:
-        geometry = Geometry(node.program.facts, sizes)
-        if (place := geometry.strided(node.number)) is None:
-            raise CannotRunError(f"`{node.name}` has not one stride for each axis")
-        place = place._replace(offset=place.offset + self.pointers[port].offset)
-        return Access(node, tuple(geometry.shape(node.number)), place)
+    def _accesses(self, port: Port, sizes: Bindings) -> Iterator[Access]:
+        for node in self._users(port):
+            if (place := self.script.place(node, sizes)) is None:
+                raise CannotRunError(f"`{node.name}` has not one stride for each axis")
+            axes = Geometry(node.program.facts, self.script.sizes_of(node.program, sizes)).shape(node.number)
+            yield Access(node, tuple(axes), place._replace(offset=place.offset + self.pointers[port].offset))
 
-    def _bounds(self, accesses: dict[Port, list[Access]], sizes: dict[str, int]) -> Iterator[Finding[ScriptNode]]:
+    def _bounds(self, sizes: Bindings) -> Iterator[Finding[ScriptNode]]:
         for port, name in self.buffers.items():
             if (layout := self.followed.layouts.get(self.pointers[port].base)) is None:
                 raise CannotRunError(f"we do not know how large {name} is in line {self.call.line}")
             widths = [dtypes.bits(dtype) or 8 for dtype in (layout.dtype, self.loop_ir.dtype(name))]
             room = layout.elements(self.sizes.traced) * widths[0] // widths[1]
-            for access in accesses[port]:
-                low, high = span(access.place)
-                if low < 0 or high >= room:
-                    touches = f"`{access.node.name}` touches element {low if low < 0 else high:,}"
-                    at = f", at {bindings_text(sizes)}" if sizes else ""
-                    yield Finding(
-                        [access.node], f"{touches} of the memory of {name}, which has {room:,}{at}", sizes=sizes
-                    )
+            for node in self._users(port):
+                yield from self.script.outside(node, sizes, self.pointers[port].offset, room, name)
+        for program, transposer in self.script.transposers.items():
+            room = transposer.allocation.elements(self.script.sizes_of(program, sizes)) if transposer.allocation else 0
+            for load in (load for copy in program.writes for load in self.script.loads(copy)):
+                yield from self.script.outside(load, sizes, 0, room, "its transposed copy")
 
-    def _aliases(self, accesses: dict[Port, list[Access]]) -> Iterator[Finding[ScriptNode]]:
+    def _aliases(self, sizes: Bindings) -> Iterator[Finding[ScriptNode]]:
         outputs = [port for port in self.buffers if port.kind == "out"]
         shared = [
             (read, written)
@@ -236,7 +270,7 @@ class _CallCheck:
                 raise CannotRunError(f"{source} may be a view of {target}, and the folder does not say where it starts")
             if source in self.loop_ir.read_after_change:
                 continue
-            for load, store in ((load, store) for load in accesses[read] for store in accesses[written]):
+            for load, store in product(self._accesses(read, sizes), self._accesses(written, sizes)):
                 if overtakes(store, load, self.script):
                     alias = "" if source == target else f", through {source}, which shares its memory"
                     problem = f"`{store.node.name}` writes cells of {target} that `{load.node.name}` still has to read"

@@ -4,6 +4,8 @@ The two have other axes, and no names in common. So a node is matched to a step 
 neither a transpose nor a broadcast changes.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,22 +14,84 @@ import numpy as np
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles import Finding
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
-from ascir_dump.engines import Array, Listener, Memory, Mismatch, Port, Strided, Value
+from ascir_dump.engines import Array, Listener, Memory, Mismatch, Port, Strided, Value, ops
 from ascir_dump.engines.arithmetic import widened
 from ascir_dump.engines.loop_ir.runner import InductorRunner, buffers_by_port
 from ascir_dump.engines.memory import Source, Table
-from ascir_dump.model.names import OUTPUT_CODE
+from ascir_dump.errors import CannotRunError, IllFormedError, InputError
+from ascir_dump.expr import Bindings
+from ascir_dump.model.names import OUTPUT_CODE, short_hash
+from ascir_dump.readers.inductor.index import Index
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.output_code import KernelCall
 from ascir_dump.verification.blame import Fingerprint, fingerprint, is_among
 from ascir_dump.verification.faults import wrong_cell
-from ascir_dump.verification.pytorch.comparison import ScriptRun
+from ascir_dump.verification.pytorch.comparison import ScriptCheck, ScriptRun
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
 from ascir_dump.verification.verdicts import NumericFault
-from ascir_dump.words import listing
+from ascir_dump.words import all_of, listing
 
 _MOST_KEPT = 2**18
+_LONGEST_INDEX = 80
 _MOST_TRIED_ALONE = 8  # inputs
+
+
+def disagreement(comparison: ScriptCheck, shapes: Sequence[Bindings]) -> Finding[ScriptNode] | None:
+    """Compares a script with a loop IR at these sizes, and explains the first difference."""
+    script, loop_ir = comparison.script, comparison.loop_ir
+    # Around a stub the graph may look ill-formed, and the op is what has to be named.
+    # An Unsupported counts only if it is read, and then the run names it.
+    if unknown := sorted({op for program in script.programs for op in program.facts.ops} - ops.KNOWN - {"Unsupported"}):
+        raise CannotRunError(f"the script has {all_of(unknown)}, which we cannot run")
+    if finding := next(_other_buffers(script, loop_ir), None):
+        return finding
+    try:
+        if (trial := comparison.first_wrong(shapes)) is None or trial.mismatch is None:
+            return None
+    except IllFormedError as error:
+        return Finding(script.named(error.nodes, error.file), str(error), sizes=shapes[0])
+    finding = _explained(trial, trial.mismatch)
+    outside = next(loads_outside(script, loop_ir, trial.sizes), None)
+    return finding._replace(nodes=outside.nodes, message=outside.message) if outside else finding
+
+
+def _explained(trial: ScriptRun, mismatch: Mismatch) -> Finding[ScriptNode]:
+    if changed := trial.loop_ir.read_after_change:
+        raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
+    finding = Blame(trial, mismatch).finding()
+    shape: tuple[int, ...] = ()
+    with suppress(InputError, LookupError):
+        layout = trial.loop_ir.layouts[buffers_by_port(trial.loop_ir)[mismatch.port]]
+        shape = layout.at(trial.sizes)[0] if layout.owns and layout.is_in_c_order(trial.sizes) else ()
+    return finding._replace(
+        sizes=trial.sizes, mismatch=mismatch._replace(shape=shape), inputs=str(trial.values) or None
+    )
+
+
+def _other_buffers(script: Script, loop_ir: LoopIr) -> Iterator[Finding[ScriptNode]]:
+    """The same bytes are other numbers in another dtype."""
+    for port, name in buffers_by_port(loop_ir).items():
+        right = loop_ir.dtype(name)
+        for node in script.declarations(port) if port.kind == "in" else script.stores(port):
+            is_widened = node.node.op == "ScalarData" and node.dtype == "f32" and right in ("f16", "bf16")
+            if node.dtype not in (None, right) and (node.dtype, right) != ("u8", "i1") and not is_widened:
+                yield Finding([node], f"`{node.name}` takes {port} as {node.dtype}, and {name} is {right}")
+
+
+def loads_outside(script: Script, loop_ir: LoopIr, sizes: Bindings) -> Iterator[Finding[ScriptNode]]:
+    """Yields the Loads that leave the buffer which the loop IR describes. That needs no loop body."""
+    for port, name in buffers_by_port(loop_ir).items():
+        if port.kind == "in" and (layout := loop_ir.layouts.get(name)) and layout.owns:
+            for load in script.loads(port):
+                yield from script.outside(load, sizes, 0, layout.elements(sizes), name)
+
+
+def own_finding(kernel: PyTorchKernel, finding: Finding[ScriptNode] | None) -> Finding[ScriptNode] | None:
+    """Of two kernels that are judged together, only the one with the first node at fault is wrong."""
+    other = finding.nodes[0].program.facts.dump.kernel if finding and finding.nodes else None
+    if finding and (other != kernel.name if other else kernel.loop_ir is None):
+        raise CannotRunError(f"it can be judged only with {short_hash(other or 'its reader')}, which is wrong")
+    return finding
 
 
 def described_fault(
@@ -48,7 +112,7 @@ def described_fault(
         run=["explain", script.file, nodes[0].name] if nodes and not call else [],
         code=call.text if call else None,
         inputs=finding.inputs,
-        source_lines=kernel.source_of(call) if call else kernel.source_lines,
+        source_lines=kernel.source_of(call) if call else [],
     )
 
 
@@ -89,6 +153,8 @@ class Blame:
             )
         if (self.mismatch.written != self.mismatch.due).any():
             return Finding(stores, self._other_cells(stores[0], port))
+        if reader := next(self._misread_copies(), None):
+            return Finding([reader], f"`{reader.name}` does not read its transposed copy in the order of its cells")
         first = self._first_unmatched(stores[-1])
         if first and first.node.kind == "load":
             return Finding([first], self._other_cells(first, first.program.source_port(first.number)))
@@ -99,9 +165,37 @@ class Blame:
         if len(loads) == 1 and len(loop_ir.inputs) > 1:
             source = loads[0].program.source_port(loads[0].number)
             return Finding([*loads, first or stores[0]], self._other_cells(loads[0], source))
+        if len(movers := self._movers(first or stores[-1])) == 1 and not self._are_permuted(loads):
+            problem = f"`{movers[0].name}` ({movers[0].node.op}) puts the right values in other cells than the loop IR"
+            return Finding([*movers, first or stores[0], *loads], problem)
         if first:
             return Finding([first, *(loads or self._operands(first))], self._other_values(first))
         return Finding([*stores, *loads], f"the loop IR's values reach `{stores[0].name}`, and end up in other cells")
+
+    def _misread_copies(self) -> Iterator[ScriptNode]:
+        """Yields the Loads of a transposed copy that go through it otherwise than its Store does."""
+        script, sizes = self.trial.script, self.trial.sizes
+        for copy in (port for program in script.transposers for port in program.writes):
+            written = script.place(script.stores(copy)[0], sizes)
+            for load in script.loads(copy):
+                if written and (read := script.place(load, sizes)) and _moves(read) != _moves(written):
+                    yield load
+
+    def _movers(self, node: ScriptNode) -> list[ScriptNode]:
+        """Finds the nodes above this one that lay out anew what is computed or joined."""
+        above = (ScriptNode(node.program, index) for index in node.program.facts.flow.upstream([node.number]))
+        return [
+            own for own in above if own.node.op == "Concat" or (own.node.op == "Broadcast" and self._of_a_reduce(own))
+        ]
+
+    def _of_a_reduce(self, node: ScriptNode) -> bool:
+        facts = node.program.facts
+        return any(facts.nodes[index].kind == "reduce" for index in facts.flow.upstream([node.number]))
+
+    def _are_permuted(self, loads: list[ScriptNode]) -> bool:
+        """Whether one of these Loads does not go through its buffer in order."""
+        places = (self.trial.script.place(load, self.trial.sizes) for load in loads)
+        return not all(place and place.distinct.is_in_c_order for place in places)
 
     def _is_matched(self, node: ScriptNode) -> bool:
         return node not in self.seen.nodes or is_among(self.seen.nodes[node], self.seen.steps)
@@ -161,6 +255,10 @@ class Blame:
         return f"`{node.name}` ({op}) is the first node whose values no step of the loop IR has"
 
 
+def _moves(place: Strided) -> tuple[int, list[tuple[int, int]]]:
+    return place.offset, [(n, stride) for n, stride in zip(place.shape, place.strides, strict=True) if n > 1]
+
+
 def _constant_but(varying: Port | None, memory: Memory, port: Port) -> Source:
     return memory(port) if port == varying else Table(memory(port).read(Strided(0, (1,), (1,))))
 
@@ -168,4 +266,8 @@ def _constant_but(varying: Port | None, memory: Memory, port: Port) -> Source:
 def _accesses(loop_ir: LoopIr, buffer: str) -> str:
     """`arg0_1[4*p0 + p1]`"""
     steps = ((node, step) for node in loop_ir.nodes for step in node.steps if step.arguments[:1] == (buffer,))
-    return listing(dict.fromkeys(f"{buffer}[{node.index_of(step) or '?'}]" for node, step in steps), 2)
+    return listing(dict.fromkeys(_access(buffer, node.index_of(step)) for node, step in steps), 2)
+
+
+def _access(buffer: str, index: Index | None) -> str:
+    return f"{buffer}[{index}]" if index and len(index.text) <= _LONGEST_INDEX else f"a view of {buffer}"

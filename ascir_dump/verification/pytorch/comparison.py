@@ -78,9 +78,13 @@ class TrialInputs:
         self.sizes, parts = sizes, []
         for program in script.programs:
             with program.locating_errors():
-                parts.append(Inputs(program, Geometry(program.facts, sizes), script.seed))
+                parts.append(Inputs(program, Geometry(program.facts, script.sizes_of(program, sizes)), script.seed))
         self.inputs = parts[0]
         needs = {port: need for part in reversed(parts) for port, need in part.needs.items()}
+        for program in script.transposers:  # a copy's reader tells how its values are used
+            for source, copy in zip(program.reads, program.writes, strict=False):
+                if copy in needs and needs[copy].use != "any":
+                    needs[source] = needs[source]._replace(use=needs[copy].use, limit=needs[copy].limit)
         for number, name in enumerate(loop_ir.inputs):
             # The script spells a mask as u8. A bf16 is left for the loads to round: NumPy is slow to import that type.
             need, dtype = needs.get(Port("in", number), Need("", 1000)), loop_ir.dtype(name)
@@ -157,7 +161,8 @@ class ScriptRun:
 
     @cached_property
     def mismatch(self) -> Mismatch | None:
-        found, expected = self.found, self.reference(self.rounds)
+        """The loop IR runs first: on inputs for which it is not defined, the script may do anything."""
+        expected, found = self.reference(self.rounds), self.found
         tolerance = rounded_to(_floats(self.loop_ir)) if self.rounds else _UNROUNDED
         for port in sorted({*self.script.ports("out"), *expected.cells}):
             cells = found[port].cells[port] if port in found else None

@@ -1,14 +1,18 @@
-"""A kernel's script as one runner: its graphs in turn, wired as its FusedGraph says."""
+"""A kernel's script as one runner: the kernels that copy its inputs, and then its own graphs in turn."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.compiles import Finding
 from ascir_dump.compiles.programs import wired_program
-from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
-from ascir_dump.engines import Listener, Memory, Port, Program
+from ascir_dump.compiles.pytorch.folder import ModelFolder
+from ascir_dump.compiles.pytorch.wiring import Transposer, Wiring, transposers
+from ascir_dump.engines import Geometry, Listener, Memory, Port, Program, Strided
 from ascir_dump.engines.graph.runner import GraphOutputs
 from ascir_dump.engines.kernel import KernelRunner
+from ascir_dump.engines.memory import span
 from ascir_dump.expr import Bindings
 from ascir_dump.model import Node, dtypes
 
@@ -38,12 +42,20 @@ class ScriptNode(NamedTuple):
 class Script:
     programs: Sequence[Program]
     seed: int
+    transposers: Mapping[Program, Transposer] = field(default_factory=dict)
+    """The first of the programs. Each writes a Workspace, which takes the place of an input."""
+
+    def sizes_of(self, program: Program, sizes: Bindings) -> Bindings:
+        """`sizes` has PyTorch's symbols too."""
+        own = self.transposers[program].sizes if program in self.transposers else {}
+        return {**sizes, **{name: meaning.as_int(sizes) for name, meaning in own.items()}}
 
     def run(
         self, sizes: Bindings, memory: Memory, rounds: bool, listener: Listener | None = None
     ) -> dict[Port, GraphOutputs]:
         """For each buffer that it writes, the run of the graph that does so. A large graph is sampled."""
-        run = KernelRunner(self.programs, rounds=rounds, seed=self.seed).run(sizes, memory, listener)
+        own = {program: self.sizes_of(program, sizes) for program in self.transposers}
+        run = KernelRunner(self.programs, rounds=rounds, tiles=own, seed=self.seed).run(sizes, memory, listener)
         return {port: part for part in run.parts for port in part.program.writes}
 
     def rounds_below(self, widest: str) -> bool:
@@ -77,9 +89,31 @@ class Script:
     def stores(self, port: Port) -> list[ScriptNode]:
         return [ScriptNode(p, index) for p in self.programs for index in p.stores_to(port)]
 
-    def named(self, names: Sequence[str]) -> list[ScriptNode]:
-        return [ScriptNode(p, i) for name in names for p in self.programs for i in p.facts.flow.named.get(name, ())]
+    def named(self, names: Sequence[str], file: str | None) -> list[ScriptNode]:
+        programs = [program for program in self.programs if file in (None, program.facts.dump.file)]
+        return [ScriptNode(p, i) for name in names for p in programs for i in p.facts.flow.named.get(name, ())]
+
+    def place(self, node: ScriptNode, sizes: Bindings) -> Strided | None:
+        """Gives the cells that a Load or a Store touches."""
+        return Geometry(node.program.facts, self.sizes_of(node.program, sizes)).strided(node.number)
+
+    def outside(
+        self, node: ScriptNode, sizes: Bindings, start: int, room: int, name: str
+    ) -> Iterator[Finding[ScriptNode]]:
+        """Yields a finding if a Load or a Store leaves a memory of `room` elements. Its buffer begins at `start`."""
+        low, high = (start + end for end in span(self.place(node, sizes) or Strided(0, (), ())))
+        if low < 0 or high >= room:
+            touches = f"`{node.name}` touches element {low if low < 0 else high:,}"
+            yield Finding([node], f"{touches} of the memory of {name}, which has {room:,}", sizes=sizes)
 
 
-def script_of(kernel: PyTorchKernel, seed: int) -> Script:
-    return Script([wired_program(graph.facts) for graph in kernel.graphs], seed)
+def script_of(graphs: Sequence[Facts], wiring: Wiring, folder: ModelFolder | None, seed: int) -> Script:
+    """Where several inputs stand for one buffer, all read the first of their ports."""
+    inputs = wiring.loop_ir.inputs
+    ports = {Port("in", number): Port("in", inputs.index(name)) for number, name in enumerate(inputs)}
+    first = {}
+    for number, transposer in transposers(wiring.copies, folder):
+        port, copy = Port("in", number), Port("workspace", f"copy for in{number}")
+        first[Program(transposer.facts, {Port("in", 0): ports.get(port, port), Port("out", 0): copy})] = transposer
+        ports[port] = copy
+    return Script([*first, *(wired_program(graph, ports) for graph in graphs)], seed, first)

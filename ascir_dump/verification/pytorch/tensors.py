@@ -24,9 +24,11 @@ class PyTorchTensors:
         self.sizes = kernel and kernel.sizes
         self.layouts: dict[Port, Layout] = {}
         with suppress(InputError):
-            if kernel and (loop_ir := kernel.loop_ir) and not kernel.why_buffers_are_unknown:
+            for loop_ir, copies in kernel.wirings[:1] if kernel else ():
                 names = {port: loop_ir.storage(name) for port, name in buffers_by_port(loop_ir).items()}
                 self.layouts = {port: loop_ir.layouts[name] for port, name in names.items() if name in loop_ir.layouts}
+                for number in copies:
+                    self.layouts.pop(Port("in", number), None)
 
     def settled(self, arrays: Mapping[Port, UserArray], given: Bindings) -> dict[str, int]:
         """The given sizes, and those that arrays of the tensors' shapes show. It has PyTorch's symbols too."""

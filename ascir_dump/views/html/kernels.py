@@ -27,7 +27,7 @@ def loop_ir_listing(kernel: Kernel, tables: Tables) -> tuple[Json | None, dict[C
         if pytorch is None or pytorch.loop_ir is None:
             return None, {}
         bodies = [node.body_text for node in pytorch.loop_ir.nodes]
-        steps = steps_of_nodes(pytorch.graphs, pytorch.loop_ir)
+        steps = steps_of_nodes(pytorch.graphs, pytorch.wirings[0].loop_ir if pytorch.wirings else pytorch.loop_ir)
     except InputError:
         return None, {}
     lines = {graph: {node: [step.line for step in own[node]] for node in own} for graph, own in steps.items()}
