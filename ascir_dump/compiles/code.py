@@ -1,7 +1,6 @@
 """A kernel's generated C++, read, with each candidate joined to its final dump."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -23,8 +22,9 @@ class JoinedCode(NamedTuple):
 
     def logged_sizes(self, launch: Launch) -> dict[CandidateFunction, Bindings]:
         """The candidates that ran, with their tile sizes, for a kernel that has no dumps to know them by."""
-        by_id = {candidate.id: candidate for candidate in self.source.candidates}
-        return {by_id[winner.id]: winner.sizes for winner in launch.winners if winner.id in by_id}
+        by_id = {(candidate.subkernel, candidate.id): candidate for candidate in self.source.candidates}
+        ran = (((own.case.group.subkernel if own.case else 0, own.id), own.sizes) for own in launch.winners)
+        return {by_id[key]: sizes for key, sizes in ran if key in by_id}
 
 
 class CodeVersions(NamedTuple):
@@ -59,7 +59,6 @@ def _readers(compile: Compile) -> Iterator[Callable[[], KernelSource | None]]:
 
 
 def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedCode:
-    source = replace(source, has_sub_kernels=True) if len(compile.roots) > 1 else source
     if source.unusable:
         return JoinedCode(source, {}, [source])
     if (platform := platform_of(arch or compile.likely_arch or "")) not in (None, source.arch):
@@ -70,8 +69,10 @@ def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedC
 def _finals(compile: Compile, source: KernelSource) -> dict[CandidateFunction, CompileDump]:
     """A candidate's name is its graph's in snake case. Where a long name was cut, its id still tells."""
     by_name = {plain_spelling(final.name): final for final in compile.finals}
-    by_id = {str(candidate_id(final.name)): final for final in compile.finals}
-    finals = {c: by_id.get(c.id) or by_name.get(plain_spelling(c.function.name)) for c in source.candidates}
+    by_id = {(final.subkernel, str(candidate_id(final.name))): final for final in compile.finals}
+    finals = {
+        c: by_id.get((c.subkernel, c.id)) or by_name.get(plain_spelling(c.function.name)) for c in source.candidates
+    }
     for candidate, final in finals.items():
         if final and not plain_spelling(candidate.function.name).endswith(plain_spelling(compile.suffix(final))):
             problem = f"is from another compile than the dumps: its {candidate.id} is not {final.name}"

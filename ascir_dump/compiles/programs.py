@@ -1,11 +1,12 @@
 """A kernel's graphs as programs that agree on their buffers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.engines import Port, Program
-from ascir_dump.model import Target, labels
+from ascir_dump.model import Node, Target, labels
 
 
 def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Program]:
@@ -17,6 +18,29 @@ def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Progr
 def wired_program(script: Facts, renamed: Mapping[Port, Port]) -> Program:
     """One graph of a script, on the buffers that its FusedGraph gives it, or on what those are renamed to."""
     return Program(script, {**renamed, **{own: renamed.get(outer, outer) for own, outer in _wiring(script).items()}})
+
+
+def joined_program(programs: Sequence[Program]) -> Program:
+    """The first graphs of several sub-kernels as one graph. What one hands to the next goes through a Workspace."""
+    nodes: list[Node] = []
+    ports: dict[int, Port] = {}
+    for program in programs:
+        taken, graph = {node.name for node in nodes}, program.facts.graph
+        names = {node.name: f"{graph.name}/{node.name}" for node in graph.nodes if node.name in taken}
+        for index, node in enumerate(graph.nodes):
+            inputs = tuple(x and x.model_copy(update={"node": names.get(x.node, x.node)}) for x in node.inputs)
+            changes: dict[str, object] = {"name": names.get(node.name, node.name), "inputs": inputs}
+            if port := program.ports.get(index):
+                is_argument = port.kind == ("out" if node.op == "Output" else "in")
+                changes |= {"attrs": {"index": port.key}} if is_argument else {"op": "Workspace", "attrs": {}}
+                ports[len(nodes)] = port
+            nodes.append(node.model_copy(update=changes))
+    first, graphs = programs[0].facts.dump, [program.facts.graph for program in programs]
+    axes, sizes = (sum((tuple(getattr(graph, name)) for graph in graphs), ()) for name in ("axes", "sizes"))
+    graph = first.graph.model_copy(update={"nodes": tuple(nodes), "axes": axes, "sizes": sizes})
+    joined = Program(Facts(replace(first, graph=graph, node_lines=())), None, programs[0].platform)
+    joined.ports = ports
+    return joined
 
 
 def _wiring(script: Facts) -> dict[Port, Port]:

@@ -317,8 +317,8 @@ _COMBINE: dict[str, np.ufunc] = {
     "Prod": np.multiply,
     "Max": np.maximum,
     "Min": np.minimum,
-    "Any": np.logical_or,
-    "All": np.logical_and,
+    "Any": np.maximum,
+    "All": np.minimum,
 }
 ARG_REDUCES = {"ArgMax": "Max", "Argmax": "Max", "ArgmaxWithValue": "Max", "Argmin": "Min", "ArgminWithValue": "Min"}
 """The reduces that give the first position of an extreme value, each with the reduce that gives that value."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from ascir_dump.analysis import arguments
 from ascir_dump.compiles import CompileDump, Finding
 from ascir_dump.engines import Cells, Listener, Memory, Mismatch, Outputs, Port, Program, Runner
-from ascir_dump.engines.graph.runner import LogicalOutputs
+from ascir_dump.engines.geometry import Shape
+from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.inputs.seeded import SeededCase
 from ascir_dump.engines.memory import dense, whole_buffer
+from ascir_dump.engines.shortening import Axes, shortened
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
 from ascir_dump.verification.compare import UNROUNDED, compare, rounded_in
@@ -60,6 +62,32 @@ class Baseline:
         """Only a reference that is a graph has nodes to blame by."""
         usual = rounded_in([self.program.facts]) if reference.runner.rounds else UNROUNDED
         self.tolerance = usual._replace(finite_only=magnitude is not None)
+        self.cut: Shape = {}
+        """The new lengths of the `axes`, where only a part of the loops is run."""
+        self.axes: Axes | None = None
+
+    def shortened(self, program: Program) -> Program:
+        """Gives another stage of the kernel on the same part of its loops."""
+        return shortened(program, self.cut, self.axes.lengths) if self.axes else program
+
+    @property
+    def unusual(self) -> str | None:
+        """What a plain `run` would not repeat of it."""
+        if self.axes:
+            return f"on a part of its loops: {self.axes.described(self.cut)}"
+        return f"with inputs up to {self.inputs.magnitude:,}" if self.inputs.magnitude else None
+
+    @classmethod
+    def on_part(
+        cls, reference: Reference, axes: Axes, cut: Shape, given: Bindings, seed: int, magnitude: int | None = None
+    ) -> Self:
+        """Runs a reference that is a graph on a part of its loops."""
+        if not cut:
+            return cls(reference, given, seed, magnitude)
+        short = shortened(reference.program, cut, axes.lengths)
+        baseline = cls(Reference(LogicalRunner(short, seed=seed), short, reference.dump), given, seed, magnitude)
+        baseline.cut, baseline.axes = cut, axes
+        return baseline
 
     def mismatch(self, port: Port, cells: Cells) -> Mismatch | None:
         return compare(port, self.outputs.affordable(port, cells), self.outputs, self.tolerance)

@@ -155,7 +155,7 @@ def tolerance_of(values: Array) -> Tolerance:
     return Tolerance(0 if is_integer(values) else max(_unit(values.dtype), _LEAST_RTOL))
 
 
-def _roundings(has_sums: bool) -> Iterator[Arithmetic]:
+def roundings(has_sums: bool) -> Iterator[Arithmetic]:
     yield REAL
     yield _Nudged(False, lambda shape: 1)
     yield _Nudged(False, lambda shape: -1)
@@ -164,11 +164,33 @@ def _roundings(has_sums: bool) -> Iterator[Arithmetic]:
         yield _Nudged(False, lambda shape: chance.uniform(-1, 1, shape), has_sums and number % 2 == 1)
 
 
+def beyond_rounding(mismatch: Mismatch, tolerance: Tolerance, references: Iterable[Outputs]) -> Mismatch | None:
+    """Keeps the wrong cells that lie outside of what the reference gives in all these ways of rounding."""
+    found, exact = mismatch.found.values, mismatch.expected
+    tolerance = Tolerance(*tolerance.bounds(found, exact))
+    misplaced = mismatch.written != mismatch.due
+    at = np.flatnonzero(mismatch.wrong & ~misplaced)
+    low = high = exact[at].astype(np.float64)
+    for other in references if at.size else ():
+        values = other.lookup(mismatch.port, mismatch.found.addresses[at])[0]
+        with np.errstate(all="ignore"):
+            low, high = np.fmin(low, values.astype(np.float64)), np.fmax(high, values.astype(np.float64))
+            margin, own = high - low, found[at].astype(np.float64)
+            between = (high > low) & (own >= low - margin) & (own <= high + margin)
+            still = differing(found[at], values.astype(found.dtype), tolerance) & ~between
+        if not (at := at[still]).size:
+            break
+        low, high = low[still], high[still]
+    wrong = misplaced.copy()
+    wrong[at] = True
+    return mismatch._replace(wrong=wrong) if wrong.any() else None
+
+
 class RoundedComparison:
     def __init__(self, exact: LogicalOutputs) -> None:
         self.exact = exact
         has_sums = not exact.program.facts.ops.isdisjoint(("Sum", "Mean", "Prod"))
-        self._more = map(exact.rerun, _roundings(has_sums))
+        self._more = map(exact.rerun, roundings(has_sums))
         self._rounded: list[Outputs] = []
         self._accepted: dict[Port, Cells] = {}
 
@@ -181,30 +203,10 @@ class RoundedComparison:
             return None  # most candidates give the same bits at all tile sizes
         tolerance = tolerance_of(cells.values)
         if (mismatch := compare(port, cells, self.exact, tolerance, cover)) is not None:
-            mismatch = self._beyond_rounding(mismatch, tolerance)
+            mismatch = beyond_rounding(mismatch, tolerance, self._references())
         if mismatch is None and cover:
             self._accepted[port] = cells
         return mismatch
-
-    def _beyond_rounding(self, mismatch: Mismatch, tolerance: Tolerance) -> Mismatch | None:
-        found, exact = mismatch.found.values, mismatch.expected
-        tolerance = Tolerance(*tolerance.bounds(found, exact))
-        misplaced = mismatch.written != mismatch.due
-        at = np.flatnonzero(mismatch.wrong & ~misplaced)
-        low = high = exact[at].astype(np.float64)
-        for other in self._references() if at.size else ():
-            values = other.lookup(mismatch.port, mismatch.found.addresses[at])[0]
-            with np.errstate(all="ignore"):
-                low, high = np.fmin(low, values.astype(np.float64)), np.fmax(high, values.astype(np.float64))
-                margin, own = high - low, found[at].astype(np.float64)
-                between = (high > low) & (own >= low - margin) & (own <= high + margin)
-                still = differing(found[at], values.astype(found.dtype), tolerance) & ~between
-            if not (at := at[still]).size:
-                break
-            low, high = low[still], high[still]
-        wrong = misplaced.copy()
-        wrong[at] = True
-        return mismatch._replace(wrong=wrong) if wrong.any() else None
 
     def _references(self) -> Iterator[Outputs]:
         """Each is run when it is first needed."""

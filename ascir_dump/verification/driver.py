@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from math import prod
 
 from ascir_dump import limits
 from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Settings, Unverified
@@ -16,6 +17,7 @@ from ascir_dump.verification.verdicts import KernelVerdict, NumericFault, TilesT
 from ascir_dump.words import count
 
 _MOST_TILES_TRIED = 4
+_LAUNCHES_RUN = 32
 
 
 def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> KernelVerdict:
@@ -23,15 +25,40 @@ def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> Ker
     given = [dump for dump in kernel.given if kernel.settings.graph in (None, dump.name)]
     given = [] if kernel.written_at_failure else [dump for dump in given if not dump.part] or given
     logged = [launch for launch in kernel.logged(limits.LAUNCHES) if launch.winners and launch.is_complete]
+    logged, every = _most_telling(logged), len(logged)
     launches = [(kernel.usual, given)] if not kernel.only_logged else [] if logged else [(kernel.usual, [])]
     is_whole = kernel.files.is_folder and kernel.settings.graph is None
     launches += [(launch, (launch.winning_dumps if is_whole and given else []) or given) for launch in logged]
     first = Trial(kernel, kernel_programs(kernel, kernel.settings.target), seed, against, *launches[0], is_first=True)
     for position, (launch, dumps) in enumerate(launches):
         _judge(replace(first, launch=launch, dumps=dumps, is_first=position == 0))
+    if len(logged) < every:
+        note = f"{len(logged)} of its {every:,} logged launches were run: the others have such candidates and tails too"
+        first.results["logical"].append(LevelResult(is_there=False, notes=[note], sampled=True))
     verdict = kernel_verdict(kernel, first.results, list(_gaps(kernel)), logged)
     faults = [fault if against else _with_real_tiles(fault, first, logged) for fault in verdict.faults]
     return verdict.model_copy(update={"faults": faults})
+
+
+def _most_telling(launches: list[Launch]) -> list[Launch]:
+    """Of many launches, keeps the first and the largest of each kind, and then others until there are enough."""
+    kinds: dict[object, list[Launch]] = {}
+    for launch in launches if len(launches) > _LAUNCHES_RUN else ():
+        kinds.setdefault(_kind(launch), []).append(launch)
+    ends = (
+        own for alike in kinds.values() for own in (alike[0], max(alike, key=lambda own: prod(own.bindings.values())))
+    )
+    kept = dict.fromkeys(map(id, ends))
+    kept |= dict.fromkeys(map(id, launches[: max(_LAUNCHES_RUN - len(kept), 0)]))
+    return [launch for launch in launches if id(launch) in kept]
+
+
+def _kind(launch: Launch) -> object:
+    """Its candidates, which tile sizes leave a tail of which of its sizes, and which of those fill whole blocks."""
+    shape = [size for name, size in launch.bindings.items() if name in launch.shape]
+    tiles = [size for winner in launch.winners for name, size in winner.sizes.items() if name.endswith("t_size")]
+    tails = (size > tile > 0 and size % tile > 0 for size in shape for tile in tiles)
+    return *(winner.id for winner in launch.winners), *tails, *(size % 8 == 0 for size in shape)
 
 
 def _judge(trial: Trial) -> None:

@@ -121,7 +121,8 @@ def described_fault(
         also_in=[other.file for other in dumps[1:]],
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),
-        run=run,
+        run=[] if judge.baseline.cut else run,
+        inputs=judge.baseline.unusual if judge.baseline.cut else None,
         slice=_script_command(judge.compile, dump.root),
     )
 

@@ -9,23 +9,24 @@ from contextlib import suppress
 
 import numpy as np
 
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles import Compile, CompileDump, Finding
 from ascir_dump.compiles.schedules import group_of, groups_run_with, is_group
-from ascir_dump.engines import Cells, Outputs, Port, Program, ops
-from ascir_dump.engines.arithmetic import is_float, numpy_dtype
+from ascir_dump.engines import REAL, Cells, Outputs, Port, Program, ops
+from ascir_dump.engines.arithmetic import is_float, numpy_dtype, widened
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
 from ascir_dump.engines.kernel import KernelMemory
 from ascir_dump.engines.memory import addresses, cells_by_port
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
-from ascir_dump.model import Trait
+from ascir_dump.model import Trait, dtypes
 from ascir_dump.model.names import KEPT_ELEMENTS
 from ascir_dump.verification.baseline import AGREES, Baseline, Verdict
 from ascir_dump.verification.blame import CapturedTensors, StageBlame
-from ascir_dump.verification.compare import UNROUNDED, compare
+from ascir_dump.verification.compare import UNROUNDED, RoundedComparison, compare
 from ascir_dump.words import count
 
 
@@ -73,10 +74,13 @@ class Judge:
         if dump.parent and self.is_unchanged(dump):
             return self.verdict(dump.parent)
         try:
-            verdict = self._compare(dump, self.run(dump))
-            return self._judge_dtypes(dump) if verdict.agrees else verdict
+            verdict = self._compare(dump, run := self.run(dump))
+            verdict = self._judge_dtypes(dump) if verdict.agrees else verdict
+            return self._judge_narrowing(dump, run) if verdict.agrees else verdict
         except IllFormedError as error:
-            return Verdict(Finding(error.nodes, str(error), sizes=tile_sizes(dump.facts, self.baseline.shape)))
+            return Verdict(
+                Finding(error.nodes, str(error), sizes=tile_sizes(self.programs[dump].facts, self.baseline.shape))
+            )
         except CannotRunError as error:
             return Verdict(unverified_reason=str(error))
 
@@ -155,6 +159,28 @@ class Judge:
                     return Verdict(Finding(nodes, message, sizes=self.baseline.shape))
         return AGREES
 
+    def _judge_narrowing(self, dump: CompileDump, run: LogicalOutputs) -> Verdict:
+        """A narrower float may round more. It may not overflow, nor stand for integers that it cannot hold."""
+        first, parent = self.baseline.graph, dump.parent
+        if first is None or self.baseline.inputs.magnitude:
+            return AGREES
+        before = parent.facts if parent and self.verdict(parent).agrees else first.program.facts
+        if not (new := {name for name, _ in narrow_floats(dump.facts) - narrow_floats(before)}):
+            return AGREES
+        known = {node.name: node.outputs[0].dtype for _, node in first.program.facts.compute if node.outputs}
+        nodes = sorted(new, key=lambda name: (name not in known, name))
+        has_integers = any(dtype and not is_float(dtype) for dtype in map(known.get, nodes))
+        for port, cells in run.rerun(REAL).cells.items():
+            if port in first.cells and (mismatch := RoundedComparison(first).mismatch(port, cells, cover=False)):
+                overflows = np.isfinite(mismatch.expected) & ~np.isfinite(widened(cells.values))
+                if (wrong := mismatch.wrong & (overflows | has_integers)).any():
+                    why = "cannot hold its integers" if has_integers else "overflows"
+                    message = f"`{nodes[0]}` now computes in a narrow float, which {why}"
+                    return Verdict(
+                        Finding(nodes, message, sizes=run.geometry.bindings, mismatch=mismatch._replace(wrong=wrong))
+                    )
+        return AGREES
+
     def _judge_workspace(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Verdict:
         if not is_group(dump):
             return AGREES  # it reads the Workspace itself, and is judged by its outputs
@@ -211,11 +237,15 @@ class Judge:
         for ancestor in dump.ancestors:
             with suppress(CannotRunError):
                 return StageBlame(
-                    CapturedTensors(run), CapturedTensors(self.run(ancestor)), Matching(ancestor.facts, dump.facts)
+                    CapturedTensors(run),
+                    CapturedTensors(self.run(ancestor)),
+                    Matching(self.programs[ancestor].facts, run.program.facts),
                 )
         if (first := self.baseline.graph) is None:
             return None
-        return StageBlame(CapturedTensors(run), CapturedTensors(first), Matching(first.program.facts, dump.facts))
+        return StageBlame(
+            CapturedTensors(run), CapturedTensors(first), Matching(first.program.facts, run.program.facts)
+        )
 
     def explained(self, dump: CompileDump, finding: Finding[str]) -> Finding[str]:
         """Adds the nodes at fault, and what they do wrong."""
@@ -224,6 +254,19 @@ class Judge:
         blame, name = self.stage_blame(dump, self.run(dump)), dump.facts.nodes[store].name
         cause = blame.blame(store) if blame else Finding([name], f"`{name}` stores other values than the reference")
         return cause._replace(sizes=finding.sizes, mismatch=finding.mismatch)
+
+
+def narrow_floats(facts: Facts) -> set[tuple[str, str]]:
+    """The nodes that compute in a float of 16 bits or fewer, those of bodies too, each with its dtype."""
+    graphs = (facts, *facts.bodies.values())
+    computing = (
+        node for graph in graphs for _, node in graph.compute if node.kind in ("elementwise", "reduce", "cube")
+    )
+    return {(node.name, y.dtype) for node in computing for y in node.outputs if y.dtype and _is_narrow(y.dtype)}
+
+
+def _is_narrow(dtype: str) -> bool:
+    return dtypes.is_any_float(dtype) and (dtypes.bits(dtype) or 0) <= 16
 
 
 def _same_bytes(a: str, b: str) -> bool:

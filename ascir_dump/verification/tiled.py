@@ -25,8 +25,9 @@ _LONGEST_TRIED = 200_000
 
 def has_huge_tiles(judge: Judge, dump: CompileDump) -> bool:
     """Whether even its smallest tiles are so far beyond any UB that it can never run, and would be costly to try."""
-    sizes = {**dict.fromkeys(dump.facts.symbols, 1), **judge.baseline.shape, **judge.tiles.get(dump, {})}
-    views = {tuple(map(y.repeat, y.vectorized_axes)) for _, node in dump.facts.compute for y in node.outputs}
+    facts = judge.programs[dump].facts
+    sizes = {**dict.fromkeys(facts.symbols, 1), **judge.baseline.shape, **judge.tiles.get(dump, {})}
+    views = {tuple(map(y.repeat, y.vectorized_axes)) for _, node in facts.compute for y in node.outputs}
     return any(math.prod(evaluate(r.formula, sizes) or 1 for r in view if r) > _LARGEST_TILE for view in views)
 
 
@@ -41,7 +42,7 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
         tried: list[dict[str, int]] = []
         ran_in_full = False
         for style in ("tails", "whole", "random"):
-            if (chosen := tile_sizes(dump.facts, given, style, seed, elements)) in tried:
+            if (chosen := tile_sizes(judge.programs[dump].facts, given, style, seed, elements)) in tried:
                 continue
             check = TiledCheck(judge, dump, chosen)
             if finding := check.finding(thorough=not tried):
@@ -60,7 +61,7 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
 
 def condition(judge: Judge, dump: CompileDump, finding: Finding[str]) -> str | None:
     """`z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
-    tree = dump.facts.axes
+    tree = judge.programs[dump].facts.axes
     for axis in reversed(tree.of_type("tile_inner")):
         name, split = axis.size.text, tree.splits.get(axis.name)
         if split is None or name not in finding.sizes or split.parent not in tree.by_name:
@@ -100,6 +101,8 @@ class TiledCheck:
             self.ran_in_full, mismatch = not run.sampled, self._mismatch(run)
         except IllFormedError as error:
             return self._shown(Finding(error.nodes, str(error)), None)
+        if run.guessed and (mismatch or run.hazards):
+            raise CannotRunError(f"its tiles differ, but only the C++ tells on which trips `{run.guessed}` runs")
         return self._shown(Finding((), ""), mismatch) if mismatch or run.hazards else None
 
     def explained(self, finding: Finding[str]) -> Finding[str]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -12,13 +12,17 @@ from typing import TYPE_CHECKING
 from ascir_dump.analysis.computations import constants, value_keys
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles import CompileDump, Kernel, Launch, Unverified
-from ascir_dump.engines import Program, Strided
+from ascir_dump.compiles.programs import joined_program
+from ascir_dump.engines import Geometry, Program, Strided
+from ascir_dump.engines.graph import runner
 from ascir_dump.engines.graph.runner import LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
 from ascir_dump.engines.memory import is_one_to_one
+from ascir_dump.engines.shortening import Axes
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
-from ascir_dump.model import dtypes
+from ascir_dump.model import Stage, dtypes
+from ascir_dump.model.names import reduce_phase
 from ascir_dump.verification.baseline import Baseline, Function, FunctionRunner, Reference
 from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.verdicts import CodeWarning, LevelState, NumericFault, PrecisionLoss
@@ -36,6 +40,7 @@ Against = Sequence[Program] | Function | None
 """What stands for the kernel's first graphs, if anything does."""
 
 _MOST_OTHER_SIZES = 4
+PART_OF_ITS_LOOPS = "it is large, so it was run on a part of its loops: the first indexes of its axes"
 
 
 def distinguishing_sizes(facts: Facts, first: Facts, tried: Bindings, fixed: Bindings) -> Iterator[tuple[str, int]]:
@@ -216,6 +221,15 @@ class Trial:
             cases.append(Case(self, self._reference(root), own, self.launch.bindings, self.tiles))
         return cases
 
+    @cached_property
+    def code_cases(self) -> list["Case"]:
+        """The C++ of several sub-kernels runs as one, and so gets a case of its own."""
+        if len(self.kernel.roots) < 2 or not self.cases:
+            return [own for case in self.cases for own, _ in case.with_further_cases]
+        joined = joined_program([self.programs[root] for root in self.kernel.roots])
+        reference = Reference(LogicalRunner(joined, seed=self.seed), joined)
+        return [Case(self, reference, self.dumps, self.launch.bindings, self.tiles, is_joined=True)]
+
     def _reference(self, root: CompileDump) -> Reference:
         first = self.programs[root]
         if self.against is None:
@@ -238,6 +252,8 @@ class Case:
     magnitude: int | None = None
     suspects: list[CompileDump] | None = None
     """The dumps that gave cause for a further case. Only if one of them is wrong there are the others judged again."""
+    is_joined: bool = False
+    """Whether its reference is the first graphs of several sub-kernels together. It is only for their C++."""
 
     @property
     def root(self) -> CompileDump:
@@ -253,10 +269,33 @@ class Case:
         if self.root.is_body:
             return CannotRunError("it is the body of a VectorFunc, and runs only through its caller")
         try:
-            baseline = Baseline(self.reference, self.sizes, self.trial.seed, self.magnitude)
+            baseline = self._baseline()
         except CannotRunError as error:
             return error
-        return Judge(self.trial.kernel, self.trial.programs, baseline, self.tiles)
+        programs = {dump: baseline.shortened(program) for dump, program in self.trial.programs.items()}
+        return Judge(self.trial.kernel, programs, baseline, self.tiles)
+
+    def _baseline(self) -> Baseline:
+        """A long reduce is run on a part of its loops. The result of a multi-core reduce keeps its length."""
+        trial, axes = self.trial, self.axes
+        if axes is None or not axes.has_long_reduce:
+            return Baseline(self.reference, self.sizes, trial.seed, self.magnitude)
+        graphs = [dump.facts for dump in trial.kernel.dumps if not dump.is_body]
+        merged = {tuple(facts.axes.parts(axis.name)) for facts in graphs for axis in facts.axes.of_type("merged")}
+        has_phases = any(reduce_phase(facts.graph.name) for facts in graphs)
+        whole = axes.lengths.keys() - axes.reduced if has_phases else set()
+        cut = axes.cut((group for group in sorted(merged) if axes.lengths.keys() >= set(group)), whole)
+        return Baseline.on_part(self.reference, axes, cut, self.sizes, trial.seed, self.magnitude)
+
+    @cached_property
+    def axes(self) -> Axes | None:
+        """Those of a first graph whose shape is known, and large."""
+        facts = self.reference.program.facts
+        if self.reference.dump and facts.stage == Stage.UNSCHEDULED and len(self.trial.kernel.roots) == 1:
+            with suppress(CannotRunError):
+                axes = Axes(self.reference.program, Geometry(facts, self.sizes))
+                return axes if axes.elements > runner.IN_FULL else None
+        return None
 
     @cached_property
     def code_runs(self) -> list["CandidatesCheck"]:
@@ -264,7 +303,15 @@ class Case:
         dumps = self.dumps if self.suspects is None else [dump for dump in self.suspects if dump.final]
         if self.magnitude or not (dumps and self.trial.code_checks and isinstance(self.judge, Judge)):
             return []
-        return [check.run(self.judge, dumps, self.trial.launch) for check in self.trial.code_checks]
+        if len(self.trial.kernel.roots) > 1 and not self.is_joined:
+            return []
+        judge, large = self.judge, (self.reference, self.axes, self.sizes) if self.axes else None
+        named = {file for fault in self.trial.faults for file in fault.candidates}
+
+        def is_wrong(final: CompileDump) -> bool:
+            return final.file in named if self.is_joined else bool(judge.verdict(final).finding)
+
+        return [check.run(judge, dumps, self.trial.launch, large, is_wrong) for check in self.trial.code_checks]
 
     @cached_property
     def with_further_cases(self) -> list[tuple["Case", Judge]]:
@@ -277,8 +324,8 @@ class Case:
 
     def _at_other_sizes(self, judge: Judge, sound: list[CompileDump]) -> Iterator["Case"]:
         baseline, suspects = judge.baseline, dict[tuple[str, int], list[CompileDump]]()
-        for dump in (dump for dump in sound if not self.tiles and dump is not baseline.dump):
-            tried = tile_sizes(dump.facts, baseline.shape)
+        for dump in (dump for dump in sound if not (self.tiles or baseline.cut) and dump is not baseline.dump):
+            tried = tile_sizes(judge.programs[dump].facts, baseline.shape)
             for size in distinguishing_sizes(dump.facts, baseline.program.facts, tried, self.sizes):
                 suspects.setdefault(size, []).append(dump)
         for (name, value), dumps in list(suspects.items())[:_MOST_OTHER_SIZES]:

@@ -155,7 +155,7 @@ class Guards:
             if not storage.containers or (home and home.kind == "queue" and home.buf_num is None):
                 reason = "a single element, so the first trip, and the second if it gets two slots (not recorded)"
                 return guard._replace(reason=reason, first=(1, 2))
-            if home and home.kind == "queue" and home.buf_num != 1:
+            if home and home.kind == "queue" and home.buf_num != 1 and tenant and tenant.position != "veccalc":
                 return guard._replace(reason="a single element in two slots, so the first two trips only", first=(2,))
         return guard._replace(reason="a single element, so first trip only", first=(1,))
 

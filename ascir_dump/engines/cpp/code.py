@@ -90,7 +90,8 @@ class KernelCode(Mapping[str, Routine]):
 
     def feeds_others(self, candidate: CandidateFunction) -> bool:
         """Groups hand tensors on in the workspace, or in an output."""
-        return self.call_of(candidate).barrier_follows or bool(self._in_workspace[candidate])
+        is_followed = self.call_of(candidate).barrier_follows or candidate.subkernel < len(self.source.subkernels) - 1
+        return is_followed or bool(self._in_workspace[candidate])
 
     def runs_in_full(self, candidate: CandidateFunction, candidates: Sequence[CandidateFunction]) -> bool:
         """What a later group may read must all be written. And to cut a core short would hide an endless loop."""
@@ -128,6 +129,8 @@ class KernelCode(Mapping[str, Routine]):
 
     def may_run_in_step(self, candidate: CandidateFunction) -> bool:
         """Several of its cores as one: if its calls can all take their tiles side by side, and it only reads inputs."""
+        if len(self.source.subkernels) > 1:
+            return False
         return not self.feeds_others(candidate) and not any(map(_is_for_one_core, candidate.function.calls))
 
     def build_errors(self) -> Iterator[BuildError]:

@@ -12,7 +12,7 @@ from ascir_dump.engines.cpp.machine.gm import WORKSPACE, WORKSPACE_BYTES, Argume
 from ascir_dump.engines.cpp.machine.tensors import Tensor, element
 from ascir_dump.engines.cpp.tilings import Tiling
 from ascir_dump.errors import CodeError, KernelFaultError, TooLongError
-from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY, SIDE_BY_SIDE
+from ascir_dump.readers.cpp.dispatch import CASE_KEY, SIDE_BY_SIDE
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.words import all_of
 
@@ -66,7 +66,7 @@ class CodeLaunch:
         for candidate, tiling in self.tilings.items():
             shifted = side_by_side and "ub_size" in candidate.function.fields
             fields = {"ub_size": first_core % self.chip.cores if shifted else 0, **tiling.fields}
-            root[RESULT_KEY], fields[CASE_KEY] = self.code.source.keys[candidate]
+            root[candidate.result_key], fields[CASE_KEY] = self.code.source.keys[candidate]
             self._first_cores[candidate] = fields["ub_size"] if shifted else 0
             first_core += tiling.cores
             struct = self.code.call_of(candidate).struct
@@ -109,7 +109,7 @@ class CodeLaunch:
     def plan(
         self, values: Sequence[Any], cores: Mapping[CandidateFunction, Sequence[int]]
     ) -> list[tuple[Core, Waiting]]:
-        """The calls of candidates, in an order that the barriers allow. `cores` are those that are to run each."""
+        """The calls of candidates, sub-kernel by sub-kernel as barriers allow. `cores` are those that are to run each."""
         wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
         calls, strays = [], []
         for index in sorted(set().union(*wanted.values())):
@@ -127,7 +127,8 @@ class CodeLaunch:
                 raise KernelFaultError(problem, self.code.call_of(candidate).line)
         if strays:
             raise KernelFaultError("calls a candidate that the tiling data does not name", strays[0])
-        return sorted(calls, key=lambda pair: pair[1].barriers)
+        subkernels = {candidate.function.name: candidate.subkernel for candidate in cores}
+        return sorted(calls, key=lambda pair: (subkernels[pair[1].function], pair[1].barriers))
 
     def _key(self) -> int:
         """GE has a branch for each combination of candidates. The tiling data lacks its key, so we go by its calls."""

@@ -1,6 +1,6 @@
 """The generated kernel as a runner, on tile and block sizes that the host could choose too."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from ascir_dump import limits
 from ascir_dump.engines import Budget, Listener, Memory, Outputs
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.launch import CodeLaunch
-from ascir_dump.engines.cpp.machine.core import NAN_BYTE, Callee, Device, Frame, TileLayout
+from ascir_dump.engines.cpp.machine.core import NAN_BYTE, Callee, CopyFinder, Device, Quirks
 from ascir_dump.engines.cpp.machine.gm import Argument
 from ascir_dump.engines.cpp.machine.tensors import round_up
 from ascir_dump.engines.cpp.tilings import Split, Tiling, TilingDataBuilder
@@ -104,6 +104,7 @@ class GeneratedOutputs(Outputs):
         self.writers = launch.writers
         self.workspace_writes = launch.workspace_writes
         self.warnings = launch.chip.warnings
+        self.quirks = launch.chip.quirks
         self.steps = launch.chip.steps
 
 
@@ -117,8 +118,8 @@ class GeneratedRunner:
     budget: Budget | None = None
     """With none, every core runs to its end."""
     most_steps: int = limits.KERNEL_STEPS
-    layout: Callable[[Frame, str], TileLayout | None] | None = None
-    library_quirks: bool = True
+    layout: CopyFinder | None = None
+    library_quirks: Quirks = "all"
     in_step: bool = True
     """Whether cores that take the same path may run as one, where all are to run."""
     name = "kernel"

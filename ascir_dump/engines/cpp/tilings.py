@@ -32,6 +32,15 @@ class Split(NamedTuple):
 Chooser = Callable[[Split], int]
 
 
+class GivenBuffer(NamedTuple):
+    name: str
+    line: int
+    size: int
+    slots: int
+    needed: int
+    """By the formula in the kernel's comment, or 0."""
+
+
 class Tiling(NamedTuple):
     fields: dict[str, Any]
     """The candidate's struct."""
@@ -39,6 +48,8 @@ class Tiling(NamedTuple):
     ub_bytes: int
     partial_results: int | None
     """Of phase 1 of a multi-core reduce: the rows that phase 2 gets."""
+    given: list["GivenBuffer"]
+    """The queues and buffers whose bytes were not ours to work out."""
 
     @property
     def cores(self) -> int:
@@ -132,8 +143,10 @@ class TilingDataBuilder:
         read = self.candidate.function.fields
         found: dict[str, Any] = {"block_dim": cores, **fields}
         found |= {name: None for name in read if "_tilingData_" in name}
-        ub_bytes = 0
-        for buffer, slots, field, _ in self._buffers:
+        ub_bytes, known = 0, []
+        for buffer, slots, field, line in self._buffers:
+            if field in given:
+                known.append(GivenBuffer(buffer, line, given[field], frame.get(slots, 1), frame.get(field, 0)))
             if field not in found:
                 if field not in frame:
                     raise CodeError(f"no comment gives the size {field}", self.candidate.function.line)
@@ -142,7 +155,7 @@ class TilingDataBuilder:
         if lacking := [name for name in read if name not in found and name != "ub_size"]:
             raise CodeError(f"the size {lacking[0]} has no value", self.candidate.function.line)
         partial = next((frame[name] for name in frame if name.endswith("TT_loop_size")), None)
-        return Tiling(found, splits, ub_bytes, partial)
+        return Tiling(found, splits, ub_bytes, partial, known)
 
 
 def _buffers_in(statements: list[syntax.Simple]) -> Iterator[_Buffer]:

@@ -189,10 +189,11 @@ class LogicalRun:
 
     def _by_position(self, index: int, array: Array, shape: Shape) -> Array:
         """The result of an op that pays no heed to the names of axes."""
-        if [n for n in array.shape if n != 1] != [n for n in shape.values() if n != 1]:
+        wanted = array_shape(shape, self.picks)
+        if [n for n in array.shape if n != 1] != [n for n in wanted if n != 1]:
             name = self.facts.nodes[index].name
             raise IllFormedError(f"`{name}` gives the shape {array.shape}, and has {tuple(shape.values())}", name)
-        return self._converted(index, array.reshape(tuple(shape.values())))
+        return self._converted(index, array.reshape(wanted))
 
     def _matmul(self, index: int, shape: Shape) -> Array:
         node = self.facts.nodes[index]

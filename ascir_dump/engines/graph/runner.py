@@ -53,7 +53,9 @@ def free_roots(program: Program, geometry: Geometry) -> Shape:
         node, shape = facts.nodes[index], geometry.shape(index)
         sources = (edge for edge in program.sources(index) if facts.nodes[edge.producer].kind != "buffer")
         for operand in (geometry.shape(edge.producer, edge.output or 0) for edge in sources):
-            if node.kind in ("cube", "gather") or node.op == "Bucketize":
+            if node.kind == "cube" and _names_its_inner_axis(program, geometry, index):
+                whole.update(operand.keys() - shape.keys())
+            elif node.kind in ("cube", "gather") or node.op == "Bucketize":
                 whole.update(shape, operand)
             elif not operand.keys() <= shape.keys():
                 whole.update(shape.keys() ^ operand.keys())
@@ -63,6 +65,13 @@ def free_roots(program: Program, geometry: Geometry) -> Shape:
         if node.op == "Softmax":
             whole.update(list(shape)[-1:])
     return {root: max(found) for root, found in extents.items() if root not in whole}
+
+
+def _names_its_inner_axis(program: Program, geometry: Geometry, matmul: int) -> bool:
+    """Whether its operands are loaded along the result's own rows and columns, and one further axis."""
+    result, loads = geometry.shape(matmul), program.facts.flow.producers(matmul)[:2]
+    inner = {frozenset(geometry.shape(load).keys() - result.keys()) for load in loads}
+    return all(program.facts.nodes[load].kind == "load" for load in loads) and inner == {frozenset("k")}
 
 
 def sample(program: Program, geometry: Geometry, seed: int) -> Picks:
@@ -91,7 +100,7 @@ def refuse_if_too_large(program: Program, geometry: Geometry, picks: Picks) -> N
         raise CannotRunError(f"it is too large: even a sample of it writes {cells:,} cells")
     for index in (index for index in program.order if program.facts.nodes[index].kind == "cube"):
         involved = (index, *program.facts.flow.producers(index)[:2])
-        if math.prod(math.prod(geometry.shape(i).values()) for i in involved) > _MOST_PRODUCTS**2:
+        if math.prod(math.prod(array_shape(geometry.shape(i), picks)) for i in involved) > _MOST_PRODUCTS**2:
             raise CannotRunError(f"`{program.facts.nodes[index].name}` multiplies matrices that are too large")
 
 
@@ -113,6 +122,8 @@ class GraphOutputs(Outputs):
         self.geometry = geometry
         self.hazards: list[IllFormedError] = []
         """Faults that did not stop the run: a read of what is not there, or cells written twice or never."""
+        self.guessed: str | None = None
+        """A node whose guard a tiled run had to guess."""
         self.float_errors = False
         """Whether NumPy has flagged something, such as an overflow."""
         self._buffers: dict[Port, Written] = {}

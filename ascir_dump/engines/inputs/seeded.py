@@ -49,7 +49,7 @@ OTHER_SPREADS = [
 ]
 """For graphs whose outputs are not finite, or do not vary, at the usual one."""
 
-Use = Literal["any", "mask", "index", "small", "factor", "divisor"]
+Use = Literal["any", "mask", "truth", "index", "small", "factor", "divisor"]
 
 
 class Need(NamedTuple):
@@ -95,7 +95,9 @@ class Inputs:
             values = chance.integers(0, need.limit, size)
         elif need.use == "small":
             values = chance.integers(0, 7, size)
-        elif need.use == "mask" or need.dtype == "i1":
+        elif need.use == "truth" and is_float(need.dtype):  # any number but 0 is true
+            values = (_uniform(chance, spread, size) > 0) * chance.choice([1, 1, 0.5, 2.5, -1.5], size)
+        elif need.use in ("mask", "truth") or need.dtype == "i1":
             values = _uniform(chance, spread, size) > 0
         elif self.magnitude and need.use != "factor":
             values = _of_every_magnitude(chance, need, spread, size, self.magnitude)
@@ -202,10 +204,12 @@ def _use(node: Node, position: int) -> Use:
     match node.op, position:
         case ("Gather" | "IndirectLoad", 1):
             return "index"
-        case ("Where" | "Select" | "Masked", 0) | ("MaskedFill", 1) | ("Any" | "All", _):
+        case ("Any" | "All", _):
             return "mask"
+        case ("Where" | "Select" | "Masked", 0) | ("MaskedFill", 1):
+            return "truth"
         case ("LogicalAnd" | "LogicalOr" | "LogicalXor" | "LogicalNot", _):
-            return "mask"
+            return "truth"
         case ("LShift" | "RShift" | "LaguerrePolynomialL" | "LegendrePolynomialP", 1):
             return "small"
         case ("HermitePolynomialH" | "HermitePolynomialHe" | "PolyGamma", 1):

@@ -127,6 +127,7 @@ class BodyRun:
         load: Load,
         arithmetic: Arithmetic,
         watcher: Watcher | None = None,
+        casts: Arithmetic | None = None,
     ) -> None:
         """`variables` has the sizes, and an array for each loop. The reduced loops have the last dimensions."""
         self.node = node
@@ -134,6 +135,7 @@ class BodyRun:
         self.load = load
         self.arithmetic = arithmetic
         self.watcher = watcher
+        self.casts = casts
         self.shape = np.broadcast_shapes(*(variables[name].shape for name in node.body.ranges))
         self.stores: dict[str, tuple[Array, Array]] = {}
         """The addresses and the values, by buffer."""
@@ -174,7 +176,9 @@ class BodyRun:
                     how = f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
                     raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {how}")
                 self.stores[buffer] = _addresses(addresses), as_array(value)
-            case "constant" | "index_expr" | "value_expr" | "to_dtype", [value, str(dtype), *_]:
+            case "to_dtype", [value, str(dtype), *_]:
+                return self._cast(as_array(value), dtype)
+            case "constant" | "index_expr" | "value_expr", [value, str(dtype), *_]:
                 return computed_as(as_array(value), dtype, self.arithmetic)
             case "trunc_to_int" | "floor_to_int" | "ceil_to_int" | "round_to_int", [value, str(dtype)]:
                 return computed_as(pointwise(step.method.partition("_")[0], [value]), dtype, self.arithmetic)
@@ -196,6 +200,9 @@ class BodyRun:
             case op, _:
                 return pointwise(op, arguments)
         return None
+
+    def _cast(self, values: Array, dtype: str) -> Array:
+        return computed_as(self.casts.convert(values, dtype) if self.casts else values, dtype, self.arithmetic)
 
     def _in_its_axis(self, step: Step, name: str, index: Array, mask: Array | None) -> Array:
         """A negative index counts from the end of its axis."""
@@ -236,8 +243,8 @@ class BodyRun:
         dims = range(len(self.shape) - len(self.node.reduced), len(self.shape))
         result = reduction(kind, [np.broadcast_to(as_array(part), self.shape) for part in parts], dims)
         if not isinstance(result, tuple):
-            return computed_as(result, dtype, self.arithmetic)
-        return tuple(part if part.dtype.kind == "i" else computed_as(part, dtype, self.arithmetic) for part in result)
+            return self._cast(result, dtype)
+        return tuple(part if part.dtype.kind == "i" else self._cast(part, dtype) for part in result)
 
 
 def _addresses(operand: object) -> Array:

@@ -22,6 +22,7 @@ from ascir_dump.engines.memory import (
     span,
     values_at,
 )
+from ascir_dump.engines.shortening import first_of
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.inductor.loop_ir import STORES, LoopIr, SchedulerNode
@@ -41,6 +42,8 @@ class InductorRunner:
 
     loop_ir: LoopIr
     rounds: bool = False
+    casts: Arithmetic | None = None
+    """How it rounds where it names a narrow float, as eager PyTorch does. The inductor rounds only as it stores."""
     name = "inductor"
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> "LoopOutputs":
@@ -63,9 +66,10 @@ class LoopOutputs(Outputs):
     def __init__(self, runner: InductorRunner, sizes: Bindings, memory: Memory, listener: Listener | None) -> None:
         self.loop_ir, self.on_step = runner.loop_ir, listener.on_step if listener else None
         self.sizes, self.memory, self.arithmetic = sizes, memory, Arithmetic(runner.rounds)
+        self.casts = runner.casts
         self.elements_left = limits.RUN_ELEMENTS
         self.stores: dict[str, _Store] = {}
-        nests = [_Nest(node, sizes) for node in self.loop_ir.nodes]
+        nests = [_Nest(node, sizes, dict(self.loop_ir.part)) for node in self.loop_ir.nodes]
         self.sampled = any(nest.points > IN_FULL for nest in nests)
         for nest in nests:
             load = partial(self._load, list(self.stores.values()))
@@ -112,11 +116,16 @@ class LoopOutputs(Outputs):
 
 
 class _Nest:
-    def __init__(self, node: SchedulerNode, sizes: Bindings) -> None:
+    def __init__(self, node: SchedulerNode, sizes: Bindings, part: Mapping[int, int]) -> None:
         self.node = node
         extents = {variable: size.as_int(sizes) for variable, size in node.body.ranges.items()}
         if min(extents.values(), default=1) < 1:
             raise CannotRunError(f"a loop of {node.name} is empty at these sizes")
+        for start in range(len(extents)) if part else ():  # the last loops, if they are as long as such a reduce
+            variables, lengths = list(extents)[start:], list(extents.values())[start:]
+            if math.prod(lengths) in part and variables == (node.reduced or variables):
+                extents |= zip(variables, first_of(lengths, part[math.prod(lengths)]), strict=True)
+                break
         self.points = math.prod(extents.values())
         if self.points >= 2**48:
             raise CannotRunError(f"{node.name} is too large to run")
@@ -179,11 +188,13 @@ class _Store:
         variables = {name: index.reshape(index.shape + (1,) * len(reduced)) for name, index in points.items()}
         for dim, (name, extent) in enumerate(reduced.items(), rank - len(reduced)):
             variables[name] = along(np.arange(extent), dim, rank)
-        body = BodyRun(self.nest.node, {**run.sizes, **variables}, self.load, run.arithmetic, run.on_step)
+        body = BodyRun(self.nest.node, {**run.sizes, **variables}, self.load, run.arithmetic, run.on_step, run.casts)
         with np.errstate(all="ignore"):
             body.run()
             addresses, values = np.broadcast_arrays(*body.stores[self.name])
-            return addresses.ravel(), run.arithmetic.convert(values.ravel(), run.loop_ir.dtype(self.name))
+            return addresses.ravel(), (run.casts or run.arithmetic).convert(
+                values.ravel(), run.loop_ir.dtype(self.name)
+            )
 
     def lookup(self, wanted: Array) -> tuple[Array, Array]:
         if self.place is not None:

@@ -152,6 +152,8 @@ class TiledRun:
         self.saved: dict[Variable, Array] = {}
         self.writes: list[Write] = []
         self.hazards: list[IllFormedError] = [*self._body_hazards(), *surplus_blocks(self.walk, program)]
+        self.guessed: str | None = None
+        """A node that has been run, though the dump leaves open whether its guard lets it."""
         self.calls = self.elements = 0
         """The work so far."""
         self.moved: Counter[int] = Counter()
@@ -183,7 +185,9 @@ class TiledRun:
         for call in filter(None, map(self._calls.get, nodes)):
             for variable in call.results:
                 self.ub.take_slot(variable, advance=not (call.slot_before_loop and point.trips[-1]))
-            if self.walk.runs(call.index, point) is not False:
+            if (runs := self.walk.runs(call.index, point)) is None:
+                self.guessed = call.node.name
+            if runs is not False:
                 if tails not in call.plans:
                     call.plans[tails] = self._plan(call, dict(zip(self._tiles, tails, strict=True)))
                 self._make(call, call.plans[tails], point)
@@ -343,6 +347,7 @@ class TiledRunner:
         cores = list(_within(self.budget, run) if self.budget else map(run.run_core, range(run.cores)))
         complete = sum(finished for _, finished in cores) == run.cores
         outputs = GraphOutputs(self.program, geometry, [write for own, _ in cores for write in own], not complete)
+        outputs.guessed = run.guessed
         outputs.hazards = [*run.hazards, *unreached_cells(run.walk, self.program, geometry)][:1]
         return outputs
 

@@ -3,6 +3,7 @@
 The names do not tell: the compiler drops candidates that cannot fit after it has named them, and numbers the rest anew.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from ascir_dump.readers.cpp.functions import Function
 from ascir_dump.readers.cpp.syntax import Binary, Call, Member, Name
 from ascir_dump.readers.cpp.tiling_data import as_int
 
-RESULT_KEY = "graph0_tiling_key"
 CASE_KEY = "tiling_key"
 SIDE_BY_SIDE = "MatchTilingKeyAndBlockDim"
 
@@ -78,7 +78,7 @@ def _passed_struct(call: syntax.Action) -> str:
 def _with_condition(keys: Keys, condition: syntax.Action) -> Keys:
     for part in condition.parts:
         match part:
-            case Binary("==", Member(_, field), key) if field == RESULT_KEY:
+            case Binary("==", Member(_, field), key) if re.fullmatch(r"graph\d+_tiling_key", field):
                 keys = keys._replace(result=as_int(key))
             case Binary("==", Member(_, field), key) if field == CASE_KEY:
                 keys = keys._replace(case=as_int(key))

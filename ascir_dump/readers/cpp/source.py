@@ -12,7 +12,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model.names import HEADER_FILE
 from ascir_dump.readers.cpp import syntax
-from ascir_dump.readers.cpp.dispatch import CASE_KEY, RESULT_KEY, Keys, Route, routes_from
+from ascir_dump.readers.cpp.dispatch import CASE_KEY, Keys, Route, routes_from
 from ascir_dump.readers.cpp.functions import Function, Preprocessed, find_functions, outer_variables, preprocess
 from ascir_dump.readers.cpp.tiling_data import ROOT, Header, read_header, read_initializer, value_of, values_in
 from ascir_dump.readers.inductor.artifacts import Artifact, artifacts_in
@@ -20,7 +20,6 @@ from ascir_dump.readers.positions import parse_python
 from ascir_dump.readers.source import code_text
 from ascir_dump.words import quote
 
-_SUB_KERNELS = "it is made of several sub-kernels"
 _ID = re.compile(r"_s(\d{1,6})_g(\d{1,6})_c(\d{1,6})$")
 _STRUCT = re.compile(r"AscGraph(\d{1,6})ScheduleResult(\d{1,6})G(\d{1,6})TilingData")
 _CUBE_LIBRARY = re.compile(r"mat_mul_v3|AutoFusionVector")
@@ -33,6 +32,15 @@ class CandidateFunction(NamedTuple):
     group: int
     case: int
     function: Function
+
+    @property
+    def subkernel(self) -> int:
+        return _place_by_struct(self.struct)[0]
+
+    @property
+    def result_key(self) -> str:
+        """The field of the tiling data that picks its schedule result."""
+        return f"graph{self.subkernel}_tiling_key"
 
     @property
     def id(self) -> str:
@@ -57,6 +65,9 @@ class CandidateFunction(NamedTuple):
         return list(self.axis_sizes.values())
 
 
+Groups = list[list[CandidateFunction]]
+
+
 @dataclass(frozen=True, eq=False)
 class KernelSource:
     file: str
@@ -68,8 +79,6 @@ class KernelSource:
     """The kernel that an `output_code.py` has it for."""
     tiling_repr: str = ""
     """The initializer that the build writes into the entry of a static kernel."""
-    has_sub_kernels: bool = False
-    """Whether the dumps show that."""
 
     @cached_property
     def _preprocessed(self) -> Preprocessed:
@@ -125,8 +134,6 @@ class KernelSource:
     @cached_property
     def unusable(self) -> str | None:
         """Why it cannot be run."""
-        if self.has_sub_kernels:
-            return _SUB_KERNELS
         if _CUBE_LIBRARY.search(self._preprocessed.code):
             return "it is a MatMul kernel, which calls the cube library"
         if self.entry is None:
@@ -135,8 +142,6 @@ class KernelSource:
             return "it has several entry functions"
         if not self.candidates:
             return "it has no candidate's function"
-        if any(_place_by_struct(candidate.struct)[0] for candidate in self.candidates):
-            return _SUB_KERNELS
         for condition in self._preprocessed.undecided:
             if any(f.line <= condition.last_line and condition.line <= f.last_line for f in self.functions):
                 return f"we cannot tell whether {quote(condition.text)} at line {condition.line} holds in its build"
@@ -147,7 +152,7 @@ class KernelSource:
         """Where the names have no distinct ids, as in release 8.5, the structs and their order give them some."""
         functions = [function for function in self.functions if function.role == "candidate"]
         ids = [numbers.groups() for function in functions if (numbers := _ID.search(function.name))]
-        if len(set(ids)) == len(functions):
+        if len({(own, f.struct) for own, f in zip(ids, functions, strict=False)}) == len(functions) == len(ids):
             return [CandidateFunction(int(s), int(g), int(c), f) for (s, g, c), f in zip(ids, functions, strict=True)]
         found, earlier = [], Counter[str]()
         for function in functions:
@@ -169,19 +174,31 @@ class KernelSource:
         return {candidate: by_name.get(candidate.function.name, []) for candidate in self.candidates}
 
     @cached_property
-    def results(self) -> list[list[list[CandidateFunction]]]:
-        """For each schedule result its groups, and for each group its candidates."""
-        ordered = sorted(self.candidates, key=lambda candidate: (candidate.result, candidate.group))
+    def subkernels(self) -> list[list[Groups]]:
+        """For each sub-kernel its schedule results, for each of those its groups, and their candidates."""
+        ordered = sorted(self.candidates, key=lambda own: (own.subkernel, own.result, own.group))
         return [
-            [list(group) for _, group in groupby(result, key=lambda candidate: candidate.group)]
-            for _, result in groupby(ordered, key=lambda candidate: candidate.result)
+            [
+                [list(group) for _, group in groupby(result, key=lambda candidate: candidate.group)]
+                for _, result in groupby(subkernel, key=lambda candidate: candidate.result)
+            ]
+            for _, subkernel in groupby(ordered, key=lambda candidate: candidate.subkernel)
         ]
+
+    @cached_property
+    def results(self) -> list[Groups]:
+        """The groups that one launch may run: those of a schedule result of each sub-kernel. Each result is in one."""
+        numbers = range(max(map(len, self.subkernels), default=0))
+        return [[group for own in self.subkernels for group in own[min(n, len(own) - 1)]] for n in numbers]
+
+    def groups_with(self, candidate: CandidateFunction) -> Groups:
+        return next(groups for groups in self.results if any(candidate in group for group in groups))
 
     @cached_property
     def keys(self) -> dict[CandidateFunction, tuple[int, int]]:
         """The key of each candidate's result, and its own. Where the entry tests none, the host sets the position."""
         found = {}
-        for result, groups in enumerate(self.results):
+        for result, groups in (numbered for results in self.subkernels for numbered in enumerate(results)):
             for case, candidate in (numbered for group in groups for numbered in enumerate(group)):
                 tested = next((route.keys for route in self.routes[candidate]), Keys())
                 found[candidate] = (
@@ -254,10 +271,10 @@ def constant_tiling(source: KernelSource) -> ConstantTiling:
         nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
         fields = root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct)
         is_known = isinstance(fields, dict) and None not in fields.values()
-        if is_known and (root.get(RESULT_KEY, 0), fields.get(CASE_KEY)) == (result, case):
+        if is_known and (root.get(candidate.result_key, 0), fields.get(CASE_KEY)) == (result, case):
             winners[candidate] = _numbers(fields)
-    results = {winner.result for winner in winners}
-    if len(winners) != sum(len(groups) for groups in source.results if groups[0][0].result in results):
+    chosen = [[own for own in results if any(winners.keys() & group for group in own)] for results in source.subkernels]
+    if not all(chosen) or len(winners) != sum(len(groups) for results in chosen for groups in results):
         winners = {}
     return ConstantTiling(winners, {name: n for name, n in _numbers(root).items() if name.startswith("workspace")})
 

@@ -129,6 +129,8 @@ class LoopIr:
     nodes: list[SchedulerNode]
     numbering: tuple[str, ...] | None = None
     """The buffer behind each Data of a script of torch_npu, where one buffer may have several. None for torchair's."""
+    part: tuple[tuple[int, int], ...] = ()
+    """For a run on a part of its loops: the length of each long reduce, and how much of that is run."""
 
     def numbered(self, inputs: Iterable[str]) -> "LoopIr":
         return replace(self, numbering=tuple(inputs))

@@ -19,6 +19,7 @@ from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.verification.cpp.calls import first_lost_values, first_wrong_call
 from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch
+from ascir_dump.verification.cpp.loops import LoopCounts
 from ascir_dump.verification.faults import wrong_cell
 from ascir_dump.verification.verdicts import FaultInCode, NumericFault
 from ascir_dump.words import count
@@ -75,8 +76,12 @@ def culprit_of(cpp: CppCheck, failure: FailedLaunch) -> Culprit:
         finding = finding._replace(mismatch=baseline.with_shape(failure.mismatch))
     owners = [c for c in candidates if c in cpp.joined.source.owners(finding.line or 0)] or candidates
     if not is_sure:
-        owners = [c for c in candidates if c in owners or (c.group < owners[0].group and cpp.code.feeds_others(c))]
-    finding = finding._replace(sizes=_sizes(cpp, failure.trial, owners))
+        owners = [
+            c
+            for c in candidates
+            if c in owners or (candidates.index(c) < candidates.index(owners[0]) and cpp.code.feeds_others(c))
+        ]
+    finding = finding._replace(sizes=_sizes(cpp, failure.trial, owners), inputs=baseline.unusual)
     return Culprit(finding, owners, builds=True, reads_junk=_reads_junk(cpp, failure), seed=baseline.seed)
 
 
@@ -94,16 +99,30 @@ def _sizes(cpp: CppCheck, trial: TestLaunch, owners: list[CandidateFunction]) ->
 def _cause(cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch) -> tuple[Finding[str], bool]:
     """The call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
     has_dumps = all(candidate in cpp.joined.finals for candidate in failure.trial.runner.tilings)
+    for line, quirk in sorted((failure.quirks or {}).items())[:1]:
+        return Finding(_nodes_at(cpp.joined, cpp.joined.source.owners(line), line), quirk, line=line), True
+    loops = LoopCounts(cpp.joined.source)
+    with suppress(CannotRunError):
+        cpp.run(failure.trial, loops)
+    finding, is_sure = _wrong_call(cpp, failure, mismatch, has_dumps, loops)
+    if loops.wrong:
+        return finding._replace(message=f"{loops.wrong.message}, so {finding.message}", line=loops.wrong.line), True
+    return finding, is_sure
+
+
+def _wrong_call(
+    cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch, has_dumps: bool, loops: LoopCounts
+) -> tuple[Finding[str], bool]:
     if not (failure.cores_clash or failure.only_cover):
         find = first_wrong_call if has_dumps else first_lost_values
         with suppress(CannotRunError):
             if finding := find(cpp, failure.trial):
                 return finding, has_dumps
-    return _wrong_store(cpp, failure, mismatch, has_dumps)
+    return _wrong_store(cpp, failure, mismatch, has_dumps, loops)
 
 
 def _wrong_store(
-    cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch, has_dumps: bool
+    cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch, has_dumps: bool, loops: LoopCounts
 ) -> tuple[Finding[str], bool]:
     """Blames the Store that wrote the first wrong cell, or the nearest cell that is written."""
     joined, candidates, port = cpp.joined, list(failure.trial.runner.tilings), mismatch.port
@@ -121,13 +140,15 @@ def _wrong_store(
         lacking = int(np.count_nonzero(mismatch.due & ~mismatch.written))
         cells = f"{'at least ' if failure.only_cover else ''}{count(lacking, 'cell')}"
         message = f"{cells} of {port} {'is' if lacking == 1 else 'are'} never written"
+        if not loops.wrong and loops.around.get(line):
+            message += f": that shows here, in the loop over {loops.around[line]}"
     elif cpp.is_large and mismatch.due[first]:
-        message = f"{subject} stores wrong values; at this size we cannot tell which call first gets them wrong"
+        message = f"{subject} stores wrong values: that shows here, and at this size we cannot find the cause"
         return Finding(nodes, message, line=line), False
     elif has_dumps or not mismatch.due[first]:
         message = f"{subject} is given the right tiles, and does not copy them to the right cells"
     else:
-        message = f"{subject} stores wrong values"
+        message = f"{subject} stores wrong values: that shows here, and the cause may lie before it"
     return Finding(nodes, message, line=line), has_dumps or failure.cores_clash
 
 
@@ -192,6 +213,7 @@ def _described(
         all_candidates=len(source.candidates),
         run=_run_command(compile, joined, first),
         code=source.text_at(first.line),
+        inputs=first.finding.inputs,
         generated=FaultInCode(
             candidate=first.candidates[0].id if first.candidates else None,
             builds=first.builds,
@@ -204,7 +226,7 @@ def _described(
 
 
 def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list[str]:
-    if not culprit.builds:
+    if not culprit.builds or culprit.finding.inputs:
         return []
     graph, code = compile.files.files[-1].path, joined.source.file
     if compile.is_tree:

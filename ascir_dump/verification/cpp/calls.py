@@ -45,7 +45,7 @@ def first_wrong_call(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
     """None if every tile in UB is right, and every Store to the workspace."""
     around, watchers = KernelMemory(cpp.baseline.inputs, trial.sizes), {}
     for candidate, tiling in trial.runner.tilings.items():
-        program = Program(cpp.joined.finals[candidate].facts)
+        program = cpp.baseline.shortened(Program(cpp.joined.finals[candidate].facts))
         sizes = {name: value for name, value in tiling.fields.items() if name in program.facts.symbols}
         logical = LogicalRunner(program, rounds=True, seed=cpp.baseline.seed).run(sizes, around)
         watchers[candidate.function.name] = _CallChecker(candidate, logical, cpp.code.call_of(candidate).line)
@@ -215,22 +215,22 @@ def first_lost_values(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
         return None
     tensors, facts = CapturedTensors(exact.rerun(REAL)), exact.program.facts
     by_line = {line: np.unique(np.concatenate(parts)) for line, parts in sorted(results.by_line.items())}
-    rtol, explained = rounded_in([facts]).rtol / 2, set[int]()
+    rtol, source = rounded_in([facts]).rtol / 2, cpp.code.source
+    in_ub = np.unique(np.concatenate([np.zeros(0), *by_line.values()]))
+    callees = {line: [call.bare_name for call in source.calls_at(line)] for line in by_line}
+    unexplained = {
+        op: [line for line, own in callees.items() if any(_computes(name, op) for name in own)] for op in facts.ops
+    }
     for index in exact.program.order:
-        if index not in tensors.values or facts.nodes[index].kind in ("buffer", "store"):
+        if index not in tensors.values or (node := facts.nodes[index]).kind in ("buffer", "store"):
             continue
-        wanted = np.unique(_finite(tensors.values[index][0].array))
-        found = {line: _are_among(wanted, values, rtol) for line, values in by_line.items()}
-        shares = {line: float(own.mean()) for line, own in found.items() if wanted.size}
-        if whole := [line for line, share in shares.items() if share == 1]:
-            explained.add(next((line for line in whole if line not in explained), whole[0]))
-            continue
-        name, op = facts.nodes[index].name, facts.nodes[index].op
-        source, rest = cpp.code.source, [line for line in shares if line not in explained]
-        calls = [line for line in rest if any(_computes(call.bare_name, op) for call in source.calls_at(line))]
-        if calls and (lost := np.count_nonzero(~np.any(list(found.values()), axis=0))):
-            message = f"`{name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
-            return Finding([name], message, line=max(calls, key=lambda line: round(shares[line], 1)))
+        wanted, calls = np.unique(_finite(tensors.values[index][0].array)), unexplained[node.op]
+        if calls and (lost := np.count_nonzero(~_are_among(wanted, in_ub, rtol))):
+            shares = {line: round(float(_are_among(wanted, by_line[line], rtol).mean()), 1) for line in calls}
+            message = f"`{node.name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
+            return Finding([node.name], message, line=max(shares, key=shares.__getitem__))
+        if own := next((line for line in calls if _are_among(wanted, by_line[line], rtol).all()), None):
+            calls.remove(own)
     return None
 
 

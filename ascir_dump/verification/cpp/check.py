@@ -1,15 +1,18 @@
 """Judge each candidate of one version of a kernel's C++, over every shape and launch that it is tried at."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
-from ascir_dump.compiles import Compile, CompileDump, Launch, Unverified
+from ascir_dump.compiles import Compile, CompileDump, Finding, Launch, Unverified
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.engines import Budget
+from ascir_dump.engines.arithmetic import is_float
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.machine.core import NAN_BYTE
-from ascir_dump.engines.cpp.runner import Tilings
+from ascir_dump.engines.cpp.runner import Tilings, choose_tilings
+from ascir_dump.engines.geometry import Shape
+from ascir_dump.engines.shortening import Axes
 from ascir_dump.errors import CannotRunError, CodeError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import CHIPS, Trait
@@ -17,8 +20,9 @@ from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, const
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.cpp.blame import Culprit, culprit_of, culprit_of_error, described_faults
 from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch, TilingStrategy
+from ascir_dump.verification.cpp.parts import Parts
 from ascir_dump.verification.logical import Judge
-from ascir_dump.verification.trial import LevelResult
+from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, LevelResult
 from ascir_dump.verification.verdicts import CodeWarning, NumericFault
 from ascir_dump.words import listing
 
@@ -30,23 +34,24 @@ _PLANS = [
     TilingStrategy("aligned", 0, Budget(100, sure_cores=1)),
     TilingStrategy("ones", NAN_BYTE, Budget(100, sure_cores=1)),
 ]
+_SHORT_PLANS = _PLANS[:2]
 _LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
 _REAL = TilingStrategy("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
 _REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
 _REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, sure_cores=16, least_trips=4))
 _FEW_CELLS = 8
+_LARGE_INTEGER = 2**30
+_LONGEST_REAL_REDUCE = 2**14
+Large = tuple[Reference, Axes, Bindings]
+"""The first graph of a large kernel, with its axes and its shape."""
 
 
-@dataclass
 class CandidatesCheck:
-    cpp: CppCheck
-    real: Tilings
-    workspaces: Bindings
-    """The sizes of those in the real launch."""
-    only_real: bool
-    thorough: bool
+    """What one version of the C++ does at one shape."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, joined: JoinedCode, unusable: Collection[CandidateFunction], thorough: bool) -> None:
+        """The `unusable` are known to be wrong, and would cast blame on their partners."""
+        self.joined, self.unusable, self.thorough = joined, unusable, thorough
         self.agreeing: set[CandidateFunction] = set()
         self.culprits: list[Culprit] = []
         self.not_run: dict[CandidateFunction, CannotRunError] = {}
@@ -56,30 +61,49 @@ class CandidatesCheck:
         """By line."""
         self._ran_in_full: set[CandidateFunction] = set()
         self._real_agrees = self._real_was_cut_short = False
-        self._plans = (_LARGE_PLANS if self.cpp.is_large else _PLANS)[: None if self.thorough else 1]
+        self.is_shortened = False
 
-    def judge(self, wanted: Collection[CandidateFunction], unusable: Collection[CandidateFunction]) -> None:
-        """The `unusable` are known to be wrong, and would cast blame on their partners."""
-        self.judge_real(self.real, self.workspaces, unusable)
-        self._real_agrees = bool(self.real) and set(self.real) <= self.agreeing - self.wrong
-        if self.only_real:
-            return
-        self.agreeing.clear()
-        for groups in self.cpp.code.source.results:
-            while candidates := self._next_candidates(groups, wanted, unusable):
-                self._judge(candidates, self._chosen_trials(candidates))
+    def judge(self, cpp: CppCheck, wanted: Collection[CandidateFunction], is_again: bool = False) -> None:
+        """Runs these candidates at tiles of our choice. `is_again` is for other inputs, which get one tiling."""
+        plans = _LARGE_PLANS if cpp.is_large else _SHORT_PLANS if cpp.baseline.cut else _PLANS
+        plans = plans if self.thorough and not is_again else plans[:1]
+        self.agreeing.difference_update(wanted)
+        for groups in self.joined.source.results:
+            while candidates := self._next_candidates(groups, wanted):
+                self._judge(cpp, candidates, self._chosen_trials(cpp, candidates, plans))
             if any(self.too_large.issuperset(group) for group in groups):
                 self.too_large.update(candidate for group in groups for candidate in group)
 
-    def judge_real(self, real: Tilings, workspaces: Bindings, unusable: Collection[CandidateFunction]) -> None:
+    def judge_real(self, cpp: CppCheck, real: Tilings, workspaces: Bindings) -> None:
         """Runs the candidates of one launch with its tiling data."""
-        if real and not set(real) & {*unusable, *self.wrong, *self.not_run}:
-            self._judge(list(real), self._real_trials(real, workspaces))
+        if real and not set(real) & {*self.unusable, *self.wrong, *self.not_run}:
+            self._judge(cpp, list(real), self._real_trials(cpp, real, workspaces))
+            self._real_agrees = set(real) <= self.agreeing - self.wrong
 
-    def judge_again(self, cpp: CppCheck, unusable: Collection[CandidateFunction]) -> None:
-        """Those that have agreed, on other inputs and at one tiling."""
-        self.cpp, self._plans = cpp, _PLANS[:1]
-        self.judge(set(self.agreeing), unusable)
+    @contextmanager
+    def trying(self, candidates: Iterable[CandidateFunction]) -> Iterator[None]:
+        """If their reference cannot be run in here, they are not."""
+        try:
+            yield
+        except CannotRunError as error:
+            self.not_run |= dict.fromkeys(candidates, error)
+
+    def judge_limits(self, code: KernelCode, real: Tilings, sizes: Bindings) -> None:
+        """Holds real tiling data to the UB, and to the kernel's own formula for each queue and buffer."""
+        room = CHIPS[code.source.arch].ub_bytes
+        with suppress(CannotRunError):
+            for candidate, tiling in choose_tilings(code, real, sizes).items():
+                problems = [
+                    (own.line, f"gives {own.name} {own.size:,} B, and the kernel's own formula asks for {own.needed:,}")
+                    for own in tiling.given
+                    if own.size < own.needed
+                ]
+                if (total := sum(own.size * own.slots for own in tiling.given)) > room:
+                    largest = max(tiling.given, key=lambda own: own.size * own.slots)
+                    problems.append((largest.line, f"reserves {total:,} B, and the UB has {room:,}"))
+                for line, problem in problems[:1]:
+                    finding = Finding[str]((), f"the tiling data {problem}", line=line, sizes=tiling.chosen)
+                    self.culprits.append(Culprit(finding, [candidate], builds=True, in_real_launch=True))
 
     @property
     def wrong(self) -> set[CandidateFunction]:
@@ -88,61 +112,61 @@ class CandidatesCheck:
     @property
     def sampled(self) -> bool:
         """Whether a real launch, or every launch of some candidate that agrees, left out cores or trips."""
-        return self._real_was_cut_short or not self.agreeing - self.wrong <= self._ran_in_full
+        return self.is_shortened or self._real_was_cut_short or not self.agreeing - self.wrong <= self._ran_in_full
 
     def _next_candidates(
-        self,
-        groups: list[list[CandidateFunction]],
-        wanted: Collection[CandidateFunction],
-        unusable: Collection[CandidateFunction],
+        self, groups: list[list[CandidateFunction]], wanted: Collection[CandidateFunction]
     ) -> list[CandidateFunction]:
         """One candidate from each group, unjudged ones first. Empty if all are judged, or a group has no sound one."""
-        out = {*unusable, *self.wrong, *self.not_run, *self.too_large}
+        out = {*self.unusable, *self.wrong, *self.not_run, *self.too_large}
         usable = [[candidate for candidate in group if candidate not in out] for group in groups]
         fresh = [[c for c in group if c in wanted and c not in self.agreeing] for group in usable]
         if not all(usable) or not any(fresh):
             return []
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
-    def _real_trials(self, real: Tilings, workspaces: Bindings) -> Iterator[TestLaunch]:
+    def _real_trials(self, cpp: CppCheck, real: Tilings, workspaces: Bindings) -> Iterator[TestLaunch]:
         """After a reduce, a few cores write so few cells that they may be right by luck."""
         plan = _REAL
-        if self.cpp.is_large:
-            reduces = self.cpp.baseline.program.facts.has(Trait.COLLAPSES)
+        if cpp.is_large:
+            reduces = cpp.baseline.program.facts.has(Trait.COLLAPSES)
             plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
-        yield replace(self.cpp.trial(real, plan, workspaces), is_real=True)
+        yield replace(cpp.trial(real, plan, workspaces), is_real=True)
 
-    def _chosen_trials(self, candidates: Sequence[CandidateFunction]) -> Iterator[TestLaunch]:
-        tried, too_large, room = [], set(), CHIPS[self.cpp.code.source.arch].ub_bytes
-        for plan in self._plans:
-            trial = self.cpp.trial({candidate: {} for candidate in candidates}, plan, {})
+    def _chosen_trials(
+        self, cpp: CppCheck, candidates: Sequence[CandidateFunction], plans: Sequence[TilingStrategy]
+    ) -> Iterator[TestLaunch]:
+        tried, too_large, room = [], set(), CHIPS[self.joined.source.arch].ub_bytes
+        for plan in plans:
+            trial = cpp.trial({candidate: {} for candidate in candidates}, plan, {})
             tilings = trial.runner.tilings
             too_large = {c for c, own in tilings.items() if own.ub_bytes > room or own.cores > _MOST_CORES}
             if not too_large and (chosen := [tiling.chosen for tiling in tilings.values()]) not in tried:
                 tried.append(chosen)
                 yield trial
-                if self.cpp.is_large and trial.runner.in_full:
+                if cpp.is_large and trial.runner.in_full:
                     return
         if not tried:
             self.too_large |= too_large
 
-    def _judge(self, candidates: Sequence[CandidateFunction], trials: Iterator[TestLaunch]) -> None:
+    def _judge(self, cpp: CppCheck, candidates: Sequence[CandidateFunction], trials: Iterator[TestLaunch]) -> None:
         try:
-            failure = self._first_failure(trials)
+            failure = self._first_failure(cpp, trials)
         except CannotRunError as error:
             self.not_run |= dict.fromkeys(self._at_fault(candidates, error), error)
             return
         if failure:
             hit = True if failure.trial.is_real else False if self._real_agrees else None
-            self.culprits.append(culprit_of(self.cpp, failure)._replace(in_real_launch=hit))
+            self.culprits.append(culprit_of(cpp, failure)._replace(in_real_launch=hit))
         elif self.too_large.isdisjoint(candidates):
             self.agreeing.update(candidates)
 
-    def _first_failure(self, trials: Iterator[TestLaunch]) -> FailedLaunch | None:
+    def _first_failure(self, cpp: CppCheck, trials: Iterator[TestLaunch]) -> FailedLaunch | None:
         for trial in trials:
-            if isinstance(outcome := self.cpp.outcome(trial), FailedLaunch):
+            if isinstance(outcome := cpp.outcome(trial), FailedLaunch):
                 return outcome
             self.warnings |= outcome.warnings
+            self.is_shortened |= bool(cpp.baseline.cut)
             if not outcome.sampled:
                 self._ran_in_full.update(trial.runner.tilings)
             elif trial.is_real:
@@ -150,7 +174,7 @@ class CandidatesCheck:
         return None
 
     def _at_fault(self, candidates: Sequence[CandidateFunction], error: CannotRunError) -> Sequence[CandidateFunction]:
-        owners = self.cpp.code.source.owners(error.line) if isinstance(error, CodeError) and error.line else []
+        owners = self.joined.source.owners(error.line) if isinstance(error, CodeError) and error.line else []
         return [candidate for candidate in candidates if candidate in owners] or candidates
 
 
@@ -166,27 +190,72 @@ class CodeCheck:
         self._has_run = False
         """After the first shape, each candidate gets one tiling."""
 
-    def run(self, judge: Judge, dumps: Sequence[CompileDump], launch: Launch) -> CandidatesCheck:
+    def run(
+        self,
+        judge: Judge,
+        dumps: Sequence[CompileDump],
+        launch: Launch,
+        large: Large | None,
+        is_wrong: Callable[[CompileDump], bool],
+    ) -> CandidatesCheck:
         """Runs the candidates that come from these dumps."""
         finals, source = self.joined.finals, self.joined.source
         given = {final for dump in dumps for final in dump.finals}
         everything = not self.compile.finals or given == set(self.compile.finals)
         wanted = [candidate for candidate in source.candidates if everything or finals.get(candidate) in given]
         (real, workspaces), only_real = self._real_launch(judge, launch), bool(judge.tiles)
-        results = {candidate.result for candidate in wanted}
-        needed = {*real, *(candidate for candidate in finals if candidate.result in results and not only_real)}
-        unusable = self._wrong | {c for c in needed if c in finals and judge.verdict(finals[c]).finding}
+        beside = (other for candidate in wanted for group in source.groups_with(candidate) for other in group)
+        needed = {*real, *(() if only_real else beside)}
+        unusable = self._wrong | {c for c in needed if c in finals and is_wrong(finals[c])}
         thorough, self._has_run = not self._has_run, True
-        check = CandidatesCheck(CppCheck(self.joined, self.code, judge.baseline), real, workspaces, only_real, thorough)
-        check.judge(wanted, unusable)
-        for build in self.joined.builds[1:] if thorough and not only_real else ():
-            check.judge_real(*self._constant_launch(build), unusable)
-        for baseline in _other_inputs(judge.baseline) if thorough else ():
-            check.judge_again(CppCheck(self.joined, self.code, baseline), unusable)
+        check = CandidatesCheck(self.joined, unusable, thorough)
+        builds = self.joined.builds[1:] if thorough and not only_real else ()
+        launches = [(real, workspaces), *map(self._constant_launch, builds)]
+        for tilings, _ in launches:
+            check.judge_limits(
+                self.code, {c: own for c, own in tilings.items() if c not in unusable}, judge.baseline.shape
+            )
+        if large:
+            self._run_large(check, judge.baseline, Parts(source, *large), launches, [] if only_real else wanted)
+        else:
+            cpp = CppCheck(self.joined, self.code, judge.baseline)
+            for tilings, sizes in launches:
+                check.judge_real(cpp, tilings, sizes)
+            check.judge(cpp, [] if only_real else wanted)
+            for baseline in _other_inputs(judge.baseline) if thorough else ():
+                again = CppCheck(self.joined, self.code, baseline)
+                check.judge_real(again, real, workspaces)
+                check.judge(again, set() if only_real else set(check.agreeing), is_again=True)
         self._wanted |= set(real if only_real else wanted) - self._wrong - check.too_large
         self._wrong |= check.wrong
         self._judged |= check.agreeing | check.wrong
         return check
+
+    def _run_large(
+        self,
+        check: CandidatesCheck,
+        usual: Baseline,
+        parts: Parts,
+        launches: Sequence[tuple[Tilings, Bindings]],
+        wanted: Sequence[CandidateFunction],
+    ) -> None:
+        """A real launch is sampled at its own size, unless it has a long reduce. All else runs on a part."""
+
+        def on(cut: Shape) -> CppCheck:
+            return CppCheck(
+                self.joined, self.code, usual if cut == usual.cut == {} else parts.baseline(cut, usual.seed)
+            )
+
+        for real, workspaces in (launch for launch in launches if launch[0]):
+            is_long = parts.axes.reduce_length > _LONGEST_REAL_REDUCE or (parts.axes.reduced and len(real) > 1)
+            with check.trying(real):
+                cpp = on(parts.around(real) if is_long else {})
+                if cpp.baseline.cut:
+                    real = {c: {k: n for k, n in own.items() if _is_a_tile(k)} for c, own in real.items()}
+                check.judge_real(cpp, real, {} if cpp.baseline.cut else workspaces)
+        for cut, candidates in parts.of(wanted):
+            with check.trying(candidates):
+                check.judge(on(cut), candidates)
 
     def add_results(self, runs: list[CandidatesCheck], earlier: list[NumericFault], result: LevelResult) -> None:
         """Adds what the runs of one launch have shown, without the faults that are known already."""
@@ -195,6 +264,7 @@ class CodeCheck:
         result.faults += described_faults(self.compile, self.joined, culprits, earlier)
         result.candidates += self._judged
         result.sampled |= any(run.sampled for run in runs[:1])
+        result.notes += [PART_OF_ITS_LOOPS] if any(run.is_shortened for run in runs) else []
         result.unverified += _doubts_of_tiling_data(self.joined)
         reasons: dict[str, dict[str, None]] = {}
         for candidate, error in (pair for run in runs for pair in run.not_run.items()):
@@ -226,15 +296,21 @@ class CodeCheck:
         if not self.compile.finals:
             return self.joined.logged_sizes(launch), {}
         by_final = {final: candidate for candidate, final in self.joined.finals.items()}
-        ran = {(c.result, c.group): (c, tiles) for dump, tiles in judge.tiles.items() if (c := by_final.get(dump))}
-        result = next(iter(ran), (0, 0))[0]
-        return dict(ran[group] for group in sorted(ran) if group[0] == result), {}
+        ran = {
+            (c.subkernel, c.result, c.group): (c, own) for dump, own in judge.tiles.items() if (c := by_final.get(dump))
+        }
+        results = {subkernel: result for subkernel, result, _ in reversed(ran)}
+        return dict(ran[group] for group in sorted(ran) if group[1] == results[group[0]]), {}
 
     def _constant_launch(self, build: KernelSource) -> tuple[Tilings, Bindings]:
         """The launch that another build of the same C++ makes."""
         winners, workspaces = constant_tiling(build)
         own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
         return {own[candidate]: fields for candidate, fields in winners.items()}, workspaces
+
+
+def _is_a_tile(field: str) -> bool:
+    return field.endswith("t_size") and not field.endswith("Tt_size")
 
 
 def _ids(candidates: set[CandidateFunction]) -> str:
@@ -263,10 +339,14 @@ def _doubts_of_tiling_data(joined: JoinedCode) -> Iterator[Unverified]:
 
 
 def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:
-    """A reduce to a few cells can be right by luck: the maximum may lie in the one tile that is looked at."""
-    cells = min(map(baseline.outputs.count, baseline.program.results))
+    """Yields integers that no f32 holds, and other seeds for a reduce to a few cells, which can be right by luck."""
+    cells, facts = min(map(baseline.outputs.count, baseline.program.results)), baseline.program.facts
+    reference = Reference(baseline.case.runner, baseline.program, baseline.dump)
+    dtypes = {need.dtype for need in baseline.inputs.needs.values()}
+    if "i32" in dtypes and not any(y.dtype and is_float(y.dtype) for node in facts.nodes for y in node.outputs):
+        with suppress(CannotRunError):
+            yield Baseline(reference, baseline.shape, baseline.seed, _LARGE_INTEGER)
     if cells < _FEW_CELLS and baseline.program.facts.has(Trait.COLLAPSES) and not baseline.outputs.sampled:
-        reference = Reference(baseline.case.runner, baseline.program, baseline.dump)
         for seed in range(baseline.seed + 1, baseline.seed + 1 + _FEW_CELLS // 2 // cells):
             with suppress(CannotRunError):
                 yield Baseline(reference, baseline.shape, seed)

@@ -1,7 +1,7 @@
 """One launch of a kernel's C++, with what its graphs tell of the entry and the tiles, and what is wrong with it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -15,11 +15,12 @@ from ascir_dump.analysis.feasibility import phase_2_sizes
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.engines import Budget, Cells, Listener, Mismatch, Outputs, Port, Program, Write
 from ascir_dump.engines.cpp.code import KernelCode
-from ascir_dump.engines.cpp.machine.core import Frame, TileLayout
+from ascir_dump.engines.cpp.layouts import tile_copy
+from ascir_dump.engines.cpp.machine.core import Frame, TileCopy, TileLayout
 from ascir_dump.engines.cpp.machine.gm import Argument
 from ascir_dump.engines.cpp.runner import GeneratedOutputs, GeneratedRunner, Style, Tilings, choose_tilings
 from ascir_dump.engines.memory import addresses, cells_by_port
-from ascir_dump.errors import CodeError, KernelFaultError, TooLongError
+from ascir_dump.errors import UNKNOWN_FORM, CodeError, KernelFaultError, TooLongError
 from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.model import Tensor, Trait
 from ascir_dump.model.names import KEPT_ELEMENTS
@@ -63,11 +64,18 @@ def _results_of_reduces(first: Facts, sizes: Bindings) -> int:
     return int(counts.pop())
 
 
-def layout_of(code: JoinedCode, frame: Frame, variable: str) -> TileLayout | None:
-    """Of a variable of the candidate that the frame runs."""
-    final = next((final for own, final in code.finals.items() if own.function.name == frame.function), None)
-    found = tensor_variables(final.facts).get(variable.partition("@")[0]) if final else None
-    return tile_layout(final.facts.nodes[found[0]].outputs[found[1]], frame) if final and found else None
+def copy_of(code: JoinedCode, frame: Frame, new: str, old: str, order: str) -> TileCopy:
+    """Gives what a Transpose or a Pad moves: by the candidate's final dump if that is here, or else by its C++."""
+    candidate = next((own for own in code.source.candidates if own.function.name == frame.function), None)
+    if candidate is None:
+        raise CodeError(UNKNOWN_FORM)
+    if final := code.finals.get(candidate):
+        found = (tensor_variables(final.facts).get(name.partition("@")[0]) for name in (new, old))
+        to, source = (own and tile_layout(final.facts.nodes[own[0]].outputs[own[1]], frame) for own in found)
+        if to and source:
+            steps = [source.strides.get(axis, 0) for axis in to.extents]
+            return TileCopy(list(to.extents.values()), list(to.strides.values()), steps)
+    return tile_copy(candidate.function, frame, new, old, order)
 
 
 def tile_layout(y: Tensor, frame: Frame) -> TileLayout | None:
@@ -116,6 +124,8 @@ class FailedLaunch:
     """Whether the cells are those that two cores write with different values."""
     only_cover: bool = False
     """Whether the cells that are written were not compared."""
+    quirks: Mapping[int, str] | None = None
+    """By line, where the library departs from an op, if that is all that is wrong."""
 
 
 class CppCheck:
@@ -131,7 +141,7 @@ class CppCheck:
 
     def trial(self, candidates: Tilings, plan: TilingStrategy, sizes: Bindings) -> TestLaunch:
         """`candidates` and `sizes` have the fields of the tiling data that are not to be chosen."""
-        layout, first = partial(layout_of, self.joined), self.baseline.program.facts
+        layout, first = partial(copy_of, self.joined), self.baseline.program.facts
         sizes = with_kept_elements(self.joined, list(candidates), first, {**self.baseline.shape, **sizes})
         tilings = choose_tilings(self.code, candidates, sizes, plan.style, sampled=True)
         runner = GeneratedRunner(self.code, self.arguments, tilings, plan.junk, plan.budget, _MOST_STEPS, layout)
@@ -143,13 +153,15 @@ class CppCheck:
     def outcome(self, trial: TestLaunch) -> FailedLaunch | GeneratedOutputs:
         """What is wrong with a launch, or else its run. It raises a CannotRunError where we cannot tell.
 
-        The library's known departures from an op, as on an overflow, are no fault of this kernel. They get a warning.
+        A difference is excused if it comes only from the library's rounding, or from inputs that an op leaves open.
         """
-        first = self._outcome(trial)
-        if isinstance(first, FailedLaunch) and first.mismatch and not (first.cores_clash or first.only_cover):
-            second = self._outcome(trial.changed(library_quirks=False))
-            return first if isinstance(second, FailedLaunch) else second
-        return first
+        failure = self._outcome(trial)
+        if not (isinstance(failure, FailedLaunch) and failure.mismatch):
+            return failure
+        if not isinstance(certain := self._outcome(trial.changed(library_quirks="certain")), FailedLaunch):
+            return certain
+        meant = self._outcome(trial.changed(library_quirks="none"))
+        return certain if isinstance(meant, FailedLaunch) else replace(certain, quirks=meant.quirks)
 
     def _outcome(self, trial: TestLaunch) -> FailedLaunch | GeneratedOutputs:
         try:

@@ -15,7 +15,7 @@ from ascir_dump.errors import CodeError, InputError, KernelFaultError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, constant_tiling
 from ascir_dump.verification.cpp.blame import culprit_of_error
-from ascir_dump.verification.cpp.launches import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.verification.cpp.launches import copy_of, entry_arguments, with_kept_elements
 from ascir_dump.words import did_you_mean, listing, quote
 
 _DERIVED = re.compile(r"[qb]\d+_size|block_dim|ub_size|Rm_org_size")
@@ -49,7 +49,7 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
     if launch.logged and not code.finals:
         real = code.logged_sizes(launch)
     first = next(iter((*named, *real, *source.candidates)))
-    groups = next(groups for groups in source.results if groups[0][0].result == first.result)
+    groups = source.groups_with(first)
     candidates = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
     tiles: Tilings = {
         c: {**real.get(c, {}), **(launch.sizes(code.finals[c]) if c in code.finals else shape)} for c in candidates
@@ -91,7 +91,7 @@ def run_generated(
         tilings = choose_tilings(kernel, pick.tiles, with_kept_elements(code, candidates, first.facts, sizes))
         for tiling in (tilings[pick.candidate], *tilings.values()):
             run.tile_sizes |= {name: size for name, size in tiling.chosen.items() if name not in run.tile_sizes}
-        runner = GeneratedRunner(kernel, arguments, tilings, layout=partial(layout_of, code))
+        runner = GeneratedRunner(kernel, arguments, tilings, layout=partial(copy_of, code))
         outputs = runner.run(pick.workspaces, memory)
     except KernelFaultError as error:
         run.faults.append(f"{file}:{error.line}: {culprit_of_error(code, error).finding.message}")

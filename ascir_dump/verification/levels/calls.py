@@ -30,7 +30,7 @@ from ascir_dump.readers.inductor.wrapper import Route
 from ascir_dump.verification.pytorch.blame import described_fault, disagreement, own_finding
 from ascir_dump.verification.pytorch.comparison import ScriptCheck, shapes_to_try
 from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
-from ascir_dump.verification.trial import LevelResult, Trial
+from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, LevelResult, Trial
 from ascir_dump.words import count, listing
 
 _MOST_ADDRESSES = 2**22
@@ -113,6 +113,7 @@ def judge(trial: Trial) -> LevelResult:
 def add_doubts(comparison: ScriptCheck, file: str, result: LevelResult) -> None:
     """Notes how much it says that a script agrees."""
     result.sampled |= comparison.sampled
+    result.notes += [PART_OF_ITS_LOOPS] if comparison.loop_ir.part else []
     for reason in comparison.unverified_reasons:
         result.cannot_tell(file, reason)
 

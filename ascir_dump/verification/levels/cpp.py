@@ -1,5 +1,6 @@
 """The level `kernel`: whether each candidate of each version of the C++ computes what the first graph does."""
 
+from ascir_dump.errors import CannotRunError
 from ascir_dump.verification.trial import LevelResult, Trial
 
 
@@ -12,7 +13,9 @@ def judge(trial: Trial) -> LevelResult:
         result.cannot_tell(error.file or "", f"its C++ cannot be used{at}: it {error.message}")
     for source in (version.source for version in versions if version.source.unusable):
         result.cannot_tell(source.file, f"its C++ cannot be run: {source.unusable}")
-    cases = [own for case in trial.cases for own, _ in case.with_further_cases] if trial.code_checks else []
+    cases = trial.code_cases if trial.code_checks else []
+    for reason in (case.judge for case in cases if isinstance(case.judge, CannotRunError)):
+        result.cannot_tell(trial.kernel.roots[0].file, f"its sub-kernels cannot be run together: {reason}")
     for position, check in enumerate(trial.code_checks):
         check.add_results([case.code_runs[position] for case in cases if case.code_runs], trial.faults, result)
     return result

@@ -17,25 +17,12 @@ from ascir_dump.errors import IllFormedError
 from ascir_dump.model import CHIPS, Stage, dtypes, labels
 from ascir_dump.model.names import reduce_phase
 from ascir_dump.verification.faults import add_faults, described_fault
-from ascir_dump.verification.logical import Judge, missing_from_result
-from ascir_dump.verification.trial import Case, LevelResult, Trial
+from ascir_dump.verification.logical import Judge, missing_from_result, narrow_floats
+from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, Case, LevelResult, Trial
 from ascir_dump.verification.verdicts import PrecisionLoss, cell_value
 from ascir_dump.words import listing
 
 _TIMES_WORSE, _NOISE = 4, 2e-6
-
-
-def narrow_floats(facts: Facts) -> set[tuple[str, str]]:
-    """The nodes that compute in a float of 16 bits or fewer, those of bodies too, each with its dtype."""
-    graphs = (facts, *facts.bodies.values())
-    computing = (
-        node for graph in graphs for _, node in graph.compute if node.kind in ("elementwise", "reduce", "cube")
-    )
-    return {(node.name, y.dtype) for node in computing for y in node.outputs if y.dtype and _is_narrow(y.dtype)}
-
-
-def _is_narrow(dtype: str) -> bool:
-    return dtypes.is_any_float(dtype) and (dtypes.bits(dtype) or 0) <= 16
 
 
 def rounding_errors(run: LogicalOutputs) -> dict[Port, float]:
@@ -50,7 +37,7 @@ def _relative_error(found: Array, exact: Array) -> float:
     counted = np.isfinite(exact) & (exact != 0)
     with np.errstate(all="ignore"):
         errors = np.abs(found[counted].astype(np.float64) / exact[counted] - 1)
-    return float(np.sort(np.nan_to_num(errors, nan=np.inf))[errors.size * 9 // 10]) if errors.size else 0.0
+    return float(np.sort(np.where(np.isnan(errors), np.inf, errors))[errors.size * 9 // 10]) if errors.size else 0.0
 
 
 def precision_losses(judge: Judge, dumps: list[CompileDump]) -> Iterator[PrecisionLoss]:
@@ -118,7 +105,8 @@ def _judge_case(case: Case, result: LevelResult) -> None:
     _check_results(case, judge, result)
     sound = [dump for dump in case.dumps if not dump.is_body and judge.verdict(dump).agrees]
     result.warnings += precision_losses(judge, sound)
-    result.sampled |= judge.sampled
+    result.sampled |= judge.sampled or bool(judge.baseline.cut)
+    result.notes += [PART_OF_ITS_LOOPS] if judge.baseline.cut and case.has_stages else []
 
 
 def _why_not_first(case: Case) -> str | None:

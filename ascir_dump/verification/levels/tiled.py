@@ -38,5 +38,5 @@ def _is_due(case: Case, judge: Judge, dump: CompileDump) -> bool:
     is_last = dump.final or (dump.label == labels.LOOPED and not dump.children)
     if dump.facts.stage == Stage.UNSCHEDULED or not (is_last or not kernel.files.is_folder or not kernel.finals):
         return False
-    as_code = (run.cpp.joined.finals.get(own) for run in case.code_runs for own in run.agreeing - run.wrong)
+    as_code = (run.joined.finals.get(own) for run in case.code_runs for own in run.agreeing - run.wrong)
     return judge.verdict(dump).agrees and dump not in as_code

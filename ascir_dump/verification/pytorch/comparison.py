@@ -16,27 +16,27 @@ import numpy as np
 
 from ascir_dump.analysis.computations import constants
 from ascir_dump.engines import Array, Cells, Geometry, Memory, Mismatch, Port
-from ascir_dump.engines.arithmetic import is_float, widened
+from ascir_dump.engines.arithmetic import is_float
 from ascir_dump.engines.graph.runner import GraphOutputs
 from ascir_dump.engines.inputs import seeded
 from ascir_dump.engines.inputs.seeded import FINITE_ENOUGH, USUAL, Inputs, Need, Spread
 from ascir_dump.engines.loop_ir.runner import InductorRunner, LoopOutputs
-from ascir_dump.engines.memory import NO_NODE
+from ascir_dump.engines.memory import NO_NODE, Place, Source, span
+from ascir_dump.engines.shortening import Axes, first_of, shortened
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import dtypes
 from ascir_dump.readers.inductor.index import Sizes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.verification.compare import Tolerance, compare, differing, rounded_to
+from ascir_dump.verification.compare import Tolerance, beyond_rounding, compare, rounded_to, roundings
 from ascir_dump.verification.pytorch.script import Script
 
 _HALVES = [1.5, -1.5, 2.5, -2.5]  # where the ways of rounding differ
 _BEYOND_F32 = 2**24 + 1
 _LARGEST_BOUND = 1e5  # a larger constant stands for infinity, as in a mask
 _MOST_INTEGERS = 3
+_LONGEST_REDUCE, _PART_OF_A_REDUCE = 2**20, 1009
 _UNROUNDED = Tolerance(1e-6, least_atol=1e-30)  # a constant may have been printed from an f32
-_BROAD = 0.1
-_SEEDS_TO_CONFIRM = 2
 
 
 def shapes_to_try(loop_ir: LoopIr, sizes: Sizes, given: Bindings) -> list[dict[str, int]]:
@@ -94,7 +94,9 @@ class TrialInputs:
         compared = [constant for part in parts for constant in part.special]
         self.inputs.special = list(dict.fromkeys([*compared, *_HALVES]))
         self.inputs.not_finite = any(step.method in ("isnan", "isinf") for step in loop_ir.steps)
-        self._floats = [port for port, need in needs.items() if is_float(need.dtype) and need.use != "mask"]
+        self._floats = [
+            port for port, need in needs.items() if is_float(need.dtype) and need.use not in ("mask", "truth")
+        ]
         self._integers = [
             port
             for port, need in needs.items()
@@ -159,6 +161,12 @@ class ScriptRun:
     def reference(self, rounds: bool) -> LoopOutputs:
         return InductorRunner(self.loop_ir, rounds).run(self.sizes, self.memory)
 
+    def _other_roundings(self) -> Iterator[LoopOutputs]:
+        """A script may be more exact than the loop IR, and may round wherever that names a narrow float."""
+        yield self.reference(rounds=False)
+        for casts in roundings(has_sums=any(node.reduced for node in self.loop_ir.nodes)):
+            yield InductorRunner(self.loop_ir, casts.rounds, casts).run(self.sizes, self.memory)
+
     @cached_property
     def mismatch(self) -> Mismatch | None:
         """The loop IR runs first: on inputs for which it is not defined, the script may do anything."""
@@ -168,10 +176,8 @@ class ScriptRun:
             cells = found[port].cells[port] if port in found else None
             sampled = port in found and found[port].sampled
             mismatch = compare(port, cells, expected, tolerance, cover=not sampled)
-            if mismatch and self.rounds and cells:  # to be more exact than the loop IR is no fault
-                exact = self.reference(rounds=False).lookup(port, mismatch.found.addresses)[0]
-                wrong = mismatch.wrong & differing(mismatch.found.values, exact, tolerance)
-                mismatch = mismatch._replace(wrong=wrong) if wrong.any() else None
+            if mismatch and self.rounds and cells:
+                mismatch = beyond_rounding(mismatch, tolerance, self._other_roundings())
             if mismatch or (mismatch := _unwritten(port, found[port], expected) if sampled else None):
                 return mismatch
         return None
@@ -195,6 +201,31 @@ def _floats(loop_ir: LoopIr) -> set[str]:
     return set(filter(dtypes.is_any_float, named))
 
 
+def _is_cut_alike(run: ScriptRun) -> bool:
+    """Whether both sides write the same cells, and read up to the same cell of some input that is reduced."""
+    ends: tuple[dict[Port, int], ...] = ({}, {})
+
+    def noting(side: int) -> Memory:
+        return lambda port: _Noted(run.memory(port), port, ends[side])
+
+    run.script.run(run.sizes, noting(0), False)
+    replace(run, memory=noting(1)).reference(rounds=False)
+    is_placed = run.mismatch is not None and (run.mismatch.written == run.mismatch.due).all()
+    return is_placed and any(end >= _PART_OF_A_REDUCE - 1 and end == ends[1].get(port) for port, end in ends[0].items())
+
+
+class _Noted(NamedTuple):
+    """An input that notes the highest address which is read."""
+
+    source: Source
+    port: Port
+    ends: dict[Port, int]
+
+    def read(self, place: Place) -> Array:
+        self.ends[self.port] = max(span(place)[1], self.ends.get(self.port, 0))
+        return self.source.read(place)
+
+
 class ScriptCheck:
     def __init__(self, script: Script, loop_ir: LoopIr) -> None:
         self.script = script
@@ -207,9 +238,14 @@ class ScriptCheck:
 
     def first_wrong(self, shapes: Sequence[Bindings]) -> ScriptRun | None:
         """The first shape is tried in full. A further one may break a guard of PyTorch's, and is then left out."""
+        self._shorten(shapes[0])
         if wrong := self._in_full(shapes[0]):
+            if self.loop_ir.part and not _is_cut_alike(wrong):
+                raise CannotRunError(
+                    "it differs on a part of its long reduce, which may be another part in the loop IR"
+                )
             return wrong
-        for sizes in shapes[1:]:
+        for sizes in () if self.loop_ir.part else shapes[1:]:
             try:
                 trial = self._trial(TrialInputs(self.script, self.loop_ir, sizes), self._telling)
                 trial.reference(rounds=False)
@@ -218,6 +254,20 @@ class ScriptCheck:
             if self._mismatch(trial):
                 return trial
         return None
+
+    def _shorten(self, sizes: Bindings) -> None:
+        """Of a long reduce, both sides take only the first elements."""
+        programs, part = list(self.script.programs), {}
+        for position, program in enumerate(programs):
+            with program.locating_errors():
+                axes = Axes(program, Geometry(program.facts, self.script.sizes_of(program, sizes)))
+            if axes.reduce_length > _LONGEST_REDUCE and axes.reduced.isdisjoint(axes.pieces):
+                roots = {root: length for root, length in axes.lengths.items() if root in axes.reduced}
+                cut = dict(zip(roots, first_of(list(roots.values()), _PART_OF_A_REDUCE), strict=True))
+                programs[position], part[axes.reduce_length] = shortened(program, cut, roots), math.prod(cut.values())
+        if part:
+            self.script, self.sampled = replace(self.script, programs=programs), True
+            self.loop_ir = replace(self.loop_ir, part=tuple(part.items()))
 
     def _in_full(self, sizes: Bindings) -> ScriptRun | None:
         inputs, best = TrialInputs(self.script, self.loop_ir, sizes), -1.0
@@ -232,8 +282,7 @@ class ScriptCheck:
         if not self.script.rounds_below("f64" if "f64" in _floats(self.loop_ir) else "f32"):
             return None
         for values in (self._telling, *inputs.large_integers()):
-            trial = self._trial(inputs, values, rounds=True)
-            if (mismatch := self._mismatch(trial)) and self._is_beyond_rounding(trial, mismatch):
+            if self._mismatch(trial := self._trial(inputs, values, rounds=True)):
                 return trial
         return None
 
@@ -248,24 +297,7 @@ class ScriptCheck:
                 self.finite = {port: max(share, self.finite.get(port, 0)) for port, share in trial.finite.items()}
         return trial.mismatch
 
-    def _is_beyond_rounding(self, trial: ScriptRun, mismatch: Mismatch) -> bool:
-        """A script may round to f16 where the loop IR does not. Now and then that flips a mask, or spoils a sum."""
-        if _floats(self.loop_ir) <= {"f32", "f64"}:
-            return True
-        if (mismatch.wrong & (_is_finite(mismatch.found.values) != _is_finite(mismatch.expected))).any():
-            return True
-        shares = [mismatch.wrong.mean()]
-        for seed in range(self.script.seed + 1, self.script.seed + 1 + _SEEDS_TO_CONFIRM):
-            inputs = TrialInputs(replace(self.script, seed=seed), self.loop_ir, trial.sizes)
-            again = self._mismatch(self._trial(inputs, trial.values, rounds=True))
-            shares.append(again.wrong.mean() if again else 0)
-        return bool(min(shares) > _BROAD)
-
     @property
     def unverified_reasons(self) -> list[str]:
         rare = [port for port, share in self.finite.items() if share < seeded.FINITE_AT_LEAST]
         return [f"{port} is not finite for any inputs that we tried, so agreement says little" for port in rare]
-
-
-def _is_finite(values: Array) -> Array:
-    return np.asarray(np.isfinite(widened(values)))

@@ -12,6 +12,7 @@ from ascir_dump.engines.cpp.calls.table import Call, means, plain_name, u32, val
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, PACKED, Extents, Tensor
 from ascir_dump.engines.cpp.machine.ub import elements_to_end
 from ascir_dump.errors import UNKNOWN_FORM, CodeError, expect, require
+from ascir_dump.words import all_of
 
 OPS_BY_CALL = {
     **{op: op for op in ops.ELEMENTWISE},
@@ -43,19 +44,29 @@ Operand = Tensor | float
 def computed(call: Call, op: str, operands: Sequence[Array]) -> Array:
     require(ops.takes(op, operands))
     if quirk := _QUIRKS.get((call.frame.core.chip.arch, op)):
-        return quirk_or_reference(call, op, quirk(*operands), lambda: _reference(op, *operands))
+        is_certain = op not in ("FloorDiv", "TruncDiv")
+        return quirk_or_reference(call, op, operands, quirk(*operands), lambda: _reference(op, *operands), is_certain)
     return _reference(op, *operands)
 
 
-def quirk_or_reference(call: Call, op: str, quirk: Array, reference: Callable[[], Array]) -> Array:
-    """The library's result, unless the run is to show whether these quirks are all that is wrong."""
-    core = call.frame.core
-    if core.chip.library_quirks:
+def quirk_or_reference(
+    call: Call,
+    op: str,
+    operands: Sequence[Array],
+    quirk: Array,
+    reference: Callable[[], Array],
+    is_certain: bool = True,
+) -> Array:
+    """Gives the library's result, unless the run is to show whether such quirks are all that is wrong."""
+    chip = call.frame.core.chip
+    if chip.library_quirks == "all" or (chip.library_quirks == "certain" and is_certain):
         return quirk
-    if not np.array_equal(widened(quirk), widened(meant := reference()), equal_nan=True):
-        arch = core.chip.arch
-        warning = f"gives other values than {op} means for some inputs, as the library of arch {arch} is known to"
-        core.chip.warnings.setdefault(core.line, warning)
+    meant = reference()
+    found, right, *given = (widened(x).ravel() for x in np.broadcast_arrays(quirk, meant, *operands))
+    if is_certain and (wrong := np.flatnonzero((found != right) & (right == right))).size:
+        *inputs, gives, means = (f"{x[wrong[0]].item() + 0:.10g}" for x in (*given, found, right))
+        library = f"the library of arch {chip.arch} gives {gives} for {op} of {all_of(inputs)}"
+        chip.quirks.setdefault(call.frame.core.line, f"{library}, and not {means}")
     return meant
 
 
@@ -107,13 +118,25 @@ _QUIRKS: dict[tuple[str, str], Callable[..., Array]] = {
 def cast(call: Call, values: Array, dtype: str) -> Array:
     """Outside a vector function."""
     usual, arch = REAL.convert(values, dtype), call.frame.core.chip.arch
-    if arch == "3510" and values.dtype == np.int16 and dtype == "i8":
-        return quirk_or_reference(call, "Cast", values.clip(-128, 127).astype(np.int8), lambda: usual)
-    if arch == "3510" and values.dtype == np.int32 and dtype == "f32":
+    if arch == "3510" and values.dtype.kind == "i" and values.itemsize >= 4 and dtype == "f32":
         beyond = np.abs(usual.astype(np.float64)) > np.abs(values.astype(np.float64))
         towards_zero = np.where(beyond, np.nextafter(usual, np.float32(0)), usual)
-        return quirk_or_reference(call, "Cast", towards_zero, lambda: usual)
-    return usual
+        return quirk_or_reference(call, "Cast", [values], towards_zero, lambda: usual, is_certain=False)
+    if not is_integer(usual) or (is_integer(values) and values.itemsize <= usual.itemsize):
+        return usual
+    # On 3510 the library makes most pairs wrap. These saturate unless a vector function has cleared a control bit.
+    by_control_bit = values.dtype == np.int64 or dtype == "i64" or (values.dtype.name, dtype) == ("float32", "i8")
+    if arch == "3510" and not by_control_bit and (values.dtype.name, dtype) != ("int16", "i8"):
+        return usual
+    is_certain = is_integer(values) and not (arch == "3510" and by_control_bit)
+    return quirk_or_reference(call, "Cast", [values], _saturated(values, usual), lambda: usual, is_certain)
+
+
+def _saturated(values: Array, wrapped: Array) -> Array:
+    """Gives the nearest bound for a value that is out of range, and 0 for a NaN."""
+    bounds, wide = np.iinfo(wrapped.dtype), widened(values)
+    low, high, zero = np.array([bounds.min, bounds.max, 0], wrapped.dtype)
+    return np.where(wide != wide, zero, np.where(wide >= bounds.max, high, np.where(wide <= bounds.min, low, wrapped)))
 
 
 @means("Rsqrt", "RsqrtExtend")
@@ -240,7 +263,11 @@ def _first_element(call: Call, y: Tensor, as_a_tensor: Array) -> Array:
     """A tensor of one short row is taken for a scalar too, which is the library's mistake."""
     first = np.broadcast_to(y.read((1, 1), (0, 0)), as_a_tensor.shape)
     is_one_row = as_a_tensor.shape[0] == 1 and as_a_tensor.shape[1] * y.element.size <= BLOCK
-    return quirk_or_reference(call, "Compare", first, lambda: as_a_tensor) if is_one_row else first
+    return (
+        quirk_or_reference(call, "the second operand of Compare", [as_a_tensor], first, lambda: as_a_tensor)
+        if is_one_row
+        else first
+    )
 
 
 def _repeated_block(y: Tensor, length: int) -> Array:

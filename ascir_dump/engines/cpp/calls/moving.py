@@ -13,7 +13,7 @@ from ascir_dump.engines.cpp.machine.registers import REGISTER
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, PACKED, Element, Extents, Tensor
 from ascir_dump.engines.cpp.machine.ub import elements_to_end, slot_of
 from ascir_dump.engines.memory import dense
-from ascir_dump.errors import CodeError, KernelFaultError, require
+from ascir_dump.errors import KernelFaultError, require
 
 MARK_STORED = "<mark stored>"
 """Our own call: a Store with no source, which writes zeros."""
@@ -92,15 +92,12 @@ def _pack_rows(call: Call, to: Tensor, source: Tensor, length: int, pitch: int, 
 
 @means("Pad", "ConfusionTranspose")
 def _lay_out_anew(call: Call, to: Tensor, source: Tensor, *from_the_host: object) -> None:
-    """What the host's struct says is not in the kernel. The final dump has the strides of both tensors instead."""
-    layout = call.frame.core.chip.layout
-    new, old = (layout(call.frame, name) if layout and name else None for name in call.variables[:2])
-    if new is None or old is None:
-        raise CodeError(f"{call.name} on arch 2201 can be run only with the candidate's final dump")
-    axes = list(new.extents)
-    _copy(
-        call, to, source, list(new.extents.values()), list(new.strides.values()), [old.strides.get(a, 0) for a in axes]
-    )
+    """What the host's struct says is not in the kernel, and is worked out from the layouts of both tensors."""
+    layout, (new, old) = call.frame.core.chip.layout, call.variables[:2]
+    require(layout and new and old)
+    assert layout and new and old
+    kind = next((str(x) for x in from_the_host if isinstance(x, str)), "").rpartition("_")[2]
+    _copy(call, to, source, *layout(call.frame, new, old, "10" if kind == "ONLY" else kind))
 
 
 @means("TransposeExtend")

@@ -27,6 +27,7 @@ Translation = tuple[Closure | None, Variable | None]
 Steps = list[tuple[int, Closure]]
 """Each with its line."""
 
+MEAN_FACTOR = ("<reduced in all>", "<reduced in this run>")
 _STOPS = (CannotRunError, OverflowError, RecursionError)
 _CORES_A_STEP = 8  # of those that run as one
 
@@ -96,7 +97,24 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
         code = expressions.translate(node.value, visible)
     if node.type.name == "auto":
         variable = Variable(key, code.dtype, code.element, code.item)
-    return (_first_setter if node.is_static else _setter)(key, _as_value(code, variable)), variable
+    value = _as_value(code, variable)
+    if node.name.endswith("_axis_size") or node.name == "dimr_recip":
+        value = _unless_shortened(node.name, value)
+    return (_first_setter if node.is_static else _setter)(key, value), variable
+
+
+def _unless_shortened(name: str, value: Closure) -> Closure:
+    """A run on a part of the loops has the new size of an axis in its tiling data. A Mean then divides by less."""
+
+    def run(frame: Frame) -> Any:
+        fields = frame.get(syntax.TILING_DATA)
+        if not isinstance(fields, dict) or MEAN_FACTOR[0] not in fields:
+            return value(frame)
+        if name == "dimr_recip":
+            return value(frame) * fields[MEAN_FACTOR[0]] / fields[MEAN_FACTOR[1]]
+        return fields[name] if name in fields else value(frame)
+
+    return run
 
 
 def _as_value(code: Code, variable: Variable) -> Closure:

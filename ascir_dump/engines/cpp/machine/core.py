@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ascir_dump.errors import CodeError, TooLongError
 
@@ -79,6 +79,19 @@ class TileLayout(NamedTuple):
     strides: dict[str, int]
 
 
+class TileCopy(NamedTuple):
+    """What a Transpose or a Pad moves on this trip."""
+
+    shape: list[int]
+    strides: list[int]
+    source_strides: list[int]
+
+
+Quirks = Literal["all", "certain", "none"]
+CopyFinder = Callable[["Frame", str, str, str], TileCopy]
+"""It takes the names of the result and the operand, and the digits of a Transpose's permutation."""
+
+
 @dataclass
 class Device:
     """What the cores of a launch have in common."""
@@ -89,12 +102,11 @@ class Device:
     """A step is a statement, or some thousand elements that a call works on."""
     junk: int = NAN_BYTE
     """The byte that stands wherever nothing has been written."""
-    layout: Callable[["Frame", str], TileLayout | None] | None = None
-    """Of a tensor, by its name. Only a final dump tells that."""
+    layout: CopyFinder | None = None
     watcher: Callable[["Frame"], None] | None = None
     """It is called before each statement."""
-    library_quirks: bool = True
-    """Whether the library departs from what some ops mean, as the real one does."""
+    library_quirks: Quirks = "all"
+    """Where the library departs from what an op means. "certain" leaves out what rounding or undefined inputs excuse."""
     cores: int = 1
     tiling: Any = None
     key: int = 0
@@ -104,6 +116,8 @@ class Device:
     steps: int = 0
     warnings: dict[int, str] = field(default_factory=dict)
     """By line."""
+    quirks: dict[int, str] = field(default_factory=dict)
+    """By line, what the library would have given in a run with no quirks."""
 
     def spend(self, steps: int) -> None:
         self.steps += steps
