@@ -5,7 +5,8 @@ on the first indexes of its axes, where every core and every tail can be afforde
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,8 +14,8 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.engines.geometry import Geometry, Shape
 from ascir_dump.engines.graph import runner
 from ascir_dump.engines.program import Program
-from ascir_dump.expr import Expr, parse
-from ascir_dump.model import Axis, Tensor, Trait
+from ascir_dump.expr import Bindings, Expr, evaluate, parse
+from ascir_dump.model import Axis, AxisTree, Tensor, Trait
 from ascir_dump.words import listing
 
 _LONG_REDUCE = 1024
@@ -36,6 +37,14 @@ class Axes:
         results = (geometry.shape(index) for index in program.order if facts.nodes[index].has(Trait.COLLAPSES))
         self.reduced = {root for shape in results for root, n in self.lengths.items() if n > 1 == shape.get(root, 1)}
 
+    def roots_in(self, axis: str) -> list[str]:
+        """Gives the roots that an axis stands for. One that is merged from others has their names in a row."""
+        root = "|".join(map(re.escape, sorted(self.lengths, key=len, reverse=True)))
+        return re.findall(root, axis) if root and re.fullmatch(f"({root})+", axis) else []
+
+    def length(self, axis: str, cut: Shape) -> int:
+        return math.prod(cut.get(root, self.lengths[root]) for root in self.roots_in(axis))
+
     @property
     def reduce_length(self) -> int:
         return math.prod(self.lengths[root] for root in self.reduced)
@@ -44,16 +53,21 @@ class Axes:
     def has_long_reduce(self) -> bool:
         return self.elements > runner.IN_FULL and self.reduce_length >= _LONG_REDUCE
 
-    def cut(self, merged: Iterable[Sequence[str]], whole: Collection[str], tiles: Mapping[str, int] = {}) -> Shape:
+    def cut(self, merged: Iterable[str], whole: Collection[str], tiles: Mapping[str, int]) -> Shape:
         """Chooses new lengths for the axes that are not to stay `whole`. Each is small, odd, and unlike the others.
 
         Axes that are `merged` run as one, so only the outermost can be shortened until it has one index left. An
-        axis that has one of `tiles`, by its name, keeps two of those and its tail.
+        axis whose tile size is among `tiles` keeps two of those tiles, and its tail.
         """
         groups: list[list[str]] = []
-        for group in (*sorted(map(list, merged), key=len, reverse=True), *([root] for root in self.lengths)):
-            if not any(set(group) & set(other) for other in groups):
+        for group in (
+            *sorted(map(self.roots_in, sorted(merged)), key=len, reverse=True),
+            *([root] for root in self.lengths),
+        ):
+            if not (others := [other for other in groups if set(group) & set(other)]):
                 groups.append(group)
+            elif not set(group) <= set(others[0]):
+                return {}
         free = [group for group in groups if self.pieces.union(whole).isdisjoint(group)]
         fixed = math.prod(self.lengths[root] for group in groups if group not in free for root in group)
         free = [group for group in free if math.prod(map(self.lengths.__getitem__, group)) > 1]
@@ -62,8 +76,9 @@ class Axes:
             del lengths[0]
         cut: Shape = {}
         for position, group in enumerate(sorted(free, key=self.reduced.isdisjoint)):
-            own, tile = [self.lengths[root] for root in group], tiles.get("".join(group))
-            wanted = 2 * tile + math.prod(own) % tile if tile else lengths[min(position, len(lengths) - 1)]
+            own, tile = [self.lengths[root] for root in group], tiles.get(f"{''.join(group)}t_size", 0)
+            wanted = lengths[min(position, len(lengths) - 1)]
+            wanted = max(2, wanted // tile) * tile + math.prod(own) % tile if tile > 0 else wanted
             cut |= zip(group, first_of(own, wanted), strict=True)
         return {root: length for root, length in cut.items() if length < self.lengths[root]}
 
@@ -77,8 +92,30 @@ def first_of(lengths: Sequence[int], count: int) -> list[int]:
     return [min(length, -(-count // step)) for length, step in zip(lengths, inner, strict=True)]
 
 
-def shortened(program: Program, cut: Shape, lengths: Shape) -> Program:
-    """Gives any stage of a kernel with these roots cut from their `lengths`."""
+def _derived_size(tree: AxisTree, name: str, size_of: Callable[[str], str]) -> str:
+    """Gives the size of an outer or a merged axis by those of its parents. It is empty for any other axis."""
+    if (split := tree.splits.get(name)) and name == split.outer:
+        return f"Ceiling(({size_of(split.parent)}) / ({size_of(split.inner)}))"
+    return " * ".join(f"({size_of(parent)})" for parent in tree.by_name[name].parents if tree.is_merged(name))
+
+
+def can_be_shortened(facts: Facts, axes: Axes, sizes: Bindings) -> bool:
+    """Whether each axis of a stage follows from the first graph's. To shorten any other would hide a wrong size."""
+    tree = facts.axes
+    if tree.cycles or any(parent not in tree.by_name for axis in tree.all for parent in axis.parents):
+        return False
+    for axis in tree.all:
+        if derived := _derived_size(tree, axis.name, lambda name: tree.by_name[name].size.text):
+            if parse(derived).formula != axis.size.formula:
+                return False
+        elif not (axis.parents or axis.name in ("Rm", "A")):
+            if evaluate(axis.size.formula, sizes) != axes.length(axis.name, {}):
+                return False
+    return True
+
+
+def shortened(program: Program, axes: Axes, cut: Shape) -> Program:
+    """Gives any stage of a kernel with these roots cut."""
     facts = program.facts
     tree, graph = facts.axes, facts.graph
 
@@ -88,16 +125,14 @@ def shortened(program: Program, cut: Shape, lengths: Shape) -> Program:
             return math.prod(map(share, tree.by_name[name].parents), start=Fraction(1))
         if split := tree.splits.get(name):
             return share(split.parent) if name == split.outer else Fraction(1)
-        return Fraction(cut[name], lengths[name]) if name in cut else Fraction(1)
+        return Fraction(axes.length(name, cut), axes.length(name, {}))
 
     shares = {} if tree.cycles else {name: part for name in tree.by_name if (part := share(name)) != 1}
 
     def size(name: str) -> str:
-        if name not in shares or name in cut:
-            return str(cut.get(name) or f"({tree.by_name[name].size.text})")
-        if split := tree.splits.get(name):
-            return f"Ceiling({size(split.parent)} / {size(split.inner)})"
-        return f"({' * '.join(map(size, tree.by_name[name].parents))})"
+        if name not in shares:
+            return tree.by_name[name].size.text
+        return _derived_size(tree, name, size) or str(axes.length(name, cut))
 
     def axis(old: Axis) -> Axis:
         return old.model_copy(update={"size": parse(size(old.name))}) if old.name in shares else old
@@ -105,7 +140,8 @@ def shortened(program: Program, cut: Shape, lengths: Shape) -> Program:
     def repeat(name: str, old: Expr) -> Expr:
         if name not in shares or old.is_one:
             return old
-        return parse(str(parse(f"({old.text}) * {shares[name]}").formula))
+        whole = parse(f"({old.text}) * {shares[name]}")
+        return whole if (number := whole.formula.as_int) is None else parse(str(number))
 
     def tensor(y: Tensor) -> Tensor:
         return y.model_copy(update={"repeats": tuple(map(repeat, y.axes, y.repeats))}) if y.ranks_agree else y

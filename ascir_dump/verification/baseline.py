@@ -68,7 +68,7 @@ class Baseline:
 
     def shortened(self, program: Program) -> Program:
         """Gives another stage of the kernel on the same part of its loops."""
-        return shortened(program, self.cut, self.axes.lengths) if self.axes else program
+        return shortened(program, self.axes, self.cut) if self.axes else program
 
     @property
     def unusual(self) -> str | None:
@@ -84,7 +84,7 @@ class Baseline:
         """Runs a reference that is a graph on a part of its loops."""
         if not cut:
             return cls(reference, given, seed, magnitude)
-        short = shortened(reference.program, cut, axes.lengths)
+        short = shortened(reference.program, axes, cut)
         baseline = cls(Reference(LogicalRunner(short, seed=seed), short, reference.dump), given, seed, magnitude)
         baseline.cut, baseline.axes = cut, axes
         return baseline

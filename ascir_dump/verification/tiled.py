@@ -121,7 +121,7 @@ class TiledCheck:
 
     def _run(self, budget: Budget, listener: Listener | None = None) -> GraphOutputs:
         if self.judge.sampled:
-            budget = budget._replace(of_all_cores=0)
+            budget = budget._replace(of_all_cores=0, elements=min(budget.elements, _TO_FIND.elements))
         return TiledRunner(self.program, budget=budget).run(self.sizes, self.kernel_memory, listener)
 
     def _mismatch(self, run: GraphOutputs) -> Mismatch | None:

@@ -18,7 +18,7 @@ from ascir_dump.engines.graph import runner
 from ascir_dump.engines.graph.runner import LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
 from ascir_dump.engines.memory import is_one_to_one
-from ascir_dump.engines.shortening import Axes
+from ascir_dump.engines.shortening import Axes, can_be_shortened
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
 from ascir_dump.model import Stage, dtypes
@@ -276,15 +276,19 @@ class Case:
         return Judge(self.trial.kernel, programs, baseline, self.tiles)
 
     def _baseline(self) -> Baseline:
-        """A long reduce is run on a part of its loops. The result of a multi-core reduce keeps its length."""
+        """A long reduce is run on a part of its loops. Its results keep the lengths by which they are packed."""
         trial, axes = self.trial, self.axes
         if axes is None or not axes.has_long_reduce:
             return Baseline(self.reference, self.sizes, trial.seed, self.magnitude)
         graphs = [dump.facts for dump in trial.kernel.dumps if not dump.is_body]
-        merged = {tuple(facts.axes.parts(axis.name)) for facts in graphs for axis in facts.axes.of_type("merged")}
+        names = {axis.name for facts in graphs for axis in facts.graph.axes if not axis.size.is_one}
         has_phases = any(reduce_phase(facts.graph.name) for facts in graphs)
-        whole = axes.lengths.keys() - axes.reduced if has_phases else set()
-        cut = axes.cut((group for group in sorted(merged) if axes.lengths.keys() >= set(group)), whole)
+        tensors = (y for facts in graphs for _, node in facts.compute for y in node.outputs)
+        untiled = {root for y in tensors for axis in y.vectorized_axes for root in axes.roots_in(axis)}
+        whole = (set(axes.lengths) if has_phases else untiled) - axes.reduced
+        tiles = {name: size for own in self.tiles.values() for name, size in own.items()}
+        cut = axes.cut(filter(axes.roots_in, names), whole, tiles)
+        cut = cut if all(can_be_shortened(facts, axes, self.sizes) for facts in graphs) else {}
         return Baseline.on_part(self.reference, axes, cut, self.sizes, trial.seed, self.magnitude)
 
     @cached_property

@@ -12,7 +12,7 @@ from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.runner import GeneratedRunner, choose_tilings
 from ascir_dump.engines.memory import Buffer
 from ascir_dump.engines.program import Program
-from ascir_dump.verification.cpp.launches import entry_arguments, layout_of, with_kept_elements
+from ascir_dump.verification.cpp.launches import copy_of, entry_arguments, with_kept_elements
 from tests.support import CORPUS
 
 KERNELS = CORPUS / "kernels"
@@ -51,7 +51,7 @@ class Sample:
         """With the sizes that it is to run at."""
         code, sizes = code or self.code, with_kept_elements(self.joined, team, self.first.facts, self.shape)
         tilings = choose_tilings(code, tiles or {candidate: {} for candidate in team}, sizes, style)
-        return GeneratedRunner(code, self.arguments, tilings, layout=partial(layout_of, self.joined), **options), sizes
+        return GeneratedRunner(code, self.arguments, tilings, layout=partial(copy_of, self.joined), **options), sizes
 
 
 sample = cache(Sample)

@@ -22,9 +22,9 @@ def document(command, folder):
 @pytest.mark.parametrize("folder", GOOD)
 def test_sound_kernels_agree_and_the_others_are_unverified(folder):
     found = {k["kernel"]: (k["verdict"], k["levels"]) for k in document("verify", folder).json["kernels"]}
-    levels = ["front-end"] if "compile_failed" in FOLDERS[folder] else ["front-end", "call"]
+    sound = ("unverified", ["front-end"]) if "compile_failed" in FOLDERS[folder] else ("agrees", ["front-end", "call"])
     labels = FOLDERS[folder]["kernels"]
-    assert found == {k["name"]: ("agrees", levels) if k["verdict"] == "sound" else ("unverified", []) for k in labels}
+    assert found == {k["name"]: sound if k["verdict"] == "sound" else ("unverified", []) for k in labels}
 
 
 @pytest.mark.parametrize("folder", GOOD + WRONG)

@@ -50,6 +50,8 @@ class Tiling(NamedTuple):
     """Of phase 1 of a multi-core reduce: the rows that phase 2 gets."""
     given: list["GivenBuffer"]
     """The queues and buffers whose bytes were not ours to work out."""
+    blocks: int
+    """The cores that it has work for."""
 
     @property
     def cores(self) -> int:
@@ -104,6 +106,8 @@ class TilingDataBuilder:
                 case Call(Member(Name(buffer), "Get")) if SCRATCH.fullmatch(name):
                     self._scratch.add(buffer)
         self.reduces = any(call.bare_name.startswith(("Reduce", "ArgMax")) for call in function.calls)
+        self._spare = BLOCK if any(call.bare_name == "ConfusionTranspose" for call in function.calls) else 0
+        """Rows are then padded to 16 elements. The host counts the padding of the last row, and the comments do not."""
         compares = (call.callee for call in function.calls if call.bare_name == "CompareExtend")
         self.compares_rows = any(callee.templates[1:2] == ("2",) for callee in compares)
 
@@ -150,12 +154,14 @@ class TilingDataBuilder:
             if field not in found:
                 if field not in frame:
                     raise CodeError(f"no comment gives the size {field}", self.candidate.function.line)
-                found[field] = max(round_up(frame[field], BLOCK), _LEAST_SCRATCH if buffer in self._scratch else 0)
+                found[field] = max(
+                    round_up(frame[field], BLOCK) + self._spare, _LEAST_SCRATCH if buffer in self._scratch else 0
+                )
             ub_bytes += found[field] * frame.get(slots, 1)
         if lacking := [name for name in read if name not in found and name != "ub_size"]:
             raise CodeError(f"the size {lacking[0]} has no value", self.candidate.function.line)
         partial = next((frame[name] for name in frame if name.endswith("TT_loop_size")), None)
-        return Tiling(found, splits, ub_bytes, partial, known)
+        return Tiling(found, splits, ub_bytes, partial, known, cores)
 
 
 def _buffers_in(statements: list[syntax.Simple]) -> Iterator[_Buffer]:

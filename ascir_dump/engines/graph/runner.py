@@ -196,7 +196,7 @@ class LogicalOutputs(GraphOutputs):
     def _picks_for(self, store: int, indexes: list[Array], inside: Array) -> dict[str, Array]:
         free = free_roots(self.program, self.geometry)
         own = zip(self.geometry.shape(store).items(), indexes, strict=True)
-        wanted = {root: np.unique(index[inside]) for (root, extent), index in own if root in free and extent > 1}
+        wanted = {root: _distinct(index[inside]) for (root, extent), index in own if root in free and extent > 1}
         return {**self.picks, **wanted}
 
     def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
@@ -215,6 +215,12 @@ class LogicalOutputs(GraphOutputs):
                 here, positions = _positions_in(part, shape, indexes, inside)
                 values[here], found[here] = stored[positions], True
         return values, found
+
+
+def _distinct(values: Array) -> Array:
+    """As `np.unique`, which hashes, and is several times slower on indexes that are nearly in order."""
+    values = np.sort(values)
+    return np.asarray(values[np.diff(values, prepend=-1) > 0])
 
 
 def _positions_in(picks: Picks, shape: Shape, indexes: list[Array], inside: Array) -> tuple[Array, tuple[Array, ...]]:

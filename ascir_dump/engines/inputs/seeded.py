@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -77,7 +78,9 @@ class Inputs:
     def __call__(self, port: Port) -> Table:
         key = port, self.spreads.get(port, USUAL), self.magnitude
         if key not in self._tables:
-            self._tables[key] = Table(self._values(*key[:2]))
+            need = self.needs.get(port, Need("f32", 1000))
+            need = need if need.use == "factor" else need._replace(elements=min(need.elements, _LONGEST_TABLE))
+            self._tables[key] = _table(self.seed, *key, need, tuple(self.special), self.not_finite)
         return self._tables[key]
 
     def in_dtype(self, port: Port) -> Table:
@@ -86,41 +89,54 @@ class Inputs:
         copies = -(-need.elements // cells.size) if need.elements <= limits.RUN_ELEMENTS else 1
         return Table(np.tile(REAL.convert(cells, need.dtype), copies))
 
-    def _values(self, port: Port, spread: Spread) -> Array:
-        need = self.needs.get(port, Need("f32", 1000))
-        chance = np.random.default_rng([self.seed, zlib.crc32(str(port).encode())])
-        size = min(need.elements + 101, _LONGEST_TABLE)  # a read past the end finds other values
-        values: Array
-        if need.use == "index":
-            values = chance.integers(0, need.limit, size)
-        elif need.use == "small":
-            values = chance.integers(0, 7, size)
-        elif need.use == "truth" and is_float(need.dtype):  # any number but 0 is true
-            values = (_uniform(chance, spread, size) > 0) * chance.choice([1, 1, 0.5, 2.5, -1.5], size)
-        elif need.use in ("mask", "truth") or need.dtype == "i1":
-            values = _uniform(chance, spread, size) > 0
-        elif self.magnitude and need.use != "factor":
-            values = _of_every_magnitude(chance, need, spread, size, self.magnitude)
-        elif is_float(need.dtype):
-            values = self._floats(chance, need, spread, size)
-        else:
-            values = _integers(chance, need, spread, size)
-        rounded = REAL.convert(values, need.dtype)
-        return rounded.astype(np.float64) if is_float(need.dtype) else rounded
 
-    def _floats(self, chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:
-        if need.use == "factor" and spread is USUAL:
-            return 1 + _uniform(chance, spread, size) / (3 * max(need.elements**0.25, 3))
-        values = _uniform(chance, spread, size)
-        if spread.whole and need.use != "divisor":
-            return np.rint(values, out=values) if need.elements > 1 else np.zeros(size)
-        special = [c for c in self.special if spread.low <= c <= spread.high or spread is USUAL]
-        special = [c for c in special if c or need.use != "divisor"]
-        if need.elements > 1 and special:  # so that Ge differs from Gt
-            values = np.where(chance.random(size) < 0.15, chance.choice(special, size), values)
-        if need.elements > 1 and self.not_finite:
-            values = np.where(chance.random(size) < 0.06, chance.choice([np.nan, np.inf, -np.inf], size), values)
-        return values
+@lru_cache(maxsize=64)
+def _table(
+    seed: int,
+    port: Port,
+    spread: Spread,
+    magnitude: int | None,
+    need: Need,
+    special: tuple[float, ...],
+    not_finite: bool,
+) -> Table:
+    """The large kernels of a model ask for the same few tables."""
+    chance = np.random.default_rng([seed, zlib.crc32(str(port).encode())])
+    size = min(need.elements + 101, _LONGEST_TABLE)  # a read past the end finds other values
+    values: Array
+    if need.use == "index":
+        values = chance.integers(0, need.limit, size)
+    elif need.use == "small":
+        values = chance.integers(0, 7, size)
+    elif need.use == "truth" and is_float(need.dtype):  # any number but 0 is true
+        values = (_uniform(chance, spread, size) > 0) * chance.choice([1, 1, 0.5, 2.5, -1.5], size)
+    elif need.use in ("mask", "truth") or need.dtype == "i1":
+        values = _uniform(chance, spread, size) > 0
+    elif magnitude and need.use != "factor":
+        values = _of_every_magnitude(chance, need, spread, size, magnitude)
+    elif is_float(need.dtype):
+        values = _floats(chance, need, spread, size, special, not_finite)
+    else:
+        values = _integers(chance, need, spread, size)
+    rounded = REAL.convert(values, need.dtype)
+    return Table(rounded.astype(np.float64) if is_float(need.dtype) else rounded)
+
+
+def _floats(
+    chance: np.random.Generator, need: Need, spread: Spread, size: int, special: Sequence[float], not_finite: bool
+) -> Array:
+    if need.use == "factor" and spread is USUAL:
+        return 1 + _uniform(chance, spread, size) / (3 * max(need.elements**0.25, 3))
+    values = _uniform(chance, spread, size)
+    if spread.whole and need.use != "divisor":
+        return np.rint(values, out=values) if need.elements > 1 else np.zeros(size)
+    special = [c for c in special if spread.low <= c <= spread.high or spread is USUAL]
+    special = [c for c in special if c or need.use != "divisor"]
+    if need.elements > 1 and special:  # so that Ge differs from Gt
+        values = np.where(chance.random(size) < 0.15, chance.choice(special, size), values)
+    if need.elements > 1 and not_finite:
+        values = np.where(chance.random(size) < 0.06, chance.choice([np.nan, np.inf, -np.inf], size), values)
+    return values
 
 
 def _uniform(chance: np.random.Generator, spread: Spread, size: int) -> Array:

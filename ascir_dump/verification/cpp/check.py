@@ -1,5 +1,6 @@
 """Judge each candidate of one version of a kernel's C++, over every shape and launch that it is tried at."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -20,11 +21,11 @@ from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, const
 from ascir_dump.verification.baseline import Baseline, Reference
 from ascir_dump.verification.cpp.blame import Culprit, culprit_of, culprit_of_error, described_faults
 from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch, TilingStrategy
-from ascir_dump.verification.cpp.parts import Parts
+from ascir_dump.verification.cpp.parts import Part, Parts
 from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, LevelResult
 from ascir_dump.verification.verdicts import CodeWarning, NumericFault
-from ascir_dump.words import listing
+from ascir_dump.words import count, listing
 
 _LARGE_BYTE = 0x7B  # a large number of every type, for the calls that take a NaN for false
 _MOST_CORES = 512  # far more than a chip has: a launch with too many still shows what the code computes
@@ -39,6 +40,7 @@ _LARGE_PLANS = [_PLANS[0]._replace(steps_to_cover=100_000), _PLANS[1]]
 _REAL = TilingStrategy("whole", NAN_BYTE, Budget(20_000, 50_000), steps_to_cover=200_000)
 _REAL_AND_LARGE = _REAL._replace(budget=Budget(1000, least_trips=4))
 _REAL_WITH_FEW_CELLS = _REAL._replace(budget=Budget(1000, sure_cores=16, least_trips=4))
+_BRIEFLY = Budget(300, sure_cores=2, least_trips=3)
 _FEW_CELLS = 8
 _LARGE_INTEGER = 2**30
 _LONGEST_REAL_REDUCE = 2**14
@@ -62,6 +64,8 @@ class CandidatesCheck:
         self._ran_in_full: set[CandidateFunction] = set()
         self._real_agrees = self._real_was_cut_short = False
         self.is_shortened = False
+        self.is_covered = False
+        """Whether other runs show that the real launch's candidates leave out no cell."""
 
     def judge(self, cpp: CppCheck, wanted: Collection[CandidateFunction], is_again: bool = False) -> None:
         """Runs these candidates at tiles of our choice. `is_again` is for other inputs, which get one tiling."""
@@ -101,6 +105,9 @@ class CandidatesCheck:
                 if (total := sum(own.size * own.slots for own in tiling.given)) > room:
                     largest = max(tiling.given, key=lambda own: own.size * own.slots)
                     problems.append((largest.line, f"reserves {total:,} B, and the UB has {room:,}"))
+                if tiling.cores < tiling.blocks:
+                    cores = f"starts {count(tiling.cores, 'core')} for {tiling.blocks:,} blocks"
+                    problems.append((candidate.function.line, f"{cores}, so some cells are never written"))
                 for line, problem in problems[:1]:
                     finding = Finding[str]((), f"the tiling data {problem}", line=line, sizes=tiling.chosen)
                     self.culprits.append(Culprit(finding, [candidate], builds=True, in_real_launch=True))
@@ -127,10 +134,11 @@ class CandidatesCheck:
 
     def _real_trials(self, cpp: CppCheck, real: Tilings, workspaces: Bindings) -> Iterator[TestLaunch]:
         """After a reduce, a few cores write so few cells that they may be right by luck."""
-        plan = _REAL
+        plan, reduces = _REAL, cpp.baseline.program.facts.has(Trait.COLLAPSES)
         if cpp.is_large:
-            reduces = cpp.baseline.program.facts.has(Trait.COLLAPSES)
             plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
+        if self.is_covered and (cpp.is_large or cpp.baseline.cut):
+            plan = plan._replace(budget=_BRIEFLY if cpp.is_large and not reduces else plan.budget, steps_to_cover=2000)
         yield replace(cpp.trial(real, plan, workspaces), is_real=True)
 
     def _chosen_trials(
@@ -209,6 +217,7 @@ class CodeCheck:
         unusable = self._wrong | {c for c in needed if c in finals and is_wrong(finals[c])}
         thorough, self._has_run = not self._has_run, True
         check = CandidatesCheck(self.joined, unusable, thorough)
+        check.is_covered = self._judged.issuperset(real) or not only_real
         builds = self.joined.builds[1:] if thorough and not only_real else ()
         launches = [(real, workspaces), *map(self._constant_launch, builds)]
         for tilings, _ in launches:
@@ -239,7 +248,7 @@ class CodeCheck:
         launches: Sequence[tuple[Tilings, Bindings]],
         wanted: Sequence[CandidateFunction],
     ) -> None:
-        """A real launch is sampled at its own size, unless it has a long reduce. All else runs on a part."""
+        """A real launch is sampled at its own size, and so is a shape that was set. A long reduce is run in part."""
 
         def on(cut: Shape) -> CppCheck:
             return CppCheck(
@@ -251,9 +260,12 @@ class CodeCheck:
             with check.trying(real):
                 cpp = on(parts.around(real) if is_long else {})
                 if cpp.baseline.cut:
-                    real = {c: {k: n for k, n in own.items() if _is_a_tile(k)} for c, own in real.items()}
+                    real = {
+                        c: {k: n for k, n in own.items() if re.search("[tT]b?_size$", k)} for c, own in real.items()
+                    }
                 check.judge_real(cpp, real, {} if cpp.baseline.cut else workspaces)
-        for cut, candidates in parts.of(wanted):
+        is_fixed = parts.axes.has_long_reduce or not parts.reference.program.facts.symbols
+        for cut, candidates in parts.of(wanted) if is_fixed else [Part({}, list(wanted))]:
             with check.trying(candidates):
                 check.judge(on(cut), candidates)
 
@@ -307,10 +319,6 @@ class CodeCheck:
         winners, workspaces = constant_tiling(build)
         own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
         return {own[candidate]: fields for candidate, fields in winners.items()}, workspaces
-
-
-def _is_a_tile(field: str) -> bool:
-    return field.endswith("t_size") and not field.endswith("Tt_size")
 
 
 def _ids(candidates: set[CandidateFunction]) -> str:

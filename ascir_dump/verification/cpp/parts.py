@@ -1,8 +1,7 @@
 """Which part of its loops each candidate of a large kernel is run on."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ascir_dump.engines.cpp.language.statements import MEAN_FACTOR
@@ -24,14 +23,11 @@ class Part(NamedTuple):
 class Parts:
     def __init__(self, source: KernelSource, reference: Reference, axes: Axes, sizes: Bindings) -> None:
         self.source, self.reference, self.axes, self.sizes = source, reference, axes, sizes
-        self._root = "|".join(map(re.escape, sorted(self.axes.lengths, key=len, reverse=True)))
-        declared = {name for candidate in self.source.candidates for name in candidate.function.declarations}
-        self._roots = {name: roots for name in sorted(declared) if (roots := self._roots_of(name, "_axis_size"))}
+        declared = {name for candidate in source.candidates for name in candidate.function.declarations}
+        self._declared = [name.removesuffix("_axis_size") for name in declared if self._roots_of(name, "_axis_size")]
 
     def _roots_of(self, variable: str, suffix: str) -> list[str]:
-        """An axis that is merged from others has their names in a row."""
-        axis = variable.removesuffix(suffix)
-        return re.findall(self._root, axis) if axis != variable and re.fullmatch(f"({self._root})+", axis) else []
+        return self.axes.roots_in(variable.removesuffix(suffix)) if variable.endswith(suffix) else []
 
     def _whole(self, candidates: Iterable[CandidateFunction]) -> set[str]:
         """Finds the roots whose lengths are written into these candidates, as those of an axis that is not tiled."""
@@ -57,25 +53,19 @@ class Parts:
         """Candidates that can be cut alike share a part."""
         parts: dict[object, Part] = {}
         for candidate in candidates:
-            cut = self.axes.cut(self._roots.values(), self._whole(self._partners(candidate)))
+            cut = self.axes.cut(self._declared, self._whole(self._partners(candidate)), {})
             parts.setdefault(tuple(cut.items()), Part(cut, [])).candidates.append(candidate)
         return list(parts.values())
 
     def around(self, tiles: Mapping[CandidateFunction, Bindings]) -> Shape:
         """Gives the cut that keeps a few of these tiles along each axis, and its tail."""
-        first = next(iter(tiles.values()))
-        by_axis = {name.removesuffix("t_size"): size for name, size in first.items() if size > 0}
-        return self.axes.cut(self._roots.values(), self._whole(tiles), by_axis)
+        return self.axes.cut(self._declared, self._whole(tiles), ChainMap(*map(dict, tiles.values())))
 
     def baseline(self, cut: Shape, seed: int) -> Baseline:
         """Its shape has the variables of the C++ that the cut changes."""
-        lengths = self.axes.lengths
-        changed = {name: roots for name, roots in self._roots.items() if not cut.keys().isdisjoint(roots)}
-        sizes = {name: _product(roots, lengths | cut) for name, roots in changed.items()}
-        reduced = sorted(self.axes.reduced)
-        sizes |= dict(zip(MEAN_FACTOR, (_product(reduced, lengths), _product(reduced, lengths | cut)), strict=True))
+        axes, reduced = self.axes, "".join(self.axes.reduced)
+        sizes = {
+            f"{name}_axis_size": n for name in self._declared if (n := axes.length(name, cut)) < axes.length(name, {})
+        }
+        sizes |= dict(zip(MEAN_FACTOR, (axes.reduce_length, axes.length(reduced, cut)), strict=True))
         return Baseline.on_part(self.reference, self.axes, cut, {**self.sizes, **(sizes if cut else {})}, seed)
-
-
-def _product(roots: Sequence[str], lengths: Shape) -> int:
-    return math.prod(lengths[root] for root in roots)

@@ -50,7 +50,7 @@ def judge(trial: Trial) -> LevelResult:
             result.notes.append(f"its script has no loop IR to compare it with, as {lacking}")
         result.faults += [described_fault(kernel, finding)] if finding else []
     result.dumps += kernel.graphs if result.was_run else []
-    result.notes += folder.unread_sources if folder else []
+    result.notes += folder.unread_sources if folder and result.faults and not kernel.source_lines else []
     return result
 
 

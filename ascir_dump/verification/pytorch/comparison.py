@@ -264,7 +264,7 @@ class ScriptCheck:
             if axes.reduce_length > _LONGEST_REDUCE and axes.reduced.isdisjoint(axes.pieces):
                 roots = {root: length for root, length in axes.lengths.items() if root in axes.reduced}
                 cut = dict(zip(roots, first_of(list(roots.values()), _PART_OF_A_REDUCE), strict=True))
-                programs[position], part[axes.reduce_length] = shortened(program, cut, roots), math.prod(cut.values())
+                programs[position], part[axes.reduce_length] = shortened(program, axes, cut), math.prod(cut.values())
         if part:
             self.script, self.sampled = replace(self.script, programs=programs), True
             self.loop_ir = replace(self.loop_ir, part=tuple(part.items()))

@@ -14,7 +14,6 @@ ELEMENTS_A_STEP = 4096
 READABLE_BEYOND = 512
 """The bytes after a slot that are held with it. A register is loaded whole, wherever its tensor ends."""
 
-_FORGIVEN = BLOCK  # real slots count the padding of their last row, and the formulas in the comments do not
 _MOST_BYTES = 2**24  # of one core: far more than any UB
 
 
@@ -66,7 +65,7 @@ class Slot(Storage):
         return view(memory, start, shape, strides)
 
     def refuse_overrun(self, end: int, verb: str) -> None:
-        if end > self.size + _FORGIVEN:
+        if end > self.size:
             raise KernelFaultError(f"{verb} {end - self.size:,} B beyond the end of {self}")
 
     def refuse_start(self, offset: int, verb: str, alignment: int = BLOCK) -> None:
