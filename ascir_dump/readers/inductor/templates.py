@@ -19,6 +19,7 @@ from ascir_dump.readers.positions import parse_python
 
 CONCAT, MATMULS = "NPUConcatBuffer", ("NPUMatmulBuffer", "NPUBatchMatmulBuffer")
 _READS = re.compile(r"met_dependencies =\s*(\[.*?\])\s*\n\s*op\w+\.", re.S)
+_VIEWS = ("slice", "select", "permute", "expand")
 Sizes = Sequence[Index]
 
 
@@ -69,8 +70,9 @@ def _reads(text: str, written: str) -> list[_Read]:
 
 def _operands(names: Sequence[Any], fragment: dict[str, FxNode], reads: list[_Read]) -> list[_Read]:
     """Pairs each operand with its read. Views of one buffer pair by the order of their strides and offsets."""
-    distinct = list(dict.fromkeys(names))
-    if len(distinct) != len(reads) or not all(isinstance(name, str) for name in names):
+    equal = {repr(fragment[name]): name for name in map(str, names) if name in fragment and fragment[name].op in _VIEWS}
+    names = [equal.get(repr(fragment.get(name)), name) for name in map(str, names)]
+    if len(distinct := list(dict.fromkeys(names))) != len(reads):
         raise InputError("the FX fragment has other operands than the scheduler node reads")
     paired: dict[str, _Read] = {}
     for buffer in {read.buffer for read in reads}:

@@ -151,8 +151,8 @@ def _logical_not(call: Call, to: Tensor, x: Tensor, ones: Tensor, count: int) ->
     one, values = ones.read((1,)), x.read((u32(count),))
     magnitudes = computed(call, "Abs", [values.astype(one.dtype)])
     result = computed(call, "Sub", [one, computed(call, "Minimum", [magnitudes, one])])
-    meant = partial(np.where, values == 0, one, np.where(widened(one) == 1, np.zeros_like(result), result))
-    to.write(quirk_or_reference(call, "LogicalNot", [values], result, meant), (u32(count),))
+    meant = np.where(widened(one) == 1, (values == 0).astype(result.dtype), result)
+    to.write(quirk_or_reference(call, "LogicalNot", [values], result, lambda: meant), (u32(count),))
 
 
 @means(*_FLAT)
