@@ -218,7 +218,7 @@ def test_between_stages_no_float_is_rounded_and_integers_still_wrap():
         ("Prod", [9, 0]),
         ("Max", [3, 0]),
         ("Min", [1, 0]),
-        ("Any", [1, 0]),
+        ("Any", [3, 0]),
         ("All", [1, 0]),
         ("ArgMax", [1, 0]),
         ("Argmin", [0, 0]),

@@ -105,7 +105,6 @@ def test_a_view_that_starts_at_an_unknown_place_is_unverified(tmp_path):
         (CODE, "    return (buf0, )", "", "is cut off"),
         (CODE, "def call(args):", "def call(args", "is not valid Python"),
         (CODE, "launch_fn(", "start(", "launches no kernel"),
-        (CODE, CALL, "(arg1_1, arg3_1, buf0, s97, width)", "cannot follow the size width"),
         (SCHEDULE, "op0: SchedulerNode", "op0: Other", "has no scheduler node"),
     ],
 )
@@ -148,7 +147,6 @@ def test_a_store_overtakes_a_load_if_another_step_reads_its_cell(seed):
     assert overtakes(store, load, Script([0, 1], 0)) == expected
 
 
-def test_a_call_of_torch_npu_is_never_called_wrong(tmp_path):
-    folder = edited(OUTER, tmp_path, CODE, (CALL, "(arg3_1, arg1_1, buf0, s97, s52)"))
-    edit(only(folder, "*/asc_graph.py"), ("data = ascir", "graph_hint.sched.axis = [a0, a1]\ndata = ascir"))
-    assert "how torch_npu wires the call" in reason(folder)
+def test_a_call_that_passes_a_name_which_is_never_defined(tmp_path):
+    found = fault(edited(OUTER, tmp_path, CODE, (CALL, "(arg1_1, arg3_1, buf0, s97, width)")))
+    assert (found["level"], "width" in found["message"]) == ("call", True)

@@ -212,29 +212,15 @@ def test_an_f32_that_passes_through_f16(tmp_path):
     assert fault(chain(tmp_path, "float32", ["y = ops.identity(x)"], nodes))["nodes"] == ["cast1"]
 
 
-def test_rounding_to_f16_is_a_fault_only_if_it_spoils_many_cells(tmp_path):
+def test_rounding_to_f16_is_a_fault_however_few_cells_it_spoils(tmp_path):
     scale = ["c = ops.constant(10.1, torch.float16)", "scaled = ops.mul(x, c)", "y = ops.floor(scaled)"]
-    assert verdict(chain(tmp_path, "float16", scale, [("Mul", "float16", 10.1), ("Floor", "float16")]))["faults"] == []
+    assert fault(chain(tmp_path, "float16", scale, [("Mul", "float16", 10.1), ("Floor", "float16")]))["nodes"]
+    assert (
+        verdict(chain(tmp_path, "float16", [*scale[:2], "y = ops.identity(scaled)"], [("Mul", "float16", 10.1)]))[
+            "faults"
+        ]
+        == []
+    )
     shift = ["c = ops.constant(1000.0, torch.float16)", "far = ops.add(x, c)", "y = ops.sub(far, c)"]
     found = fault(chain(tmp_path, "float16", shift, [("Add", "float16", 1000.0), ("Sub", "float16", 1000.0)]))
     assert found["nodes"][0] == "add1"
-
-
-FOR_TORCH_NPU = ("data = ascir", "graph_hint.sched.axis = [a0, a1]\ndata = ascir")
-DIFFERENCE = ("ops.Mul(", "ops.Sub(")
-
-
-def test_a_script_of_torch_npu_is_wrong_only_where_its_wiring_is_plain(tmp_path):
-    folder = edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, DIFFERENCE)
-    assert verdict(folder)["verdict"] == "differs"
-    with (folder / "output_code.py").open("a") as code:
-        code.write(f"\nautofused_transpose_{'0' * 32}_compiled = async_compile_ascendc(None, {{}})\n")
-    assert "a transposed copy" in reason(folder)
-
-
-def test_torch_npu_may_number_its_inputs_in_another_order(tmp_path):
-    numbers = [("data.attr.ir_attr.index = 0", "data.attr.ir_attr.index = 1")]
-    numbers += [("data1.attr.ir_attr.index = 1", "data1.attr.ir_attr.index = 0")]
-    folder = edited(OUTER, tmp_path, "*/asc_graph.py", FOR_TORCH_NPU, *numbers)
-    assert "which buffer" in reason(folder)
-    assert [len(run("list", own, "--json").json["kernels"][0]["buffers"]) for own in (OUTER, folder)] == [3, 0]

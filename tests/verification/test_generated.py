@@ -154,15 +154,15 @@ def test_a_cast_through_a_narrower_float_shows(edited):
     assert verdict(edited("rms_norm_2201", (cast, there_and_back))[0]).verdict == "differs"
 
 
-def test_a_known_departure_of_the_library_gets_a_warning(edited):
+def test_a_routine_of_the_library_that_gives_other_numbers_is_a_fault(edited):
     """On arch 2201, Where takes its first operand only where the mask is exactly 1."""
     cast = "CastExtend(local_7[0], local_6[0], tmp_buf_0, local_6_actual_size);"
     mask = "LocalTensor<uint8_t> m = local_6.ReinterpretCast<uint8_t>(); Duplicate(m, 2, local_6_actual_size);"
     folder, line = edited(
         "rms_norm_2201", (cast, f"{cast} {mask} Where(local_7, m, local_7, 0.0f, local_6_actual_size);")
     )
-    kernel = verdict(folder)
-    assert (kernel.verdict, [warning.line for warning in kernel.code_warnings]) == ("agrees", [line])
+    [fault] = verdict(folder).faults
+    assert (fault.line, "Where" in fault.message) == (line, True)
     assert run("run", folder, "--generated").status == 1
 
 
@@ -179,12 +179,20 @@ def test_a_missing_barrier(edited):
     assert fault.generated.in_real_launch is False
 
 
-def test_a_fault_of_the_constant_tiling_data(edited):
+@pytest.mark.parametrize(
+    ("size", "words"),
+    [
+        (512, "gives q0 512 B, and the kernel's own formula asks for 768"),
+        (736, "gives q0 736 B"),
+        (2**18, "the UB has"),
+    ],
+)
+def test_a_fault_of_the_constant_tiling_data(edited, size, words):
     folder, _ = edited("all_static")
     header = folder / "autofuse_tiling_data.h"
-    header.write_text(header.read_text().replace("q0_size = 768", "q0_size = 512", 1))
+    header.write_text(header.read_text().replace("q0_size = 768", f"q0_size = {size}", 1))
     [fault] = verdict(folder).faults
-    assert ("beyond the end of its 512 B of q0" in fault.message, fault.generated.in_real_launch) == (True, True)
+    assert (words in fault.message, fault.generated.in_real_launch) == (True, True)
 
 
 def test_a_group_that_the_entry_does_not_reach(edited):
@@ -225,11 +233,11 @@ def test_what_cannot_be_run_is_unverified(edited, old, new, words):
     assert words in kernel["unverified"][0]["reason"]
 
 
-def test_a_transpose_on_2201_needs_its_final_dump(edited):
+def test_a_transpose_on_2201_needs_no_final_dump(edited):
     folder, _ = edited("permute")
     assert verdict(folder).candidates_run == 3
     only(folder, "*AfterOptimize*").unlink()
-    assert "only with the candidate's final dump" in verdict(folder).unverified[0].reason
+    assert (verdict(folder).verdict, verdict(folder).candidates_run) == ("agrees", 3)
 
 
 def test_cpp_of_another_compile_is_not_taken(edited):
@@ -253,9 +261,18 @@ def test_a_launch_of_which_some_cores_did_not_run_is_a_sample(rows, length, samp
     assert (kernel.verdict, kernel.levels, kernel.sampled) == ("agrees", ["logical", "kernel"], sampled)
 
 
-def test_a_store_is_not_accused_where_the_tiles_were_not_all_seen():
+def test_a_long_reduce_is_blamed_on_a_part_of_its_loops():
     [fault] = verdict(SOURCES["argmax"], sizes={"s0": 96, "s1": 20_000}).faults
-    assert "we cannot tell which call" in fault.message
+    assert (fault.line, fault.nodes[0], fault.run) == (147, "argmax_0", [])
+
+
+def test_a_loop_count_without_its_tail_trip_is_the_cause(edited):
+    folder, line = edited("clip", ("z0z1T_axis_size + (z0z1t_tail_size > 0);", "z0z1T_axis_size;"))
+    [fault] = verdict(folder).faults
+    trips, needed = map(
+        int, re.search(r"the loop over z0z1T makes (\d+) trips? and needs (\d+)", fault.message).groups()
+    )
+    assert (fault.line, needed - trips) == (line, 1)
 
 
 def test_a_log_names_the_launch_even_with_no_dumps(edited, tmp_path):
@@ -349,7 +366,7 @@ def test_run_tells_a_fault_that_stops_it(edited):
     folder, line = edited("rms_norm_2201", ("1, 32, 0, 0);", "1, 33, 0, 0);"))
     result = run("run", folder, "--generated")
     assert result.status == 1
-    assert f"asc_kernel.py:{line}: this line reads element 32 of in1" in result.out
+    assert f"asc_kernel.py:{line}: this line writes 32 B beyond the end of its 64 B of q0" in result.out
 
 
 def test_run_refuses_what_is_not_there():

@@ -45,10 +45,9 @@ def test_scratch_does_not_keep_a_tensor():
     assert np.isnan(left["y"]).all()
 
 
-def test_a_little_beyond_a_slot_is_forgiven_and_reads_may_go_on():
-    assert set(
-        out_of("Duplicate(a, 3.0f, 24); Abs(a, a, 8); Abs(a, a[0], 16); DataCopyPadExtend(out, a, 1, 16, 0, 0);")
-    ) == {3}
+def test_a_read_may_leave_its_slot_and_a_write_may_not():
+    with pytest.raises(KernelFaultError, match="writes 32 B beyond the end of its 64 B of q"):
+        out_of("Duplicate(a, 3.0f, 24);")
     assert np.isnan(out_of("Abs(a, a[4096], 16); DataCopyPadExtend(out, a, 1, 16, 0, 0);")).all()
 
 

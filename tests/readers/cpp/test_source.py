@@ -90,9 +90,8 @@ def test_candidates_without_ids_in_their_names_go_by_struct_and_order():
         (CAT[: len(CAT) // 2], "no entry function"),
         ("", "no entry function"),
         (CAT + "mat_mul_v3<0>();", "MatMul"),
-        (CAT.replace("AscGraph0ScheduleResult1", "AscGraph1ScheduleResult0"), "sub-kernels"),
     ],
-    ids=range(4),
+    ids=range(3),
 )
 def test_why_it_cannot_be_run(text, reason):
     assert reason in KernelSource("", text).unusable
