@@ -135,3 +135,22 @@ def write_failed_log(path, megabytes):
         for _ in range(megabytes * 10**6 // len(text)):
             stream.write(text)
         stream.write((EXAMPLES / "failed" / "plog.log").read_text())
+
+
+def launched(launches, folder):
+    """The first graph and the C++ of `examples/argmax`, with a log of that many launches at different shapes."""
+    shutil.copytree(EXAMPLES / "argmax", folder, ignore=shutil.ignore_patterns("*_0000[1-9]_*", "*_00010_*"))
+    lines = []
+    for n in range(launches):
+        rows, length = 8 + n % 40, 8 + n // 40
+        values = {"z0t_size": 8, "z1t_size": length, "z0Tb_size": 1, "ub_size": 1000, "block_dim": -(-rows // 8)}
+        lines += [
+            "Start GetTiling.",
+            f"Set input params for tiling case 0 of AscGraph0ScheduleResult0G0. s0 = {rows}. s1 = {length}.",
+            *(f"[PROF]The value of {name} is {value} in graph0_result0_g0_0." for name, value in values.items()),
+            "[PROF]Among the templates, tiling case 0 of graph0_result0_g0 is the best choice.",
+            "[PROF]Among all schedule results, graph0_result0 is the best choice.",
+            "End GetTiling.",
+        ]
+    (folder / "plog.txt").write_text("".join(f"[INFO] [a.cpp:1]1 GetTiling:[argmax_dyn]{line}\n" for line in lines))
+    return folder

@@ -99,6 +99,11 @@ def _derived_size(tree: AxisTree, name: str, size_of: Callable[[str], str]) -> s
     return " * ".join(f"({size_of(parent)})" for parent in tree.by_name[name].parents if tree.is_merged(name))
 
 
+def _is_original(axis: Axis) -> bool:
+    """The two axes that a multi-core reduce adds have no parents either."""
+    return not axis.parents and axis.name not in ("Rm", "A")
+
+
 def can_be_shortened(facts: Facts, axes: Axes, sizes: Bindings) -> bool:
     """Whether each axis of a stage follows from the first graph's. To shorten any other would hide a wrong size."""
     tree = facts.axes
@@ -108,9 +113,8 @@ def can_be_shortened(facts: Facts, axes: Axes, sizes: Bindings) -> bool:
         if derived := _derived_size(tree, axis.name, lambda name: tree.by_name[name].size.text):
             if parse(derived).formula != axis.size.formula:
                 return False
-        elif not (axis.parents or axis.name in ("Rm", "A")):
-            if evaluate(axis.size.formula, sizes) != axes.length(axis.name, {}):
-                return False
+        elif _is_original(axis) and evaluate(axis.size.formula, sizes) != axes.length(axis.name, {}):
+            return False
     return True
 
 

@@ -48,8 +48,9 @@ def _most_telling(launches: list[Launch]) -> list[Launch]:
     ends = (
         own for alike in kinds.values() for own in (alike[0], max(alike, key=lambda own: prod(own.bindings.values())))
     )
-    kept = dict.fromkeys(map(id, ends))
-    kept |= dict.fromkeys(map(id, launches[: max(_LAUNCHES_RUN - len(kept), 0)]))
+    kept = set(map(id, ends))
+    others = [id(launch) for launch in launches if id(launch) not in kept]
+    kept.update(others[: max(_LAUNCHES_RUN - len(kept), 0)])
     return [launch for launch in launches if id(launch) in kept]
 
 

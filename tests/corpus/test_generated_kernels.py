@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from collections import Counter
 from functools import cache
@@ -56,9 +57,13 @@ def test_each_candidate_gives_the_truth(folder):
 
 
 def test_sound_kernels_raise_no_alarm():
+    """Three are right on their stored inputs, and call a routine of the library that is wrong on others."""
     kernels = ascir_dump.verify(KERNELS / "good").kernels
     assert len(kernels) == len(SOUND)
-    assert [kernel.kernel for kernel in kernels if kernel.faults or kernel.code_warnings] == []
+    assert [kernel.kernel for kernel in kernels if kernel.code_warnings] == []
+    faults = [fault.message for kernel in kernels for fault in kernel.faults]
+    routines = [re.search(r"the library of arch 2201 gives \S+ for (\w+)", message) for message in faults]
+    assert sorted(routine and routine[1] for routine in routines) == ["LogicalAnd", "LogicalAnd", "Remainder"]
     not_run = [kernel for kernel in kernels if "kernel" not in kernel.levels]
     assert [kernel.verdict for kernel in not_run if "MatMul" in kernel.unverified[-1].reason] == ["unverified"] * 3
     assert len(not_run) == 3
@@ -99,7 +104,7 @@ def test_the_built_models():
         for kernel in ascir_dump.verify(folder).kernels:
             if (kernel.kernel, "doubtful") not in labels:
                 assert (kernel.verdict == "differs") == ((kernel.kernel, "wrong") in labels), kernel.kernel
-                assert "kernel" in kernel.levels or "final dump" in kernel.unverified[0].reason, kernel.kernel
+                assert "kernel" in kernel.levels, kernel.kernel
 
 
 def launches(kernel, code, line):

@@ -44,12 +44,16 @@ def test_a_sound_script_runs_and_gives_the_same_in_each_form(folder):
 
 
 @each_folder
-def test_verify_calls_no_sound_kernel_wrong(folder):
-    kernels = run("verify", TORCH_NPU / folder["folder"], "--json").json["kernels"]
-    verdicts = {kernel["kernel"]: kernel["verdict"] for kernel in kernels}
-    assert [k["name"] for k in folder["kernels"] if k["verdict"] == "sound" and verdicts[k["name"]] == "differs"] == []
-
-
-@pytest.mark.parametrize("name", ["faults/minus_column_means-static-2.13-A2", "wrong/offset"])
-def test_a_fault_is_found_where_the_wiring_is_plain(name):
-    assert run("verify", TORCH_NPU / name).status == 1
+def test_verify_gives_each_kernel_its_label(folder):
+    """A kernel that reads a wrong transposed copy is unverified."""
+    found = {kernel.kernel: kernel for kernel in ascir_dump.verify(TORCH_NPU / folder["folder"]).kernels}
+    wrong = [label["name"] for label in folder["kernels"] if label["verdict"] == "wrong"]
+    for label in folder["kernels"]:
+        kernel = found[label["name"]]
+        if label["verdict"] != "sound":
+            assert kernel.verdict == "differs", kernel.kernel
+            assert not label["nodes"] or set(label["nodes"]) & set(kernel.faults[0].nodes), kernel.kernel
+        elif any(name.startswith("autofused_transpose_") for name in wrong):
+            assert kernel.verdict != "differs", kernel.kernel
+        else:
+            assert kernel.verdict == "agrees", kernel.kernel

@@ -57,7 +57,6 @@ def test_check_finds_no_fault(folder, scripts, arch):
     assert [finding for finding in result.json["findings"] if finding["rule"] != "script-dtype-refused"] == []
 
 
-def test_verify_calls_no_kernel_wrong(folder, scripts):
+def test_every_kernel_agrees(folder, scripts):
     result = run("verify", folder / "torch_compile_debug", "--json")
-    assert result.status != 1 and len(result.json["kernels"]) == len(scripts), result
-    assert [fault for kernel in result.json["kernels"] for fault in kernel["faults"]] == []
+    assert result.status == 0 and len(result.json["kernels"]) == len(scripts), result

@@ -215,12 +215,13 @@ def test_an_f32_that_passes_through_f16(tmp_path):
 def test_rounding_to_f16_is_a_fault_however_few_cells_it_spoils(tmp_path):
     scale = ["c = ops.constant(10.1, torch.float16)", "scaled = ops.mul(x, c)", "y = ops.floor(scaled)"]
     assert fault(chain(tmp_path, "float16", scale, [("Mul", "float16", 10.1), ("Floor", "float16")]))["nodes"]
-    assert (
-        verdict(chain(tmp_path, "float16", [*scale[:2], "y = ops.identity(scaled)"], [("Mul", "float16", 10.1)]))[
-            "faults"
-        ]
-        == []
-    )
+    no_floor = [*scale[:2], "y = ops.identity(scaled)"]
+    assert verdict(chain(tmp_path, "float16", no_floor, [("Mul", "float16", 10.1)]))["verdict"] == "agrees"
     shift = ["c = ops.constant(1000.0, torch.float16)", "far = ops.add(x, c)", "y = ops.sub(far, c)"]
     found = fault(chain(tmp_path, "float16", shift, [("Add", "float16", 1000.0), ("Sub", "float16", 1000.0)]))
     assert found["nodes"][0] == "add1"
+
+
+def test_a_fault_has_the_source_line_of_its_node_alone(tmp_path):
+    folder = edited(ADAM, tmp_path, "*_sqrt_*/asc_graph.py", ("'1e-08'", "'0.5'"))
+    assert [line["line"] for line in fault(folder, "--kernel", "1dcabf")["source_lines"]] == [273]

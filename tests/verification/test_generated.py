@@ -275,31 +275,43 @@ def test_a_loop_count_without_its_tail_trip_is_the_cause(edited):
     assert (fault.line, needed - trips) == (line, 1)
 
 
-def test_a_log_names_the_launch_even_with_no_dumps(edited, tmp_path):
-    def log(row_tile):
-        values = {"z0t_size": row_tile, "z1t_size": 8, "z0Tb_size": 2, "ub_size": 1000, "block_dim": 1}
-        lines = [
-            "Start GetTiling.",
-            "Set input params for tiling case 0 of AscGraph0ScheduleResult0G0. s0 = 8. s1 = 40.",
-        ]
-        lines += [f"[PROF]The value of {name} is {value} in graph0_result0_g0_0." for name, value in values.items()]
+def log_of(launches, tmp_path):
+    """Each launch of argmax is its rows and their tile."""
+    lines = []
+    for rows, tile in launches:
+        values = {"z0t_size": tile, "z1t_size": 8, "z0Tb_size": 2, "ub_size": 1000, "block_dim": 1}
         lines += [
+            "Start GetTiling.",
+            f"Set input params for tiling case 0 of AscGraph0ScheduleResult0G0. s0 = {rows}. s1 = 40.",
+            *(f"[PROF]The value of {name} is {value} in graph0_result0_g0_0." for name, value in values.items()),
             "[PROF]Among the templates, tiling case 0 of graph0_result0_g0 is the best choice.",
             "[PROF]Among all schedule results, graph0_result0 is the best choice.",
             "End GetTiling.",
         ]
-        (tmp_path / "plog.txt").write_text(
-            "".join(f"[INFO] [a.cpp:1]1 GetTiling:[argmax_dyn]{line}\n" for line in lines)
-        )
-        return tmp_path / "plog.txt"
+    (tmp_path / "plog.txt").write_text("".join(f"[INFO] [a.cpp:1]1 GetTiling:[argmax_dyn]{line}\n" for line in lines))
+    return tmp_path / "plog.txt"
 
-    folder = shutil.copytree(
-        SOURCES["argmax"], tmp_path / "alone", ignore=shutil.ignore_patterns("*_0000[1-9]_*", "*_00010_*")
-    )
-    assert verdict(folder, log=log(8)).verdict == "agrees"
-    [fault] = verdict(folder, log=log(4)).faults
+
+@pytest.fixture
+def no_dumps(tmp_path):
+    later = shutil.ignore_patterns("*_0000[1-9]_*", "*_00010_*")
+    return shutil.copytree(SOURCES["argmax"], tmp_path / "alone", ignore=later)
+
+
+def test_a_log_names_the_launch_even_with_no_dumps(no_dumps, tmp_path):
+    assert verdict(no_dumps, log=log_of([(8, 8)], tmp_path)).verdict == "agrees"
+    [fault] = verdict(no_dumps, log=(log := log_of([(8, 4)], tmp_path))).faults
     assert (fault.generated.in_real_launch, fault.set["z0t_size"]) == (True, 4)
-    assert run("run", folder, "--log", log(4)).status == 1
+    assert run("run", no_dumps, "--log", log).status == 1
+
+
+def test_of_many_launches_one_of_another_kind_is_run(no_dumps, tmp_path):
+    """The fault of argmax shows only with a second tile of rows."""
+    one_tile = [(rows, rows) for rows in range(1, 41)]
+    kernel = verdict(no_dumps, log=log_of(one_tile, tmp_path))
+    assert (kernel.verdict, kernel.sampled, "32 of its 40 logged" in kernel.notes[0]) == ("agrees", True, True)
+    for last in ((7, 4), (8, 4)):
+        assert verdict(no_dumps, log=log_of([*one_tile, last], tmp_path)).verdict == "differs"
 
 
 @pytest.mark.parametrize("kind", KINDS)

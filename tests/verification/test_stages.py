@@ -132,6 +132,26 @@ def test_lost_precision_is_a_warning_and_no_fault(tmp_path):
     assert kernel["faults"] == [] and [warning["nodes"] for warning in kernel["warnings"]] == [["abs_0"]]
 
 
+@pytest.mark.parametrize(("factor", "verdict"), [("2.0", "agrees"), ("60000.0", "differs")])
+def test_a_narrower_float_may_round_and_may_not_overflow(factor, verdict, tmp_path):
+    for dtype in ("f32", "f16"):
+        draft = unscheduled(
+            ("data", "Data", (), None),
+            ("load", "Load", ["data"], (5, 7)),
+            ("cast", "Cast", ["load"], (5, 7), {"dtype": dtype}),
+            ("factor", "Scalar", (), None, {"dtype": dtype}),
+            ("mul", "Mul", ["cast", "factor"], (5, 7), {"dtype": dtype}),
+            ("back", "Cast", ["mul"], (5, 7)),
+            ("store", "Store", ["back"], (5, 7)),
+            ("output", "Output", ["store"], None),
+        )
+        draft.node("factor")["attrs"] = {"value": factor}
+        (tmp_path / f"{dtype}.json").write_text(draft.text)
+    kernel = verify(tmp_path / "f16.json", "--against", tmp_path / "f32.json")
+    assert kernel["verdict"] == verdict
+    assert all("mul" in fault["nodes"] and "overflows" in fault["message"] for fault in kernel["faults"])
+
+
 def test_a_missing_body_is_unverified_and_never_agrees(tmp_path):
     folder = copied("wrap_bytes/good", tmp_path / "k")
     only(folder, "*Subgraph__*").unlink()

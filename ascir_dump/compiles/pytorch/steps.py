@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from ascir_dump.analysis.arguments import numbered
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles.compile import CompileDump
 from ascir_dump.model.dump import BufferId
 from ascir_dump.readers.inductor.loop_body import OTHER_NAMES, Result, Step
@@ -101,7 +102,7 @@ def steps_of_nodes(graphs: Sequence[CompileDump], loop_ir: LoopIr) -> dict[Compi
 def fx_nodes_of(name: str, graphs: Sequence[CompileDump], loop_ir: LoopIr) -> Iterator[str]:
     """Yields the FX nodes that a node of the script comes from: those of its op, or else all of its loop nest."""
     by_graph = steps_of_nodes(graphs, loop_ir)
-    steps = [step for own in graphs for i in own.facts.flow.named.get(name, ()) for step in by_graph[own].get(i, ())]
+    steps = [step for own in graphs for index in _written_as(own.facts, name) for step in by_graph[own].get(index, ())]
     for node, step in ((node, step) for node in loop_ir.nodes for step in steps if step in node.steps):
         quoted, alike = fx_nodes(node.comments), [other for other in node.steps if _word(other) == _word(step)]
         named = [fx for fx, op in quoted.items() if _FX_OPS.get(op, op).replace("_", "") == _word(step)]
@@ -109,6 +110,16 @@ def fx_nodes_of(name: str, graphs: Sequence[CompileDump], loop_ir: LoopIr) -> It
             yield named[alike.index(step)]
         else:
             yield from named if len(named) >= len(alike) else quoted
+
+
+def _written_as(facts: Facts, name: str) -> Iterator[int]:
+    """Yields the nodes of this name. In the user's code, a constant or a broadcast is a part of the op that uses it."""
+    waiting = list(facts.flow.named.get(name, ()))
+    for index in waiting:
+        if facts.nodes[index].op in ("Scalar", "Broadcast"):
+            waiting += [user for user in facts.flow.consumers(index) if user not in waiting]
+        else:
+            yield index
 
 
 def _word(step: Step) -> str:

@@ -109,7 +109,7 @@ class CodeLaunch:
     def plan(
         self, values: Sequence[Any], cores: Mapping[CandidateFunction, Sequence[int]]
     ) -> list[tuple[Core, Waiting]]:
-        """The calls of candidates, sub-kernel by sub-kernel as barriers allow. `cores` are those that are to run each."""
+        """Orders the calls of candidates, by sub-kernel and barrier. `cores` are those that are to run each."""
         wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
         calls, strays = [], []
         for index in sorted(set().union(*wanted.values())):

@@ -204,6 +204,12 @@ def test_departures_of_casts_and_polynomials_on_3510():
     assert_allclose(left["d"], A[:2], rtol=1e-6)
 
 
+@pytest.mark.parametrize(("arch", "expected"), [("2201", [32767, -32768, 5]), ("3510", [-25536, 25536, 5])])
+def test_a_narrowing_cast_saturates_on_2201_and_wraps_on_3510(arch, expected):
+    arrays = {"d": np.zeros(3, np.int16), "a": np.array([40_000, -40_000, 5], np.int32)}
+    assert list(in_ub("CastExtend(d, a, 3, tmp_buf_0);", arch, **arrays)["d"]) == expected
+
+
 def test_logical_not_on_2201_computes_with_its_block_of_ones():
     arrays = {"d": BYTES[:3], "a": np.array([0, 0.5, -4], np.float32), "ones": np.ones(16, np.float16)}
     assert list(in_ub("LogicalNot(d, a, ones, tmp_buf_0, 3);", **arrays)["d"]) == [1, 0, 0]

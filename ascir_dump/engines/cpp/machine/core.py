@@ -106,7 +106,7 @@ class Device:
     watcher: Callable[["Frame"], None] | None = None
     """It is called before each statement."""
     library_quirks: Quirks = "all"
-    """Where the library departs from what an op means. "certain" leaves out what rounding or undefined inputs excuse."""
+    """Where the library departs from what an op means. "certain" omits what rounding or undefined inputs excuse."""
     cores: int = 1
     tiling: Any = None
     key: int = 0
