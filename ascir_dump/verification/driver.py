@@ -55,10 +55,10 @@ def _most_telling(launches: list[Launch]) -> list[Launch]:
 
 
 def _kind(launch: Launch) -> object:
-    """Its candidates, which tile sizes leave a tail of which of its sizes, and which of those fill whole blocks."""
+    """Gives its candidates, which tile sizes split which sizes and leave a tail, and which sizes fill whole blocks."""
     shape = [size for name, size in launch.bindings.items() if name in launch.shape]
     tiles = [size for winner in launch.winners for name, size in winner.sizes.items() if name.endswith("t_size")]
-    tails = (size > tile > 0 and size % tile > 0 for size in shape for tile in tiles)
+    tails = ((size > tile, size > tile > 0 and size % tile > 0) for size in shape for tile in tiles)
     return *(winner.id for winner in launch.winners), *tails, *(size % 8 == 0 for size in shape)
 
 
