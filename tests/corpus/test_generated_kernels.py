@@ -78,7 +78,7 @@ def first_dump_alone(entry, target):
     return target
 
 
-@pytest.mark.parametrize(("with_dumps", "least_candidates", "least_places"), [(True, 44, 43), (False, 44, 26)])
+@pytest.mark.parametrize(("with_dumps", "least_candidates", "least_places"), [(True, 44, 43), (False, 44, 31)])
 def test_wrong_kernels_are_found_and_placed(with_dumps, least_candidates, least_places, tmp_path):
     candidates = places = 0
     for entry in (entry for entry in WRONG if "needs" not in entry):

@@ -106,7 +106,14 @@ def test_the_historical_faults_that_change_numbers_are_caught(name, seq):
         ("numbers/good", [f"{name}/ascgraph_00013" for name in STRIDED_LOADS]),
         ("numbers/subkernels", []),
         ("inductor/model", []),
-        ("runs", ["softmax-3510/ascgraph_00008", "floor_div_mul_less_equal_select-3510/ascgraph_00019"]),
+        (
+            "runs",
+            [
+                "softmax-3510/ascgraph_00008",
+                "floor_div_mul_less_equal_select-3510/ascgraph_00019",
+                "fma_int8-3510/ascgraph_00003",
+            ],
+        ),
     ],
 )
 def test_there_is_no_false_alarm(folder, wrong):
@@ -115,8 +122,7 @@ def test_there_is_no_false_alarm(folder, wrong):
     assert len(files) == len(wrong) and all(part in file for part, file in zip(wrong, files, strict=True))
     assert sum(kernel["verified"] for kernel in kernels) >= 0.99 * sum(kernel["dumps"] for kernel in kernels)
     assert sum(kernel["verdict"] == "unverified" for kernel in kernels) == (16 if folder == "runs" else 0)
-    warned = [warning["file"] for kernel in kernels for warning in kernel["warnings"]]
-    assert all("fma_int8-3510" in file for file in warned) and len(warned) == (folder == "runs")
+    assert [warning for kernel in kernels for warning in kernel["warnings"]] == []
 
 
 def test_planted_faults_are_caught_and_mostly_at_their_node(tmp_path):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.pytorch_folders import copy_of, edit, edited
+from tests.pytorch_folders import copy_of, edit, edited, reason
 from tests.support import DATA, only, run
 
 FOLDERS = DATA / "torch_npu"
@@ -74,3 +74,8 @@ def test_a_gradient_norm_is_judged_on_a_part_of_its_loop(tmp_path):
     assert (kernel["verdict"], kernel["sampled"], "a part of its loops" in kernel["notes"][0]) == ("agrees", True, True)
     edit(only(folder, "*/asc_graph.py"), ("ops.Sum(", "ops.Mean("))
     assert faults(folder)[0]["level"] == "front-end"
+
+
+def test_a_matmul_whose_result_has_no_layout_is_unverified(tmp_path):
+    folder = edited(FOLDERS / "linear_relu", tmp_path, "ir_post_fusion.txt", ("buf0.layout", "#"), ("buf0_layout", "#"))
+    assert "does not say which buffer it writes" in reason(folder)

@@ -47,6 +47,7 @@ OTHER_SPREADS = [
     Spread(0.1, 4, 0.003),
     Spread(-300, 300),
     Spread(-2.5, 2.5, whole=True),
+    Spread(-0.003, 0.003),  # for a long product of 1 - x
 ]
 """For graphs whose outputs are not finite, or do not vary, at the usual one."""
 

@@ -92,11 +92,11 @@ class SchedulerNode:
     def body(self) -> LoopBody:
         line, text = self.body_text
         with self.reading(self.text.index(text)):
-            if self.kind in (CONCAT, *MATMULS) and (written := self.buffers.keys() & self.layouts.keys()):
-                return template_body(
-                    self.kind, self.text, self.comments, (name := min(written), self.layouts[name]), line
-                )
-            return read_loop_body(text, line)
+            if self.kind not in (CONCAT, *MATMULS):
+                return read_loop_body(text, line)
+            if (name := min(self.buffers.keys() & self.layouts.keys(), default=None)) is None:
+                raise InputError(f"{self.name} does not say which buffer it writes")
+            return template_body(self.kind, self.text, self.comments, (name, self.layouts[name]), line)
 
     @cached_property
     def steps(self) -> list[Step]:
