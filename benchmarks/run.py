@@ -89,13 +89,13 @@ def pytorch(scratch):
 def models(scratch):
     folder = inputs.launched(1000, scratch / "launched")
     seconds = once(command("verify", folder, "--log", folder / "plog.txt")).cpu
-    yield Figure("`verify`, 1,000 distinct launches", seconds, 10, "s")
+    yield Figure("`verify`, 1,000 distinct launches, of which 32 are run", seconds, 10, "s")
     if not CORPUS.is_dir():
         return
     real = CORPUS / "models"
     check, verify = best(command("check", real), command("verify", real), rounds=2)
     yield Figure("`verify`, 222 kernels of real models, CPU time", verify.cpu / check.cpu, 5, "× `check`", verify.cpu)
-    yield Figure("`verify` of the same, peak memory", megabytes("verify", real), 1000, "MB")
+    yield Figure("`verify` of those, peak memory", megabytes("verify", real), 1000, "MB")
     slowest = max(once(partial(ascir_dump.verify, kernel)).cpu for kernel in ascir_dump.kernels(real))
     yield Figure("`verify`, the slowest of them", slowest, 3, "s")
     reduce = command("verify", CORPUS / "kernels/good/r031_transred-3510", "--set", "s0=8192,s1=4096")
