@@ -79,3 +79,14 @@ def test_a_gradient_norm_is_judged_on_a_part_of_its_loop(tmp_path):
 def test_a_matmul_whose_result_has_no_layout_is_unverified(tmp_path):
     folder = edited(FOLDERS / "linear_relu", tmp_path, "ir_post_fusion.txt", ("buf0.layout", "#"), ("buf0_layout", "#"))
     assert "does not say which buffer it writes" in reason(folder)
+
+
+def test_a_copy_is_stale_once_a_call_has_changed_its_source(tmp_path):
+    folder = copy_of(FOLDERS / "two_copies", tmp_path)
+    call = next(line for line in (folder / CODE).read_text().split("\n") if "buf_cse_t1, buf0" in line)
+    edit(folder / CODE, (call, f"{call.replace('buf0', 'arg1_1')}\n{call}"))
+    plain = (schedule := folder / "ir_post_fusion.txt").read_text()
+    in_place = plain.replace("    buf0.users", "    buf0.mutations = ['arg1_1']\n    buf0.users")
+    in_place = re.sub(r"(buf0.layout = )FixedLayout", r"\1MutationLayoutSHOULDREMOVE", in_place)
+    schedule.write_text(re.sub(r"\b(op|buf)0", r"\g<1>9", in_place) + "\n\n\n" + plain)
+    assert any("a copy of arg1_1 from before the call" in fault["message"] for fault in faults(folder))
