@@ -46,6 +46,7 @@ class FaultInCode(Record):
         description="Whether the launch of the log or of constant tiling data meets it. null: there is none."
     )
     reads_junk: bool = Field(description="Whether the wrong cell comes from bytes that were freed or never written.")
+    in_library: bool = Field(description="Whether the call is right, and the chip's routine gives other numbers.")
 
 
 class TilesTried(Record):

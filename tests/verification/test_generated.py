@@ -162,7 +162,8 @@ def test_a_routine_of_the_library_that_gives_other_numbers_is_a_fault(edited):
         "rms_norm_2201", (cast, f"{cast} {mask} Where(local_7, m, local_7, 0.0f, local_6_actual_size);")
     )
     [fault] = verdict(folder).faults
-    assert (fault.line, "Where" in fault.message) == (line, True)
+    assert (fault.line, "Where" in fault.message, fault.generated.in_library) == (line, True, True)
+    assert "the fault is in the chip's library" in run("verify", folder).out
     assert run("run", folder, "--generated").status == 1
 
 

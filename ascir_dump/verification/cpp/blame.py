@@ -34,6 +34,7 @@ class Culprit(NamedTuple):
     candidates: Sequence[CandidateFunction]
     builds: bool
     reads_junk: bool = False
+    in_library: bool = False
     """Whether the wrong cell changes with what UB held before."""
     in_real_launch: bool | None = None
     seed: int = 0
@@ -82,7 +83,8 @@ def culprit_of(cpp: CppCheck, failure: FailedLaunch) -> Culprit:
             if c in owners or (candidates.index(c) < candidates.index(owners[0]) and cpp.code.feeds_others(c))
         ]
     finding = finding._replace(sizes=_sizes(cpp, failure.trial, owners), inputs=baseline.unusual)
-    return Culprit(finding, owners, builds=True, reads_junk=_reads_junk(cpp, failure), seed=baseline.seed)
+    reads_junk, in_library = _reads_junk(cpp, failure), bool(failure.quirks)
+    return Culprit(finding, owners, builds=True, reads_junk=reads_junk, in_library=in_library, seed=baseline.seed)
 
 
 def _sizes(cpp: CppCheck, trial: TestLaunch, owners: list[CandidateFunction]) -> dict[str, int]:
@@ -221,6 +223,7 @@ def _described(
             graph_is_right=not in_graph if has_dumps else None,
             in_real_launch=True if True in hits else False if hits == {False} else None,
             reads_junk=first.reads_junk,
+            in_library=first.in_library,
         ),
     )
 

@@ -179,7 +179,9 @@ def tile_notes(fault: NumericFault) -> list[str]:
 
 def _code_notes(fault: NumericFault, code: FaultInCode) -> list[str]:
     sentences = ["that cell comes from bytes that were freed or never written"] if code.reads_junk else []
-    if code.graph_is_right is None:
+    if code.in_library:
+        sentences.append("the call is right, so the fault is in the chip's library")
+    elif code.graph_is_right is None:
         sentences.append("the compiler's dumps would tell whether a pass or code generation is at fault")
     elif code.graph_is_right:
         sentences.append("the graph is right, so the fault is in code generation")
