@@ -29,6 +29,7 @@ class Axes:
     def __init__(self, program: Program, geometry: Geometry) -> None:
         facts, shapes = program.facts, runner.shapes(program, geometry)
         self.lengths: Shape = {root: max(s.get(root, 1) for s in shapes) for shape in shapes for root in shape}
+        self._root = "|".join(map(re.escape, sorted(self.lengths, key=len, reverse=True)))
         self.elements = runner.largest(program, geometry, {})
         self.pieces = {root for root, n in self.lengths.items() if any(s.get(root, 1) not in (1, n) for s in shapes)}
         """Those that cannot be shortened, as some tensors have only a piece of them."""
@@ -39,8 +40,7 @@ class Axes:
 
     def roots_in(self, axis: str) -> list[str]:
         """Gives the roots that an axis stands for. One that is merged from others has their names in a row."""
-        root = "|".join(map(re.escape, sorted(self.lengths, key=len, reverse=True)))
-        return re.findall(root, axis) if root and re.fullmatch(f"({root})+", axis) else []
+        return re.findall(self._root, axis) if self._root and re.fullmatch(f"({self._root})+", axis) else []
 
     def length(self, axis: str, cut: Shape) -> int:
         return math.prod(cut.get(root, self.lengths[root]) for root in self.roots_in(axis))

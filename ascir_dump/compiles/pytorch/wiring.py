@@ -17,7 +17,6 @@ from ascir_dump.readers.inductor.wrapper import Route
 class Transposer(NamedTuple):
     """A kernel that copies a transposed input, as one call runs it."""
 
-    name: str
     facts: Facts
     sizes: dict[str, Index]
     """Its own sizes, in terms of PyTorch's."""
@@ -69,6 +68,6 @@ def transposers(copies: dict[int, Copy], folder: ModelFolder | None) -> Iterator
             own = {size: given.get(function.arguments[position], "") for size, position in wrapper.routes[0].sizes}
             if routes == {(function.parameters[0], function.result)} and all(own.values()):
                 meanings = {size: code.meaning(text) for size, text in own.items()}
-                yield number, Transposer(name, folder.script_of(name), meanings, function.allocation)
+                yield number, Transposer(folder.script_of(name), meanings, function.allocation)
                 continue
         raise InputError(f"we cannot follow its call of {short_hash(name)}", file=folder.file(OUTPUT_CODE))

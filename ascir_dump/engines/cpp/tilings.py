@@ -48,7 +48,7 @@ class Tiling(NamedTuple):
     ub_bytes: int
     partial_results: int | None
     """Of phase 1 of a multi-core reduce: the rows that phase 2 gets."""
-    given: list["GivenBuffer"]
+    given: list[GivenBuffer]
     """The queues and buffers whose bytes were not ours to work out."""
     blocks: int
     """The cores that it has work for."""

@@ -20,7 +20,7 @@ from ascir_dump.readers.positions import parse_python
 CONCAT, MATMULS = "NPUConcatBuffer", ("NPUMatmulBuffer", "NPUBatchMatmulBuffer")
 _READS = re.compile(r"met_dependencies =\s*(\[.*?\])\s*\n\s*op\w+\.", re.S)
 _VIEWS = ("slice", "select", "permute", "expand")
-Sizes = Sequence[Index]
+_Shape = Sequence[Index]
 
 
 class _Read(NamedTuple):
@@ -114,22 +114,22 @@ def _generic(size: Index) -> int:
     return size.as_int({name: 720 * (1 + sum(map(ord, name)) * len(name) % 89) for name in size.symbols})
 
 
-def _product(sizes: Sizes) -> str:
+def _product(sizes: _Shape) -> str:
     return "*".join(f"({size})" for size in sizes) or "1"
 
 
-def _count(sizes: Sizes) -> int:
+def _count(sizes: _Shape) -> int:
     return math.prod(map(_generic, sizes))
 
 
-def _position(indexes: Sequence[str], sizes: Sizes) -> str:
+def _position(indexes: Sequence[str], sizes: _Shape) -> str:
     """In C order. A dimension of 1 is stretched."""
     pairs = enumerate(zip(indexes, sizes, strict=True))
     return " + ".join(f"({at})*{_product(sizes[dim + 1 :])}" for dim, (at, n) in pairs if n.text != "1") or "0"
 
 
 class _Builder:
-    def __init__(self, shape: Sizes, line: int) -> None:
+    def __init__(self, shape: _Shape, line: int) -> None:
         self.shape, self.line, self.loops = list(shape), line, [f"p{dim}" for dim in range(len(shape))]
         self.body = LoopBody(dict(zip(self.loops, shape, strict=True)), {}, {})
         self.steps: list[Step] = []
@@ -174,7 +174,7 @@ class _Builder:
         *batch, m, n = self.shape
         self.body.ranges["k"] = k = Index(f"{_product(list(a[1].loops.values()))} // ({_product([*batch, m])})")
 
-        def load(name: Any, read: _Read, indexes: list[str], shape: Sizes) -> Result:
+        def load(name: Any, read: _Read, indexes: list[str], shape: _Shape) -> Result:
             own = fragment[name].shape if name in fragment else shape
             fitting = (s for s in (shape, own) if _count(s) == _count(list(read.loops.values())))
             stretched = (
@@ -192,5 +192,5 @@ class _Builder:
         return self.step("add", total, load(*bias[0], self.loops, self.shape)) if bias else total
 
 
-def _ends(a: Sizes, b: Sizes) -> "zip[tuple[Index, Index]]":
+def _ends(a: _Shape, b: _Shape) -> "zip[tuple[Index, Index]]":
     return zip(reversed(a), reversed(b), strict=False)

@@ -12,7 +12,8 @@ class LoopCounts(Listener):
     def __init__(self, source: KernelSource) -> None:
         statements = (statement for own in source.candidates for statement in own.function.statements)
         declared = ((line, action.what) for line, action in statements if isinstance(action.what, syntax.Declaration))
-        self._axes = {line: own.name[:-10] for line, own in declared if own.name.endswith("_loop_size")}
+        counts = ((line, own.name) for line, own in declared if own.name.endswith("_loop_size"))
+        self._axes = {line: name.removesuffix("_loop_size") for line, name in counts}
         self._last = 0
         self.wrong: Finding[str] | None = None
         """The first count that its axis does not have."""
