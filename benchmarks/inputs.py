@@ -137,6 +137,20 @@ def write_failed_log(path, megabytes):
         stream.write((EXAMPLES / "failed" / "plog.log").read_text())
 
 
+def write_console_log(path, megabytes):
+    """What a training run prints, with words that are close to those of a failure, and a traceback at the end."""
+    lines = (
+        f"[default{n % 8}]:[rank{n % 8}]: step {n} | loss {1 / (n + 1):.5f} | lr default | error 0.{n} | "
+        f"Using the default value for micro_batch_size, as it is not set\n"
+        for n in range(1000)
+    )
+    text = "".join(lines)
+    with path.open("w") as stream:
+        for _ in range(megabytes * 10**6 // len(text)):
+            stream.write(text)
+        stream.write((EXAMPLES / "failed" / "console.log").read_text())
+
+
 def launched(launches, folder):
     """The first graph and the C++ of `examples/argmax`, with a log of that many launches at different shapes."""
     shutil.copytree(EXAMPLES / "argmax", folder, ignore=shutil.ignore_patterns("*_0000[1-9]_*", "*_00010_*"))

@@ -153,6 +153,11 @@ def failures(scratch):
     large = megabytes("check", log, script)
     inputs.write_failed_log(log, megabytes=5)
     yield Figure("`check`, peak memory over that for 5 MB", large / megabytes("check", log, script), 1.1, "×")
+    for size in (50, 500):  # only the smaller could also hold a graph
+        inputs.write_console_log(log, megabytes=size)
+        plain, own, rest = best(search, command("check", log, script), command("check", script), rounds=3)
+        title = f"`check`, a console's {size} MB, added CPU time"
+        yield Figure(title, (own.cpu - rest.cpu) / plain.cpu, 3, "× a plain search", own.cpu - rest.cpu)
     yield over_floor("`check`, a failed compile", 3, "check", EXAMPLES / "failed")
 
 

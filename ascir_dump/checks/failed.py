@@ -1,47 +1,57 @@
 """One finding for a compile that failed: the message gives the possible causes, and the graph tells which it is."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from os.path import basename
 
 from ascir_dump.analysis.memory.fit import longest_row, whole_rows
+from ascir_dump.checks.build_errors import Site, site_of
 from ascir_dump.checks.findings import Logged, RuleFault, check_graph
 from ascir_dump.checks.rule import RuleContext
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
-from ascir_dump.compiles import Compile, CompileDump, Finding
-from ascir_dump.failures import causes
-from ascir_dump.failures.causes import CAUSES, Cause, causes_of
-from ascir_dump.failures.lines import graphs_in
+from ascir_dump.compiles import CompileDump, Finding, Kernel
+from ascir_dump.failures import suspects
+from ascir_dump.failures.causes import CAUSES, MATCH, Cause, causes_of
+from ascir_dump.failures.console import OF_THE_TRACER
+from ascir_dump.failures.cures import GIVE_THE_PLOG, TO_TORCH_NPU, Cure, upgrade_for
+from ascir_dump.failures.messages import graphs_in
 from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
-from ascir_dump.model import Chip
-from ascir_dump.words import all_of
+from ascir_dump.model import names
+from ascir_dump.words import all_of, clip
 
 _MOST_NODES = 3
 _WHAT_HAPPENED: dict[Phase | None, str] = {
+    "front-end": "the front end failed",
+    "set-up": "the set-up is at fault",
     "input": "the compiler refused its input",
     "schedule": "scheduling failed",
     "codegen": "code generation failed",
     "tiling": "tiling failed",
     "build": "the generated C++ did not build",
     "crash": "the compile crashed",
+    "device": "a kernel stopped on the device",
     None: "the compile failed",
 }
-_PLOG = "give the plog too, which has the cause: it lies under ~/ascend/log/debug/plog"
+_LONGEST = 200
+_OPERATOR = re.compile(r"\b(?:node|op)(?:_?name)? ?[:=\[] ?([^\s,\]]+)\]?,? ?(?:op_?)?type ?[:=\[] ?(\w+)")
+_NO_GRAPH = "its graph is not here: give its asc_graph.py or its dumps too"
+_NO_LINES = "for the lines of your model, run it with TORCH_COMPILE_DEBUG=1, and add torch_compile_debug/"
 _REPORT = "keep these ops out of the fusion, and report the script and the log to the compiler's makers"
 
 
-def failure_finding(failure: Failure, compile: Compile | None = None, chips: Sequence[Chip] = ()) -> RuleFault:
-    """`compile` has its graphs, if any are at hand, and `chips` are those that it may have been for."""
-    return _Inquiry(failure, compile, chips).diagnosis()
+def failure_finding(failure: Failure, kernel: Kernel | None = None) -> RuleFault:
+    """Explains a failure. `kernel` has its graphs, if any are at hand."""
+    return _Inquiry(failure, kernel).diagnosis()
 
 
 class _Inquiry:
-    def __init__(self, failure: Failure, compile: Compile | None, chips: Sequence[Chip]) -> None:
-        self.failure, self.compile, self.chips = failure, compile, chips
+    def __init__(self, failure: Failure, compile: Kernel | None) -> None:
+        self.failure, self.compile, self.chips = failure, compile, compile.usual.chips() if compile else []
         self.inputs = [dump for dump in compile.dumps if dump.parent is None and not dump.is_body] if compile else []
         self.finals = [final.facts for final in compile.finals] if compile else []
-        self.known = [(message, found) for message in failure.messages if (found := causes_of(message.text))]
+        self.known = [(message, found) for message in failure.messages if (found := _causes(message, failure))]
         self.errors = [(dump, finding) for dump in self.inputs for finding in self._errors(dump)]
         self.errors += self._late_errors()
 
@@ -61,6 +71,13 @@ class _Inquiry:
                 yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
     def diagnosis(self) -> RuleFault:
+        if self.failure.phase == "device":
+            return self._on_device()
+        for message, possible in self.known:
+            if possible[0].phase == "set-up" or (MATCH in possible[0].way_out and self._front_end_is_newer()):
+                return self._fault(message, None, _of_cause(possible[0], message, []), possible[0], phase="set-up")
+        if self.failure.phase in ("front-end", "set-up"):
+            return self._before_the_compiler()
         for message, possible in self.known:
             by_rule = (self._by_rule(message, cause) for cause in possible)
             by_suspects = (self._by_suspects(message, cause) for cause in possible)
@@ -79,9 +96,12 @@ class _Inquiry:
         cause: Cause | None = None,
         notes: Sequence[str] = (),
         cause_known: bool = True,
+        phase: Phase | None = None,
     ) -> RuleFault:
         """Tells the failure by what a rule has found, or else by what the message means."""
-        failure = self.failure
+        failure, phase = self.failure, phase or self.failure.phase
+        happened = "the generated C++ would not build" if failure.foreseen else _WHAT_HAPPENED[phase]
+        needs_graph = not self.inputs and phase not in ("front-end", "set-up", "device")
         position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
         text = re.sub(r"^/\S*/", "", said.text)  # a build's own folder is gone by now
         return RuleFault(
@@ -92,15 +112,64 @@ class _Inquiry:
             kernel=self.compile.name if self.compile else failure.kernel or basename(said.file),
             graph=graph.name if graph else "",
             nodes=list(found.nodes[:_MOST_NODES]),
-            message=f"{_WHAT_HAPPENED[failure.phase]}: {found.message}",
+            message=f"{happened}: {found.message}",
             help=found.help or "",
-            evidence=[*found.evidence, *filter(None, [said.code])],
-            phase=failure.phase or (cause.phase if cause else "input"),
+            evidence=[*found.evidence, *filter(None, [said.code]), *(self._site(graph).evidence if graph else ())],
+            phase=phase or (cause.phase if cause else "input"),
             logged=Logged(file=said.file, line=said.line, message=text),
             cause_known=cause_known,
             fixed_by=cause.fix if cause else None,
-            notes=list(notes) if graph else [*notes, "its graph is not here: give its asc_graph.py or its dumps too"],
+            notes=[*notes, _NO_GRAPH] if needs_graph else list(notes),
         )
+
+    def _front_end_is_newer(self) -> bool:
+        """Whether torch_npu wrote the script, so that the compiler is too old for what it lacks."""
+        return any(dump.facts.dump.from_torch_npu for dump in self.inputs)
+
+    def _before_the_compiler(self) -> RuleFault:
+        """Tells an exception of the front end, an error of GE, or one of the installation that is not in the table."""
+        failure = self.failure
+        message, (cause, *_) = self.known[0] if self.known else (failure.messages[0], [None])
+        if failure.phase == "set-up":
+            found = Finding[str](
+                [], clip(message.text, _LONGEST), "check that CANN, torch and torch_npu belong together"
+            )
+        elif failure.logged:
+            operator = next(filter(None, map(_OPERATOR.search, failure.texts)), None)
+            at = f"at the operator `{operator[1]}` ({operator[2]})" if operator else "and the log names no operator"
+            found = Finding(
+                [], f"GE stopped {at}", "check that operator's shapes, or send the plog to the makers of GE"
+            )
+        elif message.text.startswith(OF_THE_TRACER):
+            help = f"see whether that line runs without torch.compile. If it does, {Cure.LEAVE_OUT.value}"
+            found = Finding([], clip(message.text, _LONGEST), help)
+        else:
+            cure = (cause and cause.cure) or Cure.LEAVE_OUT
+            reason = cause.reason_for(message.text) if cause else clip(message.text, _LONGEST)
+            found = Finding([], reason, f"{TO_TORCH_NPU}. Until then, {cure.value}")
+        lacks_lines = failure.phase == "front-end" and not (failure.logged or failure.source_lines or self.compile)
+        return self._fault(
+            message, None, found, cause, [_NO_LINES] if lacks_lines else [], cause_known=cause is not None
+        )
+
+    def _on_device(self) -> RuleFault:
+        failure, text = self.failure, " ".join(self.failure.texts)
+        message, (cause, *_) = self.known[0] if self.known else (failure.messages[0], [None])
+        core = re.search(r"core id is ([0-9]+)", text)
+        unit = "vector core" if re.search("aivec|vector core|50703[45]", text) else "AI Core"
+        name = names.short_hash(failure.kernel) if failure.kernel else "a kernel that the log does not name"
+        told = f"{name} raised an exception on {f'{unit} {core[1]}' if core else f'a {unit}'.replace('a AI', 'an AI')}"
+        if self.compile:
+            command = shlex.join(["ascir-dump", "verify", *_paths(self.compile), "--kernel", name])
+            help = f"`{command}` looks for an access outside a buffer; --set gives it the sizes of that call"
+        elif failure.kernel and not names.is_fused_kernel(failure.kernel):
+            help = "that is no fused kernel: check the indices and sizes that it is given"
+        elif failure.kernel:
+            help = "add the folder with its script and its C++: `verify` then looks for an access outside a buffer"
+        else:
+            help = "give the plog too, which names the kernel: it lies under ~/ascend/log/debug/plog"
+        found = Finding[str]([], f"{told}: {cause.reason}" if cause else told, help)
+        return self._fault(message, None, found, cause, cause_known=cause is not None)
 
     def _by_rule(self, message: Message, cause: Cause) -> RuleFault | None:
         """Of several faults of that kind, the one at a node that the message names."""
@@ -116,8 +185,8 @@ class _Inquiry:
         for dump in self.inputs:
             if cause.suspects and (nodes := dump.facts.names(cause.suspects(dump.facts, message.text))):
                 named = [name for name in self._named(message, dump) if name in nodes]
-                evidence = self._room(dump) if cause.suspects is causes.row_keepers else []
-                return self._fault(message, dump, _of_cause(cause, named or nodes, evidence), cause)
+                evidence = self._room(dump) if cause.suspects is suspects.row_keepers else []
+                return self._fault(message, dump, _of_cause(cause, message, named or nodes, evidence), cause)
         return None
 
     def _room(self, dump: CompileDump) -> list[str]:
@@ -140,31 +209,43 @@ class _Inquiry:
         message, (cause, *others) = next((pair for pair in self.known if pair[1][0].fatal), self.known[0])
         if cause.rules == "unknown-platform" and self.inputs and others:
             cause, *others = others
-        graph, nodes = self._blamed()
-        if graph:
-            notes = ["that is the usual cause, but no rule finds it in this graph"]
-        else:
-            notes = [f"before commit {other.fix} it also meant that {other.reason}" for other in others if other.fix]
-        return self._fault(message, graph, _of_cause(cause, nodes), cause, notes, cause_known=graph is None)
+        if self.inputs or self.failure.phase == "crash":
+            usual = f"in other compiles this message has meant that {cause.reason}"
+            return self._unknown(message, [usual])
+        notes = [f"in an older CANN it also meant that {other.reason}" for other in others if other.fix]
+        return self._fault(message, None, _of_cause(cause, message, self._blamed()[1]), cause, notes)
 
-    def _unknown(self) -> RuleFault:
+    def _unknown(self, known: Message | None = None, notes: Sequence[str] = ()) -> RuleFault:
+        """Gives the deepest error and its nodes, and no guess."""
         graph, nodes = self._blamed()
-        if first := self._first_cause():
-            at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
+        at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
+        first = known or self._first_cause()
+        if first and self.failure.phase == "build":
+            found = Finding(nodes, clip(first.text.rpartition("error: ")[2], _LONGEST) + at, _REPORT)
+        elif known:
+            found = Finding(nodes, f"the cause is not known{at}", _REPORT)
+        elif first:
             found = Finding(nodes, f"the message is unknown to ascir-dump{at}", _REPORT)
         else:
             in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
-            found = Finding(nodes, "the log does not say why", _PLOG if in_plog else _REPORT)
-        return self._fault(first or self.failure.messages[-1], graph, found, cause_known=False)
+            found = Finding(nodes, "the log does not say why", GIVE_THE_PLOG if in_plog else _REPORT)
+        return self._fault(first or self.failure.messages[-1], graph, found, notes=notes, cause_known=False)
 
     def _first_cause(self) -> Message | None:
         """The first message that says more than that the phase has failed."""
-        bare = re.compile(r"Optimize fail|Codegen generate \w+ failed|compile failed with code|Failed to build ascend")
+        bare = re.compile(
+            r"Optimize fail|[Cc]odegen generate [\w ]+ fail[^:]*$|compile failed with|Failed to build asc"
+        )
         telling = (message for message in self.failure.messages if message.text and not bare.search(message.text))
         return next((message for message in telling if message.source or self.failure.phase != "crash"), None)
 
     def _named(self, message: Message, dump: CompileDump) -> list[str]:
-        return dump.facts.names(named_nodes(message, dump.facts, self.finals))
+        return dump.facts.names(named_nodes(message, dump.facts, self.finals) or self._site(dump).nodes)
+
+    def _site(self, dump: CompileDump) -> Site:
+        if self.failure.phase != "build" or self.compile is None:
+            return Site([], [])
+        return site_of(self.failure.messages, dump.facts, self.compile.code)
 
     def _blamed(self) -> tuple[CompileDump | None, list[str]]:
         """The first nodes that any message names; else the node at whose line the script stopped."""
@@ -183,8 +264,20 @@ class _Inquiry:
         return dump, []
 
 
-def _of_cause(cause: Cause, nodes: list[str], evidence: Sequence[str] = ()) -> Finding[str]:
+def _causes(message: Message, failure: Failure) -> list[Cause]:
+    """The words of the device and of the front end mean something else in a message of the compiler."""
+    apart = ("device", "front-end")
+    possible = causes_of(message.text)
+    return [c for c in possible if c.phase in (failure.phase, "set-up") or not {c.phase, failure.phase} & set(apart)]
+
+
+def _paths(kernel: Kernel) -> list[str]:
+    """Gives the paths from which another command finds this kernel."""
+    folder = kernel.files.model.path if kernel.files.model else kernel.files.folder or "."
+    return [folder, *(path for path in kernel.files.code if not path.startswith(folder))]
+
+
+def _of_cause(cause: Cause, message: Message, nodes: list[str], evidence: Sequence[str] = ()) -> Finding[str]:
     at = f" ({', '.join(f'`{name}`' for name in nodes[:_MOST_NODES])})" if nodes else ""
-    upgrade = f"upgrade CANN, as graph-autofusion mended this in commit {cause.fix}" if cause.fix else ""
-    way_out = "; or ".join(filter(None, [upgrade, cause.way_out]))
-    return Finding(nodes, cause.reason + at, way_out, evidence)
+    way_out = "; or ".join(filter(None, [upgrade_for(cause.fix), cause.way_out]))
+    return Finding(nodes, cause.reason_for(message.text) + at, way_out, evidence)

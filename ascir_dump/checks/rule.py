@@ -45,6 +45,7 @@ class RuleContext:
         chips: list[Chip],
         passed_over: Container[str] = (),
         failed: bool = False,
+        traced: Callable[[], Bindings] = dict,
     ) -> None:
         self.facts = facts = dump.facts
         self.bindings = bindings
@@ -55,6 +56,8 @@ class RuleContext:
         """The archs on which the tiling code has another candidate to pick, should this one not fit."""
         self.failed = failed
         """Whether a log tells that its compile has failed."""
+        self.traced = traced
+        """Gives the sizes at which PyTorch traced the model, and so first calls the kernel."""
         self.july = failed and not self.is_later
         """Whether to judge by the compiler of July 2026. Only a compile that has failed speaks for so old a one."""
         self.nodes = facts.nodes

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ascir_dump.analysis.code_lines import nodes_by_line
 from ascir_dump.compiles.compile import Compile, CompileDump
 from ascir_dump.compiles.launch import Launch
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model.chips import platform_of
 from ascir_dump.model.names import candidate_id, plain_spelling
+from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, read_kernel
 
 
@@ -25,6 +27,20 @@ class JoinedCode(NamedTuple):
         by_id = {(candidate.subkernel, candidate.id): candidate for candidate in self.source.candidates}
         ran = (((own.case.group.subkernel if own.case else 0, own.id), own.sizes) for own in launch.winners)
         return {by_id[key]: sizes for key, sizes in ran if key in by_id}
+
+    def nodes_by_line(self, line: int) -> dict[int, str]:
+        """Gives the node of each call, in the candidates that have this line and a final dump."""
+        finals = ((self.finals[c].facts, c.function) for c in self.source.owners(line) if c in self.finals)
+        return {at: facts.nodes[i].name for facts, own in finals for at, i in nodes_by_line(facts, own).items()}
+
+    def nodes_at(self, line: int) -> tuple[str, ...]:
+        """Finds the node that a line belongs to. A line that is no call prepares the next one."""
+        function = self.source.function_at(line)
+        if function and function.role == "vector":
+            return (function.name.removeprefix(VECTOR_FUNCTION),)
+        if function is None or function.role != "candidate" or line == function.line:
+            return ()
+        return tuple(name for at, name in self.nodes_by_line(line).items() if at >= line)[:1]
 
 
 class CodeVersions(NamedTuple):

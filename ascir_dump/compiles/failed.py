@@ -8,13 +8,16 @@ from dataclasses import replace
 from ascir_dump.compiles.files import DumpFile, KernelFiles, with_script
 from ascir_dump.compiles.inventory import head
 from ascir_dump.errors import InputError
-from ascir_dump.failures import lines
+from ascir_dump.failures.messages import graphs_in
 from ascir_dump.failures.nodes import spelled_nodes
 from ascir_dump.failures.record import Failure, Script
 from ascir_dump.failures.search import nearness, search
 from ascir_dump.model import Dump, names
 from ascir_dump.readers import read_text
 from ascir_dump.readers.logs import log_blocks
+
+_NOT_BY_PLACE = ("front-end", "set-up", "device")
+"""A script that lies near such a failure has nothing to do with it, unless the failure names its kernel."""
 
 
 def join_failures(
@@ -23,6 +26,11 @@ def join_failures(
     """The kernels with their `failures`, and the failures whose graph is not here."""
     joined, lone = list(kernels), []
     for failure in failures:
+        if failure.phase == "crash" and _all_have_finished(failure, kernels):
+            failure = replace(failure, elsewhere=True)
+        if failure.elsewhere or (failure.phase in _NOT_BY_PLACE and not (failure.kernel or failure.script)):
+            lone.append(failure)
+            continue
         script = _likeliest(failure, [kernel for kernel in joined if not kernel.files[0].name])
         if script is None and failure.script and (script := _inside(failure.script, failure.kernel)):
             joined.append(script)
@@ -36,6 +44,13 @@ def join_failures(
         joined[first] = replace(kernel, failures=(*kernel.failures, failure))
         joined = [other for position, other in enumerate(joined) if position not in second]
     return joined, lone
+
+
+def _all_have_finished(crash: Failure, kernels: Sequence[KernelFiles]) -> bool:
+    """Whether PyTorch's folders show that each compile came to its end, and the crash has no sign of a compiler."""
+    if crash.logged or crash.script_line or any(os.path.dirname(crash.file) in k.script_folders for k in kernels):
+        return False
+    return bool(kernels) and all(k.model and os.path.isfile(k.model.file(names.OUTPUT_CODE)) for k in kernels)
 
 
 def _dumps_for(script: KernelFiles | None, kernels: list[KernelFiles]) -> list[KernelFiles]:
@@ -74,12 +89,14 @@ def _match_score(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool
     """What speaks for it, the strongest first. None if it cannot be the one."""
     spellings = {names.plain_spelling(name) for name in (kernel.name, *kernel.graphs) if name}
     named = failure.kernel is not None and names.plain_spelling(failure.kernel) in spellings
-    if failure.kernel and not (named or _may_have_any_name(kernel, failure)):
+    if failure.phase == "device":  # which adds a tiling key or a kind of core to the name
+        named = any(f"{names.plain_spelling(failure.kernel or '')} ".startswith(f"{own} ") for own in spellings)
+    if failure.kernel and not (named or (failure.phase != "device" and _may_have_any_name(kernel, failure))):
         return None
     graphs = _graph_names(kernel)
     if not graphs or (failure.script and not named and not any(f"'{name}'" in failure.script.text for name in graphs)):
         return None
-    logged = [names.normal_name(name) for text in failure.texts for name in lines.graphs_in(text)]
+    logged = [names.normal_name(name) for text in failure.texts for name in graphs_in(text)]
     own = [names.kernel_stem(name) for name in (*graphs, kernel.name) if name]
     same_graph = any(f"{name}_".startswith(f"{stem}_") for name in logged for stem in own)
     if logged and not (named or same_graph or kernel.graphs):

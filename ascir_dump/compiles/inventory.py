@@ -15,6 +15,7 @@ from ascir_dump.model import Record
 from ascir_dump.model.names import OUTPUT_CODE, short_hash
 from ascir_dump.readers import logs
 from ascir_dump.readers.logs import Fallback, read_fallbacks
+from ascir_dump.readers.signs import Signs
 from ascir_dump.readers.source import looks_like_a_graph
 from ascir_dump.words import listing
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _HEAD_BYTES = 2**20
 _NO_LOGS = (".py", ".cpp", ".h", ".json", ".csv", ".html")
+_GENERATED, _OF_THE_FRONT_END = Signs(b"AutofuseTilingData"), Signs(b"Fallback ", b"] Lowered ", b"[LowerSummary]")
 _ENTRY = re.compile(rb"__global__\s+__aicore__\s+void\s+(\w+)")
 
 
@@ -54,7 +56,7 @@ def look_through(path: str) -> Contents:
             from ascir_dump.failures.search import search
 
             searched = search(first.file, chain([first], blocks))
-            contents.errors = searched if searched.parts or searched.harmless else None
+            contents.errors = searched if searched.parts or searched.harmless or searched.foreign else None
     except InputError as error:
         contents.problem, contents.piped = error, contents.piped or None
     return contents
@@ -73,14 +75,17 @@ def _noted(path: str, contents: Contents) -> Iterator[logs.Block]:
             contents.piped += b"" if is_large else text
         if not is_large or (block.line == 1 and not path.endswith(".gz")):
             contents.has_graph = contents.has_graph or looks_like_a_graph(text)
-            contents.has_script |= b"ascir.HintGraph(" in text
-            is_generated |= b"AutofuseTilingData" in text
+            contents.has_script |= contents.has_graph and b"ascir.HintGraph(" in text
+            is_generated |= _GENERATED.are_in(text)
             if is_generated and (entry := _ENTRY.search(text)):
                 contents.entry = entry[1].decode()
         if not path.endswith(_NO_LOGS):
             contents.is_log = contents.is_log or logs.looks_like_a_log(text)
-            contents.fallbacks += read_fallbacks(text)
-            contents.is_front_end_log |= bool(contents.fallbacks) or b"] Lowered " in text
+            if _OF_THE_FRONT_END.are_in(text):
+                contents.fallbacks += read_fallbacks(text)
+                contents.is_front_end_log |= (
+                    bool(contents.fallbacks) or b"] Lowered " in text or b"[LowerSummary]" in text
+                )
         contents.has_launches = contents.has_launches or (contents.is_log and has_tiling_lines(text))
         if block.line == 1 and not contents.is_log and contents.piped is None and logs.is_no_text(text):
             return
@@ -221,7 +226,9 @@ class Inventory:
             if file.contents.has_graph and file.contents.entry and not file.contents.is_log:
                 gaps.append(Unverified(file=file.path, reason="also holds C++: put that into a file of its own"))
         for failure in self.failures:
-            reason = f"tells of a failed compile of {short_hash(failure.kernel or 'a kernel')}: `check` explains it"
+            what = "run" if failure.phase == "device" or failure.elsewhere else "compile"
+            of = f" of {short_hash(failure.kernel)}" if failure.kernel else ""
+            reason = f"tells of a failed {what}{of}: `check` explains it"
             gaps.append(Unverified(file=failure.file, reason=reason))
         for model in self.models:
             if model.stopped and not any(kernel.model is model for kernel in self.kernels):

@@ -1,6 +1,8 @@
 """The `check` document: every dump checked, each against its parent, and each fault traced to where it began."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from os.path import basename
 from typing import TYPE_CHECKING
 
@@ -8,13 +10,15 @@ from pydantic import Field
 
 from ascir_dump import limits
 from ascir_dump.checks import RuleContext, RuleFault, Unchecked, check_graph
+from ascir_dump.checks.advice import advised
 from ascir_dump.checks.findings import TracedFault, Tracker, traced
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
-from ascir_dump.compiles import Kernel, Launch, Skipped, Unreadable
+from ascir_dump.compiles import Inventory, Kernel, Launch, Skipped, Unreadable
 from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.schedules import passed_over
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
+from ascir_dump.expr import Bindings
 from ascir_dump.model.names import owner_name, short_name
 from ascir_dump.words import count, listing, quote
 
@@ -34,6 +38,11 @@ class CheckDocument(FolderDocument):
     logs: int = Field(0, description="The logs that have errors of the compiler.")
 
     @property
+    def has_gaps(self) -> bool:
+        """Whether a run may have failed, and nothing here tells why."""
+        return any(doubt.rule == COMPILE_FAILED for doubt in self.unchecked)
+
+    @property
     def questions(self) -> int:
         """What several rules leave open for one reason is one question."""
         return len({(doubt.file, doubt.graph, doubt.reason) for doubt in self.unchecked})
@@ -46,7 +55,7 @@ def check_document(request: Request) -> CheckDocument:
     unread = [log for log in inventory.open if log.contents.problem]
     request.inventory = inventory.with_files(log.broken(log.reason) for log in unread)
     request.unreadable = request.inventory.unreadable
-    if not inventory.kernels and of_logs.logs and (of_logs.faults or not of_logs.unchecked):
+    if not inventory.kernels and of_logs.logs and (of_logs.faults or not any(log.stray for log in inventory.searched)):
         return merged([of_logs], **request.coverage)
     parts = request.gather(_checked)
     if parts and not any(launched for launched, _ in parts):
@@ -71,16 +80,24 @@ def check_logs(request: Request) -> CheckDocument:
     lost = {file.file for file in request.unreadable}
     unread = (kernel for kernel in found.kernels if all(file.path in lost for file in kernel.files))
     failures = [*found.failures, *(failure for kernel in unread for failure in kernel.failures)]
-    findings = _failures(failures, None, request.settings.ignored)
+    told = [_with_lines(failure, found) for failure in failures if not failure.elsewhere]
+    findings = _failures(told, None, request.settings.ignored)
     notes, unchecked = [], []
+    for crash in (failure.messages[0] for failure in failures if failure.elsewhere):
+        unchecked.append(_open(crash.file, f"why the process crashed at line {crash.line}: no compile was running"))
+    if not (failed or any(kernel.written_at_failure for kernel in found.kernels)):
+        reason = "why its compile stopped before output_code.py: give the console's text too"
+        unchecked += [_open(model.path, reason) for model in found.models if model.stopped]
     for log in found.searched:
+        if log.foreign and log.file not in failed:
+            said = quote(log.foreign.text)
+            notes.append(f"{log.file}:{log.foreign.line} has an exception that is not from a compile: {said}")
         if log.left_out:
             notes.append(f"{log.file} has {count(log.left_out, 'later error')} past the limit, not read")
         if log.file not in failed and log.stray and found.dropped is None:
             error = quote(log.stray.text or basename(log.stray.source))
             reason = f"what the error at line {log.stray.line}, {error}, comes from: no compile ends there"
-            name = basename(log.file)
-            unchecked.append(Unchecked(rule=COMPILE_FAILED, kernel=name, graph=name, reason=reason, file=log.file))
+            unchecked.append(_open(log.file, reason))
         elif log.harmless and not log.parts:
             notes.append(f"{log.file} has {count(log.harmless, '[ERROR] line')} that compiles which succeed print too")
     faults = list(map(_untraced, findings))
@@ -93,6 +110,17 @@ def check_logs(request: Request) -> CheckDocument:
         notes=notes,
         logs=len(found.searched),
     )
+
+
+def _with_lines(failure: "Failure", inventory: Inventory) -> "Failure":
+    from ascir_dump.compiles.pytorch.stopped import lines_being_compiled
+
+    return replace(failure, source_lines=tuple(lines_being_compiled(failure, inventory)))
+
+
+def _open(file: str, reason: str) -> Unchecked:
+    name = basename(os.path.abspath(file))
+    return Unchecked(rule=COMPILE_FAILED, kernel=name, graph=name, reason=reason, file=file)
 
 
 def check_kernel(kernel: Kernel) -> CheckDocument:
@@ -108,6 +136,14 @@ def check_kernel(kernel: Kernel) -> CheckDocument:
         first.unchecked.extend(question for question in other.unchecked if question not in first.unchecked)
         first.faults.extend(fault for fault in other.faults if fault not in first.faults)
         first.notes.extend(note for note in other.notes if note not in first.notes)
+    if kernel.files.failures or not (kernel.files.code or kernel.files.model):
+        return first
+    from ascir_dump.checks.build_errors import unbuildable
+
+    foreseen = _failures(list(unbuildable(kernel)), kernel, kernel.settings.ignored)
+    new = [fault for fault in foreseen if not any(own.rule == fault.rule for own in first.findings)]
+    first.findings.extend(new)
+    first.faults.extend(map(_untraced, new))
     return first
 
 
@@ -120,7 +156,8 @@ def check_launch(kernel: Kernel, launch: Launch) -> CheckDocument:
         report.unchecked.append(doubt)
     if not (failures := _failures(kernel.files.failures, kernel, kernel.settings.ignored)):
         return report
-    return _led_by(failures, report, {dump.file for dump in kernel.dumps if dump.parent is None})
+    has_compiled = all(failure.phase in ("set-up", "device") for failure in failures)
+    return _led_by(failures, report, {dump.file for dump in kernel.dumps if dump.parent is None or has_compiled})
 
 
 def _led_by(failures: list[RuleFault], report: CheckDocument, inputs: set[str]) -> CheckDocument:
@@ -155,10 +192,10 @@ def _failures(failures: Sequence["Failure"], kernel: Kernel | None, ignored: Col
         return []
     from ascir_dump.checks.failed import failure_finding
 
-    chips, origins = (kernel.usual.chips(), kernel.source_lines) if kernel else ([], [])
     findings: dict[object, RuleFault] = {}
     for failure in sorted(failures, key=lambda failure: not failure.logged):
-        finding = failure_finding(failure, kernel, chips).model_copy(update={"source_lines": origins})
+        finding = failure_finding(failure, kernel).model_copy(update={"source_lines": list(failure.source_lines)})
+        finding = advised(finding, kernel) if kernel else finding
         repeats = not failure.logged and kernel and any(other.phase == finding.phase for other in findings.values())
         if not repeats:
             findings.setdefault((finding.kernel if failure.kernel else "", finding.message), finding)
@@ -176,14 +213,16 @@ def _check_dumps(kernel: Kernel, launch: Launch) -> CheckDocument:
     dumps = [dump for dump in kernel.examined if settings.graph in (None, dump.name, owner_name(dump.name))]
     spare = passed_over(kernel, launch.bindings, launch.chips())
     tracker = Tracker()
+
+    def traced_sizes() -> Bindings:
+        return kernel.pytorch.traced if kernel.pytorch else {}
+
     findings: list[RuleFault] = []
     unchecked: dict[tuple[str, str, str], Unchecked] = {}
     for dump in dumps:
-        context = RuleContext(dump, launch.sizes(dump), launch.chips(dump), spare.get(dump, ()))
+        context = RuleContext(dump, launch.sizes(dump), launch.chips(dump), spare.get(dump, ()), traced=traced_sizes)
         found, doubts = check_graph(context, kernel.name, settings.ignored)
-        if found and (origins := kernel.source_lines):
-            found = [finding.model_copy(update={"source_lines": origins}) for finding in found]
-        findings += [tracker.add(dump, finding, kernel.is_tree) for finding in found]
+        findings += [tracker.add(dump, advised(finding, kernel), kernel.is_tree) for finding in found]
         for doubt in doubts:
             unchecked.setdefault((doubt.rule, doubt.reason, "" if kernel.is_tree else doubt.graph), doubt)
     staged = kernel.is_tree and sum(not dump.is_body for dump in dumps) > 1

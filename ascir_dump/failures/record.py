@@ -1,9 +1,11 @@
-"""One failed compile, as its text tells it."""
+"""One failure of a compile or of a kernel, as its text tells it."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Phase = Literal["input", "schedule", "codegen", "tiling", "build", "crash"]
+from ascir_dump.readers.inductor.source_lines import SourceLine
+
+Phase = Literal["front-end", "set-up", "input", "schedule", "codegen", "tiling", "build", "crash", "device"]
 
 
 class Message(NamedTuple):
@@ -40,6 +42,14 @@ class Failure:
     script: Script | None = None
     script_line: int | None = None
     """The line of the script at which Python stopped."""
+    fx_nodes: tuple[str, ...] = ()
+    """The nodes of the kernel that the front end was writing, where its log has them."""
+    source_lines: tuple[SourceLine, ...] = ()
+    """The model's line that PyTorch's exception quotes."""
+    elsewhere: bool = False
+    """Whether it is a crash that came while no compile was running."""
+    foreseen: bool = False
+    """Whether no log tells of it, and we have found it in the C++."""
 
     @property
     def file(self) -> str:
@@ -68,4 +78,7 @@ class Failure:
             self.process or later.process,
             self.script or later.script,
             self.script_line or later.script_line,
+            self.fx_nodes or later.fx_nodes,
+            self.source_lines or later.source_lines,
+            self.elsewhere,
         )

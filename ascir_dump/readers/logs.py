@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import IO, NamedTuple
 
 from ascir_dump.errors import InputError
+from ascir_dump.readers.signs import Signs
 from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
 
 NO_TILING_LINES = (
@@ -19,10 +20,14 @@ NO_TILING_LINES = (
 )
 
 _START, _BLOCK = 1 << 16, 1 << 19
-_SIGNS = re.compile(
-    rb"\[(?:ERROR|WARNING|INFO|DEBUG|EVENT|PROF)\]|Traceback \(most recent call last\)"
-    rb"|Error: |: error: |Segmentation fault|Aborted|terminate called|(?:Optimize|tiling|kernel|dtype) fail|graph code:"
+SIGNS_OF_FAILURE = Signs(
+    *(b"RROR] ", b"rror: ", b"rror\n", b"rror\r", b"rror exception", b"rror, core id", b"rrorStr", b"mo.exc."),
+    *(b"ze fail", b"g failed", b"l fail", b"pe failed", b"d failed", b"c not found", b"h code:", b"Failed to build"),
+    *(b"Segmentation fault", b"Aborted (", b"Aborted  ", b"Aborted\n", b"Aborted\r", b"Aborted)", b"terminate called"),
+    *(b"xitcode: -", b"SIGSEGV"),
 )
+"""Parts of the last words of each phase. The fewer ways in which they begin, the quicker the search."""
+_LEVELS = Signs(b"[WARNING]", b"[INFO]", b"[DEBUG]", b"[EVENT]", b"[PROF]", b"Traceback (most")
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NAMES = re.compile(r"(?i).*(?:\.log|\.out|\.err|plog[^/]*)(?:\.[0-9]+)?(?:\.gz)?")
@@ -44,7 +49,8 @@ def has_a_logs_name(path: str) -> bool:
 
 def looks_like_a_log(text: bytes) -> bool:
     """It also says yes to one in UTF-16, which is then refused."""
-    return not is_no_text(text) and bool(_SIGNS.search(text.replace(b"\0", b"")))
+    letters = text.replace(b"\0", b"")
+    return not is_no_text(text) and (_LEVELS.are_in(letters) or SIGNS_OF_FAILURE.are_in(letters + b"\n"))
 
 
 def is_no_text(start: bytes) -> bool:

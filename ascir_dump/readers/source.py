@@ -10,6 +10,7 @@ from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.model import AxisTree, Dump
 from ascir_dump.readers.positions import at_line
+from ascir_dump.readers.signs import Signs
 from ascir_dump.words import did_you_mean, quote
 
 _INSTEAD = "open the ascgraph_*.txt of the same stage instead"
@@ -19,6 +20,19 @@ _SIGNS_OF_A_GRAPH = re.compile(
     rb"Sizes:[ \t\r]*\n|VIEW 1: Loop Execution[ \t\r]*\n|\] \S+ : ascir\.ops\.\w+[ \t\r]*\n"
     rb"|asc_graph_attr\s*:?\s*\{|asc_node\s*:?\s*\{|[\"']ascgraph[\"']|\"compute_graph\"|HintGraph\s*\(|ImplGraph\s*\("
 )
+_WORDS_OF_A_GRAPH = Signs(
+    b"Sizes:",
+    b"VIEW 1",
+    b"ascir.ops",
+    b"asc_graph",
+    b"asc_node",
+    b'graph"',
+    b"graph'",
+    b"HintGraph",
+    b"ImplGraph",
+    b'"format"',
+)
+"""Each sign has one of these, which are far quicker to find."""
 STDIN = "<stdin>"
 ARCHIVE = "is an archive: unpack it first"
 
@@ -26,7 +40,7 @@ ARCHIVE = "is an archive: unpack it first"
 def looks_like_a_graph(data: bytes) -> bool:
     """Generous on purpose: it also says yes to a dump that is cut off, in UTF-16, or behind the prefixes of a log."""
     data = data.replace(b"\0", b"")
-    if data.startswith(b"<!doctype html>"):  # one of our reports
+    if data.startswith(b"<!doctype html>") or not _WORDS_OF_A_GRAPH.are_in(data):  # our reports have them too
         return False
     if _SIGNS_OF_A_GRAPH.search(data):
         return True

@@ -6,11 +6,12 @@ from itertools import islice
 from math import prod
 
 from ascir_dump import limits
+from ascir_dump.checks.advice import advice, is_from_pytorch
 from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Settings, Unverified
 from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.programs import kernel_programs
 from ascir_dump.compiles.selection import one_of_each_subkernel, pick
-from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.failures.cures import TO_CANN, TO_TORCH_NPU
 from ascir_dump.verification.levels import LEVELS
 from ascir_dump.verification.trial import Against, LevelResult, Trial, state_of
 from ascir_dump.verification.verdicts import KernelVerdict, NumericFault, TilesTried
@@ -72,9 +73,12 @@ def _gaps(kernel: Kernel) -> Iterator[Unverified]:
     if kernel.written_at_failure:
         yield Unverified(file=kernel.files.folder, reason=WRITTEN_AT_FAILURE)
     for failure in kernel.files.failures[:1]:
-        yield Unverified(
-            file=failure.file, reason="its compile failed, so there is no kernel to run: `check` tells why"
+        what = (
+            "it stopped on the device"
+            if failure.phase == "device"
+            else "its compile failed, so there is no kernel to run"
         )
+        yield Unverified(file=failure.file, reason=f"{what}: `check` tells why")
     for launch in kernel.logged(limits.LAUNCHES):
         assert launch.logged
         failed = (
@@ -95,7 +99,7 @@ def kernel_verdict(
     for fault in (fault for result in results for fault in result.faults):  # several launches may show one
         place = fault.file, fault.line if fault.code else None, *fault.nodes[:1]
         if place not in faults:
-            faults[place] = fault.model_copy(update={"source_lines": fault.source_lines or _source_of(fault, kernel)})
+            faults[place] = _advised(fault, kernel)
     unverified = list(dict.fromkeys([*(entry for result in results for entry in result.unverified), *gaps]))
     if not (faults or unverified) and set(states.values()) - {"absent"} != {"agrees"}:
         unverified.append(Unverified(file=kernel.files.folder, reason="not all of it could be judged"))
@@ -129,10 +133,12 @@ def kernel_verdict(
     )
 
 
-def _source_of(fault: NumericFault, kernel: Kernel) -> list[SourceLine]:
-    """Finds the lines that its first node comes from, or else gives all of the kernel's."""
-    own = kernel.pytorch.source_of_node(fault.nodes[0]) if kernel.pytorch and fault.nodes else []
-    return own or kernel.source_lines
+def _advised(fault: NumericFault, kernel: Kernel) -> NumericFault:
+    """Adds the model's line, and what a PyTorch user can do about the fault."""
+    if not is_from_pytorch(kernel):
+        return fault
+    help, lines = advice(kernel, fault.nodes, first=TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN)
+    return fault.model_copy(update={"help": help, "source_lines": fault.source_lines or lines})
 
 
 def _first_results(by_level: Mapping[str, list[LevelResult]]) -> Iterator[LevelResult]:

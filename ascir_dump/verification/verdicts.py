@@ -80,6 +80,7 @@ class NumericFault(Record):
     code: str | None = Field(None, description="The text of that line, where it is a call or C++.")
     inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
+    help: str | None = Field(None, description="For a kernel from PyTorch: what to change in the model.")
 
 
 class PrecisionLoss(Record):

@@ -67,7 +67,7 @@ def test_a_cached_kernel_is_found_in_the_output_code(tmp_path, given):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["check", ARGMAX], ["explain", EXAMPLES / "graph.json", "add"], ["verify", EXAMPLES / "row_sum"]]
+    "arguments", [["list", ARGMAX], ["explain", EXAMPLES / "graph.json", "add"], ["verify", EXAMPLES / "row_sum"]]
 )
 def test_the_parser_is_imported_only_to_read_cpp(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "ascir_dump", *arguments]

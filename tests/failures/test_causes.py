@@ -37,7 +37,7 @@ def explain(tmp_path, nodes, log, *flags, **how):
 def test_the_table_names_real_rules_and_gives_a_way_out():
     for cause in CAUSES:
         assert set(cause.rules.split()) <= RULES.keys()
-        assert cause.way_out or cause.fix
+        assert cause.way_out or cause.fix or cause.phase in ("front-end", "device")
         assert re.compile(cause.message)
 
 

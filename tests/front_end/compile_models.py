@@ -14,12 +14,12 @@ from tests.front_end import host
 from tests.front_end.models import MODELS
 
 
-def compile_model(make, dynamic, folder):
+def compile_model(make, folder, **how):
     folder.mkdir(parents=True)
     torch._dynamo.reset()
     torch._dynamo.config.debug_dir_root = str(folder / "torch_compile_debug")
     try:
-        compiled = _outputs(make, lambda forward: torch.compile(forward, dynamic=dynamic, fullgraph=True))
+        compiled = _outputs(make, lambda forward: torch.compile(forward, **how))
         torch.save({"compiled": compiled, "eager": _outputs(make, lambda forward: forward)}, folder / "results.pt")
     except Exception:
         (folder / "error.txt").write_text(traceback.format_exc())
@@ -33,7 +33,7 @@ def _outputs(make, prepare):
         return prepare(forward)(*arguments)
 
 
-def main(models):
+def main(models, fullgraph=True, shapes=("static", "dynamic")):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("front_end", type=Path, help="a folder that wheels.unpack has filled")
     parser.add_argument("out", type=Path)
@@ -42,8 +42,8 @@ def main(models):
     out = arguments.out.resolve()
     host.start(arguments.front_end, out, arguments.options)
     for name, make in models.items():
-        compile_model(make, False, out / f"{name}-static")
-        compile_model(make, True, out / f"{name}-dynamic")
+        for own in shapes:
+            compile_model(make, out / f"{name}-{own}", dynamic=own == "dynamic", fullgraph=fullgraph)
 
 
 if __name__ == "__main__":

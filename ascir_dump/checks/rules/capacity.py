@@ -5,6 +5,7 @@ from ascir_dump.analysis.memory.fit import Row, least_bytes_per_element, longest
 from ascir_dump.analysis.memory.ub_bytes import elements
 from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.compiles import Finding
+from ascir_dump.expr import substitute
 from ascir_dump.model import Chip, Stage
 from ascir_dump.model.chips import wrong_arch
 from ascir_dump.words import bindings_text, listing
@@ -23,7 +24,8 @@ def row_too_long(context: RuleContext) -> Verdicts:
     Good: the same, with rows of 2,048
     """
     for row in () if context.dump.root.finals else whole_rows(context.facts):
-        length = context.value(row.length).as_int
+        size = context.value(row.length)
+        length = (substitute(size, context.traced()) if size.symbols else size).as_int
         if length is None or not row.innermost or row.node not in context.facts.live:
             continue
         needed = length * least_bytes_per_element(context.facts, row)

@@ -14,6 +14,7 @@ from ascir_dump.model import Trait
 from ascir_dump.words import all_of, shape
 
 _TWO_KERNELS = "compute them in two kernels"
+_COMPARISONS = ("Eq", "Ne", "Lt", "Le", "Gt", "Ge")
 
 
 @rule("needs-later-cann", "warning", "chip", remedy="upgrade CANN, unless it is later than that already")
@@ -159,6 +160,65 @@ def gather_not_fusable(context: RuleContext) -> Verdicts:
     for pair in _feeding(context, "Gather", "Transpose"):
         transpose, gather = context.facts.names(pair)
         yield Finding(pair, f"`{transpose}` transposes what `{gather}` gathers, and the two cannot be tiled together")
+
+
+@rule("reduce-of-gather", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+def reduce_of_gather(context: RuleContext) -> Verdicts:
+    """On 2201, a reduce runs along the rows that a Gather fetches.
+
+    Bad:  Gather gives (9, 24) from a table of (50, 24), and its Sum is (9, 1)
+    Good: the same, on 3510
+    """
+    for index, reduced in _reduces(context).items():
+        for source in context.flow.upstream([index]).intersection(context.facts.of_op("Gather")):
+            table = context.flow.operand(source)
+            if table and table.axes[-1:] and table.axes[-1] in reduced:
+                reduce, gather = context.facts.names((index, source))
+                fault = Finding([index, source], f"`{reduce}` reduces the rows that `{gather}` gathers")
+                yield from context.on_platform("2201", "a reduce cannot follow a Gather", fault)
+
+
+@rule("concat-of-reduce", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+def concat_of_reduce(context: RuleContext) -> Verdicts:
+    """A Concat joins the result of a reduce along the axis that was reduced.
+
+    Bad:  Concat of the row means and the row maxima, each (64, 1), gives (64, 2)
+    Good: Concat of two Loads of (64, 1)
+    """
+    reduces = _reduces(context)
+    for index in context.live("Concat") if reduces else ():
+        above = context.flow.upstream([index], lambda other: context.nodes[other].op != "Broadcast")
+        for source in sorted(above.intersection(reduces))[:1]:
+            concat, reduce = context.facts.names((index, source))
+            yield Finding([source, index], f"`{concat}` joins the result of `{reduce}`, which one kernel cannot do")
+
+
+@rule("comparison-after-matmul", "error", "fusion", since=INPUT, remedy="compare in a kernel of its own")
+def comparison_after_matmul(context: RuleContext) -> Verdicts:
+    """On 2201, a comparison is fused with a MatMul, and the compiler crashes.
+
+    Bad:  Where(Ge(a, b), MatMul(x, w), c), on 2201
+    Good: Add(MatMul(x, w), c)
+    """
+    comparisons = [index for index in context.facts.of_op(*_COMPARISONS) if index in context.facts.live]
+    for cube in list(context.facts.of_kind("cube"))[:1] if comparisons else ():
+        comparison, matmul = context.facts.names((comparisons[0], cube))
+        fault = Finding([comparisons[0], cube], f"the comparison `{comparison}` is fused with `{matmul}`")
+        yield from context.on_platform("2201", "a comparison beside a MatMul crashes the compiler", fault)
+
+
+@rule("store-to-two-outputs", "error", "fusion", since=INPUT, remedy="give each Output a Store of its own")
+def store_to_two_outputs(context: RuleContext) -> Verdicts:
+    """One Store feeds two Outputs. The generated C++ then declares its tensor twice, and does not build.
+
+    Bad:  Store → Output 0, and the same Store → Output 1
+    Good: a Store for each
+    """
+    for index in context.live("Store"):
+        outputs = sorted(reader for reader in context.flow.consumers(index) if context.nodes[reader].op == "Output")
+        if len(outputs) > 1:
+            names = all_of(f"`{name}`" for name in context.facts.names(outputs))
+            yield Finding([index, *outputs], f"`{context.nodes[index].name}` feeds {names}, so the C++ will not build")
 
 
 @rule("concat-of-concat", "error", "fusion", since=INPUT, remedy="join all the pieces in one Concat")

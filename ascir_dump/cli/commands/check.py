@@ -31,10 +31,12 @@ def command(request: Request, ignore: tuple[str, ...], strict: bool, verbose: bo
 
     PATH may be a script, a dump, a log, a folder of them, or - for standard input.
 
-    Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error.
+    Only what can be proved is a finding; the rest is listed as unchecked. The exit status is 1 if there is an error,
+    and 3 if a run seems to have failed and nothing tells why.
     """
     ignored = frozenset(known_rule(name.strip()).name for group in ignore for name in group.split(","))
     request.settings = replace(request.settings, ignored=ignored)
     report = check_document(request)
     failed = any(strict or fault.severity == "error" for fault in report.faults)
-    return Answer(report, lambda: check_lines(report, verbose) if report.graphs or report.logs else [], failed)
+    status = 1 if failed else 3 if report.has_gaps else 0
+    return Answer(report, lambda: check_lines(report, verbose) if report.graphs or report.logs else [], status)

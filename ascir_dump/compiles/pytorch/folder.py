@@ -101,11 +101,11 @@ class ModelFolder:
         return self._read(SCHEDULE, lambda text: read_whole_schedule(text, self.file(SCHEDULE)))
 
     @cached_property
-    def _origins(self) -> dict[str, SourceLine]:
+    def origins(self) -> dict[str, SourceLine]:
         return next(filter(None, (self._read(name, read_fx_graph) for name in _FX_GRAPHS)), {})
 
     def source_lines(self, fx_nodes: Iterable[str]) -> list[SourceLine]:
-        origins = {self._origins[node] for node in fx_nodes if node in self._origins}
+        origins = {self.origins[node] for node in fx_nodes if node in self.origins}
         return sorted(origins, key=lambda origin: (origin.file, origin.line))
 
     @cached_property

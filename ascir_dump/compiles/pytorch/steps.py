@@ -105,11 +105,15 @@ def fx_nodes_of(name: str, graphs: Sequence[CompileDump], loop_ir: LoopIr) -> It
     steps = [step for own in graphs for index in _written_as(own.facts, name) for step in by_graph[own].get(index, ())]
     for node, step in ((node, step) for node in loop_ir.nodes for step in steps if step in node.steps):
         quoted, alike = fx_nodes(node.comments), [other for other in node.steps if _word(other) == _word(step)]
-        named = [fx for fx, op in quoted.items() if _FX_OPS.get(op, op).replace("_", "") == _word(step)]
+        named = [fx for fx, op in quoted.items() if is_made_from(step, op)]
         if len(named) == len(alike) and step.method != "to_dtype":
             yield named[alike.index(step)]
         else:
             yield from named if len(named) >= len(alike) else quoted
+
+
+def is_made_from(step: Step, fx_op: str) -> bool:
+    return _FX_OPS.get(fx_op, fx_op).replace("_", "") == _word(step)
 
 
 def _written_as(facts: Facts, name: str) -> Iterator[int]:

@@ -10,6 +10,7 @@ from typing import Literal
 from ascir_dump import limits
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.logs import refuse_utf16, shown_name
+from ascir_dump.readers.signs import Signs
 from ascir_dump.readers.tiling_log.messages import LoggedLaunch, parse_launch
 
 Kind = Literal["start", "end", "choice", "record", "other"]
@@ -20,6 +21,7 @@ _MESSAGE = re.compile(
     rb"|Start (?:GetTiling|tiling for sched)|End GetTiling|tiling case ?R?[0-9]+ of |Failed to execute "
     rb"|multicore tiling failed|\[FINAL_TILING)[^\r\n]*)"
 )
+_WORDS = Signs(b"iling", b"ILING", b"The value", b"The objective", b"Among ", b" params", b"Failed to execute")
 _START, _CHOICE = b"Start GetTiling", b"Among "
 _KINDS: dict[bytes, Kind] = {_START: "start", b"End GetTiling": "end", _CHOICE: "choice", b"[FINAL_TILING": "record"}
 _THREAD = re.compile(rb"\] ?([0-9]+) ")
@@ -52,7 +54,7 @@ class MessageRun:
 
 
 def has_tiling_lines(text: bytes) -> bool:
-    return bool(_MESSAGE.search(text))
+    return _WORDS.are_in(text) and bool(_MESSAGE.search(text))
 
 
 class LogScanner:

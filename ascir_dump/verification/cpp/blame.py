@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascir_dump.analysis.code_lines import nodes_by_line
 from ascir_dump.compiles import Compile, Finding
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.compiles.files import SCRIPT
 from ascir_dump.engines import Mismatch
 from ascir_dump.engines.memory import NO_NODE
 from ascir_dump.errors import BuildError, CannotRunError, KernelFaultError
-from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.verification.cpp.calls import first_lost_values, first_wrong_call
 from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch
@@ -48,24 +46,9 @@ def culprit_of_error(joined: JoinedCode, error: KernelFaultError) -> Culprit:
     """An error that stops a run or a build knows its line."""
     line, builds = error.line or 0, not isinstance(error, BuildError)
     candidates = joined.source.owners(line)
-    nodes = _nodes_at(joined, candidates, line)
-    subject = f"`{nodes[0]}`" if nodes and line in _lines_of_nodes(joined, candidates) else "this line"
+    nodes = joined.nodes_at(line)
+    subject = f"`{nodes[0]}`" if nodes and line in joined.nodes_by_line(line) else "this line"
     return Culprit(Finding(nodes, f"{subject} {error}" if builds else str(error), line=line), candidates, builds)
-
-
-def _lines_of_nodes(joined: JoinedCode, candidates: list[CandidateFunction]) -> dict[int, str]:
-    finals = ((joined.finals[c].facts, c.function) for c in candidates if c in joined.finals)
-    return {line: facts.nodes[i].name for facts, own in finals for line, i in nodes_by_line(facts, own).items()}
-
-
-def _nodes_at(joined: JoinedCode, candidates: list[CandidateFunction], line: int) -> tuple[str, ...]:
-    """A line that is no call prepares the next one."""
-    function = joined.source.function_at(line)
-    if function and function.role == "vector":
-        return (function.name.removeprefix(VECTOR_FUNCTION),)
-    if function is None or function.role != "candidate" or line == function.line:
-        return ()
-    return tuple(name for at, name in _lines_of_nodes(joined, candidates).items() if at >= line)[:1]
 
 
 def culprit_of(cpp: CppCheck, failure: FailedLaunch) -> Culprit:
@@ -102,7 +85,7 @@ def _cause(cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch) -> tuple[Fi
     """The call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
     has_dumps = all(candidate in cpp.joined.finals for candidate in failure.trial.runner.tilings)
     for line, quirk in sorted((failure.quirks or {}).items())[:1]:
-        return Finding(_nodes_at(cpp.joined, cpp.joined.source.owners(line), line), quirk, line=line), True
+        return Finding(cpp.joined.nodes_at(line), quirk, line=line), True
     loops = LoopCounts(cpp.joined.source)
     with suppress(CannotRunError):
         cpp.run(failure.trial, loops)
@@ -134,7 +117,7 @@ def _wrong_store(
     if writers.size:
         line = int(mismatch.found.nodes[writers[np.abs(writers - first).argmin()]])
     program = cpp.baseline.program
-    nodes = _nodes_at(joined, joined.source.owners(line), line) or program.facts.names(program.stores_to(port)[:1])
+    nodes = joined.nodes_at(line) or program.facts.names(program.stores_to(port)[:1])
     subject = f"`{nodes[0]}`" if nodes else "this line"
     if failure.cores_clash:
         message = f"{subject} writes one cell from two cores, with different values"

@@ -59,7 +59,7 @@ _SCRIPT = Link(
     lambda kernel: [dump.file for dump in kernel.dumps if dump.facts.dump.script],
     "asc_graph.py computes what the loop IR says.",
     _DEBUG_FOLDER,
-    ("input",),
+    ("front-end", "input"),
 )
 _STAGES = Link(
     2,
@@ -75,7 +75,7 @@ _CODE = Link(
     _code,
     "It computes what the first graph does.",
     "Compile in the same way on a host with CANN, and add asc_kernel.py or *_op_kernel.cpp.",
-    ("codegen", "tiling", "build"),
+    ("codegen", "tiling", "build", "set-up", "device"),
 )
 _FROM_STAGE = "{kernel} computes something else from stage {stage} on"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from os.path import basename
 
-from ascir_dump.checks.findings import TracedFault
+from ascir_dump.checks.findings import RuleFault, TracedFault
 from ascir_dump.compiles import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import KernelReport
@@ -19,6 +19,7 @@ from ascir_dump.views.terminal.times import microseconds, percent
 from ascir_dump.words import file_and_line, printable
 
 _BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
+_FAILED = {"device": "stopped on the device", "set-up": "set-up is wrong"}
 NOT_RUN = "The numbers were not checked, because of --no-verify."
 
 
@@ -29,10 +30,17 @@ def fault_items(survey: KernelReport, places: Places) -> list[Json]:
         items += [_numeric(numbers, fault, places) for fault in numbers.faults]
         items += [_lost_precision(warning, places) for warning in numbers.warnings]
         items += map(_doubtful_line, numbers.code_warnings)
-    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in survey.check.faults]
+    told = [fault for fault in survey.check.faults if not (numbers and _is_told_by(fault.first, numbers))]
+    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in told]
     return [
         _BLANK | item for item in sorted(items, key=lambda item: (not item.get("phase"), item["severity"] != "error"))
     ]
+
+
+def _is_told_by(fault: RuleFault, numbers: KernelVerdict) -> bool:
+    """Whether it is C++ that would not build, which `verify` finds too."""
+    said = fault.logged
+    return said is not None and any((own.file, own.line) == (said.file, said.line) for own in numbers.faults)
 
 
 def _title(fault: NumericFault) -> str:
@@ -50,7 +58,7 @@ def rule_item(fault: TracedFault, dump: int | None) -> Json:
     said = first.logged if first.logged and first.logged.message else None
     return _BLANK | {
         "severity": fault.severity,
-        "title": "compile failed" if first.phase else f"{fault.severity}[{first.rule}]",
+        "title": _FAILED.get(first.phase, "compile failed") if first.phase else f"{fault.severity}[{first.rule}]",
         "phase": first.phase,
         "rule": first.rule,
         "message": first.message,
@@ -75,6 +83,7 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
         "evidence": list(filter(None, [verify.statement_text(kernel, fault), verify.seen_text(fault)])),
         "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
         "notes": verify.fault_notes(fault),
+        "help": fault.help,
         "tiles": verify.tile_notes(fault),
         "commands": [places.paths.command(command) for command in (fault.run, fault.slice) if command],
         "dump": next((home for home in homes if home is not None), None),

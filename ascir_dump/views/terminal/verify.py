@@ -130,6 +130,7 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
     if seen := seen_text(fault):
         lines.append(f"   | {seen}")
     lines += [f"   = note: {note}" for note in fault_notes(fault)]
+    lines += [f"   = help: {fault.help}"] if fault.help else []
     return lines + [f"   = help: ascir-dump {shlex.join(command)}" for command in (fault.run, fault.slice) if command]
 
 

@@ -12,7 +12,8 @@ function drawVerdict(kernel) {
   const worst = Math.max(...kernels.map(urgency), unreadable.length || (whole && model.hasGaps) ? 1 : 0);
   const lines = [`Rules: ${whole ? model.verdict : said.verdict}`, said.numbersVerdict];
   if (kernels.some(({ numbers }) => numbers === "differs")) lines.reverse();
-  if (kernel?.faults[0]?.phase) lines.unshift("Its compile failed.");
+  const phase = kernel?.faults[0]?.phase;
+  if (phase) lines.unshift(phase === "device" ? "It stopped on the device." : "Its compile failed.");
   byId("verdict").className = worst === 3 ? "error" : worst ? "warning" : "good";
   refill(
     byId("verdict"),

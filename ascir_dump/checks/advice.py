@@ -1,0 +1,95 @@
+"""Word the way out of a fault for a PyTorch user, who can change only their Python, and find their line."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.checks.findings import RuleFault
+from ascir_dump.checks.rule import RULES
+from ascir_dump.compiles import Kernel
+from ascir_dump.failures.cures import GIVE_THE_PLOG, TO_CANN, TO_TORCH_NPU, Cure, upgrade_for
+from ascir_dump.failures.nodes import input_nodes_for
+from ascir_dump.model import Node, dtypes, names
+from ascir_dump.readers.inductor.source_lines import SourceLine
+
+_SETS_UP = ("unknown-platform", "op-not-bound", "attribute-not-bound", "incomplete-dump", "unknown-op")
+"""The rules whose own remedy is for any user."""
+_LIMITS_A_REDUCE = ("row-too-long", "ub-overflow", "reduces-disagree", "full-reduce-not-alone", "concat-of-reduce")
+_REFUSES_A_DTYPE = ("dtype-not-on-chip", "script-dtype-refused", "dtype-mismatch", "needs-later-cann")
+_BY_OP = {"Concat": Cure.NO_CAT, "IndirectLoad": Cure.NO_GATHER, "MatMul": Cure.NO_MATMUL}
+
+
+class Advice(NamedTuple):
+    help: str
+    source_lines: list[SourceLine]
+
+
+def is_from_pytorch(kernel: Kernel) -> bool:
+    """Only the inductor ends a kernel's name with a hash, or writes its loop IR into a script."""
+    return names.without_hash(kernel.name) != kernel.name or bool(kernel.pytorch and kernel.pytorch.script.loop_ir)
+
+
+def advised(fault: RuleFault, kernel: Kernel) -> RuleFault:
+    """Gives the fault with the model's line, and with a cure in the place of the compiler's own remedy."""
+    is_for_all = (
+        fault.rule in _SETS_UP or fault.phase in ("set-up", "device", "front-end") or fault.help == GIVE_THE_PLOG
+    )
+    if is_for_all or not is_from_pytorch(kernel):
+        return fault.model_copy(update={"source_lines": kernel.source_lines})
+    is_a_limit = RULES[fault.rule].topic in ("chip", "fusion") or fault.rule == "row-too-long"
+    in_script = fault.phase in ("input", None) and kernel.pytorch and fault.file == kernel.pytorch.script.file
+    report = None if is_a_limit else TO_TORCH_NPU if in_script else TO_CANN
+    upgrade = upgrade_for(fault.fixed_by) or (fault.help if fault.rule == "needs-later-cann" else None)
+    help, lines = advice(kernel, fault.nodes, fault.rule, upgrade or report)
+    return fault.model_copy(update={"help": help, "source_lines": lines})
+
+
+def advice(kernel: Kernel, nodes: Sequence[str], rule: str = "", first: str | None = None) -> Advice:
+    """Gives the cures for a fault at these nodes, after the words `first`. The nodes may be those of any stage."""
+    inputs = [
+        (root.facts, index) for root in kernel.roots for name in nodes for index in input_nodes_for(name, root.facts)
+    ]
+    own = kernel.pytorch.source_of_node(inputs[0][0].nodes[inputs[0][1]].name) if kernel.pytorch and inputs else []
+    cures = ", or ".join(cure.value for cure in _cures(kernel, inputs, rule))
+    return Advice(f"{first}. Until then, {cures}" if first else cures, own or kernel.source_lines)
+
+
+def _cures(kernel: Kernel, inputs: Sequence[tuple[Facts, int]], rule: str) -> list[Cure]:
+    if rule == "store-to-two-outputs":
+        return [Cure.COMPUTE_ONCE]
+    if not inputs:
+        return [Cure.LEAVE_OUT]
+    facts, index = inputs[0]
+    node, x = facts.nodes[index], facts.flow.operand(index)
+    if node.op == "Cast" and x and x.dtype and dtypes.is_float(x.dtype) and _makes_truths(kernel, node):
+        return [Cure.COMPARE]
+    if rule == "op-not-on-chip" and node.op == "Floor":
+        return [Cure.FLOOR]
+    if (
+        rule in _REFUSES_A_DTYPE
+        and node.op != "Cast"
+        and (rule == "dtype-mismatch" or (x and x.dtype in ("f16", "bf16")))
+    ):
+        return [Cure.FLOAT]
+    if rule in _LIMITS_A_REDUCE or node.kind == "reduce":
+        return _parting(kernel) if facts.of_kind("reduce") else [Cure.LEAVE_OUT]
+    by_option = (_BY_OP[op] for own, index in inputs if (op := own.nodes[index].op) in _BY_OP)
+    return [next(by_option, Cure.LEAVE_OUT) if kernel.pytorch and kernel.pytorch.from_torch_npu else Cure.LEAVE_OUT]
+
+
+def _makes_truths(kernel: Kernel, cast: Node) -> bool:
+    """The front end writes `.bool()` as a cast to u8, so only the loop IR tells it from `.to(torch.uint8)`."""
+    loop_ir = "".join(text for _, text in kernel.pytorch.script.loop_ir) if kernel.pytorch else ""
+    return any(y.dtype == "i1" or (y.dtype == "u8" and "torch.uint8" not in loop_ir) for y in cast.outputs)
+
+
+def _parting(kernel: Kernel) -> list[Cure]:
+    """Gives the way to end a kernel at its reduce, or both ways where the folder does not tell the direction."""
+    direction = kernel.files.model.direction if kernel.files.model else None
+    return (
+        [Cure.SMALL_KERNELS]
+        if direction == "backward"
+        else [Cure.BREAK]
+        if direction
+        else [Cure.BREAK, Cure.SMALL_KERNELS]
+    )

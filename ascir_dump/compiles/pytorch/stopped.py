@@ -1,0 +1,40 @@
+"""Find the model's lines that the front end was compiling when it stopped. That kernel has no script."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ascir_dump.compiles.inventory import Inventory
+from ascir_dump.compiles.kernel import Kernel
+from ascir_dump.compiles.pytorch.folder import ModelFolder
+from ascir_dump.compiles.pytorch.steps import is_made_from
+from ascir_dump.errors import InputError
+from ascir_dump.failures.record import Failure
+from ascir_dump.failures.search import nearness
+from ascir_dump.readers.inductor.source_lines import SourceLine
+
+
+def lines_being_compiled(failure: Failure, inventory: Inventory) -> Sequence[SourceLine]:
+    """Takes them from the console, or else from the nearest of the model's folders whose compile has stopped."""
+    stopped = [model for model in inventory.models if model.stopped]
+    if failure.source_lines or failure.phase != "front-end" or not stopped:
+        return failure.source_lines
+    model = max(stopped, key=lambda model: nearness(model.file("_"), failure.file))
+    with suppress(InputError):
+        return model.source_lines(failure.fx_nodes) or _of_first_unwritten(model, inventory)
+    return []
+
+
+def _of_first_unwritten(model: ModelFolder, inventory: Inventory) -> list[SourceLine]:
+    """Finds the schedule's first kernel that has no script, and for each of its ops the next FX node of that op."""
+    written = [own for files in inventory.kernels if files.model is model if (own := Kernel(files, "first").pytorch)]
+    done = [own.loop_ir.computation for own in written if own.loop_ir]
+    missing = (
+        next((own for own in model.schedule.kernels if own.computation not in done), None) if model.schedule else None
+    )
+    if missing is None:
+        return []
+    compiled = {line for own in written for line in own.source_of()}
+    left = {name: re.sub(r"_[0-9]+$", "", name) for name, line in model.origins.items() if line not in compiled}
+    found = (next((name for name, op in left.items() if is_made_from(step, op)), "") for step in missing.steps)
+    return model.source_lines(found)
