@@ -41,7 +41,9 @@ def advised(fault: RuleFault, kernel: Kernel) -> RuleFault:
     report = None if is_a_limit else TO_TORCH_NPU if in_script else TO_CANN
     upgrade = upgrade_for(fault.fixed_by) or (fault.help if fault.rule == "needs-later-cann" else None)
     help, lines = advice(kernel, fault.nodes, fault.rule, upgrade or report)
-    return fault.model_copy(update={"help": help, "source_lines": lines})
+    is_general = help.endswith(Cure.LEAVE_OUT.value) and not upgrade and fault.cause_known is not False
+    notes = [*fault.notes, f"to mend the graph itself: {fault.help}"] if is_general and fault.help else fault.notes
+    return fault.model_copy(update={"help": help, "source_lines": lines, "notes": notes})
 
 
 def advice(kernel: Kernel, nodes: Sequence[str], rule: str = "", first: str | None = None) -> Advice:

@@ -12,7 +12,8 @@ _ENDINGS: dict[Phase, str] = {
     "input": r"dtype failed for \S+ \w+;|infer dtype failed|should has [0-9]+ input|inputs\.Size\(\)"
     r"|(?:module 'ops'|'IrAttr' object) has no attribute",
     "schedule": r"(?:^|Error: )Optimize fail",
-    "codegen": r"(?:^|Error: )(?:[Cc]odegen generate [\w ]{1,20} fail|generate (?:common |ub )?tiling failed)",
+    "codegen": r"(?:^|Error: )(?:Codegen generate \w+ failed or abort|codegen generate [\w ]{1,20} fail"
+    r"|generate (?:common |ub )?tiling failed)",
     "build": r"\b[A-Z]\w+ compile failed with code|Failed to build ascend kernel"
     r"|(?:(?:_op_kernel|_tiling_func\w*)\.cpp|/(?:tikcpp|ascendc|asc|autofuse)/\S{1,300}\.h)"
     r":[0-9]+:[0-9]+: (?:fatal )?error: ",

@@ -23,6 +23,10 @@ def reduces(facts: Facts, _: str) -> list[int]:
     return list(facts.of_kind("reduce"))
 
 
+def reduces_of_gathers(facts: Facts, _: str) -> list[int]:
+    return sorted(facts.flow.downstream(facts.of_op("Gather")).intersection(facts.of_kind("reduce")))
+
+
 def row_keepers(facts: Facts, text: str) -> list[int]:
     return [row.node for row in whole_rows(facts)] or reduces(facts, text)
 

@@ -27,6 +27,8 @@ ABC, FIVE = "a=6 b=8 c=4", "a=2 b=3 c=4 d=5 e=6"
 TEN = " ".join(f"{axis}=2" for axis in "abcdefhijk")
 CENTRED = "l = Load(x); m = Mean(l) [6,1]; w = Broadcast(m) @ab; s = Sub(l, w)"
 HALVES = "l = Load(x); s = Split(l) [6,4] [6,4]"
+TWO_INDICES = "t = Data() @ab [6,8]; i = Data() :i32 @cd [4,5]; r = Gather(t, i) :f32 @cdb {axis = 0}"
+UNEQUAL = "l = Load(x); s = Split(l) [6,3] [6,5]; n = Neg(s.1) [6,5]"
 CASES = [
     Case("op-not-bound", "e", "l = Load(x); e = Expm2(l)", ("Expm2", "Expm1"), arch="3510"),
     Case("name-not-defined", "l", "l = Load(x) [6,s9]; e = Exp(l) @ab", ("s9", "8")),
@@ -130,6 +132,30 @@ CASES = [
         TEN,
         "3510",
     ),
+    Case("reduce-of-gather", "s", f"{TABLE}; {GATHER}; s = Sum(r) [4,1]", ("Sum(r) [4,1]", "Abs(r)"), ABC),
+    Case("reduce-of-gather", "s", f"{TWO_INDICES}; s = Sum(r) [4,5,1]", ("[4,5,1]", "[4,1,8]"), f"{ABC} d=5"),
+    Case("reduce-of-gather", "s", f"{TWO_INDICES}; s = Sum(r) [1,1,8]", ("[1,1,8]", "[1,5,8]"), f"{ABC} d=5"),
+    Case(
+        "concat-of-reduce",
+        "m",
+        "l = Load(x) @ab; m = Sum(l) [6,1]; n = Max(l) [6,1]; k = Concat(m, n) @ac [6,2]",
+        ("@ac", "@ab"),
+        "a=6 b=8 c=2",
+    ),
+    Case(
+        "comparison-after-matmul",
+        "q",
+        "l = Load(x); k = Load(y); m = MatMul(l, k) :f32; q = Gt(m, m) :u8",
+        ("Gt(m, m) :u8", "Add(m, m)"),
+    ),
+    Case(
+        "store-to-two-outputs",
+        "s",
+        "l = Load(x); s = Store(l); o = Output(s); p = Output(s); e = Exp(l)",
+        ("p = Output(s)", "t = Store(l); p = Output(t)"),
+    ),
+    Case("split-not-fusable", "s", f"{UNEQUAL}; c = Concat(n, s.0) [6,8]", ("n, s.0", "s.0, n"), arch="3510"),
+    Case("row-too-long", "m", CENTRED, ("b=8192", "b=4096"), "a=6 b=8192"),
     Case("row-too-long", "m", CENTRED, ("16384", "12000"), "a=6 b=16384", "3510"),
     Case("row-too-long", "s", "l = Load(x); s = Softmax(l)", ("Softmax", "Exp"), "a=6 b=99999", "3510"),
 ]
@@ -168,7 +194,7 @@ def test_an_output_must_have_the_dtype_that_the_chip_infers():
     text = script("l = Load(x); q = Gt(l, l)").replace("g.infer", "out.y.dtype = ascir.dtypes.uint8\ng.infer")
     assert check(text, "--arch", "2201")["findings"] == []
     [error] = check(text, "--arch", "3510")["findings"]
-    assert (error["nodes"], error["help"]) == (["out", "q"], "declare the comparison u8")
+    assert (error["nodes"], error["notes"]) == (["out", "q"], ["to mend the graph itself: declare the comparison u8"])
 
 
 def test_with_no_arch_only_what_no_chip_compiles_is_an_error():
@@ -190,14 +216,20 @@ def test_one_refused_dtype_is_one_finding():
 
 def test_a_cast_is_offered_a_way_round():
     [error] = errors("l = Load(x) :i64; c = Cast(l) :f32", arch="2201")
-    assert error["help"].startswith("cast to i32 first")
+    assert "cast to i32 first" in error["notes"][0]
 
 
 def test_rows_near_the_limit_are_no_pass():
-    report = check(script(CENTRED, "a=6 b=8192"), "--arch", "2201")
-    assert (report["findings"], [doubt["rule"] for doubt in report["unchecked"]]) == ([], ["row-too-long"])
+    for arch, length in (("2201", 7168), ("3510", 8192)):
+        report = check(script(CENTRED, f"a=6 b={length}"), "--arch", arch)
+        assert (report["findings"], [doubt["rule"] for doubt in report["unchecked"]]) == ([], ["row-too-long"])
+    [error] = errors(CENTRED, "a=6 b=20000", "3510")
+    assert "no row of more than 15,872 elements fits" in error["evidence"][1]
     [error] = errors(CENTRED, "a=6 b=20000", "2201")
-    assert "no row of more than 12,288 elements fits" in error["evidence"][1]
+    assert error["evidence"] == [
+        f"they need about {24 * 20000 + 8192:,} B, and arch 2201 has 196,608 B",
+        f"rows of up to about {(196608 - 8192) // 24:,} elements fit",
+    ]
 
 
 def test_2201_has_three_orders_of_four_axes_that_do_not_merge():

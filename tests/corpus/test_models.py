@@ -19,3 +19,14 @@ def test_each_kernel_that_compiled_gets_its_label_with_its_cpp_run(model):
     assert {kernel.kernel for kernel in kernels if kernel.verdict == "differs"} == wrong
     sound = {kernel["name"] for kernel in model["kernels"] if kernel["truth"] == "no known fault"}
     assert sound <= {kernel.kernel for kernel in kernels if kernel.verdict == "agrees" and "kernel" in kernel.levels}
+
+
+@pytest.mark.parametrize("model", INDEX, ids=lambda model: model["folder"])
+def test_the_script_alone_shows_whether_the_compiler_refuses_it(model):
+    for path in (MODELS / model["folder"]).rglob("asc_graph.py"):
+        findings = ascir_dump.check_all(ascir_dump.load(path), arch=model["folder"][-4:]).findings
+        refusals = [
+            own for own in findings if own.rule in ("row-too-long", "needs-later-cann") or own.severity == "error"
+        ]
+        is_wrong = any(own["name"] == path.parent.name and own["truth"] == "wrong" for own in model["kernels"])
+        assert is_wrong or bool(refusals) == (path.parent / "compile.log").exists(), path

@@ -2,6 +2,7 @@
 
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.memory.fit import Row, least_bytes_per_element, longest_row, whole_rows
+from ascir_dump.analysis.memory.row_plan import SCRATCH_BYTES, planned_bytes
 from ascir_dump.analysis.memory.ub_bytes import elements
 from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.compiles import Finding
@@ -11,14 +12,17 @@ from ascir_dump.model.chips import wrong_arch
 from ascir_dump.words import bindings_text, listing
 
 _MOST_ELEMENTS = 65_536
+_PLAN_MAY_LACK = 4
+"""The bytes for each element of a row by which a predicted plan can fall short."""
 
 
 @rule("row-too-long", "error", "capacity", since=INPUT, remedy="end the kernel at the reduce, or make the rows shorter")
 def row_too_long(context: RuleContext) -> Verdicts:
     """A Softmax, or a reduce whose result is broadcast back, keeps whole rows in the UB, and they cannot fit.
 
-    Only the two slots in which a row arrives and the two in which it leaves are counted. A row that needs more than
-    half of the UB by that count is listed as unchecked. Where the final dumps are at hand, `ub-overflow` judges.
+    On 2201 the compiler's memory plan is predicted. Elsewhere only the two slots in which a row arrives and the two in
+    which it leaves are counted. A row that comes close by either count is listed as unchecked. A dynamic row is judged
+    at the size at which PyTorch traced it. Where the final dumps are at hand, `ub-overflow` judges.
 
     Bad:  x - Broadcast(Mean(x)), with rows of 16,384 f32
     Good: the same, with rows of 2,048
@@ -28,25 +32,36 @@ def row_too_long(context: RuleContext) -> Verdicts:
         length = (substitute(size, context.traced()) if size.symbols else size).as_int
         if length is None or not row.innermost or row.node not in context.facts.live:
             continue
-        needed = length * least_bytes_per_element(context.facts, row)
-        smallest = min(chip.ub_bytes for chip in context.chips)
-        if needed > smallest:
-            faults = {chip: _long_row(context, row, length, chip) for chip in context.chips if needed > chip.ub_bytes}
+        least = length * least_bytes_per_element(context.facts, row)
+        faults, is_close = {}, False
+        for chip in context.chips:
+            planned = planned_bytes(context.facts, row, length) if chip.platform == "2201" else None
+            is_close |= (planned + _PLAN_MAY_LACK * length if planned else 2 * least) > chip.ub_bytes
+            if max(least, planned or 0) > chip.ub_bytes:
+                faults[chip] = _long_row(context, row, length, least, planned, chip)
+        if faults:
             yield from context.on_chips(f"rows of {length:,} overflow the UB", faults)
-        elif 2 * needed > smallest:
+            return
+        if is_close:
             name = context.nodes[row.node].name
             yield Unsure(f"whether the rows of {length:,} that `{name}` keeps whole fit the UB: only a compile tells")
 
 
-def _long_row(context: RuleContext, row: Row, length: int, chip: Chip) -> Finding[int]:
-    each = least_bytes_per_element(context.facts, row)
+def _long_row(context: RuleContext, row: Row, length: int, least: int, planned: int | None, chip: Chip) -> Finding[int]:
+    traced = "" if context.value(row.length).as_int else ", as PyTorch traced them,"
+    if planned:
+        longest = (chip.ub_bytes - SCRATCH_BYTES) * length // (planned - SCRATCH_BYTES)
+        needs, fits = f"about {planned:,} B", f"rows of up to about {longest:,} elements fit"
+    else:
+        needs = f"{least:,} B or more"
+        fits = f"no row of more than {chip.ub_bytes * length // least:,} elements fits; other tensors lower that limit"
+    may_differ = least <= chip.ub_bytes and context.is_later and not context.failed
+    name = context.nodes[row.node].name
     return Finding(
         [row.node],
-        f"`{context.nodes[row.node].name}` keeps whole rows of {length:,} elements in the UB, and they do not fit",
-        evidence=[
-            f"they need {length * each:,} B or more, and arch {chip.arch} has {chip.ub_bytes:,} B",
-            f"no row of more than {chip.ub_bytes // each:,} elements fits; other tensors lower that limit",
-        ],
+        f"`{name}` keeps whole rows of {length:,} elements{traced} in the UB, and they do not fit",
+        evidence=[f"they need {needs}, and arch {chip.arch} has {chip.ub_bytes:,} B", fits],
+        severity="warning" if may_differ else None,  # the plan is that of July 2026
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from itertools import combinations
 
-from ascir_dump.analysis.shapes import long_axes, reduced_axes
+from ascir_dump.analysis.shapes import broadcast_axes, long_axes, reduced_axes
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.binding import op_not_bound
 from ascir_dump.checks.rules.chip import dtype_not_on_chip, op_not_on_chip, script_dtype_refused
@@ -164,31 +164,54 @@ def gather_not_fusable(context: RuleContext) -> Verdicts:
 
 @rule("reduce-of-gather", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def reduce_of_gather(context: RuleContext) -> Verdicts:
-    """On 2201, a reduce runs along the rows that a Gather fetches.
+    """On 2201, a reduce takes all the axes of a Gather's indices, or all those of its table on one side of them.
+
+    Other reduces of a Gather may compile, and a Broadcast beside it changes which do. Of those, only the last axis of
+    a result of four is known to fail, where the indices have two axes and a Broadcast parts them.
 
     Bad:  Gather gives (9, 24) from a table of (50, 24), and its Sum is (9, 1)
-    Good: the same, on 3510
+    Good: Gather gives (9, 7, 24), and its Sum is (9, 1, 24)
     """
-    for index, reduced in _reduces(context).items():
-        for source in context.flow.upstream([index]).intersection(context.facts.of_op("Gather")):
-            table = context.flow.operand(source)
-            if table and table.axes[-1:] and table.axes[-1] in reduced:
+    for index, reduced in _reduces(context).items() if context.facts.of_op("Gather") else ():
+        for source in sorted(context.flow.upstream([index]).intersection(context.facts.of_op("Gather"))):
+            if _cannot_be_tiled(context, source, reduced):
                 reduce, gather = context.facts.names((index, source))
-                fault = Finding([index, source], f"`{reduce}` reduces the rows that `{gather}` gathers")
-                yield from context.on_platform("2201", "a reduce cannot follow a Gather", fault)
+                message = (
+                    f"`{reduce}` reduces {all_of(reduced)} of what `{gather}` gathers, which arch 2201 cannot tile"
+                )
+                yield from context.on_platform(
+                    "2201", "a reduce cannot follow a Gather", Finding([index, source], message)
+                )
+
+
+def _cannot_be_tiled(context: RuleContext, gather: int, reduced: list[str]) -> bool:
+    edge, axes = context.flow.source(gather, 1), [axis for y in context.nodes[gather].outputs for axis in long_axes(y)]
+    indices = edge and context.flow.tensor(edge)
+    picked = [axis for axis in axes if indices and axis in indices.axes]
+    if not picked or picked == axes:
+        return False
+    before, after = axes[: axes.index(picked[0])], axes[axes.index(picked[-1]) + 1 :]
+    spread = [set(broadcast_axes(context.facts, index)) for index in context.live("Broadcast")]
+    if len(axes) > 2 and any(spread):
+        is_parted = any(picked[0] not in own and own >= set(axes[1:3]) for own in spread)
+        return (len(picked), len(after)) == (2, 2) and reduced == axes[-1:] and is_parted
+    if before and after:
+        return reduced == axes[-len(reduced) :] and len(reduced) >= len(after)
+    return any(group and set(group) <= set(reduced) for group in (before, picked, after))
 
 
 @rule("concat-of-reduce", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def concat_of_reduce(context: RuleContext) -> Verdicts:
-    """A Concat joins the result of a reduce along the axis that was reduced.
+    """A Concat follows a reduce, and joins along an axis of its own. PyTorch's front end writes every Concat so.
 
-    Bad:  Concat of the row means and the row maxima, each (64, 1), gives (64, 2)
-    Good: Concat of two Loads of (64, 1)
+    Bad:  the row sums and maxima of (a, b), joined as (a, c)
+    Good: the same, joined as (a, b)
     """
     reduces = _reduces(context)
     for index in context.live("Concat") if reduces else ():
-        above = context.flow.upstream([index], lambda other: context.nodes[other].op != "Broadcast")
-        for source in sorted(above.intersection(reduces))[:1]:
+        axes = set(context.nodes[index].axes or ())
+        above = sorted(context.flow.upstream([index]).intersection(reduces))
+        for source in [source for source in above if axes - set(context.nodes[source].axes or axes)][:1]:
             concat, reduce = context.facts.names((index, source))
             yield Finding([source, index], f"`{concat}` joins the result of `{reduce}`, which one kernel cannot do")
 
@@ -237,6 +260,9 @@ def concat_of_concat(context: RuleContext) -> Verdicts:
 def split_not_fusable(context: RuleContext) -> Verdicts:
     """A Split cuts something that is computed, or shares its graph with more than one Concat.
 
+    Nor may a Concat along a later axis than the first join what is computed from one piece, and after that a piece of
+    another size.
+
     Bad:  Load → Relu → Split
     Good: Load → Split → Relu
     """
@@ -251,6 +277,23 @@ def split_not_fusable(context: RuleContext) -> Verdicts:
             yield Finding(
                 [*concats[:2], index], f"{names} share a graph with the Split `{split}`, which allows one Concat"
             )
+        for concat in (concat for concat in concats if _joins_unequal_pieces(context, concat, index)):
+            name = context.nodes[concat].name
+            yield Finding(
+                [index, concat], f"`{name}` joins pieces of `{split}` that differ in size, after computing on one"
+            )
+
+
+def _joins_unequal_pieces(context: RuleContext, concat: int, split: int) -> bool:
+    below, y = context.flow.downstream([split]), context.nodes[concat].outputs[0]
+    edges = [edge for edge in context.flow.sources(concat) if edge and edge.producer in below]
+    pieces = [(edge.producer, x.repeats) for edge in edges if (x := context.flow.tensor(edge)) and x.repeats]
+    return any(
+        producer != split
+        and first[:1] == later[:1] == y.repeats[:1]
+        and any(context.equal(a, b) is False for a, b in zip(first, later, strict=False))
+        for (producer, first), (_, later) in combinations(pieces, 2)
+    )
 
 
 @rule("empty-piece", "error", "shapes", since=INPUT, remedy="leave that piece out")
