@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
+from ascir_dump.analysis.memory.fit import whole_rows
 from ascir_dump.checks.findings import RuleFault
 from ascir_dump.checks.rule import RULES
+from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles import Kernel
-from ascir_dump.failures.cures import GIVE_THE_PLOG, TO_CANN, TO_TORCH_NPU, Cure, upgrade_for
+from ascir_dump.failures.cures import ASKS_FOR_A_LOG, TO_CANN, TO_TORCH_NPU, Cure, upgrade_for
 from ascir_dump.failures.nodes import input_nodes_for
 from ascir_dump.model import Node, dtypes, names
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 _SETS_UP = ("unknown-platform", "op-not-bound", "attribute-not-bound", "incomplete-dump", "unknown-op")
 """The rules whose own remedy is for any user."""
-_LIMITS_A_REDUCE = ("row-too-long", "ub-overflow", "reduces-disagree", "full-reduce-not-alone", "concat-of-reduce")
-_REFUSES_A_DTYPE = ("dtype-not-on-chip", "script-dtype-refused", "dtype-mismatch", "needs-later-cann")
+_PARTED_AT_A_REDUCE = ("row-too-long", "reduces-disagree", "full-reduce-not-alone", "concat-of-reduce")
+_REFUSES_A_DTYPE = ("dtype-not-on-chip", "script-dtype-refused", "needs-later-cann")
 _BY_OP = {"Concat": Cure.NO_CAT, "IndirectLoad": Cure.NO_GATHER, "MatMul": Cure.NO_MATMUL}
 
 
@@ -32,7 +34,7 @@ def is_from_pytorch(kernel: Kernel) -> bool:
 def advised(fault: RuleFault, kernel: Kernel) -> RuleFault:
     """Gives the fault with the model's line, and with a cure in the place of the compiler's own remedy."""
     is_for_all = (
-        fault.rule in _SETS_UP or fault.phase in ("set-up", "device", "front-end") or fault.help == GIVE_THE_PLOG
+        fault.rule in _SETS_UP or fault.phase in ("set-up", "device", "front-end") or fault.help in ASKS_FOR_A_LOG
     )
     if is_for_all or not is_from_pytorch(kernel):
         return fault.model_copy(update={"source_lines": kernel.source_lines})
@@ -67,14 +69,12 @@ def _cures(kernel: Kernel, inputs: Sequence[tuple[Facts, int]], rule: str) -> li
         return [Cure.COMPARE]
     if rule == "op-not-on-chip" and node.op == "Floor":
         return [Cure.FLOOR]
-    if (
-        rule in _REFUSES_A_DTYPE
-        and node.op != "Cast"
-        and (rule == "dtype-mismatch" or (x and x.dtype in ("f16", "bf16")))
-    ):
+    is_narrow = x is not None and x.dtype in ("f16", "bf16") and node.op != "Cast"
+    if rule == "dtype-mismatch" or (rule in _REFUSES_A_DTYPE and is_narrow):
         return [Cure.FLOAT]
-    if rule in _LIMITS_A_REDUCE or node.kind == "reduce":
-        return _parting(kernel) if facts.of_kind("reduce") else [Cure.LEAVE_OUT]
+    may_overflow = rule == "ub-overflow" or (rule == COMPILE_FAILED and node.kind == "reduce")
+    if rule in _PARTED_AT_A_REDUCE or (may_overflow and whole_rows(facts)):
+        return _parting(kernel)
     by_option = (_BY_OP[op] for own, index in inputs if (op := own.nodes[index].op) in _BY_OP)
     return [next(by_option, Cure.LEAVE_OUT) if kernel.pytorch and kernel.pytorch.from_torch_npu else Cure.LEAVE_OUT]
 
@@ -88,10 +88,6 @@ def _makes_truths(kernel: Kernel, cast: Node) -> bool:
 def _parting(kernel: Kernel) -> list[Cure]:
     """Gives the way to end a kernel at its reduce, or both ways where the folder does not tell the direction."""
     direction = kernel.files.model.direction if kernel.files.model else None
-    return (
-        [Cure.SMALL_KERNELS]
-        if direction == "backward"
-        else [Cure.BREAK]
-        if direction
-        else [Cure.BREAK, Cure.SMALL_KERNELS]
-    )
+    if direction is None:
+        return [Cure.BREAK, Cure.SMALL_KERNELS]
+    return [Cure.SMALL_KERNELS if direction == "backward" else Cure.BREAK]

@@ -14,7 +14,7 @@ from ascir_dump.compiles import CompileDump, Finding, Kernel
 from ascir_dump.failures import suspects
 from ascir_dump.failures.causes import CAUSES, MATCH, Cause, causes_of
 from ascir_dump.failures.console import OF_THE_TRACER
-from ascir_dump.failures.cures import GIVE_THE_PLOG, TO_TORCH_NPU, Cure, upgrade_for
+from ascir_dump.failures.cures import GIVE_THE_CONSOLE, GIVE_THE_PLOG, TO_TORCH_NPU, Cure, upgrade_for
 from ascir_dump.failures.messages import graphs_in
 from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
@@ -36,6 +36,9 @@ _WHAT_HAPPENED: dict[Phase | None, str] = {
 }
 _LONGEST = 200
 _OPERATOR = re.compile(r"\b(?:node|op)(?:_?name)? ?[:=\[] ?([^\s,\]]+)\]?,? ?(?:op_?)?type ?[:=\[] ?(\w+)")
+_SAYS_NO_MORE = re.compile(
+    r"Optimize fail|[Cc]odegen generate [\w ]+ fail[^:]*$|compile failed with|Failed to build asc|^NPU kernel .* failed"
+)
 _NO_GRAPH = "its graph is not here: give its asc_graph.py or its dumps too"
 _NO_LINES = "for the lines of your model, run it with TORCH_COMPILE_DEBUG=1, and add torch_compile_debug/"
 _REPORT = "keep these ops out of the fusion, and report the script and the log to the compiler's makers"
@@ -104,6 +107,8 @@ class _Inquiry:
         needs_graph = not self.inputs and phase not in ("front-end", "set-up", "device")
         position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
         text = re.sub(r"^/\S*/", "", said.text)  # a build's own folder is gone by now
+        site = self._site(graph).evidence if graph else []
+        code = [said.code] if said.code and not any(line.endswith(said.code) for line in site) else []
         return RuleFault(
             rule=found.rule if isinstance(found, RuleFault) else COMPILE_FAILED,
             severity="error",
@@ -114,7 +119,7 @@ class _Inquiry:
             nodes=list(found.nodes[:_MOST_NODES]),
             message=f"{happened}: {found.message}",
             help=found.help or "",
-            evidence=[*found.evidence, *filter(None, [said.code]), *(self._site(graph).evidence if graph else ())],
+            evidence=[*found.evidence, *code, *site],
             phase=phase or (cause.phase if cause else "input"),
             logged=Logged(file=said.file, line=said.line, message=text),
             cause_known=cause_known,
@@ -227,16 +232,16 @@ class _Inquiry:
         elif first:
             found = Finding(nodes, f"the message is unknown to ascir-dump{at}", _REPORT)
         else:
+            help = GIVE_THE_CONSOLE if self.failure.phase in ("tiling", "build") else _REPORT
             in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
-            found = Finding(nodes, "the log does not say why", GIVE_THE_PLOG if in_plog else _REPORT)
+            found = Finding(nodes, "the log does not say why", GIVE_THE_PLOG if in_plog else help)
         return self._fault(first or self.failure.messages[-1], graph, found, notes=notes, cause_known=False)
 
     def _first_cause(self) -> Message | None:
         """The first message that says more than that the phase has failed."""
-        bare = re.compile(
-            r"Optimize fail|[Cc]odegen generate [\w ]+ fail[^:]*$|compile failed with|Failed to build asc"
+        telling = (
+            message for message in self.failure.messages if message.text and not _SAYS_NO_MORE.search(message.text)
         )
-        telling = (message for message in self.failure.messages if message.text and not bare.search(message.text))
         return next((message for message in telling if message.source or self.failure.phase != "crash"), None)
 
     def _named(self, message: Message, dump: CompileDump) -> list[str]:

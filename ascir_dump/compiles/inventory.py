@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 _HEAD_BYTES = 2**20
 _NO_LOGS = (".py", ".cpp", ".h", ".json", ".csv", ".html")
-_GENERATED, _OF_THE_FRONT_END = Signs(b"AutofuseTilingData"), Signs(b"Fallback ", b"] Lowered ", b"[LowerSummary]")
+_GENERATED = Signs(b"AutofuseTilingData")
+_OF_THE_FRONT_END = Signs(b"Fallback ", b"] Lowered ", b"\nLowered ", b"[LowerSummary]")
 _ENTRY = re.compile(rb"__global__\s+__aicore__\s+void\s+(\w+)")
 
 
@@ -83,9 +84,7 @@ def _noted(path: str, contents: Contents) -> Iterator[logs.Block]:
             contents.is_log = contents.is_log or logs.looks_like_a_log(text)
             if _OF_THE_FRONT_END.are_in(text):
                 contents.fallbacks += read_fallbacks(text)
-                contents.is_front_end_log |= (
-                    bool(contents.fallbacks) or b"] Lowered " in text or b"[LowerSummary]" in text
-                )
+                contents.is_front_end_log |= bool(contents.fallbacks) or b"] Lowered " in text or b"[LowerSum" in text
         contents.has_launches = contents.has_launches or (contents.is_log and has_tiling_lines(text))
         if block.line == 1 and not contents.is_log and contents.piped is None and logs.is_no_text(text):
             return

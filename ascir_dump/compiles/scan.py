@@ -89,7 +89,7 @@ GRAPH = FileKind(r"ascgraph_.*|asc_graph\.py", _holds_a_graph, place_graphs)
 BY_PRODUCT = FileKind(
     r"(ge_onnx|py_code|api_param)_.*\.(pbtxt|py|txt)"  # the compiler's
     r"|(benchmark|asc_tiling|fx_graph_\w+|NpuKernel\d+_benchmark)\.py|ir_pre_fusion\.txt"  # PyTorch's
-    r"|inductor_\w+\.json|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv"
+    r"|inductor_\w+\.json|benchmark\.reference\.json|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv"
     r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini",
     lambda file: file.path.endswith("torchdynamo/debug.log"),
     _pass_over,

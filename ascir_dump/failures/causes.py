@@ -192,7 +192,7 @@ CAUSES = (
           "broadcast-not-on-chip", of_op("Broadcast")),
 
     # Calling the kernel
-    Cause(r"(?<!generate )(?<!common )(?<!ub )tiling failed|execution failed\(-1\)|get topn failed", "tiling",
+    Cause(r"(?<!generate )(?<!common )(?<!ub )tiling failed|get topn failed", "tiling",
           "no candidate fits the UB at the sizes of this call", _END_AT_REDUCE, "row-too-long", suspects.row_keepers),
 
     # Building the C++

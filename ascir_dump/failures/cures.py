@@ -22,6 +22,8 @@ _NOT_THE_MODEL = "this is no fault of your model"
 TO_TORCH_NPU = f"{_NOT_THE_MODEL}: send this output and torch_compile_debug/ to the makers of torch_npu"
 TO_CANN = f"{_NOT_THE_MODEL}: send this output and the kernel's asc_graph.py to the makers of CANN's graph-autofusion"
 GIVE_THE_PLOG = "give the plog too, which has the cause: it lies under ~/ascend/log/debug/plog"
+GIVE_THE_CONSOLE = "give the whole console: the kernel prints the cause before this exception"
+ASKS_FOR_A_LOG = (GIVE_THE_PLOG, GIVE_THE_CONSOLE)
 _RELEASES = {
     **dict.fromkeys(["0b321362", "a49a7662"], "9.1.0 or later"),
     **dict.fromkeys(["e932e34d", "b89bed91", "1ebdb7b2", "baed5053", "51a6f2f3", "e43bf7be"], "9.2.0-beta.1 or later"),

@@ -65,8 +65,8 @@ def lines_of(blocks: Iterable[Block], wants_more: Callable[[], bool]) -> Iterato
             unread = block.text[-_LONGEST_TRACEBACK:]
             continue
         text, number, done = unread + block.text, block.line - unread.count(b"\n"), 0
-        passages = [_around(text, len(unread) + sign) for sign in signs]
-        for start, end in sorted([(0, rest), *passages]):
+        passages = sorted([(0, rest), *(_around(text, len(unread) + sign) for sign in signs)])
+        for start, end in passages:
             start = max(text.rfind(b"\n", 0, start) + 1, done)
             number, done = number + text.count(b"\n", done, start), start
             while done < len(text) and (done < end or wants_more()):
@@ -74,7 +74,8 @@ def lines_of(blocks: Iterable[Block], wants_more: Callable[[], bool]) -> Iterato
                 has_tasks = has_tasks or _has_tasks(text[start:done])
                 yield from _parsed_lines(text[start:done], number, has_tasks)
                 number += text.count(b"\n", start, done)
-        unread, rest = text[max(done, len(text) - _LONGEST_TRACEBACK) :], _AFTER if end > len(text) else 0
+        unread = text[max(done, len(text) - _LONGEST_TRACEBACK) :]
+        rest = max(0, *(end - len(text) for _, end in passages))
 
 
 def _around(text: bytes, sign: int) -> tuple[int, int]:

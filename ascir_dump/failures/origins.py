@@ -21,7 +21,7 @@ class Origins:
 
     @property
     def source_lines(self) -> tuple[SourceLine, ...]:
-        return tuple(dict.fromkeys(stack[-1] for stack in self.stacks if stack))
+        return tuple(sorted({stack[-1] for stack in self.stacks if stack}, key=lambda own: (own.file, own.line)))
 
     def take(self, text: str) -> bool:
         """Notes a line, and tells whether it was one of these."""

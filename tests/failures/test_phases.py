@@ -87,7 +87,7 @@ FAILURES = {
         "library libgraph.so",
         True,
     ),
-    "init alone": (INIT_FAILED, "tiling", "unknown", False),
+    "init alone": (INIT_FAILED, "tiling", "does not say why", False),
     "GE's kernel": (traceback("ValueError: codegen generate kernel fail"), "codegen", "does not say why", False),
     "GE's host": (traceback("ValueError: codegen generate host fail"), "codegen", "does not say why", False),
     "the device": (on_device(KERNEL), "device", "vector core 7: it read or wrote outside global memory", True),

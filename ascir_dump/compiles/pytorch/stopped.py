@@ -11,6 +11,7 @@ from ascir_dump.compiles.pytorch.steps import is_made_from
 from ascir_dump.errors import InputError
 from ascir_dump.failures.record import Failure
 from ascir_dump.failures.search import nearness
+from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 
@@ -28,13 +29,17 @@ def lines_being_compiled(failure: Failure, inventory: Inventory) -> Sequence[Sou
 def _of_first_unwritten(model: ModelFolder, inventory: Inventory) -> list[SourceLine]:
     """Finds the schedule's first kernel that has no script, and for each of its ops the next FX node of that op."""
     written = [own for files in inventory.kernels if files.model is model if (own := Kernel(files, "first").pytorch)]
-    done = [own.loop_ir.computation for own in written if own.loop_ir]
-    missing = (
-        next((own for own in model.schedule.kernels if own.computation not in done), None) if model.schedule else None
-    )
+    done = [_outline(own.loop_ir) for own in written if own.loop_ir]
+    scheduled = model.schedule.kernels if model.schedule else []
+    missing = next((kernel for kernel in scheduled if _outline(kernel) not in done), None)
     if missing is None:
         return []
     compiled = {line for own in written for line in own.source_of()}
     left = {name: re.sub(r"_[0-9]+$", "", name) for name, line in model.origins.items() if line not in compiled}
     found = (next((name for name, op in left.items() if is_made_from(step, op)), "") for step in missing.steps)
     return model.source_lines(found)
+
+
+def _outline(loop_ir: LoopIr) -> list[list[str]]:
+    """Gives the ranges, indexes and ops of each loop nest. Kernels that share a script differ only in other things."""
+    return [re.findall(r"var_ranges = .*|index[0-9]+ = .*|= ops\.\w+", node.text) for node in loop_ir.nodes]
