@@ -7,7 +7,7 @@ from ascir_dump.model import Trait
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import Function
 
-_ORDERS_PIPES = ("PipeBarrier", "SetFlag", "WaitFlag", "SetCtrlSpr")
+ORDERS_PIPES = ("PipeBarrier", "SetFlag", "WaitFlag", "SetCtrlSpr")
 _SOURCE_FIRST = ("Split", "IndirectLoad")
 _TENSOR = re.compile(r"((?:local|global)_\d+)(?:_cast)?")
 _SIZE_OF_A_TILE = re.compile(r"(local_\d+)_actual_size")
@@ -34,7 +34,7 @@ def nodes_by_line(facts: Facts, function: Function) -> dict[int, int]:
         call = action.what
         if isinstance(call, syntax.Declaration) and (sized := _SIZE_OF_A_TILE.fullmatch(call.name)):
             begun = variables.get(sized[1])
-        if not isinstance(call, syntax.Call) or call.bare_name in _ORDERS_PIPES:
+        if not isinstance(call, syntax.Call) or call.bare_name in ORDERS_PIPES:
             continue
         names = [tensor[1] for word in action.words if (tensor := _TENSOR.fullmatch(word))]
         nodes = [variables[name] for name in names if name in variables]

@@ -17,6 +17,7 @@ from ascir_dump.words import did_you_mean, quote
 
 # Each is `command` in the module of that name, which is imported only when it runs.
 _COMMANDS = (
+    "record",
     "list",
     "show",
     "explain",
@@ -37,6 +38,7 @@ _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 _EXAMPLES = """\b
 Examples:
+  ascir-dump record -o DIR -- COMMAND    run a model, and keep its launches
   ascir-dump list DIR                    which kernels are here
   ascir-dump verify DIR                  the first stage with wrong numbers
   ascir-dump check DIR                   what is ill-formed, and since when

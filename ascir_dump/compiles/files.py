@@ -18,6 +18,7 @@ from ascir_dump.model.names import DumpName
 if TYPE_CHECKING:
     from ascir_dump.compiles.pytorch.folder import ModelFolder
     from ascir_dump.failures.record import Failure
+    from ascir_dump.readers.recording import RecordedLaunch
 
 SCRIPT = "asc_graph.py"
 
@@ -59,6 +60,7 @@ class KernelFiles:
     """The files of its generated C++: those that the user named first, and then the nearest."""
     model: "ModelFolder | None" = None
     """The folder of the PyTorch graph that calls it."""
+    recorded: tuple["RecordedLaunch", ...] = ()
 
     def with_first_read(self) -> "KernelFiles":
         """Keeps the graphs of its first file. What is wrong with that file is told when the kernel is read."""

@@ -55,6 +55,14 @@ def _place_profiles(inventory: Inventory, files: list[File]) -> Inventory:
     return inventory.with_files(map(File.used, files), profiles=tuple(file.path for file in files))
 
 
+def _place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
+    if not files:
+        return inventory
+    from ascir_dump.compiles.recordings import place_recordings
+
+    return place_recordings(inventory, files)
+
+
 def _place_logs(inventory: Inventory, files: list[File]) -> Inventory:
     """A log in which a dump is printed has been taken as a graph, and its errors count too."""
     inventory = inventory.with_files(map(_as_a_log, files))
@@ -89,8 +97,9 @@ GRAPH = FileKind(r"ascgraph_.*|asc_graph\.py", _holds_a_graph, place_graphs)
 BY_PRODUCT = FileKind(
     r"(ge_onnx|py_code|api_param)_.*\.(pbtxt|py|txt)"  # the compiler's
     r"|(benchmark|asc_tiling|fx_graph_\w+|NpuKernel\d+_benchmark)\.py|ir_pre_fusion\.txt"  # PyTorch's
-    r"|inductor_\w+\.json|benchmark\.reference\.json|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv"
-    r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini",
+    r"|inductor_\w+\.json|.*\.reference\.json|.*\.prologue\.eager\.py|dedicated_log_torch_trace_.*"
+    r"|aot_\w*_debug\.log|fuse_summary\.csv|Model\.csv"
+    r"|\.draft-\d+|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini",
     lambda file: file.path.endswith("torchdynamo/debug.log"),
     _pass_over,
 )
@@ -109,6 +118,12 @@ KINDS = (
         "is the C++ of a kernel whose graph is not here: give its dumps or its asc_graph.py too",
     ),
     FileKind(r"autofuse_tiling_data\.h", _never, place_headers, "is the header of a kernel whose C++ is not here"),
+    FileKind(
+        r".*\.launch|recording\.json",
+        _never,
+        _place_recordings,
+        "is a recorded launch of a kernel whose script is not here",
+    ),
     BY_PRODUCT,
     FileKind(r"(op_summary|kernel_details).*\.csv", _is_a_profile, _place_profiles),
     FileKind("", lambda file: file.contents.is_log or file.contents.is_front_end_log, _place_logs),

@@ -145,7 +145,9 @@ def _page(
         from ascir_dump.verification.driver import verify_kernel  # which imports NumPy
 
         numbers = verify_kernel(kernel)
-    has_findings = check.faults or (numbers and (numbers.faults or numbers.warnings or numbers.code_warnings))
+    has_findings = check.faults or (
+        numbers and (numbers.faults or numbers.warnings or numbers.code_warnings or numbers.not_finite)
+    )
     if has_findings or kernel.files.files[0].path in with_details:
         details = Details(_dumps(kernel, kernel.with_tiles(launch)), kernel_passes(kernel, launch, check))
     row, chain = kernel_row(kernel, launch.bindings, check), chain_of(kernel, check, numbers)

@@ -27,6 +27,8 @@ _ENDINGS: dict[Phase, str] = {
     r"|\[(?:vector core|aicore) (?:exception|timeout)\]|error code(?: is|:) 5070(?:14|15|34|35)\b",
 }
 _ENDING = re.compile("|".join(f"({pattern})" for pattern in _ENDINGS.values()))
+_PRINTS_IT = re.compile(r"std::cerr <<|\b(?:OP_LOG|GELOG)[A-Z]\(")
+"""PyTorch can log the generated code, and that has the messages which it would print."""
 _FILES_OF_ARCH = {
     "2201": re.compile(r"(?:^|/)(?:v1_|platformv1)"),
     "3510": re.compile(r"(?:^|/)(?:v2_|platformv2|reg_|vf_|vector_func|v35/)"),
@@ -35,7 +37,7 @@ _FILES_OF_ARCH = {
 
 def ending(text: str) -> Phase | None:
     """Gives the phase of which this message is the last word."""
-    found = _ENDING.search(text)
+    found = None if _PRINTS_IT.search(text) else _ENDING.search(text)
     return list(_ENDINGS)[found.lastindex - 1] if found and found.lastindex else None
 
 

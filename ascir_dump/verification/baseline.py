@@ -1,6 +1,6 @@
 """What the dumps of a kernel are compared with, and what a comparison can come to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ from ascir_dump.engines import Cells, Listener, Memory, Mismatch, Outputs, Port,
 from ascir_dump.engines.geometry import Shape
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.inputs.seeded import SeededCase
-from ascir_dump.engines.memory import dense, whole_buffer
+from ascir_dump.engines.memory import Table, dense, whole_buffer
 from ascir_dump.engines.shortening import Axes, shortened
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
@@ -49,6 +49,8 @@ class Reference(NamedTuple):
     """The graph that tells the kernel's buffers and sizes."""
     dump: CompileDump | None = None
     """The kernel's first dump, if that is what the runner runs."""
+    inputs: Mapping[Port, Table] | None = None
+    """Those of a recorded launch. With none, they are seeded."""
 
 
 class Baseline:
@@ -56,7 +58,7 @@ class Baseline:
 
     def __init__(self, reference: Reference, given: Bindings, seed: int, magnitude: int | None = None) -> None:
         self.program, self.dump = reference.program, reference.dump
-        self.case = SeededCase(self.program, reference.runner, given, seed, magnitude)
+        self.case = SeededCase(self.program, reference.runner, given, seed, magnitude, reference.inputs)
         self.shape, self.inputs, self.outputs, self.seed = self.case.shape, self.case.inputs, self.case.outputs, seed
         self.graph = self.outputs if isinstance(self.outputs, LogicalOutputs) else None
         """Only a reference that is a graph has nodes to blame by."""
@@ -85,7 +87,9 @@ class Baseline:
         if not cut:
             return cls(reference, given, seed, magnitude)
         short = shortened(reference.program, axes, cut)
-        baseline = cls(Reference(LogicalRunner(short, seed=seed), short, reference.dump), given, seed, magnitude)
+        baseline = cls(
+            reference._replace(runner=LogicalRunner(short, seed=seed), program=short), given, seed, magnitude
+        )
         baseline.cut, baseline.axes = cut, axes
         return baseline
 

@@ -129,6 +129,7 @@ def kernel_verdict(
         unverified=unverified,
         warnings=[warning for result in results for warning in result.warnings],
         code_warnings=list({(w.file, w.line): w for result in results for w in result.code_warnings}.values()),
+        not_finite=[own for result in results for own in result.not_finite],
         notes=list(dict.fromkeys(notes)),
     )
 

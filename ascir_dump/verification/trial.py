@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -13,11 +13,11 @@ from ascir_dump.analysis.computations import constants, value_keys
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles import CompileDump, Kernel, Launch, Unverified
 from ascir_dump.compiles.programs import joined_program
-from ascir_dump.engines import Geometry, Program, Strided
+from ascir_dump.engines import Geometry, Port, Program, Strided
 from ascir_dump.engines.graph import runner
 from ascir_dump.engines.graph.runner import LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
-from ascir_dump.engines.memory import is_one_to_one
+from ascir_dump.engines.memory import Table, is_one_to_one
 from ascir_dump.engines.shortening import Axes, can_be_shortened
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
@@ -25,7 +25,7 @@ from ascir_dump.model import Stage, dtypes
 from ascir_dump.model.names import reduce_phase
 from ascir_dump.verification.baseline import Baseline, Function, FunctionRunner, Reference
 from ascir_dump.verification.logical import Judge
-from ascir_dump.verification.verdicts import CodeWarning, LevelState, NumericFault, PrecisionLoss
+from ascir_dump.verification.verdicts import CodeWarning, LevelState, NumericFault, OwnNotFinite, PrecisionLoss
 
 if TYPE_CHECKING:
     from ascir_dump.verification.cpp.check import CandidatesCheck, CodeCheck
@@ -130,6 +130,7 @@ class LevelResult:
     unverified: list[Unverified] = field(default_factory=list)
     warnings: list[PrecisionLoss] = field(default_factory=list)
     code_warnings: list[CodeWarning] = field(default_factory=list)
+    not_finite: list[OwnNotFinite] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     dumps: list[CompileDump] = field(default_factory=list)
     """The dumps that it has run and judged."""
@@ -182,6 +183,8 @@ class Trial:
     """The dumps to judge."""
     is_first: bool
     """What does not depend on the launch is judged only in the first."""
+    inputs: Mapping[Port, Table] | None = None
+    """Those of a recorded launch. With these, no other sizes or ranges are tried."""
     results: dict[str, list[LevelResult]] = field(default_factory=dict)
     """What each level has given so far."""
     computed: set[int] = field(default_factory=set)
@@ -227,13 +230,13 @@ class Trial:
         if len(self.kernel.roots) < 2 or not self.cases:
             return [own for case in self.cases for own, _ in case.with_further_cases]
         joined = joined_program([self.programs[root] for root in self.kernel.roots])
-        reference = Reference(LogicalRunner(joined, seed=self.seed), joined)
+        reference = Reference(LogicalRunner(joined, seed=self.seed), joined, inputs=self.inputs)
         return [Case(self, reference, self.dumps, self.launch.bindings, self.tiles, is_joined=True)]
 
     def _reference(self, root: CompileDump) -> Reference:
         first = self.programs[root]
         if self.against is None:
-            return Reference(LogicalRunner(first, seed=self.seed), first, root)
+            return Reference(LogicalRunner(first, seed=self.seed), first, root, self.inputs)
         if callable(self.against):
             return Reference(FunctionRunner(self.against, first), first)
         other = self.against[min(root.subkernel, len(self.against) - 1)]
@@ -322,6 +325,8 @@ class Case:
         """Itself, and then other sizes and ranges. The first stage need not make sense at each of those."""
         if not isinstance(judge := self.judge, Judge):
             return []
+        if self.trial.inputs:
+            return [(self, judge)]
         sound = [dump for dump in self.dumps if not dump.is_body and judge.verdict(dump).agrees]
         cases = [self, *self._at_other_sizes(judge, sound), *self._on_other_ranges(judge, sound)]
         return [(case, case.judge) for case in cases if isinstance(case.judge, Judge)]

@@ -59,14 +59,34 @@ class TilesTried(Record):
     sampled: bool = Field(description="Whether only some of the cells were computed.")
 
 
+class RecordedAt(Record):
+    """A launch that `record` has kept."""
+
+    file: str
+    number: int = Field(description="Its place among the launches of its kernel, from 1.")
+    order: int = Field(description="Its place among those of all kernels in its process.")
+
+
+class OwnNotFinite(Record):
+    """A NaN or an inf that first appears in a launch, and that PyTorch's own loop IR gives too."""
+
+    kind: str = Field(description="NaN or inf.")
+    op: str = Field(description="The op that makes it, in PyTorch's words where we can tell them.")
+    node: str
+    launch: RecordedAt
+    source_lines: list[SourceLine]
+
+
 class NumericFault(Record):
-    file: str = Field(description="The script, the output code, the first dump that differs, or the C++.")
+    file: str = Field(description="The script, the output code, the first dump that differs, the C++, or a launch.")
     line: int | None
     stage: str
     graph: str
     nodes: list[str] = Field(description="At most 3, the likeliest first.")
     message: str
-    level: str = Field(description="The link of the chain that breaks: front-end, call, logical, tiled or kernel.")
+    level: str = Field(
+        description="The link of the chain that breaks: front-end, call, logical, tiled, kernel or device."
+    )
     cell: WrongCell | None
     set: dict[str, int] = Field(description="The sizes that show it.")
     only_if: str | None = Field(None, description="A condition on the sizes, where one was found.")
@@ -81,6 +101,8 @@ class NumericFault(Record):
     inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
     help: str | None = Field(None, description="For a kernel from PyTorch: what to change in the model.")
+    launch: RecordedAt | None = Field(None, description="The first recorded launch that shows it.")
+    notes: list[str] = Field([], description="At the device level: where it can lie.")
 
 
 class PrecisionLoss(Record):
@@ -118,6 +140,7 @@ class KernelVerdict(Record):
     unverified: list[Unverified]
     warnings: list[PrecisionLoss]
     code_warnings: list[CodeWarning] = Field([], description="About the generated C++.")
+    not_finite: list[OwnNotFinite] = Field([], description="What the model itself makes. It is no fault of the kernel.")
     notes: list[str]
 
 

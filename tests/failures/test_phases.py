@@ -131,6 +131,7 @@ def test_a_script_that_lies_near_is_not_blamed_for_the_front_end(tmp_path):
         "ERROR: Unexpected segmentation fault encountered in worker.\n"
         + traceback("RuntimeError: DataLoader worker (pid 9) is killed by signal: Segmentation fault. "),
         "WARNING Failed to import from vllm._C with ModuleNotFoundError(\"No module named 'vllm._C'\")\n",
+        'V0103 [__output_code] std::cerr << "kernel load failed, dlerror: " << dlerror() << std::endl;\n',
         "registered a handler for SIGSEGV\n",
     ],
 )

@@ -18,19 +18,19 @@ _PACKAGE = "torch_npu._inductor.ascendc"
 _ABSENT = ["_aclgraph_update_plan", "_aclgraph_update_plan.codegen", "cpp_builder", "ascendc.common.aoti_compat"]
 
 
-def start(front_end, out, options=()):
+def start(front_end, out, options=(), stand_in=None):
     """Loads the front end that `wheels.unpack` has left in a folder. Call it before anything imports the inductor."""
     os.environ |= {
         "TORCH_COMPILE_DEBUG": "1",
-        "TORCH_COMPILE_DEBUG_DIR": str(out),
         "TORCHINDUCTOR_ASCENDC_DEBUG": ",".join(["cpu", *options]),
         "TORCHINDUCTOR_CACHE_DIR": str(out / "cache"),
         "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1",
     }
+    os.environ.setdefault("TORCH_COMPILE_DEBUG_DIR", str(out))
     sys.path.insert(0, str(front_end))
     _stub_the_rest_of_torch_npu()
     importlib.import_module(_PACKAGE)._load_npu_passes()
-    _launch_with_ascir_dump()
+    _launch_with(stand_in or Kernel)
     torch._inductor.config.compile_threads = 1
     torch._inductor.config.layout_optimization = False
     torch.backends.mkldnn.enabled = False
@@ -46,13 +46,13 @@ def _stub_the_rest_of_torch_npu():
         torch.library.define(f"npu::{op}", "(Tensor x) -> Tensor")
 
 
-def _launch_with_ascir_dump():
+def _launch_with(stand_in):
     codegen, compiler = (importlib.import_module(f"{_PACKAGE}.{name}") for name in ("codegen", "compiler"))
     define, kernels = codegen.codegen_kernel_def, {}
 
     def note_kernel(graph):
         script = Path(torch._inductor.virtualized.V.debug.filename(graph.name)) / "asc_graph.py"
-        kernels[graph.name] = Kernel(script, graph)
+        kernels[graph.name] = stand_in(script, graph)
         return define(graph)
 
     codegen.codegen_kernel_def = note_kernel
@@ -77,7 +77,7 @@ class Kernel:
 
     def __call__(self, *arguments):
         given = dict(zip(self.parameters, arguments, strict=False))
-        inputs = [_as_array(given[name]) for name in self.inputs]
+        inputs = [as_array(given[name]) for name in self.inputs]
         sizes = {name: given[name] for name in self.sizes}
         # An Output node gives its buffer in the order of memory, which `out0` need not be in.
         nodes = [node for node in ascir_dump.load(self.script).nodes if node.op == "Output"]
@@ -87,14 +87,14 @@ class Kernel:
             tensor.copy_(torch.from_numpy(arrays[name]).flatten().as_strided(tensor.shape, tensor.stride()))
 
 
-def _memory(tensor):
+def memory(tensor):
     """Gives the elements from a tensor's first to its last, as they lie in memory."""
     length = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
     return tensor.detach().as_strided([length], [1])
 
 
-def _as_array(argument):
+def as_array(argument):
     if not isinstance(argument, torch.Tensor):
         return [argument]
-    memory = _memory(argument)
-    return (memory.float() if memory.dtype == torch.bfloat16 else memory).numpy()
+    cells = memory(argument)
+    return (cells.float() if cells.dtype == torch.bfloat16 else cells).numpy()

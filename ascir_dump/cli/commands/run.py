@@ -25,7 +25,7 @@ _TOLERANCE = click.FloatRange(0, 1e30)
     "inputs",
     metavar="[N=]FILE",
     multiple=True,
-    help="An .npz or .safetensors, or input N as .npy or raw .bin.",
+    help="An .npz, .safetensors or .launch, or input N as .npy or raw .bin.",
 )
 @click.option("--expect", "expected", metavar="[N=]FILE", multiple=True, help="The same, for outputs to compare with.")
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="The relative tolerance. Default: by the dtypes.")

@@ -1,5 +1,6 @@
 """Pick a graph or its C++, run it with its partners, and fill in the `run` document."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,14 +19,16 @@ from ascir_dump.documents.request import Request
 from ascir_dump.documents.run.schema import ArraySummary, NotFinite, Result, RunDocument, result_of, summary
 from ascir_dump.engines import Array, Port, Program
 from ascir_dump.engines.arithmetic import portable
-from ascir_dump.engines.inputs.arrays import Arrays, UserArray, UserArrays
+from ascir_dump.engines.inputs.arrays import Arrays, Files, UserArray, UserArrays
 from ascir_dump.engines.inputs.signature import Signature, given_inputs, seeded_inputs
 from ascir_dump.engines.kernel import KernelRun, KernelRunner, NotFiniteSearch, Probe
 from ascir_dump.engines.memory import Buffer, span, view
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import labels
+from ascir_dump.readers.recording import SUFFIX, read_launch
 from ascir_dump.verification.expected import RunJudge
+from ascir_dump.verification.pytorch.recorded import BoundLaunch
 from ascir_dump.verification.pytorch.tensors import PyTorchTensors, laid_out
 from ascir_dump.verification.verdicts import Comparison
 from ascir_dump.words import bindings_text, listing, quote
@@ -146,10 +149,30 @@ class _RunBuilder:
         if options.level is None:
             outer = {node.name for program in self.members for node in program.facts.nodes}
             self.tiled = not self.program.why_not_tiled and outer.issuperset(self.nodes)
-        arrays = UserArrays(options.inputs, options.expected, {kind: signature.numbers(kind) for kind in ("in", "out")})
+        self.recorded_sizes: dict[str, int] = {}
+        given, expected = self._unpacked(options.inputs, "in"), self._unpacked(options.expected, "out")
+        arrays = UserArrays(given, expected, {kind: signature.numbers(kind) for kind in ("in", "out")})
         self.given, self.expected, self.unknown = arrays.inputs, arrays.expected, arrays.unknown
         self.inputs: dict[Port, Buffer] = {}
         self.expected_at: _ByPort = {}
+
+    def _unpacked(self, arrays: Arrays, kind: str) -> Arrays:
+        """Gives a recorded launch as the memory of its inputs, and for "out" of its outputs too. It sets the sizes."""
+        paths = (
+            list(arrays)
+            if isinstance(arrays, Files)
+            else [os.fspath(arrays)]
+            if isinstance(arrays, str | os.PathLike)
+            else []
+        )
+        if not any(path.endswith(SUFFIX) for path in paths):
+            return arrays
+        if len(paths) > 1:
+            raise InputError("a recorded launch has all the arrays: give no other file beside it", file=paths[0])
+        launch = BoundLaunch(self.kernel.pytorch, read_launch(paths[0]))
+        self.recorded_sizes |= launch.sizes
+        outputs = {port: launch.after(port) for port in launch.outputs if kind == "out"}
+        return {str(port): cells for port, cells in (launch.inputs | outputs).items()}
 
     def _prepared(self, given_sizes: Bindings, more_names: Sequence[str] = ()) -> dict[str, int]:
         """Sets the inputs and what is expected at each port, and gives the sizes."""
@@ -157,7 +180,7 @@ class _RunBuilder:
         symbols = (name for program in (*signature.programs, *self.members) for name in program.facts.symbols)
         refuse_unknown(self.launch.given, (*symbols, *more_names))
         given, expected = signature.known("in", self.given), signature.known("out", self.expected)
-        sizes, given, self.expected_at = self._in_buffers(given, expected, given_sizes)
+        sizes, given, self.expected_at = self._in_buffers(given, expected, {**self.recorded_sizes, **given_sizes})
         if self.given:
             self.inputs = given_inputs(signature, self.members, given, sizes)
         else:

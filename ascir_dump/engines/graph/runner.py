@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascir_dump.engines import Cells, Memory, Port, Strided, Write
-from ascir_dump.engines.arithmetic import Arithmetic, Array
+from ascir_dump.engines.arithmetic import REAL, Arithmetic, Array
 from ascir_dump.engines.geometry import Geometry, Picks, Shape, array_shape
 from ascir_dump.engines.graph.run import LogicalRun
 from ascir_dump.engines.inputs.sizes import tile_sizes
@@ -163,6 +163,16 @@ class LogicalOutputs(GraphOutputs):
         run = LogicalRun(self.program, self.geometry, self.memory, arithmetic, self.picks, listener)
         run.run()
         return LogicalOutputs(run)
+
+    def watch(self, port: Port, wanted: Array, listener: Listener) -> None:
+        """Computes these cells again, in the graph's own dtypes, for a listener to see."""
+        for store in self.program.stores_to(port):
+            picks: Picks = {}
+            if self.sampled:
+                indexes, inside = indexes_at(self._strided(store), wanted)
+                picks = self._picks_for(store, indexes, inside) if inside.any() else self.picks
+            run = LogicalRun(self.program, self.geometry, self.memory, REAL, picks, listener)
+            run.run(self.program.needed_for([store]))
 
     def count(self, port: Port) -> int:
         if not self.sampled:

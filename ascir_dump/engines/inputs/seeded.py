@@ -74,9 +74,13 @@ class Inputs:
         self.spreads: Mapping[Port, Spread] = {}
         self.magnitude: int | None = None
         """With one, values are of every order of magnitude up to that. They keep the signs of their spread."""
+        self.given: Mapping[Port, Table] = {}
+        """Real inputs, which take the place of seeded ones."""
         self._tables: dict[tuple[Port, Spread, int | None], Table] = {}
 
     def __call__(self, port: Port) -> Table:
+        if port in self.given:
+            return self.given[port]
         key = port, self.spreads.get(port, USUAL), self.magnitude
         if key not in self._tables:
             need = self.needs.get(port, Need("f32", 1000))
@@ -240,7 +244,13 @@ class SeededCase:
     """The same graph, sizes and seed give the same case, so that `run` can repeat what `verify` saw."""
 
     def __init__(
-        self, program: Program, runner: Runner, given: Bindings, seed: int, magnitude: int | None = None
+        self,
+        program: Program,
+        runner: Runner,
+        given: Bindings,
+        seed: int,
+        magnitude: int | None = None,
+        real: Mapping[Port, Table] | None = None,
     ) -> None:
         """The graph tells what is needed. The runner's outputs tell whether the inputs are worth comparing on."""
         self.program = program
@@ -252,7 +262,7 @@ class SeededCase:
             """The given sizes, and a value for each of the graph's symbols."""
             try:
                 self.inputs = Inputs(program, Geometry(program.facts, sizes.tile_sizes(program.facts, shape)), seed)
-                self.inputs.magnitude = magnitude
+                self.inputs.magnitude, self.inputs.given = magnitude, real or {}
                 self.outputs = self._run()
                 break
             except IllFormedError as error:
@@ -269,7 +279,7 @@ class SeededCase:
 
     def _find_telling_inputs(self) -> None:
         """NaN equals NaN, and a constant equals itself, whatever went wrong. Try other inputs, and keep what helps."""
-        if not (ports := list(self.inputs.needs)):
+        if self.inputs.given or not (ports := list(self.inputs.needs)):
             return
         best = self._match_score(self.outputs)
         for chosen in (ports, *([port] for port in ports[:_MOST_TRIED_ALONE] if len(ports) > 1)):

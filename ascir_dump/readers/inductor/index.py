@@ -185,8 +185,13 @@ def dtype_of(code: ast.expr) -> str | None:
     """Our name for `torch.float32` and its like."""
     match code:
         case ast.Attribute(ast.Name("torch"), name):
-            return _FLOAT8.get(name) or dtypes.canonical(name)
+            return dtype_of_torch(name)
     return None
+
+
+def dtype_of_torch(text: str) -> str:
+    name = text.removeprefix("torch.")
+    return _FLOAT8.get(name) or dtypes.canonical(name)
 
 
 def layout_of(call: ast.Call, shape: ast.expr, strides: ast.expr, owns: bool = True) -> Layout | None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Link(NamedTuple):
-    """A part of the chain from PyTorch to the C++, as a user knows it. One level or several judge it."""
+    """A part of the chain from PyTorch to the device, as a user knows it. One level or several judge it."""
 
     position: int
     title: str
@@ -75,7 +75,15 @@ _CODE = Link(
     _code,
     "It computes what the first graph does.",
     "Compile in the same way on a host with CANN, and add asc_kernel.py or *_op_kernel.cpp.",
-    ("codegen", "tiling", "build", "set-up", "device"),
+    ("codegen", "tiling", "build", "set-up"),
+)
+_DEVICE = Link(
+    4,
+    "Device",
+    lambda kernel: [launch.file for launch in kernel.files.recorded],
+    "Its recorded launches gave what the loop IR says.",
+    "Run the model with `ascir-dump record`.",
+    ("device",),
 )
 _FROM_STAGE = "{kernel} computes something else from stage {stage} on"
 
@@ -99,6 +107,7 @@ LEVELS = [
     Level("logical", "logical", _STAGES, _FROM_STAGE),
     Level("tiled", "tiled", _STAGES, _FROM_STAGE),
     Level("kernel", "cpp", _CODE, "the generated kernel of {short_name}", "wrong generated code"),
+    Level("device", "device", _DEVICE, "{short_name} goes wrong on the device", "wrong on the device"),
 ]
 
 

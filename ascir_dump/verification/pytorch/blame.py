@@ -50,12 +50,12 @@ def disagreement(comparison: ScriptCheck, shapes: Sequence[Bindings]) -> Finding
             return None
     except IllFormedError as error:
         return Finding(script.named(error.nodes, error.file), str(error), sizes=shapes[0])
-    finding = _explained(trial, trial.mismatch)
+    finding = explained(trial, trial.mismatch)
     outside = next(loads_outside(script, loop_ir, trial.sizes), None)
     return finding._replace(nodes=outside.nodes, message=outside.message) if outside else finding
 
 
-def _explained(trial: ScriptRun, mismatch: Mismatch) -> Finding[ScriptNode]:
+def explained(trial: ScriptRun, mismatch: Mismatch) -> Finding[ScriptNode]:
     if changed := trial.loop_ir.read_after_change:
         raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
     finding = Blame(trial, mismatch).finding()

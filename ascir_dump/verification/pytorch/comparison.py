@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.computations import constants
-from ascir_dump.engines import Array, Cells, Geometry, Memory, Mismatch, Port
+from ascir_dump.engines import Array, Cells, Geometry, Memory, Mismatch, Outputs, Port
 from ascir_dump.engines.arithmetic import is_float
 from ascir_dump.engines.graph.runner import GraphOutputs
 from ascir_dump.engines.inputs import seeded
@@ -167,17 +167,21 @@ class ScriptRun:
         for casts in roundings(has_sums=any(node.reduced for node in self.loop_ir.nodes)):
             yield InductorRunner(self.loop_ir, casts.rounds, casts).run(self.sizes, self.memory)
 
+    def judged(self, port: Port, cells: Cells | None, expected: Outputs, cover: bool) -> Mismatch | None:
+        """Compares cells with the loop IR's. With `cover`, one that only the loop IR writes is wrong too."""
+        tolerance = rounded_to(_floats(self.loop_ir)) if self.rounds else _UNROUNDED
+        mismatch = compare(port, cells, expected, tolerance, cover)
+        if mismatch and self.rounds and cells:
+            return beyond_rounding(mismatch, tolerance, self._other_roundings())
+        return mismatch
+
     @cached_property
     def mismatch(self) -> Mismatch | None:
         """The loop IR runs first: on inputs for which it is not defined, the script may do anything."""
         expected, found = self.reference(self.rounds), self.found
-        tolerance = rounded_to(_floats(self.loop_ir)) if self.rounds else _UNROUNDED
         for port in sorted({*self.script.ports("out"), *expected.cells}):
-            cells = found[port].cells[port] if port in found else None
             sampled = port in found and found[port].sampled
-            mismatch = compare(port, cells, expected, tolerance, cover=not sampled)
-            if mismatch and self.rounds and cells:
-                mismatch = beyond_rounding(mismatch, tolerance, self._other_roundings())
+            mismatch = self.judged(port, found[port].cells[port] if port in found else None, expected, not sampled)
             if mismatch or (mismatch := _unwritten(port, found[port], expected) if sampled else None):
                 return mismatch
         return None

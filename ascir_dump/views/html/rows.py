@@ -10,7 +10,7 @@ from ascir_dump.documents.report import KernelReport
 from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.model.names import short_hash
 from ascir_dump.verification.levels import level_named
-from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, PrecisionLoss
+from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, OwnNotFinite, PrecisionLoss
 from ascir_dump.views.html.places import Json, Places
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal import list as listed
@@ -29,6 +29,7 @@ def fault_items(survey: KernelReport, places: Places) -> list[Json]:
     if numbers := survey.numbers:
         items += [_numeric(numbers, fault, places) for fault in numbers.faults]
         items += [_lost_precision(warning, places) for warning in numbers.warnings]
+        items += map(_own_not_finite, numbers.not_finite)
         items += map(_doubtful_line, numbers.code_warnings)
     told = [fault for fault in survey.check.faults if not (numbers and _is_told_by(fault.first, numbers))]
     items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in told]
@@ -100,6 +101,11 @@ def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:
         "dump": places.position(warning.file),
         "node": _first(warning.nodes),
     }
+
+
+def _own_not_finite(own: OwnNotFinite) -> Json:
+    title = f"the model's own {own.kind}"
+    return {"severity": "warning", "title": title, "message": verify.not_finite_text(own), "node": _first([own.node])}
 
 
 def _doubtful_line(warning: CodeWarning) -> Json:

@@ -1,5 +1,6 @@
 """The report of `verify`."""
 
+import math
 import shlex
 from collections import Counter
 from os.path import basename
@@ -7,7 +8,15 @@ from os.path import basename
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.model.names import dump_name, short_hash, short_name
 from ascir_dump.verification.levels import level_named
-from ascir_dump.verification.verdicts import FaultInCode, KernelVerdict, NumericFault, PrecisionLoss, WrongCell
+from ascir_dump.verification.verdicts import (
+    FaultInCode,
+    KernelVerdict,
+    NumericFault,
+    OwnNotFinite,
+    PrecisionLoss,
+    RecordedAt,
+    WrongCell,
+)
 from ascir_dump.views.terminal.cells import cell_text, from_lines, short_statement, value_text
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
@@ -27,7 +36,9 @@ _TILES = {
 
 def verify_lines(document: VerifyDocument) -> list[str]:
     kernels = document.kernels
-    parts = [fault_lines(kernel, fault) for kernel in kernels for fault in kernel.faults]
+    told = [(fault.launch, fault_lines(kernel, fault)) for kernel in kernels for fault in kernel.faults]
+    told += [(own.launch, _not_finite_lines(kernel, own)) for kernel in kernels for own in kernel.not_finite]
+    parts = [lines for _, lines in sorted(told, key=lambda pair: pair[0].order if pair[0] else math.inf)]
     parts += [_warning_lines(kernel, warning) for kernel in kernels for warning in kernel.warnings]
     for kernel in kernels:
         title = f"warning: the generated kernel of {kernel.kernel} may be wrong"
@@ -147,10 +158,29 @@ def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
     return fault.code and fault.code.replace(kernel.kernel, short_hash(kernel.kernel))
 
 
+def _launch_text(launch: RecordedAt) -> str:
+    return f"launch {launch.number:,} of this kernel, which is launch {launch.order:,} of the run"
+
+
+def not_finite_text(own: OwnNotFinite) -> str:
+    return f"`{own.op}` makes the first {own.kind}, in {_launch_text(own.launch)}"
+
+
+def _not_finite_lines(kernel: KernelVerdict, own: OwnNotFinite) -> list[str]:
+    return [
+        f"warning: the model itself makes {'a NaN' if own.kind == 'NaN' else 'an inf'} in {short_hash(kernel.kernel)}",
+        *from_lines(own.source_lines),
+        f"  --> {own.launch.file}",
+        f"   | {not_finite_text(own)}",
+        "   = note: PyTorch's loop IR gives it too on these inputs, so the kernel is right",
+    ]
+
+
 def fault_notes(fault: NumericFault) -> list[str]:
+    sentences = [f"it shows in {_launch_text(fault.launch)}"] if fault.launch else []
     if fault.generated:
-        return _code_notes(fault, fault.generated) + tile_notes(fault)
-    sentences = [f"only if {fault.only_if}"] if fault.only_if else []
+        return sentences + _code_notes(fault, fault.generated) + tile_notes(fault)
+    sentences += [*fault.notes, *([f"only if {fault.only_if}"] if fault.only_if else [])]
     sentences += tile_notes(fault)
     sentences += filter(None, [level_named(fault.level).cause])
     finals = count(fault.all_candidates, "final candidate")
@@ -237,6 +267,6 @@ def summary(document: VerifyDocument) -> str:
         clauses.append(f"the C++ of {count(candidates, 'candidate')} run")
     if document.unverified:
         clauses.append(f"{count(len(document.unverified), 'file')} not judged")
-    if warnings := sum(len(kernel.warnings) + len(kernel.code_warnings) for kernel in kernels):
+    if warnings := sum(len(own.warnings) + len(own.code_warnings) + len(own.not_finite) for own in kernels):
         clauses.append(count(warnings, "warning"))
     return "; ".join(clauses + left_out(document.unreadable, document.skipped)) + "."

@@ -1,0 +1,56 @@
+"""Give each recorded launch to its kernel, and leave open what a recording says that it lacks."""
+
+import os
+from dataclasses import replace
+
+from ascir_dump.compiles.files import KernelFiles
+from ascir_dump.compiles.inventory import File, Inventory
+from ascir_dump.errors import InputError
+from ascir_dump.model.names import short_hash
+from ascir_dump.readers.recording import SUFFIX, RecordedLaunch, RecordingSummary, read_launch, read_summary
+from ascir_dump.words import count
+
+
+def place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
+    by_name: dict[str | None, list[KernelFiles]] = {}
+    for kernel in inventory.kernels:
+        for name in set(kernel.script_names):
+            by_name.setdefault(name, []).append(kernel)
+    placed, launches = [], dict[int, list[RecordedLaunch]]()
+    for file in files:
+        try:
+            if not file.name.endswith(SUFFIX):
+                lacking = gaps_of(read_summary(file.path))
+                placed.append(replace(file, reason="; ".join(lacking)) if lacking else file.used())
+            elif owner := _owner(launch := read_launch(file.path), by_name.get(launch.kernel, [])):
+                launches.setdefault(id(owner), []).append(launch)
+                placed.append(file.used())
+        except InputError as error:
+            placed.append(file.broken(error.message))
+    kernels = (
+        replace(own, recorded=tuple(launches[id(own)])) if id(own) in launches else own for own in inventory.kernels
+    )
+    return inventory.with_files(placed, kernels=tuple(kernels))
+
+
+def _owner(launch: RecordedLaunch, kernels: list[KernelFiles]) -> KernelFiles | None:
+    """Picks among the graphs and ranks that have a kernel of this name: the one of its folder, or the nearest."""
+    model = os.path.abspath(os.path.join(os.path.dirname(launch.file), launch.model or ""))
+
+    def likeness(kernel: KernelFiles) -> tuple[bool, int]:
+        own = os.path.abspath(kernel.model.path if kernel.model else kernel.folder)
+        return os.path.basename(own) == os.path.basename(model), len(os.path.commonpath([own, model]))
+
+    return max(kernels, key=likeness, default=None)
+
+
+def gaps_of(summary: RecordingSummary) -> list[str]:
+    """Words what a process should have recorded, and did not."""
+    gaps = [] if summary.launches or summary.left_out else ["no fused kernel could be hooked, so no launch was kept"]
+    for kernel, reason in list(summary.left_out.items())[:1]:
+        others = len(summary.left_out) - 1
+        more = f", as were launches of {count(others, 'more kernel')}" if others else ""
+        gaps.append(f"a launch of {short_hash(kernel)} was left out{more}: {reason}")
+    if summary.in_captures and 0 in summary.launches.values():
+        gaps.append("some kernels ran only in a captured device graph, where nothing can be recorded")
+    return gaps

@@ -1,0 +1,100 @@
+"""The files that `record` writes: one for each launch that it has kept, and a summary for each process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeInt, ValidationError
+
+from ascir_dump import limits
+from ascir_dump.errors import InputError
+from ascir_dump.model import Record
+from ascir_dump.readers.source import code_text
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+SUFFIX = ".launch"
+_Content = TypeVar("_Content", bound=Record)
+
+
+class TensorArgument(Record):
+    dtype: str
+    """As PyTorch prints it."""
+    shape: list[NonNegativeInt]
+    strides: list[NonNegativeInt]
+    storage: int
+    """Tensors that share memory have the same."""
+    offset: NonNegativeInt
+    """In elements, from the start of the storage."""
+
+
+class NumberArgument(Record):
+    value: Annotated[str, Field(pattern=r"^(True|False|nan|-?inf|-?[0-9]{1,30}(\.[0-9]+)?(e[-+][0-9]+)?)$")] | None
+
+    @property
+    def number(self) -> int | float | None:
+        if self.value is None:
+            return None
+        text = {"True": "1", "False": "0"}.get(self.value, self.value)
+        return int(text) if text.lstrip("-").isdecimal() else float(text)
+
+
+class RecordedLaunch(Record):
+    format: Literal[1]
+    file: str = ""
+    kernel: str
+    model: str | None
+    """The folder of the graph that called it, from the folder of this file."""
+    order: int
+    """Its place among all launches of its process."""
+    number: int
+    """Its place among those of its kernel, from 1."""
+    line: int
+    """That of its call in `output_code.py`."""
+    reasons: list[str]
+    arguments: list[TensorArgument | NumberArgument]
+
+    def memories(self) -> "dict[str, NDArray[Any]]":
+        """Reads the bytes of the tensors, as `2.before` and `2.after`. The second is there only if it differs."""
+        with _opened(self.file) as content:
+            return {name: content.get_tensor(name) for name in content.keys()}  # noqa: SIM118
+
+
+class RecordingSummary(Record):
+    format: Literal[1]
+    launches: dict[str, int] = Field(description="How often each kernel that was hooked has run.")
+    left_out: dict[str, str] = Field(description="By kernel, the first launch that was not kept, and why.")
+    in_captures: int = Field(description="The launches that were made while a device graph was captured.")
+
+
+def read_launch(path: str) -> RecordedLaunch:
+    with _opened(path) as content:
+        text = (content.metadata() or {}).get("launch", "")
+    return _validated(RecordedLaunch, text, path).model_copy(update={"file": path})
+
+
+def read_summary(path: str) -> RecordingSummary:
+    return _validated(RecordingSummary, code_text(path, limits.FILE_BYTES), path)
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    import safetensors
+
+    try:
+        with safetensors.safe_open(path, "np") as content:
+            yield content
+    except (OSError, TypeError, safetensors.SafetensorError) as error:
+        raise InputError(f"is no whole recorded launch: {error}", file=path) from None
+
+
+def _validated(kind: type[_Content], text: str, path: str) -> _Content:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        if any(problem["loc"] == ("format",) and problem["type"] == "literal_error" for problem in error.errors()):
+            raise InputError("is in a later format than 1: upgrade ascir-dump", file=path) from None
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its description"
+        raise InputError(f"is not as `record` writes it: {place}: {first['msg']}", file=path) from None

@@ -1,0 +1,147 @@
+"""Compare what the device has left in a launch's outputs with what its inputs should give."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ascir_dump.compiles import Finding
+from ascir_dump.compiles.pytorch.steps import fx_nodes_of
+from ascir_dump.compiles.pytorch.wiring import Wiring
+from ascir_dump.engines import Array, Cells, Mismatch, Outputs, Port, Strided
+from ascir_dump.engines.arithmetic import is_integer, widened
+from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
+from ascir_dump.engines.kernel import NotFiniteSearch
+from ascir_dump.engines.memory import NO_NODE
+from ascir_dump.errors import CannotRunError
+from ascir_dump.verification.compare import RoundedComparison, compare, differing, rounded_in, rounded_to
+from ascir_dump.verification.pytorch.comparison import ScriptRun, Values
+from ascir_dump.verification.pytorch.recorded import BoundLaunch
+from ascir_dump.verification.pytorch.script import script_of
+from ascir_dump.verification.verdicts import OwnNotFinite, RecordedAt
+
+_MOST_WORK = 2**22
+"""An output is sampled if its cells come from more elements than this."""
+_RUNS, _LONE_CELLS = 8, 64
+_KINDS = {"NaN": np.isnan, "inf": np.isinf}
+
+
+class DeviceCheck:
+    def __init__(self, launch: BoundLaunch, seed: int) -> None:
+        self.launch, self.seed = launch, seed
+        self.sampled = False
+        self.run: ScriptRun | None = None
+        """The script and the loop IR on these inputs. With none, the script alone is the reference."""
+        if launch.loop_ir:
+            loop_ir, sizes = launch.loop_ir
+            script = script_of([graph.facts for graph in launch.kernel.graphs], Wiring(loop_ir, {}), None, seed)
+            self.run = ScriptRun(script, loop_ir, sizes, launch.memory, Values(), rounds=True)
+
+    @cached_property
+    def script(self) -> LogicalOutputs:
+        return LogicalRunner(self.launch.program, seed=self.seed).run(self.launch.sizes, self.launch.memory)
+
+    @cached_property
+    def expected(self) -> Outputs:
+        return self.run.reference(rounds=True) if self.run else self.script
+
+    def changed_input(self) -> Finding[str] | None:
+        """Finds an input that the kernel was not to write, and that is no longer what it was."""
+        launch = self.launch
+        for port in (port for port in launch.inputs if launch.tensor(port) and not launch.overlaps_an_output(port)):
+            before, after = launch.inputs[port], launch.after(port)
+            if (changed := _changed(before, after)).any():
+                cells, every = _cells(np.arange(after.size), after), np.ones(after.shape, np.bool_)
+                mismatch = Mismatch(port, cells, before, every, every, changed)
+                return Finding((), f"it changes {port}, which it should only read", mismatch=self._shaped(mismatch))
+        return None
+
+    def mismatch(self) -> Mismatch | None:
+        """Finds cells that rounding cannot explain, and those that were written although they are not due."""
+        for port in self.launch.outputs:
+            cells = self._cells_to_judge(port)
+            if self.run:
+                mismatch = self.run.judged(port, cells, self.expected, cover=False)
+            else:
+                mismatch = compare(port, cells, self.expected, rounded_in([self.launch.program.facts]))
+            if mismatch and (mismatch := self._beyond_the_script(mismatch)):
+                return self._shaped(mismatch)
+        return None
+
+    def _cells_to_judge(self, port: Port) -> Cells:
+        launch, after = self.launch, self.launch.after(port)
+        before = None if launch.overlaps_an_output(port) else launch.before(port)
+        wanted = self._sample(after)
+        if not self.expected.sampled:
+            due = self.expected.cells[port].addresses
+            wanted = np.union1d(wanted, due[due < after.size])
+        wanted = self.expected.affordable(port, _cells(wanted, after[wanted])).addresses
+        is_judged = self.expected.lookup(port, wanted)[1]
+        if before is not None:
+            is_judged = is_judged | _changed(before[wanted], after[wanted])
+        return _cells(wanted[is_judged], after[wanted[is_judged]])
+
+    def _sample(self, after: Array) -> Array:
+        """Gives the addresses of both ends, a few other runs, some lone cells, and the first that are not finite."""
+        work = max([after.size, *(cells.size for cells in self.launch.inputs.values())])
+        if work <= _MOST_WORK:
+            return np.arange(after.size)
+        self.sampled, chance = True, np.random.default_rng(self.seed)
+        length = max(after.size * _MOST_WORK // work // (4 * _RUNS), 1)
+        starts = np.array([0, after.size - length, *chance.integers(0, after.size - length + 1, _RUNS - 2)])
+        lone = chance.integers(0, after.size, min(_LONE_CELLS, length))
+        odd = [] if is_integer(after) else [np.flatnonzero(test(after))[:4] for test in _KINDS.values()]
+        return np.unique(np.concatenate([(starts[:, None] + np.arange(length)).ravel(), lone, *odd]))
+
+    def _beyond_the_script(self, mismatch: Mismatch) -> Mismatch | None:
+        """The chip rounds after each node, and sums in its own order. That excuses a cell where the script is right."""
+        port, at = mismatch.port, np.flatnonzero(mismatch.wrong & mismatch.due)
+        cells = Cells(*(part[at] for part in mismatch.found))
+        if not at.size or (self.run and self.script_mismatch):
+            return mismatch
+        wrong = mismatch.wrong.copy()
+        left = RoundedComparison(self.script).mismatch(port, cells, cover=False)
+        wrong[at] = left.wrong if left else False
+        if self.launch.program.facts.has_cube:  # which may multiply in HF32, with the digits of an f16
+            wrong[at] &= differing(cells.values, mismatch.expected[at], rounded_to(["f16"]))
+        return mismatch._replace(wrong=wrong) if wrong.any() else None
+
+    @cached_property
+    def script_mismatch(self) -> Mismatch | None:
+        return self.run.mismatch if self.run else None
+
+    def _shaped(self, mismatch: Mismatch) -> Mismatch:
+        tensor = self.launch.tensor(mismatch.port)
+        is_dense = tensor and Strided(0, tuple(tensor.shape), tuple(tensor.strides)).is_in_c_order
+        return mismatch._replace(shape=tuple(tensor.shape)) if tensor and is_dense else mismatch
+
+    def own_not_finite(self, place: RecordedAt) -> Iterator[OwnNotFinite]:
+        """Of a launch that agrees, yields the op that makes a NaN or an inf which its inputs and constants lack."""
+        launch, kernel = self.launch, self.launch.kernel
+        had = {kind for kind, test in _KINDS.items() if any(test(widened(own)).any() for own in launch.inputs.values())}
+        for kind in (kind for kind in _KINDS if not had & {kind, "NaN"}):
+            search = NotFiniteSearch()
+            for port in (port for port in launch.outputs if not is_integer(launch.after(port))):
+                cells = np.flatnonzero(_KINDS[kind](launch.after(port)))[:1]
+                if cells.size and kind not in search.first and self.expected.lookup(port, cells)[1].all():
+                    self.script.watch(port, cells, search)
+            if (node := search.first.get(kind)) and node.op != "Scalar":
+                fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.loop_ir)) if self.run else set()
+                lines = kernel.folder.source_lines(fx) if kernel.folder else []
+                op = re.sub(r"_[0-9]+$", "", fx.pop()) if len(fx) == 1 else node.op
+                yield OwnNotFinite(
+                    kind=kind, op=op, node=node.name, launch=place, source_lines=lines or kernel.source_of(launch.call)
+                )
+                return
+
+
+def _cells(addresses: Array, values: Array) -> Cells:
+    return Cells(addresses, values, np.broadcast_to(NO_NODE, addresses.shape))
+
+
+def _changed(before: Array, after: Array) -> Array:
+    """Mask of the cells whose bits differ."""
+    if before.shape != after.shape:
+        raise CannotRunError("an argument has another size after the launch than before")
+    return np.asarray(before.view(f"u{before.itemsize}") != after.view(f"u{after.itemsize}"))
