@@ -17,6 +17,7 @@ from benchmarks import inputs
 from benchmarks.inputs import EXAMPLES, SOFTMAX
 from benchmarks.kernels import kernels
 from benchmarks.page import page
+from benchmarks.recording import recording
 from benchmarks.timing import FLOOR, Figure, best, command, megabytes, once, over_floor
 
 CORPUS = EXAMPLES.parent.parent / "shared" / "corpus"
@@ -174,7 +175,7 @@ def profiles(scratch):
 
 PARTS = {
     part.__name__: part
-    for part in (graphs, report, page, folders, pytorch, models, numbers, kernels, logs, failures, profiles)
+    for part in (graphs, report, page, folders, pytorch, models, numbers, kernels, logs, failures, profiles, recording)
 }
 
 

@@ -43,7 +43,8 @@ def chain_of(kernel: Kernel, check: CheckDocument, numbers: KernelVerdict | None
             own = own._replace(state="wrong", text=failure.message)
         elif failure and not own.files and any(earlier.text == failure.message for earlier in chain):
             own = own._replace(text="Mend the compile first.")
-        chain.append(own)
+        if link.how_to_get or own.state != "absent":
+            chain.append(own)
     return chain
 
 

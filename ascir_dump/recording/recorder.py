@@ -19,8 +19,8 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 FORMAT = 1
@@ -112,13 +112,13 @@ def roles_in(artifacts: Mapping[str, Any]) -> Roles:
     """Reads them from the table of a wrapper that all kernels share, or else from the parameters of its own."""
     if artifacts.get("device_layout") and artifacts.get("prof_desc"):
         slots = [slot.split(":") for slot in artifacts["device_layout"].split(";")]
-        tensors = [int(slot[2]) for slot in slots if slot[0] == "0" and slot[2] != "-1"]
+        passed = [int(slot[2]) for slot in slots if slot[2] != "-1"]
         is_written = [entry.startswith("1:") for entry in artifacts["prof_desc"].split("|")[2].split(";")]
-        written = sorted({position for position, flag in zip(tensors, is_written) if flag})
-        return Roles([at for at in tensors if at not in written or tensors.count(at) > 1], written)
+        written = sorted({position for position, flag in zip(passed, is_written) if flag})
+        return Roles([at for at in passed if at not in written or passed.count(at) > 1], written)
     wrapper = artifacts["cpp_wrapper"]
     names = [re.findall(r"\w+", own)[-1] for own in re.findall(r" wrapper\(([^()]*)\)", wrapper)[0].split(",")]
-    read = re.findall(r"asc_input\d+ = [^;]*?(\w+_ptr\d+)", wrapper) or [n for n in names if n.startswith("in_")]
+    read = re.findall(r"asc_input\d+ = (?:\w+<[^;>]*>\()?(\w+)", wrapper) or [n for n in names if n.startswith("in_")]
     return Roles(
         [at for at, name in enumerate(names) if name in read], [at for at, name in enumerate(names) if "out_" in name]
     )
@@ -126,6 +126,16 @@ def roles_in(artifacts: Mapping[str, Any]) -> Roles:
 
 def _is_tensor(argument: Any) -> bool:
     return isinstance(argument, sys.modules["torch"].Tensor)
+
+
+def _tensors(arguments: Sequence[Any]) -> dict[int, Any]:
+    return {at: argument for at, argument in enumerate(arguments) if _is_tensor(argument)}
+
+
+def _is_capturing() -> bool:
+    """Whether a device graph is being captured. A copy or a wait would then spoil it."""
+    npu: Any = vars(sys.modules["torch"]).get("npu")
+    return hasattr(npu, "is_current_stream_capturing") and bool(npu.is_current_stream_capturing())
 
 
 def _memory(tensor: Any) -> Any:
@@ -146,7 +156,7 @@ def _not_finite(arguments: Sequence[Any]) -> set[str]:
         if isinstance(argument, float):
             found |= {"NaN"} if math.isnan(argument) else {"inf"} if math.isinf(argument) else set()
         elif _is_tensor(argument) and argument.is_floating_point():
-            values = argument.detach() if argument.element_size() > 1 else argument.detach().float()
+            values = argument if argument.element_size() > 1 else argument.float()
             total = values.sum(dtype=torch.float32).item()
             if math.isnan(total) and values.isnan().any():
                 found.add("NaN")
@@ -165,6 +175,7 @@ class Kernel:
         self._awaited = {"NaN", "inf"}
         """What has not yet appeared in it."""
         self._is_broken = False
+        self._overwritten: dict[int, list[int]] = {}
         recording.launches.setdefault(self._name, 0)
 
     def __getattr__(self, name: str) -> Any:
@@ -172,46 +183,56 @@ class Kernel:
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         launch = None
-        with self._harmless():
+        try:
             launch = self._before(arguments, sys._getframe(1).f_lineno)
+        except Exception as error:
+            self._give_up(error)
         result = self._kernel(*arguments, **options)
-        if launch is not None:
-            with self._harmless():
+        try:
+            if launch is not None:
                 self._after(launch, arguments)
+        except Exception as error:
+            self._give_up(error)
         return result
 
-    @contextmanager
-    def _harmless(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._is_broken = True
-            self._recording.leave_out(self._name, f"the recorder failed, and left the kernel alone: {error!r}")
+    def _give_up(self, error: Exception) -> None:
+        self._is_broken = True
+        self._recording.leave_out(self._name, f"the recorder failed, and left the kernel alone: {error!r}")
 
     def _before(self, arguments: Sequence[Any], line: int) -> _Launch | None:
+        """Counts a launch, and copies what may be needed of it. It gives None if nothing more is to be done."""
         recording = self._recording
         if self._is_broken or os.getpid() != recording.process:
             return None
-        if getattr(getattr(sys.modules["torch"], "npu", None), "is_current_stream_capturing", bool)():
+        if _is_capturing():
             recording.in_captures += 1
             return None
         with recording.lock:
             recording.order += 1
             recording.launches[self._name] += 1
             launch = _Launch(recording.order, recording.launches[self._name], line, [], {})
-        launch.reasons.extend([] if self._has_run else ["first"])
-        launch.reasons.extend(["picked"] if recording.picks and recording.is_picked(self._name, launch.number) else [])
-        self._has_run = True
-        tensors = {at: argument for at, argument in enumerate(arguments) if _is_tensor(argument)}
-        if launch.reasons and self._has_room(launch, tensors):
+        if not self._has_run:
+            self._has_run = True
+            launch.reasons.append("first")
+        if recording.picks and recording.is_picked(self._name, launch.number):
+            launch.reasons.append("picked")
+        if launch.reasons and self._has_room(launch, tensors := _tensors(arguments)):
             launch.before.update((at, _memory(tensor).to("cpu", copy=True)) for at, tensor in tensors.items())
             return launch
+        if not self._awaited:
+            return None
         launch.reasons.clear()
-        written = {tensors[at].untyped_storage().data_ptr() for at in self._roles.written if self._awaited}
-        for at in self._roles.read:  # what it writes over cannot be saved afterwards
-            if at in tensors and tensors[at].untyped_storage().data_ptr() in written:
-                launch.before[at] = _memory(tensors[at]).clone()
-        return launch if self._awaited else None
+        for at in self._overwritten_at(line, arguments):
+            launch.before[at] = _memory(arguments[at]).clone()
+        return launch
+
+    def _overwritten_at(self, line: int, arguments: Sequence[Any]) -> list[int]:
+        """Finds the inputs that share memory with an output at this call. They cannot be saved afterwards."""
+        if line not in self._overwritten:
+            storages = {at: tensor.untyped_storage().data_ptr() for at, tensor in _tensors(arguments).items()}
+            written = {storages[at] for at in self._roles.written}
+            self._overwritten[line] = [at for at in self._roles.read if storages.get(at) in written]
+        return self._overwritten[line]
 
     def _has_room(self, launch: _Launch, tensors: Mapping[int, Any]) -> bool:
         sizes = {at: _memory(tensor).numel() * tensor.element_size() for at, tensor in tensors.items()}
@@ -224,19 +245,14 @@ class Kernel:
     def _after(self, launch: _Launch, arguments: Sequence[Any]) -> None:
         new = self._awaited & _not_finite([arguments[at] for at in self._roles.written])
         if new:
-            given = [
-                self._as_it_was(at, argument, launch)
-                for at, argument in enumerate(arguments)
-                if at in self._roles.read or isinstance(argument, float)
-            ]
-            had = _not_finite(given)
-            new -= {"NaN", "inf"} if "NaN" in had else had
-        has_room = bool(launch.reasons)
-        launch.reasons.extend(sorted(new))
-        self._awaited -= new
-        tensors = {at: argument for at, argument in enumerate(arguments) if new and _is_tensor(argument)}
-        if has_room or (new and self._has_room(launch, tensors)):
-            self._save(launch, arguments)
+            had = _not_finite([self._as_it_was(at, arguments[at], launch) for at in self._roles.read])
+            new = set() if "NaN" in had else new - had
+            self._awaited -= new
+        if new or launch.reasons:
+            has_room = bool(launch.reasons)
+            launch.reasons.extend(sorted(new))
+            if has_room or self._has_room(launch, _tensors(arguments)):
+                self._save(launch, arguments)
 
     @staticmethod
     def _as_it_was(at: int, argument: Any, launch: _Launch) -> Any:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from tests.scripts import script
 from tests.support import EXAMPLES, copied, only, run
 
@@ -230,6 +231,13 @@ def test_rows_near_the_limit_are_no_pass():
         f"they need about {24 * 20000 + 8192:,} B, and arch 2201 has 196,608 B",
         f"rows of up to about {(196608 - 8192) // 24:,} elements fit",
     ]
+
+
+def test_a_dynamic_row_is_judged_at_its_traced_size(monkeypatch):
+    assert errors(CENTRED, "a=6 b=s0", "2201") == []
+    monkeypatch.setattr(PyTorchKernel, "traced", {"s0": 151_936})
+    [error] = errors(CENTRED, "a=6 b=s0", "2201")
+    assert "151,936 elements, as PyTorch traced them" in error["message"]
 
 
 def test_2201_has_three_orders_of_four_axes_that_do_not_merge():

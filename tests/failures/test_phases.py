@@ -63,6 +63,14 @@ FAILURES = {
         "`scipy`",
         True,
     ),
+    "by its frame": (
+        'Traceback (most recent call last):\n  File "/lib/torch_npu/_inductor/npu.py", line 1, in load\n'
+        + "    load(name, index)\n" * 30
+        + "KeyError: 3\n",
+        "front-end",
+        "KeyError: 3",
+        False,
+    ),
     "a header": (
         f"/t/{KERNEL}_op_kernel.cpp:9:10: fatal error: 'a/b.h' file not found\n{BUILD_FAILED}",
         "set-up",

@@ -46,7 +46,7 @@ class Model(nn.Module):
         for block in self.blocks:
             x = block(x, mask)
         logits = self.head(x).float()
-        errors = torch.sqrt(logits * logits + 1) - targets  # stand-in, script, call, late NaN, input
+        errors = torch.sqrt(logits * logits + 1) - targets  # stand-in, script, call, late NaN
         return (errors * errors).mean() + torch.log(shift).mean()  # log
 
 
@@ -84,8 +84,8 @@ def swap_two_arguments():
 
     def swapped(own, is_inference):
         code, *rest = generate(own, is_inference)
-        call = r"(?m)^( +autofused_\w*sqrt_sub\w*\()(\w+), (\w+), (\w+)"
-        code.value = re.sub(call, lambda found: f"{found[1]}{found[3]}, {found[2]}, {found[4]}", code.value)
+        call = r"(?m)^( +autofused_(?!\w*(?:log|expand))\w*sqrt_sub\w*\()(\w+), (\w+)"
+        code.value = re.sub(call, lambda found: f"{found[1]}{found[3]}, {found[2]}", code.value)
         return code, *rest
 
     wrapper.generate = swapped

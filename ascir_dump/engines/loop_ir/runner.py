@@ -44,6 +44,8 @@ class InductorRunner:
     rounds: bool = False
     casts: Arithmetic | None = None
     """How it rounds where it names a narrow float, as eager PyTorch does. The inductor rounds only as it stores."""
+    most_elements: int = MOST_ELEMENTS
+    """That it holds at once. It does not cut a reduce into parts."""
     name = "inductor"
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> "LoopOutputs":
@@ -66,7 +68,7 @@ class LoopOutputs(Outputs):
     def __init__(self, runner: InductorRunner, sizes: Bindings, memory: Memory, listener: Listener | None) -> None:
         self.loop_ir, self.on_step = runner.loop_ir, listener.on_step if listener else None
         self.sizes, self.memory, self.arithmetic = sizes, memory, Arithmetic(runner.rounds)
-        self.casts = runner.casts
+        self.casts, self.most_elements = runner.casts, runner.most_elements
         self.elements_left = limits.RUN_ELEMENTS
         self.stores: dict[str, _Store] = {}
         nests = [_Nest(node, sizes, dict(self.loop_ir.part)) for node in self.loop_ir.nodes]
@@ -178,7 +180,7 @@ class _Store:
 
     def _spend(self, elements: int) -> None:
         self.run.elements_left -= elements
-        if elements > MOST_ELEMENTS or self.run.elements_left < 0:
+        if elements > self.run.most_elements or self.run.elements_left < 0:
             raise CannotRunError(f"it is too large: even a sample of {self.name} takes {elements:,} elements or more")
 
     def _computed(self, points: Mapping[str, Array]) -> tuple[Array, Array]:

@@ -19,6 +19,7 @@ class Link(NamedTuple):
     files: Callable[[Kernel], list[str]]
     agreement: str
     how_to_get: str
+    """Empty for a link that is shown only where it is there."""
     phases: tuple[str, ...] = ()
     """The phases of a compile that fails at this link."""
 
@@ -82,7 +83,7 @@ _DEVICE = Link(
     "Device",
     lambda kernel: [launch.file for launch in kernel.files.recorded],
     "Its recorded launches gave what the loop IR says.",
-    "Run the model with `ascir-dump record`.",
+    "",
     ("device",),
 )
 _FROM_STAGE = "{kernel} computes something else from stage {stage} on"

@@ -17,7 +17,7 @@ import numpy as np
 from ascir_dump.analysis.computations import constants
 from ascir_dump.engines import Array, Cells, Geometry, Memory, Mismatch, Outputs, Port
 from ascir_dump.engines.arithmetic import is_float
-from ascir_dump.engines.graph.runner import GraphOutputs
+from ascir_dump.engines.graph.runner import MOST_ELEMENTS, GraphOutputs
 from ascir_dump.engines.inputs import seeded
 from ascir_dump.engines.inputs.seeded import FINITE_ENOUGH, USUAL, Inputs, Need, Spread
 from ascir_dump.engines.loop_ir.runner import InductorRunner, LoopOutputs
@@ -147,6 +147,7 @@ class ScriptRun:
     values: Values
     """Where the inputs of that memory lie."""
     rounds: bool = False
+    most_elements: int = MOST_ELEMENTS
 
     @cached_property
     def found(self) -> dict[Port, GraphOutputs]:
@@ -159,13 +160,13 @@ class ScriptRun:
         return {port: seeded.finite_share(self.found[port].cells[port]) for port in outputs}
 
     def reference(self, rounds: bool) -> LoopOutputs:
-        return InductorRunner(self.loop_ir, rounds).run(self.sizes, self.memory)
+        return InductorRunner(self.loop_ir, rounds, None, self.most_elements).run(self.sizes, self.memory)
 
     def _other_roundings(self) -> Iterator[LoopOutputs]:
         """A script may be more exact than the loop IR, and may round wherever that names a narrow float."""
         yield self.reference(rounds=False)
         for casts in roundings(has_sums=any(node.reduced for node in self.loop_ir.nodes)):
-            yield InductorRunner(self.loop_ir, casts.rounds, casts).run(self.sizes, self.memory)
+            yield InductorRunner(self.loop_ir, casts.rounds, casts, self.most_elements).run(self.sizes, self.memory)
 
     def judged(self, port: Port, cells: Cells | None, expected: Outputs, cover: bool) -> Mismatch | None:
         """Compares cells with the loop IR's. With `cover`, one that only the loop IR writes is wrong too."""

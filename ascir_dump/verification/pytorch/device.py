@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,8 @@ from ascir_dump.verification.verdicts import OwnNotFinite, RecordedAt
 
 _MOST_WORK = 2**22
 """An output is sampled if its cells come from more elements than this."""
+_LONGEST_REDUCE = 2**27
+"""What the device has summed cannot be checked on a part of its loops."""
 _RUNS, _LONE_CELLS = 8, 64
 _KINDS = {"NaN": np.isnan, "inf": np.isinf}
 
@@ -36,7 +39,7 @@ class DeviceCheck:
         if launch.loop_ir:
             loop_ir, sizes = launch.loop_ir
             script = script_of([graph.facts for graph in launch.kernel.graphs], Wiring(loop_ir, {}), None, seed)
-            self.run = ScriptRun(script, loop_ir, sizes, launch.memory, Values(), rounds=True)
+            self.run = ScriptRun(script, loop_ir, sizes, launch.memory, Values(), True, _LONGEST_REDUCE)
 
     @cached_property
     def script(self) -> LogicalOutputs:
@@ -98,18 +101,21 @@ class DeviceCheck:
         """The chip rounds after each node, and sums in its own order. That excuses a cell where the script is right."""
         port, at = mismatch.port, np.flatnonzero(mismatch.wrong & mismatch.due)
         cells = Cells(*(part[at] for part in mismatch.found))
-        if not at.size or (self.run and self.script_mismatch):
+        if not at.size or self.script_mismatch:
             return mismatch
         wrong = mismatch.wrong.copy()
-        left = RoundedComparison(self.script).mismatch(port, cells, cover=False)
-        wrong[at] = left.wrong if left else False
+        with suppress(CannotRunError):  # for a long reduce the loop IR has the only word
+            left = RoundedComparison(self.script).mismatch(port, cells, cover=False)
+            wrong[at] = left.wrong if left else False
         if self.launch.program.facts.has_cube:  # which may multiply in HF32, with the digits of an f16
             wrong[at] &= differing(cells.values, mismatch.expected[at], rounded_to(["f16"]))
         return mismatch._replace(wrong=wrong) if wrong.any() else None
 
     @cached_property
     def script_mismatch(self) -> Mismatch | None:
-        return self.run.mismatch if self.run else None
+        with suppress(CannotRunError):
+            return self.run.mismatch if self.run else None
+        return None
 
     def _shaped(self, mismatch: Mismatch) -> Mismatch:
         tensor = self.launch.tensor(mismatch.port)
@@ -129,7 +135,8 @@ class DeviceCheck:
             if (node := search.first.get(kind)) and node.op != "Scalar":
                 fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.loop_ir)) if self.run else set()
                 lines = kernel.folder.source_lines(fx) if kernel.folder else []
-                op = re.sub(r"_[0-9]+$", "", fx.pop()) if len(fx) == 1 else node.op
+                ops = {re.sub(r"_[0-9]+$", "", name) for name in fx}
+                op = ops.pop() if len(ops) == 1 else node.op
                 yield OwnNotFinite(
                     kind=kind, op=op, node=node.name, launch=place, source_lines=lines or kernel.source_of(launch.call)
                 )

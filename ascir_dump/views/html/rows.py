@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from os.path import basename
 
-from ascir_dump.checks.findings import RuleFault, TracedFault
+from ascir_dump.checks.findings import TracedFault
 from ascir_dump.compiles import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import KernelReport
@@ -31,17 +31,10 @@ def fault_items(survey: KernelReport, places: Places) -> list[Json]:
         items += [_lost_precision(warning, places) for warning in numbers.warnings]
         items += map(_own_not_finite, numbers.not_finite)
         items += map(_doubtful_line, numbers.code_warnings)
-    told = [fault for fault in survey.check.faults if not (numbers and _is_told_by(fault.first, numbers))]
-    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in told]
+    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in survey.check.faults]
     return [
         _BLANK | item for item in sorted(items, key=lambda item: (not item.get("phase"), item["severity"] != "error"))
     ]
-
-
-def _is_told_by(fault: RuleFault, numbers: KernelVerdict) -> bool:
-    """Whether it is C++ that would not build, which `verify` finds too."""
-    said = fault.logged
-    return said is not None and any((own.file, own.line) == (said.file, said.line) for own in numbers.faults)
 
 
 def _title(fault: NumericFault) -> str:

@@ -1,0 +1,3 @@
+class AsyncCompile:
+    def wait(self, scope):
+        pass
