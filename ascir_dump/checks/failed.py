@@ -39,6 +39,7 @@ _OPERATOR = re.compile(r"\b(?:node|op)(?:_?name)? ?[:=\[] ?([^\s,\]]+)\]?,? ?(?:
 _SAYS_NO_MORE = re.compile(
     r"Optimize fail|[Cc]odegen generate [\w ]+ fail[^:]*$|compile failed with|Failed to build asc|^NPU kernel .* failed"
 )
+_MAY_BE_ELSEWHERE = "the log does not show that a compile was running: with PYTHONFAULTHANDLER=1 it would"
 _NO_GRAPH = "its graph is not here: give its asc_graph.py or its dumps too"
 _NO_LINES = "for the lines of your model, run it with TORCH_COMPILE_DEBUG=1, and add torch_compile_debug/"
 _REPORT = "keep these ops out of the fusion, and report the script and the log to the compiler's makers"
@@ -223,6 +224,8 @@ class _Inquiry:
     def _unknown(self, known: Message | None = None, notes: Sequence[str] = ()) -> RuleFault:
         """Gives the deepest error and its nodes, and no guess."""
         graph, nodes = self._blamed()
+        if self.failure.phase == "crash" and not (self.failure.logged or self.failure.script_line):
+            notes = [*notes, _MAY_BE_ELSEWHERE]
         at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
         first = known or self._first_cause()
         if first and self.failure.phase == "build":

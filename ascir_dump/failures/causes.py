@@ -48,7 +48,7 @@ _VIEWS = "view-length-mismatch missing-shape view-lacks-axis unknown-axis"
 _SHAPES = "pieces-disagree missing-broadcast extent-conflict repeat-not-axis-size cast-changes-extent"
 _NO_TILING = "No valid tiling cases"
 _UNDECLARED = "undeclared identifier '{0}'|{0}. was not declared|^{0} is not declared"
-_CRASH = "Segmentation fault|SIGSEGV|[Ss]ignal 11|exitcode: -11"
+_CRASH = "[Ss]egmentation fault|SIGSEGV|[Ss]ignal 11|exitcode: -11|code 139"
 _ONE_CANN = "install the toolkit and the ops package of one CANN release, source its set_env.sh, and clear the cache"
 
 # fmt: off
@@ -57,6 +57,7 @@ CAUSES = (
     Cause(r"No module named '([\w.]+)'", "set-up", "Python lacks the module `{0}`",
           "install it with pip in this Python; the modules of CANN itself come with `source set_env.sh`"),
     Cause(r"cannot import name '(\w+)'", "set-up", "an installed module lacks `{0}`", MATCH),
+    Cause(r"fatal error: '?Python\.h", "set-up", "Python's headers are not installed", "install python3-dev"),
     Cause(r"fatal error: (?:'(\S+)' file not found|(\S+): No such file)", "set-up",
           "the header {0} is not among those that are installed", _ONE_CANN),
     Cause(r"([^\s:/]+): cannot open shared object|(?:cannot find|unable to find library) (-l\S+)", "set-up",
@@ -64,7 +65,14 @@ CAUSES = (
     Cause(r"undefined (?:symbol: |reference to .)([\w:]+)", "set-up",
           "the undefined symbol {0} shows that libraries of different releases are mixed", _ONE_CANN),
     Cause("func not found", "set-up", "the built kernel lacks a function that the front end calls", MATCH),
-    Cause("Failed to start wrapper compiler", "set-up", "the host has no C++ compiler", "install g++"),
+    Cause(r"Failed to start wrapper compiler|No working C\+\+ compiler", "set-up",
+          "the host has no C++ compiler", "install g++, or set CXX"),
+    Cause(r"No such file or directory: '(?:\S*/)?(bisheng|ccec)'", "set-up",
+          "CANN's compiler `{0}` is not found", "source CANN's set_env.sh"),
+    Cause("No space left on device|Disk quota exceeded", "set-up",
+          "a disk is full", "free some space, or set TMPDIR and TORCHINDUCTOR_CACHE_DIR"),
+    Cause("Cannot allocate memory|^MemoryError", "set-up",
+          "the host ran out of memory", "set TORCHINDUCTOR_COMPILE_THREADS=1"),
     Cause("Unsupported soc_version|Invalid SoC performance target", "set-up",
           "the front end or the compiler does not know this chip", "install releases that support the chip"),
     Cause(r"Unknown TORCHINDUCTOR_ASCENDC_DEBUG option '(\w+)'", "set-up",
@@ -77,6 +85,8 @@ CAUSES = (
           "it fused a view that strides cannot describe"),
     Cause("Cannot map node ax|Cannot refine|No common axis mapping", "front-end",
           "it fused loops whose axes it cannot match with each other"),
+    Cause("^FusedLayoutContractError|LayoutContractError: ", "front-end",
+          "a kernel is called with a tensor that has another layout than it was compiled for"),
     Cause("indirect_load failed", "front-end", "it fused an indexing that it cannot write", cure=Cure.NO_GATHER),
 
     # Reading the input

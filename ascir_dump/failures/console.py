@@ -23,12 +23,15 @@ _EXCEPTION = re.compile(r"(?:(?:[\w.]{0,200}(?:Error|Exception|Failed)|torch\._d
 _WRAPPERS = re.compile(r"(?:[\w.]{0,40}(?:InductorError|LoweringException|BackendCompilerFailed): )+")
 _CAUSE_FOLLOWS = re.compile(r"backend=.* raised:$|An exception occurred in a subprocess")
 _FRONT_END = re.compile(r"torch_npu/_inductor/|inductor_npu_ext/|/torchair/")
+_GENERATED = re.compile(r"/c[a-z2-7]{51}\.py$|/output_code\.py$")
+_IS_A_SLIP = re.compile(r"(?:Name|UnboundLocal|Syntax|Type|Attribute)Error: ")
 _COMPILER = re.compile(r"torch_npu|inductor|torchair|autofuse|/Ascend/|/asc_\w+\.py|<string>")
 _IMPORT_ERROR = re.compile(r"(?:ModuleNotFound|Import)Error: |cannot open shared object|undefined symbol")
 _BUILDS_A_GRAPH = re.compile(r"asc_graph\.py|_asc_codegen\.py|\bascir\.|\.infer_dtypes\(|\.attr\.\w+\.|\.y\.\w+ = ")
 _BUILD_ERROR = re.compile(r"\berror: |undefined (?:symbol|reference)|: note: .*(?:requested here|macro)|required from")
 _IN_CODE = re.compile(r":[0-9]+:[0-9]+: ")
 _CALLS: dict[str, Phase] = {"fuser.schedule(": "schedule", "fuser.codegen(": "codegen"}
+_MAY_BUILD = ("build", "set-up", "front-end")
 _LONGEST_LINE = 2000
 _MOST_MESSAGES = 20
 
@@ -43,6 +46,8 @@ class _Traceback:
     has_compiler: bool = False
     in_front_end: bool = False
     """Whether the innermost frame is the front end's."""
+    in_generated: bool = False
+    """Whether it is in the Python that the front end has written."""
     cause_follows: bool = False
 
 
@@ -102,6 +107,7 @@ class Console:
             traceback.script_line = line
         traceback.phase = traceback.phase or ("input" if _BUILDS_A_GRAPH.search(file) else None)
         traceback.in_front_end = bool(_FRONT_END.search(file))
+        traceback.in_generated = bool(_GENERATED.search(file))
         traceback.has_compiler |= bool(_COMPILER.search(file))
         if held and held.phase == "crash" and is_near and not traceback.is_open:  # Python lists its threads
             script_line = held.script_line or traceback.script_line
@@ -113,8 +119,8 @@ class Console:
         message = Message(self.file, number, said)
         if phase := ending(said):
             yield from self._found(phase, message)
-        elif held and held.phase in ("build", "set-up") and is_near and _BUILD_ERROR.search(said) and not exception:
-            yield from self._found("build", message)
+        elif held and held.phase in _MAY_BUILD and is_near and _BUILD_ERROR.search(said) and not exception:
+            self._held = replace(held, messages=(*held.messages, message)[:_MOST_MESSAGES])
         elif held and (last := held.messages[-1]).line == number - 1 and _IN_CODE.search(last.text) and not exception:
             code = re.sub(r"^[0-9]+ \| +", "", text)
             self._held = replace(held, messages=(*held.messages[:-1], last._replace(code=code)))
@@ -136,7 +142,12 @@ class Console:
             yield from self._found("set-up", typed)
         elif traceback.phase and (traceback.script_line or not (is_wrapped or traceback.in_front_end)):
             yield from self._found(traceback.phase, message)
-        elif is_wrapped or traceback.in_front_end:
+        elif (
+            is_wrapped
+            or traceback.in_front_end
+            or (traceback.in_generated and _IS_A_SLIP.match(text))
+            or "LayoutContractError" in text
+        ):
             yield from self._found("front-end", typed)
         elif traceback.is_open:
             self.foreign, self._traceback = typed, _Traceback()

@@ -23,14 +23,14 @@ _PREFIX = re.compile(
       | (?:ERROR|WARNING|INFO|CRITICAL)[ ][0-9-]+[ ][0-9:.]+[ ]\[[^\]]{1,200}\]  # vLLM's logger
       | [CEWI][0-9]{4}[ ][0-9:.]+[ ][0-9]+[ ]\S{1,300}\](?:[ ]\[[0-9/_]+\])?     # PyTorch's logger
       | \[?[0-9]{4}-[0-9-]{5}[T ][0-9:.,]{8,}Z?\]?                               # a CI job's clock
-      | \[[0-9]+,[0-9]+\]<std(?:out|err)>: | \[[0-9]+\](?=[ ]|$)                 # mpirun
+      | \[[\w.@,-]{3,200}\]<std(?:out|err)>: | \[[0-9]+\](?=[ ]|$)               # mpirun
       | [\w.-]{1,80}[-_][0-9]+[ ]+\|                                             # docker compose
       | (?:[\w./-]{1,200}\.(?:log|txt|out|err)[:-])?[0-9]{1,9}[:-](?![0-9]{2}[:-])  # Slurm; grep -n
       | >(?=[ ]|$) | E(?=[ ]{3}|$)                                               # a quotation; pytest
     ) [ ]? ){0,8}""",
     re.VERBOSE,
 )
-_WRITER = re.compile(r"(?:rank|default|pid=)[0-9]+|\[[0-9,]+\]|[\w.-]+ +\|")
+_WRITER = re.compile(r"(?:rank|default|pid=)[0-9]+|[\[@][0-9,]+\]|[\w.-]+ +\|")
 _LOGGED = re.compile(
     r"\[ERROR\] (?:(?P<module>\w+)\((?P<process>[0-9]+),[^)]{0,200}\):(?P<time>\S{0,40}) )?"
     r"\[(?P<source>[^\]]{1,400}):[0-9]+\] ?(?:\[AUTOFUSE\]|[0-9]* ?(?:[\w~]+: ?)?)"

@@ -18,13 +18,15 @@ _ENDINGS: dict[Phase, str] = {
     r"|(?:(?:_op_kernel|_tiling_func\w*)\.cpp|/(?:tikcpp|ascendc|asc|autofuse)/\S{1,300}\.h)"
     r":[0-9]+:[0-9]+: (?:fatal )?error: ",
     "tiling": r"(?:_[^\W_]+ |^)(?:kernel )?tiling failed|tiling failed in lambda"
-    r"|NPU kernel .* (?:execution failed\(-1\)|(?:init|tiling\.so|get topn) failed)",
+    r"|NPU kernel .* (?:execution failed\(-1\)|(?:init|tiling\.so) failed)|get topn failed",
     # The words of a shell, of Python, of C++, and of the launchers. Other programs use the names of signals too.
-    "crash": rf"(?:^|: line [0-9]+: +[0-9]+ |^\+ +|^srun: error: .*: ){_SIGNAL}(?:$| \(core dumped\)|  )"
+    "crash": rf"(?:^|: line [0-9]+: +[0-9]+ |^\+ +|^srun: error: .*: ){_SIGNAL}(?:$|  )"
+    rf"|{_SIGNAL} +\(core dumped\)$|^zsh: (?:segmentation fault|abort|bus error)|exited with code 13[49]\b"
+    rf"|(?:terminated with signal |died with <Signals\.)SIG(?:SEGV|ABRT)"
     rf"|^Fatal Python error: {_SIGNAL}|^terminate called|^what\(\): +std::bad_alloc"
     r"|Signal [0-9]+ \(SIG(?:SEGV|ABRT)\) received|exited on signal (?:6|11)\b|failed \(exitcode: -(?:6|11)\)",
     "device": r"there is an (?:\w+ ){0,3}ai(?:vec|vector|core) error|errorStr: |fault kernel_name="
-    r"|\[(?:vector core|aicore) (?:exception|timeout)\]|error code(?: is|:) 5070(?:14|15|34|35)\b",
+    r"|\[(?:vector core|aicore) (?:exception|timeout)\]|error code(?: is|:) ?5070(?:14|15|34|35)\b",
 }
 _ENDING = re.compile("|".join(f"({pattern})" for pattern in _ENDINGS.values()))
 _PRINTS_IT = re.compile(r"std::cerr <<|\b(?:OP_LOG|GELOG)[A-Z]\(")

@@ -23,8 +23,8 @@ _START, _BLOCK = 1 << 16, 1 << 19
 SIGNS_OF_FAILURE = Signs(
     *(b"RROR] ", b"rror: ", b"rror\n", b"rror\r", b"rror exception", b"rror, core id", b"rrorStr", b"mo.exc."),
     *(b"ze fail", b"g failed", b"l fail", b"pe failed", b"d failed", b"c not found", b"h code:", b"Failed to build"),
-    *(b"Segmentation fault", b"Aborted (", b"Aborted  ", b"Aborted\n", b"Aborted\r", b"Aborted)", b"terminate called"),
-    *(b"xitcode: -", b"SIGSEGV"),
+    *(b"egmentation fault", b"Aborted (", b"Aborted  ", b"Aborted\n", b"Aborted\r", b"Aborted)", b"terminate called"),
+    *(b"xitcode: -", b"SIGSEGV", b"SIGABRT", b"(core dumped)", b"with code 13"),
 )
 """Parts of the last words of each phase. The fewer ways in which they begin, the quicker the search."""
 _LEVELS = Signs(b"[WARNING]", b"[INFO]", b"[DEBUG]", b"[EVENT]", b"[PROF]", b"Traceback (most")

@@ -64,7 +64,7 @@ class RecordedLaunch(Record):
 class RecordingSummary(Record):
     format: Literal[1]
     launches: dict[str, int] = Field(description="How often each kernel that was hooked has run.")
-    left_out: dict[str, str] = Field(description="By kernel, the first launch that was not kept, and why.")
+    left_out: dict[str, str] = Field(description="By kernel, a launch that was not kept, and why.")
     in_captures: int = Field(description="The launches that were made while a device graph was captured.")
 
 

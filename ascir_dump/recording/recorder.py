@@ -19,7 +19,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -29,6 +29,8 @@ SETTINGS = "ASCIR_DUMP_RECORD"
 SUMMARY = "recording.json"
 
 _HOOKED = "torch._inductor.async_compile"
+_TESTS = {"NaN": "isnan", "inf": "isposinf", "-inf": "isneginf"}
+"""The two infinities are apart, so that a mask's -inf hides no overflow."""
 _SHARE_OF_FIRSTS = 0.75
 """Of the limit. The rest is kept for launches that come later, and tell more."""
 
@@ -70,7 +72,7 @@ class Recording:
         self.launches: dict[str, int] = {}
         """How often each kernel has run."""
         self.left_out: dict[str, str] = {}
-        """For each kernel, the first launch that should have been kept and was not, and why."""
+        """For each kernel, a launch that should have been kept and was not, and why. One with a NaN comes first."""
         self.in_captures = 0
         atexit.register(self.write_summary)
 
@@ -84,9 +86,11 @@ class Recording:
             self.room -= size if fits else 0
             return fits
 
-    def leave_out(self, kernel: str, reason: str) -> None:
-        if kernel not in self.left_out:
-            self.left_out[kernel] = reason
+    def leave_out(self, kernel: str, reason: str, comes_first: bool = False) -> None:
+        if comes_first:
+            self.left_out = {kernel: reason, **{name: own for name, own in self.left_out.items() if name != kernel}}
+        if comes_first or kernel not in self.left_out:
+            self.left_out.setdefault(kernel, reason)
             self.write_summary()
 
     def write(self, name: str, parts: Sequence[Any]) -> None:
@@ -149,19 +153,18 @@ def _bytes(memory: Any) -> bytes:
     return bytes((ctypes.c_char * (on_host.numel() * on_host.element_size())).from_address(on_host.data_ptr()))
 
 
-def _not_finite(arguments: Sequence[Any]) -> set[str]:
-    """Tells whether they hold a "NaN", and whether an "inf". One sum shows that a tensor has neither."""
-    torch, found = sys.modules["torch"], set()
+def _not_finite(arguments: Sequence[Any], kinds: Iterable[str]) -> set[str]:
+    """Tells which of these kinds of values they hold. One sum shows most of those that a tensor cannot have."""
+    torch, found = sys.modules["torch"], set[str]()
     for argument in arguments:
         if isinstance(argument, float):
-            found |= {"NaN"} if math.isnan(argument) else {"inf"} if math.isinf(argument) else set()
+            found.update(kind for kind in kinds if kind.lower() == repr(argument))
         elif _is_tensor(argument) and argument.is_floating_point():
             values = argument if argument.element_size() > 1 else argument.float()
             total = values.sum(dtype=torch.float32).item()
-            if math.isnan(total) and values.isnan().any():
-                found.add("NaN")
-            if not math.isfinite(total) and values.isinf().any():
-                found.add("inf")
+            if not math.isfinite(total):
+                possible = (kind for kind in kinds if math.isnan(total) or kind == repr(total))
+                found.update(kind for kind in possible if getattr(values, _TESTS[kind])().any())
     return found
 
 
@@ -172,7 +175,7 @@ class Kernel:
         self._kernel, self._name, self._model, self._recording = kernel, artifacts["name"], model, recording
         self._roles = roles_in(artifacts)
         self._has_run = False
-        self._awaited = {"NaN", "inf"}
+        self._awaited = set(_TESTS)
         """What has not yet appeared in it."""
         self._is_broken = False
         self._overwritten: dict[int, list[int]] = {}
@@ -230,7 +233,7 @@ class Kernel:
         """Finds the inputs that share memory with an output at this call. They cannot be saved afterwards."""
         if line not in self._overwritten:
             storages = {at: tensor.untyped_storage().data_ptr() for at, tensor in _tensors(arguments).items()}
-            written = {storages[at] for at in self._roles.written}
+            written = {storages[at] for at in self._roles.written if at in storages}
             self._overwritten[line] = [at for at in self._roles.read if storages.get(at) in written]
         return self._overwritten[line]
 
@@ -239,13 +242,13 @@ class Kernel:
         size = sum(sizes.values()) + sum(sizes[at] for at in self._roles.written) + 1024 * len(tensors)
         if not (fits := self._recording.reserve(size, launch.reasons == ["first"])):
             why = f"launch {launch.number} ({', '.join(launch.reasons)}) takes {size:,} B, which is past --limit"
-            self._recording.leave_out(self._name, why)
+            self._recording.leave_out(self._name, why, comes_first="NaN" in launch.reasons)
         return fits
 
     def _after(self, launch: _Launch, arguments: Sequence[Any]) -> None:
-        new = self._awaited & _not_finite([arguments[at] for at in self._roles.written])
+        new = _not_finite([arguments[at] for at in self._roles.written], self._awaited)
         if new:
-            had = _not_finite([self._as_it_was(at, arguments[at], launch) for at in self._roles.read])
+            had = _not_finite([self._as_it_was(at, arguments[at], launch) for at in self._roles.read], _TESTS)
             new = set() if "NaN" in had else new - had
             self._awaited -= new
         if new or launch.reasons:

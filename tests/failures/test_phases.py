@@ -102,6 +102,22 @@ FAILURES = {
     "an AI Core": (on_device(KERNEL, "aicore error exception, core id is 2, error code = 0x1"), "device", "2", False),
     "bash": ("run.sh: line 3: 4711 Segmentation fault      (core dumped) python a.py\n", "crash", "crashed", False),
     "torchrun": ("    traceback : Signal 11 (SIGSEGV) received by PID 7\n", "crash", "crashed", False),
+    "after a progress bar": ("7%|#  | 7/99 [00:01<00:09]Bus error (core dumped)\n", "crash", "crashed", False),
+    "spawn": (traceback("ProcessExitedException: process 0 terminated with signal SIGSEGV"), "crash", "crashed", False),
+    "zsh": ("zsh: segmentation fault  python a.py\n", "crash", "crashed", False),
+    "generated code": (
+        f"  File \"/tmp/ab/c{'a' * 51}.py\", line 9, in call\nNameError: name 'ks0' is not defined\n",
+        "front-end",
+        "ks0",
+        False,
+    ),
+    "a full disk": (traceback(f"{INDUCTOR}OSError: [Errno 28] No space left on device"), "set-up", "disk", True),
+    "Python's headers": (
+        traceback(f"{INDUCTOR}CppCompileError: C++ compile error") + "a.cpp:1:9: fatal error: Python.h: No such file\n",
+        "set-up",
+        "Python's headers",
+        True,
+    ),
     "Slurm": ("srun: error: node3: task 0: Aborted (core dumped)\n", "crash", "crashed", False),
     "Python's threads": (threads("/lib/torch_npu/_inductor/a.py", "train.py"), "crash", "crashed", False),
 }
@@ -140,6 +156,7 @@ def test_a_script_that_lies_near_is_not_blamed_for_the_front_end(tmp_path):
         + traceback("RuntimeError: DataLoader worker (pid 9) is killed by signal: Segmentation fault. "),
         "WARNING Failed to import from vllm._C with ModuleNotFoundError(\"No module named 'vllm._C'\")\n",
         'V0103 [__output_code] std::cerr << "kernel load failed, dlerror: " << dlerror() << std::endl;\n',
+        "prompt: 'Why do I get Segmentation fault (core dumped) in C?'\n",
         "registered a handler for SIGSEGV\n",
     ],
 )

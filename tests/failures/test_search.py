@@ -25,6 +25,7 @@ SAVED = {
     "a CI job": lambda text: prefixed(prefixed(text, "[rank0]: "), "2027-01-02T10:14:07.1234567Z "),
     "Slurm": lambda text: prefixed(text, " 3: "),
     "mpirun": lambda text: prefixed(text, "[1,0]<stderr>:"),
+    "Open MPI 5": lambda text: prefixed(text, "[prterun-node1-12@1,0]<stderr>: "),
     "docker": lambda text: prefixed(text, "trainer-1  | "),
     "grep -n": lambda text: "".join(f"{n}{':-'[n % 2]}{line}\n" for n, line in enumerate(text.splitlines(), 98)),
     "two tasks by turns": lambda text: "".join(f"{r}: {line}\n" for line in text.splitlines() for r in (0, 1)),

@@ -29,7 +29,7 @@ class Block(nn.Module):
         h = x.float()
         h = (h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + 1e-6)).to(x.dtype) * self.scale
         q, k, v = (own(h).unflatten(-1, (HEADS, -1)).transpose(1, 2) for own in self.qkv)
-        scores = q @ k.transpose(-1, -2) * 0.25 + mask
+        scores = (q @ k.transpose(-1, -2) * 0.25).masked_fill(mask, -torch.inf)
         weights = (scores - scores.amax(-1, keepdim=True).detach()).exp()
         x = x + (weights / weights.sum(-1, keepdim=True) @ v).transpose(1, 2).flatten(2)
         return x + self.down(self.up(h).relu())
@@ -115,7 +115,7 @@ def main():
     for step in range(1, given.steps + 1):
         tokens = torch.randint(WORDS, (4, length + step * given.dynamic))
         targets, shift = nn.functional.one_hot(tokens, WORDS).float(), torch.ones(8)
-        mask = torch.full([tokens.shape[1]] * 2, -torch.inf, dtype=dtype).triu(1)
+        mask = torch.ones([tokens.shape[1]] * 2, dtype=torch.bool).triu(1)
         shift[5] -= 2 * (given.plant == "log" and step == 7)
         start = time.perf_counter()
         optimizer.zero_grad()

@@ -63,6 +63,11 @@ def test_it_keeps_the_first_launch_and_the_first_that_makes_a_nan_or_an_inf(tmp_
     assert kept(tmp_path) == [("add", 1, "first"), ("add", 4, "inf"), ("add", 5, "NaN")]
 
 
+def test_the_minus_inf_of_a_mask_hides_no_overflow(tmp_path):
+    recorded(tmp_path, "for a in 1, 1, 3e38: add(Tensor([a, a]), Tensor([a, -inf]), Tensor([0, 0]))")
+    assert kept(tmp_path) == [("add", 1, "first"), ("add", 3, "inf")]
+
+
 def test_a_launch_has_the_memory_before_and_after_with_its_aliases_and_scalars(tmp_path):
     lines = "x = Tensor([1, 2, 3, 4, 5, 6])\nadd(Tensor(x.cells, 1, 2), Tensor([5, 5]), Tensor(x.cells, 4))\n"
     result = recorded(tmp_path, lines + "scale(x, 2)\nscale(Tensor([inf, 7]), 0.0)\nprint(*x.values())")
@@ -88,6 +93,11 @@ def test_it_stops_at_its_limit_and_keeps_room_for_a_nan(tmp_path):
     assert kept(tmp_path) == [("scale", 1, "first"), ("add", 2, "NaN")]
     assert "a launch of add was left out: launch 1 (first)" in result.stderr
     assert sum(path.stat().st_size for path in tmp_path.rglob("*.launch")) <= 100_000
+
+
+def test_a_nan_that_finds_no_room_is_what_it_tells_of(tmp_path):
+    lines = "scale(ones, 2)\nadd(ones, ones, out)\nadd(Tensor([inf]), Tensor([-inf]), Tensor([0]))"
+    assert "1 more kernel: launch 2 (NaN)" in recorded(tmp_path, lines, "--limit", "0").stderr
 
 
 def test_it_touches_nothing_while_a_graph_is_captured(tmp_path):

@@ -3,6 +3,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
@@ -60,7 +61,8 @@ def _closing_lines(folder: str, picks: list[Pick]) -> Iterator[str]:
     summaries = list(map(read_summary, sorted(glob.glob(os.path.join(inside, recorder.SUMMARY), recursive=True))))
     if not summaries:
         summaries = [RecordingSummary(format=1, launches={}, left_out={}, in_captures=0)]
-        recorder.write_whole(os.path.join(folder, recorder.SUMMARY), [summaries[0].model_dump_json().encode()])
+        with suppress(OSError):
+            recorder.write_whole(os.path.join(folder, recorder.SUMMARY), [summaries[0].model_dump_json().encode()])
     kept = glob.glob(os.path.join(inside, f"*{SUFFIX}"), recursive=True)
     kernels = {name for summary in summaries for name in summary.launches}
     size = f"{sum(map(os.path.getsize, kept)) / 1e6:,.1f} MB"

@@ -6,6 +6,7 @@ Where it has not, each earlier link is run on those inputs, and the fault goes t
 from ascir_dump.analysis.code_lines import ORDERS_PIPES
 from ascir_dump.compiles import Finding, Launch
 from ascir_dump.engines.memory import Table
+from ascir_dump.errors import IllFormedError
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.recording import RecordedLaunch
 from ascir_dump.verification.faults import wrong_cell
@@ -46,7 +47,11 @@ def _fault_in(recorded: RecordedLaunch, trial: Trial, result: LevelResult) -> Nu
     check = DeviceCheck(launch, trial.seed)
     if finding := check.changed_input():
         return _of_the_compiler(launch, trial) or _of_the_device(finding, launch, trial)
-    mismatch = check.mismatch()
+    try:
+        mismatch = check.mismatch()
+    except IllFormedError as error:
+        nodes = check.run.script.named(error.nodes, error.file) if check.run else []
+        return described_fault(launch.kernel, Finding(nodes, str(error), sizes=launch.sizes))
     result.sampled |= check.sampled
     if check.run is None and launch.kernel.loop_ir:
         result.notes.append("its launches are compared with its script, as their arguments are not the loop IR's")
@@ -79,6 +84,7 @@ def _of_the_compiler(launch: BoundLaunch, first: Trial) -> NumericFault | None:
 
 def _of_the_device(finding: Finding[str], launch: BoundLaunch, trial: Trial) -> NumericFault:
     kernel, file = launch.kernel, launch.launch.file
+    is_in_an_output = finding.mismatch is not None and finding.mismatch.port.kind == "out"
     return NumericFault(
         file=file,
         line=None,
@@ -89,9 +95,7 @@ def _of_the_device(finding: Finding[str], launch: BoundLaunch, trial: Trial) -> 
         level="device",
         cell=finding.mismatch and wrong_cell(finding.mismatch),
         set=launch.sizes,
-        run=["run", kernel.script.file, "--input", file, "--expect", file]
-        if finding.mismatch and finding.mismatch.port.kind == "out"
-        else [],
+        run=["run", kernel.script.file, "--input", file, "--expect", file] if is_in_an_output else [],
         source_lines=kernel.source_of(launch.call) if launch.call else [],
         notes=_suspects(trial),
     )

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles import Finding
 from ascir_dump.compiles.pytorch.steps import fx_nodes_of
 from ascir_dump.compiles.pytorch.wiring import Wiring
@@ -15,7 +16,8 @@ from ascir_dump.engines.arithmetic import is_integer, widened
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.kernel import NotFiniteSearch
 from ascir_dump.engines.memory import NO_NODE
-from ascir_dump.errors import CannotRunError
+from ascir_dump.errors import CannotRunError, IllFormedError
+from ascir_dump.model import Node
 from ascir_dump.verification.compare import RoundedComparison, compare, differing, rounded_in, rounded_to
 from ascir_dump.verification.pytorch.comparison import ScriptRun, Values
 from ascir_dump.verification.pytorch.recorded import BoundLaunch
@@ -75,10 +77,10 @@ class DeviceCheck:
     def _cells_to_judge(self, port: Port) -> Cells:
         launch, after = self.launch, self.launch.after(port)
         before = None if launch.overlaps_an_output(port) else launch.before(port)
-        wanted = self._sample(after)
-        if not self.expected.sampled:
-            due = self.expected.cells[port].addresses
-            wanted = np.union1d(wanted, due[due < after.size])
+        if port not in self.expected.cells:
+            raise CannotRunError(f"the kernel has {port}, and its loop IR writes no such buffer")
+        due = self.expected.cells[port].addresses  # all of them, or else its corners
+        wanted = np.union1d(self._sample(after), due[due < after.size])
         wanted = self.expected.affordable(port, _cells(wanted, after[wanted])).addresses
         is_judged = self.expected.lookup(port, wanted)[1]
         if before is not None:
@@ -113,9 +115,13 @@ class DeviceCheck:
 
     @cached_property
     def script_mismatch(self) -> Mismatch | None:
-        with suppress(CannotRunError):
+        """None too if the script is too large to run. One that is ill-formed raises an error."""
+        try:
             return self.run.mismatch if self.run else None
-        return None
+        except IllFormedError:
+            raise
+        except CannotRunError:
+            return None
 
     def _shaped(self, mismatch: Mismatch) -> Mismatch:
         tensor = self.launch.tensor(mismatch.port)
@@ -132,7 +138,7 @@ class DeviceCheck:
                 cells = np.flatnonzero(_KINDS[kind](launch.after(port)))[:1]
                 if cells.size and kind not in search.first and self.expected.lookup(port, cells)[1].all():
                     self.script.watch(port, cells, search)
-            if (node := search.first.get(kind)) and node.op != "Scalar":
+            if (node := search.first.get(kind)) and not _has_it_as_a_constant(launch.program.facts, node, kind):
                 fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.loop_ir)) if self.run else set()
                 lines = kernel.folder.source_lines(fx) if kernel.folder else []
                 ops = {re.sub(r"_[0-9]+$", "", name) for name in fx}
@@ -141,6 +147,12 @@ class DeviceCheck:
                     kind=kind, op=op, node=node.name, launch=place, source_lines=lines or kernel.source_of(launch.call)
                 )
                 return
+
+
+def _has_it_as_a_constant(facts: Facts, node: Node, kind: str) -> bool:
+    """Whether the model asks for that value, as in `masked_fill(mask, -inf)`."""
+    above = (facts.nodes[index] for index in facts.flow.upstream(facts.flow.named[node.name]))
+    return any(own.op == "Scalar" and kind.lower() in str(own.attrs.get("value")).lower() for own in above)
 
 
 def _cells(addresses: Array, values: Array) -> Cells:

@@ -62,5 +62,8 @@ class Tensor:
     def isnan(self):
         return SimpleNamespace(any=lambda: any(map(math.isnan, self.values())))
 
-    def isinf(self):
-        return SimpleNamespace(any=lambda: any(map(math.isinf, self.values())))
+    def isposinf(self):
+        return SimpleNamespace(any=lambda: math.inf in self.values())
+
+    def isneginf(self):
+        return SimpleNamespace(any=lambda: -math.inf in self.values())
