@@ -1,11 +1,11 @@
 """One finding for a compile that failed: the message gives the possible causes, and the graph tells which it is."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from os.path import basename
 
 from ascir_dump.analysis.memory.fit import longest_row, whole_rows
+from ascir_dump.checks import outside
 from ascir_dump.checks.build_errors import Site, site_of
 from ascir_dump.checks.findings import Logged, RuleFault, check_graph
 from ascir_dump.checks.rule import RuleContext
@@ -13,12 +13,10 @@ from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles import CompileDump, Finding, Kernel
 from ascir_dump.failures import suspects
 from ascir_dump.failures.causes import CAUSES, MATCH, Cause, causes_of
-from ascir_dump.failures.console import OF_THE_TRACER
-from ascir_dump.failures.cures import GIVE_THE_CONSOLE, GIVE_THE_PLOG, TO_TORCH_NPU, Cure, upgrade_for
+from ascir_dump.failures.cures import GIVE_THE_CONSOLE, GIVE_THE_PLOG, upgrade_for
 from ascir_dump.failures.messages import graphs_in
 from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
 from ascir_dump.failures.record import Failure, Message, Phase
-from ascir_dump.model import names
 from ascir_dump.words import all_of, clip
 
 _MOST_NODES = 3
@@ -35,7 +33,6 @@ _WHAT_HAPPENED: dict[Phase | None, str] = {
     None: "the compile failed",
 }
 _LONGEST = 200
-_OPERATOR = re.compile(r"\b(?:node|op)(?:_?name)? ?[:=\[] ?([^\s,\]]+)\]?,? ?(?:op_?)?type ?[:=\[] ?(\w+)")
 _SAYS_NO_MORE = re.compile(
     r"Optimize fail|[Cc]odegen generate [\w ]+ fail[^:]*$|compile failed with|Failed to build asc|^NPU kernel .* failed"
 )
@@ -75,13 +72,11 @@ class _Inquiry:
                 yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
     def diagnosis(self) -> RuleFault:
-        if self.failure.phase == "device":
-            return self._on_device()
         for message, possible in self.known:
             if possible[0].phase == "set-up" or (MATCH in possible[0].way_out and self._front_end_is_newer()):
                 return self._fault(message, None, _of_cause(possible[0], message, []), possible[0], phase="set-up")
-        if self.failure.phase in ("front-end", "set-up"):
-            return self._before_the_compiler()
+        if self.failure.phase in outside.PHASES:
+            return self._outside_the_compiler()
         for message, possible in self.known:
             by_rule = (self._by_rule(message, cause) for cause in possible)
             by_suspects = (self._by_suspects(message, cause) for cause in possible)
@@ -105,7 +100,7 @@ class _Inquiry:
         """Tells the failure by what a rule has found, or else by what the message means."""
         failure, phase = self.failure, phase or self.failure.phase
         happened = "the generated C++ would not build" if failure.foreseen else _WHAT_HAPPENED[phase]
-        needs_graph = not self.inputs and phase not in ("front-end", "set-up", "device")
+        needs_graph = not self.inputs and phase not in outside.PHASES
         position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
         text = re.sub(r"^/\S*/", "", said.text)  # a build's own folder is gone by now
         site = self._site(graph).evidence if graph else []
@@ -132,50 +127,13 @@ class _Inquiry:
         """Whether torch_npu wrote the script, so that the compiler is too old for what it lacks."""
         return any(dump.facts.dump.from_torch_npu for dump in self.inputs)
 
-    def _before_the_compiler(self) -> RuleFault:
-        """Tells an exception of the front end, an error of GE, or one of the installation that is not in the table."""
+    def _outside_the_compiler(self) -> RuleFault:
         failure = self.failure
-        message, (cause, *_) = self.known[0] if self.known else (failure.messages[0], [None])
-        if failure.phase == "set-up":
-            found = Finding[str](
-                [], clip(message.text, _LONGEST), "check that CANN, torch and torch_npu belong together"
-            )
-        elif failure.logged:
-            operator = next(filter(None, map(_OPERATOR.search, failure.texts)), None)
-            at = f"at the operator `{operator[1]}` ({operator[2]})" if operator else "and the log names no operator"
-            found = Finding(
-                [], f"GE stopped {at}", "check that operator's shapes, or send the plog to the makers of GE"
-            )
-        elif message.text.startswith(OF_THE_TRACER):
-            help = f"see whether that line runs without torch.compile. If it does, {Cure.LEAVE_OUT.value}"
-            found = Finding([], clip(message.text, _LONGEST), help)
-        else:
-            cure = (cause and cause.cure) or Cure.LEAVE_OUT
-            reason = cause.reason_for(message.text) if cause else clip(message.text, _LONGEST)
-            found = Finding([], reason, f"{TO_TORCH_NPU}. Until then, {cure.value}")
+        message, cause = (self.known[0][0], self.known[0][1][0]) if self.known else (failure.messages[0], None)
+        found = outside.outside_finding(failure, message, cause, self.compile)
         lacks_lines = failure.phase == "front-end" and not (failure.logged or failure.source_lines or self.compile)
-        return self._fault(
-            message, None, found, cause, [_NO_LINES] if lacks_lines else [], cause_known=cause is not None
-        )
-
-    def _on_device(self) -> RuleFault:
-        failure, text = self.failure, " ".join(self.failure.texts)
-        message, (cause, *_) = self.known[0] if self.known else (failure.messages[0], [None])
-        core = re.search(r"core id is ([0-9]+)", text)
-        unit = "vector core" if re.search("aivec|vector core|50703[45]", text) else "AI Core"
-        name = names.short_hash(failure.kernel) if failure.kernel else "a kernel that the log does not name"
-        told = f"{name} raised an exception on {f'{unit} {core[1]}' if core else f'a {unit}'.replace('a AI', 'an AI')}"
-        if self.compile:
-            command = shlex.join(["ascir-dump", "verify", *_paths(self.compile), "--kernel", name])
-            help = f"`{command}` looks for an access outside a buffer; --set gives it the sizes of that call"
-        elif failure.kernel and not names.is_fused_kernel(failure.kernel):
-            help = "that is no fused kernel: check the indices and sizes that it is given"
-        elif failure.kernel:
-            help = "add the folder with its script and its C++: `verify` then looks for an access outside a buffer"
-        else:
-            help = "give the plog too, which names the kernel: it lies under ~/ascend/log/debug/plog"
-        found = Finding[str]([], f"{told}: {cause.reason}" if cause else told, help)
-        return self._fault(message, None, found, cause, cause_known=cause is not None)
+        notes = [_NO_LINES] if lacks_lines else []
+        return self._fault(message, None, found, cause, notes, cause_known=cause is not None)
 
     def _by_rule(self, message: Message, cause: Cause) -> RuleFault | None:
         """Of several faults of that kind, the one at a node that the message names."""
@@ -276,13 +234,9 @@ def _causes(message: Message, failure: Failure) -> list[Cause]:
     """The words of the device and of the front end mean something else in a message of the compiler."""
     apart = ("device", "front-end")
     possible = causes_of(message.text)
-    return [c for c in possible if c.phase in (failure.phase, "set-up") or not {c.phase, failure.phase} & set(apart)]
-
-
-def _paths(kernel: Kernel) -> list[str]:
-    """Gives the paths from which another command finds this kernel."""
-    folder = kernel.files.model.path if kernel.files.model else kernel.files.folder or "."
-    return [folder, *(path for path in kernel.files.code if not path.startswith(folder))]
+    if failure.phase in apart:
+        return [cause for cause in possible if cause.phase in (failure.phase, "set-up")]
+    return [cause for cause in possible if cause.phase not in apart]
 
 
 def _of_cause(cause: Cause, message: Message, nodes: list[str], evidence: Sequence[str] = ()) -> Finding[str]:

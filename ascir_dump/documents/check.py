@@ -55,7 +55,8 @@ def check_document(request: Request) -> CheckDocument:
     unread = [log for log in inventory.open if log.contents.problem]
     request.inventory = inventory.with_files(log.broken(log.reason) for log in unread)
     request.unreadable = request.inventory.unreadable
-    if not inventory.kernels and of_logs.logs and (of_logs.faults or not any(log.stray for log in inventory.searched)):
+    is_unexplained = any(log.stray or (log.foreign and not log.parts) for log in inventory.searched)
+    if not inventory.kernels and of_logs.logs and (of_logs.faults or not is_unexplained):
         return merged([of_logs], **request.coverage)
     parts = request.gather(_checked)
     if parts and not any(launched for launched, _ in parts):

@@ -174,6 +174,7 @@ def test_errors_that_end_no_compile_are_no_pass(tmp_path):
 def test_a_traceback_of_something_else_is_no_failed_compile(tmp_path):
     folder = written(tmp_path, script=script("l = Load(x)"), run=traceback("NameError: name 'lr' is not defined"))
     assert findings(folder) == []
+    assert "holds no graph" in refusal("check", folder / "run.log")
 
 
 def test_a_failure_is_told_although_its_script_cannot_be_read(tmp_path):
