@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.fit import whole_rows
-from ascir_dump.checks import outside
 from ascir_dump.checks.findings import RuleFault
 from ascir_dump.checks.rule import RULES
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles import Kernel
 from ascir_dump.failures.cures import ASKS_FOR_A_LOG, TO_CANN, TO_TORCH_NPU, Cure, upgrade_for
 from ascir_dump.failures.nodes import input_nodes_for
+from ascir_dump.failures.record import OUTSIDE_THE_COMPILER
 from ascir_dump.model import Node, dtypes, names
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
@@ -34,7 +34,7 @@ def is_from_pytorch(kernel: Kernel) -> bool:
 
 def advised(fault: RuleFault, kernel: Kernel) -> RuleFault:
     """Gives the fault with the model's line, and with a cure in the place of the compiler's own remedy."""
-    is_for_all = fault.rule in _SETS_UP or fault.phase in outside.PHASES or fault.help in ASKS_FOR_A_LOG
+    is_for_all = fault.rule in _SETS_UP or fault.phase in OUTSIDE_THE_COMPILER or fault.help in ASKS_FOR_A_LOG
     if is_for_all or not is_from_pytorch(kernel):
         return fault.model_copy(update={"source_lines": kernel.source_lines})
     is_a_limit = RULES[fault.rule].topic in ("chip", "fusion") or fault.rule == "row-too-long"

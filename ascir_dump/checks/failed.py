@@ -16,7 +16,7 @@ from ascir_dump.failures.causes import CAUSES, MATCH, Cause, causes_of
 from ascir_dump.failures.cures import GIVE_THE_CONSOLE, GIVE_THE_PLOG, upgrade_for
 from ascir_dump.failures.messages import graphs_in
 from ascir_dump.failures.nodes import input_nodes_for, named_nodes, spelled_nodes
-from ascir_dump.failures.record import Failure, Message, Phase
+from ascir_dump.failures.record import OUTSIDE_THE_COMPILER, Failure, Message, Phase
 from ascir_dump.words import all_of, clip
 
 _MOST_NODES = 3
@@ -32,7 +32,6 @@ _WHAT_HAPPENED: dict[Phase | None, str] = {
     "device": "a kernel stopped on the device",
     None: "the compile failed",
 }
-_LONGEST = 200
 _SAYS_NO_MORE = re.compile(
     r"Optimize fail|[Cc]odegen generate [\w ]+ fail[^:]*$|compile failed with|Failed to build asc|^NPU kernel .* failed"
 )
@@ -75,7 +74,7 @@ class _Inquiry:
         for message, possible in self.known:
             if possible[0].phase == "set-up" or (MATCH in possible[0].way_out and self._front_end_is_newer()):
                 return self._fault(message, None, _of_cause(possible[0], message, []), possible[0], phase="set-up")
-        if self.failure.phase in outside.PHASES:
+        if self.failure.phase in OUTSIDE_THE_COMPILER:
             return self._outside_the_compiler()
         for message, possible in self.known:
             by_rule = (self._by_rule(message, cause) for cause in possible)
@@ -100,7 +99,7 @@ class _Inquiry:
         """Tells the failure by what a rule has found, or else by what the message means."""
         failure, phase = self.failure, phase or self.failure.phase
         happened = "the generated C++ would not build" if failure.foreseen else _WHAT_HAPPENED[phase]
-        needs_graph = not self.inputs and phase not in outside.PHASES
+        needs_graph = not self.inputs and phase not in OUTSIDE_THE_COMPILER
         position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
         text = re.sub(r"^/\S*/", "", said.text)  # a build's own folder is gone by now
         site = self._site(graph).evidence if graph else []
@@ -187,7 +186,7 @@ class _Inquiry:
         at = f", at {all_of(f'`{name}`' for name in nodes[:_MOST_NODES])}" if nodes else ""
         first = known or self._first_cause()
         if first and self.failure.phase == "build":
-            found = Finding(nodes, clip(first.text.rpartition("error: ")[2], _LONGEST) + at, _REPORT)
+            found = Finding(nodes, clip(first.text.rpartition("error: ")[2], outside.LONGEST_QUOTE) + at, _REPORT)
         elif known:
             found = Finding(nodes, f"the cause is not known{at}", _REPORT)
         elif first:

@@ -11,15 +11,13 @@ from ascir_dump.failures.record import Failure, Message
 from ascir_dump.model import names
 from ascir_dump.words import clip
 
-PHASES = ("front-end", "set-up", "device")
-
-_LONGEST = 200
+LONGEST_QUOTE = 200
 _OPERATOR = re.compile(r"\b(?:node|op)(?:_?name)? ?[:=\[] ?([^\s,\]]+)\]?,? ?(?:op_?)?type ?[:=\[] ?(\w+)")
 
 
 def outside_finding(failure: Failure, message: Message, cause: Cause | None, kernel: Kernel | None) -> Finding[str]:
     """`cause` is that of the message, if the table has one."""
-    said = cause.reason_for(message.text) if cause else clip(message.text, _LONGEST)
+    said = cause.reason_for(message.text) if cause else clip(message.text, LONGEST_QUOTE)
     if failure.phase == "device":
         where = _on_the_device(failure)
         return Finding([], f"{where}: {said}" if cause else where, _next_step(failure, kernel))

@@ -10,14 +10,11 @@ from ascir_dump.compiles.inventory import head
 from ascir_dump.errors import InputError
 from ascir_dump.failures.messages import graphs_in
 from ascir_dump.failures.nodes import spelled_nodes
-from ascir_dump.failures.record import Failure, Script
+from ascir_dump.failures.record import OUTSIDE_THE_COMPILER, Failure, Script
 from ascir_dump.failures.search import nearness, search
 from ascir_dump.model import Dump, names
 from ascir_dump.readers import read_text
 from ascir_dump.readers.logs import log_blocks
-
-_NOT_BY_PLACE = ("front-end", "set-up", "device")
-"""A script that lies near such a failure has nothing to do with it, unless the failure names its kernel."""
 
 
 def join_failures(
@@ -28,8 +25,8 @@ def join_failures(
     for failure in failures:
         if failure.phase == "crash" and _all_have_finished(failure, kernels):
             failure = replace(failure, elsewhere=True)
-        if failure.elsewhere or (failure.phase in _NOT_BY_PLACE and not (failure.kernel or failure.script)):
-            lone.append(failure)
+        if failure.elsewhere or (failure.phase in OUTSIDE_THE_COMPILER and not (failure.kernel or failure.script)):
+            lone.append(failure)  # a script that lies near it has nothing to do with it
             continue
         script = _likeliest(failure, [kernel for kernel in joined if not kernel.files[0].name])
         if script is None and failure.script and (script := _inside(failure.script, failure.kernel)):

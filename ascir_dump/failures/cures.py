@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Cure(Enum):
-    """An edit that a PyTorch user can make. Each was tried on the real front end."""
+    """An edit that a PyTorch user can make. Each but FLOAT is tested on the real front end."""
 
     LEAVE_OUT = "move that line into a function with @torch.compiler.disable, so that it runs unfused"
     COMPARE = "write `x != 0` for `x.bool()`"

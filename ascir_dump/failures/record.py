@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from ascir_dump.readers.inductor.source_lines import SourceLine
 
 Phase = Literal["front-end", "set-up", "input", "schedule", "codegen", "tiling", "build", "crash", "device"]
+OUTSIDE_THE_COMPILER: tuple[Phase, ...] = ("front-end", "set-up", "device")
 
 
 class Message(NamedTuple):

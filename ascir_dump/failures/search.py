@@ -65,8 +65,8 @@ def _parts(log: SearchedLog, blocks: Iterable[Block]) -> Iterator[Failure]:
 
 def _noting_arch(log: SearchedLog, blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
-        for start in _PRODUCT.positions(block.text)[:1] if log.arch is None else ():
-            log.arch = arch_in(block.text[start : start + 100].decode(errors="replace"))
+        if log.arch is None and (starts := _PRODUCT.positions(block.text)):
+            log.arch = arch_in(block.text[starts[0] : starts[0] + 100].decode(errors="replace"))
         yield block
 
 

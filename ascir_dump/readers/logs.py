@@ -49,8 +49,10 @@ def has_a_logs_name(path: str) -> bool:
 
 def looks_like_a_log(text: bytes) -> bool:
     """It also says yes to one in UTF-16, which is then refused."""
+    if is_no_text(text):
+        return False
     letters = text.replace(b"\0", b"")
-    return not is_no_text(text) and (_LEVELS.are_in(letters) or SIGNS_OF_FAILURE.are_in(letters + b"\n"))
+    return _LEVELS.are_in(letters) or SIGNS_OF_FAILURE.are_in(letters + b"\n")
 
 
 def is_no_text(start: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Search bytes for any of several words at once, a hundred times as fast as a regular expression does."""
+"""Search bytes for any of several words at once, much faster than a regular expression does."""
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 

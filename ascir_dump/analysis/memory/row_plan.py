@@ -9,10 +9,10 @@ from math import inf
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.fit import Row
+from ascir_dump.analysis.memory.ub_bytes import SMALLEST_SCRATCH
 from ascir_dump.analysis.shapes import long_axes
-from ascir_dump.model import dtypes
+from ascir_dump.model import CHIPS, dtypes
 
-SCRATCH_BYTES, _MOST_QUEUES = 8192, 4
 _KINDS = ("load", "store", "broadcast", "reduce", "elementwise")
 _IN_PLACE = (
     "Abs",
@@ -68,10 +68,9 @@ def planned_bytes(facts: Facts, row: Row, length: int) -> int | None:
     is_plain = all(node.kind in _KINDS and len(node.outputs) == 1 and node.op != "Softmax" for _, node in facts.compute)
     if not is_plain or facts.flow.cycles:
         return None
-    stores = list(facts.of_op("Store"))  # we cannot tell with which the compiler starts
-    return (
-        min(_bytes_each(facts, row, _in_order(facts, own)) for own in (stores, stores[::-1])) * length + SCRATCH_BYTES
-    )
+    stores = list(facts.of_op("Store"))
+    orders = [stores, stores[::-1]] if len(stores) > 1 else [stores]  # we cannot tell with which the compiler starts
+    return min(_bytes_each(facts, row, _in_order(facts, own)) for own in orders) * length + SMALLEST_SCRATCH
 
 
 def _bytes_each(facts: Facts, row: Row, operands: dict[int, list[int]]) -> int:
@@ -88,7 +87,7 @@ def _bytes_each(facts: Facts, row: Row, operands: dict[int, list[int]]) -> int:
         if not free:
             buffers.append(_Storage())
         (alike or free or buffers[-1:])[0].uses.append(use)
-    for queue in [queue for queue in queues if queue.uses[0].queue == "in"][_MOST_QUEUES:]:
+    for queue in [queue for queue in queues if queue.uses[0].queue == "in"][CHIPS["2201"].queues :]:
         for use in queue.uses:
             use.slots = 1  # the compiler copies what is beyond the chip's queues into buffers
     return sum(storage.bytes for storage in (scratch, *queues, *buffers))

@@ -2,8 +2,8 @@
 
 from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.memory.fit import Row, least_bytes_per_element, longest_row, whole_rows
-from ascir_dump.analysis.memory.row_plan import SCRATCH_BYTES, planned_bytes
-from ascir_dump.analysis.memory.ub_bytes import elements
+from ascir_dump.analysis.memory.row_plan import planned_bytes
+from ascir_dump.analysis.memory.ub_bytes import SMALLEST_SCRATCH, elements
 from ascir_dump.checks.rule import INPUT, RuleContext, Unsure, Verdicts, rule
 from ascir_dump.compiles import Finding
 from ascir_dump.expr import substitute
@@ -50,7 +50,7 @@ def row_too_long(context: RuleContext) -> Verdicts:
 def _long_row(context: RuleContext, row: Row, length: int, least: int, planned: int | None, chip: Chip) -> Finding[int]:
     traced = "" if context.value(row.length).as_int else ", as PyTorch traced them,"
     if planned:
-        longest = (chip.ub_bytes - SCRATCH_BYTES) * length // (planned - SCRATCH_BYTES)
+        longest = (chip.ub_bytes - SMALLEST_SCRATCH) * length // (planned - SMALLEST_SCRATCH)
         needs, fits = f"about {planned:,} B", f"rows of up to about {longest:,} elements fit"
     else:
         needs = f"{least:,} B or more"

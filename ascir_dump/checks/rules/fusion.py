@@ -11,10 +11,10 @@ from ascir_dump.checks.rules.chip import dtype_not_on_chip, op_not_on_chip, scri
 from ascir_dump.compiles import Finding
 from ascir_dump.expr import total
 from ascir_dump.model import Trait
+from ascir_dump.model.ops import COMPARISONS
 from ascir_dump.words import all_of, shape
 
 _TWO_KERNELS = "compute them in two kernels"
-_COMPARISONS = ("Eq", "Ne", "Lt", "Le", "Gt", "Ge")
 
 
 @rule("needs-later-cann", "warning", "chip", remedy="upgrade CANN, unless it is later than that already")
@@ -223,7 +223,7 @@ def comparison_after_matmul(context: RuleContext) -> Verdicts:
     Bad:  Where(Ge(a, b), MatMul(x, w), c), on 2201
     Good: Add(MatMul(x, w), c)
     """
-    comparisons = [index for index in context.facts.of_op(*_COMPARISONS) if index in context.facts.live]
+    comparisons = [index for index in context.facts.of_op(*COMPARISONS) if index in context.facts.live]
     for cube in list(context.facts.of_kind("cube"))[:1] if comparisons else ():
         comparison, matmul = context.facts.names((comparisons[0], cube))
         fault = Finding([comparisons[0], cube], f"the comparison `{comparison}` is fused with `{matmul}`")

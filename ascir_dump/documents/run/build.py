@@ -158,13 +158,9 @@ class _RunBuilder:
 
     def _unpacked(self, arrays: Arrays, kind: str) -> Arrays:
         """Gives a recorded launch as the memory of its inputs, and for "out" of its outputs too. It sets the sizes."""
-        paths = (
-            list(arrays)
-            if isinstance(arrays, Files)
-            else [os.fspath(arrays)]
-            if isinstance(arrays, str | os.PathLike)
-            else []
-        )
+        if not isinstance(arrays, Files | str | os.PathLike):
+            return arrays
+        paths = list(arrays) if isinstance(arrays, Files) else [os.fspath(arrays)]
         if not any(path.endswith(SUFFIX) for path in paths):
             return arrays
         if len(paths) > 1:

@@ -17,6 +17,7 @@ from ascir_dump.engines.memory import Table
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import Node, Trait
+from ascir_dump.model.ops import COMPARISONS
 
 _LONGEST_TABLE = 65_521  # a prime, so that no stride keeps meeting the same values
 _SPECIAL = [0, 0.5, -0.5, 1, -1, 2, -2]
@@ -68,7 +69,7 @@ class Inputs:
     def __init__(self, program: Program, geometry: Geometry, seed: int) -> None:
         self.seed = seed
         self.needs = dict(_needs(program, geometry))
-        compares = not program.facts.ops.isdisjoint(("Eq", "Ne", "Gt", "Ge", "Lt", "Le"))
+        compares = not program.facts.ops.isdisjoint(COMPARISONS)
         self.special = _SPECIAL + [c for c in constants(program.facts) if compares and abs(c) < 1e4]
         self.not_finite = not program.facts.ops.isdisjoint(("Isnan", "IsInf", "IsFinite"))
         self.spreads: Mapping[Port, Spread] = {}

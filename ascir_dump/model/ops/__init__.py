@@ -2,6 +2,6 @@
 
 from ascir_dump.model.ops.later import OPS, UNBOUND, is_bound
 from ascir_dump.model.ops.record import Kind, Op, Trait, letters
-from ascir_dump.model.ops.table import JULY
+from ascir_dump.model.ops.table import COMPARISONS, JULY
 
-__all__ = ["JULY", "OPS", "UNBOUND", "Kind", "Op", "Trait", "is_bound", "letters"]
+__all__ = ["COMPARISONS", "JULY", "OPS", "UNBOUND", "Kind", "Op", "Trait", "is_bound", "letters"]

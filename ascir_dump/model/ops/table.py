@@ -316,3 +316,5 @@ _TABLE = [
 ]
 
 JULY = {record.name: record for row in _TABLE for record in row}
+
+COMPARISONS = ("Eq", "Ne", "Gt", "Ge", "Lt", "Le")

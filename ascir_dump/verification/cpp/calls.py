@@ -25,6 +25,7 @@ from ascir_dump.engines.kernel import KernelMemory
 from ascir_dump.engines.memory import cells_by_port
 from ascir_dump.errors import CannotRunError
 from ascir_dump.model import Trait
+from ascir_dump.model.ops import COMPARISONS
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
 from ascir_dump.readers.cpp.source import CandidateFunction
@@ -237,7 +238,7 @@ def first_lost_values(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
 def _computes(callee: str, op: str) -> bool:
     """A node that a pass has replaced has no call of its own, and is not missed."""
     spelled = {"Load": "datacopy", "Maximum": "max", "Minimum": "min", "Mean": "muls", "Select": "where"}
-    spelled |= dict.fromkeys(("Eq", "Ne", "Gt", "Ge", "Lt", "Le"), "compare")
+    spelled |= dict.fromkeys(COMPARISONS, "compare")
     return callee.lower().removeprefix("reduce").startswith(spelled.get(op, op.lower().removesuffix("toint")))
 
 

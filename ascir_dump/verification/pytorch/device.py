@@ -131,10 +131,13 @@ class DeviceCheck:
     def own_not_finite(self, place: RecordedAt) -> Iterator[OwnNotFinite]:
         """Of a launch that agrees, yields the op that makes a NaN or an inf which its inputs and constants lack."""
         launch, kernel = self.launch, self.launch.kernel
+        floats = [port for port in launch.outputs if not is_integer(launch.after(port))]
+        if all(np.isfinite(launch.after(port)).all() for port in floats):
+            return
         had = {kind for kind, test in _KINDS.items() if any(test(widened(own)).any() for own in launch.inputs.values())}
         for kind in (kind for kind in _KINDS if not had & {kind, "NaN"}):
             search = NotFiniteSearch()
-            for port in (port for port in launch.outputs if not is_integer(launch.after(port))):
+            for port in floats:
                 cells = np.flatnonzero(_KINDS[kind](launch.after(port)))[:1]
                 if cells.size and kind not in search.first and self.expected.lookup(port, cells)[1].all():
                     self.script.watch(port, cells, search)
