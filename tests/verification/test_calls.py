@@ -27,6 +27,11 @@ def test_calls_in_place_agree(thrice):
     assert kernel["verdict"] == "agrees"
 
 
+def test_a_size_keeps_its_meaning_where_pytorch_gives_it_a_second_name(tmp_path):
+    folder = edited(OUTER, tmp_path, CODE, ("    s52 = arg2_1\n", "    s52 = arg2_1\n    s3 = s52\n"))
+    assert verdict(folder)["verdict"] == "agrees"
+
+
 def test_a_call_with_too_few_arguments_is_one_fault_with_its_own_source_line():
     found = fault(SHARED)
     assert (found["level"], [origin["line"] for origin in found["source_lines"]]) == ("call", [191])

@@ -176,6 +176,8 @@ class _Reader:
                 self.measures[name] = tensor, int(which == "stride")
             case ast.Subscript(ast.Name(measures), ast.Constant(int(dim))) if measures in self.measures:
                 self.measured[name] = *self.measures[measures], dim
+            case ast.Name(source) if _SYMBOL.fullmatch(name) and _SYMBOL.fullmatch(source):
+                self.code.derived[name] = Index(source)  # PyTorch has found the two equal, and replaced `name`
             case ast.Name(source) if _SYMBOL.fullmatch(name):
                 self.symbols[name] = source
             case _ if re.fullmatch(r"ps\d+", name):
