@@ -25,6 +25,7 @@ _BY_OP = {"Concat": Cure.NO_CAT, "IndirectLoad": Cure.NO_GATHER, "MatMul": Cure.
 class Advice(NamedTuple):
     help: str
     source_lines: list[SourceLine]
+    cures: list[Cure]
 
 
 def is_from_pytorch(kernel: Kernel) -> bool:
@@ -41,8 +42,8 @@ def advised(fault: RuleFault, kernel: Kernel) -> RuleFault:
     in_script = fault.phase in ("input", None) and kernel.pytorch and fault.file == kernel.pytorch.script.file
     report = None if is_a_limit else TO_TORCH_NPU if in_script else TO_CANN
     upgrade = upgrade_for(fault.fixed_by) or (fault.help if fault.rule == "needs-later-cann" else None)
-    help, lines = advice(kernel, fault.nodes, fault.rule, upgrade or report)
-    is_general = help.endswith(Cure.LEAVE_OUT.value) and not upgrade and fault.cause_known is not False
+    help, lines, cures = advice(kernel, fault.nodes, fault.rule, upgrade or report)
+    is_general = cures == [Cure.LEAVE_OUT] and not upgrade and fault.cause_known is not False
     notes = [*fault.notes, f"to mend the graph itself: {fault.help}"] if is_general and fault.help else fault.notes
     return fault.model_copy(update={"help": help, "source_lines": lines, "notes": notes})
 
@@ -53,8 +54,9 @@ def advice(kernel: Kernel, nodes: Sequence[str], rule: str = "", first: str | No
         (root.facts, index) for root in kernel.roots for name in nodes for index in input_nodes_for(name, root.facts)
     ]
     own = kernel.pytorch.source_of_node(inputs[0][0].nodes[inputs[0][1]].name) if kernel.pytorch and inputs else []
-    cures = ", or ".join(cure.value for cure in _cures(kernel, inputs, rule))
-    return Advice(f"{first}. Until then, {cures}" if first else cures, own or kernel.source_lines)
+    cures = _cures(kernel, inputs, rule)
+    edits = ", or ".join(cure.value for cure in cures)
+    return Advice(f"{first}. Until then, {edits}" if first else edits, own or kernel.source_lines, cures)
 
 
 def _cures(kernel: Kernel, inputs: Sequence[tuple[Facts, int]], rule: str) -> list[Cure]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from os.path import basename
 
 from ascir_dump.analysis.memory.fit import longest_row, whole_rows
@@ -54,6 +55,7 @@ class _Inquiry:
         self.known = [(message, found) for message in failure.messages if (found := _causes(message, failure))]
         self.errors = [(dump, finding) for dump in self.inputs for finding in self._errors(dump)]
         self.errors += self._late_errors()
+        self._site = cache(self._site_in)
 
     def _errors(self, dump: CompileDump) -> Iterator[RuleFault]:
         """The compile has failed, so a refusal on one of the chips is enough."""
@@ -207,7 +209,7 @@ class _Inquiry:
     def _named(self, message: Message, dump: CompileDump) -> list[str]:
         return dump.facts.names(named_nodes(message, dump.facts, self.finals) or self._site(dump).nodes)
 
-    def _site(self, dump: CompileDump) -> Site:
+    def _site_in(self, dump: CompileDump) -> Site:
         if self.failure.phase != "build" or self.compile is None:
             return Site([], [])
         return site_of(self.failure.messages, dump.facts, self.compile.code)

@@ -138,7 +138,9 @@ def _advised(fault: NumericFault, kernel: Kernel) -> NumericFault:
     """Adds the model's line, and what a PyTorch user can do about the fault."""
     if not is_from_pytorch(kernel):
         return fault
-    help, lines = advice(kernel, fault.nodes, first=TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN)
+    help, lines, _ = advice(
+        kernel, fault.nodes, first=TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN
+    )
     return fault.model_copy(update={"help": help, "source_lines": fault.source_lines or lines})
 
 
