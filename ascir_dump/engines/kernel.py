@@ -1,6 +1,6 @@
 """A kernel's graphs as one runner, which takes them in turn, and the listeners that `run` gives it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -64,9 +64,10 @@ class Probe(Listener):
 
 
 class NotFiniteSearch(Listener):
-    """Finds the first node that gives a "NaN", and the first that gives an "inf"."""
+    """Finds the first node that gives each kind of value. `kinds` has their names, each with a test for it."""
 
-    def __init__(self) -> None:
+    def __init__(self, kinds: Mapping[str, Callable[[Array], Array]]) -> None:
+        self.kinds = kinds
         self.first: dict[str, Node] = {}
 
     def on_tensor(self, facts: Facts, index: int, values: list[Value]) -> None:
@@ -80,7 +81,7 @@ class NotFiniteSearch(Listener):
         if is_integer(values) or node.kind in ("buffer", "store", "broadcast"):
             return
         if not np.isfinite(widened(values).sum()):  # which takes no memory
-            for kind, test in (("NaN", np.isnan), ("inf", np.isinf)):
+            for kind, test in self.kinds.items():
                 if kind not in self.first and test(values).any():
                     self.first[kind] = node
 

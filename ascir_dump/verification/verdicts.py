@@ -70,7 +70,7 @@ class RecordedAt(Record):
 class OwnNotFinite(Record):
     """A NaN or an inf that first appears in a launch, and that PyTorch's own loop IR gives too."""
 
-    kind: str = Field(description="NaN or inf.")
+    kind: str = Field(description="NaN, inf or -inf.")
     op: str = Field(description="The op that makes it, in PyTorch's words where we can tell them.")
     node: str
     launch: RecordedAt

@@ -17,7 +17,7 @@ from ascir_dump.verification.trial import Trial
 from tests.documents.test_report import assert_as_the_commands
 from tests.pytorch_folders import ADAM, FOLDERS, OUTER, copy_of, edited
 from tests.recordings import write_launch
-from tests.support import EXAMPLES, refusal, run
+from tests.support import EXAMPLES, only, refusal, run
 
 UPDATE = "sqrt"
 """Adam's kernel with the square root. It works in place."""
@@ -127,6 +127,23 @@ def test_a_nan_that_the_loop_ir_gives_too_is_the_model_s(tmp_path):
 def test_a_nan_that_comes_in_is_not_made_here(tmp_path):
     write_launch(folder := copy_of(OUTER, tmp_path), inputs=setting("in0", 1, np.nan))
     assert (judged(folder)[0], judged(folder)[1]["not_finite"]) == (0, [])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_infinity_of_the_other_sign_that_comes_in_hides_no_overflow(sign, tmp_path):
+    def overflow(before):
+        before["in0"][:2], before["in1"][0] = (-sign * np.inf, sign * 1e30), 1e30
+
+    write_launch(folder := copy_of(OUTER, tmp_path), inputs=overflow)
+    assert [(own["kind"], own["op"]) for own in judged(folder)[1]["not_finite"]] == [(str(sign * np.inf), "mul")]
+
+
+def test_an_infinity_that_changes_its_sign_is_put_down_to_the_op_that_makes_it(tmp_path):
+    folder = copy_of(next((EXAMPLES / "recorded").glob("model__*")), tmp_path)
+    for file in (only(folder, "*log*/asc_graph.py"), folder / "ir_post_fusion.txt"):
+        file.write_text(file.read_text().replace("ops.Mul(", "ops.Sub(").replace("ops.mul(", "ops.sub("))
+    write_launch(folder, "log", inputs=setting("in0", 1, 0))  # 0 - log(0)
+    assert [(own["kind"], own["op"]) for own in judged(folder, "log")[1]["not_finite"]] == [("-inf", "log")]
 
 
 def test_the_launch_that_went_wrong_first_is_told_first(tmp_path):

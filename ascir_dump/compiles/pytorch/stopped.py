@@ -12,7 +12,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.failures.record import Failure
 from ascir_dump.failures.search import nearness
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.readers.inductor.source_lines import SourceLine, op_of_name
 
 
 def lines_being_compiled(failure: Failure, inventory: Inventory) -> Sequence[SourceLine]:
@@ -35,7 +35,7 @@ def _of_first_unwritten(model: ModelFolder, inventory: Inventory) -> list[Source
     if missing is None:
         return []
     compiled = {line for own in written for line in own.source_of()}
-    left = {name: re.sub(r"_[0-9]+$", "", name) for name, line in model.origins.items() if line not in compiled}
+    left = {name: op_of_name(name) for name, line in model.origins.items() if line not in compiled}
     found = (next((name for name, op in left.items() if is_made_from(step, op)), "") for step in missing.steps)
     return model.source_lines(found)
 

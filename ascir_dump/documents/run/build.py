@@ -298,7 +298,7 @@ class _RunBuilder:
         signs = any(part.float_errors for part in run.parts) or any(output.nan or output.inf for output in outputs)
         if any(part.hazards for part in run.parts) or not signs:
             return []
-        runner.run(run.sizes, self._memory, search := NotFiniteSearch())
+        runner.run(run.sizes, self._memory, search := NotFiniteSearch({"NaN": np.isnan, "inf": np.isinf}))
         return [NotFinite(kind=kind, node=node.name, op=node.op) for kind, node in search.first.items()]
 
     def _node(self, name: str) -> str:

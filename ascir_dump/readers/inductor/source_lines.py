@@ -50,6 +50,11 @@ def fx_nodes(comments: str) -> dict[str, str]:
     return dict(re.findall(r"^ *# +%(\w+) : [^\n]*?call_function\[(?:target=torch\.ops\.\w+\.)?(\w*)", comments, re.M))
 
 
+def op_of_name(fx_node: str) -> str:
+    """Gives the op after which an FX node is named: `add` for `add_3`."""
+    return re.sub(r"_[0-9]+$", "", fx_node)
+
+
 class FxNode(NamedTuple):
     op: str
     """Empty for a placeholder."""

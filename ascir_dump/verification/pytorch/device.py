@@ -1,7 +1,6 @@
 """Compare what the device has left in a launch's outputs with what its inputs should give."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -18,6 +17,7 @@ from ascir_dump.engines.kernel import NotFiniteSearch
 from ascir_dump.engines.memory import NO_NODE
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.model import Node
+from ascir_dump.readers.inductor.source_lines import op_of_name
 from ascir_dump.verification.compare import RoundedComparison, compare, differing, rounded_in, rounded_to
 from ascir_dump.verification.pytorch.comparison import ScriptRun, Values
 from ascir_dump.verification.pytorch.recorded import BoundLaunch
@@ -29,7 +29,12 @@ _MOST_WORK = 2**22
 _LONGEST_REDUCE = 2**27
 """What the device has summed cannot be checked on a part of its loops."""
 _RUNS, _LONE_CELLS = 8, 64
-_KINDS = {"NaN": np.isnan, "inf": np.isinf}
+_KINDS: dict[str, Callable[[Array], Array]] = {
+    "NaN": np.isnan,
+    "inf": lambda values: values == np.inf,
+    "-inf": lambda values: values == -np.inf,
+}
+"""The two infinities are apart, as in the recorder, so that a mask's -inf hides no overflow."""
 
 
 class DeviceCheck:
@@ -130,32 +135,38 @@ class DeviceCheck:
 
     def own_not_finite(self, place: RecordedAt) -> Iterator[OwnNotFinite]:
         """Of a launch that agrees, yields the op that makes a NaN or an inf which its inputs and constants lack."""
-        launch, kernel = self.launch, self.launch.kernel
+        launch = self.launch
         floats = [port for port in launch.outputs if not is_integer(launch.after(port))]
         if all(np.isfinite(launch.after(port)).all() for port in floats):
             return
         had = {kind for kind, test in _KINDS.items() if any(test(widened(own)).any() for own in launch.inputs.values())}
         for kind in (kind for kind in _KINDS if not had & {kind, "NaN"}):
-            search = NotFiniteSearch()
+            search = NotFiniteSearch(_KINDS)
             for port in floats:
                 cells = np.flatnonzero(_KINDS[kind](launch.after(port)))[:1]
                 if cells.size and kind not in search.first and self.expected.lookup(port, cells)[1].all():
                     self.script.watch(port, cells, search)
-            if (node := search.first.get(kind)) and not _has_it_as_a_constant(launch.program.facts, node, kind):
-                fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.loop_ir)) if self.run else set()
-                lines = kernel.folder.source_lines(fx) if kernel.folder else []
-                ops = {re.sub(r"_[0-9]+$", "", name) for name in fx}
-                op = ops.pop() if len(ops) == 1 else node.op
-                yield OwnNotFinite(
-                    kind=kind, op=op, node=node.name, launch=place, source_lines=lines or kernel.source_of(launch.call)
-                )
-                return
+            # An infinity may have changed its sign on the way, as in -log(0).
+            for own, node in search.first.items():
+                is_new = own not in had and not _has_it_as_a_constant(launch.program.facts, node, own)
+                if is_new and (own == "NaN") == (kind == "NaN"):
+                    yield self._made_by(node, own, place)
+                    return
+
+    def _made_by(self, node: Node, kind: str, place: RecordedAt) -> OwnNotFinite:
+        """Tells the node by PyTorch's op and the model's line, where the loop IR leads to them."""
+        kernel = self.launch.kernel
+        fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.loop_ir)) if self.run else set()
+        lines = (kernel.folder and kernel.folder.source_lines(fx)) or kernel.source_of(self.launch.call)
+        ops = {f"cast to {node.outputs[0].dtype}"} if node.op == "Cast" else set(map(op_of_name, fx))
+        op = ops.pop() if len(ops) == 1 else node.op
+        return OwnNotFinite(kind=kind, op=op, node=node.name, launch=place, source_lines=lines)
 
 
 def _has_it_as_a_constant(facts: Facts, node: Node, kind: str) -> bool:
     """Whether the model asks for that value, as in `masked_fill(mask, -inf)`."""
     above = (facts.nodes[index] for index in facts.flow.upstream(facts.flow.named[node.name]))
-    return any(own.op == "Scalar" and kind.lower() in str(own.attrs.get("value")).lower() for own in above)
+    return any(own.op == "Scalar" and str(own.attrs.get("value")).lower().startswith(kind.lower()) for own in above)
 
 
 def _cells(addresses: Array, values: Array) -> Cells:

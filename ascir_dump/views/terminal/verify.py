@@ -167,8 +167,9 @@ def not_finite_text(own: OwnNotFinite) -> str:
 
 
 def _not_finite_lines(kernel: KernelVerdict, own: OwnNotFinite) -> list[str]:
+    article = "an" if own.kind == "inf" else "a"
     return [
-        f"warning: the model itself makes {'a NaN' if own.kind == 'NaN' else 'an inf'} in {short_hash(kernel.kernel)}",
+        f"warning: the model itself makes {article} {own.kind} in {short_hash(kernel.kernel)}",
         *from_lines(own.source_lines),
         f"  --> {own.launch.file}",
         f"   | {not_finite_text(own)}",
