@@ -7,8 +7,18 @@ from ascir_dump.compiles.files import KernelFiles
 from ascir_dump.compiles.inventory import File, Inventory
 from ascir_dump.errors import InputError
 from ascir_dump.model.names import short_hash
-from ascir_dump.readers.recording import SUFFIX, RecordedLaunch, RecordingSummary, read_launch, read_summary
+from ascir_dump.readers.recording import (
+    RUN,
+    SUFFIX,
+    RecordedLaunch,
+    RecordingSummary,
+    read_launch,
+    read_run,
+    read_summary,
+)
 from ascir_dump.words import count
+
+NO_KERNEL = "no fused kernel could be hooked, so no launch was kept"
 
 
 def place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
@@ -16,10 +26,14 @@ def place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
     for kernel in inventory.kernels:
         for name in set(kernel.script_names):
             by_name.setdefault(name, []).append(kernel)
-    placed, launches = [], dict[int, list[RecordedLaunch]]()
+    placed, launches, failed = [], dict[int, list[RecordedLaunch]](), dict[str, int]()
     for file in files:
         try:
-            if not file.name.endswith(SUFFIX):
+            if file.name == RUN:
+                run = read_run(file.path)
+                placed.append(file.used() if run.processes else replace(file, reason=NO_KERNEL))
+                failed |= {file.path: run.status} if run.has_failed else {}
+            elif not file.name.endswith(SUFFIX):
                 lacking = gaps_of(read_summary(file.path))
                 placed.append(replace(file, reason="; ".join(lacking)) if lacking else file.used())
             elif owner := _owner(launch := read_launch(file.path), by_name.get(launch.kernel, [])):
@@ -30,7 +44,7 @@ def place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
     kernels = (
         replace(own, recorded=tuple(launches[id(own)])) if id(own) in launches else own for own in inventory.kernels
     )
-    return inventory.with_files(placed, kernels=tuple(kernels))
+    return inventory.with_files(placed, kernels=tuple(kernels), failed_runs=failed)
 
 
 def _owner(launch: RecordedLaunch, kernels: list[KernelFiles]) -> KernelFiles | None:
@@ -46,7 +60,7 @@ def _owner(launch: RecordedLaunch, kernels: list[KernelFiles]) -> KernelFiles | 
 
 def gaps_of(summary: RecordingSummary) -> list[str]:
     """Words what a process should have recorded, and did not."""
-    gaps = [] if summary.launches or summary.left_out else ["no fused kernel could be hooked, so no launch was kept"]
+    gaps = []
     for kernel, reason in list(summary.left_out.items())[:1]:
         others = len(summary.left_out) - 1
         more = f", as were launches of {count(others, 'more kernel')}" if others else ""

@@ -119,7 +119,7 @@ KINDS = (
     ),
     FileKind(r"autofuse_tiling_data\.h", _never, place_headers, "is the header of a kernel whose C++ is not here"),
     FileKind(
-        r".*\.launch|recording\.json",
+        r".*\.launch|recording\.json|recorded_run\.json",
         _never,
         _place_recordings,
         "is a recorded launch of a kernel whose script is not here",

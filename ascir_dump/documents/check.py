@@ -90,7 +90,7 @@ def check_logs(request: Request) -> CheckDocument:
         reason = "why its compile stopped before output_code.py: give the console's text too"
         unchecked += [_open(model.path, reason) for model in found.models if model.stopped]
     for log in found.searched:
-        if log.foreign and log.file not in failed:
+        if log.foreign and log.foreign != log.stray and log.file not in failed:
             said = quote(log.foreign.text)
             notes.append(f"{log.file}:{log.foreign.line} has an exception that is not from a compile: {said}")
         if log.left_out:
@@ -101,6 +101,11 @@ def check_logs(request: Request) -> CheckDocument:
             unchecked.append(_open(log.file, reason))
         elif log.harmless and not log.parts:
             notes.append(f"{log.file} has {count(log.harmless, '[ERROR] line')} that compiles which succeed print too")
+    for file, status in found.failed_runs.items():
+        if not (failed or unchecked):
+            unchecked.append(
+                _open(file, f"why the run ended with status {status}: no compile and no kernel has failed")
+            )
     faults = list(map(_untraced, findings))
     return CheckDocument(
         graphs=0,

@@ -48,6 +48,7 @@ class _Traceback:
     """Whether the innermost frame is the front end's."""
     in_generated: bool = False
     """Whether it is in the Python that the front end has written."""
+    has_generated: bool = False
     cause_follows: bool = False
 
 
@@ -58,6 +59,8 @@ class Console:
         self.file = file
         self.process = pid[1] if (pid := re.search(r".*pid=([0-9]+)", writer)) else None
         self.foreign: Message | None = None
+        self.stray: Message | None = None
+        """The last of the foreign exceptions that came out of the compiled model."""
         self._held: Failure | None = None
         self._chained = False
         """Whether the next exception was caused by the last."""
@@ -108,6 +111,7 @@ class Console:
         traceback.phase = traceback.phase or ("input" if _BUILDS_A_GRAPH.search(file) else None)
         traceback.in_front_end = bool(_FRONT_END.search(file))
         traceback.in_generated = bool(_GENERATED.search(file))
+        traceback.has_generated |= traceback.in_generated
         traceback.has_compiler |= bool(_COMPILER.search(file))
         if held and held.phase == "crash" and is_near and not traceback.is_open:  # Python lists its threads
             script_line = held.script_line or traceback.script_line
@@ -151,6 +155,7 @@ class Console:
             yield from self._found("front-end", typed)
         elif traceback.is_open:
             self.foreign, self._traceback = typed, _Traceback()
+            self.stray = typed if traceback.has_generated else self.stray
 
     def _continue_script(self, line: ConsoleLine) -> Iterator[Failure]:
         """The inner exception's message follows the script's last statement, after a space."""

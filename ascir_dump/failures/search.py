@@ -60,6 +60,7 @@ def _parts(log: SearchedLog, blocks: Iterable[Block]) -> Iterator[Failure]:
     for console in consoles.values():
         yield from console.rest()
         log.foreign = console.foreign or log.foreign
+        log.stray = log.stray or console.stray
     log.harmless = chains.harmless
 
 

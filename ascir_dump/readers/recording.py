@@ -1,4 +1,4 @@
-"""The files that `record` writes: one for each launch that it has kept, and a summary for each process."""
+"""The files that `record` writes: one for each launch that it has kept, one for each process, and one for the run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 SUFFIX = ".launch"
+RUN = "recorded_run.json"
 _Content = TypeVar("_Content", bound=Record)
 
 
@@ -68,6 +69,17 @@ class RecordingSummary(Record):
     in_captures: int = Field(description="The launches that were made while a device graph was captured.")
 
 
+class RecordedRun(Record):
+    format: Literal[1]
+    status: int = Field(description="The exit status of the command, as a shell reports it.")
+    processes: int = Field(description="Those in which the recorder has met a fused kernel.")
+
+    @property
+    def has_failed(self) -> bool:
+        """A run that was stopped with SIGHUP, Ctrl-C or SIGTERM has not failed."""
+        return self.status not in (0, 129, 130, 143)
+
+
 def read_launch(path: str) -> RecordedLaunch:
     with _opened(path) as content:
         text = (content.metadata() or {}).get("launch", "")
@@ -76,6 +88,10 @@ def read_launch(path: str) -> RecordedLaunch:
 
 def read_summary(path: str) -> RecordingSummary:
     return _validated(RecordingSummary, code_text(path, limits.FILE_BYTES), path)
+
+
+def read_run(path: str) -> RecordedRun:
+    return _validated(RecordedRun, code_text(path, limits.FILE_BYTES), path)
 
 
 @contextmanager

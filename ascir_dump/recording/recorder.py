@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 
 FORMAT = 1
 SETTINGS = "ASCIR_DUMP_RECORD"
-"""The variable that has the folder, the limit in bytes, and the launches that the user has picked, as JSON."""
+"""The variable that has, as JSON, the folder, the limit in bytes with its ledger, and the picked launches."""
 SUMMARY = "recording.json"
 
 _HOOKED = "torch._inductor.async_compile"
@@ -65,8 +65,9 @@ class Recording:
     def __init__(self, settings: Mapping[str, Any], folder: str) -> None:
         self.process = os.getpid()
         self.folder = os.path.join(folder, f"launches_pid_{self.process}")
-        self.limit = self.room = int(settings["limit"]) // int(os.environ.get("LOCAL_WORLD_SIZE") or 1)
-        self.picks = settings["picks"]
+        self.limit, self.picks = settings["limit"], settings["picks"]
+        self.ledger = settings["ledger"]
+        """The file in which all processes of the run count the bytes that they have taken."""
         self.lock = threading.RLock()
         self.order = 0
         self.launches: dict[str, int] = {}
@@ -81,10 +82,14 @@ class Recording:
 
     def reserve(self, size: int, is_only_first: bool) -> bool:
         """Takes that many bytes of the limit, if they are left."""
-        with self.lock:
-            fits = size <= self.room - (self.limit * (1 - _SHARE_OF_FIRSTS) if is_only_first else 0)
-            self.room -= size if fits else 0
-            return fits
+        with self.lock, open(self.ledger, "r+", encoding="ascii") as ledger:
+            os.lockf(ledger.fileno(), os.F_LOCK, 0)
+            taken = int(ledger.read() or 0) + size
+            if taken > self.limit * (_SHARE_OF_FIRSTS if is_only_first else 1):
+                return False
+            ledger.seek(0)
+            ledger.write(str(taken))
+            return True
 
     def leave_out(self, kernel: str, reason: str, comes_first: bool = False) -> None:
         if comes_first:
@@ -158,7 +163,7 @@ def _not_finite(arguments: Sequence[Any], kinds: Iterable[str]) -> set[str]:
     torch, found = sys.modules["torch"], set[str]()
     for argument in arguments:
         if isinstance(argument, float):
-            found.update(kind for kind in kinds if kind.lower() == repr(argument))
+            found.update(kind for kind in kinds if kind.lower() == str(argument))
         elif _is_tensor(argument) and argument.is_floating_point():
             values = argument if argument.element_size() > 1 else argument.float()
             total = values.sum(dtype=torch.float32).item()
@@ -239,7 +244,7 @@ class Kernel:
 
     def _has_room(self, launch: _Launch, tensors: Mapping[int, Any]) -> bool:
         sizes = {at: _memory(tensor).numel() * tensor.element_size() for at, tensor in tensors.items()}
-        size = sum(sizes.values()) + sum(sizes[at] for at in self._roles.written) + 1024 * len(tensors)
+        size = sum(sizes.values()) + sum(sizes.get(at, 0) for at in self._roles.written) + 1024 * len(tensors)
         if not (fits := self._recording.reserve(size, launch.reasons == ["first"])):
             why = f"launch {launch.number} ({', '.join(launch.reasons)}) takes {size:,} B, which is past --limit"
             self._recording.leave_out(self._name, why, comes_first="NaN" in launch.reasons)
@@ -266,7 +271,7 @@ class Kernel:
         described, memories, storages = [], dict[str, bytes](), dict[int, int]()
         for at, argument in enumerate(arguments):
             if not _is_tensor(argument):
-                described.append({"value": repr(argument) if isinstance(argument, (int, float)) else None})
+                described.append({"value": str(argument) if isinstance(argument, (int, float)) else None})
                 continue
             described.append(_described(argument, storages))
             after = _bytes(_memory(argument))

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from ascir_dump.errors import InputError
@@ -20,7 +21,8 @@ _FORCED = {"TORCH_COMPILE_DEBUG": "1", "TORCHINDUCTOR_FORCE_DISABLE_CACHES": "1"
 _UNLESS_SET = dict.fromkeys(
     ["DUMP_GE_GRAPH", "ASCEND_GLOBAL_LOG_LEVEL", "ASCEND_SLOG_PRINT_TO_STDOUT", "ASCEND_LOG_PRINT_TO_STDOUT"], "1"
 ) | {"PYTHONUNBUFFERED": "1"}  # as its output goes to a pipe
-_PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+"""By name, since `--help` imports this module on Windows too."""
 _CHUNK = 1 << 16
 
 
@@ -44,7 +46,9 @@ def record(command: Sequence[str], folder: str, limit: int, picks: Sequence[Pick
         shutil.copyfile(recorder.__file__, f"{site}/sitecustomize.py")
         environment = {**_UNLESS_SET, **os.environ, **_FORCED, **recorder.debug_folders(folder, os.environ)}
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [site, os.environ.get("PYTHONPATH")]))
-        environment[recorder.SETTINGS] = json.dumps({"folder": folder, "limit": limit, "picks": picks})
+        (ledger := Path(site, "ledger")).touch()
+        settings = {"folder": folder, "limit": limit, "ledger": str(ledger), "picks": picks}
+        environment[recorder.SETTINGS] = json.dumps(settings)
         try:
             child = subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         except OSError as error:
@@ -76,7 +80,8 @@ def _passing_signals(child: "subprocess.Popen[bytes]") -> Iterator[None]:
         if not (number in (signal.SIGINT, signal.SIGQUIT) and _has_the_keyboard()):
             child.send_signal(number)
 
-    heeded = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+    numbers = (signal.Signals[name] for name in _PASSED_ON)
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
     before = {number: signal.signal(number, pass_on) for number in heeded}
     try:
         yield

@@ -171,6 +171,15 @@ def test_a_crash_outside_a_compile_is_neither_its_fault_nor_a_pass(tmp_path):
         assert (result.status, "no compile was running" in result.out) == (3, True)
 
 
+def test_an_exception_that_comes_out_of_the_compiled_model_is_no_pass(tmp_path):
+    frames = "".join(
+        f'  File "{file}", line 9, in call\n' for file in (f"/tmp/ab/c{'a' * 51}.py", "/lib/torch/_ops.py")
+    )
+    text = f"Traceback (most recent call last):\n{frames}torch.OutOfMemoryError: NPU out of memory\n"
+    result = run("check", written(tmp_path, script=SOUND, run=text))
+    assert (result.status, result.out.count("NPU out of memory")) == (3, 1)
+
+
 def stopped(tmp_path):
     """The example's model, as if the front end had stopped at the kernel that it calls last."""
     folder = sound_model(tmp_path / "debug")

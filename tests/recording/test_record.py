@@ -95,6 +95,22 @@ def test_it_stops_at_its_limit_and_keeps_room_for_a_nan(tmp_path):
     assert sum(path.stat().st_size for path in tmp_path.rglob("*.launch")) <= 100_000
 
 
+def test_all_processes_of_a_run_share_the_limit(tmp_path):
+    lines = """
+if sys.argv[1:]:
+    scale(Tensor([1] * 4000), 2)
+else:
+    os.system(f"for n in 1 2 3 4; do {sys.executable} train.py $n & done; wait")
+"""
+    recorded(tmp_path, lines, "--limit", "0.1MB")
+    assert kept(tmp_path) == [("scale", 1, "first")] * 2
+
+
+def test_a_number_in_the_place_of_an_output_is_kept_as_a_number(tmp_path):
+    recorded(tmp_path, "class Number(float): fill = print\nadd(ones, ones, Number(2))")
+    assert launches(tmp_path)[0].arguments[2].number == 2
+
+
 def test_a_nan_that_finds_no_room_is_what_it_tells_of(tmp_path):
     lines = "scale(ones, 2)\nadd(ones, ones, out)\nadd(Tensor([inf]), Tensor([-inf]), Tensor([0]))"
     assert "1 more kernel: launch 2 (NaN)" in recorded(tmp_path, lines, "--limit", "0").stderr
@@ -134,6 +150,16 @@ def test_a_signal_is_passed_on_and_leaves_whole_files(number, tmp_path):
 def test_a_crash_is_in_the_console_as_a_shell_would_put_it(tmp_path):
     assert recorded(tmp_path, "os.kill(os.getpid(), 11)").returncode == 139
     assert run("check", tmp_path / "run", "--json").json["findings"][0]["phase"] == "crash"
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("", 0), ("os.kill(os.getpid(), 15)", 0), ("os.kill(os.getpid(), 9)", 3), ("{}[1]", 3)]
+)
+def test_check_passes_no_run_that_has_failed(ending, status, tmp_path):
+    recorded(tmp_path, ending)
+    shutil.copytree(DATA / "pytorch" / "outer_product", tmp_path / "run" / "model")
+    result = run("check", tmp_path / "run")
+    assert (result.status, "why the run ended with status" in result.out) == (status, status == 3)
 
 
 def test_each_rank_has_a_folder(tmp_path):

@@ -8,8 +8,8 @@ from contextlib import suppress
 import click
 
 from ascir_dump.cli.terminal import message
-from ascir_dump.compiles.recordings import gaps_of
-from ascir_dump.readers.recording import SUFFIX, RecordingSummary, read_summary
+from ascir_dump.compiles.recordings import NO_KERNEL, gaps_of
+from ascir_dump.readers.recording import RUN, SUFFIX, RecordedRun, RecordingSummary, read_summary
 from ascir_dump.recording import recorder
 from ascir_dump.recording.session import Pick, record
 from ascir_dump.words import count
@@ -51,19 +51,17 @@ def command(folder: str, limit: int, picks: list[Pick], words: tuple[str, ...]) 
     in which a NaN or an inf appears. The exit status is the command's.
     """
     status = record(words, folder, limit, picks)
-    for line in _closing_lines(folder, picks):
+    files = sorted(glob.glob(os.path.join(glob.escape(folder), "**", "launches_pid_*", "*"), recursive=True))
+    summaries = [read_summary(path) for path in files if path.endswith(recorder.SUMMARY)]
+    run = RecordedRun(format=1, status=status, processes=len(summaries))
+    with suppress(OSError):
+        recorder.write_whole(os.path.join(folder, RUN), [run.model_dump_json().encode()])
+    for line in _closing_lines(folder, picks, summaries, [path for path in files if path.endswith(SUFFIX)]):
         message(line)
     raise click.exceptions.Exit(status)
 
 
-def _closing_lines(folder: str, picks: list[Pick]) -> Iterator[str]:
-    inside = os.path.join(glob.escape(folder), "**", "launches_pid_*")
-    summaries = list(map(read_summary, sorted(glob.glob(os.path.join(inside, recorder.SUMMARY), recursive=True))))
-    if not summaries:
-        summaries = [RecordingSummary(format=1, launches={}, left_out={}, in_captures=0)]
-        with suppress(OSError):
-            recorder.write_whole(os.path.join(folder, recorder.SUMMARY), [summaries[0].model_dump_json().encode()])
-    kept = glob.glob(os.path.join(inside, f"*{SUFFIX}"), recursive=True)
+def _closing_lines(folder: str, picks: list[Pick], summaries: list[RecordingSummary], kept: list[str]) -> Iterator[str]:
     kernels = {name for summary in summaries for name in summary.launches}
     size = f"{sum(map(os.path.getsize, kept)) / 1e6:,.1f} MB"
     yield f"record: kept {count(len(kept), 'launch', 'launches')} of {count(len(kernels), 'kernel')}, {size}"
@@ -72,7 +70,8 @@ def _closing_lines(folder: str, picks: list[Pick]) -> Iterator[str]:
         yield f"record: {count(captured, 'launch', 'launches')} went into a device graph, whose replays are not seen"
     for pick in (pick for pick in picks if kernels and not any(pick.words in name for name in kernels)):
         yield f"record: no kernel has `{pick.words}` in its name"
-    if not kernels:
+    if not summaries:
+        yield f"record: {NO_KERNEL}"
         yield "record: it needs torch.compile with torch_npu, and no cpp_wrapper or `python -I`"
     yield f"next: ascir-dump check {shlex.quote(folder)}    why a compile or a kernel failed"
     yield f"      ascir-dump verify {shlex.quote(folder)}   which kernel first gives wrong numbers"
