@@ -102,10 +102,9 @@ def check_logs(request: Request) -> CheckDocument:
         elif log.harmless and not log.parts:
             notes.append(f"{log.file} has {count(log.harmless, '[ERROR] line')} that compiles which succeed print too")
     for file, status in found.failed_runs.items():
-        if not (failed or unchecked):
-            unchecked.append(
-                _open(file, f"why the run ended with status {status}: no compile and no kernel has failed")
-            )
+        if not (failed or unchecked) and found.dropped is None:
+            reason = f"why the run ended with status {status}: no log here shows a failed compile or kernel"
+            unchecked.append(_open(file, reason))
     faults = list(map(_untraced, findings))
     return CheckDocument(
         graphs=0,

@@ -138,9 +138,8 @@ def _advised(fault: NumericFault, kernel: Kernel) -> NumericFault:
     """Adds the model's line, and what a PyTorch user can do about the fault."""
     if not is_from_pytorch(kernel):
         return fault
-    help, lines, _ = advice(
-        kernel, fault.nodes, first=TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN
-    )
+    report = TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN
+    help, lines, _ = advice(kernel, fault.nodes, first=report)
     return fault.model_copy(update={"help": help, "source_lines": fault.source_lines or lines})
 
 
