@@ -56,7 +56,8 @@ def check_document(request: Request) -> CheckDocument:
     request.inventory = inventory.with_files(log.broken(log.reason) for log in unread)
     request.unreadable = request.inventory.unreadable
     is_unexplained = any(log.stray or (log.foreign and not log.parts) for log in inventory.searched)
-    if not inventory.kernels and of_logs.logs and (of_logs.faults or not is_unexplained):
+    logs_tell_all = of_logs.logs and (of_logs.faults or not is_unexplained)
+    if not inventory.kernels and (logs_tell_all or inventory.failed_runs):
         return merged([of_logs], **request.coverage)
     parts = request.gather(_checked)
     if parts and not any(launched for launched, _ in parts):

@@ -162,6 +162,13 @@ def test_check_passes_no_run_that_has_failed(ending, status, tmp_path):
     assert (result.status, "why the run ended with status" in result.out) == (status, status == 3)
 
 
+@pytest.mark.parametrize(("ending", "words"), [("{}[1]", "KeyError: 1"), ("sys.exit(4)", "ended with status 4")])
+def test_a_run_that_fails_before_its_first_compile_is_told_as_that(ending, words, tmp_path):
+    recorded(tmp_path, ending)
+    result = run("check", tmp_path / "run")
+    assert (result.status, words in result.out) == (3, True)
+
+
 def test_each_rank_has_a_folder(tmp_path):
     lines = """
 if "RANK" in os.environ:

@@ -39,4 +39,5 @@ def command(request: Request, ignore: tuple[str, ...], strict: bool, verbose: bo
     report = check_document(request)
     failed = any(strict or fault.severity == "error" for fault in report.faults)
     status = 1 if failed else 3 if report.has_gaps else 0
-    return Answer(report, lambda: check_lines(report, verbose) if report.graphs or report.logs else [], status)
+    has_news = report.graphs or report.logs or report.has_gaps
+    return Answer(report, lambda: check_lines(report, verbose) if has_news else [], status)
