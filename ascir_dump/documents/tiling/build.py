@@ -183,24 +183,29 @@ def _cost(launch: LaunchTiling) -> float | None:
 
 
 def tiling_document(request: Request) -> TilingDocument:
-    settings, log = request.settings, request.log
     kernels = [] if request.has_only_times else request.gather(kernel_tiling, "ends")
-    names = [kernel.name for kernel in kernels]
+    document = tiling_of(request, kernels)
+    if not (document.launches or document.profile or request.unreadable):
+        if request.log and request.log.is_named:
+            raise request.no_launch()
+        is_model = len(kernels) > 1 or any(kernel.calls is not None for kernel in kernels)
+        if not (is_model and document.ranked_by):
+            reasons = (note for kernel in kernels for note in kernel.notes or [f"{kernel.name} has no final candidate"])
+            raise InputError(listing(reasons, 2), file=request.inventory.paths[0])
+    return document
+
+
+def tiling_of(request: Request, read: list[KernelTiling]) -> TilingDocument:
+    """Ranks the kernels that were read, together with those that only a log or a profile has."""
+    settings, names = request.settings, [kernel.name for kernel in read]
     profile, others = request.times(names)
-    kernels += [kernel_tiling(Kernel(KernelFiles(name, "", []), "ends", settings, log)) for name in others]
-    launches = [launch for kernel in kernels for launch in kernel.launches]
+    bare = (Kernel(KernelFiles(name, "", []), "ends", settings, request.log) for name in others)
+    kernels = [*read, *map(kernel_tiling, bare)]
     ranking, ranked_by = ranked(kernels, profile, settings.target.cores)
     for kernel in kernels:
         _note_other_cores(kernel, profile)
-    is_model = len(kernels) > 1 or any(kernel.calls is not None for kernel in kernels)
-    if not (launches or profile or request.unreadable):
-        if log and log.is_named:
-            raise request.no_launch()
-        if not (is_model and ranked_by):
-            reasons = (note for kernel in kernels for note in kernel.notes or [f"{kernel.name} has no final candidate"])
-            raise InputError(listing(reasons, 2), file=request.inventory.paths[0])
     return TilingDocument(
-        launches=launches,
+        launches=[launch for kernel in kernels for launch in kernel.launches],
         ranking=ranking,
         ranked_by=ranked_by,
         profile=profile_summary(profile, names),
