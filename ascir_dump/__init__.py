@@ -11,7 +11,7 @@ _MODULES = {
     "library.graphs": "consumers diff load load_all loads producers render to_json to_networkx",
     "library.sources": "Kernel kernels",
     "library.analyses": "anonymize check check_all explain list_kernels memory passes slice tiling to_py trace",
-    "library.running": "run verify",
+    "library.running": "run summary verify",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

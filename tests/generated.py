@@ -13,6 +13,7 @@ from ascir_dump.documents.list import ListDocument
 from ascir_dump.documents.memory import MemoryDocument
 from ascir_dump.documents.passes import PassesDocument
 from ascir_dump.documents.run.schema import RunDocument
+from ascir_dump.documents.summary import SummaryDocument
 from ascir_dump.documents.tiling.schema import TilingDocument
 from ascir_dump.documents.trace import TraceDocument
 from ascir_dump.documents.verify import VerifyDocument
@@ -49,6 +50,7 @@ DOCUMENTS = {
     "diff": DiffDocument,
     "list": ListDocument,
     "run": RunDocument,
+    "summary": SummaryDocument,
     "tiling": TilingDocument,
     "verify": VerifyDocument,
 }

@@ -165,7 +165,7 @@ class TracedFault(Record):
     all_candidates: int
 
     @property
-    def severity(self) -> str:
+    def severity(self) -> Severity:
         return "error" if self.becomes_error else self.first.severity
 
 

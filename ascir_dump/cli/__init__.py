@@ -18,6 +18,7 @@ from ascir_dump.words import did_you_mean, quote
 # Each is `command` in the module of that name, which is imported only when it runs.
 _COMMANDS = (
     "record",
+    "summary",
     "list",
     "show",
     "explain",
@@ -39,11 +40,7 @@ _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 _EXAMPLES = """\b
 Examples:
   ascir-dump record -o DIR -- COMMAND    run a model, and keep its launches
-  ascir-dump list DIR                    which kernels are here
-  ascir-dump verify DIR                  the first stage with wrong numbers
-  ascir-dump check DIR                   what is ill-formed, and since when
-  ascir-dump tiling DIR --log plog.txt   what ran, and what it wastes
-  ascir-dump DIR                         what each stage changed
+  ascir-dump DIR                         what is wrong, and what to change
   ascir-dump -v FILE                     the loop, structure and memory views
   ascir-dump report DIR -o report.html   all of it in one offline page
 
@@ -63,6 +60,8 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
             args = _with_command(args)
+        elif args and _is_a_lone_folder(args):
+            args = ["summary", *args]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -80,19 +79,22 @@ def _command(name: str) -> click.Command:
     return command
 
 
+def _is_a_lone_folder(args: list[str]) -> bool:
+    """Whether the first word is a folder, such as `run`, and the command of that name would lack its operand."""
+    is_whole = args[0] in ("rules", "tiling") or "--help" in args or "-h" in args
+    return os.path.isdir(args[0]) and not is_whole and _operands("summary", args) == args[:1]
+
+
 def _with_command(args: list[str]) -> list[str]:
-    """With no command, a folder means `passes` and anything else `show`. Their parsers say what is an operand."""
-    operands = _operands("passes", args) if any(map(os.path.isdir, args)) else []
-    if operands and os.path.isdir(operands[0]):
-        return ["passes", *args]
-    operands = operands or _operands("show", args)
+    """With no command, a folder means `summary` and files alone `show`. Their parsers say what is an operand."""
+    operands = _operands("summary" if any(map(os.path.isdir, args)) else "show", args)
     named = next((word for word in operands if word in _COMMANDS and not os.path.exists(word)), None)
     if named is not None:
         return [named, *args[: args.index(named)], *args[args.index(named) + 1 :]]
     if len(operands) > 1 and operands[0].isalpha() and not os.path.exists(operands[0]):
         hint = did_you_mean(operands[0], _COMMANDS)
         raise click.UsageError(f"{quote(operands[0])} is no command and no file; {hint}")
-    return ["show", *args]
+    return ["summary" if any(map(os.path.isdir, operands)) else "show", *args]
 
 
 def _operands(command: str, args: list[str]) -> list[str]:
@@ -110,7 +112,7 @@ def _operands(command: str, args: list[str]) -> list[str]:
 def cli() -> None:
     """Print, check and debug ASCIR graphs, the IR of the AutoFuse compiler, with no CANN and no NPU.
 
-    A FILE alone is `show FILE`, and a DIR alone is `passes DIR`. Each command has a --help of its own.
+    A FILE alone is `show FILE`, and a DIR alone is `summary DIR`. Each command has a --help of its own.
     """
 
 

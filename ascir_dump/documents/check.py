@@ -1,10 +1,11 @@
 """The `check` document: every dump checked, each against its parent, and each fault traced to where it began."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from os.path import basename
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field
 
@@ -14,7 +15,7 @@ from ascir_dump.checks.advice import advised
 from ascir_dump.checks.findings import TracedFault, Tracker, traced
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compiles import Inventory, Kernel, Launch, Skipped, Unreadable
-from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
+from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE, Scope
 from ascir_dump.compiles.schedules import passed_over
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.errors import InputError
@@ -24,6 +25,8 @@ from ascir_dump.words import count, listing, quote
 
 if TYPE_CHECKING:
     from ascir_dump.failures.record import Failure
+
+_Part = TypeVar("_Part")
 
 
 class CheckDocument(FolderDocument):
@@ -49,7 +52,21 @@ class CheckDocument(FolderDocument):
 
 
 def check_document(request: Request) -> CheckDocument:
-    """A log that cannot be read is an error here, as it may hold a failure."""
+    return check_and(request, _nothing_more)[0]
+
+
+def _nothing_more(kernel: Kernel, check: CheckDocument) -> None:
+    return None
+
+
+def check_and(
+    request: Request, work: Callable[[Kernel, CheckDocument], _Part], scope: Scope | None = None, batch: int = 50
+) -> tuple[CheckDocument, CheckDocument, list[_Part]]:
+    """Checks each kernel, and lets `work` go on with it while it is in memory.
+
+    Gives the whole document, the part of it that belongs to no kernel, and what `work` has made. A log that cannot be
+    read is an error here, as it may hold a failure.
+    """
     request.find_logged_failures()
     inventory, graph, of_logs = request.inventory, request.settings.graph, check_logs(request)
     unread = [log for log in inventory.open if log.contents.problem]
@@ -58,20 +75,21 @@ def check_document(request: Request) -> CheckDocument:
     is_unexplained = any(log.stray or (log.foreign and not log.parts) for log in inventory.searched)
     logs_tell_all = of_logs.logs and (of_logs.faults or not is_unexplained)
     if not inventory.kernels and (logs_tell_all or inventory.failed_runs):
-        return merged([of_logs], **request.coverage)
-    parts = request.gather(_checked)
-    if parts and not any(launched for launched, _ in parts):
+        return merged([of_logs], **request.coverage), of_logs, []
+    parts = request.gather(partial(_checked, work), scope, batch)
+    if parts and not any(launched for launched, _, _ in parts):
         raise request.no_launch()
     of_logs = check_logs(request) if request.unreadable else of_logs
-    failed_first = sorted((part for _, part in parts), key=lambda part: not any(f.phase for f in part.findings))
+    failed_first = sorted((own for _, own, _ in parts), key=lambda own: not any(f.phase for f in own.findings))
     document = merged([of_logs, *failed_first], **request.coverage)
     if graph is not None and not (document.graphs or document.unreadable):
         raise InputError(f"no graph is named {quote(graph)}", file=inventory.paths[0])
-    return document
+    return document, of_logs, [made for _, _, made in parts]
 
 
-def _checked(kernel: Kernel) -> tuple[bool, CheckDocument]:
-    return bool(kernel.launches(limits.LAUNCHES)), check_kernel(kernel)
+def _checked(work: Callable[[Kernel, CheckDocument], _Part], kernel: Kernel) -> tuple[bool, CheckDocument, _Part]:
+    check = check_kernel(kernel)
+    return bool(kernel.launches(limits.LAUNCHES)), check, work(kernel, check)
 
 
 def check_logs(request: Request) -> CheckDocument:

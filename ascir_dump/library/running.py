@@ -1,13 +1,16 @@
 """The commands that compute. Only these import NumPy."""
 
+import os
 from collections.abc import Sequence
 
 from ascir_dump.documents.run.build import RunOptions, RunResult, run_document
+from ascir_dump.documents.summary import SummaryDocument, read_baseline, summary_document
 from ascir_dump.documents.verify import VerifyDocument, verify_document
 from ascir_dump.engines.inputs.arrays import Arrays
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.library.sources import Path, Source, request_for
+from ascir_dump.model import Target
 from ascir_dump.verification.baseline import Function
 
 
@@ -54,3 +57,18 @@ def verify(
     return verify_document(
         request, _checked(seed), against if against is None or callable(against) else request_for(against)
     )
+
+
+def summary(
+    source: Source,
+    sizes: Bindings | None = None,
+    arch: str | None = None,
+    *,
+    log: Path | None = None,
+    profile: Path | None = None,
+    baseline: Path | None = None,
+    workers: int = 1,
+) -> SummaryDocument:
+    """Checks and verifies all that is there. `baseline` is a file with an earlier summary's JSON."""
+    known = None if baseline is None else read_baseline(os.fspath(baseline))
+    return summary_document(request_for(source, sizes, Target(arch), log, workers=workers, profile=profile), known)

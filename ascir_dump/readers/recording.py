@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt
 
-from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.model import Record
-from ascir_dump.readers.source import code_text
+from ascir_dump.readers.stored import read_stored
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 SUFFIX = ".launch"
 RUN = "recorded_run.json"
-_Content = TypeVar("_Content", bound=Record)
+_RECORDED = "as `record` writes it"
 
 
 class TensorArgument(Record):
@@ -83,15 +82,15 @@ class RecordedRun(Record):
 def read_launch(path: str) -> RecordedLaunch:
     with _opened(path) as content:
         text = (content.metadata() or {}).get("launch", "")
-    return _validated(RecordedLaunch, text, path).model_copy(update={"file": path})
+    return read_stored(RecordedLaunch, path, _RECORDED, text).model_copy(update={"file": path})
 
 
 def read_summary(path: str) -> RecordingSummary:
-    return _validated(RecordingSummary, code_text(path, limits.FILE_BYTES), path)
+    return read_stored(RecordingSummary, path, _RECORDED)
 
 
 def read_run(path: str) -> RecordedRun:
-    return _validated(RecordedRun, code_text(path, limits.FILE_BYTES), path)
+    return read_stored(RecordedRun, path, _RECORDED)
 
 
 @contextmanager
@@ -103,14 +102,3 @@ def _opened(path: str) -> Iterator[Any]:
             yield content
     except (OSError, TypeError, safetensors.SafetensorError) as error:
         raise InputError(f"is no whole recorded launch: {error}", file=path) from None
-
-
-def _validated(kind: type[_Content], text: str, path: str) -> _Content:
-    try:
-        return kind.model_validate_json(text)
-    except ValidationError as error:
-        if any(problem["loc"] == ("format",) and problem["type"] == "literal_error" for problem in error.errors()):
-            raise InputError("is in a later format than 1: upgrade ascir-dump", file=path) from None
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "its description"
-        raise InputError(f"is not as `record` writes it: {place}: {first['msg']}", file=path) from None

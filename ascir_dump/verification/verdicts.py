@@ -8,6 +8,7 @@ from pydantic import Field
 from ascir_dump.compiles import Source, Unverified
 from ascir_dump.model import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.words import count
 
 Outcome = Literal["agrees", "differs", "unverified"]
 LevelState = Literal["agrees", "differs", "inherits", "not judged", "absent"]
@@ -23,6 +24,21 @@ def cell_value(value: float) -> CellValue:
     return "nan" if math.isnan(value) else "inf" if value > 0 else "-inf"
 
 
+def value_text(value: CellValue, digits: int = 4) -> str:
+    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def cell_text(buffer: str, index: list[int], found: CellValue | None, expected: CellValue | None) -> str:
+    """Words a wrong cell, with as many digits as it takes to show the difference. None: it is not written."""
+    digits = 4
+    while found is not None and expected is not None and value_text(found, digits) == value_text(expected, digits):
+        if (digits := digits + 1) == 17:
+            break
+    has = "not written" if found is None else value_text(found, digits)
+    should = "not be written" if expected is None else f"be {value_text(expected, digits)}"
+    return f"{buffer}[{', '.join(map(str, index))}] is {has}, and should {should}"
+
+
 class WrongCell(Record):
     """The first cell that differs, in the first buffer that does."""
 
@@ -33,6 +49,11 @@ class WrongCell(Record):
     differing: int
     compared: int
     picture: list[str] = Field(description="The buffer in rows: `#` differs, `.` agrees, a space was not compared.")
+
+    @property
+    def text(self) -> str:
+        share = f"{self.differing:,} of {count(self.compared, 'cell')} {'differs' if self.differing == 1 else 'differ'}"
+        return f"{cell_text(self.buffer, self.index, self.found, self.expected)}; {share}"
 
 
 class FaultInCode(Record):
@@ -66,6 +87,10 @@ class RecordedAt(Record):
     number: int = Field(description="Its place among the launches of its kernel, from 1.")
     order: int = Field(description="Its place among those of all kernels in its process.")
 
+    @property
+    def text(self) -> str:
+        return f"launch {self.number:,} of this kernel, which is launch {self.order:,} of the run"
+
 
 class OwnNotFinite(Record):
     """A NaN or an inf that first appears in a launch, and that PyTorch's own loop IR gives too."""
@@ -75,6 +100,14 @@ class OwnNotFinite(Record):
     node: str
     launch: RecordedAt
     source_lines: list[SourceLine]
+
+    @property
+    def title(self) -> str:
+        return f"the model's own {self.kind}"
+
+    @property
+    def message(self) -> str:
+        return f"`{self.op}` makes the first {self.kind}, in {self.launch.text}"
 
 
 class NumericFault(Record):
@@ -114,6 +147,11 @@ class PrecisionLoss(Record):
         description="The 90th percentile of its relative error, with each node rounded to its dtype."
     )
     first_stage_error: CellValue
+
+    @property
+    def message(self) -> str:
+        now, before = value_text(self.error, 2), value_text(self.first_stage_error, 2)
+        return f"{self.buffer} has a relative error of {now}, and had {before} in the first stage"
 
 
 class CodeWarning(Record):

@@ -132,7 +132,7 @@ def test_the_console_is_shown_and_kept_and_the_status_passed_on(tmp_path):
     lines = "print(os.environ['TORCH_COMPILE_DEBUG_DIR'], os.environ['AUTOFUSE_DFX_FLAGS'])\nadd(ones, ones, out)\n"
     result, folder = recorded(tmp_path, lines + "print('bad', file=sys.stderr); sys.exit(7)"), tmp_path / "run"
     assert (result.returncode, result.stdout) == (7, f"{folder} --codegen_compile_debug=true;--debug_dir={folder}\n")
-    assert result.stderr.startswith("bad\n") and "ascir-dump verify run" in result.stderr
+    assert result.stderr.startswith("bad\n") and result.stderr.endswith("next: ascir-dump run\n")
     assert sorted((folder / "console.log").read_text().splitlines()) == [result.stdout.strip(), "bad"]
     assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}
 

@@ -16,7 +16,7 @@ _MOST_TREES = 3
 
 _EXAMPLES = """\b
 Examples:
-  ascir-dump autofuse_compile_debug/
+  ascir-dump passes autofuse_compile_debug/
   ascir-dump passes autofuse_compile_debug/ --kernel softmax --node broadcast_0
 """
 

@@ -73,5 +73,4 @@ def _closing_lines(folder: str, picks: list[Pick], summaries: list[RecordingSumm
     if not summaries:
         yield f"record: {NO_KERNEL}"
         yield "record: it needs torch.compile with torch_npu, and no cpp_wrapper or `python -I`"
-    yield f"next: ascir-dump check {shlex.quote(folder)}    why a compile or a kernel failed"
-    yield f"      ascir-dump verify {shlex.quote(folder)}   which kernel first gives wrong numbers"
+    yield f"next: ascir-dump {shlex.quote(folder)}"

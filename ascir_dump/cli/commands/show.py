@@ -3,7 +3,7 @@ import click
 from ascir_dump.cli import options
 from ascir_dump.cli.files import open_graphs
 from ascir_dump.cli.terminal import Terminal, message
-from ascir_dump.views.dump.frame import View, dump_lines, view_lines
+from ascir_dump.views.dump.frame import View, dump_lines, view_lines, why_no_memory
 from ascir_dump.views.dump.style import COMPILER, OURS
 from ascir_dump.views.terminal.tables import paragraphs
 
@@ -32,6 +32,8 @@ def command(
     for facts in graphs:
         heading = [f"Graph: {facts.graph.name}"] if view == "memory" and len(graphs) > 1 else []
         parts.append(heading + (view_lines(facts, view, style, verbose) if view else dump_lines(facts, style, verbose)))
+        if (view == "memory" or (verbose and not view)) and (note := why_no_memory(facts)):
+            message(f"note: {facts.dump.file}: {note}")
         if view != "loops":
             for derivation in facts.graph.derivations:
                 message(f"note: {facts.dump.file}: {derivation}")

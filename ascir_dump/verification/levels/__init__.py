@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 class Link(NamedTuple):
     """A part of the chain from PyTorch to the device, as a user knows it. One level or several judge it."""
 
-    position: int
     title: str
     files: Callable[[Kernel], list[str]]
     agreement: str
@@ -22,6 +21,8 @@ class Link(NamedTuple):
     """Empty for a link that is shown only where it is there."""
     phases: tuple[str, ...] = ()
     """The phases of a compile that fails at this link."""
+    is_compiled: bool = False
+    """Whether the compiler makes it from PyTorch's graph."""
 
 
 class Level(NamedTuple):
@@ -53,34 +54,32 @@ def _code(kernel: Kernel) -> list[str]:
 _DEBUG_FOLDER = (
     "Run the model with TORCH_COMPILE_DEBUG=1 TORCHINDUCTOR_FORCE_DISABLE_CACHES=1, and add torch_compile_debug/."
 )
-_CALLS = Link(0, "PyTorch", _output_code, "output_code.py calls it as the loop IR says.", _DEBUG_FOLDER)
+_CALLS = Link("its calls", _output_code, "output_code.py calls it as the loop IR says.", _DEBUG_FOLDER)
 _SCRIPT = Link(
-    1,
-    "Script",
+    "PyTorch's graph",
     lambda kernel: [dump.file for dump in kernel.dumps if dump.facts.dump.script],
     "asc_graph.py computes what the loop IR says.",
     _DEBUG_FOLDER,
     ("front-end", "input"),
 )
 _STAGES = Link(
-    2,
-    "Stages",
+    "the compiler's stages",
     lambda kernel: [dump.file for dump in kernel.dumps if not dump.facts.dump.script],
     "They compute what the first graph does.",
     f"Compile with {DEBUG_FLAGS}, and add DIR/autofuse_compile_debug/.",
     ("schedule", "crash"),
+    is_compiled=True,
 )
 _CODE = Link(
-    3,
-    "Generated kernel",
+    "the C++",
     _code,
     "It computes what the first graph does.",
     "Compile in the same way on a host with CANN, and add asc_kernel.py or *_op_kernel.cpp.",
     ("codegen", "tiling", "build", "set-up"),
+    is_compiled=True,
 )
 _DEVICE = Link(
-    4,
-    "Device",
+    "the device",
     lambda kernel: [launch.file for launch in kernel.files.recorded],
     "Its recorded launches gave what the loop IR says.",
     "",
@@ -110,6 +109,7 @@ LEVELS = [
     Level("kernel", "cpp", _CODE, "the generated kernel of {short_name}", "wrong generated code"),
     Level("device", "device", _DEVICE, "{short_name} goes wrong on the device", "wrong on the device"),
 ]
+LINKS = list(dict.fromkeys(level.link for level in LEVELS))
 
 
 def level_named(name: str) -> Level:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Container, Tenant
-from ascir_dump.model import Trait
+from ascir_dump.model import Stage, Trait, labels
 from ascir_dump.views.dump.loops import loop_view
 from ascir_dump.views.dump.structure import slots, structure_view
 from ascir_dump.views.dump.style import Line, Style
@@ -42,6 +42,14 @@ def layout_view(facts: Facts, style: Style) -> Iterator[Line]:
         yield from block(f"Buffer {buffer.id}:", sorted(tenants, key=lambda tenant: tenant.tmp is not None))
     if storage.unplaced_scratch:
         yield from block("Buffer ?:", storage.unplaced_scratch)
+
+
+def why_no_memory(facts: Facts) -> str | None:
+    """Says why view 3 is empty, if nothing is allocated yet. The view itself stays as the compiler prints it."""
+    storage = facts.storage
+    if facts.stage == Stage.ALLOCATED or facts.graph.is_subgraph or storage.queues or storage.buffers:
+        return None
+    return f"view 3 is empty, as nothing is allocated yet. The compiler's {labels.FINAL} dumps have queues and buffers"
 
 
 def _reuse_id(tenant: Tenant) -> int:

@@ -34,9 +34,12 @@ def left_out(pages: Sequence[KernelPage]) -> str | None:
 def report_html(report: Report[KernelPage], paths: ModelPaths) -> str:
     """The page's policy lets it run its own script and nothing else, and reach no network."""
     pages, unreadable, skipped = report.pages, report.of_logs.unreadable, report.of_logs.skipped
+    ranks, profile = {printable(rank.kernel): rank for rank in report.tiling.ranking}, report.tiling.profile
     rows = [
-        page.overview | time_cells(rank, report.profile is not None) | {"hasDumps": page.details is not None}
-        for page, rank in zip(pages, report.ranks, strict=True)
+        page.overview
+        | time_cells(ranks[page.overview["name"]], profile is not None)
+        | {"hasDumps": page.details is not None}
+        for page in pages
     ]
     rows += map(failure_row, report.of_logs.faults)
     numbers = [page.numbers for page in pages if page.numbers]
@@ -57,7 +60,7 @@ def report_html(report: Report[KernelPage], paths: ModelPaths) -> str:
         "hasGaps": bool(report.gaps),
         "leftOut": left_out(pages),
         "kernels": rows,
-        "profile": list(map(paths.text, profile_lines(report.profile, has_kernels=bool(pages)))),
+        "profile": list(map(paths.text, profile_lines(profile, has_kernels=bool(pages)))),
     }
     blocks = {"model": json.dumps(model)} | {
         f"kernel-{n}": page.details for n, page in enumerate(pages) if page.details

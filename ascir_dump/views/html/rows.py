@@ -90,7 +90,7 @@ def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:
     return {
         "severity": "warning",
         "title": "lost precision",
-        "message": verify.warning_text(warning),
+        "message": warning.message,
         "dump": places.position(warning.file),
         "node": _first(warning.nodes),
     }
@@ -98,7 +98,7 @@ def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:
 
 def _own_not_finite(own: OwnNotFinite) -> Json:
     title = f"the model's own {own.kind}"
-    return {"severity": "warning", "title": title, "message": verify.not_finite_text(own), "node": _first([own.node])}
+    return {"severity": "warning", "title": title, "message": own.message, "node": _first([own.node])}
 
 
 def _doubtful_line(warning: CodeWarning) -> Json:

@@ -1,11 +1,10 @@
-"""The small texts that several commands print: values in cells, statements of C++, and source lines."""
+"""The small texts that several commands print: statements of C++, and source lines."""
 
 import re
 from collections.abc import Sequence
 from os.path import basename
 
 from ascir_dump.readers.inductor.source_lines import SourceLine
-from ascir_dump.verification.verdicts import CellValue
 from ascir_dump.views.terminal.tables import cells
 from ascir_dump.words import count
 
@@ -13,21 +12,6 @@ _NAMESPACES = re.compile(r"\b(?:AscendC|KernelUtils|MicroAPI)::|\((?:__local_mem
 _LONG_INDEX = re.compile(r"\[[^\[\]]{24,}\]")
 _MOST_IN_A_FINDING = 4
 _WIDTH = 80
-
-
-def value_text(value: CellValue, digits: int = 4) -> str:
-    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
-
-
-def cell_text(buffer: str, index: list[int], found: CellValue | None, expected: CellValue | None) -> str:
-    """With as many digits as it takes to show that the two differ. None stands for a cell that is not written."""
-    digits = 4
-    while found is not None and expected is not None and value_text(found, digits) == value_text(expected, digits):
-        if (digits := digits + 1) == 17:
-            break
-    has = "not written" if found is None else value_text(found, digits)
-    should = "not be written" if expected is None else f"be {value_text(expected, digits)}"
-    return f"{buffer}[{', '.join(map(str, index))}] is {has}, and should {should}"
 
 
 def short_statement(text: str, width: int = 110) -> str:
@@ -46,7 +30,7 @@ def source_table(origins: Sequence[SourceLine], width: int) -> list[str]:
     places = [f"{basename(origin.file)}:{origin.line}" for origin in origins]
     column = max(map(len, places), default=0)
     return [
-        _cut(f"{place:{column}}  {origin.code}".rstrip(), width) for place, origin in zip(places, origins, strict=True)
+        cut(f"{place:{column}}  {origin.code}".rstrip(), width) for place, origin in zip(places, origins, strict=True)
     ]
 
 
@@ -59,7 +43,8 @@ def from_lines(origins: Sequence[SourceLine]) -> list[str]:
     return lines
 
 
-def _cut(text: str, width: int) -> str:
+def cut(text: str, width: int) -> str:
+    """Shortens a text at its end, to so many columns."""
     if cells(text) <= width:
         return text
     text = text[: width - 1]

@@ -4,8 +4,7 @@ import math
 from os.path import basename
 
 from ascir_dump.documents.run.schema import ArraySummary, RunDocument
-from ascir_dump.verification.verdicts import Comparison
-from ascir_dump.views.terminal.cells import cell_text, value_text
+from ascir_dump.verification.verdicts import Comparison, cell_text, value_text
 from ascir_dump.views.terminal.tables import dump_title, graph_heading, paragraphs
 from ascir_dump.words import all_of, bindings_text, count, listing
 

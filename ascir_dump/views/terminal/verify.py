@@ -14,10 +14,8 @@ from ascir_dump.verification.verdicts import (
     NumericFault,
     OwnNotFinite,
     PrecisionLoss,
-    RecordedAt,
-    WrongCell,
 )
-from ascir_dump.views.terminal.cells import cell_text, from_lines, short_statement, value_text
+from ascir_dump.views.terminal.cells import from_lines, short_statement
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import dump_title, paragraphs
 from ascir_dump.words import all_of, bindings_text, count, file_and_line, listing
@@ -148,7 +146,7 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
 def seen_text(fault: NumericFault) -> str:
     """The wrong cell, and the sizes at which it is wrong."""
     at = f"at {bindings_text(fault.set)}" if fault.set else None
-    return ", ".join(filter(None, [wrong_cell_text(fault.cell) if fault.cell else None, at, fault.inputs]))
+    return ", ".join(filter(None, [fault.cell.text if fault.cell else None, at, fault.inputs]))
 
 
 def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
@@ -158,27 +156,19 @@ def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
     return fault.code and fault.code.replace(kernel.kernel, short_hash(kernel.kernel))
 
 
-def _launch_text(launch: RecordedAt) -> str:
-    return f"launch {launch.number:,} of this kernel, which is launch {launch.order:,} of the run"
-
-
-def not_finite_text(own: OwnNotFinite) -> str:
-    return f"`{own.op}` makes the first {own.kind}, in {_launch_text(own.launch)}"
-
-
 def _not_finite_lines(kernel: KernelVerdict, own: OwnNotFinite) -> list[str]:
     article = "an" if own.kind == "inf" else "a"
     return [
         f"warning: the model itself makes {article} {own.kind} in {short_hash(kernel.kernel)}",
         *from_lines(own.source_lines),
         f"  --> {own.launch.file}",
-        f"   | {not_finite_text(own)}",
+        f"   | {own.message}",
         "   = note: PyTorch's loop IR gives it too on these inputs, so the kernel is right",
     ]
 
 
 def fault_notes(fault: NumericFault) -> list[str]:
-    sentences = [f"it shows in {_launch_text(fault.launch)}"] if fault.launch else []
+    sentences = [f"it shows in {fault.launch.text}"] if fault.launch else []
     if fault.generated:
         return sentences + _code_notes(fault, fault.generated) + tile_notes(fault)
     sentences += [*fault.notes, *([f"only if {fault.only_if}"] if fault.only_if else [])]
@@ -232,21 +222,11 @@ def _code_notes(fault: NumericFault, code: FaultInCode) -> list[str]:
     return sentences
 
 
-def wrong_cell_text(cell: WrongCell) -> str:
-    share = f"{cell.differing:,} of {count(cell.compared, 'cell')} {'differs' if cell.differing == 1 else 'differ'}"
-    return f"{cell_text(cell.buffer, cell.index, cell.found, cell.expected)}; {share}"
-
-
-def warning_text(warning: PrecisionLoss) -> str:
-    now, before = value_text(warning.error, 2), value_text(warning.first_stage_error, 2)
-    return f"{warning.buffer} has a relative error of {now}, and had {before} in the first stage"
-
-
 def _warning_lines(kernel: KernelVerdict, warning: PrecisionLoss) -> list[str]:
     return [
         f"warning: {kernel.kernel} loses precision from stage {warning.stage} on",
         f"  --> {warning.file}",
-        f"   | {warning_text(warning)}",
+        f"   | {warning.message}",
         f"   = note: this stage made {listing((f'`{name}`' for name in warning.nodes), 3)} compute in a narrow float",
     ]
 

@@ -14,12 +14,12 @@ SOUND_SCRIPTS = WRONG_SCRIPT.with_name("model__0_inference_0.0")
 @pytest.mark.parametrize(
     ("arguments", "states"),
     [
-        ([WRONG_SCRIPT], ["not judged", "wrong", "absent", "absent"]),
+        ([WRONG_SCRIPT], ["wrong", "inherits", "absent", "absent"]),
         ([SOUND_SCRIPTS, "--kernel", "sqrt"], ["agrees", "agrees", "absent", "absent"]),
         ([BAD], ["absent", "absent", "wrong", "absent"]),
         ([EXAMPLES / "argmax"], ["absent", "absent", "agrees", "wrong"]),
         ([EXAMPLES / "argmax", "--no-verify"], ["absent", "absent", "not judged", "not judged"]),
-        ([EXAMPLES / "rms_norm_kernel"], ["absent", "agrees", "absent", "agrees"]),
+        ([EXAMPLES / "rms_norm_kernel"], ["agrees", "absent", "absent", "agrees"]),
     ],
 )
 def test_each_link_has_its_state(report, arguments, states):
@@ -27,7 +27,7 @@ def test_each_link_has_its_state(report, arguments, states):
 
 
 def test_an_absent_link_says_how_to_get_it(report):
-    link = report(WRONG_SCRIPT).locator("#chain li", has_text="Stages")
+    link = report(WRONG_SCRIPT).locator("#chain li", has_text="stages")
     link.get_by_text("How to get it").click()
     assert "--codegen_compile_debug=true" in link.inner_text()
 

@@ -174,7 +174,7 @@ def test_a_failed_compile_has_its_row_and_its_explanation(report):
     expect(page.locator("#kernels .below").first).to_contain_text("compile failed: the compiler refused its input")
     page.locator("#kernels .name a").first.click()
     expect(page.locator("#verdict")).to_contain_text("plog.log:1: Unknown npu arch: 2201")
-    expect(page.locator("#chain .error")).to_contain_text("Script")
+    expect(page.locator("#chain .error")).to_contain_text("PyTorch's graph")
     expect_selected(page, "cos")
 
 

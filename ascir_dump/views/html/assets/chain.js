@@ -3,6 +3,9 @@
 const LINK_STATES = {
   agrees: { sign: "✓", tone: "good" },
   wrong: { sign: "✗", tone: "error" },
+  failed: { sign: "✗", tone: "error" },
+  inherits: { sign: "✗", tone: "error" },
+  "not built": { sign: "–", tone: "absent" },
   "not judged": { sign: "?", tone: "warning" },
   absent: { sign: "–", tone: "absent" },
 };
