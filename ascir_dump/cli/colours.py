@@ -21,8 +21,8 @@ _SYNTAXES = {
     ],
     "report": [
         (r"^error\[[\w-]+\]|^wrong:|\b(?:does not fit|nothing fits)\b|✗.*", "bold red"),
-        (r"^warning(?:\[[\w-]+\]|:)|^skipped:|^unverified:|\bcannot tell\b|⚠.*|^unchecked\b|^note:", "yellow"),
-        (r"\bfits\b|^No findings|^agrees:|^No differences", "bold green"),
+        (r"^warning(?:\[[\w-]+\]|:)|^skipped:|^unverified:|\bcannot tell\b|⚠.*|^\? .*|^unchecked\b|^note:", "yellow"),
+        (r"\bfits\b|^No findings|^No (?:new )?fault\.|^agrees:|^No differences", "bold green"),
         (r"^ +(?:-->|\||= \w+:)", "blue"),
         (r"^[A-Z][^:]*:?$|^(?:Graph|Kernel):? .*", "bold"),
         (r"^ *\+ .*", "green"),

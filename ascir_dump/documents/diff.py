@@ -16,6 +16,7 @@ from ascir_dump.compare.matching import pair_up
 from ascir_dump.compiles import Compile, CompileDump, Kernel, KernelFiles, Settings
 from ascir_dump.compiles.counterparts import pair_dumps, pair_kernels
 from ascir_dump.documents.check import check_launch
+from ascir_dump.documents.models import ModelDiff, diff_models, is_a_model
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.model import Record
 from ascir_dump.model.names import dump_name
@@ -48,6 +49,12 @@ class DiffDocument(FolderDocument):
     compared: int = Field(description="The pairs of graphs.")
     inherited: int = Field(0, description="The pairs that differ only as their parents already did.")
     kernels: list[KernelDiff] = []  # noqa: RUF012
+    models: ModelDiff | None = Field(None, description="Where both folders have PyTorch's debug output or a profile.")
+
+    @property
+    def differs(self) -> bool:
+        """Whether a graph has changed, or a finding has come or gone. Times do not count."""
+        return bool(self.changes or (self.models and (self.models.came or self.models.went)))
 
 
 def diff_files(a: Sequence[Facts], b: Sequence[Facts]) -> DiffDocument:
@@ -59,12 +66,15 @@ def diff_files(a: Sequence[Facts], b: Sequence[Facts]) -> DiffDocument:
 def diff_runs(a: Request, b: Request) -> DiffDocument:
     pairs, work = pair_kernels(a.inventory, b.inventory), partial(_diff_kernels, a.settings)
     parts = list(a.workers.map(work, pairs, lambda p: sum(len(k.files) for k in p if k)))
+    unreadable = [*a.unreadable, *b.unreadable, *(file for part in parts for file in part.unreadable)]
+    are_models = is_a_model(a) and is_a_model(b) and not unreadable
     return DiffDocument(
         changes=[change for part in parts for change in part.changes],
         compared=sum(part.compared for part in parts),
         inherited=sum(part.inherited for part in parts),
         kernels=[kernel for part in parts for kernel in part.kernels],
-        unreadable=[*a.unreadable, *b.unreadable, *(file for part in parts for file in part.unreadable)],
+        models=diff_models(a, b) if are_models else None,
+        unreadable=unreadable or [*a.unreadable, *b.unreadable],
         skipped=a.coverage["skipped"] + b.coverage["skipped"],
     )
 

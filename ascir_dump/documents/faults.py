@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from os.path import basename
 from typing import Literal, TypeVar
 
@@ -12,6 +13,7 @@ from ascir_dump.checks.findings import TracedFault
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
 from ascir_dump.compare.matching import pair_up
 from ascir_dump.compiles.finding import Severity
+from ascir_dump.documents.chain import ChainLink
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.failures.record import Phase
 from ascir_dump.model import Record
@@ -47,6 +49,7 @@ class Entry(Record):
 class Fault(Entry):
     severity: Severity
     title: str = Field(description="What goes wrong, in a few words.")
+    link: str | None = Field(None, description="The link whose files show it. null: a log does.")
     phase: Phase | None = Field(None, description="Where a compile or a run fails.")
     evidence: list[str] = []  # noqa: RUF012
     help: str | None = None
@@ -67,9 +70,10 @@ def _builds(fault: NumericFault) -> bool:
     return fault.generated is None or fault.generated.builds
 
 
-def rule_faults(check: CheckDocument, kernel: str | None) -> Iterator[Fault]:
+def rule_faults(check: CheckDocument, kernel: str | None, chain: Sequence[ChainLink] = ()) -> Iterator[Fault]:
     for fault in check.faults:
         first = fault.first
+        shown_by = first.logged.file if first.logged else first.file
         yield Fault(
             **first.model_dump(include={"file", "line", "message", "phase", "evidence", "help"}),
             kind=first.rule,
@@ -79,6 +83,7 @@ def rule_faults(check: CheckDocument, kernel: str | None) -> Iterator[Fault]:
             source_lines=first.source_lines,
             severity=fault.severity,
             title=rule_title(fault),
+            link=next((link.title for link in reversed(chain) if shown_by in link.files), None),
         )
 
 
@@ -95,21 +100,31 @@ def numeric_faults(numbers: KernelVerdict, lines: list[SourceLine]) -> Iterator[
             source_lines=fault.source_lines,
             severity="error",
             title=numeric_title(fault) + stage,
+            link=level_named(fault.level).link.title,
             phase=None if _builds(fault) else "build",
             evidence=[fault.cell.text] if fault.cell else [],
             launch=fault.launch and fault.launch.order,
         )
-    warning = {"severity": "warning", "command": "verify", "kernel": numbers.kernel, "source_lines": lines}
+    warning = partial(Fault, severity="warning", command="verify", kernel=numbers.kernel, source_lines=lines)
     for own in numbers.not_finite:
-        place = {"file": own.launch.file, "node": own.node, "launch": own.launch.order}
-        text = {"kind": f"own-{own.kind.lower()}", "title": own.title, "message": own.message}
-        yield Fault.model_validate(warning | place | text | {"source_lines": own.source_lines})
+        yield warning(
+            kind=f"own-{own.kind.lower()}",
+            title=own.title,
+            link=level_named("device").link.title,
+            file=own.launch.file,
+            node=own.node,
+            message=own.message,
+            source_lines=own.source_lines,
+            launch=own.launch.order,
+        )
     for loss in numbers.warnings:
-        text = {"kind": "lost-precision", "title": "lost precision", "message": loss.message}
-        yield Fault.model_validate(warning | text | {"file": loss.file, "node": next(iter(loss.nodes), None)})
+        link, node = level_named("logical").link.title, next(iter(loss.nodes), None)
+        yield warning(
+            kind="lost-precision", title="lost precision", link=link, file=loss.file, node=node, message=loss.message
+        )
     for doubt in numbers.code_warnings:
-        text = {"kind": "doubtful-code", "title": "generated code may be wrong"}
-        yield Fault.model_validate(warning | text | doubt.model_dump())
+        link = level_named("kernel").link.title
+        yield warning(kind="doubtful-code", title="generated code may be wrong", link=link, **doubt.model_dump())
 
 
 def by_cause(faults: Sequence[Fault]) -> list[Fault]:
@@ -164,16 +179,18 @@ def not_among(entries: Sequence[_Entry], others: Sequence[Entry]) -> list[_Entry
 
 
 def _what(entry: Entry) -> Hashable:
-    """A rule or a level at a node says what is wrong. Anything else takes its message, and maybe its file."""
-    is_plain = entry.node and entry.kind != COMPILE_FAILED
+    """A rule or a level at a node says what is wrong. Anything else is known by its message."""
     severity = entry.severity if isinstance(entry, Fault) else None
-    return entry.kind, severity, None if is_plain else steady(entry.message)
+    return entry.kind, severity, None if entry.node and entry.kind != COMPILE_FAILED else steady(entry.message)
 
 
 def _exactly(entry: Entry) -> Hashable:
+    """A failure's message depends on the files at hand. Where a hash tells its kernel's graph, the phase is enough."""
+    if isinstance(entry, Fault) and entry.phase and entry.kernel and without_hash(entry.kernel) != entry.kernel:
+        return entry.command, entry.kernel, entry.phase
     return _what(entry), entry.kernel or steady(basename(entry.file)), entry.node
 
 
 def _roughly(entry: Entry) -> Hashable:
     code = frozenset((basename(origin.file), origin.code) for origin in entry.source_lines)
-    return _what(entry), entry.kernel and without_hash(entry.kernel), re.sub("[0-9]+", "", entry.node or ""), code
+    return _what(entry), code or without_hash(entry.kernel or ""), re.sub("[0-9]+", "", entry.node or "")

@@ -47,6 +47,10 @@ class LinkCounts(Record):
     title: str
     states: dict[LinkState, int] = Field(description="How many kernels have each state at this link.")
 
+    @property
+    def was_checked(self) -> bool:
+        return not self.states.keys() <= {"absent", "not built", "not judged"}
+
 
 class SummaryDocument(FolderDocument):
     """What `ascir-dump DIR --json` prints, and `--baseline` reads."""
@@ -56,7 +60,7 @@ class SummaryDocument(FolderDocument):
     links: list[LinkCounts]
     faults: list[Fault] = Field(description="The errors and the warnings, by cause, worst first.")
     gaps: list[Entry] = Field(description="What is here or is promised, and could not be judged.")
-    mended: int = Field(0, description="How many faults and gaps of the baseline are gone. 0 with --kernel.")
+    gone: int = Field(description="How many faults of the baseline are no longer found. 0 with --kernel.")
     notes: list[str] = Field(description="What the logs have that is no failed compile.")
     ranking: list[RankedKernel] = Field(description="The ranking of `tiling`.")
     profile: ProfileSummary | None
@@ -117,19 +121,19 @@ def survey(
     gaps = [*_gaps(of_logs, request.inventory.gaps, None), *(gap for own in found for gap in own.gaps)]
     if not (found or faults or gaps or request.unreadable):
         raise InputError(_NO_KERNEL, file=request.inventory.paths[0])
-    mended = 0
+    links, gone = list(_link_counts([link for own in found for link in own.summary.chain])), []
     if baseline:
         if not (request.queries or request.unreadable):
-            mended = len(not_among(baseline.faults, faults)) + len(not_among(baseline.gaps, gaps))
+            gone = [fault for fault in not_among(baseline.faults, faults) if would_show(fault, links)]
         faults, gaps = _with_known(faults, baseline.faults), _with_known(gaps, baseline.gaps)
     fails = any(fault.severity == "error" and not fault.known for fault in faults)
     summary = SummaryDocument(
         status=2 if request.unreadable else 1 if fails else 0 if all(gap.known for gap in gaps) else 3,
         kernels=[own.summary for own in found],
-        links=list(_link_counts([link for own in found for link in own.summary.chain])),
+        links=links,
         faults=faults,
         gaps=gaps,
-        mended=mended,
+        gone=len(gone),
         notes=of_logs.notes,
         ranking=tiling.ranking,
         profile=tiling.profile,
@@ -143,7 +147,7 @@ def survey(
 def _examine(
     verify: bool, page_of: Callable[[Examined], _Page], kernel: Kernel, check: CheckDocument
 ) -> tuple[Found, KernelTiling, _Page]:
-    tiling, numbers, faults = kernel_tiling(kernel), None, list(rule_faults(check, kernel.name))
+    tiling, numbers, faults = kernel_tiling(kernel), None, list[Fault]()
     unverified = [Unverified(file=kernel.files.folder, reason="its numbers were not checked, because of --no-verify")]
     if verify:
         from ascir_dump.verification.driver import verify_kernel  # which imports NumPy
@@ -151,6 +155,8 @@ def _examine(
         numbers = verify_kernel(kernel)
         faults += numeric_faults(numbers, kernel.source_lines)
         unverified = numbers.unverified
+    chain = chain_of(kernel, check, numbers)
+    faults += rule_faults(check, kernel.name, chain)
     errors, code = sum(fault.severity == "error" for fault in faults), kernel.code
     summary = KernelSummary(
         kernel=kernel.name,
@@ -162,7 +168,7 @@ def _examine(
         warnings=len(faults) - errors,
         unchecked=check.questions,
         sampled=bool(numbers and numbers.sampled),
-        chain=chain_of(kernel, check, numbers),
+        chain=chain,
         source_lines=kernel.source_lines,
     )
     found = Found(summary, faults, _gaps(check, unverified, kernel))
@@ -194,6 +200,11 @@ _Entry = TypeVar("_Entry", bound=Entry)
 def _with_known(entries: Sequence[_Entry], known: Sequence[Entry]) -> list[_Entry]:
     new = set(map(id, not_among(entries, known)))
     return [entry if id(entry) in new else entry.model_copy(update={"known": True}) for entry in entries]
+
+
+def would_show(fault: Fault, links: Sequence[LinkCounts]) -> bool:
+    """Whether a run with these links could show a fault of another run. If not, it may still have it."""
+    return fault.link is None or any(link.title == fault.link and link.was_checked for link in links)
 
 
 def _link_counts(links: list[ChainLink]) -> Iterator[LinkCounts]:

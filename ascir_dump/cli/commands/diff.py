@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from typing import Any
 
 import click
@@ -32,7 +33,8 @@ Examples:
 def command(a: str, b: str, graph: str | None, kernel: tuple[str, ...], terminal: Terminal, **sizes: Any) -> Answer:
     """Compare two graphs, or two runs, by meaning.
 
-    Renumbered ids, and whatever one format does not record, are no difference. The exit status is 1 if they differ.
+    For two runs of a model it leads with the kernels, bytes and times, and the findings that came and went. Renumbered
+    ids, renamed axes, and whatever one format does not record are no difference. The exit status is 1 if they differ.
     """
     folders = [path for path in (a, b) if os.path.isdir(path)]
     if len(folders) == 1:
@@ -42,9 +44,9 @@ def command(a: str, b: str, graph: str | None, kernel: tuple[str, ...], terminal
     if graph is not None if folders else kernel:
         raise click.UsageError("--kernel picks from a folder, and --graph from a file")
     document = _runs(a, b, kernel, settings_of(sizes)) if folders else _files(a, b, graph)
-    view = folder_diff_lines if folders else file_diff_lines
+    view = partial(folder_diff_lines, width=terminal.width) if folders else file_diff_lines
     examined = document.changes or document.compared
-    return Answer(document, lambda: view(document) if examined else [], bool(document.changes))
+    return Answer(document, lambda: view(document) if examined else [], document.differs)
 
 
 def _runs(a: str, b: str, kernels: tuple[str, ...], settings: Settings) -> DiffDocument:

@@ -6,8 +6,9 @@ from os.path import basename
 
 from ascir_dump.compare.changes import Change, summary
 from ascir_dump.documents.diff import DiffDocument, KernelDiff
-from ascir_dump.model.names import dump_name, owner_name
+from ascir_dump.model.names import dump_name, owner_name, short_hash
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
+from ascir_dump.views.terminal.models import model_lines
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count, listing
 
@@ -33,10 +34,20 @@ def file_diff_lines(diff: DiffDocument) -> list[str]:
     return paragraphs(parts) or [_no_differences(diff)]
 
 
-def folder_diff_lines(diff: DiffDocument) -> list[str]:
-    """A summary, then each kernel that changed. Of many, only the first stage of each is shown, and that in short."""
+def folder_diff_lines(diff: DiffDocument, width: int) -> list[str]:
+    """Leads with what two models come to, and then shows each kernel that changed."""
+    lead = model_lines(diff.models, width) if diff.models else []
     if not diff.changes:
-        return paragraphs([skipped_lines(diff.skipped), [_no_differences(diff)]])
+        same = "The kernels' graphs are the same." if diff.differs else _no_differences(diff)
+        return paragraphs([lead, skipped_lines(diff.skipped), [same]])
+    if lead:  # which has told the errors
+        kernels = [kernel.model_copy(update={"new_errors": [], "fixed_errors": []}) for kernel in diff.kernels]
+        diff = diff.model_copy(update={"kernels": kernels})
+    return paragraphs([lead, _kernels(diff)])
+
+
+def _kernels(diff: DiffDocument) -> list[str]:
+    """Shows one changed kernel in full. Of many, it shows the first stage of each that differs, in short."""
     changed = sum(kernel.status == "changed" for kernel in diff.kernels)
     parts, changes = [[_overview(diff)]], iter(diff.changes)
     for kernel in diff.kernels:
@@ -48,14 +59,17 @@ def folder_diff_lines(diff: DiffDocument) -> list[str]:
             else:
                 parts.append([*_kernel(kernel), f"  First difference in {_file(own[0])}: {_in_short(groups[0])}"])
     alone = [kernel for kernel in diff.kernels if kernel.status in ("only-in-a", "only-in-b")]
-    parts.append([line for k in alone for line in (f"Only in {k.status[-1].upper()}: {k.kernel}", *_errors(k))])
+    parts.append(
+        [line for k in alone for line in (f"Only in {k.status[-1].upper()}: {short_hash(k.kernel)}", *_errors(k))]
+    )
     hint = ["--kernel NAME shows one kernel's changes in full."] if changed > 1 else []
     return paragraphs([*parts, skipped_lines(diff.skipped) + hint])
 
 
 def _overview(diff: DiffDocument) -> str:
     statuses = Counter(kernel.status for kernel in diff.kernels)
-    clauses = [f"{statuses['changed']} of {count(statuses['changed'] + statuses['same'], 'kernel')} changed"]
+    paired = statuses["changed"] + statuses["same"]
+    clauses = [f"{statuses['changed']} of {count(paired, 'kernel')} changed" if paired else "No kernel is in both"]
     if statuses["only-in-a"]:
         clauses.append(f"{statuses['only-in-a']} only in A")
     if statuses["only-in-b"]:
@@ -73,8 +87,8 @@ def _errors(kernel: KernelDiff) -> list[str]:
 
 
 def _kernel(kernel: KernelDiff) -> list[str]:
-    renamed = f" ({kernel.kernel_a} in A)" if kernel.kernel_a != kernel.kernel else ""
-    lines = [f"Kernel {kernel.kernel}{renamed}", *_errors(kernel)]
+    renamed = f" ({short_hash(kernel.kernel_a or '')} in A)" if kernel.kernel_a != kernel.kernel else ""
+    lines = [f"Kernel {short_hash(kernel.kernel)}{renamed}", *_errors(kernel)]
     if kernel.gained:
         lines.append(f"  candidates gained: {listing(kernel.gained)}")
     if kernel.lost:

@@ -56,7 +56,7 @@ def summary_lines(document: SummaryDocument, typed: Invocation, width: int) -> l
     causes = [list(faults) for _, faults in groupby(new, lambda fault: fault.cause)]
     above = _checked_lines(document)
     below = [
-        _gap_lines(document, typed, width),
+        _open_gaps(document, typed, width),
         _time_lines(document, typed, width),
         _last_lines(document, typed, width),
     ]
@@ -110,17 +110,19 @@ def _title(faults: list[Fault]) -> str:
     return f"{'✗' if faults[0].severity == 'error' else '⚠'} {faults[0].title}, in {_where(faults)}"
 
 
+def cause_lines(faults: list[Fault], width: int) -> list[str]:
+    """Tells faults with one cause by the first of them, and the source lines of all."""
+    first = faults[0]
+    said = [cut(first.message, 3 * width), *(cut(text, width - len("  | ")) for text in first.evidence[:1])]
+    return [_title(faults), *_source_lines(faults, width), *(f"  | {text}" for text in said)]
+
+
 def _causes_in_full(
     causes: list[list[Fault]], document: SummaryDocument, typed: Invocation, width: int
 ) -> Iterator[list[str]]:
     last_help = None
     for faults in causes:
-        first = faults[0]
-        lines = [_title(faults), *_source_lines(faults, width)]
-        lines += [
-            f"  | {cut(first.message, 3 * width)}",
-            *(f"  | {cut(text, width - 4)}" for text in first.evidence[:1]),
-        ]
+        first, lines = faults[0], cause_lines(faults, width)
         if first.help:
             lines.append(f"  = try: {'the same as above' if first.help == last_help else cut(first.help, 4 * width)}")
         last_help = first.help
@@ -151,19 +153,22 @@ def _more(entry: Entry, document: SummaryDocument, typed: Invocation) -> str:
     return typed.command(entry.command, kernel=short if short == entry.kernel else short.rpartition("_")[2])
 
 
-def _gap_lines(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
-    """A gap that a fault above accounts for is not told again."""
-    errors = [fault for fault in document.faults if fault.severity == "error" and not fault.known]
-    explained = {fault.kernel or fault.file for fault in errors if fault.phase}
+def _open_gaps(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
+    """Tells the gaps that are neither known nor due to a failure that is told above."""
+    explained = {fault.kernel or fault.file for fault in document.faults if fault.phase and not fault.known}
+    gaps = [gap for gap in document.gaps if not gap.known and (gap.kernel or gap.file) not in explained]
+    return [*gap_lines(gaps, width), f"  = more: {typed.command(gaps[0].command)}"] if gaps else []
+
+
+def gap_lines(gaps: list[Entry], width: int) -> list[str]:
+    """Tells the commonest reasons, and counts the others."""
     alike: dict[str, list[Entry]] = {}
-    for gap in document.gaps:
-        if not gap.known and (gap.kernel or gap.file) not in explained:
-            alike.setdefault(steady(gap.message), []).append(gap)
+    for gap in gaps:
+        alike.setdefault(steady(gap.message), []).append(gap)
     groups = sorted(alike.values(), key=len, reverse=True)
-    lines = [cut(f"? not judged, {_where(gaps)}: {gaps[0].message}", 2 * width) for gaps in groups[:_MOST_GAPS]]
-    if rest := len(groups[_MOST_GAPS:]):
-        lines.append(f"? not judged, for {count(rest, 'more reason')}")
-    return [*lines, f"  = more: {typed.command(groups[0][0].command)}"] if groups else []
+    lines = [cut(f"? not judged, {_where(own)}: {own[0].message}", 2 * width) for own in groups[:_MOST_GAPS]]
+    rest = len(groups[_MOST_GAPS:])
+    return [*lines, f"? not judged, for {count(rest, 'more reason')}"] if rest else lines
 
 
 def _time_lines(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
@@ -213,7 +218,7 @@ def verdict(document: SummaryDocument) -> str:
     """`2 errors and 1 warning; 3 known from the baseline.`"""
     entries = [*document.faults, *document.gaps]
     severities = Counter(fault.severity for fault in document.faults if not fault.known)
-    new = "new " if document.mended or any(entry.known for entry in entries) else ""
+    new = "new " if document.gone or any(entry.known for entry in entries) else ""
     found = [count(severities[kind], f"{new}{kind}") for kind in ("error", "warning") if severities[kind]]
     is_partial = document.status != 0 or any("absent" in link.states for link in document.links)
     clauses = [" and ".join(found) or f"No {new}fault{' in what was checked' if is_partial else ''}"]
@@ -225,8 +230,8 @@ def verdict(document: SummaryDocument) -> str:
     if new:
         faults, gaps = (sum(entry.known for entry in own) for own in (document.faults, document.gaps))
         clauses.append(f"the baseline has {count(faults, 'fault')} and {count(gaps, 'gap')} that are still here")
-    if document.mended:
-        clauses.append(f"{document.mended:,} that it lists {'is' if document.mended == 1 else 'are'} gone")
+    if document.gone:
+        clauses.append(f"{count(document.gone, 'fault')} of it {'is' if document.gone == 1 else 'are'} no longer found")
     return "; ".join(clauses) + "."
 
 
