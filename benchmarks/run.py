@@ -103,6 +103,15 @@ def models(scratch):
     yield Figure("`verify`, a transposed reduce of 8,192 × 4,096", once(reduce).cpu, 3, "s")
 
 
+def summary(scratch):
+    folders = {"the examples": EXAMPLES, "one small kernel": EXAMPLES / "token_mask"}
+    folders |= {"222 kernels of real models": CORPUS / "models"} if CORPUS.is_dir() else {}
+    for what, path in folders.items():
+        check, verify, own = best(*(command(name, path) for name in ("check", "verify", "summary")), rounds=2)
+        ratio = own.cpu / (check.cpu + verify.cpu)
+        yield Figure(f"The summary of {what}, CPU time", ratio, 1.2, "× `check` and `verify`", own.cpu)
+
+
 def _peak(job):
     tracemalloc.start()
     job()
@@ -175,7 +184,10 @@ def profiles(scratch):
 
 PARTS = {
     part.__name__: part
-    for part in (graphs, report, page, folders, pytorch, models, numbers, kernels, logs, failures, profiles, recording)
+    for part in (
+        *(graphs, report, page, folders, pytorch, models, summary),
+        *(numbers, kernels, logs, failures, profiles, recording),
+    )
 }
 
 

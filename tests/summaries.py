@@ -38,3 +38,13 @@ def assert_is_check_and_verify(*arguments):
     found = [(fault["command"], fault["severity"]) for fault in document["faults"]]
     assert {kind: found.count(kind) for kind in expected} == expected
     return document
+
+
+def with_hash(model, digits):
+    """Gives the one kernel of this folder another hash."""
+    [kernel] = model.glob("autofused_*")
+    old = kernel.name[-32:]
+    for path in model.rglob("*.py"):
+        path.write_text(path.read_text().replace(old, digits))
+    kernel.rename(kernel.with_name(kernel.name.replace(old, digits)))
+    return model

@@ -133,9 +133,9 @@ def by_cause(faults: Sequence[Fault]) -> list[Fault]:
     numbers: dict[Hashable, int] = {}
     numbered = []
     for fault in sorted(faults, key=_urgency):
-        place = fault.phase or fault.node
-        first = first_at.setdefault((fault.kernel, place), fault) if place and fault.severity == "error" else fault
-        cause = _cause(fault if first.command == fault.command else first)
+        places = [place for place in (fault.phase, fault.node) if place and fault.severity == "error"]
+        firsts = [first_at.setdefault((fault.kernel, place), fault) for place in places]
+        cause = _cause(next((first for first in firsts if first.command != fault.command), fault))
         numbered.append(fault.model_copy(update={"cause": numbers.setdefault(cause, len(numbers))}))
     return sorted(numbered, key=lambda fault: fault.cause)
 

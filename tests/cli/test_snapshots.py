@@ -32,6 +32,7 @@ CASES = {
     "check-unchecked": "check forms/flat-8.5.txt",
     "check-overflow": "check graph.json --set z0t_size=1000",
     "rules-one": "rules storage-overlap",
+    "summary": "token_mask failed slow",
     "passes": "passes bias_gelu",
     "passes-node": "passes bias_gelu --node broadcast_0",
     "list": "list bias_gelu row_sum forms/asc_graph.py",

@@ -5,7 +5,10 @@ import json
 import pytest
 
 import ascir_dump
-from tests.support import CORPUS
+from ascir_dump.documents.summary import SummaryDocument
+from ascir_dump.views.terminal.summary import Invocation, summary_lines
+from tests.summaries import assert_is_check_and_verify, rows_at_80_columns
+from tests.support import CORPUS, run
 
 MODELS = CORPUS / "models"
 INDEX = json.loads((MODELS / "index.json").read_text())["folders"] if CORPUS.is_dir() else []
@@ -30,3 +33,16 @@ def test_the_script_alone_shows_whether_the_compiler_refuses_it(model):
         ]
         is_wrong = any(own["name"] == path.parent.name and own["truth"] == "wrong" for own in model["kernels"])
         assert is_wrong or bool(refusals) == (path.parent / "compile.log").exists(), path
+
+
+@pytest.mark.parametrize("model", INDEX, ids=lambda model: model["folder"])
+def test_the_summary_is_check_and_verify_on_one_screen(model, monkeypatch):
+    monkeypatch.chdir(MODELS)
+    document = SummaryDocument.model_validate(assert_is_check_and_verify(model["folder"]))
+    text = "\n".join(summary_lines(document, Invocation([model["folder"]]), 80))
+    assert rows_at_80_columns(text) <= 40
+
+
+def test_the_cpp_of_a_wrong_stage_inherits_its_fault():
+    [kernel] = run(CORPUS / "pytorch/built/deepfm-f32-master-2201", "--kernel", "d76673", "--json").json["kernels"]
+    assert [link["state"] for link in kernel["chain"]] == ["agrees", "agrees", "wrong", "inherits"]

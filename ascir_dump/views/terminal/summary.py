@@ -220,8 +220,9 @@ def verdict(document: SummaryDocument) -> str:
     severities = Counter(fault.severity for fault in document.faults if not fault.known)
     new = "new " if document.gone or any(entry.known for entry in entries) else ""
     found = [count(severities[kind], f"{new}{kind}") for kind in ("error", "warning") if severities[kind]]
+    found += [f"{count(len(document.launch_faults), 'fault')} in the tiling"] if document.launch_faults else []
     is_partial = document.status != 0 or any("absent" in link.states for link in document.links)
-    clauses = [" and ".join(found) or f"No {new}fault{' in what was checked' if is_partial else ''}"]
+    clauses = [all_of(found) or f"No {new}fault{' in what was checked' if is_partial else ''}"]
     causes = len({fault.cause for fault in document.faults if not fault.known})
     if causes < severities.total():
         clauses[0] += f", from {count(causes, 'cause')}"
