@@ -16,25 +16,12 @@ from ascir_dump.errors import InputError
 from ascir_dump.words import did_you_mean, quote
 
 # Each is `command` in the module of that name, which is imported only when it runs.
-_COMMANDS = (
-    "record",
-    "summary",
-    "list",
-    "show",
-    "explain",
-    "check",
-    "verify",
-    "run",
-    "rules",
-    "passes",
-    "diff",
-    "tiling",
-    "memory",
-    "trace",
-    "slice",
-    "convert",
-    "report",
-)
+_GROUPS = {
+    "For your model": ("record", "summary", "report", "check", "verify", "tiling", "list", "diff"),
+    "For one graph": ("show", "explain", "run", "memory", "trace"),
+    "For work on the compiler": ("passes", "slice", "convert", "rules"),
+}
+_COMMANDS = [name for names in _GROUPS.values() for name in names]
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 _EXAMPLES = """\b
@@ -52,10 +39,15 @@ Exit status: 0 all was examined, and is fine; 1 a fault; 2 unusable input; 3 no 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return _COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _command(cmd_name) if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:7}", _command(name).get_short_help_str(limit=200)) for name in names])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
