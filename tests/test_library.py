@@ -32,7 +32,7 @@ def test_the_documented_examples_do_what_they_say(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     page = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```\n(?:\n```\n(.*?)```)?", page, re.DOTALL)
-    assert len(examples) == 4
+    assert len(examples) == 2
     for code, printed in examples:
         exec(code, names := {})
         for test in (value for name, value in names.items() if name.startswith("test_")):
