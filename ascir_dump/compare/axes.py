@@ -1,11 +1,11 @@
 """Compare two axis tables, and see through the splits and merges that only one of them has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.shapes import Dim, contiguous_run
 from ascir_dump.compare.changes import Changes, Difference, changed, together
-from ascir_dump.expr import ZERO, Expr, Formula
+from ascir_dump.expr import ZERO, Expr
 from ascir_dump.model import Axis, AxisTree, Tensor
 from ascir_dump.model.axes import INNER, OUTER, TYPE_LABELS
 from ascir_dump.model.names import joined_names
@@ -19,51 +19,37 @@ def same_size(a: Expr, b: Expr) -> bool:
 class AxisDiff:
     def __init__(self, a: Facts, b: Facts) -> None:
         self.a, self.b = a.axes, b.axes
-        self.renamed: dict[str, str] = {}
-        fresh: dict[tuple[Formula, tuple[str, ...]], list[Axis]] = {}
-        for axis in b.graph.axes:
-            if axis.name not in self.a.by_name:
-                fresh.setdefault((axis.size.formula, axis.parents), []).append(axis)
-        for axis in a.graph.axes:
-            if axis.name not in self.b.by_name and (
-                matches := fresh.get((axis.size.formula, self.names(axis.parents)))
-            ):
-                self.renamed[axis.name] = matches.pop(0).name
-        kept = set(self.renamed.values())
-        self.only_a = {name for name in self.a.by_name if name not in self.b.by_name and name not in self.renamed}
-        self.only_b = {name for name in self.b.by_name if name not in self.a.by_name and name not in kept}
+        self.only_a = self.a.by_name.keys() - self.b.by_name.keys()
+        self.only_b = self.b.by_name.keys() - self.a.by_name.keys()
         self.restructured = bool(self.only_a or self.only_b)
 
-    def names(self, axes: tuple[str, ...]) -> tuple[str, ...]:
-        """The first graph's axes, under the names that they have in the second."""
-        return tuple(self.renamed.get(axis, axis) for axis in axes) if self.renamed else axes
-
     def own_symbols(self) -> frozenset[str]:
-        """The tile sizes that come and go with a split."""
+        """Finds the tile sizes that come and go with a split."""
         sides = ((self.a, self.only_a), (self.b, self.only_b))
         inner = (tree.by_name[name] for tree, only in sides for name in only if tree.type(name) in INNER)
         return frozenset().union(*(axis.size.symbols for axis in inner))
 
-    def report(self, changes: Changes) -> None:
+    def report(self, changes: Changes, former: Mapping[str, str]) -> None:
+        """Adds the changes. `former` has the earlier name of each axis whose renaming is to be told."""
         absorbed = self._report_added(changes)
         self._report_removed(changes, self.only_a - absorbed)
         for old in self.a.all:
-            new = self.b.get(self.renamed.get(old.name, old.name))
-            if new and self.a.by_name[old.name] is old and (aspects := list(self._aspects(old, new))):
+            new, name = self.b.get(old.name), former.get(old.name, old.name)
+            if new and self.a.by_name[old.name] is old and (aspects := list(self._aspects(name, old, new))):
                 both = together(aspects)
-                changes.add(both._replace(detail=f"axis {old.name} {both.detail}"))
+                changes.add(both._replace(detail=f"axis {name} {both.detail}"))
         before, after = (len(tree.all) - len(tree.by_name) for tree in (self.a, self.b))
         if before != after:
             changes.add(changed("axis-changed", "axes with a duplicate name", before, after))
 
-    def _aspects(self, old: Axis, new: Axis) -> Iterator[Difference]:
-        if old.name != new.name:
-            yield Difference("axis-changed", f"is now {new.name}", old.name, new.name)
+    def _aspects(self, name: str, old: Axis, new: Axis) -> Iterator[Difference]:
+        if name != new.name:
+            yield Difference("axis-changed", f"is now {new.name}", name, new.name)
         if old.type != new.type:
             yield changed("axis-changed", "", TYPE_LABELS[old.type], TYPE_LABELS[new.type])
         if not same_size(old.size, new.size):
             yield changed("axis-changed", "size", old.size.formula, new.size.formula)
-        if self.names(old.parents) != new.parents:
+        if old.parents != new.parents:
             yield changed("axis-changed", "from", shape(old.parents), shape(new.parents))
 
     def _report_added(self, changes: Changes) -> set[str]:
@@ -100,12 +86,11 @@ class AxisDiff:
 
     def same_order(self, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
         """Whether two schedules agree, but for the splits and merges that only one side has."""
-        return "".join(self.names(_common(old, self.a, self.only_a))) == "".join(_common(new, self.b, self.only_b))
+        return "".join(_common(old, self.a, self.only_a)) == "".join(_common(new, self.b, self.only_b))
 
     def views(self, old: Tensor, new: Tensor) -> tuple[list[Dim], list[Dim]]:
         """Both views, with the splits undone and the merges done that only one of them has."""
-        left = [dim._replace(axis=self.renamed.get(dim.axis, dim.axis)) for dim in _unsplit(old, self.a, self.only_a)]
-        right = _unsplit(new, self.b, self.only_b)
+        left, right = _unsplit(old, self.a, self.only_a), _unsplit(new, self.b, self.only_b)
         return _merged(left, {dim.axis for dim in right}), _merged(right, {dim.axis for dim in left})
 
 

@@ -6,6 +6,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.compare.axes import AxisDiff, same_size
 from ascir_dump.compare.changes import Change, Changes, Difference, changed, together
 from ascir_dump.compare.matching import Matching, moved
+from ascir_dump.compare.renaming import Names, renamed_axes, with_names_of
 from ascir_dump.compare.storage import compare_storage
 from ascir_dump.expr import Expr
 from ascir_dump.model import Attr, Node, Tensor
@@ -16,12 +17,23 @@ _MOST_MOVES = 4  # more than this are told as one reordering
 
 
 def diff_graphs(a: Facts, b: Facts) -> list[Change]:
-    return [] if a.graph == b.graph else diff_matched(Matching(a, b))
+    """Lists the changes. Renamed axes are none, even where one has taken another's name."""
+    if a.graph == b.graph:
+        return []
+    matching, by_name, by_role = Matching(a, b), renamed_axes(a, b), renamed_axes(a, b, trust_names=False)
+    renamings = [by_name, by_role] if by_role and by_role != by_name else [by_name]
+    return min((_Differ(matching, names, every_field=False).run({}) for names in renamings), key=len)
 
 
 def diff_matched(matching: Matching, every_field: bool = False) -> list[Change]:
-    """With `every_field`, what a split or merge does to each tensor is spelled out too."""
-    return [] if matching.a.graph == matching.b.graph else _Differ(matching, every_field).run()
+    """Lists what a stage did, with the axes that it renamed.
+
+    With `every_field`, what a split or merge does to each tensor is spelled out too.
+    """
+    if matching.a.graph == matching.b.graph:
+        return []
+    names = renamed_axes(matching.a, matching.b)
+    return _Differ(matching, names, every_field).run({new: old for old, new in names.items()})
 
 
 def _sizes(sizes: tuple[Expr, ...]) -> str:
@@ -39,7 +51,7 @@ def _attr(value: Attr | None) -> str:
 
 
 def _settings(node: Node) -> str:
-    """What there is to know of a new node beyond its op: its attributes, and the dtype that a Cast gives."""
+    """Words what a new node has beyond its op: its attributes, and the dtype that a Cast gives."""
     settings = [f"{key} {_attr(value)}" for key, value in sorted(node.attrs.items()) if key != "offset"]
     if not node.offset.is_zero:
         settings.append(f"offset {_attr(node.offset)}")
@@ -49,8 +61,8 @@ def _settings(node: Node) -> str:
 
 
 class _Differ:
-    def __init__(self, matching: Matching, every_field: bool) -> None:
-        self.a, self.b = matching.a, matching.b
+    def __init__(self, matching: Matching, axis_names: Names, every_field: bool) -> None:
+        self.a, self.b = with_names_of(matching.b, matching.a, axis_names), matching.b
         self.matching = matching
         self.axes = AxisDiff(self.a, self.b)
         self.see_through = self.axes.restructured and not every_field
@@ -60,9 +72,9 @@ class _Differ:
         self.changes = Changes()
         self._views: dict[tuple[object, ...], Difference | None] = {}
 
-    def run(self) -> list[Change]:
+    def run(self, former: Names) -> list[Change]:
         a, b, changes = self.a, self.b, self.changes
-        self.axes.report(changes)
+        self.axes.report(changes, former)
         self._size_lists()
         matched = set(self.pairs.values())
         for index, node in enumerate(a.nodes):
@@ -118,7 +130,7 @@ class _Differ:
                 yield changed("offset" if key == "offset" else "attribute", key, was, now)
         if old.axes is not None and new.axes is not None and not self._same_schedule(old.axes, new.axes):
             yield changed("schedule", "schedule axes", shape(old.axes), shape(new.axes))
-        if self.axes.renamed.get(old.loop_axis or "", old.loop_axis) != new.loop_axis and self.loops_recorded:
+        if old.loop_axis != new.loop_axis and self.loops_recorded:
             moves = f"moved from loop {old.loop_axis} to {new.loop_axis or 'none'}"
             yield Difference(
                 "loop", moves if old.loop_axis else f"in loop {new.loop_axis}", old.loop_axis, new.loop_axis
@@ -136,7 +148,7 @@ class _Differ:
                 yield found._replace(detail=f"y[{port}] {found.detail}") if len(new.outputs) > 1 else found
 
     def _same_schedule(self, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
-        return self.axes.names(old) == new or (self.see_through and self.axes.same_order(old, new))
+        return old == new or (self.see_through and self.axes.same_order(old, new))
 
     def _view(self, x: Tensor, y: Tensor) -> Difference | None:
         key = x.axes, x.repeats, x.strides, y.axes, y.repeats, y.strides
@@ -145,7 +157,7 @@ class _Differ:
         return self._views[key]
 
     def _compare_views(self, x: Tensor, y: Tensor) -> Difference | None:
-        same_axes = self.axes.names(x.axes) == y.axes
+        same_axes = x.axes == y.axes
         if not same_axes and self.see_through and x.ranks_agree and y.ranks_agree:
             views = self.axes.views(x, y)
             extents = [shape(f"{dim.axis}: {dim.repeat}" for dim in view) for view in views]
@@ -163,7 +175,7 @@ class _Differ:
         return together(aspects) if aspects else None
 
     def _vectorized(self, x: Tensor, y: Tensor) -> Difference | None:
-        if self.axes.names(x.vectorized_axes) != y.vectorized_axes:
+        if x.vectorized_axes != y.vectorized_axes:
             before, after = ", ".join(x.vectorized_axes), ", ".join(y.vectorized_axes)
             detail = (
                 f"vectorized along {after} with strides {_sizes(y.vectorized_strides)}" if after else "not vectorized"
