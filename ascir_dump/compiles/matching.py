@@ -153,7 +153,8 @@ class _Matcher:
         self.candidates = {candidate.case: candidate for candidate in candidates}
         self.groups = dict.fromkeys(case.group for case in self.candidates)
         self.launch = self._with_silent_groups(launch) if self.compile.finals else launch
-        self.ub_size = launch.ub_limit and launch.ub_limit + TILING_MARGIN
+        is_whole_ub = any(chip.ub_bytes == launch.ub_limit for chip in CHIPS.values())  # a bug of some compilers
+        self.ub_size = launch.ub_limit and launch.ub_limit + (0 if is_whole_ub else TILING_MARGIN)
         self.arch = next((chip.arch for chip in CHIPS.values() if chip.ub_bytes == self.ub_size), None)
         """The log gives the UB size and the cores, and the UB size tells the arch. Options fill in what it lacks."""
         target = Target(cores=usual.target.cores) if self.arch else usual.target

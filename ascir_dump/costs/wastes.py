@@ -1,9 +1,11 @@
 """The bytes that a candidate moves, the least that its kernel must, and its largest wastes in words."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
+
+from pydantic import Field
 
 from ascir_dump.analysis.arguments import numbered
 from ascir_dump.analysis.facts import Facts
@@ -11,7 +13,7 @@ from ascir_dump.analysis.loops.calls import ALWAYS, Guard
 from ascir_dump.analysis.loops.walk import Walk
 from ascir_dump.analysis.shapes import call_dims, contiguous_run, in_memory_order, moving_axes
 from ascir_dump.expr import Bindings, Expr, const, evaluate
-from ascir_dump.model import TILING_MARGIN, Chip, Node, dtypes
+from ascir_dump.model import TILING_MARGIN, Chip, Node, Record, dtypes
 from ascir_dump.words import count
 
 _MOST_LISTED = 1_000_000
@@ -33,7 +35,12 @@ class View(NamedTuple):
 
 
 def least_bytes(facts: Facts, shape: Bindings, written: bool) -> int | None:
-    """A Gather counts with the elements that it gives, or with its table if that is smaller."""
+    """Counts the distinct bytes that a first stage reads, or writes."""
+    return sum_if_known(least_bytes_of_each(facts, shape, written).values())
+
+
+def least_bytes_of_each(facts: Facts, shape: Bindings, written: bool) -> dict[int, int | None]:
+    """Counts them by the number of each input or output. A Gather reads what it gives, or its table if that is less."""
     numbers = numbered(facts, "Output" if written else "Data")
     views: dict[tuple[int, int | None], set[View | None]] = {}
     for index, number in numbers.items():
@@ -43,12 +50,20 @@ def least_bytes(facts: Facts, shape: Bindings, written: bool) -> int | None:
             if node.op == "Gather" and view and (table := _view(facts.nodes[index], shape)):
                 view = min(view, table, key=lambda view: view.end)
             views.setdefault((number, dtypes.bits(node.outputs[0].dtype)), set()).add(view)
-    total = 0
-    for (_, bits), own in views.items():
-        if bits is None or None in own or (elements := distinct_elements(set(filter(None, own)))) is None:
-            return None
-        total += -(-elements * bits // 8)
-    return total
+    totals: dict[int, int | None] = {}
+    for (number, bits), own in views.items():
+        elements = None if None in own else distinct_elements(set(filter(None, own)))
+        totals[number] = sum_if_known((totals.get(number, 0), _in_bytes(elements, bits)))
+    return totals
+
+
+def _in_bytes(elements: int | None, bits: int | None) -> int | None:
+    return None if elements is None or bits is None else -(-elements * bits // 8)
+
+
+def sum_if_known(counts: Iterable[int | None]) -> int | None:
+    values = list(counts)
+    return None if None in values else sum(filter(None, values))
 
 
 def _view(node: Node, shape: Bindings) -> View | None:
@@ -66,7 +81,7 @@ def _view(node: Node, shape: Bindings) -> View | None:
 
 
 def _without_overlaps(dims: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-    """Windows that overlap along one line are one longer run."""
+    """Joins windows that overlap along one line into one longer run."""
     merged = dims[:1]
     for stride, extent in dims[1:]:
         step, length = merged[-1]
@@ -134,6 +149,8 @@ class Transfer(NamedTuple):
     node: int
     writes: bool
     workspace: bool
+    input: int | None
+    """The number of the input that it reads."""
     bytes: int | None
     run_bytes: int | None
     """How many follow each other in memory, in a whole tile."""
@@ -151,6 +168,7 @@ class Traffic:
 
     def transfers(self) -> list[Transfer]:
         facts, found = self.facts, []
+        inputs = numbered(facts, "Data")
         for index, node in facts.compute:
             if (
                 index not in facts.live
@@ -168,7 +186,8 @@ class Traffic:
                     index,
                     writes,
                     workspace=any(facts.nodes[buffer].op == "Workspace" for buffer in buffers),
-                    bytes=None if elements is None or bits is None else -(-elements * bits // 8),
+                    input=inputs.get(buffers[0]) if buffers else None,
+                    bytes=_in_bytes(elements, bits),
                     run_bytes=None if run is None or bits is None or node.op == "Gather" else math.ceil(run * bits / 8),
                 )
             )
@@ -246,7 +265,7 @@ class Use(NamedTuple):
     facts: Facts
     cores: int | None
     trips: int | None
-    """Of a core, over its block."""
+    """How many a core makes over its block."""
     last_trips: int | None
     ub_bytes: int | None
     padding_bytes: int | None
@@ -275,20 +294,44 @@ Bytes = tuple[int | None, int | None]
 """Read and written."""
 
 
-def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Bytes, least: Bytes, alone: bool) -> list[Waste]:
-    """`cores` and `moved` are with those of the groups that it shares them with."""
-    everything = sum(filter(None, moved))
+class ReadAgain(Record):
+    """An input of which more is read than must be."""
+
+    input: int = Field(description="Its number, as in `in1`.")
+    name: str = Field(description="Its buffer in output_code.py, with its dtype and shape; else its Data node.")
+    times: float = Field(description="The bytes that are read, over those that must be.")
+    extra_bytes: int
+
+    def __str__(self) -> str:
+        times = f"{self.times:,.1f}".removesuffix(".0")
+        return f"in{self.input} ({self.name}) {times} times"
+
+
+class Moved(NamedTuple):
+    """What a candidate moves together with the other groups of its result, and what their kernel must."""
+
+    actual: Bytes
+    least: Bytes
+    read_again: list[ReadAgain]
+    """The one with the most extra bytes goes first."""
+    alone: bool
+    """Whether there are no other groups."""
+
+
+def largest_wastes(use: Use, chip: Chip, cores: int | None, moved: Moved) -> list[Waste]:
+    """Picks the two that lose the most. `cores` are with those of the groups that it shares them with."""
+    everything = sum(filter(None, moved.actual))
     weight = (
         sum(filter(None, (use.read_bytes, use.written_bytes))) / everything if everything and cores == use.cores else 1
     )
     own = [*_of_cores(use, chip, cores), *_of_ub(use, chip)]  # they matter little in a small group that runs in turn
-    found = [*((share * weight, text) for share, text in own), *_of_traffic(use, moved, least, alone)]
+    found = [*((share * weight, text) for share, text in own), *_of_traffic(use, moved)]
     largest = sorted(found, key=lambda waste: -waste[0])[:2]
     return [Waste(share, text) for share, text in largest if share >= _WORTH_SAYING]
 
 
 def idle_cores_waste(cores: int, available: int) -> list[Waste]:
-    """Where nothing but the cores is known."""
+    """Gives the waste of a launch of which nothing but the cores is known."""
     waste = _idle(cores, available)
     return [waste] if waste.weight >= _WORTH_SAYING else []
 
@@ -312,12 +355,15 @@ def _of_cores(use: Use, chip: Chip, cores: int | None) -> Iterator[tuple[float, 
         yield (1 - use.last_trips / use.trips) / use.cores, text
 
 
-def _of_traffic(use: Use, moved: Bytes, least: Bytes, alone: bool) -> Iterator[tuple[float, str]]:
-    everything = sum(filter(None, moved))
-    for verb, actual, needed in zip(("reads", "writes"), moved, least, strict=True):
+def _of_traffic(use: Use, moved: Moved) -> Iterator[tuple[float, str]]:
+    everything = sum(filter(None, moved.actual))
+    for verb, actual, needed in zip(("reads", "writes"), moved.actual, moved.least, strict=True):
         if actual and needed:
             text = f"{verb} {actual / needed:,.1f} times the bytes that it must"
-            yield (actual - needed) / everything, text if alone else f"with its partner groups, {text}"
+            most = moved.read_again[0] if moved.read_again and verb == "reads" else None
+            if most and most.extra_bytes >= _WORTH_SAYING * (actual - needed):  # else Workspaces are the cause
+                text += f": {most}"
+            yield (actual - needed) / everything, text if moved.alone else f"with its partner groups, {text}"
     short = [t for t in use.transfers if t.bytes and t.run_bytes and t.run_bytes < min(_LONG_TRANSFER, t.bytes)]
     losses = {t: (t.bytes or 0) * (1 - (t.run_bytes or 0) / _LONG_TRANSFER) for t in short}
     if losses and everything:
@@ -326,7 +372,7 @@ def _of_traffic(use: Use, moved: Bytes, least: Bytes, alone: bool) -> Iterator[t
 
 
 def _of_ub(use: Use, chip: Chip) -> Iterator[tuple[float, str]]:
-    """Unused UB is no loss to a core that has just one tile to work on."""
+    """Weighs padding and unused UB. The latter is no loss to a core that has just one tile to work on."""
     if use.padding_share:
         yield use.padding_share * 0.8, f"{use.padding_share:.0%} of its UB bytes are padding"
     if use.ub_bytes and use.trips and use.trips > 1:

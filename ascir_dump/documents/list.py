@@ -20,6 +20,7 @@ from ascir_dump.compiles.pytorch.folder import Direction
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.compiles.schedules import schedule_results
 from ascir_dump.costs.profile import Measured, ProfileSummary, measured, profile_summary, time_share
+from ascir_dump.costs.unfused import UnfusedOp, ranked_unfused
 from ascir_dump.documents.check import CheckDocument, check_launch
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.values import KernelArgument, described
@@ -110,7 +111,7 @@ def _add_calls(use: Use, kernel: PyTorchKernel) -> None:
 
 
 def _buffers(loop_ir: LoopIr, copies: Collection[int]) -> list[ModelBuffer]:
-    """A transposed copy has the name of its source, and no shape."""
+    """Describes the buffers of a call. A transposed copy has the name of its source, and no shape."""
     named = [(f"in{number}", name, name) for number, name in enumerate(loop_ir.inputs)]
     named += [(f"out{number}", name, loop_ir.storage(name)) for number, name in enumerate(loop_ir.outputs)]
     buffers = []
@@ -130,14 +131,14 @@ def _buffers(loop_ir: LoopIr, copies: Collection[int]) -> list[ModelBuffer]:
 
 
 def models(inventory: Inventory) -> list[Model]:
-    """A compile may stop before its first kernel. Then only its schedule shows that it began."""
+    """Lists the compiled graphs, with those whose compile stopped before their first kernel."""
     folders = {*(kernel.model for kernel in inventory.kernels), *(model for model in inventory.models if model.stopped)}
     ordered = sorted(filter(None, folders), key=lambda folder: _compile_order(folder.path))
     return [Model(folder=folder.path, direction=folder.direction, stopped=folder.stopped) for folder in ordered]
 
 
 def _compile_order(folder: str) -> tuple[str, int, str]:
-    """A folder's name ends in a counter of the process."""
+    """Gives the sort key of a folder, whose name ends in a counter of the process."""
     counter = re.search(r"\.(\d{1,9})$", folder)
     return os.path.dirname(folder), int(counter[1]) if counter else 0, folder
 
@@ -178,7 +179,7 @@ class KernelRow(Record):
 
 
 class OtherKernel(Record):
-    """One that a profile or a log names, and whose graph is not here."""
+    """A kernel that a profile or a log names, and whose graph is not here."""
 
     kernel: str
     measured: Measured | None
@@ -195,7 +196,8 @@ class ListDocument(FolderDocument):
     hidden: int = Field(description="The kernels that --op left out.")
     models: list[Model] = Field(description="The graphs that PyTorch compiled, in that order.")
     unfused: list[Unfused] = Field(description="From the Fallback lines of a log, by reason.")
-    notes: list[str] = Field(description="What could not be read of PyTorch's files.")
+    unfused_ops: list[UnfusedOp] = Field([], description="From the output code. The most bytes first.")
+    notes: list[str] = Field(description="What could not be read of PyTorch's files, and times that stand twice.")
 
 
 _SIZES: dict[Order, Callable[[KernelRow], float]] = {
@@ -207,7 +209,7 @@ _SIZES: dict[Order, Callable[[KernelRow], float]] = {
 
 
 def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order | None = None) -> ListDocument:
-    """With several `wanted_ops`, a kernel must have them all. With no `order`, a model's kernels go by their calls."""
+    """Lists the kernels that have all of `wanted_ops`. With no `order`, a model's kernels go by their calls."""
     parts = [] if request.has_only_times else request.gather(_listed)
     names, inventory, log = [row.kernel for row, _ in parts], request.inventory, request.log
     profile, without_graphs = request.times(names)
@@ -239,7 +241,11 @@ def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order
         rows.sort(key=lambda row: row.kernel)
     elif order is not None:
         rows.sort(key=_SIZES[order], reverse=True)
-    absent = [f"{gap.file} {gap.reason}" for gap in inventory.absent_scripts]
+    notes = [note for _, use in parts for note in use.notes]
+    notes += [f"{gap.file} {gap.reason}" for gap in inventory.absent_scripts]
+    timed = [row.kernel for row in rows if row.measured or row.logged_launches]
+    if len(set(timed)) < len(timed):
+        notes.append("a kernel that is in several graphs is shown in each with all its launches; `tiling` has it once")
     return ListDocument(
         kernels=rows,
         other_kernels=sorted(others, key=lambda other: -(other.time_share or 0)),
@@ -247,7 +253,8 @@ def list_document(request: Request, wanted_ops: Sequence[str] = (), order: Order
         hidden=len(every) - len(rows),
         models=models(inventory),
         unfused=unfused_ops(inventory),
-        notes=list(dict.fromkeys([*(note for _, use in parts for note in use.notes), *absent])),
+        unfused_ops=ranked_unfused(inventory.models),
+        notes=list(dict.fromkeys(notes)),
         **request.coverage,
     )
 
@@ -299,7 +306,7 @@ def kernel_row(kernel: Kernel, sizes: Bindings, report: CheckDocument, use: Use 
 
 
 def _arguments(roots: list[Facts], kind: Literal["in", "out"], sizes: Bindings) -> list[KernelArgument]:
-    """A script says which buffers of its graphs are the kernel's. Else the first graph reads, and the last writes."""
+    """Lists the inputs or outputs as a script wires them. With none, the first graph reads, and the last writes."""
     if not roots[0].dump.wiring:
         roots = roots[:1] if kind == "in" else roots[-1:]
     found: dict[int, KernelArgument] = {}
@@ -313,7 +320,7 @@ def _arguments(roots: list[Facts], kind: Literal["in", "out"], sizes: Bindings) 
 
 
 def _least_ub(kernel: Kernel, sizes: Bindings) -> int | None:
-    """Groups and sub-kernels run in turn, so the largest counts; among candidates and results, the smallest."""
+    """Gives the least UB: that of the largest group and sub-kernel, and of the smallest candidate and result."""
     needs = {dump: ub_bytes(dump.facts, sizes) for dump in kernel.finals}
     if not needs or None in needs.values():
         return None

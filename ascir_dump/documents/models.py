@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from ascir_dump.costs.profile import ProfileSummary
+from ascir_dump.costs.wastes import sum_if_known
 from ascir_dump.documents.faults import Entry, Fault, not_among
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.summary import LinkCounts, SummaryDocument, summary_document, would_show
-from ascir_dump.documents.tiling.launch import sum_if_known
 from ascir_dump.model import Record
 
 

@@ -8,7 +8,10 @@ import pytest
 from tests.documents.test_report import assert_as_the_commands
 from tests.support import CORPUS, run
 
-TOPICS = {"field": ["verdicts", "scripts", "failed", "time"], "cases": ["files", "accounting", "models", "failures"]}
+TOPICS = {
+    "field": ["verdicts", "scripts", "failed", "time"],
+    "cases": ["files", "accounting", "models", "failures", "summary"],
+}
 ENTRIES = [
     pytest.param(CORPUS / folder, entry, id=entry["file"])
     for folder, topics in TOPICS.items()

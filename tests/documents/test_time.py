@@ -91,7 +91,7 @@ def test_the_ranking_by_time_with_what_could_be_gained():
     assert (first["cores"], first["cores_from"], first["available_cores"]) == (2, "profile", 48)
     assert (first["bound_by"], first["bound_from"]) == ("AIV_MTE2", "profile")
     assert (first["bound_share"], first["wastes"][0]) == (pytest.approx(0.96), "uses 2 of 48 cores")
-    assert re.findall(r"(?m)^Kernel (\w+)", run("tiling", *DUMPS, LOG, PROFILE).out) == NAMES
+    assert re.findall(r"(?m)^Kernel (\w+)", run("tiling", *DUMPS, LOG, PROFILE, "--kernel", "*").out) == NAMES
 
 
 def test_with_no_profile_the_ranking_is_by_the_cost_of_all_launches(tmp_path):

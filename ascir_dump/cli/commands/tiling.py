@@ -1,10 +1,14 @@
+import shlex
+
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import Answer, prints_answer, with_request
+from ascir_dump.cli.folders import Answer, options_of, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.build import tiling_document
+from ascir_dump.documents.tiling.schema import TilingDocument
+from ascir_dump.model.names import short_hash, without_hash
 from ascir_dump.views.terminal.tiling import tiling_lines
 
 _EXAMPLES = """\b
@@ -23,11 +27,25 @@ Examples:
 def command(request: Request, terminal: Terminal) -> Answer:
     """Rank the kernels by time, and show which candidate ran, with which tiles, and what it wastes.
 
-    A PATH may hold dumps, PyTorch's debug folder, tiling logs and profiles. With no log, it shows every candidate at
-    the shape of --set. The exit status is 1 if no candidate fits, or if one ran with a size of 0.
+    A PATH may hold dumps, PyTorch's debug folder, tiling logs and profiles. Several kernels are only ranked:
+    --kernel shows their launches. With no log, those are every candidate at the shape of --set. The exit status is 1
+    if no candidate fits, or if one ran with a size of 0 or in the UB's reserved bytes.
     """
     if not (request.inventory.paths or request.settings.log):
         raise click.UsageError("give a PATH, or a log with --log")
     document = tiling_document(request)
     failed = any(launch.runs is False or launch.faults for launch in document.launches)
-    return Answer(document, lambda: tiling_lines(document, terminal.limit), failed)
+    return Answer(document, lambda: tiling_lines(document, terminal.limit, _more(request, document)), failed)
+
+
+def _more(request: Request, document: TilingDocument) -> str | None:
+    """Spells the command that shows the costliest kernel's launches. None where this one is to show them itself."""
+    launched = {launch.kernel for launch in document.launches}
+    is_model = len(request.inventory.kernels or document.ranking) > 1
+    if request.queries or not (is_model and document.ranked_by and launched):
+        return None
+    kernel = next(row.kernel for row in document.ranking if row.kernel in launched)
+    query = short_hash(kernel).removeprefix(f"{without_hash(kernel)}_")
+    return shlex.join(
+        ["ascir-dump", "tiling", *request.inventory.paths, *options_of(request.settings), "--kernel", query]
+    )

@@ -16,6 +16,7 @@ from ascir_dump.compiles.pytorch.storage import FollowedCall, follow_calls
 from ascir_dump.errors import InputError
 from ascir_dump.model import Dump
 from ascir_dump.model.names import OUTPUT_CODE, short_hash
+from ascir_dump.readers.inductor.fx_graph import FxStatement, read_statements
 from ascir_dump.readers.inductor.loop_ir import LoopIr, Schedule, read_whole_schedule
 from ascir_dump.readers.inductor.output_code import KernelCall, OutputCode, read_output_code
 from ascir_dump.readers.inductor.source_lines import SourceLine, read_fx_graph
@@ -104,6 +105,10 @@ class ModelFolder:
     def origins(self) -> dict[str, SourceLine]:
         return next(filter(None, (self._read(name, read_fx_graph) for name in _FX_GRAPHS)), {})
 
+    @cached_property
+    def statements(self) -> list[FxStatement]:
+        return next(filter(None, (self._read(name, read_statements) for name in _FX_GRAPHS)), [])
+
     def source_lines(self, fx_nodes: Iterable[str]) -> list[SourceLine]:
         origins = {self.origins[node] for node in fx_nodes if node in self.origins}
         return sorted(origins, key=lambda origin: (origin.file, origin.line))
@@ -115,7 +120,7 @@ class ModelFolder:
 
     @cached_property
     def calls(self) -> dict[str, list[KernelCall]]:
-        """By kernel."""
+        """The calls of each kernel."""
         by_kernel: dict[str, list[KernelCall]] = {}
         for call in self._calls:
             by_kernel.setdefault(call.kernel, []).append(call)
@@ -145,7 +150,7 @@ class ModelFolder:
 
     @cached_property
     def loop_irs(self) -> dict[int, LoopIr]:
-        """That of each call, by its line. Empty where the schedule's kernels do not pair with the calls."""
+        """The loop IR of each call, by its line. Empty where the schedule's kernels do not pair with the calls."""
         kernels, calls = self.schedule.kernels if self.schedule else [], self._calls
         if len(kernels) != len(calls):  # loop nests on the host go to the inductor's own back end
             kernels = [kernel for kernel in kernels if kernel.nodes[0].field("group.device") != "cpu"]
@@ -173,7 +178,7 @@ def _places_of_model(folder: str) -> list[str]:
 
 
 def place_models(inventory: Inventory, files: list[File]) -> Inventory:
-    """Each script gets the folder of its model, also where that was not given. Its kernels share what is read of it."""
+    """Gives each script the folder of its model, also where that was not given. What is read of it is shared."""
     models: dict[str, ModelFolder] = {}
 
     @cache

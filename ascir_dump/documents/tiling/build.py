@@ -1,6 +1,6 @@
 """Fill in the `tiling` document: each kernel's launches from the best source that there is, and the kernels by cost."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,9 +9,10 @@ from ascir_dump.compiles import Kernel, KernelFiles, Launch, Source
 from ascir_dump.compiles.matching import matched, static_launch
 from ascir_dump.compiles.solver import open_sizes
 from ascir_dump.costs.profile import Profile, measured, profile_summary, time_share
-from ascir_dump.costs.wastes import Waste, idle_cores_waste, waste_fields
+from ascir_dump.costs.unfused import ranked_unfused
+from ascir_dump.costs.wastes import Waste, idle_cores_waste, sum_if_known, waste_fields
 from ascir_dump.documents.request import Request
-from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic, sum_if_known
+from ascir_dump.documents.tiling.launch import launch_tiling, least_traffic
 from ascir_dump.documents.tiling.schema import LaunchTiling, RankedBy, RankedKernel, ShapeSource, TilingDocument
 from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings
@@ -30,10 +31,14 @@ _TO_GET_DUMPS = f"compile with {DEBUG_FLAGS}, and add DIR"
 
 @dataclass
 class KernelTiling:
+    """The launches of a kernel, and what ranks it."""
+
     name: str
     launches: list[LaunchTiling] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """Why it has no launches, or not those of a log or its source."""
+    problems: list[str] = field(default_factory=list)
+    """Why a log or its source is not used."""
+    lack: str | None = None
+    """Why it has no launches, in words that follow its name."""
     has_dumps: bool = False
     has_code: bool = False
     source_lines: list[SourceLine] = field(default_factory=list)
@@ -41,6 +46,10 @@ class KernelTiling:
     least_bytes: int | None = None
     """Read and written in one launch. None too where its launches have several shapes."""
     shape_from: ShapeSource | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.problems, f"{self.name} {self.lack}"] if self.lack else self.problems
 
 
 def kernel_tiling(kernel: Kernel) -> KernelTiling:
@@ -51,12 +60,13 @@ def kernel_tiling(kernel: Kernel) -> KernelTiling:
         tiling.calls = None if pytorch.calls is None else len(pytorch.calls)
     logged, shape = kernel.logged(), {**traced, **given}
     if kernel.log_problem:
-        tiling.notes.append(f"a log is not used: {kernel.log_problem}")
-    launches = logged or list(_constant_launches(kernel, tiling.notes))
+        tiling.problems.append(f"a log is not used: {kernel.log_problem}")
+    launches = logged or list(_constant_launches(kernel, tiling.problems))
     if launches:
         shape = launches[0].shape
     elif kernel.finals:
-        launches = list(_predicted_launch(kernel, shape, tiling.notes))
+        tiling.lack = _lack(kernel, shape)
+        launches = [] if tiling.lack else [_predicted_launch(kernel, shape)]
     tiling.launches = [launch_tiling(kernel, launch) for launch in launches]
 
     if (constant := sum_if_known(least_traffic(kernel, {}))) is not None:
@@ -67,20 +77,23 @@ def kernel_tiling(kernel: Kernel) -> KernelTiling:
     return tiling
 
 
-def _predicted_launch(kernel: Kernel, shape: Bindings, notes: list[str]) -> Iterator[Launch]:
+def _lack(kernel: Kernel, shape: Bindings) -> str | None:
+    """Says why no launch is predicted, if none is."""
     if kernel.log and kernel.log.is_named:
-        notes.append(f"{kernel.name} has no launch in the log")
-    elif names := open_sizes(kernel, shape):
-        notes.append(f"{kernel.name} needs a shape: --log FILE, or {set_hint(names)}")
-    else:
-        launch = kernel.with_tiles(replace(kernel.usual, given=shape))
-        if open_sizes(kernel, kernel.settings.bindings):
-            launch.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
-        yield launch
+        return "has no launch in the log"
+    names = open_sizes(kernel, shape)
+    return f"needs a shape: --log FILE, or {set_hint(names)}" if names else None
+
+
+def _predicted_launch(kernel: Kernel, shape: Bindings) -> Launch:
+    launch = kernel.with_tiles(replace(kernel.usual, given=shape))
+    if open_sizes(kernel, kernel.settings.bindings):
+        launch.notes.append("the shape is the one that PyTorch traced: --set or a log gives another")
+    return launch
 
 
 def _constant_launches(kernel: Kernel, notes: list[str]) -> Iterator[Launch]:
-    """Those of a static kernel's source. Tile sizes that the user sets take their place."""
+    """Yields the launches in a static kernel's source. Tile sizes that the user sets take their place."""
     if kernel.settings.bindings:
         return
     versions, problems = kernel.code_versions
@@ -98,7 +111,7 @@ def _constant_launches(kernel: Kernel, notes: list[str]) -> Iterator[Launch]:
 
 
 class WhatRuns(NamedTuple):
-    """Of a kernel's costliest launch."""
+    """The winners of a kernel's costliest launch, and what they use."""
 
     cores: int | None = None
     sizes_from: Source | None = None
@@ -111,7 +124,7 @@ class WhatRuns(NamedTuple):
 def ranked(
     kernels: Sequence[KernelTiling], profile: Profile | None, cores: int | None
 ) -> tuple[list[RankedKernel], RankedBy | None]:
-    """By the best figure that any of them has. Those that lack it follow, by the next best."""
+    """Ranks the kernels by the best figure that any of them has. Those that lack it follow, by the next best."""
     entries = [ranked_kernel(kernel, profile, cores) for kernel in kernels]
     entries.sort(key=lambda entry: [-(figure(entry) or 0) for figure in _FIGURES.values()])
     known = (by for by, figure in _FIGURES.items() if any(figure(entry) is not None for entry in entries))
@@ -119,7 +132,7 @@ def ranked(
 
 
 def ranked_kernel(kernel: KernelTiling, profile: Profile | None, cores: int | None = None) -> RankedKernel:
-    """What was measured takes the place of what is modelled or predicted. `cores` are the chip's, if the user said."""
+    """Makes its row, in which a measured figure goes before any other. `cores` are the chip's, if the user said."""
     timing = profile.kernels.get(kernel.name, Timing()) if profile else Timing()
     runs = what_runs(kernel.launches)
     is_another_launch = bool(timing.cores) and runs.cores is not None and runs.cores not in timing.cores
@@ -138,13 +151,14 @@ def ranked_kernel(kernel: KernelTiling, profile: Profile | None, cores: int | No
         rate = kernel.least_bytes * timing.launches / timing.total_us * 1e6
     pipe = max(timing.busy_us, key=timing.busy_us.__getitem__, default=None) if timing.total_us else None
     costs = [cost * (launch.count or 1) for launch in kernel.launches if (cost := _cost(launch)) is not None]
+    is_negative = any(winner.negative_costs for launch in kernel.launches for winner in launch.winners)
     return RankedKernel(
         kernel=kernel.name,
         source_lines=kernel.source_lines,
         calls=kernel.calls,
         measured=measured(profile, kernel.name),
         time_share=time_share(profile, kernel.name),
-        cost=sum(costs) if costs else None,
+        cost=sum(costs) if costs and not is_negative else None,
         least_bytes=kernel.least_bytes,
         shape_from=None if kernel.least_bytes is None else kernel.shape_from,
         bytes_per_second=rate,
@@ -161,7 +175,7 @@ def ranked_kernel(kernel: KernelTiling, profile: Profile | None, cores: int | No
 
 
 def what_runs(launches: Sequence[LaunchTiling]) -> WhatRuns:
-    """Empty where no winner is known."""
+    """Finds what the costliest launch runs. That is nothing where no winner is known."""
     decided = [launch for launch in launches if launch.winners]
     if not decided:
         return WhatRuns()
@@ -175,7 +189,7 @@ def what_runs(launches: Sequence[LaunchTiling]) -> WhatRuns:
 
 
 def _cost(launch: LaunchTiling) -> float | None:
-    """That of the chosen result, where it is logged: groups that run side by side cost less than their sum."""
+    """Gives the chosen result's cost, where it is logged: groups that run side by side cost less than their sum."""
     winners = launch.winners
     if not winners or any(winner.cost is None for winner in winners):
         return None
@@ -192,7 +206,7 @@ def tiling_document(request: Request) -> TilingDocument:
         if not (is_model and document.ranked_by):
             reasons = (note for kernel in kernels for note in kernel.notes or [f"{kernel.name} has no final candidate"])
             raise InputError(listing(reasons, 2), file=request.inventory.paths[0])
-    return document
+    return document.model_copy(update={"unfused_ops": ranked_unfused(request.inventory.models)})
 
 
 def tiling_of(request: Request, read: list[KernelTiling]) -> TilingDocument:
@@ -200,7 +214,10 @@ def tiling_of(request: Request, read: list[KernelTiling]) -> TilingDocument:
     settings, names = request.settings, [kernel.name for kernel in read]
     profile, others = request.times(names)
     bare = (Kernel(KernelFiles(name, "", []), "ends", settings, request.log) for name in others)
-    kernels = [*read, *map(kernel_tiling, bare)]
+    by_name: dict[str, list[KernelTiling]] = {}
+    for kernel in (*read, *map(kernel_tiling, bare)):
+        by_name.setdefault(kernel.name, []).append(kernel)
+    kernels = list(map(_joined, by_name.values()))
     ranking, ranked_by = ranked(kernels, profile, settings.target.cores)
     for kernel in kernels:
         _note_other_cores(kernel, profile)
@@ -209,9 +226,59 @@ def tiling_of(request: Request, read: list[KernelTiling]) -> TilingDocument:
         ranking=ranking,
         ranked_by=ranked_by,
         profile=profile_summary(profile, names),
-        notes=[*(note for kernel in kernels for note in kernel.notes), *_of_missing_dumps(kernels)],
+        notes=[*_each_said_once(kernels), *_of_missing_dumps(kernels)],
         **request.coverage,
     )
+
+
+def _joined(copies: list[KernelTiling]) -> KernelTiling:
+    """Makes one kernel of those of one name, from several graphs, compiles or ranks. A log or a profile has one."""
+    if len(copies) == 1:
+        return copies[0]
+    first = max(copies, key=lambda copy: (copy.has_dumps, copy.has_code))
+    best = [copy for copy in copies if (copy.has_dumps, copy.has_code) == (first.has_dumps, first.has_code)]
+    lines = list(dict.fromkeys(line for copy in copies for line in copy.source_lines))
+    launches = {_identity(launch): launch for copy in best for launch in copy.launches}
+    calls = [copy.calls for copy in copies if copy.calls is not None]
+    least_bytes, shape_from = _joined_bytes(copies)
+    return replace(
+        first,
+        launches=[launch.model_copy(update={"source_lines": lines}) for launch in launches.values()],
+        problems=[problem for copy in best for problem in copy.problems],
+        lack=None if launches else first.lack,
+        source_lines=lines,
+        calls=sum(calls) if calls else None,
+        least_bytes=least_bytes,
+        shape_from=shape_from,
+    )
+
+
+def _joined_bytes(copies: list[KernelTiling]) -> tuple[int | None, ShapeSource | None]:
+    """Gives the bytes of one launch. Where graphs were traced at other sizes, that is the mean of their calls."""
+    sizes = [copy.least_bytes for copy in copies if copy.least_bytes is not None for _ in range(copy.calls or 1)]
+    sources = {copy.shape_from for copy in copies if copy.least_bytes is not None}
+    if "traced" in sources:
+        return round(sum(sizes) / len(sizes)), "traced"
+    return (sizes[0], min(filter(None, sources))) if len(set(sizes)) == 1 else (None, None)
+
+
+def _identity(launch: LaunchTiling) -> Hashable:
+    """Gives a key that is equal for one launch as two copies of a kernel have it."""
+    if launch.log_line:
+        return launch.file, launch.log_line
+    return launch.model_dump_json(exclude={"file": True, "source_lines": True, "candidates": {"__all__": {"file"}}})
+
+
+def _each_said_once(kernels: list[KernelTiling]) -> list[str]:
+    lacking: dict[str, list[str]] = {}
+    for kernel in kernels:
+        if kernel.lack:
+            lacking.setdefault(kernel.lack, []).append(kernel.name)
+    notes = list(dict.fromkeys(problem for kernel in kernels for problem in kernel.problems))
+    for lack, names in lacking.items():
+        which = short_hash(names[0]) if len(names) == 1 else f"each of {len(names):,} kernels"
+        notes.append(f"{which} {lack}")
+    return notes
 
 
 def _note_other_cores(kernel: KernelTiling, profile: Profile | None) -> None:
@@ -219,8 +286,8 @@ def _note_other_cores(kernel: KernelTiling, profile: Profile | None) -> None:
     for launch in kernel.launches:
         if measured and not launch.outcome and measured.isdisjoint(own.cores for own in launch.candidates):
             launch.notes.append(
-                f"{short_hash(kernel.name)} used {listing(sorted(measured))} cores in the profile, so these sizes and "
-                "wastes are not those that ran. A tiling log has them: run with ASCEND_GLOBAL_LOG_LEVEL=1"
+                "the profile has other cores, so the sizes and wastes from the dumps are not those that ran. "
+                "A tiling log has them: run with ASCEND_GLOBAL_LOG_LEVEL=1"
             )
 
 
@@ -228,7 +295,7 @@ def _of_missing_dumps(kernels: list[KernelTiling]) -> list[str]:
     bare = [kernel for kernel in kernels if not kernel.has_dumps]
     if not bare:
         return []
-    which = f"{bare[0].name} has" if len(bare) == 1 else f"{count(len(bare), 'kernel')} have"
+    which = f"{short_hash(bare[0].name)} has" if len(bare) == 1 else f"{count(len(bare), 'kernel')} have"
     notes = [f"{which} no final dumps here. To see all that a tiling wastes, {_TO_GET_DUMPS}"]
     if any(launch.log_line for kernel in bare if not kernel.has_code for launch in kernel.launches):
         notes.append("with no dumps, candidates are numbered as in the log. Their dumps' names may have higher numbers")

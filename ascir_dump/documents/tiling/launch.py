@@ -1,21 +1,38 @@
 """One launch of a kernel: what each candidate uses and wastes, by its final dump or else by the log alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from ascir_dump.analysis.arguments import numbered
 from ascir_dump.analysis.bindings import amount, set_hint
 from ascir_dump.compiles import Candidate, Compile, Kernel, Launch
 from ascir_dump.compiles.schedules import can_run
-from ascir_dump.costs.wastes import Bytes, Traffic, Use, idle_cores_waste, largest_wastes, least_bytes, waste_fields
+from ascir_dump.costs.wastes import (
+    Bytes,
+    Moved,
+    ReadAgain,
+    Traffic,
+    Use,
+    idle_cores_waste,
+    largest_wastes,
+    least_bytes,
+    least_bytes_of_each,
+    sum_if_known,
+    waste_fields,
+)
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, ShortestTransfer
+from ascir_dump.errors import InputError
 from ascir_dump.expr import Bindings, substitute, total
 from ascir_dump.model import TILING_MARGIN, Stage, Target
 from ascir_dump.model.names import without_candidate_id
 from ascir_dump.readers.tiling_log.messages import LoggedCase
 from ascir_dump.words import all_of
 
+_NOTICEABLE = 1.05  # less would be shown as 1 time
+
 
 def least_traffic(compile: Compile, shape: Bindings) -> Bytes:
-    """The bytes that it must read, and those that it must write."""
+    """Counts the bytes that it must read, and those that it must write."""
     firsts = [root.facts for root in compile.roots]
     if not firsts or any(facts.stage != Stage.UNSCHEDULED for facts in firsts):
         return None, None
@@ -31,7 +48,7 @@ def launch_tiling(kernel: Kernel, launch: Launch) -> LaunchTiling:
         if candidate.final is None:
             entries.append(_entry(candidate, launch).model_copy(update=_as_logged(candidate, launch)))
         elif candidate.final.given and kernel.settings.graph in (None, candidate.final.name):
-            figures = _as_counted(candidate, launch, uses, least) if candidate.case in uses else {}
+            figures = _as_counted(kernel, candidate, launch, uses, least) if candidate.case in uses else {}
             entries.append(_entry(candidate, launch).model_copy(update=figures))
     if kernel.finals:
         chip = launch.chips()[0]
@@ -63,13 +80,31 @@ def launch_tiling(kernel: Kernel, launch: Launch) -> LaunchTiling:
             if c.case.group.subkernel == 0 and (0, c.case.group.result) in costs
         },
         candidates=entries,
-        faults=[
-            f"{c.id} was given {all_of(f'{name}=0' for name in c.zeros)}, so it cannot compute its part of the output"
-            for c in launch.winners
-            if c.zeros
-        ],
+        faults=list(_faults(kernel, launch)),
+        warnings=[_negative_cost_warning(entry) for entry in entries if entry.negative_costs],
         notes=notes,
     )
+
+
+def _faults(kernel: Kernel, launch: Launch) -> Iterator[str]:
+    """Yields what is wrong with the winners' sizes. The UB is judged only if the chip is more than an assumption."""
+    knows_chip = (launch.logged and launch.logged.ub_limit) or kernel.arch or kernel.settings.target.arch
+    for winner in launch.winners:
+        if winner.zeros:
+            zeros = all_of(f"{name}=0" for name in winner.zeros)
+            yield f"{winner.id} was given {zeros}, so it cannot compute its part of the output"
+        used, size = winner.solve.values.get("ub_size", 0) if winner.solve else 0, launch.chips()[0].ub_bytes
+        if knows_chip and size - TILING_MARGIN < used <= size:
+            yield (
+                f"{winner.id} uses {used:,} B of the UB's {size:,} B, and the last {TILING_MARGIN} B are reserved. "
+                "Compilers from June 2026 on keep them free"
+            )
+
+
+def _negative_cost_warning(entry: CandidateTiling) -> str:
+    figures = ", ".join(f"{cycles:,.0f} cycles {part}" for part, cycles in entry.negative_costs.items())
+    outcome = "a faster candidate may have lost to it" if entry.runs else "its true cost is higher"
+    return f"the compiler's cost model gives {entry.id} a negative cost ({figures}), so {outcome}"
 
 
 def _can_run(launch: Launch) -> bool | None:
@@ -84,7 +119,7 @@ def _entry(candidate: Candidate, launch: Launch) -> CandidateTiling:
     final, solve, subkernel = candidate.final, candidate.solve, candidate.case.group.subkernel
     part = f"of graph {subkernel}" if subkernel else ""
     cycles = solve.cycles if solve else {}
-    return CandidateTiling(
+    entry = CandidateTiling(
         file=final.file if final else launch.logged.file if launch.logged else "",
         has_dump=final is not None,
         id=candidate.id,
@@ -100,12 +135,13 @@ def _entry(candidate: Candidate, launch: Launch) -> CandidateTiling:
         missing_bytes=candidate.missing_bytes,
         cost=solve.cost if solve else None,
         cycles=cycles,
-        bound_by=max(cycles, key=cycles.__getitem__, default=None),
     )
+    bound_by = None if entry.negative_costs else max(cycles, key=cycles.__getitem__, default=None)
+    return entry.model_copy(update={"bound_by": bound_by})
 
 
 def _as_logged(candidate: Candidate, launch: Launch) -> dict[str, object]:
-    """The figures of a candidate that has no dump. Of several groups, only those tell whether they share the cores."""
+    """Gives the figures of a candidate with no dump. Only dumps tell whether several groups share the cores."""
     values, (_, ub_size, available) = candidate.solve.values if candidate.solve else {}, launch.target
     cores, ub_bytes = values.get("block_dim"), values.get("ub_size")
     unused = max(ub_size - TILING_MARGIN - ub_bytes, 0) if ub_size and ub_bytes else None
@@ -113,11 +149,6 @@ def _as_logged(candidate: Candidate, launch: Launch) -> dict[str, object]:
     if launch.winners == [candidate] and cores and available:
         figures |= {"idle_cores": max(available - cores, 0), **waste_fields(idle_cores_waste(cores, available))}
     return figures
-
-
-def sum_if_known(counts: Iterable[int | None]) -> int | None:
-    values = list(counts)
-    return None if None in values else sum(filter(None, values))
 
 
 def _use(candidate: Candidate, launch: Launch) -> Use:
@@ -143,8 +174,10 @@ def _use(candidate: Candidate, launch: Launch) -> Use:
     )
 
 
-def _as_counted(candidate: Candidate, launch: Launch, uses: dict[LoggedCase, Use], least: Bytes) -> dict[str, object]:
-    """The figures that its dump gives. Each other group counts with its winner, or its first candidate with sizes."""
+def _as_counted(
+    kernel: Kernel, candidate: Candidate, launch: Launch, uses: dict[LoggedCase, Use], least: Bytes
+) -> dict[str, object]:
+    """Gives the figures from its dump. Each other group counts with its winner, or its first candidate with sizes."""
     use, chip = uses[candidate.case], launch.chips()[0]
     result = next(own for own in launch.results if any(candidate.final in group.candidates for group in own.groups))
     preferred = [own for own in (candidate, *launch.winners, *launch.candidates) if own.case in uses]
@@ -158,6 +191,9 @@ def _as_counted(candidate: Candidate, launch: Launch, uses: dict[LoggedCase, Use
         sum_if_known(other and other.read_bytes for other in groups_run_with),
         sum_if_known(other and other.written_bytes for other in groups_run_with),
     )
+    read_again = (
+        [] if moved[0] in (None, least[0]) else _read_again(kernel, launch, list(filter(None, groups_run_with)))
+    )
     shortest = use.shortest
     fields: dict[str, object] = {
         "cores": use.cores,
@@ -167,6 +203,7 @@ def _as_counted(candidate: Candidate, launch: Launch, uses: dict[LoggedCase, Use
         "unused_ub_bytes": None if use.ub_bytes is None else max(chip.ub_bytes - TILING_MARGIN - use.ub_bytes, 0),
         "padding_share": use.padding_share,
         "read_bytes": use.read_bytes,
+        "read_again": read_again,
         "written_bytes": use.written_bytes,
         "workspace_bytes": sum_if_known(
             transfer.bytes for transfer in use.transfers if transfer.writes and transfer.workspace
@@ -174,5 +211,30 @@ def _as_counted(candidate: Candidate, launch: Launch, uses: dict[LoggedCase, Use
         "shortest_transfer": shortest and ShortestTransfer(node=use.name(shortest), bytes=shortest.run_bytes or 0),
     }
     if candidate.fits:
-        fields |= waste_fields(largest_wastes(use, chip, cores, moved, least, alone=len(groups_run_with) == 1))
+        traffic = Moved(moved, least, read_again, alone=len(groups_run_with) == 1)
+        fields |= waste_fields(largest_wastes(use, chip, cores, traffic))
     return fields
+
+
+def _read_again(kernel: Kernel, launch: Launch, groups: Sequence[Use]) -> list[ReadAgain]:
+    """Finds the inputs of which these groups read more than they must. Several graphs number theirs each anew."""
+    if len(kernel.roots) != 1 or (first := kernel.roots[0].facts).stage != Stage.UNSCHEDULED:
+        return []
+    nodes = {number: first.nodes[index].name for index, number in numbered(first, "Data").items()}
+    found = []
+    for number, least in least_bytes_of_each(first, launch.shape, written=False).items():
+        read = sum(transfer.bytes or 0 for use in groups for transfer in use.transfers if transfer.input == number)
+        if least and read >= least * _NOTICEABLE:
+            name = _buffer_text(kernel, number) or f"`{nodes[number]}`"
+            found.append(ReadAgain(input=number, name=name, times=read / least, extra_bytes=read - least))
+    return sorted(found, key=lambda again: -again.extra_bytes)
+
+
+def _buffer_text(kernel: Kernel, number: int) -> str | None:
+    """Describes an input as PyTorch knows it in the kernel's first call: `primals_4, bf16[4096]`."""
+    with suppress(InputError, LookupError):
+        if kernel.pytorch:
+            loop_ir = kernel.pytorch.wirings[0].loop_ir
+            layout = loop_ir.layouts[name := loop_ir.inputs[number]]
+            return f"{name}, {layout.dtype}[{','.join(size.text for size in layout.shape)}]"
+    return None

@@ -7,6 +7,8 @@ from pydantic import Field
 from ascir_dump.compiles import Source
 from ascir_dump.compiles.launch import LaunchOutcome
 from ascir_dump.costs.profile import Measured, ProfileSummary
+from ascir_dump.costs.unfused import UnfusedOp
+from ascir_dump.costs.wastes import ReadAgain
 from ascir_dump.documents.request import FolderDocument
 from ascir_dump.model import Record
 from ascir_dump.readers.inductor.source_lines import SourceLine
@@ -21,7 +23,7 @@ class ShortestTransfer(Record):
 
 
 class CandidateTiling(Record):
-    """No field is a measured time."""
+    """One candidate in one launch. No field is a measured time."""
 
     file: str = Field(description="Its final dump. With none, the log or the source that names it.")
     has_dump: bool = True
@@ -43,14 +45,21 @@ class CandidateTiling(Record):
     unused_ub_bytes: int | None = None
     padding_share: float | None = Field(None, description="Of `ub_bytes`.")
     read_bytes: int | None = Field(None, description="From global memory, by all cores, with Workspaces.")
+    read_again: list[ReadAgain] = Field([], description="With the other groups of its result. The most bytes first.")
     written_bytes: int | None = None
     workspace_bytes: int | None = Field(None, description="The part of `written_bytes` that goes to Workspaces.")
     shortest_transfer: ShortestTransfer | None = None
     cost: float | None = Field(None, description="The cost model's cycles, from the log.")
     cycles: dict[str, float] = Field({}, description="The same for each pipe.")
-    bound_by: str | None = None
+    bound_by: str | None = Field(None, description="The pipe with the most cycles. null also if a cost is negative.")
     wastes: list[str] = Field([], description="The one or two largest, in words.")
     waste_weight: float = Field(0, description="Of the largest. It is for sorting, and is no share of the time.")
+
+    @property
+    def negative_costs(self) -> dict[str, float]:
+        """The cycles that are below 0, by what they are of: a pipe, or else all."""
+        pipes = {f"of {pipe}": cycles for pipe, cycles in self.cycles.items() if cycles < 0}
+        return pipes or ({"in all": self.cost} if self.cost and self.cost < 0 else {})
 
 
 class LaunchTiling(Record):
@@ -70,6 +79,7 @@ class LaunchTiling(Record):
     result_costs: dict[str, float] = Field(description="The logged cost of each schedule result, by its `S`.")
     candidates: list[CandidateTiling]
     faults: list[str] = Field(description="What is wrong with the sizes of the candidates that ran.")
+    warnings: list[str] = Field([], description="The negative costs. They may slow it down, and change no result.")
     notes: list[str]
 
     @property
@@ -78,14 +88,14 @@ class LaunchTiling(Record):
 
 
 class RankedKernel(Record):
-    """Cores and wastes that are not measured are those of its costliest launch."""
+    """One kernel, of however many graphs. Cores and wastes that are not measured are those of its costliest launch."""
 
     kernel: str
     source_lines: list[SourceLine]
-    calls: int | None = Field(description="In its PyTorch graph.")
+    calls: int | None = Field(description="In all the PyTorch graphs that call it.")
     measured: Measured | None
     time_share: float | None = Field(description="Of the whole profile.")
-    cost: float | None = Field(description="The cost model's cycles, summed over its launches in the log.")
+    cost: float | None = Field(description="The cycles of all its launches in the log. null also if one is negative.")
     least_bytes: int | None = Field(description="What one launch must read and write. null also for several shapes.")
     shape_from: ShapeSource | None
     bytes_per_second: float | None = Field(description="`least_bytes` over the measured time of a launch.")
@@ -108,4 +118,5 @@ class TilingDocument(FolderDocument):
     ranking: list[RankedKernel] = Field(description="Every kernel, the one that takes the most first.")
     ranked_by: RankedBy | None = Field(description="`bytes` is `least_bytes` times `calls`. null: nothing is known.")
     profile: ProfileSummary | None
+    unfused_ops: list[UnfusedOp] = Field([], description="The one that moves the most bytes first.")
     notes: list[str] = Field(description="The kernels that have no launch, or no dumps, and why.")

@@ -85,6 +85,8 @@ class OutputCode:
     artifacts: Artifacts = field(default_factory=dict)
     pre_kernels: dict[str, PreKernel] = field(default_factory=dict)
     from_torch_npu: bool = False
+    library_calls: list[str] = field(default_factory=list)
+    """The op of each call that is not fused, such as `aten.mm`."""
 
     def meaning(self, argument: str) -> Index:
         """Gives an argument that is a size in terms of PyTorch's symbols."""
@@ -150,6 +152,8 @@ class _Reader:
 
     def follow(self, statement: ast.stmt, is_example: bool) -> None:
         events = self.code.events
+        if isinstance(statement, ast.Assign | ast.Expr) and not is_example and (op := library_op(statement.value)):
+            self.code.library_calls.append(op)
         match statement:
             case ast.Assign([ast.Name(name)], ast.Constant(int(value))) if is_example:
                 self.examples[name] = value
@@ -191,7 +195,7 @@ class _Reader:
                 self.code.events.append(Made(name))
 
     def call(self, kernel: str, statement: ast.stmt, arguments: list[ast.expr]) -> KernelCall:
-        """Its comment is the last since the call before it. The others there belong to calls of the library."""
+        """Reads a call with its comment: the last since the call before it. The others there are the library's."""
         above = "\n".join(self.lines[self.last_call : statement.lineno])
         self.last_call = statement.lineno
         comments, operands = above.rpartition("# Topologically Sorted Source Nodes")[2], map(self.operand, arguments)
@@ -223,8 +227,23 @@ class _Reader:
         return self.code
 
 
+def library_op(code: ast.expr) -> str | None:
+    """Names the op that an expression calls, without its overload or the `_` of its in-place form."""
+    path: list[str] = []
+    function = code.func if isinstance(code, ast.Call) else None
+    while isinstance(function, ast.Attribute):
+        path.insert(0, function.attr)
+        function = function.value
+    match function, path:
+        case ast.Name("torch"), ["ops", library, op, *_]:
+            return f"{library}.{op.removesuffix('_')}"
+        case ast.Name("aten" | "extern_kernels"), [op, *_]:
+            return f"aten.{op.removesuffix('_')}"
+    return None
+
+
 def _flat(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """A device guard or a branch is no more than the statements in it."""
+    """Yields the statements, with those of a device guard or a branch in its place."""
     for statement in body:
         if isinstance(statement, ast.With | ast.If | ast.For | ast.While | ast.FunctionDef):
             yield from _flat([*statement.body, *getattr(statement, "orelse", ())])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from ascir_dump.costs.unfused import UnfusedOp
 from ascir_dump.documents.list import KernelRow, ListDocument, Model, ModelBuffer, OtherKernel, Unfused
 from ascir_dump.documents.values import KernelArgument
 from ascir_dump.model.names import short_hash
@@ -10,7 +11,7 @@ from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.views.terminal.cells import source_table
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
 from ascir_dump.views.terminal.tables import cells, number, paragraphs, table, wrapped
-from ascir_dump.views.terminal.times import microseconds, percent, profile_lines
+from ascir_dump.views.terminal.times import UNFUSED_TITLE, bytes_cell, microseconds, percent, profile_lines, unfused_key
 from ascir_dump.words import clip, count, listing
 
 _TIME_HEADINGS = ["us", "share", "launches", "logged"]
@@ -53,7 +54,11 @@ def list_lines(document: ListDocument, width: int) -> list[str]:
         last.append(f"{document.hidden} more left out by --op")
     last += left_out(document.unreadable, document.skipped)
     notes = [f"note: {note}" for note in document.notes]
-    parts += [_unfused(document.unfused), [*notes, *skipped_lines(document.skipped), "; ".join(last) + "."]]
+    parts += [
+        _unfused_ops(document.unfused_ops, width),
+        _unfused(document.unfused),
+        [*notes, *skipped_lines(document.skipped), "; ".join(last) + "."],
+    ]
     return [part for line in paragraphs(parts) for part in wrapped(line, width)]
 
 
@@ -75,6 +80,14 @@ def _heading(model: Model, width: int) -> list[str]:
     if model.stopped:
         lines.append("  Its compile stopped: there is no output_code.py, so kernels may be missing.")
     return lines
+
+
+def _unfused_ops(ops: list[UnfusedOp], width: int) -> list[str]:
+    lines = []
+    for op in ops:
+        lines.append(f"  {op.op}, {count(op.calls, 'call')}, bytes: {bytes_cell(op.bytes, op.traced)}")
+        lines += [f"    {line}" for line in source_table(op.source_lines, width - 4)]
+    return [UNFUSED_TITLE, *lines, *unfused_key(ops)] if ops else []
 
 
 def _unfused(groups: list[Unfused]) -> list[str]:
@@ -142,7 +155,7 @@ def _stacked(row: KernelRow, profiled: bool, width: int) -> list[str]:
 
 
 def _sources(row: KernelRow, width: int) -> list[str]:
-    """Calls that come from the same lines share them."""
+    """Lists the source lines. Calls that come from the same lines share them."""
     numbers: dict[tuple[SourceLine, ...], list[int]] = {}
     for position, site in enumerate(row.call_sites, 1):
         numbers.setdefault(tuple(site.source_lines), []).append(position)

@@ -1,14 +1,16 @@
 """The report of `tiling`."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from os.path import basename
 
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling, TilingDocument
+from ascir_dump.model.names import short_hash
 from ascir_dump.views.terminal.cells import from_lines
 from ascir_dump.views.terminal.coverage import with_coverage
 from ascir_dump.views.terminal.tables import number, paragraphs, table
-from ascir_dump.views.terminal.times import PIPES, profile_lines, ranking_lines
-from ascir_dump.words import bindings_text, count
+from ascir_dump.views.terminal.times import PIPES, profile_lines, ranking_lines, unfused_lines
+from ascir_dump.words import bindings_text, count, listing
 
 _MOST_NOTES = 4
 SOURCES = {
@@ -23,31 +25,62 @@ _COUNTED = "Bytes are counted from the dumps, and cycles are the cost model's."
 NOT_MEASURED = f"{_COUNTED} Nothing here is a measured time."
 
 
-def tiling_lines(document: TilingDocument, limit: int | None) -> list[str]:
+def tiling_lines(document: TilingDocument, limit: int | None, more: str | None = None) -> list[str]:
+    """Shows the ranking, and then each launch. `more` is a command that shows launches, to be named in their place."""
     ranking, profile = document.ranking, document.profile
     places = {kernel.kernel: place for place, kernel in enumerate(ranking)}
     launches = sorted(document.launches, key=lambda launch: places[launch.kernel])
-    parts = [profile_lines(profile, has_kernels=profile is not None and len(ranking) > profile.other_fused)]
+    parts = [
+        profile_lines(profile, has_kernels=profile is not None and len(ranking) > profile.other_fused),
+        unfused_lines(document.unfused_ops, limit),
+    ]
     if document.ranked_by and (profile or len(ranking) > 1 or not launches):
         parts.insert(0, ranking_lines(ranking, document.ranked_by, limit))
-    several_logs = len({launch.file for launch in launches if launch.log_line}) > 1
     times_said = Counter(note for launch in launches for note in launch.notes)
     shared = [note for note, times in times_said.items() if times == len(launches) > 1]
-    for launch in launches:
-        parts += _launch_parts(launch, several_logs, limit)
-        parts.append([f"note: {note}" for note in launch.notes if note not in shared])
-    notes = [f"note: {note}" for note in document.notes]
+    if more:
+        parts.append([*_by_kernels("wrong", launches, _faults), *_by_kernels("warning", launches, _warnings)])
+        own = _by_kernels("note", launches, lambda launch: (note for note in launch.notes if note not in shared))
+    else:
+        several_logs, own = len({launch.file for launch in launches if launch.log_line}) > 1, []
+        for launch in launches:
+            parts += _launch_parts(launch, several_logs, limit)
+            parts.append([f"note: {note}" for note in launch.notes if note not in shared])
+    notes = [*own, *(f"note: {note}" for note in document.notes)]
     if len(notes) > _MOST_NOTES + 1:
         notes[_MOST_NOTES - 1 : -1] = [f"note: {len(notes) - _MOST_NOTES} more notes, which --json lists"]
     ending = [*(f"note: {note}" for note in shared), *notes]
-    if launches:
+    if launches and not more:
         ending.append(f"{_COUNTED} Only the profile's figures are measured." if profile else NOT_MEASURED)
-    return with_coverage(paragraphs([*parts, ending]), document) if any(parts) else []
+    lines = with_coverage(paragraphs([*parts, ending]), document) if any(parts) else []
+    return paragraphs([lines, ["For the candidates, tiles and wastes of one kernel:", f"  {more}"]]) if more else lines
+
+
+def _by_kernels(
+    label: str, launches: list[LaunchTiling], texts_of: Callable[[LaunchTiling], Iterable[str]]
+) -> list[str]:
+    """Says each text once, after the kernels that it holds for."""
+    kernels: dict[str, dict[str, None]] = {}
+    for launch in launches:
+        for text in texts_of(launch):
+            kernels.setdefault(text, {})[short_hash(launch.kernel)] = None
+    return [f"{label}: {listing(names, 1)}: {text}" for text, names in kernels.items()]
+
+
+def _faults(launch: LaunchTiling) -> list[str]:
+    no_fit = outcome_text(launch) if launch.runs is False else None
+    at = f"at {bindings_text(launch.set)}, " if launch.set else ""
+    return [f"{at}{fault}" for fault in (no_fit, *launch.faults) if fault]
+
+
+def _warnings(launch: LaunchTiling) -> list[str]:
+    cut_off = outcome_text(launch) if launch.outcome == "cut off" else None
+    return [warning for warning in (cut_off, *launch.warnings) if warning]
 
 
 def launch_heading(launch: LaunchTiling) -> str:
     at = f" at {bindings_text(launch.set)}" if launch.set else ""
-    return f"{launch.kernel}{at}"
+    return f"{short_hash(launch.kernel)}{at}"
 
 
 def launch_facts(launch: LaunchTiling, names_log: bool = False) -> list[str]:
@@ -90,7 +123,7 @@ def candidate_rows(launch: LaunchTiling) -> list[list[str]]:
 
 
 def candidate_facts(candidate: CandidateTiling, in_full: bool) -> list[str]:
-    """The first is its sizes, or why it has none."""
+    """Words what is known of a candidate. The first line has its sizes, or why it has none."""
     c = candidate
     if c.sizes_from is None:
         return [f"does not fit: {c.remark}" if c.fits is False else str(c.remark)]
@@ -100,9 +133,11 @@ def candidate_facts(candidate: CandidateTiling, in_full: bool) -> list[str]:
         lines.append(f"does not fit: {c.remark}" if c.fits is False else f"not predicted: {c.remark}")
     if in_full and c.cycles:
         pipes = ", ".join(f"{PIPES.get(pipe, pipe)} {cycles:,.0f}" for pipe, cycles in c.cycles.items())
-        lines.append(f"bound by {PIPES.get(str(c.bound_by), c.bound_by)} ({c.bound_by}); cycles: {pipes}")
+        bound = f"bound by {PIPES.get(c.bound_by, c.bound_by)} ({c.bound_by})" if c.bound_by else "a cost is negative"
+        lines.append(f"{bound}; cycles: {pipes}")
     if in_full:
         lines.append(", ".join(_spare(c)))
+        lines += [f"reads {again}: {again.extra_bytes:,} B more than it must" for again in c.read_again]
     return list(filter(None, lines))
 
 
@@ -134,4 +169,4 @@ def _launch_parts(launch: LaunchTiling, names_log: bool, limit: int | None) -> l
         rest += [f"⚠ {waste}" for waste in candidate.wastes]
         details += [f"  {candidate.id}{' ran' if candidate.chosen else ''}: {first}", *(f"    {line}" for line in rest)]
     faults = [f"wrong: {fault}" for fault in launch.faults]
-    return [heading, rows, details, faults]
+    return [heading, rows, details, [*faults, *(f"warning: {warning}" for warning in launch.warnings)]]

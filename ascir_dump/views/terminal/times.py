@@ -3,9 +3,11 @@
 from os.path import basename
 
 from ascir_dump.costs.profile import ProfileSummary
+from ascir_dump.costs.unfused import UnfusedOp
 from ascir_dump.documents.tiling.schema import RankedBy, RankedKernel
 from ascir_dump.model.names import short_hash
-from ascir_dump.views.terminal.tables import cells, table
+from ascir_dump.readers.inductor.source_lines import SourceLine
+from ascir_dump.views.terminal.tables import cells, number, table
 from ascir_dump.words import count, listing
 
 PIPES = {
@@ -16,7 +18,9 @@ PIPES = {
     "AIC_MAC": "cube ops",
     "AIC_MTE2": "cube loads",
 }
-_WASTES_BELOW = 3
+UNFUSED_TITLE = "Ops that are not fused, by the bytes of their inputs and results:"
+_WASTES_BELOW, _MOST_UNFUSED = 3, 8
+_TRACED = "(t): at the sizes that PyTorch traced."
 _TITLES: dict[RankedBy, str] = {
     "time": "Kernels by measured time:",
     "cost": "Kernels by the cost model's cycles (a profile would give their times):",
@@ -38,7 +42,7 @@ def percent(share: float | None) -> str:
 
 
 def profile_lines(profile: ProfileSummary | None, has_kernels: bool) -> list[str]:
-    """`has_kernels`: whether any graphs were given."""
+    """Shows the shares of the profile. `has_kernels` is whether any graphs were given."""
     if profile is None:
         return []
     total, others = profile.total_us, "other fused kernel" if has_kernels else "fused kernel"
@@ -61,7 +65,7 @@ def profile_lines(profile: ProfileSummary | None, has_kernels: bool) -> list[str
 
 
 def ranking_lines(kernels: list[RankedKernel], by: RankedBy, limit: int | None) -> list[str]:
-    """In a narrow terminal the last columns go, and the first wastes follow below."""
+    """Shows the ranking. In a narrow terminal the last columns go, and the first wastes follow below."""
     headings = ["kernel", *_FIGURES[by], "cores", "bound by", "from", "largest waste"]
     rows = [headings, *([own[heading] for heading in headings] for own in map(_cells, kernels))]
     numbers = range(1, len(_FIGURES[by]) + 2)
@@ -70,8 +74,43 @@ def ranking_lines(kernels: list[RankedKernel], by: RankedBy, limit: int | None) 
             column = rows[0].index(dropped)
             rows = [row[:column] + row[column + 1 :] for row in rows]
     below = [] if "largest waste" in rows[0] else [own for own in map(_cells, kernels) if own["largest waste"]]
-    wastes = [f"⚠ {own['kernel']}: {own['largest waste']}" for own in below[:_WASTES_BELOW]]
+    wastes = [
+        f"⚠ {', from '.join(filter(None, (own['kernel'], own['from'])))}: {own['largest waste']}"
+        for own in below[:_WASTES_BELOW]
+    ]
     return [_TITLES[by], *table(rows, numbers, limit=limit), *(f"  {line}" for line in (*wastes, *_key(kernels, by)))]
+
+
+def unfused_lines(ops: list[UnfusedOp], limit: int | None) -> list[str]:
+    """Shows the largest ops that are not fused, each with the line that has the most of its bytes."""
+    if not ops:
+        return []
+    shown, rows = ops[:_MOST_UNFUSED], [["op", "bytes", "calls", "from"]]
+    for op in shown:
+        more = f" +{len(op.source_lines) - 1}" if len(op.source_lines) > 1 else ""
+        rows.append([op.op, bytes_cell(op.bytes, op.traced), f"{op.calls:,}", _first_place(op.source_lines) + more])
+    lines = [UNFUSED_TITLE, *table(rows, (1, 2), limit=limit), *unfused_key(shown)]
+    if any(len(op.source_lines) > 1 for op in shown):
+        lines.append("  +: more source lines, which `list` shows.")
+    if len(ops) > len(shown):
+        lines.append(f"  {count(len(ops) - len(shown), 'more op')}, which `list` shows.")
+    return lines
+
+
+def unfused_key(ops: list[UnfusedOp]) -> list[str]:
+    entries = {
+        "?: cannot tell which nodes of the FX graph these are, or their sizes.": any(op.bytes is None for op in ops),
+        _TRACED: any(op.traced and op.bytes is not None for op in ops),
+    }
+    return [f"  {text}" for text, applies in entries.items() if applies]
+
+
+def bytes_cell(size: int | None, is_traced: bool) -> str:
+    return number(size) + (" (t)" if is_traced and size is not None else "")
+
+
+def _first_place(origins: list[SourceLine]) -> str:
+    return f"{basename(origins[0].file)}:{origins[0].line}" if origins else ""
 
 
 def _cells(kernel: RankedKernel) -> dict[str, str]:
@@ -79,18 +118,17 @@ def _cells(kernel: RankedKernel) -> dict[str, str]:
     pipe = PIPES.get(kernel.bound_by or "", kernel.bound_by or "")
     if kernel.bound_from:
         pipe += " (m)" if kernel.bound_share is None else f" {kernel.bound_share:.0%}"
-    least = "?" if kernel.least_bytes is None else f"{kernel.least_bytes:,}"
     return {
         "kernel": short_hash(kernel.kernel),
         "us": microseconds(kernel.measured.total_us) if kernel.measured else "-",
         "share": percent(kernel.time_share),
         "GB/s": _rate(kernel),
         "cycles": "?" if kernel.cost is None else f"{kernel.cost:,.0f}",
-        "bytes": least + (" (t)" if kernel.shape_from == "traced" else ""),
+        "bytes": bytes_cell(kernel.least_bytes, kernel.shape_from == "traced"),
         "calls": "" if kernel.calls is None else f"{kernel.calls:,}",
         "cores": cores + (" (p)" if kernel.cores_from == "predicted" else ""),
         "bound by": pipe,
-        "from": "".join(f"{basename(origin.file)}:{origin.line}" for origin in kernel.source_lines[:1]),
+        "from": _first_place(kernel.source_lines),
         "largest waste": "".join(kernel.wastes[:1]) + (" (p)" if kernel.wastes_from == "predicted" else ""),
     }
 
@@ -113,8 +151,9 @@ def _key(kernels: list[RankedKernel], by: RankedBy) -> list[str]:
         "bound by: the pipe that was busy for the largest share of that time.": any(k.bound_share for k in timed),
         "-: not launched in the profile.": timed and len(timed) < len(kernels),
         "cycles: of all its launches. bytes: the least that one must move.": by == "cost",
+        "?: its cost is not in the log, or is negative.": by == "cost" and any(k.cost is None for k in kernels),
         "(m): by the cost model, and not measured.": any(k.bound_from == "cost model" for k in kernels),
         "(p): predicted from the dumps.": any("predicted" in (k.cores_from, k.wastes_from) for k in kernels),
-        "(t): at the sizes that PyTorch traced.": not timed and any(k.shape_from == "traced" for k in kernels),
+        _TRACED: not timed and any(k.shape_from == "traced" for k in kernels),
     }
     return [text for text, applies in entries.items() if applies]
