@@ -8,7 +8,12 @@ import pytest
 from tests.support import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOTES = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("[abe]*/README.md"), *ROOT.glob("ascir_dump/*/*.md")]
+NOTES = [
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
+    *ROOT.glob("[abe]*/README.md"),
+    *ROOT.glob("ascir_dump/*/*.md"),
+]
 SESSIONS = [
     pytest.param(command, shown, id=f"{page.name}: {command}")
     for page in PAGES

@@ -45,19 +45,6 @@ def settings_of(given: dict[str, Any]) -> Settings:
     return Settings(given.get("set", {}), target, given.get("graph"), given.get("stage"), given.get("log"))
 
 
-def options_of(settings: Settings) -> list[str]:
-    """Spells the log, the sizes and the chip as options again."""
-    given = {
-        "--log": settings.log,
-        "--set": ",".join(f"{name}={value}" for name, value in settings.bindings.items()),
-        "--arch": settings.target.arch,
-        "--ub-size": settings.target.ub_size,
-        "--cores": settings.target.cores,
-        "--graph": settings.graph,
-    }
-    return [word for option, value in given.items() if value for word in (option, str(value))]
-
-
 def workers() -> Workers:
     return Workers(usable_cores(), progress)
 

@@ -101,7 +101,7 @@ def _add_calls(use: Use, kernel: PyTorchKernel) -> None:
     first, calls = kernel.source_of(), kernel.calls
     by_file = groupby(first, lambda origin: origin.file)
     use.source = [SourceFile(file=file, lines=sorted({origin.line for origin in own})) for file, own in by_file]
-    use.calls = None if calls is None else len(calls)
+    use.calls = kernel.times_called
     if calls:
         use.rank = calls[0].line
         use.call_sites = [CallSite(line=call.line, source_lines=kernel.source_of(call)) for call in calls]

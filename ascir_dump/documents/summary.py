@@ -20,6 +20,7 @@ from ascir_dump.documents.tiling.schema import RankedKernel, TilingDocument
 from ascir_dump.documents.verify import FILES_A_BATCH
 from ascir_dump.errors import InputError
 from ascir_dump.model import Record
+from ascir_dump.model.names import short_hash
 from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.readers.stored import read_stored
 from ascir_dump.verification.levels import LINKS
@@ -65,6 +66,7 @@ class SummaryDocument(FolderDocument):
     ranking: list[RankedKernel] = Field(description="The ranking of `tiling`.")
     profile: ProfileSummary | None
     launch_faults: list[str] = Field(description="The faults that `tiling` finds. They do not set the status.")
+    launch_warnings: list[str]
 
 
 class Baseline(Record):
@@ -137,7 +139,8 @@ def survey(
         notes=of_logs.notes,
         ranking=tiling.ranking,
         profile=tiling.profile,
-        launch_faults=[f"{launch.kernel}: {fault}" for launch in tiling.launches for fault in launch.faults],
+        launch_faults=[f"{short_hash(own.kernel)}: {text}" for own in tiling.launches for text in own.faults],
+        launch_warnings=[f"{short_hash(own.kernel)}: {text}" for own in tiling.launches for text in own.warnings],
         unreadable=request.unreadable,
         skipped=request.inventory.skipped,
     )

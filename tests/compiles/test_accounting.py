@@ -266,7 +266,7 @@ def judge(trial):
 
 def test_a_new_level_is_one_module_and_one_row(monkeypatch):
     monkeypatch.setitem(sys.modules, f"{levels.__name__}.device", sys.modules[__name__])
-    row = levels.Level("device", "device", levels.LEVELS[-1].link._replace(position=4, title="On the chip"), "")
+    row = levels.Level("device", "device", levels.LEVELS[-1].link._replace(title="On the chip"), "")
     monkeypatch.setattr("ascir_dump.verification.driver.LEVELS", [*levels.LEVELS, row])
     [kernel] = ascir_dump.verify(EXAMPLES / "row_sum").kernels
     assert (kernel.verdict, kernel.states["device"], kernel.states["tiled"]) == ("unverified", "not judged", "agrees")

@@ -5,8 +5,6 @@ import json
 import pytest
 
 import ascir_dump
-from ascir_dump.documents.summary import SummaryDocument
-from ascir_dump.views.terminal.summary import Invocation, summary_lines
 from tests.summaries import assert_is_check_and_verify, rows_at_80_columns
 from tests.support import CORPUS, run
 
@@ -38,9 +36,8 @@ def test_the_script_alone_shows_whether_the_compiler_refuses_it(model):
 @pytest.mark.parametrize("model", INDEX, ids=lambda model: model["folder"])
 def test_the_summary_is_check_and_verify_on_one_screen(model, monkeypatch):
     monkeypatch.chdir(MODELS)
-    document = SummaryDocument.model_validate(assert_is_check_and_verify(model["folder"]))
-    text = "\n".join(summary_lines(document, Invocation([model["folder"]]), 80))
-    assert rows_at_80_columns(text) <= 40
+    assert assert_is_check_and_verify(model["folder"])["kernels"]
+    assert rows_at_80_columns(run(model["folder"]).out) <= 40
 
 
 def test_the_cpp_of_a_wrong_stage_inherits_its_fault():

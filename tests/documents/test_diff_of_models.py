@@ -1,10 +1,11 @@
 """`diff` of two runs of a model: its totals, and the findings that came and went."""
 
+import re
 import shutil
 
 from tests.pytorch_folders import ADAM, EXAMPLE, edit
 from tests.summaries import with_hash
-from tests.support import EXAMPLES, copied, run
+from tests.support import DATA, EXAMPLES, copied, run
 
 TOKEN_MASK = EXAMPLES / "token_mask"
 
@@ -68,3 +69,10 @@ def test_bytes_that_are_not_known_are_no_number(tmp_path):
     (stopped / "output_code.py").unlink()
     text = run("diff", TOKEN_MASK, stopped).out
     assert "→ 0 bytes" not in text and "not known of 0 → 1 kernel" in text and "not judged" in text
+
+
+def test_a_kernel_that_only_copies_counts_with_its_calls():
+    model = DATA / "torch_npu" / "two_copies"
+    lines = next(model.rglob("output_code.py")).read_text().split("def call(")[1]
+    totals = run("diff", model, model, "--json").json["models"]["a"]
+    assert (totals["calls"], totals["not_counted"]) == (len(re.findall(r"autofused_\w+\(", lines)), 0)

@@ -28,7 +28,7 @@ def test_any_level_of_the_tree_with_its_neighbours(tmp_path):
     for name in ("ge_onnx_00001_x.pbtxt", "py_code_x.py", "api_param_00000_x.txt", "log.txt"):
         (folder / name).write_text("not a graph")
     for level in (tmp_path, folder.parent, folder):
-        result = run(level)
+        result = run("passes", level)
         assert (result.status, result.err) == (0, "") and result.out.startswith("Kernel fused: 13 dumps")
 
 
@@ -59,13 +59,13 @@ def test_a_name_that_changes_on_the_way():
 
 
 def test_each_step_says_what_changed_and_the_others_are_folded():
-    out = run(COMPILE).out
+    out = run("passes", COMPILE).out
     assert "00007 AfterDoTiling 0_B0Y0 (cores over z0, tiles z0): z0 split into z0T × z0t, z0T into z0TB × z0Tb" in out
     assert "# unchanged in 00002 AfterDtypeConsistency" in out
 
 
 def test_a_finding_is_marked_where_it_first_appears():
-    lines = run(EXAMPLES / "wrap_bytes" / "bad").out.splitlines()
+    lines = run("passes", EXAMPLES / "wrap_bytes" / "bad").out.splitlines()
     [marked] = [number for number, line in enumerate(lines) if "✗" in line]
     assert "00002 AfterDtypeConsistency" in lines[marked - 1]
 
@@ -73,30 +73,30 @@ def test_a_finding_is_marked_where_it_first_appears():
 def test_a_dropped_tiling(tmp_path):
     folder = shutil.copytree(COMPILE, tmp_path / "run")
     only(folder, "*S0G0C1*").unlink()
-    assert "dropped: 00008 AfterDoTiling 0_B0Y1" in run(folder).out
+    assert "dropped: 00008 AfterDoTiling 0_B0Y1" in run("passes", folder).out
 
 
 def test_many_kernels_get_a_line_each(tmp_path):
     for number in range(3):
         shutil.copytree(COMPILE, tmp_path / str(number))
     shutil.copytree(EXAMPLES / "wrap_bytes" / "bad", tmp_path / "bad")
-    assert "4 kernels. `list` shows what each computes, and --kernel NAME opens one." in run(tmp_path).out
-    assert run(tmp_path, "--kernel", "wrap_bytes").out.count("Kernel ") == 1
+    assert "4 kernels. `list` shows what each computes, and --kernel NAME opens one." in run("passes", tmp_path).out
+    assert run("passes", tmp_path, "--kernel", "wrap_bytes").out.count("Kernel ") == 1
     assert "did you mean wrap_bytes" in refusal(tmp_path, "--kernel", "warp_bytes")
 
 
 def test_a_file_that_the_compiler_did_not_name_is_a_kernel_of_its_own():
-    assert "flat-9.0.txt" in run(EXAMPLES / "forms").out
-    assert run(EXAMPLES / "forms", "--kernel", "flat-9.0.txt").out.startswith("Kernel flat-9.0.txt: 1 dump")
+    assert "flat-9.0.txt" in run("passes", EXAMPLES / "forms").out
+    assert run("passes", EXAMPLES / "forms", "--kernel", "flat-9.0.txt").out.startswith("Kernel flat-9.0.txt: 1 dump")
 
 
 def test_one_nodes_history():
-    out = run(EXAMPLES / "wrap_bytes" / "bad", "--node", "unsigned").out
+    out = run("passes", EXAMPLES / "wrap_bytes" / "bad", "--node", "unsigned").out
     for event in (
         "appears as [2] Cast(load_0)",
         "AfterDtypeConsistency: dtype u8 → i16",
         "fused into wrap_bytes_0_B0Y2",
     ):
         assert event in out
-    assert "removed; add_0 now reads load_1" in run(COMPILE, "--node", "broadcast_0").out
-    assert "did you mean gelu_0" in refusal(COMPILE, "--node", "gelu0")
+    assert "removed; add_0 now reads load_1" in run("passes", COMPILE, "--node", "broadcast_0").out
+    assert "did you mean gelu_0" in refusal("passes", COMPILE, "--node", "gelu0")

@@ -1,11 +1,11 @@
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import Answer, options_of, prints_answer, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.summary import read_baseline, summary_document
-from ascir_dump.views.terminal.summary import Invocation, summary_lines
+from ascir_dump.views.terminal.summary import summary_lines
 
 _EXAMPLES = """\b
 Examples:
@@ -34,6 +34,7 @@ def command(request: Request, baseline: str | None, terminal: Terminal) -> Answe
     out. The exit status is 1 for a fault, and 3 if there is none but something could not be judged.
     """
     document = summary_document(request, None if baseline is None else read_baseline(baseline))
-    typed = Invocation(request.inventory.paths, options_of(request.settings), request.queries)
     has_news = document.kernels or document.faults or document.gaps
-    return Answer(document, lambda: summary_lines(document, typed, terminal.width) if has_news else [], document.status)
+    return Answer(
+        document, lambda: summary_lines(document, request, terminal.width) if has_news else [], document.status
+    )

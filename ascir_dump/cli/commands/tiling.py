@@ -1,14 +1,12 @@
-import shlex
-
 import click
 
 from ascir_dump.cli import options
-from ascir_dump.cli.folders import Answer, options_of, prints_answer, with_request
+from ascir_dump.cli.folders import Answer, prints_answer, with_request
 from ascir_dump.cli.terminal import Terminal
 from ascir_dump.documents.request import Request
 from ascir_dump.documents.tiling.build import tiling_document
 from ascir_dump.documents.tiling.schema import TilingDocument
-from ascir_dump.model.names import short_hash, without_hash
+from ascir_dump.views.terminal.commands import next_command
 from ascir_dump.views.terminal.tiling import tiling_lines
 
 _EXAMPLES = """\b
@@ -44,8 +42,4 @@ def _more(request: Request, document: TilingDocument) -> str | None:
     is_model = len(request.inventory.kernels or document.ranking) > 1
     if request.queries or not (is_model and document.ranked_by and launched):
         return None
-    kernel = next(row.kernel for row in document.ranking if row.kernel in launched)
-    query = short_hash(kernel).removeprefix(f"{without_hash(kernel)}_")
-    return shlex.join(
-        ["ascir-dump", "tiling", *request.inventory.paths, *options_of(request.settings), "--kernel", query]
-    )
+    return next_command(request, "tiling", next(row.kernel for row in document.ranking if row.kernel in launched))

@@ -36,6 +36,12 @@ class PyTorchKernel:
         return self.folder.calls.get(self.name, [])
 
     @property
+    def times_called(self) -> int | None:
+        """How often its PyTorch graph calls it, also if it only copies. None where there is no output code to tell."""
+        code = self.folder.output_code if self.folder else None
+        return None if code is None else len(self.calls or ()) + code.copies_made[self.name]
+
+    @property
     def from_torch_npu(self) -> bool:
         code = self.folder and self.folder.output_code
         return self.script.from_torch_npu or bool(code and code.from_torch_npu)

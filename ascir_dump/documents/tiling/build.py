@@ -57,7 +57,7 @@ def kernel_tiling(kernel: Kernel) -> KernelTiling:
     tiling, traced = KernelTiling(kernel.name, has_dumps=bool(kernel.finals), has_code=has_code), {}
     if pytorch := kernel.pytorch:
         tiling.source_lines, traced = pytorch.source_lines, pytorch.traced
-        tiling.calls = None if pytorch.calls is None else len(pytorch.calls)
+        tiling.calls = pytorch.times_called
     logged, shape = kernel.logged(), {**traced, **given}
     if kernel.log_problem:
         tiling.problems.append(f"a log is not used: {kernel.log_problem}")

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -87,6 +88,8 @@ class OutputCode:
     from_torch_npu: bool = False
     library_calls: list[str] = field(default_factory=list)
     """The op of each call that is not fused, such as `aten.mm`."""
+    copies_made: Counter[str] = field(default_factory=Counter)
+    """How often each of `pre_kernels` is called."""
 
     def meaning(self, argument: str) -> Index:
         """Gives an argument that is a size in terms of PyTorch's symbols."""
@@ -154,6 +157,11 @@ class _Reader:
         events = self.code.events
         if isinstance(statement, ast.Assign | ast.Expr) and not is_example and (op := library_op(statement.value)):
             self.code.library_calls.append(op)
+        if self.code.pre_kernels:
+            calls = (part.func for part in ast.walk(statement) if isinstance(part, ast.Call))
+            self.code.copies_made.update(
+                f.id for f in calls if isinstance(f, ast.Name) and f.id in self.code.pre_kernels
+            )
         match statement:
             case ast.Assign([ast.Name(name)], ast.Constant(int(value))) if is_example:
                 self.examples[name] = value

@@ -1,20 +1,20 @@
 """The summary on one screen: what was checked, the faults by cause, the costliest kernels, and the next command."""
 
 import math
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from os.path import basename
-from typing import NamedTuple
 
 from ascir_dump.documents.chain import LinkState
 from ascir_dump.documents.faults import Entry, Fault, steady
+from ascir_dump.documents.request import Request
 from ascir_dump.documents.summary import LinkCounts, SummaryDocument
 from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.model.names import short_hash
 from ascir_dump.verification.levels import level_named
 from ascir_dump.views.terminal.cells import cut, source_table
+from ascir_dump.views.terminal.commands import next_command
 from ascir_dump.views.terminal.coverage import left_out
 from ascir_dump.views.terminal.tables import cells, paragraphs, table, wrapped
 from ascir_dump.views.terminal.times import microseconds, percent
@@ -38,30 +38,18 @@ _SHORT_CAUSES = 3
 """So many errors are at least named, before a second one is told in full."""
 
 
-class Invocation(NamedTuple):
-    """What the user has typed, for the commands that the summary suggests."""
-
-    paths: Sequence[str]
-    options: Sequence[str] = ()
-    kernels: Sequence[str] = ()
-
-    def command(self, name: str, *more: str, kernel: str | None = None) -> str:
-        picks = (word for query in ([kernel] if kernel else self.kernels) for word in ("--kernel", query))
-        return shlex.join(["ascir-dump", name, *self.paths, *self.options, *picks, *more])
-
-
-def summary_lines(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
+def summary_lines(document: SummaryDocument, request: Request, width: int) -> list[str]:
     """Tells as many causes in full as fit into `MOST_LINES` rows of this width, and names others."""
     new = (fault for fault in document.faults if not fault.known)
     causes = [list(faults) for _, faults in groupby(new, lambda fault: fault.cause)]
     above = _checked_lines(document)
     below = [
-        _open_gaps(document, typed, width),
-        _time_lines(document, typed, width),
-        _last_lines(document, typed, width),
+        _open_gaps(document, request, width),
+        _time_lines(document, request, width),
+        _last_lines(document, request, width),
     ]
-    in_full = list(_causes_in_full(causes[:MOST_LINES], document, typed, width))
-    in_short = [_cause_in_short(faults, document, typed) for faults in causes[:MOST_LINES]]
+    in_full = list(_causes_in_full(causes[:MOST_LINES], document, request, width))
+    in_short = [_cause_in_short(faults, document, request) for faults in causes[:MOST_LINES]]
     for full, short in _layouts(len(in_full), sum(faults[0].severity == "error" for faults in causes)):
         rest = len(causes) - full - short
         more = [f"… and {count(rest, 'more cause')}, which `check` and `verify` list"] if rest else []
@@ -118,7 +106,7 @@ def cause_lines(faults: list[Fault], width: int) -> list[str]:
 
 
 def _causes_in_full(
-    causes: list[list[Fault]], document: SummaryDocument, typed: Invocation, width: int
+    causes: list[list[Fault]], document: SummaryDocument, request: Request, width: int
 ) -> Iterator[list[str]]:
     last_help = None
     for faults in causes:
@@ -126,7 +114,7 @@ def _causes_in_full(
         if first.help:
             lines.append(f"  = try: {'the same as above' if first.help == last_help else cut(first.help, 4 * width)}")
         last_help = first.help
-        yield [*lines, f"  = more: {_more(first, document, typed)}"]
+        yield [*lines, f"  = more: {_more(first, document, request)}"]
 
 
 def _source_lines(faults: list[Fault], width: int) -> list[str]:
@@ -139,25 +127,22 @@ def _source_lines(faults: list[Fault], width: int) -> list[str]:
     return [f"  from {line}" for line in (*source_table(shown, width - len("  from ")), *rest)]
 
 
-def _cause_in_short(faults: list[Fault], document: SummaryDocument, typed: Invocation) -> list[str]:
+def _cause_in_short(faults: list[Fault], document: SummaryDocument, request: Request) -> list[str]:
     origins = [origin for fault in faults for origin in fault.source_lines]
     place = f", from {basename(origins[0].file)}:{origins[0].line}" if origins else ""
-    return [_title(faults) + place, f"  = more: {_more(faults[0], document, typed)}"]
+    return [_title(faults) + place, f"  = more: {_more(faults[0], document, request)}"]
 
 
-def _more(entry: Entry, document: SummaryDocument, typed: Invocation) -> str:
-    """Gives the command that tells more. It picks the kernel by six digits of its hash, if it has one."""
-    if entry.kernel is None or len(document.kernels) == 1:
-        return typed.command(entry.command)
-    short = short_hash(entry.kernel)
-    return typed.command(entry.command, kernel=short if short == entry.kernel else short.rpartition("_")[2])
+def _more(entry: Entry, document: SummaryDocument, request: Request) -> str:
+    """Gives the command that tells more."""
+    return next_command(request, entry.command, entry.kernel if len(document.kernels) > 1 else None)
 
 
-def _open_gaps(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
+def _open_gaps(document: SummaryDocument, request: Request, width: int) -> list[str]:
     """Tells the gaps that are neither known nor due to a failure that is told above."""
     explained = {fault.kernel or fault.file for fault in document.faults if fault.phase and not fault.known}
     gaps = [gap for gap in document.gaps if not gap.known and (gap.kernel or gap.file) not in explained]
-    return [*gap_lines(gaps, width), f"  = more: {typed.command(gaps[0].command)}"] if gaps else []
+    return [*gap_lines(gaps, width), f"  = more: {next_command(request, gaps[0].command)}"] if gaps else []
 
 
 def gap_lines(gaps: list[Entry], width: int) -> list[str]:
@@ -171,14 +156,14 @@ def gap_lines(gaps: list[Entry], width: int) -> list[str]:
     return [*lines, f"? not judged, for {count(rest, 'more reason')}"] if rest else lines
 
 
-def _time_lines(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
-    lines = [cut(f"⚠ {fault}", 2 * width) for fault in document.launch_faults[:1]]
+def _time_lines(document: SummaryDocument, request: Request, width: int) -> list[str]:
+    lines = [cut(f"⚠ {fault}", 2 * width) for fault in [*document.launch_faults, *document.launch_warnings][:1]]
     if profile := document.profile:
         timed = [kernel for kernel in document.ranking[:_COSTLIEST] if kernel.measured]
         total = f"of {microseconds(profile.total_us)} us measured"
         lines.append(f"The costliest fused kernels, {total}:" if timed else "The profile has no fused kernel.")
         lines += _cost_lines(timed, width)
-    return [*lines, f"  = more: {typed.command('tiling')}"] if lines else []
+    return [*lines, f"  = more: {next_command(request, 'tiling')}"] if lines else []
 
 
 def _cost_lines(kernels: list[RankedKernel], width: int) -> list[str]:
@@ -201,7 +186,7 @@ def _waste(kernel: RankedKernel) -> str:
     return place + next(iter(kernel.wastes), unknown)
 
 
-def _last_lines(document: SummaryDocument, typed: Invocation, width: int) -> list[str]:
+def _last_lines(document: SummaryDocument, request: Request, width: int) -> list[str]:
     kernels = document.kernels
     limits = {
         "only a sample of the cells was computed": sum(kernel.sampled for kernel in kernels),
@@ -211,7 +196,7 @@ def _last_lines(document: SummaryDocument, typed: Invocation, width: int) -> lis
     clauses += left_out(document.unreadable, document.skipped)
     lines = [cut(f"note: {note}", 2 * width) for note in document.notes[:1]]
     lines += [f"note: {'; '.join(clauses)}"] if clauses else []
-    return [*lines, verdict(document), f"next: {_next_step(document, typed)}"]
+    return [*lines, verdict(document), f"next: {_next_step(document, request)}"]
 
 
 def verdict(document: SummaryDocument) -> str:
@@ -236,9 +221,9 @@ def verdict(document: SummaryDocument) -> str:
     return "; ".join(clauses) + "."
 
 
-def _next_step(document: SummaryDocument, typed: Invocation) -> str:
+def _next_step(document: SummaryDocument, request: Request) -> str:
     """A PyTorch user with no fault and no recording can check more. For all others, the page has the details."""
     is_recorded = any(link.title == level_named("device").link.title for link in document.links)
     if document.status == 0 and not is_recorded and any(kernel.front_end for kernel in document.kernels):
         return "ascir-dump record -o DIR -- python train.py  # to check real launches"
-    return typed.command("report", "-o", "report.html")
+    return f"{next_command(request, 'report')} -o report.html"
