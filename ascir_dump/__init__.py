@@ -27,7 +27,7 @@ else:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> Any:
-        """The command line starts faster for not importing all of this."""
+        """Imports a public name when it is first used, so that the command line starts faster."""
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

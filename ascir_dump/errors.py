@@ -23,7 +23,7 @@ class InputError(Exception):
 
 
 class CannotRunError(Exception):
-    """We lack something: an op's meaning, a body, a size, or the memory. It says nothing of the graph."""
+    """An error of ours: we lack an op's meaning, a body, a size, or the memory. It says nothing of the graph."""
 
     nodes: tuple[str, ...] = ()
     file: str | None = None
@@ -39,7 +39,7 @@ class IllFormedError(CannotRunError):
 
 
 class CodeError(CannotRunError):
-    """We cannot run this line of C++. It says nothing of the kernel."""
+    """A line of C++ that we cannot run. It says nothing of the kernel."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)

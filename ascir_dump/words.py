@@ -7,12 +7,12 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """`1 node`, `2 nodes`."""
+    """Puts a number before its noun: `1 node`, `2 nodes`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:
-    """`a, b, c and 4 more`."""
+    """Names the first few: `a, b, c and 4 more`."""
     items = [str(name) for name in names]
     if len(items) <= most + 1:
         return ", ".join(items)
@@ -20,13 +20,13 @@ def listing(names: Iterable[object], most: int = 6) -> str:
 
 
 def all_of(names: Iterable[object]) -> str:
-    """`a, b and c`."""
+    """Names them all: `a, b and c`."""
     *most, last = [*map(str, names)] or [""]
     return f"{', '.join(most)} and {last}" if most else last
 
 
 def shape(items: Iterable[object]) -> str:
-    """`(s0, 64)`."""
+    """Spells a tuple: `(s0, 64)`."""
     return f"({', '.join(map(str, items))})"
 
 
@@ -35,7 +35,7 @@ def file_and_line(file: str, line: int | None) -> str:
 
 
 def clip(text: str, width: int) -> str:
-    """`text` in at most `width` characters. The middle goes: generated names differ at their ends."""
+    """Shortens a text to `width` characters. The middle goes: generated names differ at their ends."""
     if len(text) <= width:
         return text
     head = (width - 1) // 3
@@ -43,12 +43,12 @@ def clip(text: str, width: int) -> str:
 
 
 def quote(text: str) -> str:
-    """A piece of the input, short enough for a message."""
+    """Quotes a piece of the input, short enough for a message."""
     return f"'{text}'" if len(text) <= 60 else f"'{text[:59]}…'"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A clause that suggests the nearest known names, or lists some if none is near."""
+    """Suggests the nearest known names, or lists some if none is near."""
     import difflib
 
     names = list(dict.fromkeys(known))
@@ -58,7 +58,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Text from a dump must not steer a terminal or break a line: its control codes are spelled out."""
+    """Spells out control codes, so that text from a dump cannot steer a terminal or break a line."""
     return _CONTROL.sub(lambda m: m[0].encode("unicode_escape").decode(), text)
 
 

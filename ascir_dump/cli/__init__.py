@@ -78,7 +78,7 @@ def _is_a_lone_folder(args: list[str]) -> bool:
 
 
 def _with_command(args: list[str]) -> list[str]:
-    """With no command, a folder means `summary` and files alone `show`. Their parsers say what is an operand."""
+    """Puts a command first: `summary` for a folder, and `show` for files. Their parsers say what is an operand."""
     operands = _operands("summary" if any(map(os.path.isdir, args)) else "show", args)
     named = next((word for word in operands if word in _COMMANDS and not os.path.exists(word)), None)
     if named is not None:
@@ -109,7 +109,7 @@ def cli() -> None:
 
 
 def _internal_error(error: Exception) -> NoReturn:
-    """Python would exit with 1, which says that a fault was found."""
+    """Tells of a bug of ours, and exits with 2. Python would exit with 1, which says that a fault was found."""
     import traceback
     from concurrent.futures import BrokenExecutor
 

@@ -27,7 +27,7 @@ def open_graphs(path: str, graph_name: str | None) -> list[Facts]:
 
 
 def write_file(path: str, content: str | memoryview, inputs: Iterable[str]) -> None:
-    """Replace the file in one step, so that a failure leaves the old one whole. `-` is standard output."""
+    """Replaces the file in one step, so that a failure leaves the old one whole. `-` is standard output."""
     if path == "-" and isinstance(content, str):
         write(content)
         return

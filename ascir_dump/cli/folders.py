@@ -67,7 +67,7 @@ def prints_answer(command: Callable[..., Answer]) -> Command:
 
 
 def end(unreadable: list[Unreadable], status: int = 0) -> None:
-    """The rest of a folder is dealt with, but the exit status says if some of it was unusable."""
+    """Names the unreadable files, and exits: with 2 if there are any, and otherwise with `status`."""
     for line in unreadable_lines(unreadable):
         message(line)
     raise click.exceptions.Exit(2 if unreadable else int(status))

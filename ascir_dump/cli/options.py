@@ -32,7 +32,7 @@ def terminal(command: Command) -> Command:
 
 
 def once(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str | None:
-    """The callback of an option that must not silently lose a value."""
+    """Refuses an option that is given twice with different values, of which click would drop one."""
     if len(set(given)) > 1:
         raise click.BadParameter(f"it is given twice, as {quote(given[0])} and as {quote(given[-1])}, and takes one")
     return given[0] if given else None

@@ -62,7 +62,7 @@ class Terminal:
         return self.limit or _PIPED_WIDTH
 
     def show(self, lines: Sequence[str], syntax: str = "") -> None:
-        """Print results. `syntax` names the colouring in `colours.py`."""
+        """Prints results. `syntax` names the colouring in `colours.py`."""
         lines = [line if line.isprintable() else printable(line) for line in lines]
         if syntax == "report" and (limit := self.limit):
             lines = [part for line in lines for part in wrapped(line, limit)]
@@ -83,7 +83,7 @@ class Terminal:
 
 @contextmanager
 def progress(total: int) -> Iterator[Callable[[int], None]]:
-    """A bar for that many files, if there is a terminal to show it on."""
+    """Shows a bar for that many files, if there is a terminal to show it on."""
     if not _is_terminal(sys.stderr) or total < _FILES_WORTH_A_BAR:
         yield lambda files: None
         return

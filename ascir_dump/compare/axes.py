@@ -89,7 +89,7 @@ class AxisDiff:
         return "".join(_common(old, self.a, self.only_a)) == "".join(_common(new, self.b, self.only_b))
 
     def views(self, old: Tensor, new: Tensor) -> tuple[list[Dim], list[Dim]]:
-        """Both views, with the splits undone and the merges done that only one of them has."""
+        """Gives both views, with the splits undone and the merges done that only one of them has."""
         left, right = _unsplit(old, self.a, self.only_a), _unsplit(new, self.b, self.only_b)
         return _merged(left, {dim.axis for dim in right}), _merged(right, {dim.axis for dim in left})
 
@@ -99,7 +99,7 @@ def _common(axes: tuple[str, ...], tree: AxisTree, own: set[str]) -> tuple[str, 
 
 
 def _joined(name: str, dims: list[Dim]) -> Dim | None:
-    """The one dimension that these are together, if they lie in memory as one."""
+    """Gives the one dimension that these are together, if they lie in memory as one."""
     step = next((dim.stride for dim in reversed(dims) if dim.repeat.value != 1), ZERO)
     run = contiguous_run(dims, step)
     return Dim(name, run.length, step) if run.contiguous else None

@@ -43,7 +43,7 @@ Kind = Literal[
     "only-in-a",
     "only-in-b",
 ]
-"""In the order of a report."""
+"""The kinds of change, in the order of a report."""
 
 _RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
@@ -83,7 +83,7 @@ def changed(kind: Kind, field: str, before: object, after: object) -> Difference
 
 
 def together(aspects: Sequence[Difference]) -> Difference:
-    """Several fields that changed as one. It is of the first one's kind."""
+    """Joins the differences of several fields into one, of the first one's kind."""
     return Difference(
         aspects[0].kind,
         ", ".join(aspect.detail for aspect in aspects),
@@ -101,7 +101,7 @@ class Changes:
         self._nodes: dict[tuple[Difference, bool], dict[str, None]] = {}
 
     def add(self, difference: Difference, *nodes: str, whole: bool = False) -> None:
-        """`whole`: the detail is a sentence that names the nodes itself."""
+        """Adds a difference. With `whole`, its detail is a sentence that names the nodes itself."""
         self._nodes.setdefault((difference, whole or not nodes), {}).update(dict.fromkeys(nodes))
 
     def __bool__(self) -> bool:
@@ -147,7 +147,7 @@ _MOST_CLAUSES = 5
 
 
 def summary(changes: Sequence[Change]) -> str:
-    """The rewiring around a node that came or went goes without saying, and so do details beside larger changes."""
+    """Words the changes in one line, without the rewiring around a new or lost node, or small details."""
     kinds: dict[Kind, list[Change]] = {}
     for change in changes:
         kinds.setdefault(change.kind, []).append(change)

@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 def pair_up(
     left: Sequence[_T], right: Sequence[_T], *keys: Callable[[_T], Hashable], unique: bool = False
 ) -> list[tuple[_T | None, _T | None]]:
-    """By the first key, and what is left by the next. Items with one key pair in order or, if `unique`, not at all."""
+    """Pairs by the first key, and the rest by the next. Items with one key pair in order or, if `unique`, never."""
     partner: dict[int, int] = {}
     for key in keys:
         taken = set(partner.values())
@@ -49,7 +49,7 @@ class Fate(NamedTuple):
 
 
 class Matching:
-    """By name; then by name without the graph's prefix; then as a copy; then by op and by consumers or inputs."""
+    """Which node is which: by name; by name without a prefix; as a copy; then by op and consumers or inputs."""
 
     def __init__(self, a: Facts, b: Facts) -> None:
         self.a, self.b = a, b
@@ -67,7 +67,7 @@ class Matching:
 
     @cached_property
     def origins(self) -> dict[int, int]:
-        """For each node of the second graph that has one, the node of the first that it is, or is a copy of."""
+        """Maps each node of the second graph to the node of the first that it is, or is a copy of."""
         copies = {new: old for old, news in self.copies.items() for new in news}
         return copies | {new: old for old, new in self.pairs.items()}
 
@@ -97,7 +97,7 @@ class Matching:
                     self.prefix_only.add(old)
 
     def _by_copy(self) -> None:
-        """`load_0_split_1` is a copy of `load_0`. But `add_1` may be just another Add, beside `add`."""
+        """Matches copies, such as `load_0_split_1` of `load_0`. But `add_1` may be just another Add, beside `add`."""
         for new in self._unmatched()[1]:
             node = self.b.nodes[new]
             olds = self.a.flow.named.get(original_of(node.name), [])
@@ -142,7 +142,7 @@ class Matching:
 
     @cached_property
     def _surviving_readers(self) -> dict[int, Edge]:
-        """For each node that is gone, the first edge downstream of it that enters a node which is still there."""
+        """Maps each node that is gone to the first edge below it that enters a node which is still there."""
         readers: dict[int, Edge] = {}
         for old in reversed(self.a.flow.producers_first):
             for use in self.a.flow.uses(old):
@@ -152,7 +152,7 @@ class Matching:
 
 
 def _local_names(facts: Facts) -> list[str]:
-    """Without the `graph_hint/` that a front end puts in front of all, and the graph's name that a pass puts there."""
+    """Gives the names without a front end's `graph_hint/`, or the graph's name that a pass puts in front."""
     prefixes = Counter(node.name.partition("/")[0] for node in facts.nodes if "/" in node.name)
     prefix = f"{prefixes.most_common(1)[0][0]}/" if prefixes else ""
     return [node.name.replace(prefix, "").removeprefix(f"{facts.graph.name}_") for node in facts.nodes]
@@ -174,7 +174,7 @@ def _consumers(facts: Facts, index: int, partner: _Partner) -> Hashable:
 
 
 def moved(pairs: dict[int, int]) -> list[int]:
-    """The fewest nodes of the first graph without which the order is the same: all but a longest rising run."""
+    """Finds the fewest nodes of the first graph without which the order is the same."""
     ends: list[int] = []  # for each length of run, the node that ends the best one
     before: dict[int, int | None] = {}
     for old, new in pairs.items():

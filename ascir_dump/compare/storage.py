@@ -12,7 +12,7 @@ from ascir_dump.words import count, listing
 
 
 class _Link(NamedTuple):
-    """Something that is stored, and its id in each graph."""
+    """A stored tensor or scratch space, and its id in each graph."""
 
     node: str
     name: str
@@ -62,7 +62,7 @@ def _home(mem: Mem | None) -> str:
 
 
 def _differences(old: Mem | None, new: Mem | None, buf_nums: bool) -> Iterator[Difference]:
-    """A tensor with no `mem` may well be in global memory: plain dumps leave that out."""
+    """Yields how a tensor's storage differs. One with no `mem` may be in global memory: plain dumps omit that."""
     if _home(old) != _home(new):
         yield changed("storage", "", f"in {_home(old)}", f"in {_home(new)}")
     if not (old and new):
@@ -101,7 +101,7 @@ def _compare_scratch(old: Node, new: Node, changes: Changes) -> list[_Link]:
 
 
 def _compare_groups(links: list[_Link], what: str, changes: Changes) -> set[str]:
-    """Say which groups were cut up or put together. Returns the names of all that were in one."""
+    """Says which groups were cut up or put together, and gives the names of all that were in one."""
     touched: set[str] = set()
     for verb, pairs in (
         ("now", [(link.new, link.old, link) for link in links]),

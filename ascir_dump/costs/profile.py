@@ -26,7 +26,7 @@ class Profile:
 
     files: list[str] = field(default_factory=list)
     kernels: dict[str, Timing] = field(default_factory=dict)
-    """Those that were asked for, and all others that have a fused kernel's name."""
+    """The kernels that were asked for, and all others that have a fused kernel's name."""
     rest: Timing = field(default_factory=Timing)
     notes: list[str] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Profile:
 
 
 def read_profiles(files: Sequence[str], kernels: Iterable[str]) -> Profile:
-    """The profiler writes the same launches in both of its forms, and they count once."""
+    """Adds up the tables. The profiler writes the same launches in both of its forms, and they count once."""
     profile = Profile()
     kernel_of = partial(_kernel_of, {normal_name(kernel): kernel for kernel in kernels})
     read: dict[object, str] = {}
@@ -67,7 +67,7 @@ def read_profiles(files: Sequence[str], kernels: Iterable[str]) -> Profile:
 
 
 def _kernel_of(known: dict[str, str], name: str) -> str | None:
-    """A fused kernel's function in the binary has its tiling key after its name."""
+    """Names the fused kernel of a launch, whose function in the binary has the tiling key after that name."""
     normal = name if name.isalnum() and name[0].isalpha() else normal_name(name)
     if normal in known or not name.startswith(_FUSED):
         return known.get(normal)
@@ -75,7 +75,7 @@ def _kernel_of(known: dict[str, str], name: str) -> str | None:
 
 
 def _pytorch_twin(file: str) -> str:
-    """Where PyTorch's table of the same run lies, if this is the `op_summary` in its profiler's folder."""
+    """Gives the path of PyTorch's table of the same run, if this is the `op_summary` in its profiler's folder."""
     run, folder = os.path.split(os.path.dirname(os.path.realpath(file)))
     if folder != "mindstudio_profiler_output":
         return ""
@@ -96,8 +96,8 @@ class ProfileSummary(Record):
     files: list[str]
     launches: int
     total_us: float = Field(description="The sum of all durations. Launches on different streams may overlap.")
-    kernels_us: float = Field(description="In the kernels whose graphs were given and picked.")
-    other_fused_us: float = Field(description="In other fused kernels.")
+    kernels_us: float = Field(description="The time in the kernels whose graphs were given and picked.")
+    other_fused_us: float = Field(description="The time in other fused kernels.")
     not_fused_us: float
     kernels: int = Field(description="How many of the given kernels were launched.")
     other_fused: int
@@ -105,13 +105,13 @@ class ProfileSummary(Record):
 
 
 def measured(profile: Profile | None, kernel: str) -> Measured | None:
-    """None with no profile, and for a kernel that was not launched in it."""
+    """Gives a kernel's launches and time. None with no profile, and if it was not launched in it."""
     timing = profile.kernels.get(kernel) if profile else None
     return Measured(launches=timing.launches, total_us=round(timing.total_us, _DIGITS)) if timing else None
 
 
 def time_share(profile: Profile | None, kernel: str) -> float | None:
-    """Of the whole profile."""
+    """Gives a kernel's share of the whole profile."""
     timing = profile.kernels.get(kernel) if profile else None
     return timing.total_us / profile.total_us if profile and timing and profile.total_us else None
 

@@ -31,8 +31,8 @@ _READ_A_PART = _aten("embedding gather index index_select nll_loss_forward")
 
 class UnfusedOp(Record):
     op: str = Field(description="Such as `aten.mm`, with all its overloads.")
-    calls: int = Field(description="In all the PyTorch graphs.")
-    bytes: int | None = Field(description="Of the inputs and results of all those calls. null: cannot tell.")
+    calls: int = Field(description="Its calls in all of PyTorch's graphs.")
+    bytes: int | None = Field(description="The bytes that all those calls take and give. null: cannot tell.")
     traced: bool = Field(description="Whether a graph of them is dynamic, and is taken at the sizes of its trace.")
     source_lines: list[SourceLine] = Field(description="The one with the most bytes first.")
 

@@ -93,7 +93,7 @@ def _without_overlaps(dims: list[tuple[int, int]]) -> tuple[tuple[int, int], ...
 
 
 def distinct_elements(views: Collection[View]) -> int | None:
-    """Cut memory into rows. Runs of rows that the same views touch are alike, and one of each is counted."""
+    """Counts the elements that these views touch. Of the rows that the same views touch, one is counted."""
     if not any(view.dims for view in views):
         return len({view.offset for view in views})
     strides = {stride for view in views for stride, _ in view.dims}
@@ -105,7 +105,7 @@ def distinct_elements(views: Collection[View]) -> int | None:
 
 
 def _in_rows(view: View, pitch: int) -> tuple[range, View] | None:
-    """The rows that it touches, and what it touches in each."""
+    """Splits a view into the rows that it touches, and what it touches in each."""
     first, offset = divmod(view.offset, pitch)
     rows, rest = range(first, first + 1), view.dims
     if rest and rest[0][0] % pitch == 0:
@@ -213,7 +213,7 @@ class Traffic:
         return math.ceil(_known(evaluate(_known(repeat).formula, self.sizes)))
 
     def _leaves(self, axes: Sequence[str]) -> list[str]:
-        """The axes that these run over: merged ones taken apart, and the halves of each split put together."""
+        """Gives the axes that these run over: merged ones taken apart, and the halves of each split put together."""
         leaves = [part for axis in axes for part in self.tree.parts(axis)]
         for split in dict.fromkeys(filter(None, map(self.tree.splits.get, leaves))):
             if split.outer in leaves and split.inner in leaves:
@@ -223,12 +223,12 @@ class Traffic:
         return leaves
 
     def _points(self, axes: Sequence[str]) -> int:
-        """An inner half that is left alone counts as its first piece."""
+        """Counts the points of these axes. An inner half that is left alone counts as its first piece."""
         firsts = {split.outer: 0 for split in self.tree.splits.values()}
         return math.prod(_known(self.walk.trips(leaf, firsts)) for leaf in self._leaves(axes))
 
     def _guarded(self, index: int, guard: Guard, tiles: list[str]) -> int:
-        """A guard tests one loop and the core's number. Those are counted apart, if no tail goes with them."""
+        """Counts a guarded node's elements. The loop and core that it tests count apart, if they have no tail."""
         path = self.walk.paths[index]
         loop = path[-2 if guard.outer else -1]
         by_core = guard.period is not None or self.tree.type(loop) == "block_inner"

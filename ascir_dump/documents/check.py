@@ -93,7 +93,7 @@ def _checked(work: Callable[[Kernel, CheckDocument], _Part], kernel: Kernel) -> 
 
 
 def check_logs(request: Request) -> CheckDocument:
-    """What the logs tell that belongs to no kernel here: failures whose graph is missing, and errors that are none."""
+    """Checks the logs for what belongs to no kernel: failures whose graph is missing, and harmless errors."""
     found = request.inventory
     failed = {failure.file for kernel in found.kernels for failure in kernel.failures}
     failed |= {failure.file for failure in found.failures}
@@ -148,7 +148,7 @@ def _open(file: str, reason: str) -> Unchecked:
 
 
 def check_kernel(kernel: Kernel) -> CheckDocument:
-    """What any of its launches shows. A fault that several show is given once."""
+    """Checks a kernel at each of its launches. A fault that several show is given once."""
     launches = kernel.launches(limits.LAUNCHES)
     rest = (check_launch(kernel, launch) for launch in launches or [kernel.usual])
     first = next(rest)
@@ -172,7 +172,7 @@ def check_kernel(kernel: Kernel) -> CheckDocument:
 
 
 def check_launch(kernel: Kernel, launch: Launch) -> CheckDocument:
-    """A kernel's findings. If its compile failed, that comes first, and stands for all that follows from its cause."""
+    """Checks one launch. A failed compile comes first, and stands for all that follows from its cause."""
     report = _check_dumps(kernel, launch)
     if kernel.written_at_failure and not kernel.files.failures:
         reason = f"{WRITTEN_AT_FAILURE}; give its log too, to learn why it failed"
@@ -185,7 +185,7 @@ def check_launch(kernel: Kernel, launch: Launch) -> CheckDocument:
 
 
 def _led_by(failures: list[RuleFault], report: CheckDocument, inputs: set[str]) -> CheckDocument:
-    """Another fault of the input is the next to stop the compile. One that begins later follows from a known cause."""
+    """Puts the failures first, keeps the other faults of the input, and hides those that follow from a cause."""
     nodes = {node for failure in failures for node in failure.nodes}
     explained = all(failure.cause_known for failure in failures)
     others, hidden = [], 0

@@ -80,7 +80,7 @@ def diff_runs(a: Request, b: Request) -> DiffDocument:
 
 
 def _changes(a: Facts | None, b: Facts | None, kernel: str | None) -> list[Change]:
-    """Within a kernel, graphs are paired by their place in it, and so their names are no difference."""
+    """Lists the changes of one pair of graphs. Within a kernel, their names are no difference."""
     either = b or a
     assert either
     if a and b:
@@ -157,7 +157,7 @@ def _is_damaged_in(side: Compile, dump: CompileDump | None, partner: CompileDump
 
 
 def _new_part(change: Change, above: set[Hashable]) -> Change | None:
-    """What the two parents did not already differ in."""
+    """Gives the part of a change that the two parents did not already have."""
     if not change.nodes:
         return None if (change.detail, "") in above else change
     if not (nodes := [node for node in change.nodes if (change.detail, node) not in above]):
@@ -177,6 +177,6 @@ def _errors(kernel: Kernel) -> list[RuleFault]:
 
 
 def _beyond(errors: list[RuleFault], known: list[RuleFault]) -> list[RuleFault]:
-    """Those that are left when each known error has accounted for one of its rule, on its own node if possible."""
+    """Gives the new errors. Each known one accounts for one of its rule, on its own node if possible."""
     pairs = pair_up(known, errors, lambda error: (error.rule, *error.nodes[:1]), lambda error: error.rule)
     return [error for partner, error in pairs if error and not partner]

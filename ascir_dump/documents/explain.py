@@ -64,12 +64,12 @@ class Value(Record):
 
 
 class Access(Record):
-    """In elements. `%axis` is the index of an axis; `where` gives those that are no loop's own."""
+    """What a Load or Store touches, in elements. `%axis` is an index, and `where` has those of no loop."""
 
     tensor: str
     address: str | None
     where: dict[str, str]
-    contiguous: bool | None = Field(description="Of what one call moves.")
+    contiguous: bool | None = Field(description="Whether what one call moves is contiguous.")
     layout: str
     first: Count
     last: Count
@@ -139,7 +139,7 @@ class ExplainDocument(LaunchesDocument):
 
 
 def code_lines(code: JoinedCode | None, dump: CompileDump) -> dict[int, list[CodeLine]]:
-    """By node. A VectorFunc has its call and the calls in its function. Each node of its body has those too."""
+    """Finds each node's lines of C++. A VectorFunc and the nodes of its body have the calls in its function too."""
     if dump.is_body and dump.parent:
         caller = next((index for index, body in dump.parent.facts.bodies.items() if body is dump.facts), -1)
         return dict.fromkeys(range(len(dump.facts.nodes)), code_lines(code, dump.parent).get(caller, []))
@@ -161,7 +161,7 @@ def _uses_a_register(action: Action) -> bool:
 
 
 def explain_document(request: Request, query: str) -> ExplainDocument:
-    """The node in each graph that has it, or in its bodies. Of a whole kernel, not where a later stage has it too."""
+    """Explains the node in each graph that has it. Of a whole kernel, only the last such stages are taken."""
     picked, nodes = request.pick("all"), []
     kernel = picked.kernel
     last_only = kernel.files.is_folder and request.settings.stage is None
@@ -364,7 +364,7 @@ def _layout(run: shapes.Run) -> str:
 
 
 def _body(subgraph: Facts, operands: list[str], result_name: Callable[[int], str]) -> list[Statement]:
-    """A body's Data, Scalar and Output nodes carry the number of the caller's input or output."""
+    """Lists the statements of a VectorFunc. Its Data and Output nodes carry the numbers of the caller's ports."""
 
     def port(index: int) -> int | None:
         return subgraph.nodes[index].argument

@@ -179,13 +179,13 @@ def not_among(entries: Sequence[_Entry], others: Sequence[Entry]) -> list[_Entry
 
 
 def _what(entry: Entry) -> Hashable:
-    """A rule or a level at a node says what is wrong. Anything else is known by its message."""
+    """Gives a key for what is wrong: the rule or level if there is a node, and otherwise the message too."""
     severity = entry.severity if isinstance(entry, Fault) else None
     return entry.kind, severity, None if entry.node and entry.kind != COMPILE_FAILED else steady(entry.message)
 
 
 def _exactly(entry: Entry) -> Hashable:
-    """A failure's message depends on the files at hand. Where a hash tells its kernel's graph, the phase is enough."""
+    """Gives a key for the entry in this very kernel. A failure's message varies with the files, so its phase serves."""
     if isinstance(entry, Fault) and entry.phase and entry.kernel and without_hash(entry.kernel) != entry.kernel:
         return entry.command, entry.kernel, entry.phase
     return _what(entry), entry.kernel or steady(basename(entry.file)), entry.node

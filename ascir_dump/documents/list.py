@@ -46,7 +46,7 @@ class SourceFile(Record):
 
 
 class CallSite(Record):
-    line: int | None = Field(description="In output_code.py. null: there is none, and this is the first call.")
+    line: int | None = Field(description="Its line in output_code.py. null: with no such file, the first call.")
     source_lines: list[SourceLine]
 
 
@@ -55,7 +55,7 @@ class ModelBuffer(Record):
     name: str = Field(description="As in output_code.py.")
     dtype: str
     shape: list[str] | None = Field(description="null: the loop IR does not show it.")
-    strides: list[str] | None = Field(description="In elements.")
+    strides: list[str] | None = Field(description="The strides, in elements.")
     in_place: bool = Field(description="Whether it is written into a buffer that was there before.")
 
 
@@ -155,12 +155,12 @@ class KernelRow(Record):
     kernel: str
     folder: str
     ops: list[str] = Field(description="Every op that any of its stages has.")
-    main_ops: list[str] = Field(description="Those of its first stage that compute or rearrange, in node order.")
+    main_ops: list[str] = Field(description="The ops of its first stage that compute or rearrange, in order.")
     aten_ops: list[str] = Field(description="What the comments of its asc_graph.py name.")
     reduces: list[str] = Field(description="The axes that its first stage reduces, each with its size.")
     inputs: list[KernelArgument]
     outputs: list[KernelArgument]
-    nodes: int = Field(description="In its first stage.")
+    nodes: int = Field(description="The nodes of its first stage.")
     dumps: int
     candidates: int
     workspace: bool = Field(description="Whether any of its stages uses one.")
@@ -174,7 +174,7 @@ class KernelRow(Record):
     call_sites: list[CallSite]
     buffers: list[ModelBuffer] = Field(description="What its inputs and outputs are in its first call.")
     measured: Measured | None = Field(None, description="null: there is no profile, or it was not launched in it.")
-    time_share: float | None = Field(None, description="Of the whole profile.")
+    time_share: float | None = Field(None, description="Its share of the whole profile.")
     logged_launches: int | None = Field(None, description="null: no tiling log has its name.")
 
 

@@ -27,7 +27,7 @@ from ascir_dump.words import did_you_mean, quote
 class Sized(Record):
     bytes: int | None
     formula: str | None = Field(description="Where `bytes` needs a size that is not set.")
-    smallest_bytes: int | None = Field(description="With every size that is not set at 1.")
+    smallest_bytes: int | None = Field(description="The bytes with every size that is not set at 1.")
 
 
 class TenantMemory(Sized):
@@ -110,7 +110,7 @@ class MemoryDocument(LaunchesDocument):
 
 
 def memory_document(request: Request, fit_name: str | None = None) -> MemoryDocument:
-    """Of a compile, its final candidates; with none, the last graph that it got to."""
+    """Sizes the final candidates of each compile or, if it has none, the last graph that it got to."""
     settings = request.settings
     work = partial(_kernel_memory, fit_name=fit_name)
     parts = request.gather(work, "ends" if request.log else "finals", check_sizes=False)
@@ -154,7 +154,7 @@ def dump_memory(dump: CompileDump, launch: Launch, fit_name: str | None = None) 
 
 
 def candidates(kernel: Kernel, launch: Launch, fit_name: str | None = None) -> list[GraphMemory]:
-    """By schedule result, group and candidate."""
+    """Sizes the final candidates, in the order of result, group and candidate."""
     shape = {name: value for name, value in launch.bindings.items() if name != fit_name}
     spare, graphs = passed_over(kernel, shape, launch.chips()), []
     for dump, place in candidate_ids(kernel).items():
@@ -167,7 +167,7 @@ def candidates(kernel: Kernel, launch: Launch, fit_name: str | None = None) -> l
 def graph_memory(
     facts: Facts, kernel: str, bindings: Bindings, chips: list[Chip], fit_name: str | None = None
 ) -> GraphMemory:
-    """With `fit_name`, the numbers are those at the fitted value."""
+    """Sizes one graph. With `fit_name`, the numbers are those at the fitted value."""
     allocated = facts.stage == Stage.ALLOCATED
     values = own_bindings(bindings, facts.symbols)
     fitted = fit(facts, fit_name, values, chips) if allocated and fit_name in facts.symbols and fit_name else None

@@ -12,7 +12,9 @@ from ascir_dump.model import Record
 
 class ModelTotals(Record):
     kernels: int
-    calls: int | None = Field(description="In PyTorch's graphs. null: a kernel has no output_code.py to tell.")
+    calls: int | None = Field(
+        description="The calls in PyTorch's graphs. null: a kernel has no output_code.py to tell."
+    )
     bytes: int = Field(description="The least that those calls must move, at the sizes that are set or were traced.")
     not_counted: int = Field(description="The kernels that `bytes` leaves out, as their shape or calls are unknown.")
     profile: ProfileSummary | None
@@ -24,7 +26,7 @@ class ModelDiff(Record):
     b: ModelTotals
     came: list[Fault] = Field(description="The errors and warnings that only B has, by cause.")
     went: list[Fault]
-    unseen: list[Fault] = Field(description="Those of A that lie in a link which B lacks, so that they may remain.")
+    unseen: list[Fault] = Field(description="The faults of A in a link that B lacks. B may have them too.")
     new_gaps: list[Entry] = Field(description="What could not be judged in B alone.")
 
 

@@ -31,7 +31,7 @@ class DumpStep(Record):
     summary: str = Field(description="Empty if the step changed nothing. With --node, what it did to that node.")
     changes: list[Change]
     title: str = Field(description="`00007 AfterDoTiling 0_B0Y0`: the counter finds the file.")
-    tiling: str | None = Field(description="Of an AfterDoTiling dump, its code in words.")
+    tiling: str | None = Field(description="An AfterDoTiling dump's tiling, in words.")
 
 
 class KernelPasses(Record):
@@ -59,7 +59,7 @@ class Tree(NamedTuple):
 
 
 def passes_document(request: Request, with_steps: bool = True) -> tuple[PassesDocument, list[Tree]]:
-    """Also gives each kernel with its own steps."""
+    """Gives the document, and each kernel with its own steps."""
     trees = request.gather(partial(_tree, with_steps=with_steps), "given")
     dumps = [step for tree in trees for step in tree.steps]
     return PassesDocument(dumps=dumps, kernels=[tree.kernel for tree in trees], **request.coverage), trees
@@ -138,7 +138,7 @@ def history_document(request: Request, query: str) -> PassesDocument:
 
 
 def _histories(compile: Compile, query: str) -> dict[str, list[DumpStep]]:
-    """Every node's name, with its history if this kernel alone would take the query to mean it."""
+    """Gives every node's name, with a history for the one that the query means in this kernel alone."""
     histories: dict[str, list[DumpStep]] = {node.name: [] for dump in compile.dumps for node in dump.facts.nodes}
     with suppress(InputError):
         name = find_name(query, histories)
@@ -147,7 +147,7 @@ def _histories(compile: Compile, query: str) -> dict[str, list[DumpStep]]:
 
 
 def node_history(compile: Compile, name: str) -> list[DumpStep]:
-    """A step for each dump. Its summary is empty if it did nothing to the node. Renamings and copies are followed."""
+    """Follows a node through renamings and copies. A step that did nothing to it has an empty summary."""
     followed: dict[CompileDump | None, list[int]] = {None: []}
     known_as = {name}
     history = []

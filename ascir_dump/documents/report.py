@@ -49,7 +49,7 @@ class KernelReport(NamedTuple):
     numbers: KernelVerdict | None
     chain: list[ChainLink]
     details: Details | None
-    """None where there is no room for them."""
+    """Its dumps and candidates. None where there is no room for them."""
 
 
 _Page = TypeVar("_Page")
@@ -57,7 +57,7 @@ _Page = TypeVar("_Page")
 
 class Report(NamedTuple, Generic[_Page]):
     pages: list[_Page]
-    """Only what the view has made of each kernel is kept."""
+    """What the view has made of each kernel. Nothing more is kept of it."""
     summary: SummaryDocument
     tiling: TilingDocument
     of_logs: CheckDocument
@@ -84,7 +84,7 @@ def _with_room(kernels: Sequence[KernelFiles]) -> frozenset[str]:
 
 
 def _page(examined: Examined, with_details: Collection[str], view: Callable[[KernelReport], _Page]) -> _Page:
-    """The dumps are shown at the sizes of the first logged launch, if there is one."""
+    """Makes the page of one kernel, with its dumps at the sizes of the first logged launch, if there is one."""
     kernel, check, numbers, tiling, found = examined
     launch = next((launch for launch in kernel.logged() if launch.is_complete), kernel.usual)
     details = None

@@ -95,7 +95,7 @@ class Request:
     def __init__(
         self, inventory: Inventory, settings: Settings, workers: Workers | None = None, queries: Sequence[str] = ()
     ) -> None:
-        """`queries` are those of --kernel."""
+        """Keeps the kernels that the `queries` of --kernel name, and the logs that the settings allow."""
         settings.target.checked()
         inventory = with_logs_picked(inventory, settings)
         self.has_only_times = not inventory.kernels and bool(
@@ -105,7 +105,7 @@ class Request:
         self.inventory = inventory if self.has_only_times else keep_kernels(queries, inventory)[0]
         self.settings, self.workers, self.queries = settings, workers or Workers(), queries
         self.unreadable = inventory.unreadable
-        """It grows as the kernels are read."""
+        """The files that cannot be read. More are added as the kernels are."""
         self.symbols: dict[str, None] = {}
         """The sizes that the kernels have, once they are read."""
 
@@ -154,7 +154,7 @@ class Request:
         return parts
 
     def launches(self, picked: Picked) -> list[tuple[Launch, list[CompileDump]]]:
-        """For each launch, the dumps to work on: those that the user named, or else the candidates that ran."""
+        """Gives each launch with its dumps: those that the user named, or else the candidates that ran."""
         if not (launches := picked.kernel.launches()):
             raise self.no_launch()
         return [(launch, picked.dumps if picked.named else launch.winning_dumps or picked.dumps) for launch in launches]

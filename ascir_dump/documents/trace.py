@@ -90,7 +90,7 @@ class TraceDocument(LaunchesDocument):
 
 
 def trace_document(request: Request, core: int, max_trip_count: int | None) -> TraceDocument:
-    """With `max_trip_count`, each run is also unrolled."""
+    """Traces the picked graphs at each launch. With `max_trip_count`, each run is also unrolled."""
     picked = request.pick("final")
     refuse_unknown(request.settings.bindings, (name for dump in picked.dumps for name in dump.facts.symbols))
     traces = [
@@ -125,7 +125,7 @@ class Tracer:
         return None
 
     def trace(self, kernel: str, chips: list[Chip], max_trip_count: int | None = None) -> GraphTrace:
-        """With `max_trip_count`, the run is also unrolled."""
+        """Counts the loops and calls of the graph. With `max_trip_count`, the run is also unrolled."""
         facts, model = self.facts, self.model
         looped = facts.has_loops and not facts.graph.is_subgraph
         sizes = [facts.axes.by_name[a].size for path in set(facts.paths) for a in path if a in facts.axes.by_name]

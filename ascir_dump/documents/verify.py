@@ -51,7 +51,7 @@ def verify_document(request: Request, seed: int, against: "Request | Function | 
 
 
 def _counterparts(found: Inventory, against: Inventory) -> dict[str, KernelFiles]:
-    """For the first file of each kernel, what it is compared with. A lone kernel serves for all."""
+    """Maps the first file of each kernel to what it is compared with. A lone kernel serves for all."""
     if len(against.kernels) <= 1:
         return dict.fromkeys((kernel.files[0].path for kernel in found.kernels), only_kernel(against))
     return {own.files[0].path: other for own, other in pair_kernels(found, against) if own and other}

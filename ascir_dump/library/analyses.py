@@ -27,7 +27,7 @@ from ascir_dump.writers.script import script_lines
 def check(
     graph: AscGraph, sizes: Bindings | None = None, arch: str | None = None
 ) -> tuple[list[RuleFault], list[Unchecked]]:
-    """What is provably wrong with one graph, and what could not be checked."""
+    """Gives what is provably wrong with one graph, and what could not be checked."""
     refuse_unknown(sizes or {}, Facts(graph).symbols, "sizes")
     document = check_all(graph, sizes, arch)
     return document.findings, document.unchecked
@@ -36,7 +36,7 @@ def check(
 def check_all(
     source: Source, sizes: Bindings | None = None, arch: str | None = None, *, log: Path | None = None, workers: int = 1
 ) -> CheckDocument:
-    """`check`, of a graph, a kernel or a whole folder."""
+    """Checks a graph, a kernel or a whole folder."""
     return check_document(request_for(source, sizes, Target(arch), log, workers=workers))
 
 
@@ -79,7 +79,7 @@ def list_kernels(
     sort: Order | None = None,
     workers: int = 1,
 ) -> ListDocument:
-    """The document of `list`."""
+    """Lists the kernels, with their source lines, buffers and times."""
     if sort not in (None, *get_args(Order)):
         raise InputError(f"sort must be one of {listing(get_args(Order))}")
     return list_document(request_for(source, sizes, log=log, workers=workers, profile=profile), order=sort)
@@ -108,17 +108,17 @@ def explain(
 
 
 def slice(source: Source, node: str, depth: int | None = None) -> AscGraph:
-    """The node and what feeds it, `depth` steps back. Of a kernel, in its first stage."""
+    """Cuts out the node and what feeds it, `depth` steps back. Of a kernel, it takes the first stage."""
     return checked_slice(only_graph(request_for(source).pick("first", "line")), node, depth).graph
 
 
 def to_py(source: Source) -> str:
-    """A script that builds the graph and compiles it."""
+    """Writes a script that builds the graph and compiles it."""
     picked = request_for(source).pick("first", "line")
     refuse_if_tiled(dump := only_graph(picked), "a script")
     return "\n".join([*script_lines(dump.facts.graph, is_from_pytorch(picked.kernel)), ""])
 
 
 def anonymize(graph: AscGraph) -> AscGraph:
-    """With neutral names for itself and its nodes."""
+    """Gives the graph with neutral names for itself and its nodes."""
     return anonymized([graph])[0]

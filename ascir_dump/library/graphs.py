@@ -20,17 +20,17 @@ from ascir_dump.writers.json_text import graph_json
 
 
 def load(path: str | os.PathLike[str], graph: str | None = None) -> AscGraph:
-    """The graph in a file of any form. Where the file holds several, `graph` names the one to take."""
+    """Reads the graph in a file of any form. Where the file holds several, `graph` names the one to take."""
     return _only(readers.read(os.fspath(path)), graph)
 
 
 def loads(text: str, graph: str | None = None) -> AscGraph:
-    """As `load`, from text."""
+    """Reads the graph in a text of any form."""
     return _only(readers.read_text(text), graph)
 
 
 def load_all(path: str | os.PathLike[str]) -> list[AscGraph]:
-    """Every graph in a file."""
+    """Reads every graph in a file."""
     return list(map(graph_of, readers.read(os.fspath(path))))
 
 
@@ -51,17 +51,17 @@ def _only(dumps: list[Dump], name: str | None) -> AscGraph:
 
 
 def render(graph: AscGraph, verbose: bool = False, as_compiler: bool = False) -> str:
-    """The views, as `show` prints them."""
+    """Gives the views, as `show` prints them."""
     return "\n".join([*dump_lines(Facts(graph), COMPILER if as_compiler else OURS, verbose), ""])
 
 
 def to_json(*graphs: AscGraph) -> str:
-    """The text of a `graph.json`."""
+    """Gives the text of a `graph.json`."""
     return "\n".join([*graph_json(graphs), ""])
 
 
 def diff(a: AscGraph, b: AscGraph) -> list[Change]:
-    """How two graphs differ in meaning."""
+    """Lists how two graphs differ in meaning."""
     return diff_graphs(Facts(dump_of(a)), Facts(dump_of(b)))
 
 
@@ -87,19 +87,19 @@ def _located(graph: AscGraph, node: str | Node) -> tuple[Facts, int]:
 
 
 def producers(graph: AscGraph, node: str | Node) -> list[Node]:
-    """The nodes that it reads, in the order of its inputs."""
+    """Lists the nodes that it reads, in the order of its inputs."""
     facts, index = _located(graph, node)
     return [graph.nodes[producer] for producer in facts.flow.producers(index)]
 
 
 def consumers(graph: AscGraph, node: str | Node) -> list[Node]:
-    """The nodes that read it, in node order, each once."""
+    """Lists the nodes that read it, in node order, each once."""
     facts, index = _located(graph, node)
     return [graph.nodes[consumer] for consumer in sorted(set(facts.flow.consumers(index)))]
 
 
 def to_networkx(graph: AscGraph) -> "nx.MultiDiGraph[str]":
-    """A vertex for each node, with `node`, `op` and `index`; an edge for each input, with `output` and `input`."""
+    """Makes a vertex of each node, with `node`, `op` and `index`, and an edge of each input."""
     flow = Facts(graph).flow
     digraph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     keys = [node.name if flow.named[node.name][0] == i else f"{node.name}#{i}" for i, node in enumerate(graph.nodes)]

@@ -30,7 +30,7 @@ def run(
     seed: int = 0,
     magnitude: int | None = None,
 ) -> RunResult:
-    """With no inputs, on seeded ones."""
+    """Computes the outputs, from `inputs` or else from seeded ones."""
     names = [nodes] if isinstance(nodes, str) else nodes
     level = "kernel" if generated else None if tiled is None else "tiled" if tiled else "logical"
     options = RunOptions(inputs, expect, names, level, _checked(seed), rtol, atol, magnitude)
@@ -52,7 +52,7 @@ def verify(
     seed: int = 0,
     workers: int = 1,
 ) -> VerifyDocument:
-    """A function as `against` is called in this process."""
+    """Runs each link on numbers. A function as `against` is called in this process."""
     request = request_for(source, sizes, log=log, workers=1 if callable(against) else workers)
     return verify_document(
         request, _checked(seed), against if against is None or callable(against) else request_for(against)

@@ -58,7 +58,7 @@ class Kernel:
         return [self._graphs[dump] for dump in self._compile.finals]
 
     def at(self, stage: str | int) -> list[AscGraph]:
-        """What `--stage` would pick."""
+        """Gives the graphs that `--stage` would pick."""
         return [self._graphs[dump] for dump in at_stage(self._compile, str(stage))]
 
 
@@ -66,7 +66,7 @@ Source = Path | Kernel | AscGraph
 
 
 def kernels(*paths: Path, kernel: str | None = None) -> list[Kernel]:
-    """The kernels in these folders and below them. `kernel` picks as `--kernel` does."""
+    """Finds the kernels in these folders and below them. `kernel` picks as `--kernel` does."""
     found = scan([os.fspath(path) for path in paths] or ["."])
     if found.unreadable or not found.kernels:
         raise no_dumps(found)
@@ -82,7 +82,7 @@ def request_for(
     workers: int = 1,
     profile: Path | None = None,
 ) -> Request:
-    """`profile` is a file or a folder."""
+    """Makes the request that the command line would. `profile` is a file or a folder."""
     if not isinstance(sizes or {}, Mapping) or not all(
         isinstance(n, Integral) and n > 0 for n in (sizes or {}).values()
     ):
@@ -99,7 +99,7 @@ def request_for(
 
 
 def _file_of(graph: AscGraph) -> str | None:
-    """A graph that is still what its file holds brings along that file's neighbours, as on the command line."""
+    """Gives the file that still holds this graph, so that its neighbours are read too."""
     if (file := graph.origin.file) and os.path.isfile(file):
         with suppress(InputError):
             if [dump.graph for dump in readers.read(file) if dump.graph.name == graph.name] == [graph]:

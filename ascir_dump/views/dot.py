@@ -27,7 +27,7 @@ def family(node: Node) -> str:
 
 
 def edge_label(facts: Facts, edge: Edge) -> str:
-    """The dtype, and which output it is where there are several."""
+    """Labels an edge with its dtype, and with which output it is where there are several."""
     tensor = facts.flow.tensor(edge)
     several = len(facts.nodes[edge.producer].outputs) > 1
     port = f"#{'?' if edge.output is None else edge.output} " if several else ""
@@ -35,7 +35,7 @@ def edge_label(facts: Facts, edge: Edge) -> str:
 
 
 def _string(*lines: str) -> str:
-    """Graphviz reads backslash escapes and HTML entities inside a quoted string."""
+    """Quotes lines for Graphviz, which reads backslash escapes and HTML entities inside a string."""
     escaped = (
         printable(clip(line, 500)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
     )

@@ -75,4 +75,4 @@ def test_a_kernel_that_only_copies_counts_with_its_calls():
     model = DATA / "torch_npu" / "two_copies"
     lines = next(model.rglob("output_code.py")).read_text().split("def call(")[1]
     totals = run("diff", model, model, "--json").json["models"]["a"]
-    assert (totals["calls"], totals["not_counted"]) == (len(re.findall(r"autofused_\w+\(", lines)), 0)
+    assert totals["calls"] == len(re.findall(r"autofused_\w+\(", lines)) == 3

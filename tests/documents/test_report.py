@@ -33,7 +33,7 @@ def test_with_several_launches_and_a_kernel_that_the_log_lacks(tmp_path):
 def test_a_log_that_lies_in_the_folder_hides_no_fault():
     [row] = assert_as_the_commands(EXAMPLES / "softmax")
     assert row["numbers"] == "differs" and row["winners"]
-    assert row["faults"][0]["tiles"] == ["the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) meet it"]
+    assert row["faults"][0]["tiles"] == ["the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) are affected"]
 
 
 def test_a_failed_compile():

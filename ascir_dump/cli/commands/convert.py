@@ -30,7 +30,7 @@ def command(file: str, form: str | None, output: str, anonymize: bool, graph: st
 
 
 def _unscheduled(file: str, graph: str | None) -> tuple[AscGraph, bool]:
-    """Only a script needs the file's neighbours: to say which of them will do, and whether they are PyTorch's."""
+    """Reads the graph for a script, and whether it is PyTorch's. That takes the file's neighbours."""
     from ascir_dump.compiles.kernel import Settings
     from ascir_dump.compiles.scan import scan
     from ascir_dump.compiles.selection import only_graph

@@ -58,7 +58,7 @@ def _runs(a: str, b: str, kernels: tuple[str, ...], settings: Settings) -> DiffD
 
 
 def _files(a: str, b: str, graph_name: str | None) -> DiffDocument:
-    """Where only one of them holds several graphs, --graph picks from that one."""
+    """Compares two files. Where only one of them holds several graphs, --graph picks from that one."""
     sides = [open_graphs(a, None), open_graphs(b, None)]
     several = any(len(graphs) > 1 for graphs in sides)
     return diff_files(*(_picked(graphs, graph_name) if len(graphs) > 1 or not several else graphs for graphs in sides))

@@ -37,7 +37,7 @@ _ByPort = dict[Port, UserArray]
 
 
 def pick_graphs(request: Request) -> tuple[Picked, str | None]:
-    """With no final dumps, --stage names a candidate of the C++, and is handed on."""
+    """Picks the graphs to run. With no final dumps, --stage names a candidate of the C++, and is handed on."""
     files, settings = only_kernel(request.inventory), request.settings
     has_finals = any(file.name and file.name.label == labels.FINAL for file in files.files)
     if (files.code or files.model) and not has_finals and re.fullmatch(r"([SGC][0-9]+)+", settings.stage or ""):
@@ -49,7 +49,7 @@ def pick_graphs(request: Request) -> tuple[Picked, str | None]:
 def code_to_run(
     picked: Picked, stage: str | None, level: str | None, nodes: Sequence[str]
 ) -> tuple[JoinedCode | None, list[str]]:
-    """The C++ is the default for a candidate or a launch. Where it is here and is not taken, a note says why."""
+    """Gives the C++ to run, which is the default for a candidate or a launch, or a note on why it is not used."""
     required = level == "kernel" or stage is not None
     is_candidate = picked.kernel.only_logged or all(dump.final for dump in picked.dumps)
     if not required and (level or nodes or not is_candidate):
@@ -71,7 +71,7 @@ def code_to_run(
 
 
 def launch_of(request: Request, picked: Picked) -> tuple[list[CompileDump], Launch]:
-    """The dumps that were picked, those that the log has run with them, and their launch. There is one run."""
+    """Gives the one launch to run, with the picked dumps and those that the log has run with them."""
     (launch, dumps), *others = (
         request.launches(picked) if request.settings.log else [(picked.kernel.usual, picked.dumps)]
     )
@@ -132,7 +132,7 @@ def run_document(request: Request, options: RunOptions) -> RunResult:
 
 class _RunBuilder:
     def __init__(self, kernel: Kernel, dumps: Sequence[CompileDump], launch: Launch, options: RunOptions) -> None:
-        """`dumps` are of different groups or sub-kernels. The rest of the kernel is found."""
+        """Finds the rest of the kernel around `dumps`, which are of different groups or sub-kernels."""
         self.kernel, self.dump, self.launch, self.options = kernel, dumps[0], launch, options
         programs = kernel_programs(kernel, kernel.settings.target)
         self.is_alone = kernel.settings.graph is not None and len(kernel.roots) > 1 and not kernel.is_tree
@@ -228,7 +228,7 @@ class _RunBuilder:
     def _judged(
         self, judge: RunJudge, nodes: dict[str, Result], with_first: Iterator[Comparison], stopped: bool = False
     ) -> RunResult:
-        """What is said alike of a run at any level. `stopped`: a fault has left it with no outputs, or too few."""
+        """Compares a run of any level, and makes its document. `stopped`: a fault has left it with too few outputs."""
         run, options, expected = judge.run, self.options, self.expected_at
         ports = [port for port in sorted(run.dtypes, key=str) if self._is_result(port)]
         results = {port: self._result(judge, port, expected.get(port)) for port in ports}
@@ -263,7 +263,7 @@ class _RunBuilder:
     def _in_buffers(
         self, given: _ByPort, expected: _ByPort, shape: Bindings
     ) -> tuple[dict[str, int], _ByPort, _ByPort]:
-        """The sizes, and the arrays as they lie in memory. What nothing else settles is as PyTorch traced it."""
+        """Gives the sizes, and the arrays as they lie in memory. What nothing else settles is as PyTorch traced it."""
         tensors = PyTorchTensors(None if self.is_alone else self.kernel.pytorch)
         shown = tensors.settled(given | expected, shape)
         places = tensors.places(shown)
@@ -288,13 +288,13 @@ class _RunBuilder:
         return self.inputs[port]
 
     def _handed_over(self, result: Result) -> Array:
-        """An array that the caller may write to, and that is not one of their own."""
+        """Gives an array that the caller may write to, and that is not one of their own."""
         array = portable(result.values, result.dtype)
         shared = any(np.may_share_memory(array, own.values) for own in self.given.values())
         return array.copy() if shared or not array.flags.writeable else array
 
     def _first_not_finite(self, runner: KernelRunner, run: KernelRun, outputs: list[ArraySummary]) -> list[NotFinite]:
-        """By a second run, if the first has shown a sign of one. After a hazard, a NaN is only our mark for garbage."""
+        """Finds the first NaN or inf by a second run. After a hazard, a NaN is only our mark for garbage."""
         signs = any(part.float_errors for part in run.parts) or any(output.nan or output.inf for output in outputs)
         if any(part.hazards for part in run.parts) or not signs:
             return []
@@ -311,7 +311,7 @@ class _RunBuilder:
         return found
 
     def _buffers(self, probe: Probe, run: KernelRun) -> dict[str, Result]:
-        """A Data, Output or Workspace stands for its whole buffer."""
+        """Gives the whole buffer of each Data, Output or Workspace that was asked for."""
         found = {}
         for program in self.members:
             for index, port in program.ports.items():
@@ -328,12 +328,12 @@ class _RunBuilder:
         return found
 
     def _is_result(self, port: Port) -> bool:
-        """An output; or a Workspace whose reader is not here."""
+        """Whether it is an output, or a Workspace whose reader is not here."""
         readers = (program.ports.get(index) for program in self.members for index in program.order)
         return port.kind == "out" or port not in readers
 
     def _sizes_used(self, run: KernelRun) -> dict[str, int]:
-        """Tile sizes change nothing at the logical level, but for the partial results of a multi-core reduce."""
+        """Gives the sizes that matter. As whole tensors, tile sizes do so only in a multi-core reduce."""
         sizes: dict[str, int] = {}
         for part in sorted(run.parts, key=lambda part: part.program is not self.program):
             facts, bindings = part.program.facts, part.geometry.bindings
@@ -355,7 +355,7 @@ class _RunBuilder:
                 yield f"{program.facts.graph.name} was run as whole tensors: {reason}"
 
     def _not_compared(self, results: dict[Port, Result]) -> list[str]:
-        """The expected arrays that nothing was compared with."""
+        """Names the expected arrays that nothing was compared with."""
         unused = [f"out{number}" for number in self.expected if Port("out", number) not in results]
         reasons = [f"{name} is not compared: the graph does not write it" for name in unused]
         lacking = [port for port in results if port.kind == "out" and port.key not in self.expected]
@@ -365,7 +365,7 @@ class _RunBuilder:
         return reasons
 
     def _of_arrays(self, run: KernelRun, results: dict[Port, Result]) -> Iterator[str]:
-        """What was given and not used, and what was not given."""
+        """Yields notes on what was given and not used, and on what was not given."""
         inputs = {Port("in", number): array for number, array in self.given.items()}
         expected = {Port("out", number): array for number, array in self.expected.items()}
         if expected and self.inputs and not inputs:

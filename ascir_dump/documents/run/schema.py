@@ -21,7 +21,7 @@ class ArraySummary(Record):
     dtype: str | None
     shape: list[int]
     unwritten: int = Field(description="The cells that nothing wrote. The other fields leave them out.")
-    min: CellValue | None = Field(description="Of the finite cells.")
+    min: CellValue | None = Field(description="The least finite cell.")
     max: CellValue | None
     nan: int
     inf: int
@@ -52,8 +52,8 @@ class RunDocument(Record):
     hazards: list[str] = Field(
         description="Faults of a tiled or generated run, such as a read of UB that is overwritten."
     )
-    expected: list[Comparison] = Field(description="With the arrays of --expect.")
-    first_stage: list[Comparison] = Field(description="With the kernel's first dump, if it lies beside this one.")
+    expected: list[Comparison] = Field(description="The comparisons with the arrays of --expect.")
+    first_stage: list[Comparison] = Field(description="The comparisons with the kernel's first dump, if it is here.")
     unverified: list[str] = Field(description="What was to be compared, and could not be.")
     notes: list[str]
 

@@ -116,7 +116,7 @@ class WhatRuns(NamedTuple):
     cores: int | None = None
     sizes_from: Source | None = None
     bound_by: str | None = None
-    """By the cost model."""
+    """The slowest pipe, by the cost model."""
     wastes: Sequence[Waste] = ()
     winners: Sequence[str] = ()
 

@@ -19,7 +19,7 @@ ShapeSource = Literal["static", "log", "set", "traced"]
 
 class ShortestTransfer(Record):
     node: str
-    bytes: int = Field(description="Those that follow each other in global memory, in a whole tile.")
+    bytes: int = Field(description="The bytes that are adjacent in global memory, in a whole tile.")
 
 
 class CandidateTiling(Record):
@@ -35,17 +35,17 @@ class CandidateTiling(Record):
     sizes: dict[str, int]
     sizes_from: Source | None
     alternatives: list[dict[str, int]] = Field([], description="With `either`: the solver's other solutions.")
-    zero_sizes: list[str] = Field([], description="Those that the tiling code has set to 0.")
+    zero_sizes: list[str] = Field([], description="The sizes that the tiling code has set to 0.")
     remark: str | None = Field(description="Why it has no sizes, or none that are predicted.")
-    missing_bytes: int | None = Field(description="Of UB, if it does not fit.")
+    missing_bytes: int | None = Field(description="The UB that it lacks, if it does not fit.")
     cores: int | None = None
     idle_cores: int | None = Field(None, description="Groups that run side by side are counted together.")
     last_core_share: float | None = Field(None, description="The last core's trips over those of the others.")
     ub_bytes: int | None = None
     unused_ub_bytes: int | None = None
-    padding_share: float | None = Field(None, description="Of `ub_bytes`.")
-    read_bytes: int | None = Field(None, description="From global memory, by all cores, with Workspaces.")
-    read_again: list[ReadAgain] = Field([], description="With the other groups of its result. The most bytes first.")
+    padding_share: float | None = Field(None, description="The share of `ub_bytes` that is padding.")
+    read_bytes: int | None = Field(None, description="What all cores read from global memory, with Workspaces.")
+    read_again: list[ReadAgain] = Field([], description="Counted over its whole result. The most bytes first.")
     written_bytes: int | None = None
     workspace_bytes: int | None = Field(None, description="The part of `written_bytes` that goes to Workspaces.")
     shortest_transfer: ShortestTransfer | None = None
@@ -53,7 +53,7 @@ class CandidateTiling(Record):
     cycles: dict[str, float] = Field({}, description="The same for each pipe.")
     bound_by: str | None = Field(None, description="The pipe with the most cycles. null also if a cost is negative.")
     wastes: list[str] = Field([], description="The one or two largest, in words.")
-    waste_weight: float = Field(0, description="Of the largest. It is for sorting, and is no share of the time.")
+    waste_weight: float = Field(0, description="The largest waste's weight. It is for sorting, and is no time.")
 
     @property
     def negative_costs(self) -> dict[str, float]:
@@ -92,9 +92,9 @@ class RankedKernel(Record):
 
     kernel: str
     source_lines: list[SourceLine]
-    calls: int | None = Field(description="In all the PyTorch graphs that call it.")
+    calls: int | None = Field(description="Its calls in all of PyTorch's graphs.")
     measured: Measured | None
-    time_share: float | None = Field(description="Of the whole profile.")
+    time_share: float | None = Field(description="Its share of the whole profile.")
     cost: float | None = Field(description="The cycles of all its launches in the log. null also if one is negative.")
     least_bytes: int | None = Field(description="What one launch must read and write. null also for several shapes.")
     shape_from: ShapeSource | None
@@ -104,7 +104,7 @@ class RankedKernel(Record):
     available_cores: int | None
     bound_by: str | None = Field(description="The busiest pipe, such as AIV_MTE2.")
     bound_from: Literal["profile", "cost model"] | None
-    bound_share: float | None = Field(description="Of the measured time, in which that pipe was busy.")
+    bound_share: float | None = Field(description="The share of its time in which that pipe was busy.")
     winners: list[str] = Field(description="The ids of the candidates that run, where that is known.")
     wastes: list[str]
     waste_weight: float

@@ -64,7 +64,7 @@ def _queue_heading(queue: Container) -> str:
 
 
 def view_lines(facts: Facts, view: View, style: Style, verbose: bool) -> list[str]:
-    """One view's body."""
+    """Gives the body of one view."""
     if view == "structure":
         return [text for text, _ in structure_view(facts, style, verbose)]
     return [text for text, _ in (loop_view if view == "loops" else layout_view)(facts, style)]

@@ -22,7 +22,7 @@ def _by_type(facts: Facts, axes: Iterable[str]) -> list[str]:
 
 
 def graph_sketch(facts: Facts) -> Body:
-    """All nodes' loops are pooled into one list, and a node's depth is the rank of its loop axis in that list."""
+    """Nests the nodes as the compiler's dumper does: by the rank of their loop axes in one list of all loops."""
     nodes = [node for node in facts.nodes if node.op not in ("Data", "Output")]
     looped = any(node.loop_axis is not None for node in nodes)
     pool: set[str] = set()
@@ -59,7 +59,7 @@ def graph_sketch(facts: Facts) -> Body:
 
 
 def subgraph_sketch(facts: Facts) -> Body:
-    """The nodes are grouped by loop axis. Those with none come last, although they run first."""
+    """Groups a body's nodes by loop axis. Those with none come last, although they run first."""
     groups: dict[str | None, list[int]] = {}
     for index in facts.statements:
         groups.setdefault(facts.nodes[index].loop_axis, []).append(index)
@@ -152,7 +152,7 @@ def _vector_type(y: Tensor) -> str:
 
 
 def _element(dtype: str | None) -> str:
-    """A dtype that has no short name is given by its width and its class."""
+    """Spells a dtype for view 1. One that has no short name is given by its width and its class."""
     if dtype is None or not dtype.startswith("DT_") or not (bits := dtypes.bits(dtype)):
         return dtype or "?"
     return f"{bits}{'u' if 'UINT' in dtype else 'i' if 'INT' in dtype else 'f'}"

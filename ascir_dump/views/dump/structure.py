@@ -97,5 +97,5 @@ def _mem(mem: Mem) -> str:
 
 
 def slots(buf_num: int | None) -> list[str]:
-    """The `buf_num` field, which is left out where it is not positive."""
+    """Spells the `buf_num` field, which is left out where it is not positive."""
     return [f"buf_num={recorded(buf_num)}"] if buf_num is None or buf_num > 0 else []

@@ -15,7 +15,7 @@ _WIDTH = 80
 
 
 def short_statement(text: str, width: int = 110) -> str:
-    """Without namespaces and pointer casts. If it is too long, long indexes go, and then the last arguments."""
+    """Shortens a line of C++. Namespaces and pointer casts go first, then long indexes, then the last arguments."""
     text = _NAMESPACES.sub("", text)
     if len(text) > width:
         text = _LONG_INDEX.sub("[...]", text)
@@ -26,7 +26,7 @@ def short_statement(text: str, width: int = 110) -> str:
 
 
 def source_table(origins: Sequence[SourceLine], width: int) -> list[str]:
-    """`model.py:41  y = x.abs()`. Code that is too long loses its end."""
+    """Aligns source lines, as in `model.py:41  y = x.abs()`. Code that is too long loses its end."""
     places = [f"{basename(origin.file)}:{origin.line}" for origin in origins]
     column = max(map(len, places), default=0)
     return [
@@ -35,7 +35,7 @@ def source_table(origins: Sequence[SourceLine], width: int) -> list[str]:
 
 
 def from_lines(origins: Sequence[SourceLine]) -> list[str]:
-    """Below the first line of a finding, or the heading of a kernel."""
+    """Gives the `from` lines that stand below the first line of a finding, or the heading of a kernel."""
     shown = origins if len(origins) <= _MOST_IN_A_FINDING + 1 else origins[:_MOST_IN_A_FINDING]
     lines = [f"  from {line}" for line in source_table(shown, _WIDTH - len("  from "))]
     if len(origins) > len(shown):

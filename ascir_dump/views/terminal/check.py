@@ -68,7 +68,7 @@ def _logged(finding: RuleFault) -> list[str]:
 
 
 def spread(fault: TracedFault) -> list[str]:
-    """How far a fault reaches beyond the dump in which it began."""
+    """Says how far a fault reaches beyond the dump in which it began."""
     notes = []
     if fault.unreadable_parent:
         notes.append(f"it may have begun in {basename(fault.unreadable_parent)}, which could not be read")
@@ -85,7 +85,7 @@ def spread(fault: TracedFault) -> list[str]:
 
 
 def _unchecked(doubts: list[Unchecked], verbose: bool) -> list[str]:
-    """A line for each reason, under the rules that it holds up, with the kernels that it applies to."""
+    """Gives a line for each reason, with the rules that it holds up and the kernels that it applies to."""
     rules: dict[tuple[str, str, str], dict[str, None]] = {}
     for doubt in doubts:
         where = doubt.graph if doubt.kernel == basename(doubt.file) else short_hash(doubt.kernel)
@@ -104,7 +104,7 @@ def _unchecked(doubts: list[Unchecked], verbose: bool) -> list[str]:
 
 
 def tally(faults: list[TracedFault]) -> list[str]:
-    """`2 errors`, `1 warning`: whichever there are."""
+    """Counts the faults by severity: `2 errors`, `1 warning`."""
     severities = Counter(fault.severity for fault in faults)
     return [count(severities[kind], kind) for kind in ("error", "warning") if severities[kind]]
 

@@ -12,7 +12,7 @@ _MOST_NAMED = 3
 
 
 def skipped_lines(skipped: Sequence[Skipped], lister: str | None = "--json") -> list[str]:
-    """`lister` is the option that lists them all; None to list them here. The rarest reasons go first."""
+    """Names skipped files, the rarest reasons first. `lister` is the option that lists all; None to do so here."""
     reasons = Counter(file.reason for file in skipped)
     shown = sorted(skipped, key=lambda file: reasons[file.reason])[: _MOST_NAMED if lister else None]
     lines = [f"skipped: {file.file} {file.reason}" for file in shown]
@@ -22,7 +22,7 @@ def skipped_lines(skipped: Sequence[Skipped], lister: str | None = "--json") -> 
 
 
 def unreadable_lines(unreadable: Sequence[Unreadable]) -> list[str]:
-    """What holds for many whole files is said once."""
+    """Names the unreadable files. What holds for many of them is said once."""
     by_message: dict[str, list[Unreadable]] = {}
     for file in unreadable:
         by_message.setdefault(file.message, []).append(file)
@@ -41,7 +41,7 @@ def left_out(unreadable: Sequence[Unreadable], skipped: Sequence[Skipped]) -> li
 
 
 def with_coverage(lines: list[str], document: FolderDocument) -> list[str]:
-    """For a view that has no last line of its own."""
+    """Adds what was left out to a view that has no last line of its own."""
     if lines and isinstance(document, LaunchesDocument):
         lines = paragraphs([lines, [f"note: {omission}" for omission in document.left_out]])
     if not lines or not (clauses := left_out(document.unreadable, document.skipped)):

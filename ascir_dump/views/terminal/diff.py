@@ -102,7 +102,7 @@ def _kernel(kernel: KernelDiff) -> list[str]:
 
 
 def _stages(groups: list[list[Change]], kernel: KernelDiff) -> list[list[str]]:
-    """The first stage that differs, with the bodies of that stage. Each later one gets a line."""
+    """Shows the first stage that differs, with its bodies. Each later one gets a line."""
     first = [group for group in groups if _stage(group[0]) == _stage(groups[0][0])]
     later = [group for group in groups if _stage(group[0]) != _stage(groups[0][0])]
     parts = []
@@ -133,6 +133,6 @@ def _file(change: Change) -> str:
 
 
 def _stage(change: Change) -> tuple[int | None, str]:
-    """A candidate and its bodies are written at once."""
+    """Gives a key that a candidate shares with its bodies, which are written with it."""
     name = dump_name(_file(change))
     return name and name.seq, owner_name(change.graph or "")

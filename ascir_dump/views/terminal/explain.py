@@ -45,7 +45,7 @@ def detail_lines(node: Explanation, width: int) -> list[str]:
 
 
 def _side_by_side(node: Explanation, width: int) -> list[str]:
-    """A column for each operand and result. Those that do not fit go into a further table."""
+    """Gives each operand and result a column. Those that do not fit go into a further table."""
     values = [(f"in {port}", value) for port, value in enumerate(node.operands)]
     values += [("out" if len(node.results) == 1 else f"out {port}", value) for port, value in enumerate(node.results)]
     groups: list[list[tuple[str, Value]]] = []
@@ -58,7 +58,7 @@ def _side_by_side(node: Explanation, width: int) -> list[str]:
 
 
 def _table(values: list[tuple[str, Value]]) -> list[str]:
-    """The strides shown are those within one call; outside it, the address formula has them."""
+    """Tabulates repeats and strides within one call. The address formula has those outside it."""
     columns = []
     for _, value in values:
         tiled = any(dim.vectorized_stride for dim in value.dimensions)

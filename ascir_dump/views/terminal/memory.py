@@ -57,7 +57,7 @@ def lifetime_chart(memory: GraphMemory, width: int) -> list[str]:
 
 
 def _track(container: ContainerMemory, length: int) -> list[tuple[str, str]]:
-    """For each node, a mark and what fills the way to the next node."""
+    """Draws a container's row: for each node, a mark and what fills the way to the next node."""
     track = [("·", " ")] * length
     for tenant in container.tenants:
         if tenant.pinned:
@@ -99,7 +99,7 @@ def memory_lines(memory: GraphMemory, width: int) -> list[str]:
 
 
 def global_memory(memory: GraphMemory) -> list[str]:
-    """The inputs and outputs, which a graph shows before it has any storage on chip."""
+    """Tabulates the inputs and outputs, which a graph shows before it has any storage on chip."""
     rows = [["in global memory", "", "", "bytes"]]
     for role, arguments in (("in", memory.inputs), ("out", memory.outputs)):
         rows += [
@@ -117,7 +117,7 @@ def fit_text(fit: Fit) -> str:
 
 
 def _terms(memory: GraphMemory) -> list[str]:
-    """A row for each term of the total. A long formula goes on a line of its own."""
+    """Gives each term of the total a row. A long formula goes on a line of its own."""
     rows = [["", "bytes*" if memory.unbound else "bytes", "slots × bytes", "padding", "sized by"]]
     long_formulas = {}
     for container in (*memory.queues, *memory.buffers):
@@ -154,7 +154,7 @@ def container_title(container: ContainerMemory) -> str:
 
 
 def distinct_chips(capacities: list[Capacity]) -> list[Capacity]:
-    """With --ub-size and no --arch, the chips are alike."""
+    """Joins chips that are alike, as they are with --ub-size and no --arch."""
     alike = len(capacities) > 1 and len({capacity.ub_bytes for capacity in capacities}) == 1
     return [capacities[0].model_copy(update={"arch": "UB"})] if alike else capacities
 
@@ -185,7 +185,7 @@ def _percent(used: int, size: int) -> str:
 
 
 def verdict(memory: GraphMemory) -> str:
-    """The use of each chip that it may be, in a few words."""
+    """Says in a few words how much it uses of each chip that it may be for."""
     used = memory.smallest_total_bytes
     if used is None:
         return "cannot tell"
@@ -199,7 +199,7 @@ def verdict(memory: GraphMemory) -> str:
 
 
 def candidate_table(graphs: Sequence[GraphMemory], limit: int | None) -> list[str]:
-    """In a narrow terminal, the headings of the first two columns shrink to their letters."""
+    """Tabulates the candidates. In a narrow terminal, the first two headings shrink to their letters."""
     rows = candidate_rows(graphs)
     if limit is not None and max(map(cells, table(rows))) > limit:
         rows[0][:2] = "S", "G"
@@ -207,7 +207,7 @@ def candidate_table(graphs: Sequence[GraphMemory], limit: int | None) -> list[st
 
 
 def candidate_rows(graphs: Sequence[GraphMemory]) -> list[list[str]]:
-    """One kernel's candidates, under a row of headings. Nothing is added up: most of them are alternatives."""
+    """Gives the headings and a row for each candidate. Nothing is added up: most of them are alternatives."""
     fitted = next((graph.fit.name for graph in graphs if graph.fit), "")
     rows = [["result", "group", "candidate", "UB bytes ", "", fitted and f"largest {fitted}"]]
     before: tuple[int | None, int | None] = (-1, -1)
@@ -237,7 +237,7 @@ CANDIDATE_KEY = "One result (S) is picked at run time. All its groups (G) run, e
 
 
 def _table_of(graph: GraphMemory) -> tuple[str, str, str]:
-    """A candidate that a log shows to have run has a table of its own, below that of all candidates."""
+    """Gives the key of its table. A candidate that a log shows to have run has one of its own."""
     launched = f"what ran by the log, at {bindings_text(graph.set) or 'its constant sizes'}" if graph.chosen else ""
     return graph.kernel, graph.file.rpartition("/")[0], launched
 

@@ -13,7 +13,7 @@ from ascir_dump.words import clip, count, listing
 
 
 def tree_lines(steps: Sequence[DumpStep], kernel: KernelPasses | None = None) -> list[str]:
-    """A step that says nothing is folded into the one above it. With `kernel`, its faults are marked."""
+    """Draws the tree of steps, with the faults of `kernel`. A step that says nothing is folded into the one above."""
     marks: dict[tuple[str, str], list[str]] = {}
     for fault in kernel.faults if kernel else ():
         mark = (
@@ -34,7 +34,7 @@ def tree_lines(steps: Sequence[DumpStep], kernel: KernelPasses | None = None) ->
             shown_as[step.file] = above
 
     def draw(rows: list[int], trunk: str, top: bool = False) -> Iterator[str]:
-        """An only child continues in its parent's column."""
+        """Draws these rows and all below them. An only child continues in its parent's column."""
         while rows:
             for position, row in enumerate(rows):
                 alone, last = len(rows) == 1 or top, position == len(rows) - 1

@@ -67,7 +67,7 @@ def _layouts(causes: int, errors: int) -> Iterator[tuple[int, int]]:
 
 
 def heading(document: SummaryDocument) -> str:
-    """`36 kernels from torch_npu, for arch 2201`."""
+    """Says what is here: `36 kernels from torch_npu, for arch 2201`."""
     if not (kernels := document.kernels):
         return "No kernel is here"
     front_ends = {kernel.front_end for kernel in kernels if kernel.front_end}
@@ -77,7 +77,7 @@ def heading(document: SummaryDocument) -> str:
 
 
 def link_text(link: LinkCounts) -> str:
-    """`32 agree, 2 wrong, 2 not built`."""
+    """Counts the kernels at a link: `32 agree, 2 wrong, 2 not built`."""
     if link.states.keys() == {"absent"}:
         return "not here"
     return ", ".join(count(link.states[state], *words) for state, words in STATES.items() if state in link.states)
@@ -200,7 +200,7 @@ def _last_lines(document: SummaryDocument, request: Request, width: int) -> list
 
 
 def verdict(document: SummaryDocument) -> str:
-    """`2 errors and 1 warning; 3 known from the baseline.`"""
+    """Sums up in one sentence: `2 errors and 1 warning, from 2 causes.`"""
     entries = [*document.faults, *document.gaps]
     severities = Counter(fault.severity for fault in document.faults if not fault.known)
     new = "new " if document.gone or any(entry.known for entry in entries) else ""
@@ -222,7 +222,7 @@ def verdict(document: SummaryDocument) -> str:
 
 
 def _next_step(document: SummaryDocument, request: Request) -> str:
-    """A PyTorch user with no fault and no recording can check more. For all others, the page has the details."""
+    """Suggests `record` to a PyTorch user with no fault and no recording, and the page to all others."""
     is_recorded = any(link.title == level_named("device").link.title for link in document.links)
     if document.status == 0 and not is_recorded and any(kernel.front_end for kernel in document.kernels):
         return "ascir-dump record -o DIR -- python train.py  # to check real launches"

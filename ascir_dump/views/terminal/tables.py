@@ -12,7 +12,7 @@ _WIDEST_ALIGNED = 80  # a longer cell pushes its own row along, and no other
 
 
 def cells(text: str) -> int:
-    """The columns that text takes on a terminal: two for a Chinese character."""
+    """Counts the columns that a text takes on a terminal: two for a Chinese character."""
     if text.isascii() and text.isprintable():
         return len(text)
     from rich.cells import cell_len
@@ -23,7 +23,7 @@ def cells(text: str) -> int:
 def table(
     rows: Sequence[Sequence[str]], right: Iterable[int] = (), indent: str = "  ", limit: int | None = None
 ) -> list[str]:
-    """Aligned columns. Those in `right` are aligned right, and one that is empty below its heading is left out.
+    """Aligns columns, those in `right` to the right. One that is empty below its heading is left out.
 
     With a `limit` on the width, the widest columns of text are clipped.
     """
@@ -46,7 +46,7 @@ def table(
 
 
 def flow(items: Iterable[str], width: int) -> list[str]:
-    """As many items on each line as fit, each after two spaces."""
+    """Puts as many items on each line as fit, each after two spaces."""
     lines: list[str] = []
     for item in items:
         if lines and cells(lines[-1]) + 2 + cells(item) <= width:
@@ -57,17 +57,17 @@ def flow(items: Iterable[str], width: int) -> list[str]:
 
 
 def number(value: int | None, formula: str | None = None) -> str:
-    """The number, else the formula, else `?`."""
+    """Shows the number, or else the formula, or else `?`."""
     return f"{value:,}" if value is not None else formula or "?"
 
 
 def paragraphs(parts: Iterable[Sequence[str]]) -> list[str]:
-    """The parts, with an empty line between them."""
+    """Joins the parts, with an empty line between them."""
     return [line for part in parts if part for line in ("", *part)][1:]
 
 
 def wrapped(line: str, width: int) -> list[str]:
-    """Break a line at spaces. What follows is indented, and carries on the trunks of a tree.
+    """Breaks a line at spaces. What follows is indented, and carries on the trunks of a tree.
 
     A place in a file and a command stay whole, so that they can be copied.
     """

@@ -65,9 +65,14 @@ def kernel_summary(kernel: KernelVerdict) -> str:
     if kernel.verdict == "unverified":
         return f"Its numbers are unverified: {kernel.unverified[0].reason if kernel.unverified else 'no dump was run'}."
     if "front-end" in kernel.levels:
-        return f"It computes what PyTorch's loop IR says, at the levels {all_of(kernel.levels)}."
+        return f"It computes what PyTorch's loop IR says, in {all_of(_links(kernel))}."
     what = "What ran computes" if kernel.only_logged else f"All {count(kernel.verified, 'dump')} compute"
     return f"{what} the same as the first stage."
+
+
+def _links(kernel: KernelVerdict) -> list[str]:
+    """Names the links that were run in full."""
+    return list(dict.fromkeys(level_named(level).link.title for level in kernel.levels))
 
 
 def _agreement(kernel: KernelVerdict) -> str:
@@ -77,13 +82,13 @@ def _agreement(kernel: KernelVerdict) -> str:
         return f"agrees: {kernel.kernel}: what ran{shapes} computes the same as the first stage"
     at += f"; and what the log shows to have run{shapes}" if kernel.launches else ""
     if "front-end" in kernel.levels:
-        return f"agrees: {short_hash(kernel.kernel)}: {', '.join(kernel.levels)}{at}"
+        return f"agrees: {short_hash(kernel.kernel)}: {', '.join(_links(kernel))}{at}"
     code = f" and the C++ of {count(kernel.candidates_run, 'candidate')}" if kernel.candidates_run else ""
     return f"agrees: {kernel.kernel}: {count(kernel.verified, 'dump')}{code}{at}"
 
 
 def _unverified(kernels: list[KernelVerdict]) -> list[str]:
-    """A reason that is the only one of many kernels is said once."""
+    """Says why kernels are unverified. A reason that is the only one of many kernels is said once."""
     alike: dict[object, list[KernelVerdict]] = {}
     for position, kernel in enumerate(kernels):
         reasons = {entry.reason for entry in kernel.unverified}
@@ -111,7 +116,7 @@ def unverified_lines(kernel: KernelVerdict) -> list[str]:
 
 
 def _where(files: list[str]) -> str:
-    """Nothing, for what is said of a whole folder."""
+    """Names the dumps among these paths. A folder is not named."""
     named = [dump_title(file) for file in files if "." in basename(file).strip(".")]
     return f", {listing(named, 3)}" if named else ""
 
@@ -144,13 +149,13 @@ def fault_lines(kernel: KernelVerdict, fault: NumericFault) -> list[str]:
 
 
 def seen_text(fault: NumericFault) -> str:
-    """The wrong cell, and the sizes at which it is wrong."""
+    """Words the wrong cell, and the sizes at which it is wrong."""
     at = f"at {bindings_text(fault.set)}" if fault.set else None
     return ", ".join(filter(None, [fault.cell.text if fault.cell else None, at, fault.inputs]))
 
 
 def statement_text(kernel: KernelVerdict, fault: NumericFault) -> str | None:
-    """The line of C++ or the call that is at fault."""
+    """Quotes the line of C++ or the call that is at fault."""
     if fault.generated:
         return short_statement(fault.code or "")
     return fault.code and fault.code.replace(kernel.kernel, short_hash(kernel.kernel))
@@ -187,10 +192,10 @@ def fault_notes(fault: NumericFault) -> list[str]:
 
 
 def tile_notes(fault: NumericFault) -> list[str]:
-    """Whether a real launch meets it."""
-    if fault.generated and (meets := fault.generated.in_real_launch) is not None:
-        return [f"the real launch {'meets' if meets else 'does not meet'} it"]
-    outcomes = {True: "meet it", False: "do not meet it", None: "could not be run"}
+    """Says whether a real launch is affected."""
+    if fault.generated and (is_affected := fault.generated.in_real_launch) is not None:
+        return [f"your real launch is {'affected' if is_affected else 'not affected'}"]
+    outcomes = {True: "are affected", False: "are not affected", None: "could not be run"}
     return [
         f"{_TILES[own.sizes_from]} of {_candidate(own.candidate)} ({bindings_text(own.sizes)}) {outcomes[own.wrong]}"
         + (", in a sample of the cells" if own.sampled and own.wrong is False else "")

@@ -231,7 +231,7 @@ def test_a_candidate_that_ran_and_is_wrong_is_not_green(report):
     expect(page.locator("#candidates .winner td").first).to_contain_text("✗ ran S0G0C1")
     expect(page.locator("#tree a", has_text="S0G0C1").first).to_contain_text("✗")
     assert page.locator("#tree .good, #candidates .good").count() == 0
-    expect(page.locator("#verdict")).to_contain_text("the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) meet it")
+    expect(page.locator("#verdict")).to_contain_text("the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) are affected")
     page = report(SOFTMAX, "--log", SOFTMAX.with_name("4096x1024.log"))
     expect(page.locator("#candidates .winner td").first).to_contain_text("✓ ran S0G0C0")
 
@@ -239,7 +239,7 @@ def test_a_candidate_that_ran_and_is_wrong_is_not_green(report):
 def test_a_wrong_cell_has_its_own_sizes_and_says_whether_the_real_tiles_meet_it(report):
     page = report(SOFTMAX, "--set", "s0=4,s1=24")
     expect(page.locator("#verdict pre")).to_contain_text("at s0=4, s1=24, z1t_size=7")
-    expect(page.locator("#verdict")).to_contain_text("(z1t_size=24, z0z1Tb_size=1) do not meet it")
+    expect(page.locator("#verdict")).to_contain_text("(z1t_size=24, z0z1Tb_size=1) are not affected")
     expect(page.locator("#candidates tr", has_text="S0G0C1")).to_contain_text("has a fault, but not at these tiles")
 
 
