@@ -139,7 +139,7 @@ def test_a_stage_is_not_blamed_alone_if_the_dump_before_it_is_unreadable(tmp_pat
     folder = shutil.copytree(BAD, tmp_path / "run")
     only(folder, "*AfterDtypeConsistency*").write_text("")
     assert "it may have begun in ascgraph_00002_" in run("check", folder).out
-    assert "AfterGraphPass: with the unreadable dump before it" in run(folder).out
+    assert "AfterGraphPass: with the unreadable dump before it" in run("passes", folder).out
     assert run("diff", BAD, folder)[:2] == (2, "No differences in 10 pairs of graphs; 1 file could not be read.\n")
 
 
