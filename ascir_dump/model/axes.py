@@ -39,7 +39,7 @@ class Split(NamedTuple):
 
 
 class AxisTree:
-    """A graph's axes by name. Names that do not exist and axes that derive from each other are survived."""
+    """A graph's axes by name. It copes with names that do not exist, and with axes that derive from each other."""
 
     def __init__(self, graph: AscGraph) -> None:
         self.all = graph.axes
@@ -59,11 +59,11 @@ class AxisTree:
         return self.by_name[name].type if name in self.by_name else "unknown"
 
     def of_type(self, *types: AxisType) -> list[Axis]:
-        """In the order of their ids."""
+        """Lists the axes of these types, in the order of their ids."""
         return sorted((axis for axis in self.all if axis.type in types), key=lambda axis: self.ids[axis.name])
 
     def _upwards(self, names: Sequence[str], opens: Callable[[str], bool]) -> list[str]:
-        """These axes, and the parents of each that `opens` accepts, depth first and once each."""
+        """Lists these axes, and the parents of each that `opens` accepts, depth first and once each."""
         found: dict[str, None] = {}
         stack = list(reversed(names))
         while stack:
@@ -95,7 +95,7 @@ class AxisTree:
         return self.expanded([name], lambda axis: self.is_merged(axis) and axis not in whole)
 
     def is_merged(self, name: str) -> bool:
-        """The merged axis that a multi-core reduce spreads over the cores is retyped, but keeps its parents."""
+        """Whether it is made of other axes. A multi-core reduce changes such an axis's type, but not its parents."""
         axis = self.get(name)
         if axis is None or axis.type == "original" or not axis.parents:
             return False
@@ -110,15 +110,15 @@ class AxisTree:
         return min(halves, key=lambda a: abs(self.ids[a.name] - self.ids[axis.name] - step), default=None)
 
     @cached_property
-    def splits(self) -> dict[str, "Split"]:
-        """For each half of a split, the split."""
+    def splits(self) -> dict[str, Split]:
+        """Each split, under the names of both its halves."""
         pairs = ((self.other_half(inner), inner) for inner in self.of_type(*INNER))
         found = [Split(inner.parents[0], outer.name, inner.name) for outer, inner in pairs if outer]
         return {half: split for split in found for half in (split.outer, split.inner)}
 
     @cached_property
     def partial_results(self) -> str | None:
-        """In phase 1 of a multi-core reduce, the axis with one partial result for each index: tiles of tiles."""
+        """The axis that counts the partial results in phase 1 of a multi-core reduce. It tiles a tiled axis."""
         for axis in self.of_type("tile_outer"):
             if any(self.type(part) == "tile_outer" for parent in axis.parents for part in self.parts(parent)):
                 return axis.name
@@ -141,7 +141,7 @@ class AxisTree:
             stack += [(child, (*last, not i), (*above, axis.name)) for i, child in enumerate(reversed(below))]
 
     def refuse_if_unbounded(self) -> None:
-        """A few dozen axes can describe a tree of billions of rows."""
+        """Refuses a tree past the limits. A few dozen axes can describe a tree of billions of rows."""
         rows = 0
         reached: set[str] = set()
         for root in sorted(self.all, key=lambda axis: bool(axis.parents)):

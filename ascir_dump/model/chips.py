@@ -43,7 +43,7 @@ class Target(NamedTuple):
         return self
 
     def chips(self, proved: str | None) -> list[Chip]:
-        """Every chip that it may be. `proved` is the arch that the dumps show, if they show one."""
+        """Lists the chips that fit what the user said. `proved` is the arch that the dumps show, if they show one."""
         if self.arch and self.arch in LIKE_3510:
             chips = [CHIPS["3510"]._replace(arch=self.arch)]
         else:
@@ -52,14 +52,14 @@ class Target(NamedTuple):
 
 
 def wrong_arch(proved: str | None, chips: list[Chip]) -> str | None:
-    """A note, if --arch contradicts the dump."""
+    """Gives a note if --arch contradicts the dump."""
     if proved is None or any(chip.platform == proved for chip in chips):
         return None
     return f"this dump was made for arch {proved}, and is judged for {chips[0].arch} because --arch says so"
 
 
 def platform_of(arch: str) -> str | None:
-    """The arch whose ops and passes this one has, if we know it."""
+    """Gives the arch whose ops and passes this one has, if we know it."""
     return arch if arch in CHIPS else "3510" if arch in LIKE_3510 else None
 
 

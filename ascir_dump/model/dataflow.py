@@ -1,4 +1,4 @@
-"""Who produces and who consumes: a graph's edges in networkx, with their ports. A node is its index."""
+"""Who produces and who consumes: a graph's edges, with their ports. A node is its index."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -32,8 +32,8 @@ class Dataflow:
             if node.op == "Workspace" and not node.inputs:
                 self._readable.setdefault(node.name, index)
 
-        self.digraph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
-        self.digraph.add_nodes_from(range(len(self.nodes)))
+        self._sources: list[list[Edge | None]] = [[None] * len(node.inputs) for node in self.nodes]
+        self._uses: list[list[Edge]] = [[] for _ in self.nodes]
         for consumer, node in enumerate(self.nodes):
             for port, source in enumerate(node.inputs):
                 if source is None:
@@ -42,18 +42,16 @@ class Dataflow:
                 if producer is None or not 0 <= (source.output or 0) < len(self.nodes[producer].outputs):
                     self.dangling.append((consumer, port))
                 else:
-                    self.digraph.add_edge(producer, consumer, key=port, output=source.output)
+                    self._sources[consumer][port] = edge = Edge(producer, source.output, consumer, port)
+                    self._uses[producer].append(edge)
+        self.edges = [edge for uses in self._uses for edge in uses]
 
-        # Rules ask these questions very often, so the digraph's answers are indexed once.
-        self.edges = [Edge(p, data["output"], c, port) for p, c, port, data in self.digraph.edges(keys=True, data=True)]
-        self._sources: list[list[Edge | None]] = [[None] * len(node.inputs) for node in self.nodes]
-        self._uses: list[list[Edge]] = [[] for _ in self.nodes]
-        for edge in self.edges:
-            self._sources[edge.consumer][edge.input] = edge
-            self._uses[edge.producer].append(edge)
+    @cached_property
+    def _digraph(self) -> "nx.DiGraph[int]":
+        return nx.from_dict_of_lists({node: self.consumers(node) for node in range(len(self.nodes))}, nx.DiGraph)
 
     def _resolve(self, name: str, consumer: int) -> int | None:
-        """A partitioned graph has a Workspace writer and a reader of one name. Otherwise the nearest earlier wins."""
+        """Finds the node of this name. Among several, a Workspace that is read wins, and then the nearest earlier."""
         if name not in self.named:
             return None
         candidates = self.named[name]
@@ -85,7 +83,7 @@ class Dataflow:
         return None if edge is None or edge.output is None else self.nodes[edge.producer].outputs[edge.output]
 
     def dtype(self, edge: Edge) -> str | None:
-        """Where it is not recorded which output is read, they may still all have one dtype."""
+        """The dtype on an edge. If it is not recorded which output is read, all of them must have that dtype."""
         outputs = self.nodes[edge.producer].outputs
         dtypes = {y.dtype for y in outputs} if edge.output is None else {outputs[edge.output].dtype}
         return dtypes.pop() if len(dtypes) == 1 else None
@@ -103,7 +101,7 @@ class Dataflow:
         seen = set(starts)
         stack = list(seen)
         while stack:
-            for producer in self.digraph.predecessors(stack.pop()):
+            for producer in self.producers(stack.pop()):
                 if producer not in seen and through(producer):
                     seen.add(producer)
                     stack.append(producer)
@@ -111,11 +109,11 @@ class Dataflow:
 
     def downstream(self, starts: Iterable[int]) -> set[int]:
         """The starts and all that depends on them."""
-        return {node for layer in nx.bfs_layers(self.digraph, list(starts)) for node in layer}
+        return {node for layer in nx.bfs_layers(self._digraph, list(starts)) for node in layer}
 
     def components(self, members: Iterable[int]) -> list[list[int]]:
         """The connected parts of the graph that is made of `members` alone."""
-        return sorted(sorted(part) for part in nx.weakly_connected_components(self.digraph.subgraph(members)))
+        return sorted(sorted(part) for part in nx.weakly_connected_components(self._digraph.subgraph(members)))
 
     @cached_property
     def back_edges(self) -> list[Edge]:
@@ -125,13 +123,13 @@ class Dataflow:
     @cached_property
     def cycles(self) -> list[list[int]]:
         """Each set of nodes that depend on each other."""
-        return cycles_in(self.digraph) if self.back_edges else []
+        return cycles_in(self._digraph) if self.back_edges else []
 
     @cached_property
     def producers_first(self) -> list[int]:
         """The nodes in an order in which facts can be propagated: the file's, unless that is unsorted."""
         if self.back_edges and not self.cycles:
-            return list(nx.lexicographical_topological_sort(self.digraph))
+            return list(nx.lexicographical_topological_sort(self._digraph))
         return list(range(len(self.nodes)))
 
 

@@ -45,7 +45,7 @@ _SIGNIFICAND_AND_EXPONENT = {"f16": (11, 15), "bf16": (8, 127), "f32": (24, 127)
 
 @lru_cache(maxsize=256)
 def canonical(name: str) -> str:
-    """`f32` for `float32`, `DT_FLOAT` and the like. A name that we do not know is kept."""
+    """Gives `f32` for `float32`, `DT_FLOAT` and the like. A name that we do not know is kept."""
     return _LONG_NAMES.get(name.lower().removeprefix("dt_").removesuffix("_t"), name)
 
 
@@ -62,7 +62,7 @@ def is_float(name: str) -> bool:
 
 
 def is_any_float(name: str) -> bool:
-    """Those of 8 bits and fewer too."""
+    """Whether it is a float of any width, even one of 8 bits or fewer."""
     return is_float(name) or "FLOAT" in name
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from os.path import basename
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from ascir_dump.model.chips import platform_of
 from ascir_dump.model.graph import AscGraph
 from ascir_dump.model.names import DumpName, dump_name
 
@@ -38,9 +39,9 @@ class Dump:
     preprocessed: bool = False
     """Whether that script takes the inductor's route through the compiler."""
     kernel: str | None = None
-    """What a script says of the graph: the name of its FusedGraph, its chip, and the ATen ops that it stands for."""
-    arch: str | None = None
+    """The name of a script's FusedGraph."""
     aten_ops: tuple[str, ...] = ()
+    """The ATen ops that a script's comments name."""
     loop_ir: tuple[tuple[int, str], ...] = ()
     """The docstrings in which the inductor states what the whole script must compute, each after its line."""
     wiring: Mapping[BufferId, BufferId] = field(default_factory=dict, hash=False)
@@ -58,7 +59,11 @@ class Dump:
     inferred: frozenset[int] = frozenset()
     """The nodes whose dtypes a script has the binding infer and check."""
     undeclared: frozenset[int] = frozenset()
-    """Those of them to which it gives no dtype itself."""
+    """The inferred nodes to which the script gives no dtype itself."""
+
+    @property
+    def arch(self) -> str | None:
+        return platform_of(self.platform or "")
 
     @property
     def bare_route(self) -> bool:

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, Str
 
 from ascir_dump.expr import Expr, parse
 
+_LIST_OF_NUMBERS = re.compile(r"(?:list|val_type|VT_LIST_(?:INT|FLOAT|BOOL)|true|false|[ifb]:|[-+0-9.e{}\[\],: ])*")
+
 
 @dataclass(frozen=True)
 class RawAttr:
@@ -20,11 +22,7 @@ class RawAttr:
 
     @property
     def only_numbers(self) -> bool:
-        return bool(
-            re.fullmatch(
-                r"(?:list|val_type|VT_LIST_(?:INT|FLOAT|BOOL)|true|false|[ifb]:|[-+0-9.e{}\[\],: ])*", self.text
-            )
-        )
+        return bool(_LIST_OF_NUMBERS.fullmatch(self.text))
 
 
 Attr = bool | int | float | str | Expr | RawAttr
@@ -34,7 +32,7 @@ _UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()}
 
 
 def attr_text(value: Attr) -> str:
-    """`i: 0`, `s: "1e-06"`, `expression: "0"`."""
+    """Spells a value as a text dump does: `i: 0`, `s: "1e-06"`, `expression: "0"`."""
     match value:
         case bool():
             return f"b: {str(value).lower()}"
@@ -50,7 +48,7 @@ def attr_text(value: Attr) -> str:
 
 
 def attr_value_text(value: Attr) -> str:
-    """`attr_text` without the kind in front."""
+    """Spells a value as `attr_text` does, but without its kind in front."""
     text = attr_text(value)
     return text.partition(": ")[2] or text
 
@@ -86,7 +84,7 @@ def scalar_value(value: Attr) -> int | float | None:
 
 
 def _float_text(value: float) -> str:
-    """A float32 in 6 digits if they identify it, else in 9."""
+    """Spells a float32 in 6 digits if they identify it, else in 9."""
     if abs(value) > 3.4e38:
         return f"{value:.9g}"
     bits = struct.pack("f", value)
@@ -157,13 +155,8 @@ def _object_of(key: str, schema: dict[str, Any]) -> dict[str, Any]:
 
 
 _SIZE_SCHEMA = {"type": ["number", "string"]}
-_ATTR_SCHEMA = {
-    "anyOf": [
-        {"type": ["number", "string", "boolean"]},
-        _object_of("expression", _SIZE_SCHEMA),
-        _object_of("raw", {"type": "string"}),
-    ]
-}
+_PLAIN_SCHEMA = {"type": ["number", "string", "boolean"]}
+_ATTR_SCHEMA = {"anyOf": [_PLAIN_SCHEMA, _object_of("expression", _SIZE_SCHEMA), _object_of("raw", {"type": "string"})]}
 
 Int = Annotated[int, Strict()]
 Size = Annotated[Expr, PlainValidator(_read_size), PlainSerializer(_write_size), WithJsonSchema(_SIZE_SCHEMA)]

@@ -178,7 +178,7 @@ class Node(Record):
 
     @property
     def sizes(self) -> list[Expr]:
-        """Every size expression of its tensors, its scratch space and its attributes, but for its offset."""
+        """Every size expression of its tensors, its scratch space and its attributes, except its offset."""
         in_attrs = [value for name, value in self.attrs.items() if isinstance(value, Expr) and name != "offset"]
         return [size for y in self.outputs for size in y.sizes] + [tmp.size for tmp in self.tmp_buffers] + in_attrs
 
@@ -197,7 +197,7 @@ class Node(Record):
         return index if type(index) is int and index >= 0 else None
 
     def output_name(self, output: int | None) -> str:
-        """`name.y`, or `name.y[1]` where there are several."""
+        """Names an output `name.y`, or `name.y[1]` where there are several."""
         if len(self.outputs) <= 1 and not output:
             return f"{self.name}.y"
         return f"{self.name}.y[{'?' if output is None else output}]"
@@ -240,7 +240,7 @@ class Origin:
     """Where the library read a graph. It is no part of the graph's value, so any two are equal."""
 
     nodes: tuple[Node, ...] = field(default=(), compare=False)
-    """A copy of the graph that has other nodes has no origin."""
+    """The nodes that were read. A copy of the graph that has other nodes has no origin."""
     file: str | None = field(default=None, compare=False)
     label: str | None = field(default=None, compare=False)
     lines: tuple[int, ...] = field(default=(), compare=False)
@@ -310,7 +310,7 @@ class Stage(IntEnum):
 
 
 def stage_of(graph: AscGraph) -> Stage:
-    """From the content alone: a failure dump can be further on than its label."""
+    """Tells the stage from the content alone, since a failure dump can be further on than its label."""
     mems = (y.mem for node in graph.nodes for y in node.outputs if y.mem)
     if any(mem.tensor_id is not None or mem.contained for mem in mems):
         return Stage.ALLOCATED
@@ -322,12 +322,12 @@ def stage_of(graph: AscGraph) -> Stage:
 
 
 def dense_strides(repeats: Sequence[Expr]) -> tuple[Expr, ...]:
-    """In C order, and 0 where the repeat is 1, as the front ends write them."""
+    """Gives the strides of C order, with 0 where the repeat is 1, as the front ends write them."""
     steps = packed_strides([repeat.formula for repeat in repeats])
     strides = (ZERO if repeat.is_one else step for repeat, step in zip(repeats, steps, strict=True))
     return tuple(parse(spell(stride) if stride.known else NULL) for stride in strides)
 
 
 def packed_strides(repeats: Sequence[Formula]) -> list[Formula]:
-    """In C order. A repeat of 1 gets a stride too."""
+    """Gives the strides of C order. A repeat of 1 gets a stride too."""
     return [product(reversed(repeats[position + 1 :])) for position in range(len(repeats))]

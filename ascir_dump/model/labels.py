@@ -16,15 +16,15 @@ TRUNK_LABELS = (DESERIALIZED, *INPUT_LABELS)
 """All dumps from before the kernel branches."""
 
 FIRST_LABELS = TRUNK_LABELS[:3]
-"""No stage has changed what these dumps compute."""
+"""The dumps from before any stage has changed what the graph computes."""
 
 BEFORE_OPTIMIZE = INPUT_LABELS[1]
 IN_PLACE_LABELS = INPUT_LABELS[3:6]
-"""These stages change the graph that a later stage names anew."""
+"""The stages that change a graph in place, before a later stage renames it."""
 
 UNFOLDED = "AfterUnfoldAscBackend"
 UNFOLD_LABELS = ("BeforeUnfoldAscBackend", UNFOLDED)
-"""Where these stand among the others depends on the release."""
+"""The dumps around the unfolding of a fused graph. Their place among the others depends on the release."""
 
 TEMPLATE_LABELS = (
     "AfterSplitConcat",
@@ -52,4 +52,4 @@ SUBGRAPH = "_Subgraph_"
 SCHEDULING_LABELS = (GROUP, TILING, LOOPED, FINAL, SUBGRAPH)
 
 LABELS = (*TRUNK_LABELS, *TEMPLATE_LABELS, *SCHEDULING_LABELS)
-"""In the order of a compile."""
+"""The labels that have a fixed place, in the order of a compile."""

@@ -12,7 +12,7 @@ from ascir_dump.model.labels import LABELS, UNFOLD_LABELS
 
 
 class DumpName(NamedTuple):
-    """`ascgraph_<seq>_<graph>_<label>_<n>.txt`"""
+    """The parts of `ascgraph_<seq>_<graph>_<label>_<n>.txt`."""
 
     seq: int
     graph: str
@@ -34,7 +34,7 @@ _GRAPH_AND_LABEL = re.compile(rf"(.*?)_(?:({'|'.join(UNFOLD_LABELS)})_.*|({'|'.j
 
 
 def dump_name(file_name: str, graph: str | None = None) -> DumpName | None:
-    """Graph names and labels both hold `_`. For a label that we do not know, only `graph` tells where it starts."""
+    """Splits a dump's file name. Names and labels both hold `_`, so only `graph` shows where a new label starts."""
     file = _DUMP_FILE.fullmatch(file_name)
     parts = file and _GRAPH_AND_LABEL.fullmatch(file[2])
     if not (file and parts):
@@ -89,12 +89,12 @@ def kernel_stem(name: str) -> str:
 
 
 def without_hash(kernel: str) -> str:
-    """The inductor ends a kernel's name with a hash of its source."""
+    """Removes the hash with which the inductor ends a kernel's name."""
     return re.sub(r"_[0-9a-f]{32}$", "", kernel)
 
 
 def short_hash(kernel: str) -> str:
-    """With six digits of its hash, which `--kernel` takes as a prefix."""
+    """Cuts the hash in a kernel's name to six digits, which `--kernel` takes as a prefix."""
     return kernel[: len(without_hash(kernel)) + len("_123456")]
 
 
@@ -118,9 +118,11 @@ VARIANTS = ("_load_to_nddma", "_nddma", "_unaligned", "_inline", "_non_db")
 
 _TEMPLATE = "_group_concat|_splitv_group_split|_group_transpose|_force_small_tail|_recompute_case"
 _GROUP = r"_[0-9]+(?:_ub|_r_multicore(?:_phase_[12]_graph)?)?"
-_TILING = r"_(?=[BXYR][0-9])(?:B[0-9]+)?(?:X[0-9]+)?(?:Y[0-9]+)?(?:R[0-9]+)?|_general(?:_(?:[0-9]+|nil)){4}"
+_TILING_OF_8_5 = r"_general(?:_(?:[0-9]+|nil)){4}"
+_TILING = rf"_(?=[BXYR][0-9])(?:B[0-9]+)?(?:X[0-9]+)?(?:Y[0-9]+)?(?:R[0-9]+)?|{_TILING_OF_8_5}"
 _VARIANT = "|".join(VARIANTS)
 _CANDIDATE = r"_S([0-9]{1,9})G([0-9]{1,9})C([0-9]{1,9})"
+_END = rf"(?:{_VARIANT})*(?:{_CANDIDATE})?$"
 _BODY, _CALLER = "_VfSubgraph_", "_VfNode_"
 
 TEMPLATE_SUFFIX = re.compile(rf"(?:{_TEMPLATE})?$")
@@ -128,7 +130,7 @@ GROUP_SUFFIX = re.compile(rf"(?:{_TEMPLATE})?{_GROUP}(?:{_TILING})?(?:{_VARIANT}
 
 
 class CandidateId(NamedTuple):
-    """At run time one schedule result is picked, all of its groups run, and one candidate is picked in each group."""
+    """A candidate's place. A launch picks one schedule result, and runs one candidate of each of its groups."""
 
     result: int
     group: int
@@ -148,7 +150,7 @@ def without_candidate_id(graph: str) -> str:
 
 
 def short_name(graph: str) -> str:
-    """`S0G0C1` for a candidate. Other graphs have no shorter name."""
+    """Gives `S0G0C1` for a candidate. Other graphs have no shorter name."""
     return str(candidate_id(graph) or graph)
 
 
@@ -171,30 +173,23 @@ def tilings_of(candidate: str) -> Iterator[str]:
         name = next((name.removesuffix(variant) for variant in VARIANTS if name.endswith(variant)), None)
 
 
-def tiling_code(graph: str) -> str | None:
-    """`B0Y0R2`, or `general_0_nil_0_nil` in CANN 8.5."""
-    m = re.search(rf"({_TILING})(?:{_VARIANT})*(?:{_CANDIDATE})?$", graph)
-    return m[1].lstrip("_") if m else None
-
-
 def is_from_8_5(graph: str) -> bool:
-    return (tiling_code(graph) or "").startswith("general")
+    """Whether its tiling is named like `general_0_nil_0_nil`, where later releases write `B0Y0R2`."""
+    return bool(re.search(rf"{_TILING_OF_8_5}{_END}", graph))
 
 
 def has_2201_variant(graph: str) -> bool:
-    return bool(
-        re.search(rf"(?:{_TILING})(?:{_VARIANT})*_(?:unaligned|inline)(?:{_VARIANT})*(?:{_CANDIDATE})?$", graph)
-    )
+    return bool(re.search(rf"(?:{_TILING})(?:{_VARIANT})*_(?:unaligned|inline){_END}", graph))
 
 
 def reduce_phase(graph: str) -> int | None:
-    """1 or 2 for the groups of a multi-core reduce."""
+    """Gives the phase, 1 or 2, if the graph is a group of a multi-core reduce."""
     m = re.search(r"_r_multicore_phase_([12])_graph", graph)
     return int(m[1]) if m else None
 
 
 def is_merged_group(graph: str) -> bool:
-    """Small groups are put together under a name that has nothing of the kernel's."""
+    """Whether the compiler made it of several small groups. Its name then has nothing of the kernel's."""
     return bool(re.match(r"merged_[0-9]", graph))
 
 
@@ -231,7 +226,7 @@ def owner_name(graph: str) -> str:
 
 
 def body_title(graph: str) -> str:
-    """`VfSubgraph_k`"""
+    """Shortens a body's name to `VfSubgraph_k`."""
     return graph.removeprefix(f"{owner_name(graph)}_")
 
 
@@ -246,12 +241,12 @@ def is_cube_result(node: str) -> bool:
 
 
 def body_input_name(operand: str, number: int | None) -> str:
-    """Each Data of a body is named after the node that it stands for."""
+    """Names the Data that stands for this operand inside a body."""
     return f"Data_{operand}{number}"
 
 
 def original_of(name: str) -> str:
-    """A pass that copies a node, or cuts an axis into pieces, appends `_split_<n>` or `_<n>` to its name."""
+    """Removes the `_split_<n>` or `_<n>` that a pass appends when it copies a node or cuts an axis into pieces."""
     return re.sub(r"(?:_split)?_[0-9]+$", "", name)
 
 
@@ -276,7 +271,7 @@ _AXIS_SUFFIXES = {"tile_outer": "T", "tile_inner": "t", "block_outer": "B", "blo
 
 
 def derived_axis(parents: Iterable[str], kind: str) -> str:
-    """`z0T`, `z0z1`: the name of an axis that is split or merged from these."""
+    """Names an axis that is split or merged from these, such as `z0T` or `z0z1`."""
     return "".join(parents) + _AXIS_SUFFIXES.get(kind, "")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ascir_dump.model.ops.record import Op, ops
+from ascir_dump.model.ops.record import Op, binary, cube, elementwise, ops, reduce, unary
 from ascir_dump.model.ops.record import Trait as T
 from ascir_dump.model.ops.table import ALL, ARG_REDUCE, JULY, MASKING
 
@@ -10,60 +10,53 @@ _WITH_DEGREE = (T.STRETCHES_OPERANDS, T.TAKES_LATER_SCALARS)
 _BETWEEN_CORES = "f32 i32 i64: i32"
 
 _NEW = [
-    ops("Arange", "elementwise", "-> a", on_3510="i32 i64", attrs="base step"),
-    ops("StoreReduction", "store", "a -> a", T.READS_SAVED_SCALAR, on_3510=ALL, attrs="value_name offset"),
+    elementwise("Arange", "-> a", on_3510="i32 i64", attrs="base step"),
+    ops("store", "StoreReduction", "a -> a", T.READS_SAVED_SCALAR, on_3510=ALL, attrs="value_name offset"),
     # Reduces
-    ops("Argmax", "reduce", "a -> b", *ARG_REDUCE, on_both="f32 i32: i64"),
-    ops("Argmin", "reduce", "a -> b", *ARG_REDUCE, on_3510="f32 i32: i64"),
-    ops(
-        "ArgmaxWithValue ArgminWithValue",
-        "reduce",
-        "a -> ab",
-        *ARG_REDUCE,
-        on_3510="f32 i32 i64: i64",
-        ports="x -> value index",
+    reduce("Argmax", "a -> b", *ARG_REDUCE, on_both="f32 i32: i64"),
+    reduce("Argmin", "a -> b", *ARG_REDUCE, on_3510="f32 i32: i64"),
+    reduce(
+        "ArgmaxWithValue ArgminWithValue", "a -> ab", *ARG_REDUCE, on_3510="f32 i32 i64: i64", ports="x -> value index"
     ),
-    ops("ArgMinMultiRPhase1", "reduce", "a -> ab", *ARG_REDUCE, on_3510=_BETWEEN_CORES, ports="x -> value index"),
-    ops("ArgMinMultiRPhase2", "reduce", "ab -> c", *ARG_REDUCE, on_3510="f32 i32: i32: i64", ports="value index -> y"),
-    ops(
+    reduce("ArgMinMultiRPhase1", "a -> ab", *ARG_REDUCE, on_3510=_BETWEEN_CORES, ports="x -> value index"),
+    reduce("ArgMinMultiRPhase2", "ab -> c", *ARG_REDUCE, on_3510="f32 i32: i32: i64", ports="value index -> y"),
+    reduce(
         "ArgMaxMultiRPhase2WithValue ArgMinMultiRPhase2WithValue",
-        "reduce",
         "ab -> ac",
         *ARG_REDUCE,
         on_3510=f"{_BETWEEN_CORES}: i64",
         ports="value_src index_src -> value index",
     ),
-    ops("XorSum", "reduce", "aa -> a", T.COLLAPSES, on_3510="i16"),
-    ops("Welford", "reduce", "a -> aa", T.COLLAPSES, T.NO_EMITTER, on_3510="f32", ports="x -> mean m2"),
+    reduce("XorSum", "aa -> a", T.COLLAPSES, on_3510="i16"),
+    reduce("Welford", "a -> aa", T.COLLAPSES, T.NO_EMITTER, on_3510="f32", ports="x -> mean m2"),
     # Elementwise ops
-    ops("Identity", "elementwise", "a -> a", T.KEEPS_VALUES, on_3510=ALL),
-    ops("DeviceAssertAsync", "elementwise", "a -> a", on_3510=ALL, attrs="msg"),
-    ops("Expm1", "elementwise", "a -> a", on_3510="floats"),
-    ops("Elu", "elementwise", "a -> a", on_3510="floats", attrs="alpha scale input_scale"),  # as torch_npu writes it
-    ops("I0 I0e I1 I1e LogNdtr", "elementwise", "a -> a", on_3510="f32"),
-    ops(" ".join(f"ChebyshevPolynomial{kind}" for kind in "TUVW"), "elementwise", "a -> a", on_3510="f32", attrs="n"),
-    ops(
+    unary("Identity", T.KEEPS_VALUES, on_3510=ALL),
+    unary("DeviceAssertAsync", on_3510=ALL, attrs="msg"),
+    unary("Expm1", on_3510="floats"),
+    unary("Elu", on_3510="floats", attrs="alpha scale input_scale"),  # as torch_npu writes it
+    unary("I0 I0e I1 I1e LogNdtr", on_3510="f32"),
+    unary(" ".join(f"ChebyshevPolynomial{kind}" for kind in "TUVW"), on_3510="f32", attrs="n"),
+    elementwise(
         "HermitePolynomialH HermitePolynomialHe PolyGamma",
-        "elementwise",
         "ab -> a",
         *_WITH_DEGREE,
         on_3510="f32: i32",
         ports="x n -> y",
     ),
-    ops("NextAfter", "elementwise", "aa -> a", T.TAKES_LATER_SCALARS, on_3510="f32"),
-    ops("Bucketize", "elementwise", "aa -> b", T.SHAPE_UNCHECKED, T.RESIZES, on_3510="floats ints: i32", attrs="right"),
-    ops("Masked", "elementwise", "maa -> a", *MASKING, on_3510="i1 u8: floats ints"),
-    ops("RandInt", "elementwise", "abaa -> a", T.TAKES_SCALARS, T.STRETCHES_OPERANDS, on_3510="i64: i32"),
-    ops("Randint64", "elementwise", "aaaa -> a", T.NO_EMITTER, on_3510="i64", ports="seed offset low high -> y"),
-    ops("InlineAsmElementwise", "unknown", "?* -> ?", T.NO_EMITTER, on_3510="any"),
-    ops("Scan", "unknown", "?* -> ?*", T.NO_EMITTER, on_3510="any"),
+    binary("NextAfter", T.TAKES_LATER_SCALARS, on_3510="f32"),
+    elementwise("Bucketize", "aa -> b", T.SHAPE_UNCHECKED, T.RESIZES, on_3510="floats ints: i32", attrs="right"),
+    elementwise("Masked", "maa -> a", *MASKING, on_3510="i1 u8: floats ints"),
+    elementwise("RandInt", "abaa -> a", T.TAKES_SCALARS, T.STRETCHES_OPERANDS, on_3510="i64: i32"),
+    elementwise("Randint64", "aaaa -> a", T.NO_EMITTER, on_3510="i64", ports="seed offset low high -> y"),
+    ops("unknown", "InlineAsmElementwise", "?* -> ?", T.NO_EMITTER, on_3510="any"),
+    ops("unknown", "Scan", "?* -> ?*", T.NO_EMITTER, on_3510="any"),
     # The compiler gives these two no operands, and torch_npu gives them two.
-    ops("Rand Randn", "unknown", "?? -> ?", on_3510="any", ports="seed offset -> y"),
+    ops("unknown", "Rand Randn", "?? -> ?", on_3510="any", ports="seed offset -> y"),
     # Cube ops
-    ops("ExtendConv2D", "cube", "aa -> b", on_both="f16: f16"),
-    ops("ExtendConv2DBias", "cube", "aab -> c", on_both="f16: f16: f16"),
-    ops("ExtendConv2DScale", "cube", "aab -> c", on_both="i8: u64: f16"),
-    ops("ExtendConv2DBiasScale", "cube", "aabc -> d", on_both="i8: i32: u64: f16"),
+    cube("ExtendConv2D", "aa -> b", on_both="f16: f16"),
+    cube("ExtendConv2DBias", "aab -> c", on_both="f16: f16: f16"),
+    cube("ExtendConv2DScale", "aab -> c", on_both="i8: u64: f16"),
+    cube("ExtendConv2DBiasScale", "aabc -> d", on_both="i8: i32: u64: f16"),
 ]
 
 _MORE_DTYPES = {
@@ -106,7 +99,7 @@ _ONLY_IN_DUMPS = {("Gather", "negative_index_support"), ("Scalar", "index"), ("W
 
 
 def is_bound(op: str, attribute: str) -> bool:
-    """Whether a script can set it. Of an op that we do not know, any attribute may be."""
+    """Whether a script can set this attribute. If we do not know the op, we assume that it can."""
     if op not in OPS or OPS[op].kind in ("cube", "unknown"):
         return True
     return attribute in OPS[op].attrs and (op, attribute) not in _ONLY_IN_DUMPS

@@ -1,9 +1,9 @@
 """What is known of one op: its ports, its attributes, its traits, and the dtypes that each chip accepts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 Kind = Literal[
@@ -35,28 +35,28 @@ class Trait(StrEnum):
     """Its result may be longer or shorter than its operand along an axis."""
 
     COLLAPSES = auto()
-    """It takes some axes to a repeat of 1. Softmax, though a reduce, does not."""
+    """The op takes some axes to a repeat of 1. Softmax, though a reduce, does not."""
     PLAIN_REDUCE = auto()
-    """A kernel that has one ignores cache marks."""
+    """A kernel with such an op ignores cache marks."""
     IGNORES_COPIES = auto()
     """A reduce whose result stays the same when elements are repeated."""
     COST_MODEL_REDUCE = auto()
-    """The cost model takes it for a reduce."""
+    """The cost model treats the op as a reduce."""
     BALANCES_TILING = auto()
-    """On 2201, a kernel that has one is tiled to use many cores, and not to fill the UB."""
+    """On 2201, a kernel with such an op is tiled to use many cores, and not to fill the UB."""
 
     NO_EMITTER = auto()
-    """A chip lists it, and code generation has nothing to emit it with."""
+    """A chip lists the op, but code generation cannot emit it."""
 
     IN_PLACE = auto()
     """Its result may take over an operand's storage."""
     IN_PLACE_ON_3510 = auto()
     NEEDS_BLOCK = auto()
-    """A kernel that has one sets aside 32 bytes of UB."""
+    """A kernel with such an op sets aside 32 bytes of UB."""
     NEEDS_OPERAND_BLOCK = auto()
-    """A kernel sets aside 32 bytes of UB for each Scalar or Load that feeds one."""
+    """A kernel sets aside 32 bytes of UB for each Scalar or Load that feeds such an op."""
     NEEDS_RESERVE = auto()
-    """A kernel that has one sets aside 8,192 bytes of UB."""
+    """A kernel with such an op sets aside 8,192 bytes of UB."""
 
     TAKES_SCALARS = auto()
     TAKES_LATER_SCALARS = auto()
@@ -69,7 +69,7 @@ class Trait(StrEnum):
     """Code generation does not compare its operands' shapes with its result's."""
 
     READS_OPERAND_STRIDES = auto()
-    """It finds an operand's elements by the operand's strides. Most ops assume those of their result."""
+    """The op finds an operand's elements by the operand's strides. Most ops assume those of their result."""
     READS_SAVED_SCALAR = auto()
     """The kernel saves a single element that it reads, and keeps it outside the UB."""
 
@@ -90,14 +90,14 @@ class Op:
     traits: frozenset[Trait]
     attrs: tuple[str, ...]
     input_ports: tuple[str, ...]
-    """Their names in a builder script, where they are not `x`, or `x1`, `x2` and so on."""
+    """The names of the inputs in a builder script, where they are not `x`, or `x1`, `x2` and so on."""
     output_ports: tuple[str, ...]
     dtypes: Mapping[str, str]
-    """For each arch that has the op, what it accepts, as `ops` spells it."""
+    """The dtypes that each arch with this op accepts, as `ops` spells them."""
 
     @cached_property
     def accepted(self) -> dict[str, Accepted]:
-        """By arch. An arch that checks nothing has one alternative, with no letters."""
+        """The dtypes that each arch accepts. An arch that checks nothing has one alternative, with no letters."""
         names = list(dict.fromkeys((self.inputs + self.outputs).replace("*", "")))
 
         def alternative(text: str) -> dict[str, list[str]]:
@@ -108,8 +108,8 @@ class Op:
 
 
 def ops(
-    names: str,
     kind: Kind,
+    names: str,
     signature: str,
     *traits: Trait,
     on_2201: str = "",
@@ -118,7 +118,7 @@ def ops(
     attrs: str = "",
     ports: str = "",
 ) -> list[Op]:
-    """A row of the table, for one op or several.
+    """Makes a row of the table: the record of each op in `names`.
 
     `on_*` lists the dtypes for each letter of the signature, in the order in which the letters first appear, with `:`
     between letters and `|` between alternatives. An arch with no list lacks the op.
@@ -126,8 +126,8 @@ def ops(
     inputs, _, outputs = signature.partition("->")
     input_ports, _, output_ports = ports.partition("->")
     lists = {"2201": on_2201 or on_both, "3510": on_3510 or on_both}
-    record = Op(
-        name="",
+    record = partial(
+        Op,
         kind=kind,
         inputs=inputs.strip(),
         outputs=outputs.strip(),
@@ -137,9 +137,23 @@ def ops(
         output_ports=tuple(output_ports.split()),
         dtypes={arch: text for arch, text in lists.items() if text},
     )
-    return [replace(record, name=name) for name in names.split()]
+    return [record(name) for name in names.split()]
+
+
+buffer = partial(ops, "buffer")
+reduce = partial(ops, "reduce")
+cube = partial(ops, "cube")
+elementwise = partial(ops, "elementwise")
+
+
+def unary(names: str, *traits: Trait, **columns: str) -> list[Op]:
+    return elementwise(names, "a -> a", *traits, **columns)
+
+
+def binary(names: str, *traits: Trait, **columns: str) -> list[Op]:
+    return elementwise(names, "aa -> a", *traits, **columns)
 
 
 def letters(signature: str, ports: int) -> str:
-    """The signature spelled out for a node with that many ports, if it is variadic."""
+    """Gives a letter for each port. `ports` is their number, and counts only if the signature is variadic."""
     return signature[0] * ports if signature.endswith("*") else signature

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from ascir_dump.errors import SCRIPT_CUT_OFF, InputError
 from ascir_dump.model import AscGraph, Dump, Input, Node, Tensor
-from ascir_dump.model.chips import LATER_ARCHS, platform_of
+from ascir_dump.model.chips import LATER_ARCHS
 from ascir_dump.model.dump import BufferId, Mention
 from ascir_dump.readers.infer import with_dtypes, with_schedule
 from ascir_dump.readers.positions import at_line, parse_python
@@ -25,27 +26,23 @@ _FROM_2024 = (
 )
 
 
-def assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
-    """A fused graph only wires whole graphs together, so it is not among the results."""
+def _assemble(graphs: list[GraphValue], nodes: list[NodeValue]) -> list[Dump]:
+    """Makes a dump of each graph but the fused ones, which only wire whole graphs together."""
     _adopt(nodes)
     members: dict[GraphValue, list[NodeValue]] = defaultdict(list)
     for node in nodes:
         owner = node.graph or (graphs[0] if len(graphs) == 1 else None)
         if owner is None:
-            raise InputError(f"'{node.name}' is given no graph, and is connected to none", node.line)
+            raise InputError(f"'{node.name}' belongs to no graph, and is connected to no node of one", node.line)
         members[owner].append(node)
-    fused = [graph.name for graph in graphs if graph.fused]
-    kernel = fused[0] if len(fused) == 1 else None
-    wiring = _wiring([node for graph in graphs if graph.fused for node in members[graph]]) if kernel else {}
-    return [
-        replace(_dump(graph, members[graph]), kernel=kernel, wiring=wiring.get(graph, {}))
-        for graph in graphs
-        if not graph.fused
-    ]
+    fused = [graph for graph in graphs if graph.fused]
+    kernel, wiring = (fused[0].name, _wiring(members[fused[0]])) if len(fused) == 1 else (None, {})
+    plain = (graph for graph in graphs if not graph.fused)
+    return [replace(_dump(graph, members[graph]), kernel=kernel, wiring=wiring.get(graph, {})) for graph in plain]
 
 
 def _wiring(fused: list[NodeValue]) -> dict[GraphValue, dict[BufferId, BufferId]]:
-    """What passes from one graph to another, and is no output of the kernel, lies in a Workspace."""
+    """Ties each graph's inputs and outputs to the kernel's buffers. What only passes between graphs is a Workspace."""
     buffers: dict[TensorValue | None, BufferId] = {}
     for position, node in enumerate(node for node in fused if node.op in ("Data", "ScalarData")):
         buffers[TensorValue(node, 0)] = ("in", _number(node, position))
@@ -71,7 +68,7 @@ def _number(node: NodeValue, position: int) -> int:
 
 
 def _adopt(nodes: list[NodeValue]) -> None:
-    """A node that was created without a graph joins that of a node it is connected to."""
+    """Puts each node that was created without a graph into the graph of a node that it is connected to."""
     neighbours: dict[NodeValue, list[NodeValue]] = defaultdict(list)
     for node in nodes:
         for source in filter(None, node.inputs.values()):
@@ -98,12 +95,12 @@ def _dump(graph: GraphValue, values: list[NodeValue]) -> Dump:
     built = with_schedule(built, tuple(axis.name for axis in graph.schedule))
     inferred = {index for index, value in enumerate(values) if graph.infers_dtypes or value.infers_dtype}
     unbound = (Mention(i, *attribute) for i, value in enumerate(values) for attribute in value.unbound.items())
-    lines = tuple(value.line for value in values)
     positions: dict[NodeValue | None, int] = {value: index for index, value in enumerate(values)}
     return Dump(
         with_dtypes(built, inferred),
         graph.line,
-        lines,
+        tuple(value.line for value in values),
+        script=True,
         unbound=tuple(unbound),
         undefined=tuple(Mention(positions.get(node), name, line) for node, name, line in graph.undefined),
         inferred=frozenset(inferred),
@@ -138,12 +135,12 @@ def read_script(text: str) -> list[Dump]:
     if re.search(r"^[^#\n]*\bSizeExpr\(\[", text, re.MULTILINE):
         raise InputError(_FROM_2024)
     compiles = "Autofuser(" in text
-    follower, module = Follower(len(text), whole=compiles), _parse(text)
+    follower, module = Follower(len(text), is_complete=compiles), _parse(text)
     try:
         follower.module(module)
     except (RecursionError, MemoryError):
         raise InputError("the script is nested too deeply to follow", follower.api.line) from None
-    dumps = assemble(follower.api.graphs, follower.api.nodes)
+    dumps = _assemble(follower.api.graphs, follower.api.nodes)
     if not dumps:
         raise InputError("is a Python script that builds no graph")
     if _ends_early(text, last := dumps[-1].graph):
@@ -151,16 +148,18 @@ def read_script(text: str) -> list[Dump]:
             raise InputError(SCRIPT_CUT_OFF, follower.api.line)
         # One that is written by hand may not be finished yet, and can still be looked at.
         dumps[-1] = replace(dumps[-1], graph=last.model_copy(update={"unrecorded": ("end",)}))
-    aten = dict.fromkeys(
-        op for ops in re.findall(r"Original ATen: \[(.*)\]", text) for op in re.findall(r"[\w.]+", ops)
-    )
-    preprocessed = bool(re.search(r"\bgraph_type *= *1\b", text))
-    platform = follower.api.platform
-    later = platform in LATER_ARCHS or any(graph.schedule for graph in follower.api.graphs)
+    aten_ops = re.findall(r"[\w.]+", " ".join(re.findall(r"Original ATen: \[(.*)\]", text)))
+    later = follower.api.platform in LATER_ARCHS or any(graph.schedule for graph in follower.api.graphs)
     later |= any(function.definition.name == "ModularIndexing" for function in follower.functions)  # torch_npu 2.15
-    dumps = [replace(d, compiles=compiles, preprocessed=preprocessed, platform=platform, later=later) for d in dumps]
-    arch, loop_ir = platform_of(platform or ""), tuple(_docstrings(module))
-    return [replace(dump, script=True, arch=arch, aten_ops=tuple(aten), loop_ir=loop_ir) for dump in dumps]
+    of_the_script: dict[str, Any] = {
+        "compiles": compiles,
+        "preprocessed": bool(re.search(r"\bgraph_type *= *1\b", text)),
+        "platform": follower.api.platform,
+        "later": later,
+        "aten_ops": tuple(dict.fromkeys(aten_ops)),
+        "loop_ir": tuple(_docstrings(module)),
+    }
+    return [replace(dump, **of_the_script) for dump in dumps]
 
 
 def _docstrings(module: ast.Module) -> Iterator[tuple[int, str]]:
@@ -171,7 +170,7 @@ def _docstrings(module: ast.Module) -> Iterator[tuple[int, str]]:
 
 
 def _ends_early(text: str, graph: AscGraph) -> bool:
-    """A script that goes on to compile its graph is whole, whatever the graph is like."""
+    """Whether the script stops before its graph is finished. One that goes on to compile the graph never does."""
     if "Autofuser(" in text and graph.nodes:
         return False
     if _INDUCTOR in text and ".infer_dtypes()" not in text:
@@ -185,7 +184,7 @@ def _ends_early(text: str, graph: AscGraph) -> bool:
 
 
 def _parse(text: str) -> ast.Module:
-    """Log or shell lines may stand before the first import and after code generation: no graph is built there."""
+    """Parses a script, if need be without the log or shell lines before its first import and after its last call."""
     first = re.search(r"^[ \t]*(?:import \w|from [\w.]+ import )", text, re.MULTILINE)
     last = max((m.end() for m in re.finditer(r"\.codegen\(.*\)", text)), default=None)
     start = first.start() if first else 0

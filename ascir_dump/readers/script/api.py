@@ -33,7 +33,7 @@ _INDIRECT = parse("Indirect(0)")  # a size that has no value
 class BuilderApi:
     def __init__(self) -> None:
         self.line = 1
-        """Of the statement that is being followed."""
+        """The line of the statement that is being followed."""
         self.platform: str | None = None
         self.graphs: list[GraphValue] = []
         self.nodes: list[NodeValue] = []
@@ -85,15 +85,13 @@ class BuilderApi:
 
     def set(self, holder: object, name: str, value: Any) -> None:
         match holder, name:
-            case TensorValue(node), "offset" if self._comes_of_a_stub(value):
-                node.attrs["offset"] = _INDIRECT
             case TensorValue(node, output), "dtype":
                 node.outputs.setdefault(output, {})["dtype"] = _dtype(value)
             case TensorValue(node, output), _ if name in _TENSOR_LISTS:
                 items = _axes(value) if name == "axis" else [self._size(node, item) for item in _list(value)]
                 node.outputs.setdefault(output, {})[_TENSOR_LISTS[name]] = items
             case TensorValue(node), "offset":  # the inductor's way to write into a slice
-                node.attrs["offset"] = values.size(self._defined(node, value))
+                node.attrs["offset"] = values.size(self._resolved(node, value))
             case NodeValue() as node, _ if (port := _input_port(node.op, name)) is not None:
                 self.connect(node, port, value)
             case Member(NodeValue() as node, ("attr", "api")), "compute_type" if isinstance(value, str):
@@ -109,9 +107,7 @@ class BuilderApi:
             case (NodeValue(is_stub=True) as node) | Member(NodeValue(is_stub=True) as node), _:
                 node.attrs[name] = value if isinstance(value, int | float | str) else describe(value)
             case Member(NodeValue() as node, ("attr", "ir_attr") | ("ir_attr",)), _:
-                node.attrs[name] = (
-                    _INDIRECT if self._comes_of_a_stub(value) else _attr(name, self._defined(node, value))
-                )
+                node.attrs[name] = _attr(name, self._resolved(node, value))
                 if not ops.is_bound(node.op, name):
                     node.unbound[f"attr.ir_attr.{name}"] = self.line
             case NodeValue() as node, _ if name not in _OF_EVERY_NODE:
@@ -120,16 +116,19 @@ class BuilderApi:
                 raise NotFollowedError(f"setting .{name} of {describe(holder)}")
 
     def _comes_of_a_stub(self, value: object) -> bool:
-        """A scatter's address holds a loaded index, which the inductor writes as if it were a size."""
+        """Whether a stub op may have made it. The inductor writes a scatter's loaded index as if it were a size."""
         if isinstance(value, TensorValue):
             return value.node.is_stub
         return isinstance(value, Foreign) and self.has_stubs
 
     def _size(self, node: NodeValue, value: object) -> Formula | Expr:
-        return _INDIRECT if self._comes_of_a_stub(value) else values.formula(self._defined(node, value))
+        size = self._resolved(node, value)
+        return _INDIRECT if size is _INDIRECT else values.formula(size)
 
-    def _defined(self, owner: NodeValue | GraphValue, value: object) -> object:
-        """An undefined name is noted, and then stands for a size of its own."""
+    def _resolved(self, owner: NodeValue | GraphValue, value: object) -> object:
+        """Gives a size for what a stub made, or for an undefined name, whose use it notes. Other values are kept."""
+        if isinstance(owner, NodeValue) and self._comes_of_a_stub(value):
+            return _INDIRECT
         if not (isinstance(value, Undefined) and self.graphs and NAME.fullmatch(name := value.path[0])):
             return value
         if isinstance(owner, GraphValue):
@@ -159,7 +158,7 @@ class BuilderApi:
             case Api(("ops", op)), [str(name), *rest]:
                 return self.node(op, name, rest)
             case Api(("ascir_api", op)), [GraphValue(), *_] if (op[:1].isupper() or op == "arange") and args:
-                return call(self, op[0].upper() + op[1:], args, named)
+                return _short_form(self, op[0].upper() + op[1:], args, named)
             case Api(("utils", "set_platform")), [str(arch), *_]:
                 self.platform = arch
             case Member(GraphValue() as graph, ("set_name",)), [str(name)]:
@@ -182,7 +181,7 @@ class BuilderApi:
                 graph.sizes.append(SizeVar(name=name))
                 return symbol(name)
             case Member(GraphValue() as graph, ("create_axis",)), [str(name), size] if "name" not in list(named)[1:]:
-                graph.axes.append(Axis(name=name, size=values.size(self._defined(graph, size))))
+                graph.axes.append(Axis(name=name, size=values.size(self._resolved(graph, size))))
                 return graph.axes[-1]
             case Member(GraphValue() as graph, ("infer_dtypes",)), []:
                 graph.infers_dtypes = True
@@ -248,7 +247,7 @@ def _dtype(value: object) -> str:
 
 
 def _attr(name: str, value: object) -> Attr:
-    if isinstance(value, Formula) or (name in ("offset", "base", "step") and not isinstance(value, str)):
+    if isinstance(value, Formula | Expr) or (name in ("offset", "base", "step") and not isinstance(value, str)):
         return values.size(value)
     if isinstance(value, int) and name in ("alpha", "negative_slope", "scale", "input_scale"):
         return float(value)
@@ -257,8 +256,8 @@ def _attr(name: str, value: object) -> Attr:
     raise NotFollowedError(f"{describe(value)} as the attribute {name}")
 
 
-def call(api: "BuilderApi", op: str, args: list[Any], named: dict[str, Any]) -> Any:
-    """`Op(graph, *inputs, axis=, size=None, stride=None)` gives the new node's output."""
+def _short_form(api: BuilderApi, op: str, args: list[Any], named: dict[str, Any]) -> Any:
+    """Follows `ascir_api.Op(graph, *inputs, axis=, size=None, stride=None)`, and gives the new node's output."""
     graph, *rest = args
     named = {key: value for key, value in named.items() if value is not None}
     node = api.node(op, _name(graph, op), [graph])
@@ -295,7 +294,7 @@ def _name(graph: GraphValue, op: str) -> str:
     return f"{words.lower()}_{graph.made[op] - 1}"
 
 
-def _set_view(api: "BuilderApi", node: NodeValue, axes: list[Any], repeats: Any, strides: Any) -> None:
+def _set_view(api: BuilderApi, node: NodeValue, axes: list[Any], repeats: Any, strides: Any) -> None:
     api.set(Member(node, ("attr", "sched")), "axis", axes)
     for port in range(node.output_count):
         y = TensorValue(node, port)

@@ -45,9 +45,9 @@ class _Return(Exception):
 
 
 class Follower:
-    def __init__(self, script_length: int, whole: bool) -> None:
-        self.whole = whole
-        """Whether a name that the script does not define is a fault of its own, and not of how it was cut out."""
+    def __init__(self, script_length: int, is_complete: bool) -> None:
+        self.is_complete = is_complete
+        """Whether the text has all of the script, so that an undefined name is a fault."""
         self.api = BuilderApi()
         self.functions: list[Function] = []
         self.steps_left = limits.SCRIPT_STEPS_PER_CHARACTER * script_length
@@ -61,7 +61,7 @@ class Follower:
         self.call_the_uncalled()
 
     def call_the_uncalled(self) -> None:
-        """A function that makes a graph may be left for an importer or a test runner to call. Callers go first."""
+        """Calls the functions that make a graph and were left to an importer or a test runner. Callers go first."""
         mentions = {function: _mentions(function.definition) for function in self.functions}
         makers = {"HintGraph", "ImplGraph"}
         makers |= {f.definition.name for f, names in mentions.items() if names & makers and not f.called}
@@ -84,6 +84,8 @@ class Follower:
                     self.assign(target, result, scope)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self.assign(target, self.value(value, scope), scope)
+            case ast.AugAssign(ast.Name(name), ast.Add(), ast.List() as more) if type(scope.get(name)) is list:
+                scope[name] += self.value(more, scope)  # in place, so the list's other names see it too
             case ast.AugAssign(ast.Name() as target, sign, value):
                 self.assign(target, self.value(ast.BinOp(target, sign, value), scope), scope)
             case ast.Expr(value):
@@ -91,10 +93,10 @@ class Follower:
             case ast.Import(names) | ast.ImportFrom(_, names):
                 package = statement.module or "" if isinstance(statement, ast.ImportFrom) else ""
                 for alias in names:
-                    self.whole &= alias.name != "*"
+                    self.is_complete &= alias.name != "*"
                     path = tuple(f"{package}.{alias.name}".strip(".").split("."))
-                    whole = alias.asname or package
-                    scope[alias.asname or alias.name.split(".")[0]] = _imported(path if whole else path[:1])
+                    bound = path if alias.asname or package else path[:1]
+                    scope[alias.asname or alias.name.split(".")[0]] = _imported(bound)
             case ast.FunctionDef():
                 scope[statement.name] = function = Function(statement, scope)
                 self.functions.append(function)
@@ -122,7 +124,7 @@ class Follower:
                 self.pass_over(statement, scope)
 
     def known_items(self, code: ast.expr, scope: Scope) -> list[Any] | None:
-        """What a loop over this would take in turn, if that can be told."""
+        """Lists the items that a loop over this expression would take, if we can tell."""
         match code:
             case ast.Call(ast.Name("enumerate" | "zip" | "reversed" | "list" as name), args, []) if name not in scope:
                 lists = [items for arg in args if (items := self.known_items(arg, scope)) is not None]
@@ -132,8 +134,8 @@ class Follower:
                     return lists[0][:: -1 if name == "reversed" else 1]
                 pairs = enumerate(lists[0]) if name == "enumerate" else zip(*lists, strict=False)
                 return [list(pair) for pair in pairs]
-            case ast.Call(ast.Name("range"), [ast.Call(ast.Name("len"), [whole])]):
-                return None if (items := self.known_items(whole, scope)) is None else list(range(len(items)))
+            case ast.Call(ast.Name("range"), [ast.Call(ast.Name("len"), [sequence])]):
+                return None if (items := self.known_items(sequence, scope)) is None else list(range(len(items)))
             case ast.Attribute(ast.Name(name), "y") if isinstance(scope.get(name), NodeValue):
                 return self.api.unpack(self.value(code, scope))
             case ast.Name(name) if isinstance(scope.get(name), Member):
@@ -150,7 +152,7 @@ class Follower:
             raise NotFollowedError("a for loop over a list that changes")
 
     def pass_over(self, code: ast.AST, scope: Scope) -> Foreign:
-        """Skip code that we do not follow, provided that it cannot reach a graph. What it assigns becomes unknown."""
+        """Skips code that we do not follow, provided that it cannot reach a graph. What it assigns becomes unknown."""
         parts = list(ast.walk(code))
         for part in parts:
             self.step()
@@ -159,14 +161,9 @@ class Follower:
                 raise NotFollowedError(_BRANCHING.get(type(code)) or quote(ast.unparse(code).partition("\n")[0]))
         for part in parts:
             if isinstance(part, ast.Name) and (isinstance(part.ctx, ast.Store) or isinstance(scope.get(part.id), list)):
-                self.forget(scope.get(part.id))
+                _forget(scope.get(part.id))
                 scope[part.id] = Foreign()
         return Foreign()
-
-    def forget(self, value: object) -> None:
-        """A list that unseen code has held may have changed, under whichever name we know it."""
-        if isinstance(value, list):
-            value[:] = [Foreign()]
 
     def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         match target:
@@ -198,7 +195,7 @@ class Follower:
             case ast.Constant(value):
                 return value
             case ast.Name(name):
-                unknown = Undefined if self.whole and not hasattr(builtins, name) else Foreign
+                unknown = Undefined if self.is_complete and not hasattr(builtins, name) else Foreign
                 return scope.get(name, unknown((name,)))
             case ast.List(items) | ast.Tuple(items):
                 values = [self.value(item, scope) for item in items]
@@ -207,7 +204,7 @@ class Follower:
             case ast.Attribute(owner, name):
                 holder = self.value(owner, scope)
                 if isinstance(holder, list) and not is_part(holder):
-                    self.forget(holder)
+                    _forget(holder)
                 if isinstance(holder, Foreign | str | list) and not is_part(holder):
                     return _imported((*holder.path, name)) if isinstance(holder, Foreign) else Foreign()
                 return self.api.get(holder, name)
@@ -255,8 +252,7 @@ class Follower:
         if name not in _ONLY_READS:
             if name in _REACHES_ANYTHING or is_part(callee) or is_part(handed):
                 raise NotFollowedError(f"what the call of {name}() does to the graph")
-            for value in handed:
-                self.forget(value)
+            _forget(handed)
         return foreign(callee, *args)
 
     def invoke(self, function: Function, args: list[Any], named: dict[str, Any]) -> Any:
@@ -280,6 +276,14 @@ class Follower:
         finally:
             self.api.line = line
         return None
+
+
+def _forget(value: object) -> None:
+    """Makes the items of a list unknown, and those of the lists in it: code that we skipped may have changed them."""
+    if isinstance(value, list):
+        items, value[:] = list(value), [Foreign()]
+        for item in items:
+            _forget(item)
 
 
 def _jumps(loop: ast.For) -> bool:
@@ -308,7 +312,7 @@ def _imported(path: tuple[str, ...]) -> Api | Foreign:
 
 
 def _size(value: object) -> int:
-    """Lists and strings that double in each statement must count against the step limit."""
+    """Counts a value's parts for the step limit, since a list or a string may double in each statement."""
     if isinstance(value, list):
         return 1 + sum(map(_size, value))
     return len(value) if isinstance(value, str) else 1

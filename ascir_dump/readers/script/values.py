@@ -17,7 +17,7 @@ from ascir_dump.expr.size import spell
 from ascir_dump.model import Attr, Axis, SizeVar
 from ascir_dump.words import quote
 
-FUNCTIONS = {name: name for name in ("Max", "Min", "Mod", "Ceiling", "Floor", "Rational", "Pow")}
+FUNCTIONS = ("Max", "Min", "Mod", "Ceiling", "Floor", "Rational", "Pow", "max", "min")
 
 
 class NotFollowedError(InputError):
@@ -80,13 +80,13 @@ class NodeValue:
     fields: dict[str, Any] = field(default_factory=dict)
     infers_dtype: bool = False
     wraps: GraphValue | None = None
-    """Of an AscBackend, the graph that it stands for."""
+    """The graph that an AscBackend stands for."""
     unbound: dict[str, int] = field(default_factory=dict)
     """The line of each attribute that is set on it and that the binding lacks."""
 
     @property
     def is_stub(self) -> bool:
-        """The inductor writes an op that it cannot express under its own name, which is in lower case."""
+        """Whether the inductor could not express the op. It then writes its own name for it, in lower case."""
         return self.op[:1].islower()
 
 
@@ -138,8 +138,6 @@ def describe(value: object) -> str:
     return f"a value of type {type(value).__name__}"
 
 
-FUNCTIONS |= {"max": "Max", "min": "Min"}
-
 _Operation = Callable[[Any, Any], Any]
 # operator: (on numbers, on sizes)
 _OPERATORS: dict[type[ast.operator], tuple[_Operation, _Operation]] = {
@@ -162,12 +160,12 @@ def formula(value: object) -> Formula:
 
 
 def _operand(value: float | Formula) -> Formula:
-    """A factor of a size may be a fraction, as in the value of an IndexExpr."""
+    """Converts an operand of arithmetic on sizes. It may be a fraction, as in the value of an IndexExpr."""
     return const(Fraction(str(value))) if isinstance(value, float) and math.isfinite(value) else formula(value)
 
 
 def size(value: object) -> Expr:
-    """As the compiler would print it."""
+    """Converts a value to a size, spelled as the compiler would print it."""
     if isinstance(value, Expr):
         return value
     computed = formula(value)
@@ -177,14 +175,14 @@ def size(value: object) -> Expr:
 
 
 def foreign(*operands: object) -> Foreign:
-    """What is computed from something that we do not follow."""
+    """Gives the result of a computation that we do not follow. It is undefined if an operand is."""
     return next((value for value in operands if isinstance(value, Undefined)), Foreign())
 
 
 def apply(function: str, args: list[Any]) -> Formula | Foreign:
     if any(isinstance(arg, Foreign | list | str) for arg in args) and not is_part(args):
         return foreign(*args)
-    name = FUNCTIONS[function]
+    name = function.capitalize()
     if len(args) != (1 if name in ("Ceiling", "Floor") else 2) and not (name in ("Max", "Min") and args):
         raise InputError(f"{function}() cannot take {len(args)} arguments")
     return call(name, [formula(arg) for arg in args])
