@@ -16,13 +16,13 @@ from ascir_dump.failures.suspects import Suspects, of_op
 @dataclass(frozen=True)
 class Cause:
     message: str
-    """A regular expression for a part of it."""
+    """A regular expression for a part of the message."""
     phase: Phase
     reason: str
-    """`{0}` stands for what the expression's group has matched."""
+    """The true cause, in which `{0}` stands for what the expression's group has matched."""
     way_out: str = ""
     rules: str = ""
-    """The rules that find this cause in the input graph. One that does has the last word."""
+    """The rules that find this cause in the input graph. If one does, its finding is shown."""
     suspects: Suspects | None = None
     """The nodes to blame where no rule finds it."""
     fix: str | None = None
@@ -30,7 +30,7 @@ class Cause:
     fatal: bool = True
     """False if the compiler goes on after it, so that the message alone proves no failure."""
     cure: Cure | None = None
-    """For a PyTorch user, where the nodes do not show one."""
+    """The edit for a PyTorch user, where the nodes do not show one."""
 
     def reason_for(self, text: str) -> str:
         found = re.search(self.message, text)
@@ -59,7 +59,7 @@ CAUSES = (
     Cause(r"cannot import name '(\w+)'", "set-up", "an installed module lacks `{0}`", MATCH),
     Cause(r"fatal error: '?Python\.h", "set-up", "Python's headers are not installed", "install python3-dev"),
     Cause(r"fatal error: (?:'(\S+)' file not found|(\S+): No such file)", "set-up",
-          "the header {0} is not among those that are installed", _ONE_CANN),
+          "the header {0} is not installed", _ONE_CANN),
     Cause(r"([^\s:/]+): cannot open shared object|(?:cannot find|unable to find library) (-l\S+)", "set-up",
           "the library {0} is not found", "source CANN's set_env.sh, so that LD_LIBRARY_PATH has its libraries"),
     Cause(r"undefined (?:symbol: |reference to .)([\w:]+)", "set-up",
@@ -246,5 +246,5 @@ CAUSES = (
 
 @lru_cache(maxsize=1024)
 def causes_of(text: str) -> list[Cause]:
-    """The most specific first."""
+    """Lists the causes that may lie behind a message, the most specific first."""
     return [cause for cause in CAUSES if re.search(cause.message, text)]

@@ -14,19 +14,19 @@ _CALLERS: dict[Phase, str] = {
     "schedule": r"Failed to (?:optimize for|do schedule|unfold graph)|optimize failed, graph",
     "codegen": r"Codegen (?:parse graph|generate [\w ]+) failed",
 }
-"""A compile does not recover once one of these has passed the error on."""
+"""The messages with which a phase passes an error on. A compile does not recover after one."""
 _TILING_GENERATOR = re.compile(r"(?:^|/)(?:att/|codegen_tiling|gen_tiling|gen_model_info|\w*tiling_code_gen|\w*solver)")
 _BUILDS_THE_MODEL = re.compile(r"(?:^|/)(?:graph_manager|ge_generator|ge_ir_build|inner_session|ge_api)\w*\.c")
 """GE's outermost files. An error that gets there has stopped the build of the whole model."""
 _HARMLESS = re.compile(r"node_axis\.size\(\) == reordered_axis\.size\(\)|not the first dim|Cannot get const int value")
-"""Compiles that succeed log these too."""
+"""The errors that successful compiles log too."""
 _LONGEST_CHAIN = 200
 _PAUSE = timedelta(minutes=1)
-"""Errors that lie further apart are of different compiles."""
+"""The longest pause between two errors of one compile."""
 
 
 def _failing_phase(chain: Sequence[LoggedError], ended: Phase | None) -> Phase | None:
-    """The phase that a chain of errors shows to have failed. `ended` is the one whose last word it has, if any."""
+    """The phase that a chain of errors shows to have failed. `ended` is the one whose final message it has."""
     passed_on = (phase for error in chain for phase, caller in _CALLERS.items() if re.search(caller, error.text))
     phase = ended or next(passed_on, None)
     if phase is None and "_tiling_func" in chain[-1].source:  # the generated code that runs when the kernel is called
@@ -43,7 +43,7 @@ class Chains:
         self._open: dict[str | None, deque[LoggedError]] = {}
 
     def add(self, error: LoggedError) -> Iterator[Failure]:
-        """The chains that are over with this line."""
+        """Adds an error to the chain of its process, and yields the chains that end with it."""
         if _HARMLESS.search(error.text):
             self.harmless += 1
             return
@@ -56,7 +56,7 @@ class Chains:
             yield self._close(error.process, phase)
 
     def rest(self) -> Iterator[Failure]:
-        """The chains that have not come to a last word."""
+        """Yields the chains that are still open at the end of the log."""
         for process in list(self._open):
             yield self._close(process, None)
 

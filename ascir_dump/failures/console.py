@@ -53,7 +53,7 @@ class _Traceback:
 
 
 class Console:
-    """A failure is told over several lines and exceptions, so it is held until another starts."""
+    """The output of one process. A failure takes several lines and exceptions, so it is held until another starts."""
 
     def __init__(self, file: str, writer: str) -> None:
         self.file = file
@@ -138,27 +138,23 @@ class Console:
             traceback.phase = traceback.phase or "input"
 
     def _read_exception(self, message: Message, text: str) -> Iterator[Failure]:
-        """An exception that no compiler's message explains goes by its type and its frames."""
+        """Places an exception by its type and its frames, where no message of the compiler explains it."""
         traceback, wrapper = self._traceback, _WRAPPERS.match(text)
         typed = message._replace(text=text[wrapper.end() if wrapper else 0 :].removesuffix(":"))
         is_wrapped = bool(wrapper) or traceback.cause_follows or text.startswith(OF_THE_TRACER)
+        is_slip = traceback.in_generated and _IS_A_SLIP.match(text)
         if _IMPORT_ERROR.search(text) and (is_wrapped or traceback.has_compiler or _COMPILER.search(text)):
             yield from self._found("set-up", typed)
         elif traceback.phase and (traceback.script_line or not (is_wrapped or traceback.in_front_end)):
             yield from self._found(traceback.phase, message)
-        elif (
-            is_wrapped
-            or traceback.in_front_end
-            or (traceback.in_generated and _IS_A_SLIP.match(text))
-            or "LayoutContractError" in text
-        ):
+        elif is_wrapped or traceback.in_front_end or is_slip or "LayoutContractError" in text:
             yield from self._found("front-end", typed)
         elif traceback.is_open:
             self.foreign, self._traceback = typed, _Traceback()
             self.stray = typed if traceback.has_generated else self.stray
 
     def _continue_script(self, line: ConsoleLine) -> Iterator[Failure]:
-        """The inner exception's message follows the script's last statement, after a space."""
+        """Adds a line to the quoted script. The inner exception's message follows its last statement, after a space."""
         if _SCRIPT_ENDS.search(self._script[-1].text) and not re.match(r"\s*(?:\w+ = |[\w.]+\(|#)", line.text):
             yield from self._end_script(line)
             return

@@ -9,12 +9,12 @@ from ascir_dump.readers.logs import COLOUR, SIGNS_OF_FAILURE, Block
 from ascir_dump.readers.source import plain
 
 KERNEL_FOLLOWS = ("Generating kernel for fused", "Error in codegen for")
-"""With these the front end and the inductor begin to tell of the kernel that they are writing."""
+"""The words with which the front end and the inductor start to describe the kernel that they are writing."""
 TRACEBACK = "Traceback (most"
 
 _NOT_ROUTINE = re.compile(rb"^(?!\[(?:INFO|DEBUG|WARNING|EVENT|PROF|TRACE)\] )[^\n]+", re.MULTILINE)
 _LONGEST_TRACEBACK, _BEFORE, _AFTER = 1 << 16, 1 << 10, 1 << 12
-"""In bytes: how far a traceback may start above a sign of failure, and how much is read around any other."""
+"""How many bytes above a sign of failure a traceback may start, and how many are read around any other sign."""
 
 _PREFIX = re.compile(
     r"""(?: [ ]{0,8} (?:
@@ -31,6 +31,7 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _WRITER = re.compile(r"(?:rank|default|pid=)[0-9]+|[\[@][0-9,]+\]|[\w.-]+ +\|")
+_HOST_OF_A_FRAME = re.compile(rb'(?m)^(?![0-9]+:|std(?:out|err):)([\w.-]{1,255}): (?:[\[(][^\n]{0,200})?  File "')
 _LOGGED = re.compile(
     r"\[ERROR\] (?:(?P<module>\w+)\((?P<process>[0-9]+),[^)]{0,200}\):(?P<time>\S{0,40}) )?"
     r"\[(?P<source>[^\]]{1,400}):[0-9]+\] ?(?:\[AUTOFUSE\]|[0-9]* ?(?:[\w~]+: ?)?)"
@@ -58,7 +59,7 @@ class LoggedError(NamedTuple):
 def lines_of(blocks: Iterable[Block], wants_more: Callable[[], bool]) -> Iterator[ConsoleLine | LoggedError]:
     """Yields the lines around each sign of a failure, and goes on for as long as `wants_more` says."""
     unread, rest = b"", 0  # what the last block left unread, or lacked of its last passage
-    has_tasks = False
+    labels: set[str] = set()
     for block in blocks:
         signs = SIGNS_OF_FAILURE.positions(block.text + b"\n")
         if not (signs or rest or wants_more()):
@@ -71,8 +72,8 @@ def lines_of(blocks: Iterable[Block], wants_more: Callable[[], bool]) -> Iterato
             number, done = number + text.count(b"\n", done, start), start
             while done < len(text) and (done < end or wants_more()):
                 start, done = done, text.find(b"\n", end if done < end else done + _AFTER) + 1 or len(text)
-                has_tasks = has_tasks or _has_tasks(text[start:done])
-                yield from _parsed_lines(text[start:done], number, has_tasks)
+                labels |= _labels_in(text[start:done])
+                yield from _parsed_lines(text[start:done], number, labels)
                 number += text.count(b"\n", start, done)
         unread = text[max(done, len(text) - _LONGEST_TRACEBACK) :]
         rest = max(0, *(end - len(text) for _, end in passages))
@@ -87,23 +88,27 @@ def _around(text: bytes, sign: int) -> tuple[int, int]:
     return min(max(sign - _BEFORE, 0), *(start if start >= 0 else sign for start in starts)), sign + _AFTER
 
 
-def _has_tasks(passage: bytes) -> bool:
-    """Whether the numbers before its lines are Slurm's. Those of `grep -n` never repeat."""
+def _labels_in(passage: bytes) -> set[str]:
+    """Finds the task numbers of Slurm and the host names of pdsh, which stand before a colon at the start of a line.
+
+    A task differs from a number of `grep -n` in that it repeats, and a host from `ValueError` in that frames follow it.
+    """
     numbers = re.findall(rb"(?m)^ *([0-9]+): ", passage)
-    return len(set(numbers)) < len(numbers)
+    tasks = numbers if len(set(numbers)) < len(numbers) else []
+    return {label.decode() for label in (*tasks, *_HOST_OF_A_FRAME.findall(passage))}
 
 
-def _parsed_lines(passage: bytes, number: int, has_tasks: bool) -> Iterator[ConsoleLine | LoggedError]:
+def _parsed_lines(passage: bytes, number: int, labels: set[str]) -> Iterator[ConsoleLine | LoggedError]:
     counted = 0
     for match in _NOT_ROUTINE.finditer(passage):
         number += passage.count(b"\n", counted, match.start())
         counted = match.start()
         for text in plain(COLOUR.sub("", match[0].decode(errors="replace"))).split("\n"):
-            if text.strip() and (line := _parsed(number, text.rstrip(), has_tasks)):
+            if text.strip() and (line := _parsed(number, text.rstrip(), labels)):
                 yield line
 
 
-def _parsed(number: int, text: str, has_tasks: bool) -> ConsoleLine | LoggedError | None:
+def _parsed(number: int, text: str, labels: set[str]) -> ConsoleLine | LoggedError | None:
     if "[ERROR] " in text and (logged := _LOGGED.search(text[:_LONGEST_MESSAGE])):
         message = re.sub(r"^Assert (.*) failed$", r"\1", logged["message"].strip())
         if ending(message) == "device":
@@ -111,7 +116,8 @@ def _parsed(number: int, text: str, has_tasks: bool) -> ConsoleLine | LoggedErro
         if logged["module"] not in _MODULES:
             return None
         return LoggedError(number, logged["process"], logged["time"] or "", logged["source"], message)
+    label, colon, rest = text.lstrip().partition(":")
+    label, text = (label, rest.removeprefix(" ")) if colon and label in labels else ("", text)
     prefix = _PREFIX.match(text)
     assert prefix
-    task = re.findall(r"^ *([0-9]+):", prefix[0]) if has_tasks else []
-    return ConsoleLine(number, " ".join([*task, *_WRITER.findall(prefix[0])]), text[prefix.end() :])
+    return ConsoleLine(number, " ".join([label, *_WRITER.findall(prefix[0])]), text[prefix.end() :])

@@ -30,7 +30,7 @@ _ENDINGS: dict[Phase, str] = {
 }
 _ENDING = re.compile("|".join(f"({pattern})" for pattern in _ENDINGS.values()))
 _PRINTS_IT = re.compile(r"std::cerr <<|\b(?:OP_LOG|GELOG)[A-Z]\(")
-"""PyTorch can log the generated code, and that has the messages which it would print."""
+"""C++ that prints a message. PyTorch can log the generated code, and with it the messages that it would print."""
 _FILES_OF_ARCH = {
     "2201": re.compile(r"(?:^|/)(?:v1_|platformv1)"),
     "3510": re.compile(r"(?:^|/)(?:v2_|platformv2|reg_|vf_|vector_func|v35/)"),
@@ -38,13 +38,13 @@ _FILES_OF_ARCH = {
 
 
 def ending(text: str) -> Phase | None:
-    """Gives the phase of which this message is the last word."""
+    """Gives the phase that this message shows to have failed."""
     found = None if _PRINTS_IT.search(text) else _ENDING.search(text)
     return list(_ENDINGS)[found.lastindex - 1] if found and found.lastindex else None
 
 
 def kernel_in(text: str) -> str | None:
-    """The inductor ends a kernel's name with a hash. Only the build driver and the device name other kernels."""
+    """Finds a kernel's name. The inductor's end with a hash; only the build driver and the device name others."""
     hashed = r"\b(?:scheduled_)?(autofused_\w{0,400}?_[0-9a-f]{32})"
     found = re.search(rf"{hashed}|(?:^|[/ ])(\w+)_op_kernel\.cpp|fault kernel_name=(?!{hashed})(\w+)", text)
     return next(filter(None, found.groups())) if found else None

@@ -1,4 +1,4 @@
-"""The nodes that a message names, led back to the names that the input gives them."""
+"""Find the nodes that a message names, under the names that they have in the input."""
 
 import re
 from collections.abc import Sequence
@@ -15,25 +15,25 @@ _ADDED = re.compile(r"(?:_split_[0-9]+|_broadcast)+$")
 
 
 def spelled_nodes(message: Message) -> list[str]:
-    """Without what a pass has added to a name, as far as the name alone shows."""
+    """Lists the node names in a message, without the suffixes that passes are known to add."""
     names = ("".join(groups).rstrip(".") for groups in _SPELLINGS.findall(message.text))
     return [_ADDED.sub("", name) or name for name in names]
 
 
 def named_nodes(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[int]:
-    """Their positions in `graph`, which is the input."""
+    """Finds the nodes that a message names in `graph`, which is the input."""
     names = [*spelled_nodes(message), *_in_code(message, graph, finals)]
     return list(dict.fromkeys(index for name in names for index in input_nodes_for(name, graph)))
 
 
 def _in_code(message: Message, graph: Facts, finals: Sequence[Facts]) -> list[str]:
-    """In C++, a name has `_` for each `/`, and a tensor goes by its id in the candidate's final dump."""
+    """Lists the nodes in a build error. C++ has `_` for each `/`, and names a tensor by its id in the final dump."""
     if "error: " not in message.text:
         return []
     words = re.findall(r"\w+", message.text.partition("error: ")[2]) + re.findall(r"\w+", message.code)
     by_word = {re.sub(r"\W", "_", node.name): node.name for node in graph.nodes if node.kind == "buffer"}
-    for final in finals[:1] if len(finals) == 1 else ():
-        for node in final.nodes:
+    if len(finals) == 1:
+        for node in finals[0].nodes:
             ids = (y.mem.tensor_id for y in node.outputs if y.mem)
             by_word |= {f"{kind}_{number}": node.name for number in ids for kind in ("local", "scalar")}
     return [by_word[word] for word in (word.removeprefix("local_blk_tensor_of_") for word in words) if word in by_word]
@@ -47,5 +47,5 @@ def input_nodes_for(name: str, graph: Facts) -> list[int]:
     before = name.removeprefix(_INSERTED_BEFORE)
     if before != name and (reader := input_nodes_for(before[:200], graph)):
         return [*graph.flow.producers(reader[0]), *reader]
-    stem = max((own for own in known if f"_{own}_" in f"_{name}_"), key=len, default=None)
+    stem = max((part for part in known if f"_{part}_" in f"_{name}_"), key=len, default=None)
     return known[stem][:1] if stem else []

@@ -15,29 +15,28 @@ _MOST_KEPT = 1000
 @dataclass
 class Origins:
     fx_nodes: list[str] = field(default_factory=list)
-    stacks: list[list[SourceLine]] = field(default_factory=list)
-    """The model's frames, as PyTorch quotes them before or after its exception."""
+    frames: list[SourceLine | None] = field(default_factory=list)
+    """The innermost frame of each of the model's stacks, as PyTorch quotes them before or after its exception."""
     in_stack: bool = False
 
     @property
     def source_lines(self) -> tuple[SourceLine, ...]:
-        return tuple(sorted({stack[-1] for stack in self.stacks if stack}, key=lambda own: (own.file, own.line)))
+        return tuple(sorted(set(filter(None, self.frames)), key=lambda frame: (frame.file, frame.line)))
 
     def take(self, text: str) -> bool:
-        """Notes a line, and tells whether it was one of these."""
-        stack = self.stacks[-1] if self.in_stack else None
+        """Takes in a line, and tells whether it was about the kernel's nodes or the model's stack."""
         if any(words in text for words in KERNEL_FOLLOWS):
-            self.fx_nodes, self.stacks, self.in_stack = [], [], False
+            self.fx_nodes, self.frames, self.in_stack = [], [], False
         elif text.startswith("#   %") and len(self.fx_nodes) < _MOST_KEPT:
             self.fx_nodes += fx_nodes(text)
-        elif text.startswith(_STACK_FOLLOWS) and len(self.stacks) < _MOST_KEPT:
-            self.stacks.append([])
+        elif text.startswith(_STACK_FOLLOWS) and len(self.frames) < _MOST_KEPT:
+            self.frames.append(None)
             self.in_stack = True
-        elif stack is not None and (frame := FRAME.match(text)):
-            stack[:] = [SourceLine(file=frame[1], line=int(frame[2]), function=frame[3] or "", code="")]
-        elif stack and not stack[-1].code:
+        elif self.in_stack and (frame := FRAME.match(text)):
+            self.frames[-1] = SourceLine(file=frame[1], line=int(frame[2]), function=frame[3] or "", code="")
+        elif self.in_stack and (last := self.frames[-1]) and not last.code:
             code = text.removesuffix(",")  # the inductor puts one after each line of a stack
-            stack[-1] = stack[-1].model_copy(update={"code": code})
+            self.frames[-1] = last.model_copy(update={"code": code})
         elif not re.fullmatch(r"[~^,]+", text):
             self.in_stack = False
             return False

@@ -13,7 +13,7 @@ class Message(NamedTuple):
     file: str
     line: int
     text: str
-    """Without prefixes, the logger's header, or the type of an exception."""
+    """The message without prefixes, the logger's header, or the type of an exception."""
     source: str = ""
     """The compiler's file that logged it. Empty for a line of the console."""
     code: str = ""
@@ -31,12 +31,12 @@ class Script(NamedTuple):
 
 @dataclass(frozen=True)
 class Failure:
-    """The logger's chain and the console's traceback are each a part of one, until they are paired."""
+    """A failure, or one half of it: the logger's chain and the console's traceback are read apart, and then paired."""
 
     phase: Phase | None
-    """None for a chain that stops before it has said that the compile failed."""
+    """The phase that failed. None for a chain that stops before it has said that the compile failed."""
     messages: tuple[Message, ...]
-    """From the cause to its callers."""
+    """Its messages, from the cause to its callers."""
     kernel: str | None = None
     arch: str | None = None
     process: str | None = None

@@ -22,11 +22,11 @@ class SearchedLog:
     file: str
     parts: list[Failure] = field(default_factory=list)
     left_out: int = 0
-    """The parts beyond the limit."""
+    """The number of parts beyond the limit."""
     stray: Message | None = None
     """The first error that we do not know, and that ended no compile."""
     harmless: int = 0
-    """The errors that compiles which succeed log too."""
+    """The number of errors that successful compiles log too."""
     foreign: Message | None = None
     """The last exception that came from neither a compile nor a kernel."""
     arch: str | None = None
@@ -49,7 +49,7 @@ def search(file: str, blocks: Iterable[Block]) -> SearchedLog:
 
 def _parts(log: SearchedLog, blocks: Iterable[Block]) -> Iterator[Failure]:
     chains, consoles = Chains(log.file), dict[str, Console]()
-    for line in lines_of(_noting_arch(log, blocks), lambda: any(own.in_script for own in consoles.values())):
+    for line in lines_of(_noting_arch(log, blocks), lambda: any(c.in_script for c in consoles.values())):
         if isinstance(line, LoggedError):
             yield from chains.add(line)
             continue
@@ -72,7 +72,7 @@ def _noting_arch(log: SearchedLog, blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def _fatal(chain: Failure) -> Failure | None:
-    """A chain that is cut off is a failure if it has a message from which no compile recovers."""
+    """Makes a failure of a chain that is cut off, if it has a message from which no compile recovers."""
     causes = (cause for message in chain.messages for cause in causes_of(message.text) if cause.fatal)
     return replace(chain, phase=cause.phase) if (cause := next(causes, None)) else None
 
@@ -106,7 +106,7 @@ def _follows(failure: Failure, other: Failure) -> bool:
 
 
 def _across_ranks(ends: list[Failure]) -> list[Failure]:
-    """A build prints its errors with no prefix, and the rank that waited for it then raises."""
+    """Joins the parts of one failure: a build prints its errors with no prefix, and the waiting rank then raises."""
     joined: list[Failure] = []
     for end in sorted(ends, key=lambda end: end.messages[0][:2]):
         last = joined[-1] if joined else None
@@ -129,7 +129,7 @@ def _belong_together(chain: Failure, end: Failure) -> bool:
 
 
 def _distance(chain: Failure, end: Failure) -> tuple[bool, int, bool, int]:
-    """The chain that ends just above the traceback is nearest; else a finished one, in the nearest file."""
+    """Ranks the chains for a traceback: first the one that ends just above it, then a finished one in a near file."""
     gap = end.messages[0].line - chain.messages[-1].line
     if chain.file == end.file:
         return False, 0, gap < 0, abs(gap)

@@ -7,7 +7,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.fit import whole_rows
 
 Suspects = Callable[[Facts, str], list[int]]
-"""From a graph and the message's text. The likeliest first."""
+"""A function that lists the nodes to suspect, the likeliest first, from a graph and the message's text."""
 
 
 def of_op(*names: str) -> Suspects:
@@ -36,7 +36,7 @@ def unused(facts: Facts, _: str) -> list[int]:
 
 
 def scalars_of_two_shapes(facts: Facts, text: str) -> list[int]:
-    """Those that feed the node which the message names."""
+    """Finds the Scalars that feed both the node which the message names and a node of another shape."""
 
     def shapes(index: int) -> set[object]:
         readers = [facts.nodes[reader] for reader in facts.flow.consumers(index)]
@@ -66,7 +66,7 @@ def shared_with_cube(facts: Facts, _: str) -> list[int]:
 
 
 def later_means(facts: Facts, _: str) -> list[int]:
-    """Those that follow another reduce, or else all."""
+    """Finds the Means that follow another reduce, or else all Means."""
     means, others = list(facts.of_op("Mean")), set(facts.of_kind("reduce"))
     return [mean for mean in means if len(facts.flow.upstream([mean]) & others) > 1] or means
 
@@ -77,7 +77,7 @@ def cast_arguments(facts: Facts, _: str) -> list[int]:
 
 
 def spelled_scalars(facts: Facts, text: str) -> list[int]:
-    """Those whose value has the name that the C++ compiler misses."""
+    """Finds the Scalars whose value has the name that the C++ compiler misses."""
     name = re.search(r"['‘](\w+)['’]", text)
     values = {index: str(node.attrs.get("value")) for index, node in facts.of_op("Scalar").items()}
     return [index for index, value in values.items() if name and name[1] in re.findall(r"\w+", value)]
@@ -90,7 +90,7 @@ def readers_of_bare_operands(facts: Facts, _: str) -> list[int]:
 
 
 def users_of_name(facts: Facts, text: str) -> list[int]:
-    """Those whose sizes have the name that Python misses."""
+    """Finds the nodes whose sizes have the name that Python misses."""
     missing = set(re.findall(r"name '(\w+)'", text))
     sizes = {index: " ".join(map(str, (*node.sizes, node.offset))) for index, node in facts.compute}
     return [index for index, spelled in sizes.items() if missing.intersection(re.findall(r"\w+", spelled))]
