@@ -30,9 +30,9 @@ SUMMARY = "recording.json"
 
 _HOOKED = "torch._inductor.async_compile"
 _TESTS = {"NaN": "isnan", "inf": "isposinf", "-inf": "isneginf"}
-"""The two infinities are apart, so that a mask's -inf hides no overflow."""
+"""PyTorch's test for each value that is not finite. The infinities are apart, so a mask's -inf hides no overflow."""
 _SHARE_OF_FIRSTS = 0.75
-"""Of the limit. The rest is kept for launches that come later, and tell more."""
+"""The share of the limit that first launches may take. The rest is kept for later launches, which tell more."""
 
 
 def debug_folders(folder: str, environment: Mapping[str, str]) -> dict[str, str]:
@@ -73,7 +73,7 @@ class Recording:
         self.launches: dict[str, int] = {}
         """How often each kernel has run."""
         self.left_out: dict[str, str] = {}
-        """For each kernel, a launch that should have been kept and was not, and why. One with a NaN comes first."""
+        """Why a launch of each kernel was not kept although it should have been. One with a NaN comes first."""
         self.in_captures = 0
         atexit.register(self.write_summary)
 
@@ -93,7 +93,7 @@ class Recording:
 
     def leave_out(self, kernel: str, reason: str, comes_first: bool = False) -> None:
         if comes_first:
-            self.left_out = {kernel: reason, **{name: own for name, own in self.left_out.items() if name != kernel}}
+            self.left_out = {kernel: reason, **{name: why for name, why in self.left_out.items() if name != kernel}}
         if comes_first or kernel not in self.left_out:
             self.left_out.setdefault(kernel, reason)
             self.write_summary()
@@ -118,7 +118,7 @@ class Roles(NamedTuple):
 
 
 def roles_in(artifacts: Mapping[str, Any]) -> Roles:
-    """Reads them from the table of a wrapper that all kernels share, or else from the parameters of its own."""
+    """Reads the roles from the tables of the wrapper that all kernels share, or else from the kernel's own wrapper."""
     if artifacts.get("device_layout") and artifacts.get("prof_desc"):
         slots = [slot.split(":") for slot in artifacts["device_layout"].split(";")]
         passed = [int(slot[2]) for slot in slots if slot[2] != "-1"]
@@ -126,7 +126,7 @@ def roles_in(artifacts: Mapping[str, Any]) -> Roles:
         written = sorted({position for position, flag in zip(passed, is_written) if flag})
         return Roles([at for at in passed if at not in written or passed.count(at) > 1], written)
     wrapper = artifacts["cpp_wrapper"]
-    names = [re.findall(r"\w+", own)[-1] for own in re.findall(r" wrapper\(([^()]*)\)", wrapper)[0].split(",")]
+    names = [re.findall(r"\w+", text)[-1] for text in re.findall(r" wrapper\(([^()]*)\)", wrapper)[0].split(",")]
     read = re.findall(r"asc_input\d+ = (?:\w+<[^;>]*>\()?(\w+)", wrapper) or [n for n in names if n.startswith("in_")]
     return Roles(
         [at for at, name in enumerate(names) if name in read], [at for at, name in enumerate(names) if "out_" in name]
@@ -181,7 +181,7 @@ class Kernel:
         self._roles = roles_in(artifacts)
         self._has_run = False
         self._awaited = set(_TESTS)
-        """What has not yet appeared in it."""
+        """The kinds of values in `_TESTS` that it has not yet produced."""
         self._is_broken = False
         self._overwritten: dict[int, list[int]] = {}
         recording.launches.setdefault(self._name, 0)
@@ -299,14 +299,14 @@ class _Launch(NamedTuple):
     """Its place among the launches of all kernels."""
     number: int
     line: int
-    """That of its call in the generated code."""
+    """The line of its call in the generated code."""
     reasons: list[str]
     """Why it is kept."""
     before: dict[int, Any]
 
 
 def _described(tensor: Any, storages: dict[int, int]) -> dict[str, Any]:
-    """Tensors that share memory get the same number for their storage."""
+    """Describes a tensor's layout. Tensors that share memory get the same number for their storage."""
     return {
         "dtype": str(tensor.dtype),
         "shape": list(tensor.shape),
@@ -335,8 +335,8 @@ class _Hook:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != _HOOKED:
             return None
-        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
-        spec: Any = next(filter(None, others), None)
+        others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
+        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         with suppress(AttributeError):
             execute = spec.loader.exec_module
 
@@ -351,8 +351,8 @@ class _Hook:
     def _hook(self, compiler: Any) -> None:
         wait = compiler.wait
 
-        def wait_and_replace(own: Any, scope: dict[str, Any], *rest: Any, **options: Any) -> Any:
-            result = wait(own, scope, *rest, **options)
+        def wait_and_replace(instance: Any, scope: dict[str, Any], *rest: Any, **options: Any) -> Any:
+            result = wait(instance, scope, *rest, **options)
             with suppress(Exception):
                 self._replace_kernels(scope)
             return result

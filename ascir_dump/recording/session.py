@@ -22,7 +22,7 @@ _UNLESS_SET = dict.fromkeys(
     ["DUMP_GE_GRAPH", "ASCEND_GLOBAL_LOG_LEVEL", "ASCEND_SLOG_PRINT_TO_STDOUT", "ASCEND_LOG_PRINT_TO_STDOUT"], "1"
 ) | {"PYTHONUNBUFFERED": "1"}  # as its output goes to a pipe
 _PASSED_ON = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
-"""By name, since `--help` imports this module on Windows too."""
+"""The signals that the command gets too. They go by name, since `--help` imports this module on Windows too."""
 _CHUNK = 1 << 16
 
 
@@ -36,9 +36,9 @@ class Pick(NamedTuple):
 
 
 def record(command: Sequence[str], folder: str, limit: int, picks: Sequence[Pick]) -> int:
-    """Gives the command's exit status, as a shell reports it."""
+    """Runs the command with the recorder, and gives its exit status as a shell reports it."""
     if shutil.which(command[0]) is None:
-        raise InputError("is no command that can be run", file=command[0])
+        raise InputError("is not a command that can be run", file=command[0])
     _make_private(folder)
     folder = os.path.abspath(folder)
     with tempfile.TemporaryDirectory(prefix="ascir-dump-") as site, open(f"{folder}/{CONSOLE}", "xb", 0) as log:
@@ -98,7 +98,10 @@ def _has_the_keyboard() -> bool:
 
 
 def _show_and_keep(child: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
-    """The log gets whole lines, so that the two streams do not mix. A daemon that keeps them open is not waited for."""
+    """Passes the command's output on, and logs it in whole lines, so that the two streams do not mix.
+
+    A daemon that keeps the streams open is not waited for.
+    """
     assert child.stdout and child.stderr
     unfinished, reads_left = {1: b"", 2: b""}, 64
     with selectors.DefaultSelector() as selector:
@@ -121,7 +124,7 @@ def _show_and_keep(child: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
 
 
 def _write(descriptor: int, data: bytes) -> None:
-    """A full disk or a closed terminal must not stop the user's run."""
+    """Writes all of the data if it can. A full disk or a closed terminal must not stop the user's run."""
     with suppress(OSError):
         while data:
             data = data[os.write(descriptor, data) :]

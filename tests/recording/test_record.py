@@ -189,6 +189,13 @@ def test_another_sitecustomize_still_runs(tmp_path):
     assert (result.stdout.split()[-2:], len(kept(tmp_path))) == (["theirs", "5"], 1)
 
 
+def test_an_import_hook_of_the_old_kind_does_not_stop_the_program(tmp_path):
+    (tmp_path / "site").mkdir()
+    finder = "import sys\nclass Old:\n    def find_module(self, name, path=None): pass\nsys.meta_path.insert(1, Old())"
+    (tmp_path / "site" / "sitecustomize.py").write_text(finder)
+    assert (recorded(tmp_path, "scale(ones, 2)", site=tmp_path / "site").returncode, len(kept(tmp_path))) == (0, 1)
+
+
 def test_a_run_with_no_kernel_says_so_and_is_a_gap(tmp_path):
     result = subprocess.run([*command(tmp_path, "")["args"][:-2], "true"], cwd=tmp_path, capture_output=True, text=True)
     assert "no fused kernel could be hooked" in result.stderr
@@ -199,7 +206,7 @@ def test_a_run_with_no_kernel_says_so_and_is_a_gap(tmp_path):
 def test_bad_arguments_are_refused_before_anything_runs(tmp_path):
     (tmp_path / "old").write_text("")
     assert "is not empty" in refusal("record", "-o", tmp_path, "--", "true")
-    assert "is no command" in refusal("record", "-o", tmp_path / "new", "--", "no-such-command")
+    assert "is not a command" in refusal("record", "-o", tmp_path / "new", "--", "no-such-command")
     assert run("record", "-o", tmp_path / "new", "--launch", "a:3-2", "--", "true").status == 2
     assert os.listdir(tmp_path) == ["old"]
 
