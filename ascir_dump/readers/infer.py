@@ -10,7 +10,7 @@ from ascir_dump.model.names import is_single_buffered, split_suffix
 
 
 def with_buf_nums(graph: AscGraph) -> AscGraph:
-    """An input queue double-buffers unless its tensor is cached; an output queue unless it is cached and pinned."""
+    """Fills in `buf_num`. An input queue has 2 unless its tensor is cached, an output queue unless it is pinned too."""
     flow = Dataflow(graph)
 
     def buf_num(index: int, output: int, mem: Mem) -> int | None:
@@ -34,7 +34,7 @@ def with_buf_nums(graph: AscGraph) -> AscGraph:
 
 
 def with_reuse_ids(graph: AscGraph) -> AscGraph:
-    """The share groups of all on-chip tensors are numbered in node order; only a queue's tenants show the number."""
+    """Fills in `reuse_id` in queues. It numbers the share groups of all on-chip tensors, in node order."""
     flow = Dataflow(graph)
     groups: dict[tuple[int, ...], int] = {}
 
@@ -61,8 +61,9 @@ def _derive(graph: AscGraph, field: str, fill: Callable[[int, int, Mem], Mem]) -
 
 
 def with_current_names(graph: AscGraph) -> AscGraph:
-    """AscGraphDef can store the name that a node had before a pass added a suffix, while its readers use the new one.
+    """Renames each node that is stored under an earlier name.
 
+    AscGraphDef can store the name that a node had before a pass added a suffix, while its readers use the new one.
     An Output has no reader, but is cloned together with its Store and gets the same `_split_<n>`.
     """
     stored = Counter(node.name for node in graph.nodes)
@@ -88,7 +89,7 @@ def with_current_names(graph: AscGraph) -> AscGraph:
 
 
 def with_schedule(graph: AscGraph, axes: tuple[str, ...]) -> AscGraph:
-    """Give every node but the buffers the loop order of the whole graph, if it has one, as the compiler does first."""
+    """Gives every node but the buffers the loop order of the whole graph, if it has one, as the compiler does first."""
     if not axes:
         return graph
     nodes = tuple(node if node.kind == "buffer" else node.model_copy(update={"axes": axes}) for node in graph.nodes)
@@ -96,7 +97,7 @@ def with_schedule(graph: AscGraph, axes: tuple[str, ...]) -> AscGraph:
 
 
 def with_dtypes(graph: AscGraph, wanted: Container[int], platform: str | None = None) -> AscGraph:
-    """Give the outputs of the `wanted` nodes the dtypes that follow from their inputs, where they have none."""
+    """Gives the outputs of the `wanted` nodes the dtypes that follow from their inputs, where they have none."""
     flow = Dataflow(graph)
     nodes = list(graph.nodes)
     for index in flow.producers_first:
@@ -117,7 +118,7 @@ def with_dtypes(graph: AscGraph, wanted: Container[int], platform: str | None = 
 
 
 def _result_dtype(op: ops.Op, letter: str, given: dict[str, set[str]], platform: str | None) -> str | None:
-    """That of the inputs which the signature ties it to; else the only one that the chips give for these inputs."""
+    """Finds an output's dtype: that of the inputs with its letter, or else the only one that the chips allow."""
     if letter in op.inputs:
         choices = given.get(letter, set())
     else:

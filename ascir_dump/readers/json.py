@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from ascir_dump.model.dump import Dump
 from ascir_dump.model.graph import dense_strides
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.infer import with_dtypes
-from ascir_dump.readers.positions import LineCounter, at_line
+from ascir_dump.readers.positions import LineCounter
 from ascir_dump.words import did_you_mean, quote
 
 Path = Sequence[int | str]
@@ -47,12 +48,14 @@ _LEFTOVER = re.compile(r'[ \t]*[^\s{]|\s*(?:[\]},"]|\{\s*\Z)')
 
 
 class JsonPlaces:
+    """The line of each value in a JSON document, which Python's parser does not keep."""
+
     def __init__(self, text: str, start: int, line: LineCounter) -> None:
         self._text, self._start, self._line = text, start, line
         self._known: dict[int, dict[int | str, int]] = {}
 
     def line(self, path: Path) -> int:
-        """Of the value at `path`, or of the nearest value around it that exists."""
+        """Gives the line of the value at `path`, or of the nearest value around it that exists."""
         return self._line(self._offset(path))
 
     def item_lines(self, path: Path) -> tuple[int, ...]:
@@ -84,29 +87,31 @@ class JsonPlaces:
         return between.end() if between else at
 
 
-def completed(dump: Dump) -> AscGraph:
-    """Only a key that is left out is filled in."""
+def _inferred(dump: Dump) -> AscGraph:
+    """Fills in the views and dtypes that a graph with `"infer": true` leaves out."""
     graph, flow = dump.graph, Dataflow(dump.graph)
     nodes = list(graph.nodes)
+
+    def refusal(index: int, problem: str) -> InputError:
+        return InputError(f"nodes[{index}]: {problem}", dump.line_of(index))
+
     for index, port in flow.dangling:
         source = nodes[index].inputs[port]
-        problem = f"nothing follows from input {port} of `{nodes[index].name}`, which is no node's output"
-        raise InputError(
-            f"nodes[{index}]: {problem}; {did_you_mean(source.node if source else '', flow.named)}", dump.line_of(index)
-        )
+        hint = did_you_mean(source.node if source else "", flow.named)
+        raise refusal(index, f"input {port} of `{nodes[index].name}` is no node's output; {hint}")
     for index in flow.producers_first:
         operands = [nodes[edge.producer].outputs[edge.output or 0] for edge in flow.sources(index) if edge]
         try:
             nodes[index] = _completed(nodes[index], operands, graph)
         except InputError as error:
-            raise InputError(f"nodes[{index}]: {error.message}", dump.line_of(index)) from None
+            raise refusal(index, error.message) from None
     typed = with_dtypes(graph.model_copy(update={"nodes": tuple(nodes)}), range(len(nodes)))
     for index, node in enumerate(typed.nodes):
         if not all(y.dtype for y in node.outputs):
             problem = f"the dtype of `{node.name}` does not follow from its inputs: give it"
             if node.op not in ops.OPS:
                 problem += f". We know no op {quote(node.op)}; {did_you_mean(node.op, ops.OPS)}"
-            raise InputError(f"nodes[{index}]: {problem}", dump.line_of(index))
+            raise refusal(index, problem)
     return typed
 
 
@@ -133,7 +138,7 @@ def _with_view(node: Node, y: Tensor, operands: list[Tensor], graph: AscGraph) -
 
 
 def _repeat(node: Node, axis: str, operands: list[Tensor], graph: AscGraph) -> Expr:
-    """That of its largest operand. A Broadcast, and a Load of a Data with no shape, cover the whole axis."""
+    """Gives the repeat of its largest operand. A Broadcast, and a Load of a Data with no shape, cover the axis."""
     if node.has(Trait.COLLAPSES) or node.kind in ("concat", "split", "gather", "cube"):
         raise InputError(f"the repeats of `{node.name}` do not follow from its inputs: give them")
     repeats = [] if node.kind == "broadcast" else list(filter(None, (x.repeat(axis) for x in operands)))
@@ -143,7 +148,7 @@ def _repeat(node: Node, axis: str, operands: list[Tensor], graph: AscGraph) -> E
     return min(repeats or sizes, key=lambda repeat: repeat.is_one)
 
 
-def read_graph_json(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
+def _read_graph_json(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
     if not document.keys() & {"nodes", "graphs"} and not document.keys() >= {"format", "name"}:
         raise InputError('is JSON but no graph: expected the keys "format", "name" and "nodes"', places.line(()))
     version = document.pop("format", None)
@@ -153,7 +158,7 @@ def read_graph_json(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
     if not isinstance(infer := document.pop("infer", False), bool):
         raise InputError("infer: expected true or false", places.line(["infer"]))
     dumps = _dumps(document, places)
-    return [replace(dump, graph=completed(dump)) for dump in dumps] if infer else dumps
+    return [replace(dump, graph=_inferred(dump)) for dump in dumps] if infer else dumps
 
 
 def _dumps(document: dict[str, Any], places: JsonPlaces) -> list[Dump]:
@@ -174,13 +179,13 @@ def _dump(fields: Any, path: tuple[int | str, ...], places: JsonPlaces) -> Dump:
         place = (*path, *error["loc"])
         raise InputError(f"{_spell(place)}: {_problem(error)}", places.line(place)) from None
     if any(node.op == "IndexExpr" for node in graph.nodes):
-        nodes = (_with_position(node, own, graph) for node, own in zip(graph.nodes, fields["nodes"], strict=True))
+        nodes = (_with_position(node, given, graph) for node, given in zip(graph.nodes, fields["nodes"], strict=True))
         graph = graph.model_copy(update={"nodes": tuple(nodes)})
     return Dump(graph, places.line(path), places.item_lines((*path, "nodes")))
 
 
 def _with_position(node: Node, fields: dict[str, Any], graph: AscGraph) -> Node:
-    """Release 0.3.0 wrote an IndexExpr's position in the size list as `{"expression": number}`. It still means that."""
+    """Reads an IndexExpr's `{"expression": number}` as a position in the size list, as release 0.3.0 wrote it."""
     match node.op, fields:
         case "IndexExpr", {"attrs": {"expr": {"expression": int(position)}}} if 0 <= position < len(graph.sizes):
             return node.model_copy(update={"attrs": {**node.attrs, "expr": position}})
@@ -208,7 +213,7 @@ def _problem(error: ErrorDetails) -> str:
 
 
 def read_json(text: str, start: int) -> list[Dump]:
-    """The objects from `start` on. Lines between them, such as a shell's, are passed over."""
+    """Reads the objects from `start` on. Lines between them, such as a shell's, are passed over."""
     dumps: list[Dump] = []
     line = LineCounter(text)
     if text[:start].rstrip().endswith(("[", ",", ":")) and text.lstrip().startswith(("[", "{")):
@@ -222,7 +227,7 @@ def read_json(text: str, start: int) -> list[Dump]:
         if "compute_graph" in document:
             dumps += _read_envelope(document["compute_graph"], line(start))
         else:
-            dumps += read_graph_json(document, JsonPlaces(text, start, line))
+            dumps += _read_graph_json(document, JsonPlaces(text, start, line))
         following = _NEXT_OBJECT.search(text, end)
         if following is None:
             return dumps
@@ -246,24 +251,16 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                owner = f" named {quote(str(fields['name']))}" if "name" in fields else ""
-                raise InputError(f"bad JSON: an object{owner} has the key {quote(key)} twice")
-            seen.add(key)
+        key = next(key for key, times in Counter(key for key, _ in pairs).items() if times > 1)
+        owner = f" named {quote(str(fields['name']))}" if "name" in fields else ""
+        raise InputError(f"bad JSON: an object{owner} has the key {quote(key)} twice")
     return fields
 
 
 def _read_envelope(compute_graph: object, line: int) -> list[Dump]:
-    from ascir_dump.readers.proto import read_embedded, read_graph_defs
+    from ascir_dump.readers.proto import read_embedded, read_graph_defs, read_quoted
 
     if not isinstance(compute_graph, str):
         raise InputError("compute_graph: expected protobuf text in a string", line)
     bare = compute_graph.lstrip().startswith(("asc_graph_attr", "asc_node"))
-    with at_line(line):
-        try:
-            dumps = read_graph_defs(compute_graph) if bare else read_embedded(compute_graph)
-        except InputError as error:
-            raise InputError(f"in compute_graph, line {error.line or 1}: {error.message}") from None
-    return [replace(dump, line=line, node_lines=()) for dump in dumps]
+    return read_quoted(read_graph_defs if bare else read_embedded, compute_graph, "compute_graph", line)

@@ -1,17 +1,14 @@
 """The bytes of a log of any size, plain or gzipped, and the lines in which the front end says what it did not fuse."""
 
-import gzip
 import os
 import re
-import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from ascir_dump.errors import InputError
+from ascir_dump.readers.positions import in_file
 from ascir_dump.readers.signs import Signs
-from ascir_dump.readers.source import ARCHIVE, STDIN, is_archive
+from ascir_dump.readers.source import opened, shown_name
 
 NO_TILING_LINES = (
     "has no line of the tiling code. Run the model with ASCEND_GLOBAL_LOG_LEVEL=1, and with "
@@ -26,7 +23,7 @@ SIGNS_OF_FAILURE = Signs(
     *(b"egmentation fault", b"Aborted (", b"Aborted  ", b"Aborted\n", b"Aborted\r", b"Aborted)", b"terminate called"),
     *(b"xitcode: -", b"SIGSEGV", b"SIGABRT", b"(core dumped)", b"with code 13"),
 )
-"""Parts of the last words of each phase. The fewer ways in which they begin, the quicker the search."""
+"""Parts of the messages with which each phase fails. The fewer ways in which they begin, the quicker the search."""
 _LEVELS = Signs(b"[WARNING]", b"[INFO]", b"[DEBUG]", b"[EVENT]", b"[PROF]", b"Traceback (most")
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -39,7 +36,7 @@ class Block(NamedTuple):
 
     file: str
     line: int
-    """The number of the first."""
+    """The number of its first line."""
     text: bytes
 
 
@@ -48,7 +45,7 @@ def has_a_logs_name(path: str) -> bool:
 
 
 def looks_like_a_log(text: bytes) -> bool:
-    """It also says yes to one in UTF-16, which is then refused."""
+    """Whether the bytes have a line of a logger or of a failure. A log in UTF-16 counts, and is refused later."""
     if is_no_text(text):
         return False
     letters = text.replace(b"\0", b"")
@@ -72,29 +69,11 @@ def log_blocks(path: str) -> Iterator[Block]:
         line += text.count(b"\n")
 
 
-def shown_name(path: str) -> str:
-    return STDIN if path == "-" else path
-
-
 def log_texts(path: str) -> Iterator[bytes]:
-    """Whole lines, for a reader that counts them itself."""
-    if is_archive(path.removesuffix(".gz")):
-        raise InputError(ARCHIVE, file=path)
-    if path == "-" and sys.stdin is None:
-        raise InputError("is closed", file=STDIN)
-    try:
-        with _opened(path) as stream:
-            while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
-                yield text
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot be read: {reason}", file=shown_name(path)) from None
-
-
-def _opened(path: str) -> AbstractContextManager[IO[bytes] | gzip.GzipFile]:
-    if path == "-":
-        return nullcontext(sys.stdin.buffer)
-    return gzip.open(path) if path.endswith(".gz") else open(path, "rb")
+    """Yields blocks of whole lines, for a reader that counts the lines itself."""
+    with in_file(shown_name(path)), opened(path, may_be_gzipped=True) as stream:
+        while text := stream.read(_BLOCK) + stream.readline(_BLOCK):
+            yield text
 
 
 class Fallback(NamedTuple):
@@ -104,7 +83,7 @@ class Fallback(NamedTuple):
 
 
 def read_fallbacks(log: bytes) -> list[Fallback]:
-    """The flags after a reason say what PyTorch could have done with the op, and are left out."""
+    """Reads which ops the front end did not fuse, and why. The `has_*` flags after a reason are left out."""
     fallbacks = []
     for line in COLOUR.sub("", log.decode(errors="replace")).split("\n") if b"Fallback " in log else ():
         if found := _FALLBACK.search(line):

@@ -1,8 +1,9 @@
-"""Line numbers for readers, and the input errors that carry them: pydantic's, and those of Python's parser."""
+"""Line numbers for readers, and the input errors that carry a line or a file's name."""
 
 import ast
 import textwrap
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,7 +26,7 @@ class LineCounter:
 
 
 def input_error(error: InputError | ValidationError | ExprError, line: int | None) -> InputError:
-    """What a reader, the model or the size grammar refused, as a fault of the file at that line."""
+    """Turns what a reader, the model or the size grammar refused into an input error at that line."""
     if isinstance(error, InputError):
         error.line = error.line or line
         return error
@@ -46,8 +47,20 @@ def at_line(line: int | None) -> Iterator[None]:
         raise input_error(error, line) from None
 
 
+@contextmanager
+def in_file(file: str) -> Iterator[None]:
+    """Puts the file's name on each input error. A file that cannot be read is one too."""
+    try:
+        yield
+    except InputError as error:
+        error.file = file
+        raise
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", file=file) from None
+
+
 def parse_python(text: str, first_line: int = 1) -> ast.Module:
-    """`first_line` is where the text starts in its file. It counts for messages only."""
+    """Parses Python. `first_line` is where the text starts in its file, and counts for messages only."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(textwrap.dedent(text) if text[:1].isspace() else text)

@@ -1,7 +1,7 @@
 """AscGraphDef as protobuf text, alone or in a GE graph or an ONNX model. An absent field is 0, which is a real id."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -98,22 +98,22 @@ def parse_message(name: str, text: str, first_line: int) -> Any:
 
 
 def read_graph_defs(text: str) -> list[Dump]:
-    """Each graph runs from its `asc_graph_attr` to its `graph_name`. What lies around that is passed over."""
+    """Reads each graph, from its `asc_graph_attr` to its `graph_name`. What lies around that is passed over."""
     fields = list(_FIELD.finditer(text))
     starts = [i for i, m in enumerate(fields) if m[1] == "asc_graph_attr"][1:]
     line = LineCounter(text)
     dumps = []
     for first, stop in pairwise([0, *starts, len(fields)]):
-        own = fields[first:stop]
+        found = fields[first:stop]
         limit = fields[stop].start() if stop < len(fields) else len(text)
-        if all(m[1] for m in own):
+        if all(m[1] for m in found):
             raise InputError("the graph is cut off: no graph_name closes it", line(max(limit - 1, 0)))
-        if own[0][1] != "asc_graph_attr":
-            raise InputError("the graph is cut off: no asc_graph_attr opens it", line(own[0].start()))
-        end = text.rfind("}", 0, limit) + 1 if own[-1][1] else own[-1].end()
-        first_line = line(own[0].start())
-        message = parse_message("Graph", text[own[0].start() : end], first_line)
-        node_lines = tuple(line(m.start()) for m in own if m[1] == "asc_node")
+        first_line = line(found[0].start())
+        if found[0][1] != "asc_graph_attr":
+            raise InputError("the graph is cut off: no asc_graph_attr opens it", first_line)
+        end = text.rfind("}", 0, limit) + 1 if found[-1][1] else found[-1].end()
+        message = parse_message("Graph", text[found[0].start() : end], first_line)
+        node_lines = tuple(line(m.start()) for m in found if m[1] == "asc_node")
         dumps.append(_Reader(message).dump(first_line, node_lines))
     return dumps
 
@@ -198,7 +198,7 @@ class _Reader:
 
 
 def _mem(tensor: Any) -> Mem:
-    """The allocation type decides which id counts: the other may be stale."""
+    """Reads a tensor's storage. The allocation type decides which id counts: the other may be stale."""
     mem, que = tensor.mem, tensor.que
     hardware = _enum(get_args(Hardware), mem.hardware) or "unknown"
     return Mem(
@@ -222,6 +222,7 @@ def _attr(value: Any) -> Attr:
 
 
 def read_embedded(text: str) -> list[Dump]:
+    """Reads the graphs in the `ascgraph` attributes of a GE graph or an ONNX model."""
     line = LineCounter(text)
     places = [m.start() for m in _ATTRIBUTE.finditer(text)]
     opening = _OPENING.search(text)
@@ -246,8 +247,14 @@ def _attributes(holder: Any) -> Iterator[bytes]:
 
 def _read(data: bytes, line: int) -> list[Dump]:
     try:
-        return [replace(dump, line=line, node_lines=()) for dump in read_graph_defs(data.decode())]
+        return read_quoted(read_graph_defs, data.decode(), "this ascgraph attribute", line)
     except UnicodeDecodeError:
         raise InputError("this ascgraph attribute is not UTF-8 text", line) from None
+
+
+def read_quoted(read: Callable[[str], list[Dump]], text: str, place: str, line: int) -> list[Dump]:
+    """Reads text that stands in a string on one line of its file. `place` names that string in messages."""
+    try:
+        return [replace(dump, line=line, node_lines=()) for dump in read(text)]
     except InputError as error:
-        raise InputError(f"in this ascgraph attribute, line {error.line}: {error.message}", line) from None
+        raise InputError(f"in {place}, line {error.line or 1}: {error.message}", line) from None

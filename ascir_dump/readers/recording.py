@@ -20,13 +20,13 @@ _RECORDED = "as `record` writes it"
 
 class TensorArgument(Record):
     dtype: str
-    """As PyTorch prints it."""
+    """The dtype as PyTorch prints it."""
     shape: list[NonNegativeInt]
     strides: list[NonNegativeInt]
     storage: int
-    """Tensors that share memory have the same."""
+    """A number that is equal for tensors which share memory."""
     offset: NonNegativeInt
-    """In elements, from the start of the storage."""
+    """The elements between the start of the storage and the tensor."""
 
 
 class NumberArgument(Record):
@@ -51,7 +51,7 @@ class RecordedLaunch(Record):
     number: int
     """Its place among those of its kernel, from 1."""
     line: int
-    """That of its call in `output_code.py`."""
+    """The line of its call in `output_code.py`."""
     reasons: list[str]
     arguments: list[TensorArgument | NumberArgument]
 
@@ -71,11 +71,11 @@ class RecordingSummary(Record):
 class RecordedRun(Record):
     format: Literal[1]
     status: int = Field(description="The exit status of the command, as a shell reports it.")
-    processes: int = Field(description="Those in which the recorder has met a fused kernel.")
+    processes: int = Field(description="The processes in which the recorder has met a fused kernel.")
 
     @property
     def has_failed(self) -> bool:
-        """A run that was stopped with SIGHUP, Ctrl-C or SIGTERM has not failed."""
+        """Whether the command failed. Being stopped with SIGHUP, Ctrl-C or SIGTERM is no failure."""
         return self.status not in (0, 129, 130, 143)
 
 
@@ -101,4 +101,4 @@ def _opened(path: str) -> Iterator[Any]:
         with safetensors.safe_open(path, "np") as content:
             yield content
     except (OSError, TypeError, safetensors.SafetensorError) as error:
-        raise InputError(f"is no whole recorded launch: {error}", file=path) from None
+        raise InputError(f"is not a complete recorded launch: {error}", file=path) from None

@@ -1,20 +1,19 @@
 """From a path to the graphs in it. The form is told from the text, and its reader is imported only then."""
 
+import gzip
 import os
 import re
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from typing import IO
 
 from ascir_dump import limits
 from ascir_dump.errors import InputError
 from ascir_dump.model import AxisTree, Dump
-from ascir_dump.readers.positions import at_line
+from ascir_dump.readers.positions import at_line, in_file
 from ascir_dump.readers.signs import Signs
 from ascir_dump.words import did_you_mean, quote
-
-_INSTEAD = "open the ascgraph_*.txt of the same stage instead"
-
 
 _SIGNS_OF_A_GRAPH = re.compile(
     rb"Sizes:[ \t\r]*\n|VIEW 1: Loop Execution[ \t\r]*\n|\] \S+ : ascir\.ops\.\w+[ \t\r]*\n"
@@ -32,13 +31,13 @@ _WORDS_OF_A_GRAPH = Signs(
     b"ImplGraph",
     b'"format"',
 )
-"""Each sign has one of these, which are far quicker to find."""
+"""A word of each sign. These are far quicker to find."""
 STDIN = "<stdin>"
 ARCHIVE = "is an archive: unpack it first"
 
 
 def looks_like_a_graph(data: bytes) -> bool:
-    """Generous on purpose: it also says yes to a dump that is cut off, in UTF-16, or behind the prefixes of a log."""
+    """Whether the bytes may hold a graph, even one that is cut off, in UTF-16, or behind the prefixes of a log."""
     data = data.replace(b"\0", b"")
     if data.startswith(b"<!doctype html>") or not _WORDS_OF_A_GRAPH.are_in(data):  # our reports have them too
         return False
@@ -49,7 +48,7 @@ def looks_like_a_graph(data: bytes) -> bool:
 
 
 def plain(text: str) -> str:
-    """Concatenated files keep their byte-order marks, and terminals and web pages pad with no-break spaces."""
+    """Evens out line ends, and removes the byte-order marks and no-break spaces that joining and pasting leave."""
     text = re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
     return text.replace("\ufeff", "").replace("\xa0", " ")
 
@@ -96,7 +95,8 @@ def _read_form(text: str) -> list[Dump]:
 
         return read_script(text)
     if line_starts(r"ir_version:"):
-        raise InputError(f"is an ONNX dump with no axis table and no ascgraph attribute; {_INSTEAD}")
+        instead = "the ascgraph_*.txt of the same stage"
+        raise InputError(f"is an ONNX dump with no axis table and no ascgraph attribute; open {instead} instead")
     if prefixed := re.search(r"Sizes:[ \t]*$", text, re.MULTILINE) if "Nodes:" in text else None:
         line = text.count("\n", 0, prefixed.start()) + 1
         raise InputError("has a dump whose lines start with a prefix, such as '> ' or a log's; remove it", line)
@@ -112,18 +112,15 @@ def is_archive(path: str) -> bool:
 
 
 def read(path: str, data: bytes | None = None) -> list[Dump]:
-    """Every graph in the file, or in standard input for `-`. `data` is its content, if that has been read."""
-    file, most = STDIN if path == "-" else path, limits.FILE_BYTES
-    try:
+    """Reads every graph in the file, or in standard input for `-`. `data` is its content, if that has been read."""
+    file, most = shown_name(path), limits.FILE_BYTES
+    with in_file(file):
         text = _decoded(_bytes_of(path, most) if data is None else data, most)
         return [replace(dump, file=file) for dump in read_text(text)]
-    except InputError as error:
-        error.file = file
-        raise
 
 
 def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
-    """The graphs of that name, or all."""
+    """Picks the graphs of that name, or all if none is given."""
     chosen = [dump for dump in dumps if name in (None, dump.graph.name)]
     if name is not None and not chosen:
         hint = did_you_mean(name, (dump.graph.name for dump in dumps))
@@ -134,26 +131,32 @@ def pick(dumps: list[Dump], name: str | None) -> list[Dump]:
 def code_text(path: str, most: int | None = None) -> str:
     """Reads one of PyTorch's files, or C++, with spaces for its tabs. `most` is a limit other than the usual one."""
     most = most or limits.FILE_BYTES
-    try:
+    with in_file(path):
         return plain(_decoded(_bytes_of(path, most), most)).expandtabs(4)
-    except InputError as error:
-        error.file = path
-        raise
+
+
+def shown_name(path: str) -> str:
+    return STDIN if path == "-" else path
+
+
+def opened(path: str, may_be_gzipped: bool = False) -> AbstractContextManager[IO[bytes] | gzip.GzipFile]:
+    """Opens a file, or standard input for `-`. An archive is refused."""
+    if path == "-":
+        if sys.stdin is None:
+            raise InputError("is closed")
+        return nullcontext(sys.stdin.buffer)
+    unzipped = path.removesuffix(".gz") if may_be_gzipped else path
+    if is_archive(unzipped) and os.path.isfile(path):
+        raise InputError(ARCHIVE)
+    return open(path, "rb") if unzipped == path else gzip.open(path)
 
 
 def _bytes_of(path: str, most: int) -> bytes:
-    """It stops soon after the limit on a file's size."""
-    if path == "-" and sys.stdin is None:
-        raise InputError("is closed")
-    if is_archive(path) and os.path.isfile(path):
-        raise InputError(ARCHIVE)
+    """Reads a file, but stops soon after `most` bytes."""
     data = bytearray()
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            while len(data) <= most and (chunk := stream.read(1 << 18)):
-                data += chunk
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
+    with opened(path) as stream:
+        while len(data) <= most and (chunk := stream.read(1 << 18)):
+            data += chunk
     return bytes(data)
 
 

@@ -14,7 +14,7 @@ _Content = TypeVar("_Content", bound=Record)
 def read_stored(
     kind: type[_Content], path: str, what: str, text: str | None = None, extra: Literal["ignore"] | None = None
 ) -> _Content:
-    """`what` says what the file should be. `text` is its JSON, if that is not the whole file."""
+    """Reads a `kind`, which messages call `what`. `text` is its JSON, if that is not the whole file."""
     try:
         return kind.model_validate_json(code_text(path) if text is None else text, extra=extra)
     except ValidationError as error:

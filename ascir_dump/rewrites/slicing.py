@@ -30,7 +30,7 @@ def refuse_if_tiled(dump: CompileDump, what: str) -> None:
 
 
 def is_from_pytorch(compile: Compile) -> bool:
-    """Only the inductor's route through the compiler has the stage PreProcess."""
+    """Whether it took the inductor's route through the compiler, which alone has the stage PreProcess."""
     if any(file.name and file.name.label == labels.PREPROCESSED for file in compile.files.files):
         return True
     return any(dump.facts.dump.preprocessed or names.is_placeholder(dump.name) for dump in compile.roots)
@@ -53,7 +53,7 @@ def _errors(graph: AscGraph) -> list[RuleFault]:
 
 
 def sliced(facts: Facts, index: int, depth: int | None) -> AscGraph:
-    """A Load, and the Data or Scalar that a node reads, cost no step: cutting there would only make them again."""
+    """Cuts out a node and `depth` steps before it. A Load, Data or Scalar is no step: a cut would make it again."""
     node = facts.nodes[index]
     if node.op == "Output" and facts.flow.producers(index):
         index = facts.flow.producers(index)[0]
@@ -75,7 +75,7 @@ def sliced(facts: Facts, index: int, depth: int | None) -> AscGraph:
 
 
 def _loop_order(end: Node) -> tuple[str, ...]:
-    """Gives the order of the result's axes. Before a Transpose, a node's own loops are in that of a later tensor."""
+    """Gives the order of the result's axes. Before a Transpose, a node's loops may have another order."""
     return (end.axes or ()) if end.op == "Store" or not end.outputs else end.outputs[0].axes
 
 
@@ -139,7 +139,7 @@ class _Slicer:
             yield Node(name=self.loads[key], op="Load", inputs=inputs, attrs=_START, axes=y.axes, outputs=(y,))
 
     def _stored(self, index: int) -> Iterator[Node]:
-        """Each of its results that nothing in the slice reads."""
+        """Yields a Store and an Output for each of its results that nothing in the slice reads."""
         node = self.facts.nodes[index]
         for port, y in enumerate(node.outputs):
             if index != self.end and any(edge.consumer in self.kept for edge in self.flow.uses(index, port)):
@@ -163,7 +163,7 @@ def _dense(y: Tensor) -> Tensor:
 
 
 def _fitted_axes(facts: Facts, nodes: tuple[Node, ...]) -> tuple[Axis, ...]:
-    """Those that are used. One along which every tensor is a piece, or one element, shrinks to that."""
+    """Lists the axes in use. One along which every tensor is a piece, or one element, shrinks to that."""
     named = {axis for node in nodes for axes in (node.axes or (), *(y.axes for y in node.outputs)) for axis in axes}
     gathers = any(node.kind == "gather" for node in nodes)
     tensors = [y for node in nodes if node.kind != "buffer" or gathers for y in node.outputs]

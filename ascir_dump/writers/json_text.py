@@ -10,20 +10,18 @@ from pydantic import BaseModel
 from ascir_dump.model import AscGraph
 
 _WIDTH = 110
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 _UNPRINTABLE = re.compile("[\x7f-\x9f\xa0\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 
 
 def document_json(document: BaseModel) -> list[str]:
-    return json_lines(document.model_dump(mode="json"))
+    return _lines(document.model_dump(mode="json"))
 
 
-def json_lines(document: dict[str, Any]) -> list[str]:
+def _lines(document: dict[str, Any]) -> list[str]:
     lines: list[str] = []
     _write(lines, document, "", "", "")
     return [line if line.isprintable() else _UNPRINTABLE.sub(lambda m: f"\\u{ord(m[0]):04x}", line) for line in lines]
-
-
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _write(lines: list[str], value: Any, indent: str, key: str, end: str) -> None:
@@ -43,8 +41,8 @@ def _write(lines: list[str], value: Any, indent: str, key: str, end: str) -> Non
 def graph_json(graphs: Sequence[AscGraph]) -> list[str]:
     """The lines of `graph.json`. Defaults are left out."""
     bodies = [graph.model_dump(mode="json", exclude_defaults=True) for graph in graphs]
-    for node in (node for body in bodies for node in body.get("nodes", ()) if node["op"] == "IndexExpr"):
+    for node in (node for body in bodies for node in body["nodes"]):
         match node:
-            case {"attrs": {"expr": {"expression": int(value)} as expr}}:
+            case {"op": "IndexExpr", "attrs": {"expr": {"expression": int(value)} as expr}}:
                 expr["expression"] = str(value)  # a number there is read as a position in the size list
-    return json_lines({"format": 1, **bodies[0]} if len(bodies) == 1 else {"format": 1, "graphs": bodies})
+    return _lines({"format": 1, **bodies[0]} if len(bodies) == 1 else {"format": 1, "graphs": bodies})

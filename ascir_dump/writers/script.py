@@ -16,22 +16,20 @@ from ascir_dump.model.dtypes import NUMBER_NAMES
 from ascir_dump.model.fields import RawAttr
 from ascir_dump.words import quote
 
-INPUT_OPS = ("Data", "ScalarData")
+_INPUTS, _OUTPUTS = ("Data", "ScalarData"), ("Output",)
 _HEAD = [
     "# Python code to construct AscGraph",
     "from autofuse.pyautofuse import ascir",
     "from autofuse.pyautofuse import Autofuser, AutofuserOptions",
     "",
 ]
-_OWN_WORDS = (
-    "ascir Autofuser AutofuserOptions graph kernel backend fuser schedule_results tiling_def host_impl device_impl"
-)
+_TAKEN = "ascir Autofuser AutofuserOptions graph kernel backend fuser schedule_results tiling_def host_impl device_impl"
 _DTYPES = NUMBER_NAMES | {"f64": "double", "bf16": "bf16", "i1": "bool"}
 _FUNCTIONS = ("Max", "Min", "Mod")
 
 
 def buildable(graph: AscGraph) -> AscGraph:
-    """With an index on each input and output, and a Data for each Workspace or Output that another graph fills."""
+    """Gives each input and output an index, and makes a Data of each Workspace or Output that another graph fills."""
     flow = Dataflow(graph)
     if flow.cycles or flow.dangling or graph.omissions:
         broken = "its nodes depend on each other in a cycle" if flow.cycles else "an input names no node"
@@ -45,7 +43,7 @@ def buildable(graph: AscGraph) -> AscGraph:
             if node.name in written:
                 raise refusal(f"pyautofuse cannot read back the Workspace `{node.name}`: use the kernel's first dump")
             nodes[index] = node.model_copy(update={"op": "Data", "inputs": (), "attrs": {}})
-    for kinds in (INPUT_OPS, ("Output",)):
+    for kinds in (_INPUTS, _OUTPUTS):
         free = max(numbers(nodes, kinds), default=-1) + 1
         for index, node in enumerate(nodes):
             if node.op in kinds and node.argument is None:
@@ -62,25 +60,24 @@ def numbers(nodes: Sequence[Node], kinds: Sequence[str]) -> list[int]:
 
 
 def keeps_its_numbers(graph: AscGraph) -> bool:
-    """A graph that is scheduled by itself is numbered again from 0 on, so no index may be shared or left out."""
-    return all(
-        sorted(own := numbers(graph.nodes, kinds)) == list(range(len(own))) for kinds in (INPUT_OPS, ("Output",))
-    )
+    """Whether its indexes run from 0 with none shared or left out, as the compiler numbers a lone graph's anew."""
+    inputs, outputs = (sorted(numbers(graph.nodes, kinds)) for kinds in (_INPUTS, _OUTPUTS))
+    return inputs == list(range(len(inputs))) and outputs == list(range(len(outputs)))
 
 
 def joining_order(flow: Dataflow) -> list[int]:
-    """Producers first. Inputs and outputs go by their indexes, since the compiler counts them as they come."""
+    """Orders the nodes, producers first. Inputs and outputs go by index, as the compiler counts them as they come."""
     nodes, order = flow.nodes, list(flow.producers_first)
-    for kinds in (INPUT_OPS, ("Output",)):
-        own = [index for index in order if nodes[index].op in kinds]
-        if (by_number := sorted(own, key=lambda index: nodes[index].argument or 0)) != own:
+    for kinds in (_INPUTS, _OUTPUTS):
+        arguments = [index for index in order if nodes[index].op in kinds]
+        if (by_number := sorted(arguments, key=lambda index: nodes[index].argument or 0)) != arguments:
             rest = [index for index in order if nodes[index].op not in kinds]
-            order = [*by_number, *rest] if kinds == INPUT_OPS else [*rest, *by_number]
+            order = [*by_number, *rest] if kinds == _INPUTS else [*rest, *by_number]
     return order
 
 
 def script_lines(graph: AscGraph, from_pytorch: bool = False) -> list[str]:
-    """Of a graph that is not tiled. That of a PyTorch kernel takes the inductor's route, which raises precision."""
+    """Writes the script of an untiled graph. A PyTorch kernel's takes the inductor's route, which raises precision."""
     graph = buildable(graph)
     script, fused = _Script(graph), from_pytorch or not keeps_its_numbers(graph)
     return [
@@ -107,7 +104,7 @@ class _Script:
     def __init__(self, graph: AscGraph) -> None:
         self.graph = graph
         self.flow = Dataflow(graph)
-        self.taken = set(_OWN_WORDS.split())
+        self.taken = set(_TAKEN.split())
         self.sizes: dict[str, str] = {}
         self.axes: dict[str, str] = {}
         self.nodes: dict[int, str] = {}
@@ -138,76 +135,72 @@ class _Script:
             yield from self._node(index, graph.nodes[index])
 
     def _node(self, index: int, node: Node) -> Iterator[str]:
-        """A node with inputs joins their graph."""
-        own, record = self.nodes[index], ops.OPS.get(node.op)
+        """Yields the lines of one node. If it has inputs it joins their graph, and needs none as an argument."""
+        variable, record = self.nodes[index], ops.OPS.get(node.op)
         arguments = [_literal(node.name)]
         if not any(node.inputs):
             arguments.append("graph")
         if record and record.outputs.endswith("*"):
             arguments.append(str(len(node.outputs)))
-        yield f"{own} = ascir.ops.{node.op}({', '.join(arguments)})"
+        yield f"{variable} = ascir.ops.{node.op}({', '.join(arguments)})"
         if node.axes:
-            yield f"{own}.attr.sched.axis = {self._axes(node.axes)}"
+            yield f"{variable}.attr.sched.axis = {self._axes(node.axes)}"
         yield from self._inputs(index, node)
         for port, y in enumerate(node.outputs):
             yield from self._tensor(self._output(index, port), y)
         for name, value in node.attrs.items():
             if ops.is_bound(node.op, name):
-                yield f"{own}.attr.ir_attr.{_identifier(name, 'attribute')} = {self._attr(name, value)}"
+                yield f"{variable}.attr.ir_attr.{_identifier(name, 'attribute')} = {self._attr(name, value)}"
             elif name != "index":
-                yield f"# pyautofuse cannot set the attribute {_literal(name)} of {own}"
+                yield f"# pyautofuse cannot set the attribute {_literal(name)} of {variable}"
 
     def wrapper_lines(self) -> Iterator[str]:
-        """The graph as the one node of a FusedGraph, whose indexes the compiler leaves as they are."""
+        """Wraps the graph as the one node of a FusedGraph, whose indexes the compiler leaves as they are."""
         yield f"kernel = ascir.FusedGraph({_literal(f'autofused_{self.graph.name}')})"
         yield 'backend = ascir.ops.AscBackend("backend", graph, kernel)'
         inputs = []
         by_value = numbers(self.graph.nodes, ["ScalarData"])
-        for number in sorted(set(numbers(self.graph.nodes, INPUT_OPS))):
-            inputs.append(own := self._variable(f"input{number}", ""))
-            yield f'{own} = ascir.ops.{"ScalarData" if number in by_value else "Data"}("input{number}", kernel)'
-            yield f"{own}.attr.ir_attr.index = {number}"
+        for number in sorted(set(numbers(self.graph.nodes, _INPUTS))):
+            inputs.append(variable := self._variable(f"input{number}", ""))
+            yield f'{variable} = ascir.ops.{"ScalarData" if number in by_value else "Data"}("input{number}", kernel)'
+            yield f"{variable}.attr.ir_attr.index = {number}"
         if inputs:
             yield f"backend.x = [{', '.join(inputs)}]"
-        for port, number in enumerate(sorted(set(numbers(self.graph.nodes, ["Output"])))):
-            own = self._variable(f"output{number}", "")
-            yield f'{own} = ascir.ops.Output("output{number}", kernel)'
-            yield f"{own}.attr.ir_attr.index = {number}"
-            yield f"{own}.x = [backend.y[{port}]]"
+        for port, number in enumerate(sorted(set(numbers(self.graph.nodes, _OUTPUTS)))):
+            variable = self._variable(f"output{number}", "")
+            yield f'{variable} = ascir.ops.Output("output{number}", kernel)'
+            yield f"{variable}.attr.ir_attr.index = {number}"
+            yield f"{variable}.x = [backend.y[{port}]]"
 
     def _inputs(self, index: int, node: Node) -> Iterator[str]:
-        own, record = self.nodes[index], ops.OPS.get(node.op)
+        variable, record = self.nodes[index], ops.OPS.get(node.op)
         sources = [edge and self._output(edge.producer, edge.output) for edge in self.flow.sources(index)]
         takes_list = node.kind == "concat" or (record and record.inputs.endswith("*") and len(sources) > 1)
         if takes_list and all(sources):
-            yield f"{own}.x = [{', '.join(map(str, sources))}]"
+            yield f"{variable}.x = [{', '.join(map(str, sources))}]"
             return
         count = max(len(sources), len(record.inputs.rstrip("*")) if record else 0)
         numbered = ["x"] if count == 1 else [f"x{port + 1}" for port in range(count)]
         ports = record.input_ports if record and len(record.input_ports) == count else numbered
-        yield from (f"{own}.{port} = {source}" for port, source in zip(ports, sources, strict=False) if source)
+        yield from (f"{variable}.{port} = {source}" for port, source in zip(ports, sources, strict=False) if source)
 
     def _output(self, index: int, port: int | None) -> str:
-        node, record = self.graph.nodes[index], ops.OPS.get(self.graph.nodes[index].op)
+        node, variable = self.graph.nodes[index], self.nodes[index]
         if port is None:
             raise refusal(f"its file does not say which output of `{node.name}` is read")
-        if record and len(record.output_ports) == len(node.outputs):
-            return f"{self.nodes[index]}.{record.output_ports[port]}"
-        return (
-            f"{self.nodes[index]}.y[{port}]"
-            if node.kind == "split" or len(node.outputs) > 1
-            else f"{self.nodes[index]}.y"
-        )
+        if (record := ops.OPS.get(node.op)) and len(record.output_ports) == len(node.outputs):
+            return f"{variable}.{record.output_ports[port]}"
+        return f"{variable}.y[{port}]" if node.kind == "split" or len(node.outputs) > 1 else f"{variable}.y"
 
-    def _tensor(self, own: str, y: Tensor) -> Iterator[str]:
+    def _tensor(self, variable: str, y: Tensor) -> Iterator[str]:
         if y.dtype:
             name = _DTYPES.get(y.dtype) or _identifier(y.dtype, "dtype").lower().removeprefix("dt_")
-            yield f"{own}.dtype = ascir.dtypes.{_identifier(name, 'dtype')}"
+            yield f"{variable}.dtype = ascir.dtypes.{_identifier(name, 'dtype')}"
         if y.axes:
-            yield f"{own}.axis = {self._axes(y.axes)}"
+            yield f"{variable}.axis = {self._axes(y.axes)}"
         for field, sizes in (("size", y.repeats), ("strides", y.strides)):
             if sizes:
-                yield f"{own}.{field} = [{', '.join(map(self._size, sizes))}]"
+                yield f"{variable}.{field} = [{', '.join(map(self._size, sizes))}]"
 
     def _axes(self, names: Iterable[str]) -> str:
         if unknown := [name for name in names if name not in self.axes]:
@@ -228,10 +221,10 @@ class _Script:
         return self._formula(size.formula)
 
     def _formula(self, formula: Formula) -> str:
-        terms = sorted(formula.terms.items(), key=lambda term: (term[1] < 0, not term[0]))
-        text = "".join(f" {'-' if c < 0 else '+'} {self._term(monomial, -c if c < 0 else c)}" for monomial, c in terms)
         if formula.value is not None:
             return str(formula.value)
+        terms = sorted(formula.terms.items(), key=lambda term: (term[1] < 0, not term[0]))
+        text = "".join(f" {'-' if c < 0 else '+'} {self._term(monomial, -c if c < 0 else c)}" for monomial, c in terms)
         return text[3:] if text.startswith(" +") else f"0{text}"
 
     def _term(self, monomial: Monomial, c: Number) -> str:

@@ -76,12 +76,18 @@ def test_graphs_built_inside_functions(call, tmp_path):
         "del x",
         "ascir.ops.Abs('a', g).x = missing.y",
         "dims = [s0]; dims.append(4); x.y.size = dims",
+        "dims = [s0]; rows = [dims]; rows[0][0] = 4; x.y.size = dims",
         "x.y.size = [1]; x.y.size[0] = 2",
         "x.y.size = [1]; x.y.size.append(2)",
     ],
 )
 def test_what_builds_the_graph_in_another_way_is_an_error_with_its_line(statement):
     assert refusal("-", stdin=HEAD + statement).startswith("error: <stdin>:7: cannot follow ")
+
+
+def test_a_list_that_grows_in_place_grows_under_each_of_its_names():
+    script = f"{HEAD}def widen(sizes):\n    sizes += [4]\ndims = [s0]\nwiden(dims)\nx.y.size = dims"
+    assert [size.text for size in ascir_dump.loads(script).nodes[0].outputs[0].repeats] == ["s0", "4"]
 
 
 def test_a_script_is_never_run(tmp_path):

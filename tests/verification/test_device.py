@@ -163,7 +163,7 @@ def test_a_launch_that_cannot_be_used_is_no_pass(tmp_path):
     launch.write_bytes(whole.replace(b'format\\": 1', b'format\\": 2'))
     assert "later format" in run("verify", folder).err
     launch.write_bytes(whole[:-5])
-    assert "no whole recorded launch" in run("verify", folder).err
+    assert "not a complete recorded launch" in run("verify", folder).err
 
 
 @pytest.mark.parametrize("seed", range(30))

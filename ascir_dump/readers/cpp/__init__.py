@@ -1,1 +1,1 @@
-"""The C++ that the compiler generates. `files` reads it, `source` is one kernel, and `syntax` a function's tree."""
+"""The C++ that the compiler generates. `source` reads one kernel, and `syntax` is a function's tree."""

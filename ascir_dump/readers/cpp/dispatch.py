@@ -23,7 +23,7 @@ class Keys(NamedTuple):
     result: int | None = None
     case: int | None = None
     combination: int | None = None
-    """GE's TILING_KEY_IS has a number for each combination of candidates."""
+    """The number in GE's TILING_KEY_IS, which stands for one combination of candidates."""
 
 
 class Route(NamedTuple):
@@ -33,7 +33,7 @@ class Route(NamedTuple):
     line: int
     keys: Keys
     struct: str
-    """The field of the tiling data that it passes. Empty for the whole."""
+    """The field of the tiling data that it passes. Empty if it passes all of the tiling data."""
     barrier_follows: bool
 
 

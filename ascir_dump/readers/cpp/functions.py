@@ -39,7 +39,7 @@ _MOST_WRAPPED_LINES = 20
 class Comment(NamedTuple):
     line: int
     text: str
-    """Without its `//`."""
+    """The comment without its `//`."""
 
 
 @dataclass
@@ -120,7 +120,7 @@ class _Directives:
         conditional.is_settled |= conditional.is_live
 
     def _holds(self, condition: str) -> bool | None:
-        """Gives None if we cannot tell. The guards that the compiler writes hold wherever their code is used."""
+        """Whether a condition holds, if we can tell. The compiler's own guards hold wherever their code is used."""
         if _COMPILERS_GUARD.fullmatch(condition):
             return True
         if (test := _IS_DEFINED.fullmatch(condition)) and test[2] in self.defined:
@@ -135,9 +135,9 @@ class Function:
     struct: str
     """The type of its tiling data, if it takes that by address."""
     line: int
-    """In the user's file."""
+    """Its first line in the user's file."""
     text: str
-    """As the file has it, to be shown."""
+    """Its lines as the file has them, to be shown."""
     code: str
     """The same lines, preprocessed."""
     comments: Sequence[Comment]
@@ -155,7 +155,7 @@ class Function:
 
     @cached_property
     def tree(self) -> syntax.Definition:
-        """Its definition, or an empty one if we cannot read it. That is told when it is to run."""
+        """Its definition, or an empty one if we cannot read it. The error is reported when it is run."""
         with suppress(InputError):
             return self.definition
         return syntax.Definition((), syntax.Block(self.line, ()))
@@ -217,7 +217,7 @@ class Function:
 
 
 def find_functions(text: str, preprocessed: Preprocessed, first_line: int) -> Iterator[Function]:
-    """Yields them in the order of the file. One that is cut off is left out."""
+    """Yields the generated functions in the order of the file. One that is cut off is left out."""
     code, comments = preprocessed.code, preprocessed.comments
     lines, position, line = text.split("\n"), 0, first_line
     for start, opening, end in _definitions(code):

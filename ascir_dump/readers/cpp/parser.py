@@ -2,7 +2,7 @@
 
 Five lines in six of a model's kernels stand in another candidate too, so each piece of text is converted once.
 
-The parser also refuses macros and qualifiers that it does not know, so its word alone is no proof.
+The parser also refuses macros and qualifiers that it does not know, so its error alone does not prove a fault.
 """
 
 import re
@@ -24,7 +24,7 @@ _CLOSERS = (",", ")", "]", ";")
 _ONLY_BINARY = ("/", "%", "=", "==", "!=", "<=", ">=", "||", "?", "->", "+=", "-=", "*=", "/=")
 _BEFORE_AN_OPERAND = (*_ONLY_BINARY, "+", "-", ".")
 _KEYWORDS = re.compile(r"if|for|while|switch|new|const(?:expr)?|decltype|alignas|noexcept|mutable|override|final")
-"""Those that may stand before or after parentheses which are no call."""
+"""The keywords that may stand before or after parentheses which are no call."""
 _NUMBER_TYPE = re.compile(r"bool|int|half|float|double|(?:u?int|bfloat)\d+_t")
 _QUALIFIER = re.compile(r'\b__(?:aicore|simd_vf|global|gm|ubuf|local_mem|VEC_SCOPE)__\b|\Aextern *""')
 _AMBIGUOUS_CAST = re.compile(r"\( *(half|bfloat16_t|event_t|GM_ADDR) *\)")
@@ -36,7 +36,7 @@ _actions: dict[bytes, tuple[Action, ...]] = {}
 _expressions: dict[bytes | None, Expression] = {}
 
 _Known = dict[int, tuple[Action, ...]]
-"""By their first byte, the statements that were converted before. The parser is given an empty one in their place."""
+"""The statements that were converted before, by their first byte. The parser is given an empty one in their place."""
 
 
 class _Token(NamedTuple):
@@ -56,8 +56,8 @@ class _Bracket(NamedTuple):
         return self.in_macro or self.token.text == "{" or self.before.text in ("for", "if", "switch")
 
 
-def why_no_cpp(root: Node) -> tuple[int, str] | None:
-    """Gives the row and the text of the first proof in a function, or None if it may be C++ that we cannot read."""
+def _why_no_cpp(root: Node) -> tuple[int, str] | None:
+    """Finds the first proof that a function is not C++, with its row. None: it may be C++ that we cannot read."""
     tokens, opened = [_Token("", 0, False), *_tokens(root)], list[_Bracket]()
     for position, token in enumerate(tokens[1:-1], 1):
         before, after = tokens[position - 1], tokens[position + 1]
@@ -85,7 +85,7 @@ def _starts_a_statement(token: _Token) -> bool:
 
 
 def _missing_operand(tokens: list[_Token]) -> str | None:
-    """Looks at the last of these tokens, and at those before it."""
+    """Says which operand is missing just before the last of these tokens, if one is."""
     match [token.text for token in tokens]:
         case [*_, "(" | ",", ","] | [*_, ",", ")"]:
             return "an argument is empty"
@@ -107,7 +107,7 @@ def _tokens(root: Node) -> Iterator[_Token]:
         if node.children:
             pending += reversed(node.children)
         elif not node.is_missing:
-            text = (node.text or b"").decode()
+            text = _text(node)
             yield _Token(text, node.start_point.row, text.isidentifier() and not _KEYWORDS.fullmatch(text))
 
 
@@ -122,7 +122,7 @@ def _parser() -> Parser:
 
 
 def parse_function(code: str, line: int) -> syntax.Definition:
-    """Parse preprocessed code. It raises an InputError, with a line, for what the code generator would not write."""
+    """Parses preprocessed code. It raises an InputError, with a line, for what the code generator would not write."""
     if len(code) > limits.FUNCTION_BYTES:
         raise InputError(f"the function is longer than the limit of {limits.FUNCTION_BYTES >> 20} MB", line)
     if len(_expressions) + len(_actions) > _MOST_REMEMBERED:
@@ -141,7 +141,7 @@ def parse_function(code: str, line: int) -> syntax.Definition:
             _Body(line, known).block(_field(definition, "body"), 0),
         )
     except _UnknownSyntaxError as error:
-        if root.has_error and (found := why_no_cpp(root)):
+        if root.has_error and (found := _why_no_cpp(root)):
             row, reason = found
             raise NoCppError(f"this is not C++: {reason}", line + row) from None
         row = error.node.start_point.row
@@ -152,11 +152,10 @@ def parse_function(code: str, line: int) -> syntax.Definition:
 
 
 def parse_statement(code: str) -> tuple[Action, ...]:
-    """Parse one declaration or expression, with its semicolon. It raises an InputError for anything else."""
+    """Parses one declaration or expression, with its semicolon. It raises an InputError for anything else."""
     if known := _actions.get(code.strip().encode()):
         return known
-    body = parse_function(f"void f() {{ {code} }}", 1).body
-    return tuple(syntax.actions_in(body))
+    return tuple(syntax.actions_in(parse_function(f"void f() {{ {code} }}", 1).body))
 
 
 def _without_known(text: bytes) -> tuple[bytes, _Known]:
@@ -225,7 +224,7 @@ class _Body(NamedTuple):
         raise _UnknownSyntaxError(node)
 
     def _if(self, node: Node, depth: int) -> syntax.If:
-        """GE's entry has an `else if` for each combination of candidates, so a chain of them is read in a loop."""
+        """Converts a chain of `else if`s in a loop, since GE's entry has one for each combination of candidates."""
         branches = []
         rest: Node | None = node
         while rest is not None and rest.type == "if_statement":
@@ -293,7 +292,7 @@ def _declaration(node: Node, declarator: Node) -> syntax.Declaration:
 
 
 def _templated(text: str) -> tuple[str, tuple[str, ...]]:
-    """`a<b::c, 1>::f` is the name `a::f` with `c` and `1`."""
+    """Splits a name from its template arguments: `a<b::c, 1>::f` is `a::f` with `c` and `1`."""
     start, _, rest = re.sub(r"\s*::\s*", "::", " ".join(text.split())).partition("<")
     templates, _, end = rest.rpartition(">")
     arguments = templates.split(",") if templates else []

@@ -26,7 +26,7 @@ _CUBE_LIBRARY = re.compile(r"mat_mul_v3|AutoFusionVector")
 
 
 class CandidateFunction(NamedTuple):
-    """Its numbers are those of its final dump. Its keys may be others."""
+    """A candidate's C++, with the numbers of its final dump. The keys that lead to it may be other numbers."""
 
     result: int
     group: int
@@ -53,7 +53,7 @@ class CandidateFunction(NamedTuple):
 
     @property
     def axis_sizes(self) -> dict[str, str]:
-        """By axis, the field of the tiling data that is its size: a symbol of the shape, or a tile or block size."""
+        """The field of the tiling data that is each axis's size: a symbol of the shape, or a tile or block size."""
         return {
             name.removesuffix("_axis_size"): declaration.value.name
             for name, declaration in self.function.declarations.items()
@@ -86,7 +86,7 @@ class KernelSource:
 
     @cached_property
     def functions(self) -> list[Function]:
-        """All that are generated, in the order of the file."""
+        """The generated functions, in the order of the file."""
         return list(find_functions(self.text, self._preprocessed, self.first_line))
 
     @cached_property
@@ -111,7 +111,7 @@ class KernelSource:
 
     @property
     def header(self) -> Header:
-        """Empty where there is none, or if we cannot read it."""
+        """The structs of the tiling data. Empty if there is no header, or if we cannot read it."""
         return {} if isinstance(self._header, InputError) else self._header
 
     @property
@@ -149,10 +149,10 @@ class KernelSource:
 
     @cached_property
     def candidates(self) -> list[CandidateFunction]:
-        """Where the names have no distinct ids, as in release 8.5, the structs and their order give them some."""
+        """The candidates, with the ids in their names. Without distinct ids, as in 8.5, they go by struct and order."""
         functions = [function for function in self.functions if function.role == "candidate"]
         ids = [numbers.groups() for function in functions if (numbers := _ID.search(function.name))]
-        if len({(own, f.struct) for own, f in zip(ids, functions, strict=False)}) == len(functions) == len(ids):
+        if len({(numbers, f.struct) for numbers, f in zip(ids, functions, strict=False)}) == len(functions) == len(ids):
             return [CandidateFunction(int(s), int(g), int(c), f) for (s, g, c), f in zip(ids, functions, strict=True)]
         found, earlier = [], Counter[str]()
         for function in functions:
@@ -175,8 +175,8 @@ class KernelSource:
 
     @cached_property
     def subkernels(self) -> list[list[Groups]]:
-        """For each sub-kernel its schedule results, for each of those its groups, and their candidates."""
-        ordered = sorted(self.candidates, key=lambda own: (own.subkernel, own.result, own.group))
+        """The candidates, nested by sub-kernel, then by schedule result, then by group."""
+        ordered = sorted(self.candidates, key=lambda c: (c.subkernel, c.result, c.group))
         return [
             [
                 [list(group) for _, group in groupby(result, key=lambda candidate: candidate.group)]
@@ -189,7 +189,7 @@ class KernelSource:
     def results(self) -> list[Groups]:
         """The groups that one launch may run: those of a schedule result of each sub-kernel. Each result is in one."""
         numbers = range(max(map(len, self.subkernels), default=0))
-        return [[group for own in self.subkernels for group in own[min(n, len(own) - 1)]] for n in numbers]
+        return [[group for sub in self.subkernels for group in sub[min(n, len(sub) - 1)]] for n in numbers]
 
     def groups_with(self, candidate: CandidateFunction) -> Groups:
         return next(groups for groups in self.results if any(candidate in group for group in groups))
@@ -209,7 +209,7 @@ class KernelSource:
 
     @cached_property
     def arch(self) -> str:
-        """The two chips have libraries of their own, which shows in every Load and Store."""
+        """The arch that it is for. The two chips have different libraries, which shows in every Load and Store."""
         if any(function.role == "vector" for function in self.functions):
             return "3510"
         calls = next((candidate.function.calls for candidate in self.candidates if candidate.function.calls), [])
@@ -259,7 +259,7 @@ def _is_of_3510(callee: syntax.Name | syntax.Member) -> bool:
 
 class ConstantTiling(NamedTuple):
     winners: dict[CandidateFunction, Bindings]
-    """With their fields. Empty if the host sets the tiling data at each launch, or if a group has no winner."""
+    """Each winner's fields. Empty if the host sets the tiling data at each launch, or if a group has no winner."""
     workspaces: Bindings
 
 
@@ -273,7 +273,11 @@ def constant_tiling(source: KernelSource) -> ConstantTiling:
         is_known = isinstance(fields, dict) and None not in fields.values()
         if is_known and (root.get(candidate.result_key, 0), fields.get(CASE_KEY)) == (result, case):
             winners[candidate] = _numbers(fields)
-    chosen = [[own for own in results if any(winners.keys() & group for group in own)] for results in source.subkernels]
+
+    def has_a_winner(result: Groups) -> bool:
+        return any(winners.keys() & group for group in result)
+
+    chosen = [list(filter(has_a_winner, results)) for results in source.subkernels]
     if not all(chosen) or len(winners) != sum(len(groups) for results in chosen for groups in results):
         winners = {}
     return ConstantTiling(winners, {name: n for name, n in _numbers(root).items() if name.startswith("workspace")})

@@ -24,7 +24,7 @@ class NoCppError(InputError):
 
 class Type(NamedTuple):
     name: str
-    """Without its namespace."""
+    """The name without its namespace."""
     templates: tuple[str, ...] = ()
     pointer: bool = False
 
@@ -35,12 +35,12 @@ class Number(NamedTuple):
 
 class Name(NamedTuple):
     name: str
-    """With its namespace."""
+    """The name with its namespace."""
     templates: tuple[str, ...] = ()
 
 
 class Member(NamedTuple):
-    """After a dot or an arrow."""
+    """A name after a dot or an arrow."""
 
     owner: Expression
     name: str
@@ -110,7 +110,7 @@ class Declaration(NamedTuple):
 
 
 class Assignment(NamedTuple):
-    """`x += y` and `x++` are written out."""
+    """A plain assignment. `x += y` and `x++` are written out as one."""
 
     target: Expression
     value: Expression
@@ -162,7 +162,7 @@ class Branch(NamedTuple):
 
 
 class If(NamedTuple):
-    """With each `else if` that follows it."""
+    """An `if`, together with each `else if` that follows it."""
 
     line: int
     branches: tuple[Branch, ...]
@@ -226,7 +226,7 @@ def everything_in(block: Block) -> Iterator[Simple]:
 
 
 def actions_in(block: Block) -> list[Action]:
-    """Those of its statements, at any depth. Conditions and the heads of loops are left out."""
+    """Lists the actions of its statements, at any depth. Conditions and the heads of loops are left out."""
     return [node.action for node in statements_in(block) if isinstance(node, Simple)]
 
 

@@ -10,7 +10,7 @@ class Artifact(NamedTuple):
 
 
 Artifacts = dict[str, dict[str, Artifact]]
-"""By kernel and name. A file that is for one kernel has them under the empty name."""
+"""The strings, by kernel and name. A file that is for one kernel has them under the empty name."""
 
 
 def artifacts_in(module: ast.Module, lines: list[str]) -> Artifacts:
@@ -26,7 +26,7 @@ def artifacts_in(module: ast.Module, lines: list[str]) -> Artifacts:
 
 
 def _artifact(string: ast.Constant, lines: list[str]) -> Artifact:
-    """Where escapes have changed the number of its lines, it is taken as written, so that they stay the file's."""
+    """Gives a string's value, or its source text if escapes would make its line numbers differ from the file's."""
     text, written = str(string.value), lines[string.lineno - 1 : string.end_lineno]
     if len(written) > 1 and len(written) != text.count("\n") + 1:
         written[-1] = written[-1].encode()[: string.end_col_offset].decode()[:-3]

@@ -22,7 +22,7 @@ _MEANING = re.compile(r"^ +(ks\d+) = (.+?) *# runtime expression", re.M)
 
 
 def _where(condition: Any, chosen: Any, other: Any) -> Any:
-    """By arithmetic, which numbers and arrays have in common."""
+    """Chooses by arithmetic, so that it works on numbers and on arrays."""
     return other + (chosen - other) * condition
 
 
@@ -74,7 +74,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 @dataclass(frozen=True)
 class Index:
-    """Such as `8*p0 + ModularIndexing(p1, 1, s77)`."""
+    """A size or an index of the inductor, such as `8*p0 + ModularIndexing(p1, 1, s77)`."""
 
     text: str
 
@@ -163,7 +163,7 @@ class Layout(NamedTuple):
     dtype: str
     shape: tuple[Index, ...]
     strides: tuple[Index, ...]
-    """In elements."""
+    """The strides, in elements."""
     owns: bool = True
     """False for a view into another buffer, such as a part of a concatenation."""
 
@@ -195,7 +195,7 @@ def dtype_of_torch(text: str) -> str:
 
 
 def layout_of(call: ast.Call, shape: ast.expr, strides: ast.expr, owns: bool = True) -> Layout | None:
-    """The dtype is whichever argument of the call is one."""
+    """Makes the layout that a call describes. Any of its arguments may be the dtype."""
     dtype = next(filter(None, map(dtype_of, [*call.args, *(keyword.value for keyword in call.keywords)])), None)
     layout = Layout(dtype, indexes_of(shape), indexes_of(strides), owns) if dtype else None
     return layout if layout and len(layout.shape) == len(layout.strides) else None
@@ -203,7 +203,7 @@ def layout_of(call: ast.Call, shape: ast.expr, strides: ast.expr, owns: bool = T
 
 @lru_cache(maxsize=4096)
 def read_layout(text: str) -> Layout | None:
-    """`FixedLayout('npu:0', torch.float32, size=[6, 9], stride=[9, 1])`. None for a kind that has no strides."""
+    """Reads `FixedLayout('npu:0', torch.float32, size=[6, 9], stride=[9, 1])`. None for a kind with no strides."""
     if "stride=" not in text:
         return None
     match parse_python(text).body:

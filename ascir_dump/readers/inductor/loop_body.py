@@ -26,14 +26,14 @@ OTHER_NAMES = {
     "i0": "ModifiedBesselI0",
     "i1": "ModifiedBesselI1",
 }
-"""By the inductor's name, without its underscores."""
+"""The ops that the inductor calls by another name, which is spelled here without its underscores."""
 _NUMBERS = {"inf": math.inf, "nan": math.nan}
 _WITH_A_NAME = ("load", "store", "store_reduction", "masked_subblock")
 
 
 @dataclass(frozen=True)
 class Result:
-    """That of an earlier step."""
+    """The result of an earlier step."""
 
     name: str
 
@@ -57,10 +57,10 @@ class LoopBody:
     ranges: dict[str, Index]
     indexes: dict[str, Index]
     blocks: dict[str, Block]
-    """`body`, and those that it runs under a mask."""
+    """The block `body`, and those that it runs under a mask."""
 
     def steps(self, block: str = "body", inside: tuple[str, ...] = ()) -> list[Step]:
-        """In the order in which they run, with those of each masked block before its own step."""
+        """Lists the steps as they run. The steps of a masked block come before the step that calls it."""
         found = []
         for step in self.blocks[block].steps:
             if step.method == "masked_subblock":

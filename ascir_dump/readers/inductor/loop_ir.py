@@ -15,7 +15,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.readers.inductor.index import Index, Layout, read_layout
 from ascir_dump.readers.inductor.loop_body import LoopBody, Result, Step, read_loop_body
 from ascir_dump.readers.inductor.templates import CONCAT, MATMULS, template_body
-from ascir_dump.readers.positions import parse_python
+from ascir_dump.readers.positions import LineCounter, parse_python
 
 _HEAD = re.compile(
     r"^(?: *(?P<member>\w+)\.snodes\[\d+\] =\n)? *(?P<name>\w+): (?P<kind>\w*SchedulerNode)\((?P<of>\w*)", re.M
@@ -29,7 +29,7 @@ STORES = ("store", "store_reduction")
 
 
 class Buffer(NamedTuple):
-    """One that a scheduler node writes."""
+    """A buffer that a scheduler node writes."""
 
     users: list[str]
     """Scheduler nodes by name, and OUTPUT for the model's result. Those that only wait for it start with `~`."""
@@ -49,7 +49,7 @@ class SchedulerNode:
     kind: str = ""
     """The class of the buffer that it writes."""
     comments: str = ""
-    """Those above it, or above its kernel's call. They quote its part of the FX graph."""
+    """The comments above it, or above its kernel's call. They quote its part of the FX graph."""
 
     @contextmanager
     def reading(self, start: int = 0) -> Iterator[int]:
@@ -71,7 +71,7 @@ class SchedulerNode:
 
     @cached_property
     def layouts(self) -> dict[str, Layout]:
-        """Of the buffers that it reads and writes."""
+        """The layouts of the buffers that it reads and writes."""
         with self.reading():
             return {name: layout for name, text in _LAYOUT.findall(self.text) if (layout := read_layout(text))}
 
@@ -81,7 +81,7 @@ class SchedulerNode:
 
     @cached_property
     def body_text(self) -> tuple[int, str]:
-        """With the line on which it starts."""
+        """The first line and the text of its loop body."""
         found = _CLASS.search(self.text)
         with self.reading(found.start() if found else 0) as line:
             if found is None and self.kind not in (CONCAT, *MATMULS):
@@ -104,7 +104,7 @@ class SchedulerNode:
             return self.body.steps()
 
     def index_of(self, access: Step) -> Index | None:
-        """That of a load or a store."""
+        """Finds the index of a load or a store."""
         lookups = (step for step in self.steps if step.method == "get_index" and step.line <= access.line)
         names = [step.arguments for step in lookups if (Result(step.result),) == access.arguments[1:2]]
         return self.body.indexes.get(names[-1][0]) if names and names[-1] else None
@@ -124,13 +124,13 @@ class SchedulerNode:
 
 @dataclass(eq=False)
 class LoopIr:
-    """That of one kernel: its loop nests, in the order in which they run."""
+    """The loop IR of one kernel: its loop nests, in the order in which they run."""
 
     nodes: list[SchedulerNode]
     numbering: tuple[str, ...] | None = None
     """The buffer behind each Data of a script of torch_npu, where one buffer may have several. None for torchair's."""
     part: tuple[tuple[int, int], ...] = ()
-    """For a run on a part of its loops: the length of each long reduce, and how much of that is run."""
+    """The length of each long reduce and how much of it is run, where only a part of the loops is run."""
 
     def numbered(self, inputs: Iterable[str]) -> "LoopIr":
         return replace(self, numbering=tuple(inputs))
@@ -166,7 +166,7 @@ class LoopIr:
             raise self.error(f"the users of {unlisted[0]} are not listed")
         users = {name: self.buffers[name].users for name in stored}
         if self.numbering is not None:  # torch_npu writes nothing for a user that only waits
-            users = {name: [user for user in own if user[0] != "~"] for name, own in users.items()}
+            users = {name: [user for user in users[name] if user[0] != "~"] for name in stored}
         return [name for name in stored if any(user.lstrip("~") not in inside for user in users[name])]
 
     @cached_property
@@ -174,7 +174,7 @@ class LoopIr:
         return {name: layout for node in self.nodes for name, layout in node.layouts.items()}
 
     def dtype(self, name: str) -> str:
-        """A buffer that was changed in place is loaded by its old name, and described under a new one."""
+        """Finds a buffer's dtype. One that was changed in place is loaded by its old name, and listed by a new one."""
         if name in self.layouts:
             return self.layouts[name].dtype
         loaded = {step.arguments[0] for step in self.steps if step.method in ("load", *STORES)}
@@ -213,7 +213,7 @@ class LoopIr:
 
     @cached_property
     def computation(self) -> list[object]:
-        """Equal for two kernels that differ only in what their buffers are called."""
+        """A value that is equal for two kernels that differ only in what their buffers are called."""
         numbers = {name: f"in{n}" for n, name in enumerate(self.inputs)}
         slots = [numbers[name] for name in self.inputs]
         numbers |= {name: f"out{n}" for n, name in enumerate(self.outputs)}
@@ -238,13 +238,13 @@ class Schedule(NamedTuple):
 
 
 def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
-    """A node that is fused from others lists them after itself."""
+    """Reads the scheduler nodes, and groups them into kernels. A fused node lists its members after itself."""
     text = "\n".join(row.rstrip() for row in text.expandtabs(4).split("\n"))
-    schedule, heads, start = Schedule([], []), list(_HEAD.finditer(text)), 0
+    schedule, heads, line_at = Schedule([], []), list(_HEAD.finditer(text)), LineCounter(text)
     members: list[SchedulerNode] = []
     for head, end in zip(heads, [*(head.start() for head in heads[1:]), len(text)], strict=False):
-        line += text.count("\n", start, start := head.start("name"))
-        node = SchedulerNode(head["name"], text[start:end], file, line, head["of"])
+        start = head.start("name")
+        node = SchedulerNode(head["name"], text[start:end], file, line + line_at(start) - 1, head["of"])
         if not head["member"]:
             members = []
         is_bare_product = node.kind in MATMULS and not head["member"]  # which a library computes
@@ -258,7 +258,7 @@ def read_schedule(text: str, file: str, line: int = 1) -> Schedule:
 
 
 def read_whole_schedule(text: str, file: str) -> Schedule:
-    """One that has lost its start or its end would pair its loop nests with the wrong calls."""
+    """Reads a schedule, and refuses one that is cut off: its loop nests would be paired with the wrong calls."""
     schedule = read_schedule(text, file)
     if not schedule.nodes:
         raise InputError("has no scheduler node, so it may be cut off", file=file)
@@ -271,7 +271,7 @@ def read_whole_schedule(text: str, file: str) -> Schedule:
 
 
 def read_docstrings(docstrings: Iterable[tuple[int, str]], file: str) -> LoopIr:
-    """Each is the line on which it starts, and its text."""
+    """Reads a script's loop IR from its docstrings, each given as its first line and its text."""
     nodes = []
     for line, text in docstrings:
         found = read_schedule(text, file, line).nodes

@@ -32,7 +32,7 @@ class SourceLine(Record):
 
 
 def read_fx_graph(text: str) -> dict[str, SourceLine]:
-    """`fx_graph_transformed.py` or `fx_graph_readable.py`, in which a comment holds for all the nodes below it."""
+    """Reads each node's source line from an `fx_graph_*.py`, in which a comment holds for all the nodes below it."""
     origins: dict[str, SourceLine] = {}
     origin = None
     for line in map(str.strip, text.split("\n")):
@@ -57,7 +57,7 @@ def op_of_name(fx_node: str) -> str:
 
 class FxNode(NamedTuple):
     op: str
-    """Empty for a placeholder."""
+    """The ATen op. Empty for a placeholder."""
     shape: tuple[Index, ...]
     strides: tuple[Index, ...]
     arguments: list[Any]

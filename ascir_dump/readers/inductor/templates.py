@@ -39,15 +39,15 @@ class _Read(NamedTuple):
 
 
 def template_body(kind: str, text: str, comments: str, result: tuple[str, Layout], line: int) -> LoopBody:
-    """`text` is that of the scheduler node, and `result` the buffer that it writes. Each step is put at `line`."""
+    """Builds the body of the scheduler node `text`, which writes the buffer `result`. Each step is put at `line`."""
     name, layout = result
     fragment, builder = fx_fragment(comments), _Builder(layout.shape, line)
     ops = ("cat",) if kind == CONCAT else ("mm", "addmm", "bmm", "baddbmm", "matmul")
-    own = [n for n in fragment.values() if n.op in ops and _count(n.shape) == _count(layout.shape)]
-    if not own or not own[-1].arguments:
+    fitting = [n for n in fragment.values() if n.op in ops and _count(n.shape) == _count(layout.shape)]
+    if not fitting or not fitting[-1].arguments:
         raise InputError(f"the FX fragment does not show the operands of {name}")
-    reads = _reads(text, name)
-    value = builder.concat(own[-1], fragment, reads) if kind == CONCAT else builder.matmul(own[-1], fragment, reads)
+    build = builder.concat if kind == CONCAT else builder.matmul
+    value = build(fitting[-1], fragment, _reads(text, name))
     address = " + ".join(f"({stride})*p{dim}" for dim, stride in enumerate(layout.strides))
     builder.step("store", name, builder.index(Index(address)), value, None)
     builder.body.blocks["body"] = Block(builder.steps, None)
@@ -55,7 +55,7 @@ def template_body(kind: str, text: str, comments: str, result: tuple[str, Layout
 
 
 def _reads(text: str, written: str) -> list[_Read]:
-    """Lists them by the order of their buffers. Those of one buffer go by their strides, and then their offsets."""
+    """Lists a scheduler node's reads, in the order in which its layout lines name their buffers."""
     by_buffer: dict[str, list[_Read]] = defaultdict(list)
     for call in (part for listed in _READS.findall(text) for part in ast.walk(parse_python(listed))):
         match call:
@@ -77,11 +77,11 @@ def _operands(names: Sequence[Any], fragment: dict[str, FxNode], reads: list[_Re
     paired: dict[str, _Read] = {}
     for buffer in {read.buffer for read in reads}:
         views = [name for name, read in zip(distinct, reads, strict=True) if read.buffer == buffer]
-        own = [read for read in reads if read.buffer == buffer]
-        if len(own) > 1:
+        of_buffer = [read for read in reads if read.buffer == buffer]
+        if len(views) > 1:
             views.sort(key=lambda name: _place_of_view(name, fragment))
-            own.sort(key=_place_of_read)
-        paired |= dict(zip(views, own, strict=True))
+            of_buffer.sort(key=_place_of_read)
+        paired |= dict(zip(views, of_buffer, strict=True))
     return [paired[name] for name in names]
 
 
@@ -92,7 +92,7 @@ def _place_of_read(read: _Read) -> tuple[int, int]:
 
 
 def _place_of_view(name: str, fragment: dict[str, FxNode]) -> tuple[int, int]:
-    """Gives the same of a node. The pieces of a split are not in the fragment, and are numbered in their order."""
+    """Gives a view's innermost stride and its offset. The pieces of a split, which are not listed, go by number."""
     if name not in fragment:
         return 0, int(re.sub(r"\D", "", name)[:9] or 0)
     node, offset = fragment[name], 0
@@ -123,7 +123,7 @@ def _count(sizes: _Shape) -> int:
 
 
 def _position(indexes: Sequence[str], sizes: _Shape) -> str:
-    """In C order. A dimension of 1 is stretched."""
+    """Spells the position of these indexes in C order. A dimension of 1 is stretched."""
     pairs = enumerate(zip(indexes, sizes, strict=True))
     return " + ".join(f"({at})*{_product(sizes[dim + 1 :])}" for dim, (at, n) in pairs if n.text != "1") or "0"
 
@@ -143,7 +143,7 @@ class _Builder:
         return self.step("get_index", name)
 
     def concat(self, node: FxNode, fragment: dict[str, FxNode], reads: list[_Read]) -> Result | int:
-        """Each part is loaded under a mask."""
+        """Adds the steps of a Concat, which load each part under a mask."""
         parts, dim = *node.arguments[:1], *(node.arguments[1:2] or [0])
         if not (isinstance(parts, list) and isinstance(dim, int) and -len(self.shape) <= dim < len(self.shape)):
             raise InputError("the FX fragment does not show the axis of the Concat")
@@ -165,7 +165,7 @@ class _Builder:
         return value
 
     def matmul(self, node: FxNode, fragment: dict[str, FxNode], reads: list[_Read]) -> Result:
-        """The inductor may have moved the bias out of an addmm."""
+        """Adds the steps of a MatMul. The inductor may have moved the bias out of an addmm."""
         names = list(node.arguments[-2:])
         names += node.arguments[:-2] if len(reads) > len(set(map(str, names))) else []
         if len(self.shape) < 2 or len(names) < 2:
@@ -175,12 +175,10 @@ class _Builder:
         self.body.ranges["k"] = k = Index(f"{_product(list(a[1].loops.values()))} // ({_product([*batch, m])})")
 
         def load(name: Any, read: _Read, indexes: list[str], shape: _Shape) -> Result:
-            own = fragment[name].shape if name in fragment else shape
-            fitting = (s for s in (shape, own) if _count(s) == _count(list(read.loops.values())))
-            stretched = (
-                s for s in fitting if all(x.text == "1" or _generic(x) == _generic(y) for x, y in _ends(s, shape))
-            )
-            if (found := next(stretched, None)) is None or len(found) > len(shape):
+            shapes = (shape, fragment[name].shape if name in fragment else shape)
+            cells = _count(list(read.loops.values()))
+            found = next((s for s in shapes if _count(s) == cells and _stretches_to(s, shape)), None)
+            if found is None:
                 raise InputError(f"we cannot tell how the MatMul reads {read.buffer}")
             address = read.at(_position(indexes[len(indexes) - len(found) :], found))
             return self.step("load", read.buffer, self.index(address))
@@ -192,5 +190,6 @@ class _Builder:
         return self.step("add", total, load(*bias[0], self.loops, self.shape)) if bias else total
 
 
-def _ends(a: _Shape, b: _Shape) -> "zip[tuple[Index, Index]]":
-    return zip(reversed(a), reversed(b), strict=False)
+def _stretches_to(shape: _Shape, full: _Shape) -> bool:
+    pairs = zip(reversed(shape), reversed(full), strict=False)
+    return len(shape) <= len(full) and all(x.text == "1" or _generic(x) == _generic(y) for x, y in pairs)

@@ -20,14 +20,14 @@ class Route(NamedTuple):
     """One way from `wrapper` to a launch. Each number is the position of an argument in the Python call."""
 
     pointers: tuple[int, ...]
-    """For each input of the kernel, and then each output."""
+    """The argument for each input of the kernel, and then for each output."""
     sizes: tuple[tuple[str, int], ...]
-    """For each size of the script."""
+    """The argument for each size of the script."""
 
 
 class Wrapper(NamedTuple):
     parameters: list[str]
-    """Those that the Python call gives."""
+    """The parameters that the Python call gives."""
     routes: list[Route]
 
 
@@ -38,7 +38,7 @@ class _Function(NamedTuple):
 
 
 def read_wrapper(parts: Mapping[str, Artifact]) -> Wrapper:
-    """Reads it from a kernel's strings. The tiling code declares the order in which the sizes are taken."""
+    """Reads a wrapper from a kernel's strings. The tiling code declares the order in which the sizes are taken."""
     declared = _TILING.search(parts["host_impl"].text) if "host_impl" in parts else None
     sizes = [name for name in _names(declared[1]) if re.fullmatch(r"k?s\d+", name)] if declared else []
     if "wrapper_sig" in parts and "device_layout" in parts:
@@ -47,7 +47,7 @@ def read_wrapper(parts: Mapping[str, Artifact]) -> Wrapper:
 
 
 def _shared(signature: str, layout: Artifact, sizes: list[str]) -> Wrapper:
-    """One wrapper serves all kernels. It goes by a letter for each argument, and by `kind:bytes:argument` triples."""
+    """Reads the tables of the wrapper that all kernels share: a letter for each argument, and `kind:bytes:argument`."""
     slots = re.findall(r"(?:^|;)[01]:\d+:(-1|\d{1,4})(?=;|$)", layout.text)
     pointers = tuple(int(slot) for slot in slots if slot != "-1")
     if len(slots) != layout.text.count(";") + 1 or max(pointers, default=0) >= len(signature):
@@ -76,7 +76,9 @@ def _by_name(text: str, line: int, sizes: list[str]) -> Wrapper:
             if source in positions:
                 positions[target] = positions[source]
         routes |= {_route(function, tensors, positions, sizes): None for tensors in _launches(function.body)}
-        for callee in functions.keys() - {name} if len(pending) < _MOST_ROUTES else ():
+        if len(pending) >= _MOST_ROUTES:
+            continue
+        for callee in (other for other in functions if other != name):
             for given in _calls(callee, function.body):
                 pairs = zip(functions[callee].parameters, given, strict=False)
                 pending.append((callee, {inner: positions[outer] for inner, outer in pairs if outer in positions}))

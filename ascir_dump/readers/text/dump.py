@@ -1,4 +1,4 @@
-"""The text dumps: the three views (read from VIEW 2 alone), and the flat dumps of CANN 8.5 and 9.0."""
+"""Make a graph of each listing in a text dump, and find what the listing lacks. Of the three views, VIEW 2 is read."""
 
 from collections.abc import Iterator
 
@@ -29,9 +29,8 @@ def _dump(listing: Listing) -> Dump:
     nodes = _reader(listing)(listing, names).nodes()
     with at_line(listing.line):
         graph = AscGraph(name=listing.name, sizes=tuple(sizes), axes=tuple(axes), nodes=tuple(nodes))
-    if unrecorded := tuple(_unrecorded(listing, graph)):
-        graph = graph.model_copy(update={"unrecorded": unrecorded})
-
+    graph = graph.model_copy(update={"unrecorded": tuple(_unrecorded(listing, graph))})
+    graph = with_buf_nums(graph) if listing.flat else graph
     notes = [
         f"node {quote(node.name)} is numbered {node.index} in the file but stands at position {position}: "
         "were nodes moved or cut out?"
@@ -39,9 +38,7 @@ def _dump(listing: Listing) -> Dump:
         if node.index != position
     ]
     lines = tuple(node.line for node in listing.nodes)
-    return Dump(
-        with_buf_nums(graph) if listing.flat else graph, listing.line, lines, notes=tuple(notes[:1]), flat=listing.flat
-    )
+    return Dump(graph, listing.line, lines, notes=tuple(notes[:1]), flat=listing.flat)
 
 
 def _reader(listing: Listing) -> type[ViewReader]:
@@ -63,7 +60,7 @@ def _unrecorded(listing: Listing, graph: AscGraph) -> Iterator[str]:
 
 
 def _unfinished(listing: Listing, graph: AscGraph) -> bool:
-    """A script can print a flat dump of a graph that it is still building. Any other that leads nowhere is cut off."""
+    """Whether it is a flat dump of a graph that a script was still building. A dump that is cut off is refused."""
     if listing.closed and not listing.flat:
         return False
     if not graph.nodes:

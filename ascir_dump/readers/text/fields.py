@@ -38,12 +38,12 @@ def integer(text: str) -> int:
 
 
 def recorded(text: str) -> int | None:
-    """An integer, or the `?` that our own views print where a format did not record one."""
+    """Reads an integer, or the `?` that our own views print where a format did not record one."""
     return None if text == "?" else integer(text)
 
 
 def split(text: str) -> list[str]:
-    """At the commas outside parentheses. The flat dumps end their lists with a comma."""
+    """Splits at the commas outside parentheses. The flat dumps end their lists with a comma."""
     items, depth, start = [], 0, 0
     for m in re.finditer(r"[(),]", text):
         if m[0] != ",":
@@ -86,7 +86,7 @@ class AxisNames:
         self.vectorized = cache(self._vectorized)
 
     def axis(self, line: str, position: int) -> Axis:
-        """`z0t(3) : TILE_IN, size:z0t_size, from: {z0}`; 8.5 has the size first, and more at the end."""
+        """Reads `z0t(3) : TILE_IN, size:z0t_size, from: {z0}`; 8.5 has the size first, and more at the end."""
         head = _AXIS_HEAD.fullmatch(line)
         described, _, parents = head[3].partition("from: ") if head else ("", "", "")
         first, second, *_ = [*split(described), "", ""]
@@ -106,7 +106,7 @@ class AxisNames:
         return tuple(name for name, _ in self._items(text, ",") if name)
 
     def _vectorized(self, text: str) -> tuple[tuple[str, ...], tuple[Expr, ...]]:
-        """`{z0t:64, z1:1}`. A stride that the compiler lacks is left blank."""
+        """Reads `{z0t:64, z1:1}`. A stride that the compiler lacks is left blank."""
         items = self._items(text, ":")
         strides = [stride for _, stride in items]
         while strides and not strides[-1]:
@@ -153,7 +153,7 @@ def position(text: str) -> Position:
 
 
 def hardware(text: str, contained: bool) -> Hardware | None:
-    """None where it is what the tensor's queue or buffer implies."""
+    """Reads GM or UB. Gives None for the one that the tensor's queue or buffer implies."""
     if text.lower() not in _HARDWARE:
         raise expected("GM or UB", text)
     return None if text == ("UB" if contained else "GM") else cast(Hardware, text.lower())
@@ -165,7 +165,7 @@ def optional_id(text: str) -> int | None:
 
 @lru_cache(maxsize=4096)
 def mem(text: str, absent_buf_num: str) -> Mem:
-    """`UB[tensor_id=2, que_id=0, buf_num=2, reuse_id=0, depth=2, pos=VECIN]`."""
+    """Reads `UB[tensor_id=2, que_id=0, buf_num=2, reuse_id=0, depth=2, pos=VECIN]`."""
     m = re.fullmatch(r"(\w+)\[(.*)\]", text)
     fields = dict(item.partition("=")[::2] for item in m[2].split(", ")) if m else {}
     if not m or "pos" not in fields or not fields.keys() <= _MEM_KEYS:
@@ -188,7 +188,7 @@ def mem(text: str, absent_buf_num: str) -> Mem:
 
 @lru_cache(maxsize=1024)
 def tmp_buffers(text: str) -> tuple[TmpBuffer, ...]:
-    """`{{id=0, size=8192, life_cycle=-1}, ...}`; 9.0 says `buf_id`, and has no life cycle."""
+    """Reads `{{id=0, size=8192, life_cycle=-1}, ...}`; 9.0 says `buf_id`, and has no life cycle."""
     found = []
     for item in inside(inside(text, "{}"), "{}").split("}, {"):
         m = re.fullmatch(r"(?:buf_)?id=([^,]*), size=(.*?)(?:, life_cycle=([^,]*))?", item)

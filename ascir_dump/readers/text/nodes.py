@@ -32,9 +32,9 @@ class ViewReader:
         self.outputs: list[Fields] = []
 
     def nodes(self) -> list[Node]:
-        return [self._read(text) for text in self.listing.nodes]
+        return [self.read(text) for text in self.listing.nodes]
 
-    def _read(self, text: NodeText) -> Node:
+    def read(self, text: NodeText) -> Node:
         self.node, self.outputs = {"name": text.name, "op": text.op, "attrs": {}}, []
         number = text.line
         try:
@@ -53,7 +53,7 @@ class ViewReader:
         return Node(**self.node, outputs=tuple([Tensor(**tensor) for tensor in self.outputs]))
 
     def read_line(self, key: str, value: str) -> bool:
-        """Take in one line. False if it is not understood."""
+        """Takes in one line, and tells whether it was understood."""
         if not value and (m := _OUTPUT.fullmatch(key)):
             self.outputs.append({"dtype": None if m[2] == "?" else m[2]})
             return True
@@ -109,15 +109,16 @@ class _FlatReader(ViewReader):
 
 
 class Flat90Reader(_FlatReader):
-    """Close to VIEW 2. An input is always `name.y`, whichever output it reads, and a buffer op's axes are left out."""
+    """Reads CANN 9.0's nodes. An input is `name.y` whichever output it reads, and a buffer op's axes are left out."""
 
     def nodes(self) -> list[Node]:
         nodes = super().nodes()
         several = {node.name for node in nodes if len(node.outputs) > 1}
 
         def vague(source: Input | None) -> Input | None:
-            unsure = source and source.node in several and source.output == 0
-            return Input(node=source.node, output=None) if source and unsure else source
+            if source and source.node in several and source.output == 0:
+                return Input(node=source.node, output=None)
+            return source
 
         return [node.model_copy(update={"inputs": tuple(map(vague, node.inputs))}) for node in nodes]
 
@@ -132,21 +133,20 @@ class Flat90Reader(_FlatReader):
 
 
 class Flat85Reader(_FlatReader):
-    """One line for each field. Scratch space has a size and no buffer.
+    """Reads CANN 8.5's nodes, which have one line for each field. Scratch space has a size and no buffer.
 
     An input is spelled `producer.label`, where the label is that of the *consumer's* output with the number of the
     output that is read, and empty if the consumer has no such output.
     """
 
     def nodes(self) -> list[Node]:
-        self.labels = [
-            [key[1:-6] for _, line in node.properties if (key := line.partition(" = ")[0]).endswith(".dtype")]
-            for node in self.listing.nodes
-        ]
-        self.output_counts = {node.name: len(own) for node, own in zip(self.listing.nodes, self.labels, strict=True)}
-        self.position = 0
-        self.group = ""  # the open block of lines: ir_attr, api, mem, que or buf
+        self.output_counts = {node.name: len(_labels(node)) for node in self.listing.nodes}
         return super().nodes()
+
+    def read(self, text: NodeText) -> Node:
+        self.labels = _labels(text)
+        self.group = ""  # the open block of lines: ir_attr, api, mem, que or buf
+        return super().read(text)
 
     def read_line(self, key: str, value: str) -> bool:
         if self.group == "ir_attr" or key == "}":
@@ -179,10 +179,10 @@ class Flat85Reader(_FlatReader):
         if text == "nil":
             return None
         name, _, label = text.rpartition(".")
-        own = self.labels[self.position]
-        possible = [own.index(label)] if label in own else range(len(own), self.output_counts.get(name, 1))
-        if self.output_counts.get(name, 1) == 1:
+        outputs = self.output_counts.get(name, 1)
+        if outputs == 1:
             return Input(node=name)
+        possible = [self.labels.index(label)] if label in self.labels else range(len(self.labels), outputs)
         return Input(node=name, output=possible[0] if len(possible) == 1 else None)
 
     def read_tensor_line(self, key: str, value: str, tensor: Fields) -> bool:
@@ -201,9 +201,12 @@ class Flat85Reader(_FlatReader):
         for tensor in self.outputs:
             storage = tensor.pop("storage")
             tensor["mem"] = _mem(storage) if storage else None
-        self.position += 1
-        self.group = ""
         return super().finish()
+
+
+def _labels(node: NodeText) -> list[str]:
+    keys = (line.partition(" = ")[0] for _, line in node.properties)
+    return [key[1:].removesuffix(".dtype") for key in keys if key.endswith(".dtype")]
 
 
 def _mem(lines: dict[str, str]) -> Mem:

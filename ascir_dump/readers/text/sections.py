@@ -103,7 +103,7 @@ def _section(lines: list[Line], start: int, until: str) -> tuple[list[Line], int
 
 
 def _nodes(listing: Listing, lines: list[Line], start: int) -> int:
-    """Collect the nodes, and return the position of the first line that is not theirs."""
+    """Collects the nodes, and gives the position of the first line that is not theirs."""
     nodes = listing.nodes
     for at in range(start, len(lines)):
         number, line = lines[at]
@@ -119,7 +119,7 @@ def _nodes(listing: Listing, lines: list[Line], start: int) -> int:
 
 
 def _refuse_stray_line(listing: Listing, lines: list[Line], end: int) -> None:
-    """If the node list goes on after the line that seemed to end it, that line must not cost us the rest."""
+    """Refuses a line that seemed to end the node list, if more nodes follow it: they would be lost."""
     if end == len(lines):
         return
     number, stray = lines[end]

@@ -9,8 +9,9 @@ from typing import Literal
 
 from ascir_dump import limits
 from ascir_dump.expr import Bindings
-from ascir_dump.readers.logs import refuse_utf16, shown_name
+from ascir_dump.readers.logs import refuse_utf16
 from ascir_dump.readers.signs import Signs
+from ascir_dump.readers.source import shown_name
 from ascir_dump.readers.tiling_log.messages import LoggedLaunch, parse_launch
 
 Kind = Literal["start", "end", "choice", "record", "other"]
