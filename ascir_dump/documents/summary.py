@@ -22,7 +22,7 @@ from ascir_dump.errors import InputError
 from ascir_dump.model import Record
 from ascir_dump.model.names import short_hash
 from ascir_dump.readers.inductor.source_lines import SourceLine
-from ascir_dump.readers.stored import read_stored
+from ascir_dump.readers.json import read_stored
 from ascir_dump.verification.levels import LINKS
 from ascir_dump.verification.verdicts import KernelVerdict, Outcome
 

@@ -28,7 +28,7 @@ class Cause:
     fix: str | None = None
     """The commit of graph-autofusion that has mended it."""
     fatal: bool = True
-    """False if the compiler goes on after it, so that the message alone proves no failure."""
+    """Whether the message alone proves a failure. After some, the compiler goes on."""
     cure: Cure | None = None
     """The edit for a PyTorch user, where the nodes do not show one."""
 

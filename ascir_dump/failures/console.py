@@ -3,13 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ascir_dump import limits
-from ascir_dump.failures.lines import TRACEBACK, ConsoleLine
+from ascir_dump.failures.lines import KERNEL_FOLLOWS, TRACEBACK, ConsoleLine
 from ascir_dump.failures.messages import ending, kernel_in
-from ascir_dump.failures.origins import FRAME, Origins
 from ascir_dump.failures.record import Failure, Message, Phase, Script
+from ascir_dump.readers.inductor.source_lines import SourceLine, fx_nodes
 
 TOLD_IN_PARTS = ("set-up", "build", "tiling", "crash", "device")
 """The phases in which one failure prints several messages, each of which could end a compile."""
@@ -17,6 +17,8 @@ TOLD_IN_PARTS = ("set-up", "build", "tiling", "crash", "device")
 OF_THE_TRACER = "torch._dynamo.exc."
 """The start of an exception with which PyTorch says that it could not trace the model."""
 
+_FRAME = re.compile(r'File "([^"]*)", line ([0-9]{1,9})(?:,? in ([^\s,]+))?')
+_STACK_FOLLOWS = ("stack_traces = {", "Found from", "Original traceback", "from user code")
 _SCRIPT_FOLLOWS = re.compile(r"Failed to execute graph code:(?!\{)")
 _SCRIPT_ENDS = re.compile(r"\.codegen\([^()]*\)")
 _EXCEPTION = re.compile(r"(?:(?:[\w.]{0,200}(?:Error|Exception|Failed)|torch\._dynamo\.exc\.\w+)(?:: |:?$))+")
@@ -34,6 +36,7 @@ _CALLS: dict[str, Phase] = {"fuser.schedule(": "schedule", "fuser.codegen(": "co
 _MAY_BUILD = ("build", "set-up", "front-end")
 _LONGEST_LINE = 2000
 _MOST_MESSAGES = 20
+_MOST_ORIGINS = 1000
 
 
 @dataclass
@@ -52,6 +55,39 @@ class _Traceback:
     cause_follows: bool = False
 
 
+@dataclass
+class _Origins:
+    """What the console says of the kernel that was being written: its FX nodes, and the model's lines."""
+
+    fx_nodes: list[str] = field(default_factory=list)
+    frames: list[SourceLine | None] = field(default_factory=list)
+    """The innermost frame of each of the model's stacks, as PyTorch quotes them before or after its exception."""
+    in_stack: bool = False
+
+    @property
+    def source_lines(self) -> tuple[SourceLine, ...]:
+        return tuple(sorted(set(filter(None, self.frames)), key=lambda frame: (frame.file, frame.line)))
+
+    def take(self, text: str) -> bool:
+        """Takes in a line, and tells whether it was about the kernel's nodes or the model's stack."""
+        if any(words in text for words in KERNEL_FOLLOWS):
+            self.fx_nodes, self.frames, self.in_stack = [], [], False
+        elif text.startswith("#   %") and len(self.fx_nodes) < _MOST_ORIGINS:
+            self.fx_nodes += fx_nodes(text)
+        elif text.startswith(_STACK_FOLLOWS) and len(self.frames) < _MOST_ORIGINS:
+            self.frames.append(None)
+            self.in_stack = True
+        elif self.in_stack and (frame := _FRAME.match(text)):
+            self.frames[-1] = SourceLine(file=frame[1], line=int(frame[2]), function=frame[3] or "", code="")
+        elif self.in_stack and (last := self.frames[-1]) and not last.code:
+            code = text.removesuffix(",")  # the inductor puts one after each line of a stack
+            self.frames[-1] = last.model_copy(update={"code": code})
+        elif not re.fullmatch(r"[~^,]+", text):
+            self.in_stack = False
+            return False
+        return True
+
+
 class Console:
     """The output of one process. A failure takes several lines and exceptions, so it is held until another starts."""
 
@@ -67,7 +103,7 @@ class Console:
         self._traceback = _Traceback()
         self._script: list[ConsoleLine] = []
         self._script_bytes = 0
-        self._origins = Origins()
+        self._origins = _Origins()
 
     @property
     def in_script(self) -> bool:
@@ -99,7 +135,7 @@ class Console:
             self._traceback = _Traceback(is_open=True)
         elif text.startswith(("The above exception was", "During handling of the above")):
             self._chained = held is not None and number - held.messages[-1].line <= 3
-        elif frame := FRAME.match(text):
+        elif frame := _FRAME.match(text):
             self._note_frame(frame[1], int(frame[2]), is_near)
         elif not text.startswith("raise "):
             yield from self._read_message(number, text, is_near)
@@ -182,7 +218,7 @@ class Console:
         if phase == "front-end":
             new = replace(new, fx_nodes=tuple(self._origins.fx_nodes), source_lines=self._origins.source_lines)
         held, chained = self._held, self._chained
-        self._chained, self._traceback, self._origins = False, _Traceback(), Origins()
+        self._chained, self._traceback, self._origins = False, _Traceback(), _Origins()
         # What is missing at set-up makes the build or the first call fail.
         stories = (phase, "set-up") if phase in ("build", "tiling") else (phase,)
         one_story = held and held.phase in stories and phase in TOLD_IN_PARTS

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -139,10 +139,10 @@ def cycles_in(digraph: "nx.DiGraph[_Vertex]") -> list[list[_Vertex]]:
     return [part for part in parts if len(part) > 1 or digraph.has_edge(part[0], part[0])]
 
 
-def share_group(flow: Dataflow, node: int, output: int) -> tuple[int, ...]:
+def share_group(flow: Dataflow, node: int, output: int) -> Hashable:
     """A key that is equal for the inputs of one node that are loaded into one queue for it alone."""
     mem = flow.nodes[node].outputs[output].mem
     consumer = flow.sole_consumer(node, output)
     if mem and mem.queue and mem.position == "vecin" and consumer is not None:
-        return (-1, mem.queue.id, consumer)
-    return (node, output)
+        return "shared", mem.queue.id, consumer
+    return "alone", node, output

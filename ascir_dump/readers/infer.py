@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Hashable
 
 from ascir_dump.model import AscGraph, Dataflow, Mem, Node, ops
 from ascir_dump.model.dataflow import share_group
@@ -36,7 +36,7 @@ def with_buf_nums(graph: AscGraph) -> AscGraph:
 def with_reuse_ids(graph: AscGraph) -> AscGraph:
     """Fills in `reuse_id` in queues. It numbers the share groups of all on-chip tensors, in node order."""
     flow = Dataflow(graph)
-    groups: dict[tuple[int, ...], int] = {}
+    groups: dict[Hashable, int] = {}
 
     def fill(index: int, output: int, mem: Mem) -> Mem:
         if not mem.contained:

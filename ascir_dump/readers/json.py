@@ -1,11 +1,11 @@
-"""JSON text: our own `graph.json`, which may be written by hand, or the compiler's envelope around a GE graph."""
+"""JSON text: `graph.json`, which may be written by hand, the compiler's envelope, and the files that we store."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -19,9 +19,11 @@ from ascir_dump.model.graph import dense_strides
 from ascir_dump.model.ops import Trait
 from ascir_dump.readers.infer import with_dtypes
 from ascir_dump.readers.positions import LineCounter
+from ascir_dump.readers.source import code_text
 from ascir_dump.words import did_you_mean, quote
 
 Path = Sequence[int | str]
+_Content = TypeVar("_Content", bound=BaseModel)
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
@@ -264,3 +266,17 @@ def _read_envelope(compute_graph: object, line: int) -> list[Dump]:
         raise InputError("compute_graph: expected protobuf text in a string", line)
     bare = compute_graph.lstrip().startswith(("asc_graph_attr", "asc_node"))
     return read_quoted(read_graph_defs if bare else read_embedded, compute_graph, "compute_graph", line)
+
+
+def read_stored(
+    kind: type[_Content], path: str, what: str, text: str | None = None, extra: Literal["ignore"] | None = None
+) -> _Content:
+    """Reads a file that we wrote, which messages call `what`. `text` is its JSON, if that is not the whole file."""
+    try:
+        return kind.model_validate_json(code_text(path) if text is None else text, extra=extra)
+    except ValidationError as error:
+        if any(problem["loc"] == ("format",) and problem["type"] == "literal_error" for problem in error.errors()):
+            raise InputError("is in a later format than 1: upgrade ascir-dump", file=path) from None
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"is not {what}: {place}{': ' if place else ''}{first['msg']}", file=path) from None

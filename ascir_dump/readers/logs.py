@@ -84,8 +84,10 @@ class Fallback(NamedTuple):
 
 def read_fallbacks(log: bytes) -> list[Fallback]:
     """Reads which ops the front end did not fuse, and why. The `has_*` flags after a reason are left out."""
+    if b"Fallback " not in log:
+        return []
     fallbacks = []
-    for line in COLOUR.sub("", log.decode(errors="replace")).split("\n") if b"Fallback " in log else ():
+    for line in COLOUR.sub("", log.decode(errors="replace")).split("\n"):
         if found := _FALLBACK.search(line):
             reason = re.sub(r", has_\w+=\w+", "", line.partition("reason:")[2]).strip()
             fallbacks.append(Fallback(found[2], int(found[1]), reason or "no reason is given"))

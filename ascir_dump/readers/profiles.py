@@ -11,6 +11,7 @@ from operator import itemgetter, mul
 from typing import NamedTuple, TextIO
 
 from ascir_dump.errors import InputError
+from ascir_dump.readers.positions import in_file
 from ascir_dump.words import quote
 
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -33,18 +34,20 @@ _NO_HEADER = (
 
 
 class Numbers:
+    """Reads numbers as a spreadsheet in any language may have saved them."""
+
     def __init__(self, mark: str | None) -> None:
-        """`mark` is the decimal mark. None: nothing has shown it, so a point is one and a comma is in doubt."""
         self.mark = mark
+        """The decimal mark. None if nothing has shown it: then a point is one, and a comma is in doubt."""
         self.quick: Callable[[str], float] = _with_comma if mark == "," else float
-        """For the plain ones. It raises a ValueError for any other."""
+        """Reads a plain number fast, and raises a ValueError for any other."""
         decimal, thousands = (",", ".") if mark == "," else (r"\.", ",")
         groups = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '\xa0\u202f][0-9]{{3}})+"
         self._form = re.compile(rf"({groups}|[0-9]+|(?={decimal}[0-9]))(?:{decimal}([0-9]*))?([eE][-+]?[0-9]+)? ?(%?)")
 
     @classmethod
     def like(cls, cells: Iterable[str], delimiter: str) -> "Numbers":
-        """The first cell that can be read in only one way tells the decimal mark."""
+        """Takes the decimal mark from the first cell that can be read in only one way."""
         has_comma = False
         for cell in (cell.strip()[:100] for cell in cells):
             has_comma |= "," in cell
@@ -53,7 +56,7 @@ class Numbers:
         return cls("," if has_comma and delimiter == ";" else None)
 
     def read(self, cell: str) -> float | None:
-        """None if it is no number, or is below 0."""
+        """Reads a cell in any form. None if it is no number, or is below 0."""
         text = cell.strip()
         if self.mark is None and "," in text and _AMBIGUOUS.fullmatch(text):
             problem = f"cannot tell whether the comma in {quote(text)} marks decimals or thousands"
@@ -96,9 +99,9 @@ class ProfileTable:
     file: str
     kernels: dict[str, Timing] = field(default_factory=dict)
     rest: Timing = field(default_factory=Timing)
-    """Of the launches that belong to no kernel that was asked for, only the count and the time."""
+    """The count and the time of the launches that belong to none of the kernels."""
     unused_rows: int = 0
-    """Those with no name or no duration, and those that are cut off."""
+    """The number of rows that have no name or no duration, or are cut off."""
     first_unused_line: int | None = None
 
 
@@ -120,20 +123,15 @@ def is_profile(path: str) -> bool:
 
 
 def read_profile(path: str, kernel_of: Callable[[str], str | None]) -> ProfileTable:
-    """`kernel_of` gives the kernel that a launch's name stands for. Memory grows only with the number of those."""
-    try:
-        with _opened(path) as stream:
+    """Sums the launches by the kernel that `kernel_of` gives for each name. Memory grows only with the kernels."""
+    with in_file(path), _opened(path) as stream:
+        try:
             if (header := _header(stream)) is None:
                 stream.seek(0)
                 raise InputError("is UTF-16 text; save it as UTF-8" if "\0" in stream.read(100) else _NO_HEADER)
             return _Reader(path, header, stream, kernel_of).read()
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=path) from None
-    except csv.Error as error:
-        raise InputError(f"is not CSV, or has a quote that is never closed: {error}", file=path) from None
-    except InputError as error:
-        error.file = path
-        raise
+        except csv.Error as error:
+            raise InputError(f"is not CSV, or has a quote that is never closed: {error}") from None
 
 
 def _opened(path: str) -> TextIO:
@@ -145,7 +143,7 @@ def _spelled(heading: str) -> str:
 
 
 def _header(stream: TextIO) -> _Header | None:
-    """It may have title rows above it."""
+    """Finds the header, which may have title rows above it."""
     for line in range(1, _TITLE_LINES + 1):
         text = stream.readline(_LONGEST_HEADER).replace("\0", "?")
         for delimiter in _DELIMITERS:
@@ -158,7 +156,7 @@ def _header(stream: TextIO) -> _Header | None:
 
 @dataclass(slots=True)
 class _Pending:
-    """Rows are summed a batch at a time and column by column, which is faster than one by one."""
+    """A kernel's rows that are not yet summed. Summing a batch column by column is faster than row by row."""
 
     timing: Timing
     durations: list[float]
@@ -182,7 +180,7 @@ class _Reader:
         self.pending: dict[str, _Pending] = {}
 
     def _numbers_in(self, lines: list[str]) -> Iterator[str]:
-        """The durations first. A start time is text to a spreadsheet, and keeps its point."""
+        """Yields the durations, and then the pipes' cells. A start time keeps its point in any spreadsheet."""
         rows = list(csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True))
         for column in (self.duration, *(self.details[pipe] for pipe in PIPES if pipe in self.details)):
             yield from (row[column] for row in rows if column < len(row))
@@ -233,7 +231,7 @@ class _Reader:
         return [row[column] for column in self.details.values()]
 
     def _is_usable(self, row: list[str]) -> bool:
-        """Of a row whose length is not the header's."""
+        """Whether a row of another length than the header has the cells that we need. A longer one is refused."""
         if any(cell.strip() for cell in row[len(self.header.columns) :]):
             problem = f"this row has {len(row)} cells, and the header {len(self.header.columns)}"
             raise InputError(f"{problem}: put quotes around cells that have a {self.header.delimiter!r}", self._line)
@@ -243,7 +241,7 @@ class _Reader:
         return False
 
     def _unusual_duration(self, row: list[str]) -> float | None:
-        """None for a row that is no launch."""
+        """Reads a duration that is not a plain number. None for a row that is no launch."""
         text = row[self.duration].strip()
         if text.upper() in _NO_VALUE or row[self.name].strip().lower() in _NO_LAUNCH:
             self._leave_out(row)
@@ -286,7 +284,7 @@ class _Reader:
         pending.cells.clear()
 
     def _values(self, cells: list[str]) -> list[float]:
-        """0 for a cell that has none."""
+        """Reads the number in each cell, with 0 for a cell that has none."""
         try:
             return list(map(self.numbers.quick, cells))
         except ValueError:

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 
 from ascir_dump.errors import InputError
 from ascir_dump.model import Record
-from ascir_dump.readers.stored import read_stored
+from ascir_dump.readers.json import read_stored
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -98,7 +98,7 @@ class _Slicer:
         self.numbers = {index: left.index(number) for index, number in old.items() if index in self.kept}
         self.inputs, self.outputs = len(left), 0
         self.loads: dict[tuple[int, int], str] = {}
-        """For each tensor that is cut off, the Load that stands for it."""
+        """The Load that stands for each tensor that is cut off."""
 
     def _fresh(self, wish: str) -> str:
         while wish in self.names:

@@ -24,7 +24,7 @@ _IS_DEFINED = re.compile(r"(!?)defined\(?(\w+)\)?")
 VECTOR_FUNCTION = "VFCall"
 
 Role = Literal["entry", "packed", "candidate", "vector"]
-"""A "packed" function holds a part of the entry's dispatch. GE writes them for a kernel of many groups."""
+"""What a function is for. A "packed" one holds a part of the entry's dispatch, in GE's kernels of many groups."""
 
 _BRACE = re.compile(r"[{}]")
 _HEAD = re.compile(

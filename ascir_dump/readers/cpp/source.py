@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -168,10 +168,11 @@ class KernelSource:
     @cached_property
     def routes(self) -> dict[CandidateFunction, list[Route]]:
         """The calls of each candidate. One that the entry never calls has none."""
-        by_name: dict[str, list[Route]] = {}
-        for route in routes_from(self.entry, self.functions) if self.entry else ():
-            by_name.setdefault(route.callee, []).append(route)
-        return {candidate: by_name.get(candidate.function.name, []) for candidate in self.candidates}
+        by_name: dict[str, list[Route]] = defaultdict(list)
+        if self.entry:
+            for route in routes_from(self.entry, self.functions):
+                by_name[route.callee].append(route)
+        return {candidate: by_name[candidate.function.name] for candidate in self.candidates}
 
     @cached_property
     def subkernels(self) -> list[list[Groups]]:
@@ -265,9 +266,10 @@ class ConstantTiling(NamedTuple):
 
 def constant_tiling(source: KernelSource) -> ConstantTiling:
     """Finds the candidates to which the constant keys lead."""
-    root = constant_fields(source)
+    if not (root := constant_fields(source)):
+        return ConstantTiling({}, {})
     winners: dict[CandidateFunction, Bindings] = {}
-    for candidate, (result, case) in source.keys.items() if root else ():
+    for candidate, (result, case) in source.keys.items():
         nested = next((root.get(route.struct) for route in source.routes[candidate]), None)
         fields = root if candidate.struct == ROOT else nested or _in_header(source, candidate.struct)
         is_known = isinstance(fields, dict) and None not in fields.values()

@@ -18,10 +18,10 @@ _TENSOR = re.compile(r"[a-z]+(?P<bits>[0-9]{1,3})\w*(?P<shape>\[[^\]]*\])")
 class FxStatement(NamedTuple):
     name: str
     op: str | None
-    """Such as `aten.mm`. None for an argument of the graph and for Python's own operators."""
+    """The op, such as `aten.mm`. None for an argument of the graph and for Python's own operators."""
     inputs: list[str]
     annotation: str
-    """Such as `f32[s0, 64]` or `Sym(s0)`. Empty for an op with several results, which `getitem` takes apart."""
+    """The type, such as `f32[s0, 64]` or `Sym(s0)`. Empty for several results, which `getitem` takes apart."""
 
     def bytes_at(self, sizes: Mapping[str, int]) -> int | None:
         """Gives the size of its tensor, 0 for a number, and None if that cannot be told."""

@@ -165,7 +165,7 @@ class Layout(NamedTuple):
     strides: tuple[Index, ...]
     """The strides, in elements."""
     owns: bool = True
-    """False for a view into another buffer, such as a part of a concatenation."""
+    """Whether it has its own storage, and is no view into another buffer, such as a part of a concatenation."""
 
     def at(self, sizes: Mapping[str, int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Its shape and its strides."""

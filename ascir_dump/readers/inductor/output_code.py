@@ -31,7 +31,7 @@ class PreKernel(NamedTuple):
 
     parameters: list[str]
     arguments: list[str]
-    """Those that it calls the kernel with."""
+    """The arguments with which it calls the kernel."""
     result: str
     allocation: Layout | None
 
@@ -42,13 +42,13 @@ class Operand(NamedTuple):
     text: str
     name: str | None
     offset: Index = Index("0")
-    """In elements, from the start of `name`."""
+    """The elements between the start of `name` and the operand."""
     copy: Copy | None = None
     """What makes a transposed copy of that tensor, if the operand is one."""
 
 
 class Made(NamedTuple):
-    """A name gets a tensor of its own: an allocation, an argument of the model, or what a library returns."""
+    """An assignment of a new tensor to a name: an allocation, an argument of the model, or a library's result."""
 
     name: str
     allocation: Layout | None = None
@@ -140,7 +140,7 @@ class _Reader:
         self.defined = {*dir(builtins), "math", "torch", "reinterpret_tensor"}
         self.copies: dict[str, Copy | None] = {}
         self.measures: dict[str, tuple[str, int]] = {}
-        """For a name that holds the sizes or the strides of a tensor: that tensor, and 0 or 1 for which."""
+        """The tensor whose sizes (0) or strides (1) each of these names holds."""
         self.tensors: dict[str, list[tuple[Index, ...]]] = {}
         """The sizes and the strides of each example tensor."""
         self.measured: dict[str, tuple[str, int, int]] = {}
@@ -158,10 +158,9 @@ class _Reader:
         if isinstance(statement, ast.Assign | ast.Expr) and not is_example and (op := library_op(statement.value)):
             self.code.library_calls.append(op)
         if self.code.pre_kernels:
-            calls = (part.func for part in ast.walk(statement) if isinstance(part, ast.Call))
-            self.code.copies_made.update(
-                f.id for f in calls if isinstance(f, ast.Name) and f.id in self.code.pre_kernels
-            )
+            called = (part.func for part in ast.walk(statement) if isinstance(part, ast.Call))
+            names = [function.id for function in called if isinstance(function, ast.Name)]
+            self.code.copies_made.update(name for name in names if name in self.code.pre_kernels)
         match statement:
             case ast.Assign([ast.Name(name)], ast.Constant(int(value))) if is_example:
                 self.examples[name] = value

@@ -43,14 +43,14 @@ class MessageRun:
     thread: bytes
     kernel: bytes
     line: int
-    """Of the first, counted from 0 in its stretch."""
+    """The line of its first message, counted from 0 in the text that was scanned."""
     messages: list[bytes]
     first: Kind
     last: Kind
 
     @property
     def groups(self) -> tuple[Group, ...]:
-        """Those that its first and its last message name."""
+        """The groups that its first and its last message name."""
         return _groups(self.messages[0], self.messages[-1])
 
 
@@ -59,34 +59,37 @@ def has_tiling_lines(text: bytes) -> bool:
 
 
 class LogScanner:
+    """Finds the runs of messages in a log. Text that comes again, as with each step of a model, is scanned once."""
+
     def __init__(self) -> None:
         self._kept: dict[int, tuple[list[MessageRun], int]] = {}
 
-    def passages(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, MessageRun]]:
-        """Those of one file, each with its line."""
+    def runs(self, file: str, blocks: Iterable[bytes]) -> Iterator[tuple[int, MessageRun]]:
+        """Yields the runs of one file, each with its line."""
         line = 1
         for block in blocks:
-            whole = block.rfind(b"\n") + 1 if block[-1:].isdigit() else len(block)  # it may be cut off inside a number
-            for start, end in pairwise([0, *_cuts(block), whole]):
-                passages, lines = self._sifted(block[start:end])
-                for passage in passages:
-                    yield line + passage.line, passage
+            refuse_utf16(file, block)
+            last = block.rfind(b"\n") + 1 if block[-1:].isdigit() else len(block)  # it may be cut off inside a number
+            for start, end in pairwise([0, *_cuts(block), last]):
+                runs, lines = self._scanned(block[start:end])
+                for run in runs:
+                    yield line + run.line, run
                 line += lines
 
-    def _sifted(self, stretch: bytes) -> tuple[list[MessageRun], int]:
-        """With its number of lines. Two stretches that differ only in the time of day give the same."""
+    def _scanned(self, stretch: bytes) -> tuple[list[MessageRun], int]:
+        """Gives the runs and the number of lines. Two stretches that differ only in the time of day give the same."""
         if len(stretch) > _LONGEST_KEPT:
-            return _passages(stretch), stretch.count(b"\n")
+            return _runs(stretch), stretch.count(b"\n")
         key = hash(_CLOCK.sub(b"", stretch))
         if key not in self._kept:
             if len(self._kept) == _MOST_KEPT:
                 self._kept.clear()
-            self._kept[key] = _passages(stretch), stretch.count(b"\n")
+            self._kept[key] = _runs(stretch), stretch.count(b"\n")
         return self._kept[key]
 
 
 def _cuts(block: bytes) -> Iterator[int]:
-    """Before the first line of a launch and after each choice, so that other modules' lines mostly stay apart."""
+    """Yields places to cut: before a launch and after each choice, so that other modules' lines mostly stay apart."""
     start = 0
     while (choice := block.find(_CHOICE, start)) >= 0 and (end := block.find(b"\n", choice) + 1):
         if (opening := block.rfind(_START, start, choice)) >= 0 and (cut := block.rfind(b"\n", start, opening) + 1):
@@ -95,9 +98,9 @@ def _cuts(block: bytes) -> Iterator[int]:
         start = end
 
 
-def _passages(text: bytes) -> list[MessageRun]:
-    passages: list[MessageRun] = []
-    passage = MessageRun(b"", b"", 0, [], "end", "end")
+def _runs(text: bytes) -> list[MessageRun]:
+    runs: list[MessageRun] = []
+    run = MessageRun(b"", b"", 0, [], "end", "end")
     line, counted = 0, 0
     for match in _MESSAGE.finditer(text):
         (message, head), at = match.groups(), match.start()
@@ -107,13 +110,13 @@ def _passages(text: bytes) -> list[MessageRun]:
             kernel = before.rpartition(b"[")[2].rstrip(b"] ")
         thread = numbered[1] if (numbered := _THREAD.search(prefix)) else b""
         kind = _KINDS.get(head, "other")
-        is_closed = passage.last not in ("start", "other")
-        if is_closed or kind in ("start", "record") or passage.thread != thread or passage.kernel != kernel:
+        is_closed = run.last not in ("start", "other")
+        if is_closed or kind in ("start", "record") or run.thread != thread or run.kernel != kernel:
             line, counted = line + text.count(b"\n", counted, at), at
-            passages.append(passage := MessageRun(thread, kernel, line, [], kind, kind))
-        passage.messages.append(message)
-        passage.last = kind
-    return passages
+            runs.append(run := MessageRun(thread, kernel, line, [], kind, kind))
+        run.messages.append(message)
+        run.last = kind
+    return runs
 
 
 @lru_cache(maxsize=_MOST_KEPT)
@@ -124,69 +127,70 @@ def _groups(*messages: bytes) -> tuple[Group, ...]:
 @dataclass
 class TilingLog:
     file: str
-    """The path that was given, which may be a folder. Of several, the first."""
+    """The path that was given, which may be a folder. If several were given, the first."""
     launches: dict[str, list[LoggedLaunch]] = field(default_factory=dict)
-    """The distinct ones of each kernel, in the order in which they first came."""
+    """The distinct launches of each kernel, in the order in which they first came."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many launches of a kernel came after the limit of distinct ones."""
     files: list[str] = field(default_factory=list)
-    """Those that have lines of the tiling code."""
+    """The files that have lines of the tiling code."""
     is_named: bool = False
     """Whether the user has pointed at it. One that was only found need not be of these kernels."""
     kernels: tuple[str, ...] = ()
-    """The names of all that the command was given, so that none takes another's launches for its own."""
+    """The names of all kernels that the command was given, so that none takes another's launches."""
 
     def count(self, kernel: str) -> int:
         return sum(launch.count for launch in self.launches[kernel]) + self.left_out.get(kernel, 0)
 
 
+@dataclass(slots=True)
 class _Open:
     """The messages so far of one thread's launch of one kernel."""
 
-    __slots__ = ("decided", "ended", "file", "line", "marked", "messages", "recorded", "several_groups")
+    file: str
+    line: int
+    marked: bool
+    """Whether it began with `Start GetTiling`, and so will end with a line of its own."""
+    messages: list[bytes] = field(default_factory=list)
+    ended: bool = False
+    decided: bool = False
+    several_groups: bool = False
+    recorded: tuple[Group, ...] = ()
 
-    def __init__(self, file: str, line: int, marked: bool) -> None:
-        self.file, self.line = file, line
-        self.messages: list[bytes] = []
-        self.marked = marked
-        """Whether it began with `Start GetTiling`, and so will end with a line of its own."""
-        self.ended = self.decided = self.several_groups = False
-        self.recorded: tuple[Group, ...] = ()
-
-    def is_followed_by(self, passage: MessageRun) -> bool:
-        """Whether this belongs to the next launch. A record may come after the end of its own."""
-        if passage.first == "record":
-            return _recorded_group(passage) in self.recorded
-        if self.ended or passage.first == "start" or len(self.messages) > _MOST_MESSAGES:
+    def is_followed_by(self, run: MessageRun) -> bool:
+        """Whether this run belongs to the next launch. A record may come after the end of its own launch."""
+        if run.first == "record":
+            return _recorded_group(run) in self.recorded
+        if self.ended or run.first == "start" or len(self.messages) > _MOST_MESSAGES:
             return True
-        if self.marked or not self.decided or not passage.groups or passage.first == "choice":
+        if self.marked or not self.decided or not run.groups or run.first == "choice":
             return False
-        return passage.groups[0][0] == b"0" if self.several_groups else passage.groups[0] == _FIRST_GROUP
+        return run.groups[0][0] == b"0" if self.several_groups else run.groups[0] == _FIRST_GROUP
 
-    def add(self, passage: MessageRun) -> None:
-        self.messages += passage.messages
-        if passage.last == "end":
+    def add(self, run: MessageRun) -> None:
+        self.messages += run.messages
+        if run.last == "end":
             self.ended = True
-        elif passage.last == "record":
-            self.recorded += (group,) if (group := _recorded_group(passage)) else ()
+        elif run.last == "record":
+            self.recorded += (group,) if (group := _recorded_group(run)) else ()
         elif not self.marked:
-            of_results = passage.messages[-1].startswith(b"Among all")
-            self.several_groups |= of_results or passage.groups.count(_FIRST_GROUP) < len(passage.groups)
-            self.decided = of_results or (passage.last == "choice" and not self.several_groups)
+            of_results = run.messages[-1].startswith(b"Among all")
+            self.several_groups |= of_results or run.groups.count(_FIRST_GROUP) < len(run.groups)
+            self.decided = of_results or (run.last == "choice" and not self.several_groups)
 
 
-def _recorded_group(passage: MessageRun) -> Group:
-    found = re.search(rb" graph=([0-9]+) result=[0-9]+ group=([0-9]+)", passage.messages[0])
+def _recorded_group(run: MessageRun) -> Group:
+    found = re.search(rb" graph=([0-9]+) result=[0-9]+ group=([0-9]+)", run.messages[0])
     return found.groups() if found else ()
 
 
 class LogReader:
-    """A launch may go on in the next file, as the logger starts a new one at a fixed size."""
+    """Gathers the launches of several files. One may span two, as the logger cuts its files at a fixed size."""
 
     def __init__(self, path: str, shape: Bindings) -> None:
         self.log = TilingLog(shown_name(path))
         self.shape = shape
-        self._sieve = LogScanner()
+        self._scanner = LogScanner()
         self._open: dict[tuple[bytes, bytes], _Open] = {}
         self._known: dict[tuple[bytes, int], LoggedLaunch] = {}
         self._distinct: dict[tuple[str, Hashable], LoggedLaunch] = {}
@@ -196,17 +200,17 @@ class LogReader:
     def read(self, path: str, texts: Iterable[bytes]) -> None:
         file = shown_name(path)
         self._files.setdefault(file, False)
-        for line, passage in self._sieve.passages(_as_utf8(file, texts)):
-            writer = passage.thread, self._operator(passage) if passage.first == "record" else passage.kernel
+        for line, run in self._scanner.runs(file, texts):
+            writer = run.thread, self._operator(run) if run.first == "record" else run.kernel
             launch = self._open.get(writer)
-            if launch is None or launch.is_followed_by(passage):
+            if launch is None or launch.is_followed_by(run):
                 if launch:
                     self._close(writer[1], launch)
-                launch = self._open[writer] = _Open(file, line, passage.first == "start")
-            launch.add(passage)
+                launch = self._open[writer] = _Open(file, line, run.first == "start")
+            launch.add(run)
 
     def _operator(self, record: MessageRun) -> bytes:
-        """Of the lines of a long record, only the first names it."""
+        """Gives the kernel that a record is for. Only the first line of a long record names it."""
         if named := _OPERATOR.search(record.messages[0]):
             self._operators[record.thread] = named[1]
         return self._operators.get(record.thread, b"")
@@ -223,17 +227,17 @@ class LogReader:
         self._files[launch.file] = True
         if any(self.shape.get(name, value) != value for name, value in logged.known_shape.items()):
             return
-        own = self.log.launches.setdefault(logged.kernel, [])
+        launches = self.log.launches.setdefault(logged.kernel, [])
         if same := self._distinct.get((logged.kernel, logged.outcome)):
             same.count += 1
-        elif len(own) < limits.LAUNCHES:
-            own.append(logged)
+        elif len(launches) < limits.LAUNCHES:
+            launches.append(logged)
             self._known[key] = self._distinct[logged.kernel, logged.outcome] = logged
         else:
             self.log.left_out[logged.kernel] = self.log.left_out.get(logged.kernel, 0) + 1
 
     def finish(self) -> TilingLog | None:
-        """None if no file had a line of the tiling code."""
+        """Closes the open launches, and gives the log. None if no file had a line of the tiling code."""
         for (_, kernel), launch in self._open.items():
             self._close(kernel, launch)
         order = {file: position for position, file in enumerate(self._files)}
@@ -241,9 +245,3 @@ class LogReader:
             launches.sort(key=lambda launch: (order[launch.file], launch.line))
         self.log.files = [file for file, has_launches in self._files.items() if has_launches]
         return self.log if self.log.files else None
-
-
-def _as_utf8(file: str, texts: Iterable[bytes]) -> Iterator[bytes]:
-    for text in texts:
-        refuse_utf16(file, text)
-        yield text

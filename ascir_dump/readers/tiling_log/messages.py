@@ -18,30 +18,43 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _NO_SHAPE = re.compile(r"\w+_size|block_dim|corenum|\w*tiling_key|workspace[0-9]+")
 
 
+class GroupId(NamedTuple):
+    """A group's place. Each number is a position among those that have survived, and not the one in a file's name."""
+
+    subkernel: int
+    result: int
+    group: int
+
+
+class LoggedCase(NamedTuple):
+    group: GroupId
+    position: int
+    second_order: bool = False
+    """Whether it is `R0` or the like: a multi-core reduce that is solved again with its tiles in another order."""
+
+
 class FinalRecord(NamedTuple):
-    group: tuple[int, ...]
-    case: int
-    second_order: bool
+    case: LoggedCase
     data: dict[str, int]
     """The fields of its tiling data."""
     cycles: dict[str, float]
 
 
 def final_records(messages: Iterable[str]) -> Iterator[FinalRecord]:
-    """A long one is cut into a BEGIN, CHUNKs and an END. One that is not whole is left out."""
+    """Yields the `[FINAL_TILING]` records. A long one is cut into a BEGIN, CHUNKs and an END, and needs them all."""
     begun: dict[str, tuple[dict[str, str], dict[int, str]]] = {}
     for message in messages:
         if not (m := re.match(r"\[FINAL_TILING(_BEGIN|_CHUNK|_END)?\](.*)", message)):
             continue
         fields = _fields(m[2])
-        own = fields.get("id", "")
+        key = fields.get("id", "")
         if m[1] == "_BEGIN":
-            begun[own] = fields, {}
-        elif m[1] == "_CHUNK" and own in begun and re.fullmatch("[0-9]{1,9}", fields.get("seq", "")):
+            begun[key] = fields, {}
+        elif m[1] == "_CHUNK" and key in begun and re.fullmatch("[0-9]{1,9}", fields.get("seq", "")):
             data = m[2].partition(" data=")[2]
-            begun[own][1][int(fields["seq"])] = data[1:-1] if re.fullmatch('".*"', data) else data
-        elif m[1] == "_END" and own in begun:
-            yield from _joined(*begun.pop(own))
+            begun[key][1][int(fields["seq"])] = data[1:-1] if re.fullmatch('".*"', data) else data
+        elif m[1] == "_END" and key in begun:
+            yield from _joined(*begun.pop(key))
         elif m[1] is None:
             yield from _record(fields)
 
@@ -55,7 +68,7 @@ def _unescaped(text: str) -> str:
 
 
 def _joined(fields: dict[str, str], chunks: dict[int, str]) -> list[FinalRecord]:
-    """The chunks hold the tiling data, or the text of the whole record."""
+    """Puts a long record together. Its chunks hold the tiling data, or the text of the whole record."""
     text = "".join(chunks[seq] for seq in sorted(chunks))
     if chunks and len(chunks) == max(chunks) - min(chunks) + 1:
         for data in (_unescaped(text), text) if text.startswith(ROOT) else (text, _unescaped(text)):
@@ -66,29 +79,16 @@ def _joined(fields: dict[str, str], chunks: dict[int, str]) -> list[FinalRecord]
 
 def _record(fields: dict[str, str]) -> list[FinalRecord]:
     with suppress(KeyError, ValueError, TypeError, RecursionError, AttributeError):
-        group = tuple(int(fields[name]) for name in ("graph", "result", "group"))
+        group = _group([fields["graph"], fields["result"], fields["group"]])
         text, cycles = fields["tiling_repr"], json.loads(fields.get("pipe_estimates") or "{}") or {}
         data = read_initializer(text) if re.match(r"\s*(?:\w|\{\s*\.)", text) else json.loads(text)
         data = data | data.get("graph{}_result{}_g{}_tiling_data".format(*group), {})
         values = {name: n for name, n in data.items() if isinstance(n, int) and 0 <= n < 2**64}
         cycles = {pipe: float(n) for pipe, n in cycles.items() if isinstance(n, int | float) and abs(n) < 1e30}
-        return [FinalRecord(group, int(fields["case_id"]), fields.get("sub_case_tag") == "R", values, cycles)]
+        return [
+            FinalRecord(LoggedCase(group, int(fields["case_id"]), fields.get("sub_case_tag") == "R"), values, cycles)
+        ]
     return []
-
-
-class GroupId(NamedTuple):
-    """Each is a position among those that have survived, and not the number in a file's name."""
-
-    subkernel: int
-    result: int
-    group: int
-
-
-class LoggedCase(NamedTuple):
-    group: GroupId
-    position: int
-    second_order: bool = False
-    """A candidate of a multi-core reduce is solved again with its tiles in another order, as `R0`."""
 
 
 @dataclass
@@ -105,14 +105,14 @@ class Solve:
         return {name: n for name, n in named if name in PHASE_2_SIZES or re.search(r"(?<!^u)[tb]_size$", name)}
 
     def renamed(self, old: Sequence[str], new: Sequence[str]) -> "Solve":
-        """For an equal candidate, whose axes may have other names."""
+        """Gives the solution for an equal candidate, whose axes may have other names."""
         names = dict(zip(old, new, strict=False))
         return replace(self, values={names.get(name, name): n for name, n in self.values.items()})
 
 
 @dataclass
 class LoggedLaunch:
-    """A static kernel's source stands for one launch too."""
+    """One launch, as the log tells it. The constant tiling data of a static kernel stands for one too."""
 
     kernel: str
     file: str
@@ -125,14 +125,14 @@ class LoggedLaunch:
     cores: int | None = None
     solves: dict[LoggedCase, Solve] = field(default_factory=dict)
     failures: dict[LoggedCase, str] = field(default_factory=dict)
-    """Why: "cores" if no split over the cores was found, and else "solver"."""
+    """Why each case failed: "cores" if no split over the cores was found, and else "solver"."""
     scores: dict[LoggedCase, int] = field(default_factory=dict)
     winners: dict[GroupId, LoggedCase] = field(default_factory=dict)
     results: dict[int, int] = field(default_factory=dict)
-    """The chosen one of each sub-kernel."""
+    """The schedule result that each sub-kernel chose."""
     result_costs: dict[tuple[int, int], float] = field(default_factory=dict)
     shared: dict[GroupId, GroupId] = field(default_factory=dict)
-    """For a group that is equal to an earlier one, and takes its solution: that one."""
+    """The earlier, equal group from which each of these groups takes its solution."""
     from_tiling_data: bool = False
     """Whether the sizes are the final struct's, in which those of the losers may stay, or be 0."""
     started: bool = False
@@ -141,7 +141,7 @@ class LoggedLaunch:
     """Whether it has two values for one size, and so the lines of two launches."""
 
     def take_tiling_data(self, case: LoggedCase, data: Mapping[str, int]) -> Solve:
-        """That of a winner. Its `ub_size` is not what the candidate uses."""
+        """Notes a winner with its tiling data, but without `ub_size`, which there is not what the candidate uses."""
         self.winners[case.group], self.results[case.group.subkernel] = case, case.group.result
         self.recorded_shape |= {name: n for name, n in data.items() if n and not _NO_SHAPE.fullmatch(name)}
         if case not in self.solves:
@@ -165,20 +165,16 @@ class LoggedLaunch:
         return sorted(self.solves, key=lambda c: (self.winners.get(c.group) == c, -(self.solves[c].cost or 0)))
 
     def zero_sizes(self, solve: Solve, names: Collection[str]) -> list[str]:
-        """Those among `names`, and its cores. They are no fault in a launch on empty tensors."""
+        """Lists the sizes among `names` and `block_dim` that are 0. In a launch on empty tensors they are no fault."""
         zeros = [name for name in (*names, "block_dim") if solve.values.get(name) == 0]
         return [] if 0 in self.shape.values() else zeros
 
     @cached_property
     def outcome(self) -> Hashable:
-        """Launches that agree in this are one."""
+        """A key that is equal for launches which count as the same."""
         solves = tuple((case, frozenset(solve.values.items())) for case, solve in self.solves.items())
-        return (
-            *(frozenset(own.items()) for own in (self.known_shape, self.winners, self.results)),
-            self.ended,
-            self.cores,
-            solves,
-        )
+        choices = tuple(frozenset(part.items()) for part in (self.known_shape, self.winners, self.results))
+        return choices, self.ended, self.cores, solves
 
 
 _N, _X = r"([0-9]{1,18})", r"([-+]?[0-9]{1,30}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?)"
@@ -211,15 +207,13 @@ def parse_launch(kernel: str, file: str, line: int, messages: Sequence[bytes]) -
         _choose_forced_cases(launch)
     _share_solutions(launch, reader.blocks)
     for record in final_records(texts):
-        solve = launch.take_tiling_data(
-            LoggedCase(GroupId(*record.group), record.case, record.second_order), record.data
-        )
+        solve = launch.take_tiling_data(record.case, record.data)
         solve.cycles = solve.cycles or record.cycles
     return launch
 
 
 def _choose_forced_cases(launch: LoggedLaunch) -> None:
-    """With `--force_tiling_case` a group solves one case, and logs neither scores nor a choice."""
+    """Names the winners under `--force_tiling_case`, where a group solves one case and logs no scores or choice."""
     contested = {case.group for case in (*launch.scores, *launch.failures)}
     solved = Counter(case.group for case in launch.solves)
     for case, solve in launch.solves.items():
@@ -228,7 +222,7 @@ def _choose_forced_cases(launch: LoggedLaunch) -> None:
 
 
 def _share_solutions(launch: LoggedLaunch, blocks: list[_Block]) -> None:
-    """A group that is equal to the one before it logs that one's name again, and solves nothing."""
+    """Gives a group the solution of an equal one before it. It logs that one's name again, and solves nothing."""
     distance = 0
     for before, block in pairwise(blocks):
         distance = distance + 1 if block.named == before.named and not block.solves else 0
@@ -247,7 +241,7 @@ class _Reader:
         self.current = LoggedCase(GroupId(0, 0, 0), 0)
         self.inputs: dict[str, int] = {}
         self.filling: LoggedCase | None = None
-        """A case can be solved twice, and then its last values count."""
+        """The case whose values are being logged. If a case is solved twice, its last values count."""
         self.blocks: list[_Block] = []
 
     def read(self, text: str) -> None:
