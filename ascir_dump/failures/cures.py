@@ -18,7 +18,7 @@ class Cure(Enum):
     NO_GATHER = "take `gather` out of TORCHINDUCTOR_ASCENDC_DEBUG, so that indexing stays unfused"
 
 
-_NOT_THE_MODEL = "this is not a fault of your model"
+_NOT_THE_MODEL = "this is no fault of your model"
 TO_TORCH_NPU = f"{_NOT_THE_MODEL}: send this output and torch_compile_debug/ to the makers of torch_npu"
 TO_CANN = f"{_NOT_THE_MODEL}: send this output and the kernel's asc_graph.py to the makers of CANN's graph-autofusion"
 GIVE_THE_PLOG = "give the plog too, which has the cause: it lies under ~/ascend/log/debug/plog"

@@ -90,9 +90,9 @@ class AxisTree:
             return [name]
         return [axis.name for axis in self.ancestry(name) if axis.type == "original"]
 
-    def parts(self, name: str, kept: Container[str] = ()) -> list[str]:
-        """What a merged axis is made of, outermost first; itself if it is not merged, or is among `kept`."""
-        return self.expanded([name], lambda axis: self.is_merged(axis) and axis not in kept)
+    def parts(self, name: str, whole: Container[str] = ()) -> list[str]:
+        """What a merged axis is made of, outermost first; itself if it is not merged, or is among `whole`."""
+        return self.expanded([name], lambda axis: self.is_merged(axis) and axis not in whole)
 
     def is_merged(self, name: str) -> bool:
         """Whether it is made of other axes. A multi-core reduce changes such an axis's type, but not its parents."""

@@ -48,7 +48,7 @@ class Dataflow:
 
     @cached_property
     def _digraph(self) -> "nx.DiGraph[int]":
-        return nx.from_dict_of_lists({node: self.consumers(node) for node in range(len(self.nodes))}, nx.DiGraph)
+        return nx.DiGraph({node: self.consumers(node) for node in range(len(self.nodes))})
 
     def _resolve(self, name: str, consumer: int) -> int | None:
         """Finds the node of this name. Among several, a Workspace that is read wins, and then the nearest earlier."""

@@ -211,7 +211,7 @@ def test_the_console_alone_gives_the_line_that_pytorch_quotes(stack):
 
 def test_a_model_that_pytorch_cannot_trace_is_not_called_blameless():
     [finding] = findings("-", stdin=traceback("torch._dynamo.exc.TorchRuntimeError: sizes 3 and 4 differ"))
-    assert (finding["phase"], "not a fault of your model" in finding["help"]) == ("front-end", False)
+    assert (finding["phase"], "no fault of your model" in finding["help"]) == ("front-end", False)
 
 
 def test_the_device_names_its_kernel_and_a_command_that_runs(tmp_path):

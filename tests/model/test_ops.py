@@ -20,7 +20,7 @@ def op_names_in(tree):
 
 def test_no_op_name_in_the_source_is_misspelt():
     used = {name for path in (ROOT / "ascir_dump").rglob("*.py") for name in op_names_in(ast.parse(path.read_text()))}
-    assert {"Load", "VectorFunc"} <= used <= OPS.keys()
+    assert {"Load", "VectorFunc"} <= used <= {*OPS, "getitem"}  # which is an op of the FX graph
 
 
 def test_every_record_spells_out():

@@ -48,4 +48,4 @@ def test_what_does_not_follow_is_asked_for(op, missing):
 def test_a_misspelt_input_is_named_as_the_cause():
     draft = short()
     draft.node("mean")["inputs"] = ["sqare"]
-    assert "input 0 of `mean`, which is no node's output; did you mean square" in refusal("show", "-", stdin=draft)
+    assert "input 0 of `mean` is no node's output; did you mean square" in refusal("show", "-", stdin=draft)

@@ -19,7 +19,7 @@ class Tenant:
     first: int
     last: int
     tmp: TmpBuffer | None = None
-    group: tuple[int, ...] = ()
+    group: object = ()
     """Equal for tenants that lie side by side in one slot of a queue."""
     certain: bool = True
     """False where the format does not settle the lifetime. It is then the longest possible for a tensor."""

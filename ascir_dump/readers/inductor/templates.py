@@ -68,10 +68,10 @@ def _reads(text: str, written: str) -> list[_Read]:
     return [by_buffer[buffer].pop(0) for buffer in order]
 
 
-def _operands(names: Sequence[Any], fragment: dict[str, FxNode], reads: list[_Read]) -> list[_Read]:
+def _operands(names: Sequence[str], fragment: dict[str, FxNode], reads: list[_Read]) -> list[_Read]:
     """Pairs each operand with its read. Views of one buffer pair by the order of their strides and offsets."""
-    equal = {repr(fragment[name]): name for name in map(str, names) if name in fragment and fragment[name].op in _VIEWS}
-    names = [equal.get(repr(fragment.get(name)), name) for name in map(str, names)]
+    equal = {repr(fragment[name]): name for name in names if name in fragment and fragment[name].op in _VIEWS}
+    names = [equal.get(repr(fragment.get(name)), name) for name in names]
     if len(distinct := list(dict.fromkeys(names))) != len(reads):
         raise InputError("the FX fragment has other operands than the scheduler node reads")
     paired: dict[str, _Read] = {}
@@ -104,7 +104,7 @@ def _place_of_view(name: str, fragment: dict[str, FxNode]) -> tuple[int, int]:
             case "slice" | "select", [int(dim), start, *_] if -len(parent.strides) <= dim < len(parent.strides):
                 if not isinstance(start, int | None):
                     raise InputError(f"we cannot tell where {name} starts")
-                offset += (start or 0) % _generic(parent.shape[dim]) * _generic(parent.strides[dim])
+                offset += (start or 0) % (_generic(parent.shape[dim]) or 1) * _generic(parent.strides[dim])
         node = parent
     return _generic(moving[-1]) if moving else 0, offset
 
@@ -147,7 +147,7 @@ class _Builder:
         parts, dim = *node.arguments[:1], *(node.arguments[1:2] or [0])
         if not (isinstance(parts, list) and isinstance(dim, int) and -len(self.shape) <= dim < len(self.shape)):
             raise InputError("the FX fragment does not show the axis of the Concat")
-        dim, start = dim % len(self.shape), "0"
+        parts, dim, start = list(map(str, parts)), dim % len(self.shape), "0"
         value: Result | int = 0
         for number, (name, read) in enumerate(zip(parts, _operands(parts, fragment, reads), strict=True)):
             shape, indexes, cells = list(self.shape), list(self.loops), _product(list(read.loops.values()))
@@ -166,15 +166,15 @@ class _Builder:
 
     def matmul(self, node: FxNode, fragment: dict[str, FxNode], reads: list[_Read]) -> Result:
         """Adds the steps of a MatMul. The inductor may have moved the bias out of an addmm."""
-        names = list(node.arguments[-2:])
-        names += node.arguments[:-2] if len(reads) > len(set(map(str, names))) else []
+        given = list(map(str, node.arguments))
+        names = given[-2:] + (given[:-2] if len(reads) > len(set(given[-2:])) else [])
         if len(self.shape) < 2 or len(names) < 2:
             raise InputError("the FX fragment does not show the operands of the MatMul")
         a, b, *bias = zip(names, _operands(names, fragment, reads), strict=True)
         *batch, m, n = self.shape
         self.body.ranges["k"] = k = Index(f"{_product(list(a[1].loops.values()))} // ({_product([*batch, m])})")
 
-        def load(name: Any, read: _Read, indexes: list[str], shape: _Shape) -> Result:
+        def load(name: str, read: _Read, indexes: list[str], shape: _Shape) -> Result:
             shapes = (shape, fragment[name].shape if name in fragment else shape)
             cells = _count(list(read.loops.values()))
             found = next((s for s in shapes if _count(s) == cells and _stretches_to(s, shape)), None)

@@ -85,9 +85,8 @@ def _record(fields: dict[str, str]) -> list[FinalRecord]:
         data = data | data.get("graph{}_result{}_g{}_tiling_data".format(*group), {})
         values = {name: n for name, n in data.items() if isinstance(n, int) and 0 <= n < 2**64}
         cycles = {pipe: float(n) for pipe, n in cycles.items() if isinstance(n, int | float) and abs(n) < 1e30}
-        return [
-            FinalRecord(LoggedCase(group, int(fields["case_id"]), fields.get("sub_case_tag") == "R"), values, cycles)
-        ]
+        case = LoggedCase(group, int(fields["case_id"]), fields.get("sub_case_tag") == "R")
+        return [FinalRecord(case, values, cycles)]
     return []
 
 
