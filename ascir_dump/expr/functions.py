@@ -30,7 +30,9 @@ def ceiling(x: Formula) -> Formula:
     if not x.known or x.integer:
         return x
     bound = least(x)
-    return atom("Ceiling", (x,), None if bound is None else max(math.ceil(bound), int(positive(x))), integer=True)
+    if bound == 0 and positive(x):
+        bound = 1
+    return atom("Ceiling", (x,), None if bound is None else math.ceil(bound), integer=True)
 
 
 def floor(x: Formula) -> Formula:

@@ -80,7 +80,8 @@ def never_falls(formula: Formula, name: str) -> bool:
 
     for monomial, c in formula.terms.items():
         moving = [(atom, power) for atom, power in monomial if name in atom.symbols]
-        signed = len(monomial) > 1 and any(atom.least is None or atom.least < 0 for atom, _ in monomial)
+        is_product = sum(abs(power) for _, power in monomial) > 1
+        signed = is_product and any(atom.least is None or atom.least < 0 for atom, _ in monomial)
         if moving and (c < 0 or signed or not all(power > 0 and rises(atom) for atom, power in moving)):
             return False
     return True

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.special
 
-from ascir_dump.engines.loop_ir import runner
+from ascir_dump.engines.loop_ir import body, runner
 from ascir_dump.engines.memory import Buffer, Port
 from ascir_dump.errors import CannotRunError
 from ascir_dump.readers.inductor.loop_ir import LoopIr, read_schedule
@@ -128,6 +128,11 @@ def test_a_reduction(kind, array, expected, both_ways):
 def test_a_reduction_folds_a_loop_that_its_value_does_not_depend_on():
     step = "y = ops.reduction(torch.float32, torch.float32, 'sum', x0)"
     assert_gives(step, [X], X[:, 0] * 6, reduces=True, loads="6*p0")
+
+
+def test_the_true_position_of_a_maximum_may_lie_beyond_the_part_that_is_run():
+    values, positions = np.array([1.0, 5.0, 2.0]), np.array([0, 128, 256])
+    assert body.reduction("argmax", [values, positions], [0]).tolist() == [128]
 
 
 def test_the_two_results_of_an_online_softmax():

@@ -60,6 +60,13 @@ def test_comparison_has_three_outcomes(a, b, same, no_more):
     assert at_most(parse(a).formula, parse(b).formula) is no_more
 
 
+def test_a_ceiling_may_be_negative():
+    steps = "Ceiling((s0 - 9) / 2)"
+    assert at_most(parse("0").formula, parse(steps).formula) is None
+    assert substitute(parse(f"Max(0, {steps})").formula, {"s0": 1}).value == 0
+    assert not never_falls(parse(f"{steps} * {steps}").formula, "s0")
+
+
 def test_without_its_ceilings_an_outer_axis_is_the_repeat_of_a_split():
     assert unrounded(parse("Ceiling((Ceiling((s0 / (t))) / (b)))").formula) == parse("(s0 / (b * t))").formula
 

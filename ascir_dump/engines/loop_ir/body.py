@@ -108,7 +108,7 @@ def _extreme(name: str, dims: Sequence[int], x: Array, positions: Array | None =
     is_extreme = np.asarray((x == extreme) | (x != x))
     if positions is None:
         return extreme, ops.reduce("ArgMax", is_extreme, dims)
-    return extreme, ops.reduce("Min", np.where(is_extreme, positions, np.int64(x.size)), dims)
+    return extreme, ops.reduce("Min", np.where(is_extreme, positions, np.int64(2**63 - 1)), dims)
 
 
 def computed_as(values: Any, dtype: str, arithmetic: Arithmetic) -> Array:

@@ -182,6 +182,8 @@ def binary(operator: str, left: Code, right: Code) -> Code:
     if left.dtype is None or right.dtype is None:
         return _on_a_pointer(operator, left, right)
     dtype = common_type(left.dtype, right.dtype)
+    if operator in ("<<", ">>") and not dtypes.is_float(dtype):
+        dtype = common_type(left.dtype)  # the type of the count does not matter
     left, right = converted(left, dtype), converted(right, dtype)
     if operator in COMPARISONS:
         return applied(COMPARISONS[operator], "i1", left, right)
