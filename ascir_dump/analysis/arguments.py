@@ -17,14 +17,14 @@ class Argument(NamedTuple):
     elements: Formula
     """The length of its buffer, as far as the graph shows it: up to the last element that it declares or touches."""
     shape: tuple[Formula, ...]
-    """That of a view which covers the buffer; else flat."""
+    """The shape of a view that covers the buffer, or else a flat one."""
     is_full: bool = True
     """Whether `elements` is all of the buffer. A view with gaps or an offset shows only that it is at least as long."""
 
     def extents(self, sizes: Bindings) -> tuple[int, ...]:
-        """Empty where the sizes do not settle them all."""
-        whole = tuple(n for extent in self.shape if isinstance(n := evaluate(extent, sizes), int))
-        return whole if len(whole) == len(self.shape) else ()
+        """Its shape in numbers. That is empty unless the sizes settle every extent."""
+        known = tuple(n for extent in self.shape if isinstance(n := evaluate(extent, sizes), int))
+        return known if len(known) == len(self.shape) else ()
 
 
 def numbered(facts: Facts, *ops: str) -> dict[int, int]:
@@ -36,7 +36,7 @@ def numbered(facts: Facts, *ops: str) -> dict[int, int]:
 
 
 def _passes_on(facts: Facts, index: int) -> bool:
-    """Where sub-graphs were joined into one, an inner Output feeds the kernel's own, and its `index` is stale."""
+    """Whether it is an inner Output of joined sub-graphs. That feeds the kernel's own, and its `index` is stale."""
     return facts.nodes[index].op == "Output" and any(facts.nodes[i].op == "Output" for i in facts.flow.consumers(index))
 
 
@@ -96,10 +96,8 @@ def _argument(facts: Facts, number: int, indexes: list[int]) -> Argument:
 
 def _dense_shape(facts: Facts, y: Tensor) -> tuple[Formula, ...] | None:
     """Its extents in memory order, with the halves of each split put together again."""
-    dims = [
-        Dim(axis, repeat.formula, stride.formula)
-        for axis, repeat, stride in zip(y.axes, y.repeats, y.strides, strict=True)
-    ]
+    view = zip(y.axes, y.repeats, y.strides, strict=True)
+    dims = [Dim(axis, repeat.formula, stride.formula) for axis, repeat, stride in view]
     dims = [dim for dim in dims if dim.repeat == ONE or dim.stride != ZERO]
     if not contiguous_run(dims).contiguous:
         dims = in_memory_order([dim for dim in dims if dim.repeat != ONE])

@@ -11,7 +11,7 @@ from ascir_dump.words import did_you_mean, listing, quote
 
 
 def amount(formula: Formula) -> int | None:
-    """A count of bytes or trips."""
+    """The formula as a count of bytes or trips, if it is a number."""
     return None if formula.value is None else math.ceil(formula.value)
 
 
@@ -21,12 +21,12 @@ def pending(formula: Formula) -> str | None:
 
 
 def at_smallest(formula: Formula) -> int | None:
-    """With every unbound size at 1, which is how the compiler tests a candidate."""
+    """The value with every unbound size at 1, which is how the compiler tests a candidate."""
     return amount(substitute(formula, dict.fromkeys(formula.symbols, 1)))
 
 
 def unbound(formulas: Iterable[Formula], symbols: list[str]) -> list[str]:
-    """Those of the graph's symbols that the formulas still need."""
+    """The symbols of the graph that the formulas still need."""
     needed = frozenset().union(*(formula.symbols for formula in formulas))
     return [name for name in symbols if name in needed]
 
@@ -66,7 +66,7 @@ def find_name(query: str, names: Iterable[str]) -> str:
 
 
 def find_node(facts: Facts, query: str) -> int:
-    """By name, by a unique ending, by index (`7` or `[7]`), or as VIEW 1 writes it (`%3`, `%x`)."""
+    """Finds a node by name, by a unique ending, by index (`7` or `[7]`), or as VIEW 1 writes it (`%3`, `%x`)."""
     named = facts.flow.named
     if query not in named:
         if m := re.fullmatch(r"%([0-9]{1,9})(?:[#:][0-9]+)?", query):

@@ -25,7 +25,7 @@ def tensor_variables(facts: Facts) -> dict[str, tuple[int, int]]:
 
 
 def nodes_by_line(facts: Facts, function: Function) -> dict[int, int]:
-    """A call belongs to the node that owns its destination, which is the first tensor that it names."""
+    """The node of each line. A call belongs to the owner of its destination, the first tensor that it names."""
     variables = {name: index for name, (index, _) in tensor_variables(facts).items()}
     found: dict[int, int] = {}
     begun: int | None = None
@@ -66,7 +66,7 @@ def _takes_a_partial_result(call: syntax.Call) -> bool:
 
 
 def _store(facts: Facts, operand: int, variable: str, taken: set[int]) -> int | None:
-    """Several Stores of one tensor may go to one output. They come in the order of the graph."""
+    """The Store that a copy belongs to. Several of one tensor to one output come in the order of the graph."""
     stores = [index for index in sorted(facts.flow.consumers(operand)) if facts.nodes[index].kind == "store"]
-    own = [i for i in stores if any(y.mem and f"global_{y.mem.tensor_id}" == variable for y in facts.nodes[i].outputs)]
-    return next((index for index in own or stores if index not in taken), next(iter(own), None))
+    fit = [i for i in stores if any(y.mem and f"global_{y.mem.tensor_id}" == variable for y in facts.nodes[i].outputs)]
+    return next((index for index in fit or stores if index not in taken), next(iter(fit), None))

@@ -6,7 +6,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.model.fields import scalar_value
 
 Meaning = Callable[[Facts, int], Hashable]
-"""What counts of a node, beside its op and its operands. None: it only passes its first operand on."""
+"""Gives what matters about a node besides its op and operands, or None if it only passes its first operand on."""
 
 
 def value_keys(facts: Facts, meaning: Meaning) -> list[int]:
@@ -29,10 +29,10 @@ def _output_keys(
             keys |= {(index, port): outputs.get(port) for port in range(len(node.outputs))}
         elif not operands and node.argument is not None and node.argument < len(arguments):
             keys[index, 0] = arguments[node.argument]
-        elif (own := meaning(facts, index)) is None and operands:
+        elif (detail := meaning(facts, index)) is None and operands:
             keys[index, 0] = operands[0]
         else:
-            key = hash((node.op, own, *operands))
+            key = hash((node.op, detail, *operands))
             keys |= {(index, port): key + port for port in range(len(node.outputs))}
             if operands:
                 found.append(key)

@@ -75,7 +75,7 @@ class Facts:
 
     @cached_property
     def statements(self) -> dict[int, int]:
-        """For each node that has a statement in VIEW 1, the N of its `%N`."""
+        """The N of each node's `%N`, if it has a statement in VIEW 1."""
         indexes = (index for index, node in enumerate(self.nodes) if not node.has(Trait.PARAMETER))
         return {index: number for number, index in enumerate(indexes, 1)}
 
@@ -85,7 +85,7 @@ class Facts:
 
     @cached_property
     def paths(self) -> list[tuple[str, ...]]:
-        """For each node, the loops around it in the generated kernel, outermost first."""
+        """The loops around each node in the generated kernel, outermost first."""
         return [nest.path(node) for node in self.nodes]
 
     @cached_property
@@ -110,6 +110,12 @@ class Facts:
         return self.graph.symbols
 
     @cached_property
+    def is_tiled_twice(self) -> bool:
+        """Whether some call covers the tiles of two axes at once."""
+        tiles = {axis.name for axis in self.axes.of_type("tile_inner")}
+        return any(len(tiles.intersection(y.vectorized_axes)) > 1 for node in self.nodes for y in node.outputs)
+
+    @cached_property
     def has_pieces(self) -> bool:
         """Whether tensors may cover just a piece of an axis. A Split that has become Loads leaves that for one dump.
 
@@ -120,7 +126,7 @@ class Facts:
 
     @cached_property
     def has_stubs(self) -> bool:
-        """The inductor writes an op that it cannot express in lower case, and leaves what is around it unfinished."""
+        """Whether it has a lower-case op. The inductor could not express that, and left its neighbours unfinished."""
         return any(op[:1].islower() for op in self.ops)
 
     @cached_property

@@ -11,7 +11,7 @@ from ascir_dump.model.names import PHASE_2_SIZES
 
 
 def ub_bytes(facts: Facts, bindings: Bindings) -> int | None:
-    """The least that it can need: every size that is not bound counts as 1."""
+    """The fewest bytes of UB that it can need: every size that is not bound counts as 1."""
     return at_smallest(substitute(facts.budget.total, bindings))
 
 
@@ -29,32 +29,27 @@ def too_many_cores(facts: Facts, bindings: Bindings, chips: list[Chip]) -> list[
     return [f"these sizes cannot run: they need {cores:,} cores, and the most that {holder} is {most}"]
 
 
-def _too_large(facts: Facts, bindings: Bindings, chips: list[Chip]) -> list[str]:
-    needed, most = ub_bytes(facts, bindings), max(chip.ub_bytes for chip in chips)
-    holder = "the chip" if len(chips) == 1 else "the largest chip"
-    if needed is None or needed <= most:
-        return []
-    return [f"these sizes cannot run: they need {needed:,} B of UB, and {holder} has {most:,} B"]
-
-
 def cannot_run(facts: Facts, bindings: Bindings, chips: list[Chip]) -> list[str]:
-    return too_many_cores(facts, bindings, chips) + _too_large(facts, bindings, chips)
+    reasons = too_many_cores(facts, bindings, chips)
+    needed, most = ub_bytes(facts, bindings), max(chip.ub_bytes for chip in chips)
+    if needed is not None and needed > most:
+        holder = "the chip" if len(chips) == 1 else "the largest chip"
+        reasons.append(f"these sizes cannot run: they need {needed:,} B of UB, and {holder} has {most:,} B")
+    return reasons
 
 
 def shape_symbols(facts: Facts) -> list[str]:
-    """Those that the caller of a kernel gives it."""
+    """The sizes that the caller of a kernel gives it."""
     tiles = tile_symbols(facts)
     return [name for name in facts.symbols if name not in tiles]
 
 
 def phase_2_sizes(phase_1: Facts, sizes: Bindings) -> dict[str, int]:
-    """They follow from the tile sizes of phase 1. Before that is tiled, it has one partial result."""
-    partial = phase_1.axes.get(phase_1.axes.partial_results or "")
-    for index, node in enumerate(phase_1.nodes):
-        if node.op == "Workspace" and (y := phase_1.flow.operand(index)):
-            kept = product(
-                r.formula for axis, r in zip(y.axes, y.repeats, strict=False) if axis != phase_1.axes.partial_results
-            )
-            values = evaluate(partial.size.formula, sizes) if partial else 1, evaluate(kept, sizes)
+    """The sizes of a reduce's phase 2, from the tile sizes of phase 1. Untiled, that has one partial result."""
+    blocks = phase_1.axes.partial_results
+    for index in phase_1.of_op("Workspace"):
+        if y := phase_1.flow.operand(index):
+            kept = product(repeat.formula for axis, repeat in zip(y.axes, y.repeats, strict=False) if axis != blocks)
+            values = evaluate(phase_1.axes.by_name[blocks].size.formula, sizes) if blocks else 1, evaluate(kept, sizes)
             return {name: math.ceil(value) for name, value in zip(PHASE_2_SIZES, values, strict=True) if value}
     return {}

@@ -46,7 +46,7 @@ def broadcast_axes(facts: Facts, index: int) -> list[str]:
 
 
 def small_operand(facts: Facts, index: int) -> int | None:
-    """Of an inline broadcast: the one operand that lacks the leading vectorized axes, and has the others."""
+    """The input that an op broadcasts inline: the one that lacks the leading vectorized axes, and has the others."""
     a, b = facts.flow.operand(index, 0), facts.flow.operand(index, 1)
     if len(facts.nodes[index].inputs) != 2 or not a or not b or a.repeats == b.repeats:
         return None
@@ -94,7 +94,7 @@ class Run(NamedTuple):
 
 
 def in_memory_order(dims: Iterable[Dim]) -> list[Dim]:
-    """The widest stride first, as far as that can be proved."""
+    """Sorts the dimensions with the widest stride first, as far as that can be proved."""
 
     def widest_first(a: Dim, b: Dim) -> int:
         return int(bool(at_most(a.stride, b.stride))) - int(bool(at_most(b.stride, a.stride)))
@@ -103,7 +103,7 @@ def in_memory_order(dims: Iterable[Dim]) -> list[Dim]:
 
 
 def contiguous_run(dims: Sequence[Dim], step: Formula = ONE) -> Run:
-    """From the innermost dimension outwards, for as long as each element lies `step` after the last."""
+    """Finds how far the elements lie `step` apart, going from the innermost dimension outwards."""
     length = ONE
     for dim in reversed(dims):
         if dim.repeat.value != 1:

@@ -59,7 +59,7 @@ def largest_float(dtype: str) -> float:
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """Passes move Casts and reorder sums, so stages can be compared closely only if no float is ever rounded."""
+    """Whether floats are rounded. Passes move Casts and reorder sums, so stages compare closely only unrounded."""
 
     rounds: bool
 
@@ -67,7 +67,7 @@ class Arithmetic:
         return numpy_dtype(dtype) if self.rounds or not is_float(dtype) else _FLOAT64
 
     def convert(self, values: Array, dtype: str | None) -> Array:
-        """As a Cast does. Integers that are out of range wrap, which is a choice: the chips have no one rule."""
+        """Converts as a Cast does. Integers out of range wrap, which is our choice: the chips have no one rule."""
         if dtype is None:
             return values
         if dtype == "i1":
@@ -86,12 +86,12 @@ EXACT = Arithmetic(rounds=False)
 
 
 def widened(values: Array) -> Array:
-    """An op on small floats works in float32, and rounds once."""
+    """The values, with small floats as float32. An op works in that, and rounds once."""
     return values if values.dtype.itemsize >= 4 or is_integer(values) else values.astype(_FLOAT32)
 
 
 def portable(values: Array, dtype: str | None) -> Array:
-    """In a dtype that an `.npz` can hold."""
+    """The values in a dtype that an `.npz` can hold."""
     if dtype == "i1":
         return values.astype(np.bool_)
     return values.astype(_FLOAT32) if dtype in _SMALL_FLOATS else values

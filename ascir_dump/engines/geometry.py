@@ -5,7 +5,7 @@ so they are folded away here. Operands then line up by the names of their roots,
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -23,14 +23,14 @@ Shape = dict[str, int]
 """The extent along each root, in the order of the tensor's axes."""
 
 Picks = Mapping[str, Array]
-"""For some roots, the only indexes to compute."""
+"""The only indexes to compute, for some of the roots."""
 
 _MOST_ROOTS = 32
 _HIGHEST_ADDRESS = 2**62
 
 
 class Value(NamedTuple):
-    """`array` has a dimension for each root of `shape`. That may be 1 where the values do not vary."""
+    """A whole tensor. `array` has a dimension for each root of `shape`, of length 1 where the values do not vary."""
 
     array: Array
     shape: Shape
@@ -68,7 +68,7 @@ class Geometry:
 
     def as_int(self, size: Expr) -> int:
         if not isinstance(value := self.number(size), int):
-            raise IllFormedError(f"the size {size.formula} is {value}, and no whole number")
+            raise IllFormedError(f"the size {size.formula} is {value}, which is not an integer")
         return value
 
     def size(self, axis: str) -> int:
@@ -78,7 +78,7 @@ class Geometry:
 
     @cached_property
     def partial(self) -> set[int]:
-        """In phase 1 of a multi-core reduce, the nodes that hold a result for each index of `tree.partial_results`."""
+        """The nodes of a multi-core reduce's phase 1 that hold a result for each index of `tree.partial_results`."""
         nodes: set[int] = set()
         if self.tree.partial_results:
             for index in self.facts.flow.producers_first:
@@ -96,22 +96,18 @@ class Geometry:
 
     def _fold_repeats(self, node: Node, y: Tensor, kept: str | None) -> Shape:
         if len(y.axes) != len(y.repeats):
-            raise CannotRunError(f"`{node.name}` has not one repeat for each axis")
-        extents = {
-            axis: 1 if axis == kept else self.number(repeat) for axis, repeat in zip(y.axes, y.repeats, strict=True)
-        }
+            raise CannotRunError(f"`{node.name}` does not have one repeat for each axis")
+        view = zip(y.axes, y.repeats, strict=True)
+        extents = {axis: 1 if axis == kept else self.number(repeat) for axis, repeat in view}
         while axis := self._last_derived(extents):
             if self.tree.is_merged(axis):
-                parts = self.tree.by_name[axis].parents
                 if extents[axis] not in (1, self._exact_size(axis), self.size(axis)):
                     raise CannotRunError(f"`{node.name}` covers only a part of the merged axis {axis}")
+                parts = self.tree.by_name[axis].parents
                 gone, new = [axis], {part: 1 if extents[axis] == 1 else self._exact_size(part) for part in parts}
             else:
-                split = self.tree.splits[axis]
-                gone, new = (
-                    [split.outer, split.inner],
-                    {split.parent: extents.get(split.outer, 1) * extents.get(split.inner, 1)},
-                )
+                parent, *gone = self.tree.splits[axis]
+                new = {parent: math.prod(extents.get(half, 1) for half in gone)}
             extents = _replaced(extents, gone, new)
         for root, extent in extents.items():
             if extent.denominator != 1 or extent < 1:
@@ -120,18 +116,13 @@ class Geometry:
             raise CannotRunError(f"`{node.name}` has more than {_MOST_ROOTS} axes")
         return ({kept: self.size(kept)} if kept else {}) | {root: int(extent) for root, extent in extents.items()}
 
-    def _last_derived(self, axes: Mapping[str, object]) -> str | None:
-        derived = [axis for axis in axes if axis in self._depths]
-        return max(derived, key=self._depths.__getitem__, default=None)
-
-    @cached_property
-    def _depths(self) -> dict[str, int]:
-        """For each axis that is split or merged from others, a number that is above theirs."""
-        derived = [name for name in self.tree.by_name if name in self.tree.splits or self.tree.is_merged(name)]
-        return {name: len(self.tree.ancestry(name)) for name in derived}
+    def _last_derived(self, axes: Iterable[str]) -> str | None:
+        """The axis among these that is furthest from its roots, if any is split or merged from others."""
+        derived = [axis for axis in axes if axis in self.tree.splits or self.tree.is_merged(axis)]
+        return max(derived, key=lambda axis: len(self.tree.ancestry(axis)), default=None)
 
     def _exact_size(self, axis: str) -> Number:
-        """Without the rounding up of outer halves, which is how a tensor's repeats are written."""
+        """The axis's size without the rounding up of outer halves, which is how a tensor's repeats are written."""
         if self.tree.is_merged(axis):
             return math.prod(map(self._exact_size, self.tree.by_name[axis].parents))
         if (split := self.tree.splits.get(axis)) and axis == split.outer:
@@ -150,7 +141,7 @@ class Geometry:
         return found
 
     def strided(self, index: int, y: Tensor | None = None) -> Strided | None:
-        """None where the view has no one stride along each root."""
+        """The node's view by its strides, or None where it does not have one stride along each root."""
         shape, offset = self.shape(index), self.as_int(self.facts.nodes[index].offset)
         by_root = self._fold_strides(self._strides(index, y), shape)
         if by_root is None:
@@ -161,7 +152,7 @@ class Geometry:
     def _strides(self, index: int, y: Tensor | None) -> dict[str, int]:
         y = y or self.facts.nodes[index].outputs[0]
         if not y.ranks_agree:
-            raise CannotRunError(f"`{self.facts.nodes[index].name}` has not one stride for each axis")
+            raise CannotRunError(f"`{self.facts.nodes[index].name}` does not have one stride for each axis")
         view = zip(y.axes, y.repeats, y.strides, strict=True)
         return {axis: self.as_int(stride) for axis, repeat, stride in view if not repeat.is_one}
 
@@ -173,7 +164,7 @@ class Geometry:
     def _fold_strides(self, strides: dict[str, int], shape: Shape) -> dict[str, int] | None:
         """The stride along each root. None if the halves of a split do not lie in memory as one."""
         strides = dict(strides)
-        while axis := self._last_derived({axis: None for axis in strides if axis not in shape}):
+        while axis := self._last_derived(axis for axis in strides if axis not in shape):
             if self.tree.is_merged(axis):
                 step = strides.pop(axis)
                 for part in reversed(self.tree.by_name[axis].parents):
@@ -225,7 +216,7 @@ class Geometry:
 
 
 def _replaced(extents: dict[str, Number], gone: list[str], new: Mapping[str, Number]) -> dict[str, Number]:
-    """The new axes stand where the first of those that go stood."""
+    """Replaces some axes by new ones, which stand where the first of the old ones stood."""
     result: dict[str, Number] = {}
     for axis, extent in extents.items():
         result.update(new if axis in gone else {axis: extent})
@@ -243,12 +234,12 @@ def lined_up(value: Value, shape: Shape) -> Value:
     """
     if list(value.shape) == list(shape):
         return value
-    own = [root for root in value.shape if root not in shape]
+    extra = [root for root in value.shape if root not in shape]
     lacking = [root for root in shape if root not in value.shape]
-    if len(own) != len(lacking):
-        own = [root for root in own if value.shape[root] > 1]
+    if len(extra) != len(lacking):
+        extra = [root for root in extra if value.shape[root] > 1]
         lacking = [root for root in lacking if shape[root] > 1]
-    renamed = dict(zip(own, lacking, strict=True)) if len(own) == len(lacking) else {}
+    renamed = dict(zip(extra, lacking, strict=True)) if len(extra) == len(lacking) else {}
     extents = {renamed.get(root, root): extent for root, extent in value.shape.items()}
     result = {root: extents.get(root, 1) for root in shape}
     result |= {root: extent for root, extent in extents.items() if root not in shape and extent > 1}

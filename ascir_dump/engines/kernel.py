@@ -125,9 +125,9 @@ class KernelRun(Outputs):
         super().__init__([write for part in parts for write in part.writes], any(part.sampled for part in parts))
         self.parts = parts
         self.sizes = sizes
-        """The given ones, and those that follow from phase 1 of a multi-core reduce."""
+        """The given sizes, and those that follow from phase 1 of a multi-core reduce."""
         self.dtypes = {w.port: p.program.facts.nodes[w.node].outputs[0].dtype for p in parts for w in p.writes}
-        """Of each buffer that is written."""
+        """The dtype of each buffer that is written."""
 
     def end(self, port: Port) -> int:
         return max(span(write.place)[1] for write in self.writes_to(port)) + 1
@@ -136,22 +136,22 @@ class KernelRun(Outputs):
 @dataclass(frozen=True)
 class KernelRunner:
     programs: Sequence[Program]
-    """In running order."""
+    """The graphs, in running order."""
     name: str = "logical"
-    """Or "tiled", for those of the programs that can be run so."""
+    """The engine: "logical", or "tiled" for those of the programs that can be run so."""
     rounds: bool = True
     tiles: Mapping[Program, Bindings] = field(default_factory=dict)
     seed: int | None = None
-    """With one, a large graph is sampled. With none, one that is too large is refused."""
+    """The seed with which a large graph is sampled. With none, a graph that is too large is refused."""
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> KernelRun:
         kernel_memory, parts = KernelMemory(memory, sizes), []
         for program in self.programs:
             with program.locating_errors():
-                own: Bindings = kernel_memory.sizes_with(self.tiles.get(program, {}))
+                bound: Bindings = kernel_memory.sizes_with(self.tiles.get(program, {}))
                 if self.seed is None:
-                    own = runnable_sizes(program, own)
-                parts.append(self._runner(program).run(own, kernel_memory, listener))
+                    bound = runnable_sizes(program, bound)
+                parts.append(self._runner(program).run(bound, kernel_memory, listener))
             for port in program.writes:
                 kernel_memory.take_from(parts[-1], port)
         return KernelRun(parts, kernel_memory.sizes)
@@ -163,7 +163,7 @@ class KernelRunner:
 
 
 def runnable_sizes(program: Program, given: Bindings) -> Bindings:
-    """With tile sizes: few and large ones for a large graph. One that is too large is refused."""
+    """Adds tile sizes to the given sizes: few and large tiles for a large graph. Refuses one that is too large."""
     geometry = Geometry(program.facts, tile_sizes(program.facts, given))
     elements = runner.largest(program, geometry, {})
     if (cells := max(elements, *map(geometry.end, program.stores))) > limits.RUN_ELEMENTS:

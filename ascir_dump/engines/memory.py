@@ -22,7 +22,7 @@ class Port(NamedTuple):
 
 
 class Strided(NamedTuple):
-    """Element `i` of an array of this shape lies at `offset + i · strides`."""
+    """A regular place in a buffer: element `i` of an array of this shape lies at `offset + i · strides`."""
 
     offset: int
     shape: tuple[int, ...]
@@ -30,10 +30,9 @@ class Strided(NamedTuple):
 
     @property
     def distinct(self) -> "Strided":
-        """With one element along each dimension whose stride is 0."""
-        return self._replace(
-            shape=tuple(n if stride else 1 for n, stride in zip(self.shape, self.strides, strict=True))
-        )
+        """The same cells, with one element along each dimension whose stride is 0."""
+        shape = tuple(n if stride else 1 for n, stride in zip(self.shape, self.strides, strict=True))
+        return self._replace(shape=shape)
 
     @property
     def is_in_c_order(self) -> bool:
@@ -42,7 +41,7 @@ class Strided(NamedTuple):
 
 
 Place = Strided | Array
-"""Where that is not strided, the address of each element."""
+"""Where the elements of an array lie in a buffer: by strides, or as the address of each."""
 
 
 def dense(shape: tuple[int, ...]) -> Strided:
@@ -89,7 +88,7 @@ def is_one_to_one(place: Strided) -> bool:
 
 
 def indexes_at(place: Strided, wanted: Array) -> tuple[list[Array], Array]:
-    """For each dimension, the index of the element that lies at each address; and where there is one."""
+    """Finds the element at each address. Gives its index in each dimension, and a mask of those that exist."""
     moving = place.distinct
     if not is_one_to_one(moving):
         raise CannotRunError("it is too large to run in full, and a Store writes cells twice")
@@ -108,7 +107,10 @@ def view(cells: Array, place: Strided) -> Array:
 
 
 class BadReadError(Exception):
-    """The rest of a sentence about what a node reads."""
+    """A read of cells that are not there. Its arguments say which cells those are, and what is wrong."""
+
+    def of(self, buffer: object) -> str:
+        return f"reads {self.args[0]} of {buffer}, {self.args[1]}"
 
 
 class Source(Protocol):
@@ -127,7 +129,7 @@ class Buffer:
     def read(self, place: Place) -> Array:
         low, high = span(place)
         if low < 0 or high >= self.cells.size:
-            raise BadReadError(f"element {low if low < 0 else high:,}, and there are {self.cells.size:,}")
+            raise BadReadError(f"element {low if low < 0 else high:,}", f"which has {self.cells.size:,}")
         return view(self.cells, place) if isinstance(place, Strided) else self.cells[place]
 
 
@@ -145,7 +147,7 @@ class Table(Buffer):
 
     @cached_property
     def _twice(self) -> Array:
-        """A row that wraps around lies here in one piece."""
+        """Its cells twice over, so that a row that wraps around lies in one piece."""
         return np.tile(self.cells, 2)
 
 
@@ -153,7 +155,7 @@ class Write(NamedTuple):
     """What one Store, or one call of it, writes. `values` may have 1 in a dimension in which they do not vary."""
 
     node: int
-    """NO_NODE where no graph has written it."""
+    """The Store, or NO_NODE where no graph has written it."""
     port: Port
     place: Place
     values: Array
@@ -170,10 +172,10 @@ class Written(Buffer):
     """A buffer that Stores fill, wholly or in part."""
 
     def __init__(self, writes: Sequence[Write], size: int = 0) -> None:
-        """It is at least large enough for the writes, which must not start below 0."""
+        """Lays the writes out in a buffer of at least `size` cells. They must not start below 0."""
         size = max([size, *(span(write.place)[1] + 1 for write in writes)])
         self.mask: Array | None = None
-        """Which cells are written. None: all."""
+        """Which cells are written, or None if all are."""
         if len(writes) == 1 and _fills(writes[0], size):
             super().__init__(writes[0].values)
             return
@@ -188,7 +190,7 @@ class Written(Buffer):
     def read(self, place: Place) -> Array:
         values = super().read(place)
         if self.mask is not None and not (written := Buffer(self.mask).read(place)).all():
-            raise BadReadError(f"element {addresses(place)[~written].flat[0]:,}, which nothing has written")
+            raise BadReadError(f"element {addresses(place)[~written].flat[0]:,}", "but nothing has written it")
         return values
 
 
@@ -227,7 +229,7 @@ def cells_by_port(writes: Iterable[Write]) -> dict[Port, Cells]:
         if values.shape != where.shape:
             where, values = np.broadcast_arrays(where, values)
         parts.setdefault(write.port, []).append((where.ravel(), values.ravel(), write.node))
-    return {port: last_writes(own) for port, own in parts.items()}
+    return {port: last_writes(of_port) for port, of_port in parts.items()}
 
 
 def last_writes(parts: list[tuple[Array, Array, int]]) -> Cells:
@@ -251,9 +253,9 @@ def values_at(cells: Cells, wanted: Array) -> tuple[Array, Array]:
 class Cell(NamedTuple):
     address: int
     found: float | None
-    """None: the cell is not written."""
+    """The value of the run, or None if it has not written the cell."""
     expected: float | None
-    """None: it should not be."""
+    """The value of the reference, or None if the cell should not be written."""
     store: int | None
 
 
@@ -269,7 +271,7 @@ class Mismatch(NamedTuple):
     """Which of them the reference has."""
     wrong: Array
     shape: tuple[int, ...] = ()
-    """Of the buffer, where that is known."""
+    """The shape of the buffer, where that is known."""
 
     @property
     def first(self) -> Cell:
@@ -277,7 +279,7 @@ class Mismatch(NamedTuple):
 
     @property
     def worst(self) -> Cell:
-        """One that only one side writes, or else the one that is furthest off."""
+        """A cell that only one side writes, or else the one that is furthest off."""
         if (misplaced := self.written != self.due).any():
             return self._cell(int(misplaced.argmax()))
         at = np.flatnonzero(self.wrong)

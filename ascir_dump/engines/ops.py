@@ -1,25 +1,22 @@
 """What each elementwise op and each reduce computes. Shapes, memory and dtypes are the runners' business."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ascir_dump.engines.arithmetic import Arithmetic, Array, is_integer, widened
-from ascir_dump.engines.geometry import Geometry
-from ascir_dump.errors import CannotRunError, IllFormedError
-from ascir_dump.expr import Expr
-from ascir_dump.model import Attr, Node, ops
+from ascir_dump.errors import CannotRunError
+from ascir_dump.model import Node, ops
 from ascir_dump.model.fields import scalar_value
-from ascir_dump.words import count
 
 Meaning = Callable[..., Any]
 
 
 def _special(name: str, *fixed: int) -> Meaning:
-    """SciPy takes long to import, and few kernels need it."""
+    """A function of `scipy.special`. That is imported on the first call, as it takes long and few kernels need it."""
 
     def meaning(*operands: Array) -> Any:
         import scipy.special
@@ -33,10 +30,6 @@ def _same(x: Array) -> Array:
     return x
 
 
-def _divide(x: Array, y: Array) -> Any:
-    return _truncated_quotient(x, y) if is_integer(x) else x / y
-
-
 def _truncated_quotient(x: Array, y: Array) -> Any:
     return (x - np.fmod(x, y)) // y if is_integer(x) else np.trunc(x / y)
 
@@ -47,20 +40,12 @@ def _power(x: Array, y: Array) -> Any:
     return np.where((y >= 0) | (np.abs(x) == 1), np.power(x, np.where(y < 0, y & 1, y)), 0)
 
 
-def _sigmoid(x: Array) -> Any:
-    return 1 / (1 + np.exp(-x))
-
-
 def _gelu(x: Array) -> Any:
-    """The routine is the vendor's, and unknown to us. This is the tanh form, in one array."""
+    """Gelu in its tanh form, computed in one array. The chip's routine is the vendor's, and unknown to us."""
     divisor = np.asarray((x * x * -0.044715 - 1) * x * 1.595769121)
     np.exp(divisor, out=divisor)
     divisor += 1
     return np.divide(x, divisor, out=divisor)
-
-
-def _elu(x: Array, alpha: float, scale: float, input_scale: float) -> Any:
-    return scale * np.where(x > 0, x, alpha * np.expm1(x * input_scale))
 
 
 _HIGHEST_DEGREE = 10_000
@@ -68,7 +53,7 @@ _CHEBYSHEV_OF_DEGREE_1 = {"T": (1, 0), "U": (2, 0), "V": (2, -1), "W": (2, 1)}  
 
 
 def _chebyshev(kind: str, x: Array, n: float) -> Any:
-    """The four kinds share one recurrence, and differ in their polynomial of degree 1. SciPy has only T and U."""
+    """A Chebyshev polynomial. The four kinds share one recurrence, and SciPy has only T and U."""
     if n < 0:
         return np.zeros_like(x)
     slope, at_0 = _CHEBYSHEV_OF_DEGREE_1[kind]
@@ -91,7 +76,7 @@ _ON_ANY_NUMBERS: dict[str, Meaning] = {
     "Add": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
-    "Div": _divide,
+    "Div": lambda x, y: _truncated_quotient(x, y) if is_integer(x) else x / y,
     "FloorDiv": np.floor_divide,
     "TruncDiv": _truncated_quotient,
     "Remainder": np.remainder,
@@ -150,9 +135,9 @@ _ON_FLOATS: dict[str, Meaning] = {
     "Sqrt": np.sqrt,
     "Rsqrt": lambda x: 1 / np.sqrt(x),
     "Reciprocal": np.reciprocal,
-    "Sigmoid": _sigmoid,
+    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "Gelu": _gelu,
-    "Elu": _elu,
+    "Elu": lambda x, alpha, scale, input_scale: scale * np.where(x > 0, x, alpha * np.expm1(x * input_scale)),
     "Exp": np.exp,
     "Exp2": np.exp2,
     "Expm": np.expm1,
@@ -252,16 +237,13 @@ class Elementwise:
     def __init__(self, node: Node, arithmetic: Arithmetic) -> None:
         if node.op not in ELEMENTWISE:
             raise no_meaning(node)
-        if len(node.inputs) != len(ops.OPS[node.op].inputs):
-            problem = f"`{node.name}` has {count(len(node.inputs), 'input')}, which {node.op} cannot take"
-            raise IllFormedError(problem, node.name)
         self.node = node
         self.arithmetic = arithmetic
-        self.attrs = [_number(node, node.attrs, name) for name in ops.OPS[node.op].attrs]
+        self.attrs = [_number(node, name) for name in ops.OPS[node.op].attrs]
         self.dtypes = [y.dtype for y in node.outputs]
 
     def __call__(self, operands: Sequence[Array], spare: Array | None = None) -> list[Array]:
-        """`spare` is an operand that nobody needs any more, and that may be written over."""
+        """Applies the op. `spare` is an operand that nobody needs any more, and that may be written over."""
         op, dtype = self.node.op, self.dtypes[0]
         fits = spare is not None and dtype and spare.dtype == self.arithmetic.held_as(dtype)
         try:
@@ -273,9 +255,9 @@ class Elementwise:
         return list(map(self.arithmetic.convert, results, self.dtypes))
 
 
-def _number(node: Node, attrs: Mapping[str, Attr], name: str) -> float:
-    if name not in attrs or (value := scalar_value(attrs[name])) is None:
-        raise CannotRunError(f"`{node.name}` has no number as its attribute {name}")
+def _number(node: Node, name: str) -> float:
+    if name not in node.attrs or (value := scalar_value(node.attrs[name])) is None:
+        raise CannotRunError(f"the attribute {name} of `{node.name}` is missing, or is not a number")
     return value
 
 
@@ -286,27 +268,9 @@ def no_meaning(node: Node) -> CannotRunError:
 
 
 def scalar(node: Node, arithmetic: Arithmetic) -> Array:
-    value = _number(node, node.attrs, "value")
+    value = _number(node, "value")
     fits = not isinstance(value, int) or -(2**63) <= value < 2**64
     return arithmetic.convert(np.asarray(value if fits else float(value)), node.outputs[0].dtype)
-
-
-def arange(node: Node, geometry: Geometry, positions: Array) -> Array:
-    """The values of an Arange at these positions of its own view."""
-    base, step = (size_attribute(node, geometry, name) for name in ("base", "step"))
-    return np.asarray(base + step * positions)
-
-
-def size_attribute(node: Node, geometry: Geometry, name: str) -> int:
-    size = node.attrs.get(name)
-    value = geometry.number(size) if isinstance(size, Expr) else size
-    if not isinstance(value, int) or abs(value) >= 2**63:
-        raise CannotRunError(f"`{node.name}` has no whole number as its attribute {name}")
-    return value
-
-
-def bucketize(node: Node, x: Array, boundaries: Array) -> Array:
-    return np.searchsorted(boundaries.ravel(), x, side="right" if node.attrs.get("right") else "left")
 
 
 # Reduces
@@ -326,7 +290,7 @@ REDUCES = (*_COMBINE, *ARG_REDUCES, "Softmax")
 
 
 def reduce(op: str, x: Array, dims: Sequence[int]) -> Array:
-    """The dimensions stay, with one element. A Mean gives its sum: what to divide by is for the runner to say."""
+    """Reduces these dimensions to one element each. A Mean gives its sum, and the runner divides that."""
     x = widened(x)
     if op in ARG_REDUCES:
         kept = [dim for dim in range(x.ndim) if dim not in dims]
@@ -343,7 +307,7 @@ def reduces_of(node: Node) -> list[str]:
 
 
 def combine(op: str, so_far: Array, more: Array) -> Array:
-    """Two partial results of one reduce."""
+    """Joins two partial results of one reduce."""
     return np.asarray(_COMBINE[op](so_far, more))
 
 
@@ -361,10 +325,7 @@ MATMULS = ("MatMul", "MatMulBias", "BatchMatMul", "BatchMatMulBias")
 
 def matmul(node: Node, a: Array, b: Array, bias: Array | None = None) -> Array:
     flags = ("adj_x1", "adj_x2") if node.op.startswith("Batch") else ("transpose_x1", "transpose_x2")
-    a, b = (
-        widened(x).swapaxes(-1, -2) if node.attrs.get(flag) else widened(x)
-        for x, flag in zip((a, b), flags, strict=True)
-    )
+    a, b = (widened(x.swapaxes(-1, -2) if node.attrs.get(flag) else x) for x, flag in zip((a, b), flags, strict=True))
     result: Array = a @ b if bias is None else a @ b + widened(bias)
     return np.maximum(result, 0) if node.attrs.get("has_relu") else result
 

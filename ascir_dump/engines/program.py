@@ -4,16 +4,11 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 
-import numpy as np
-
 from ascir_dump.analysis.arguments import numbered, outputs_read_back, stored_into
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.engines import ops
-from ascir_dump.engines.arithmetic import Arithmetic, Array
-from ascir_dump.engines.geometry import Geometry
-from ascir_dump.engines.memory import BadReadError, Memory, Place, Port, Strided
+from ascir_dump.engines.memory import Port
 from ascir_dump.errors import CannotRunError, IllFormedError
-from ascir_dump.expr import Expr, parse
 from ascir_dump.model import Edge, Stage
 from ascir_dump.model.ops import OPS, letters
 from ascir_dump.words import count
@@ -21,12 +16,12 @@ from ascir_dump.words import count
 
 class Program:
     def __init__(self, facts: Facts, renamed: Mapping[Port, Port] | None = None, platform: str | None = None) -> None:
-        """`renamed`: the first dumps of a sub-kernel number their own buffers, and later ones those of the kernel."""
+        """Finds its buffers. `renamed` turns the numbers in a sub-kernel's first dumps into those of the kernel."""
         self.facts = facts
         self.platform = platform or facts.arch
         ports = {index: Port("in", number) for index, number in numbered(facts, "Data", "ScalarData").items()}
         ports |= {index: Port("out", number) for index, number in numbered(facts, "Output").items()}
-        ports |= {i: Port("workspace", node.name) for i, node in enumerate(facts.nodes) if node.op == "Workspace"}
+        ports |= {index: Port("workspace", node.name) for index, node in facts.of_op("Workspace").items()}
         ports |= {index: Port("out", number) for index, number in outputs_read_back(facts).items()}
         self.ports = {index: renamed.get(port, port) for index, port in ports.items()} if renamed else ports
 
@@ -59,13 +54,13 @@ class Program:
         return sorted(self.writes - {self.ports[index] for index in self.order if index in self.ports}, key=str)
 
     def depends_on_inputs(self, port: Port) -> bool:
-        """A fill does not."""
+        """Whether the buffer's values depend on what the graph reads. Those of a fill do not."""
         above = self.facts.flow.upstream(self.stores_to(port))
         return not above.isdisjoint(self.ports)
 
     @cached_property
     def dtypes(self) -> dict[Port, set[str | None]]:
-        """Those that it reads each input as, and writes each output as."""
+        """The dtypes that it reads each input as, and writes each output as."""
         found: dict[Port, set[str | None]] = {}
         for index in self.order:
             node, ports = self.facts.nodes[index], self.stores.get(index, [])
@@ -89,7 +84,7 @@ class Program:
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
-        """A run that fails in here is told this graph's file, and the line of its node."""
+        """Gives an error that is raised inside it this graph's file, and the line of its node."""
         try:
             yield
         except CannotRunError as error:
@@ -122,7 +117,7 @@ class Program:
             raise CannotRunError(self.facts.graph.omissions[0])
         for index in self.stores:
             if (node := self.facts.nodes[index]).kind != "store":
-                raise IllFormedError(f"`{node.name}` goes to an output, and is no Store", node.name)
+                raise IllFormedError(f"`{node.name}` goes to an output, but is not a Store", node.name)
         return self.needed_for(self.stores)
 
     def needed_for(self, wanted: Collection[int]) -> list[int]:
@@ -149,14 +144,14 @@ class Program:
             raise ops.no_meaning(node)
         op = OPS[node.op]
         if len(node.outputs) != len(letters(op.outputs, max(len(node.outputs), 1))):
-            raise IllFormedError(
-                f"`{node.name}` has {len(node.outputs)} outputs, which {node.op} cannot give", node.name
-            )
-        if node.kind in ("store", "reduce", "split", "elementwise") and len(node.inputs) != len(op.inputs):
+            problem = f"`{node.name}` has {count(len(node.outputs), 'output')}, which {node.op} cannot give"
+            raise IllFormedError(problem, node.name)
+        has_fixed_inputs = node.kind in ("store", "reduce", "split", "elementwise", "broadcast", "transpose")
+        if has_fixed_inputs and len(node.inputs) != len(op.inputs):
             problem = f"`{node.name}` has {count(len(node.inputs), 'input')}, which {node.op} cannot take"
             raise IllFormedError(problem, node.name)
         if node.op in ("Data", "ScalarData") and node.inputs:
-            raise IllFormedError(f"`{node.name}` is an input of the kernel, and has an operand", node.name)
+            raise IllFormedError(f"`{node.name}` is an input of the kernel, but has an operand", node.name)
         in_order = self.facts.stage > Stage.UNSCHEDULED
         for edge in self.sources(index):
             if in_order and edge.producer > index and self.facts.nodes[edge.producer].kind != "buffer":
@@ -165,32 +160,3 @@ class Program:
             yield edge.producer
         if node.op == "Workspace":
             yield from self.stores_to(self.ports[index])
-
-    def read(self, index: int, memory: Memory, port: Port, place: Place) -> Array:
-        try:
-            return memory(port).read(place)
-        except BadReadError as error:
-            name = self.facts.nodes[index].name
-            raise IllFormedError(f"`{name}` reads, of {port}, {error}", name) from None
-
-    def constant(self, index: int, geometry: Geometry, memory: Memory, arithmetic: Arithmetic) -> Array:
-        """The one number that a Scalar, ScalarData or IndexExpr stands for."""
-        node = self.facts.nodes[index]
-        if node.op == "Scalar":
-            return ops.scalar(node, arithmetic)
-        if node.op == "ScalarData":
-            value = self.read(index, memory, self.ports[index], Strided(0, (), ()))
-        elif node.op == "IndexExpr":
-            value = np.asarray(self._index_expr(index, geometry))
-        else:
-            raise IllFormedError(f"`{node.name}` is read with no Load", node.name)
-        return arithmetic.convert(value, node.outputs[0].dtype)
-
-    def _index_expr(self, index: int, geometry: Geometry) -> int:
-        """Its `expr` is a size. Up to July 2026 it is an integer, the position of one in the size list."""
-        node, sizes = self.facts.nodes[index], self.facts.graph.sizes
-        if isinstance(position := node.attrs.get("expr"), Expr):
-            return ops.size_attribute(node, geometry, "expr")
-        if not isinstance(position, int) or not 0 <= position < len(sizes):
-            raise CannotRunError(f"`{node.name}` names no entry of this dump's size list")
-        return geometry.as_int(sizes[position].value or parse(sizes[position].name))

@@ -39,7 +39,7 @@ class Outputs:
         return self.cells[port].addresses.size if port in self.cells else 0
 
     def affordable(self, port: Port, cells: Cells) -> Cells:
-        """Those of these cells that it can be asked for at a fair cost."""
+        """Picks the cells that it can be asked for at a fair cost."""
         return cells
 
     def lookup(self, port: Port, wanted: Array) -> tuple[Array, Array]:
@@ -80,29 +80,25 @@ class Budget(NamedTuple):
 
     of_one_core: int
     of_all_cores: int = 0
-    """The cores that are not sure to run do so only within this."""
+    """The limit for the whole launch. The cores beyond the `sure_cores` run only within it."""
     sure_cores: int = 3
     least_trips: int = 2
-    """In the C++, a core makes that many, however long they take."""
+    """The trips that a core of the C++ makes, however long they take."""
     elements: float = math.inf
-    """A tiled run also stops once its calls have given that many."""
+    """The elements that the calls of a tiled run may give before it stops."""
 
     def sure_among(self, cores: int) -> list[int]:
-        """Those that run in any case: the last for its tails, the second for its start and its caches, the first."""
+        """The cores that always run: the last for its tails, the second for its start and its caches, the first."""
         wanted = dict.fromkeys([cores - 1, 1, 0, *range(self.sure_cores)])
         return [core for core in wanted if 0 <= core < max(cores, 1)][: self.sure_cores]
 
 
 class Runner(Protocol):
-    """One way to run one kernel. Any runner can be compared with any other."""
-
-    @property
-    def name(self) -> str:
-        """The link of the chain that it stands for, such as "logical" or "tiled"."""
+    """One way to run one kernel."""
 
     @property
     def rounds(self) -> bool:
         """Whether floats are rounded to their dtypes. That decides the tolerance."""
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> Outputs:
-        """It raises IllFormedError for a fault that stops the run, and CannotRunError where we cannot tell."""
+        """Runs it. Raises IllFormedError for a fault that stops the run, and CannotRunError where we cannot tell."""

@@ -27,14 +27,13 @@ class Axes:
     """The original axes of a kernel's first graph, at one shape."""
 
     def __init__(self, program: Program, geometry: Geometry) -> None:
-        facts, shapes = program.facts, runner.shapes(program, geometry)
-        self.lengths: Shape = {root: max(s.get(root, 1) for s in shapes) for shape in shapes for root in shape}
+        facts, extents = program.facts, runner.root_extents(program, geometry)
+        self.lengths: Shape = {root: max(found) for root, found in extents.items()}
         self._root = "|".join(map(re.escape, sorted(self.lengths, key=len, reverse=True)))
         self.elements = runner.largest(program, geometry, {})
-        self.pieces = {root for root, n in self.lengths.items() if any(s.get(root, 1) not in (1, n) for s in shapes)}
-        """Those that cannot be shortened, as some tensors have only a piece of them."""
-        if any(node.kind in ("gather", "cube") or node.op == "Bucketize" for node in facts.nodes):
-            self.pieces = set(self.lengths)
+        is_fixed = any(map(runner.needs_whole_operands, facts.nodes))
+        self.pieces = {root for root, found in extents.items() if is_fixed or len(found) > 2}
+        """The roots that cannot be shortened, as some tensors have only a piece of them, or an op needs them whole."""
         results = (geometry.shape(index) for index in program.order if facts.nodes[index].has(Trait.COLLAPSES))
         self.reduced = {root for shape in results for root, n in self.lengths.items() if n > 1 == shape.get(root, 1)}
 
@@ -60,10 +59,8 @@ class Axes:
         axis whose tile size is among `tiles` keeps two of those tiles, and its tail.
         """
         groups: list[list[str]] = []
-        for group in (
-            *sorted(map(self.roots_in, sorted(merged)), key=len, reverse=True),
-            *([root] for root in self.lengths),
-        ):
+        widest_first = sorted(map(self.roots_in, sorted(merged)), key=len, reverse=True)
+        for group in widest_first + [[root] for root in self.lengths]:
             if not (others := [other for other in groups if set(group) & set(other)]):
                 groups.append(group)
             elif not set(group) <= set(others[0]):
@@ -76,10 +73,10 @@ class Axes:
             del lengths[0]
         cut: Shape = {}
         for position, group in enumerate(sorted(free, key=self.reduced.isdisjoint)):
-            own, tile = [self.lengths[root] for root in group], tiles.get(f"{''.join(group)}t_size", 0)
+            full, tile = [self.lengths[root] for root in group], tiles.get(f"{''.join(group)}t_size", 0)
             wanted = lengths[min(position, len(lengths) - 1)]
-            wanted = max(2, wanted // tile) * tile + math.prod(own) % tile if tile > 0 else wanted
-            cut |= zip(group, first_of(own, wanted), strict=True)
+            wanted = max(2, wanted // tile) * tile + math.prod(full) % tile if tile > 0 else wanted
+            cut |= zip(group, first_of(full, wanted), strict=True)
         return {root: length for root, length in cut.items() if length < self.lengths[root]}
 
     def described(self, cut: Shape) -> str:
@@ -100,7 +97,7 @@ def _derived_size(tree: AxisTree, name: str, size_of: Callable[[str], str]) -> s
 
 
 def _is_original(axis: Axis) -> bool:
-    """The two axes that a multi-core reduce adds have no parents either."""
+    """Whether the user's graph has the axis. The two that a multi-core reduce adds have no parents either."""
     return not axis.parents and axis.name not in ("Rm", "A")
 
 
@@ -151,9 +148,8 @@ def shortened(program: Program, axes: Axes, cut: Shape) -> Program:
         return y.model_copy(update={"repeats": tuple(map(repeat, y.axes, y.repeats))}) if y.ranks_agree else y
 
     nodes = tuple(node.model_copy(update={"outputs": tuple(map(tensor, node.outputs))}) for node in graph.nodes)
-    short = Facts(
-        replace(facts.dump, graph=graph.model_copy(update={"axes": tuple(map(axis, graph.axes)), "nodes": nodes}))
-    )
+    graph = graph.model_copy(update={"axes": tuple(map(axis, graph.axes)), "nodes": nodes})
+    short = Facts(replace(facts.dump, graph=graph))
     short.bodies = facts.bodies
     result = Program(short, None, program.platform)
     result.ports = program.ports

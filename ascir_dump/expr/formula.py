@@ -53,7 +53,7 @@ class Formula:
 
     @property
     def integer(self) -> bool:
-        """Whether it is whole for all whole values of its symbols."""
+        """Whether it is an integer for all integer values of its symbols."""
         return self.known and all(
             isinstance(c, int) and all(atom.integer and power > 0 for atom, power in m) for m, c in self.terms.items()
         )

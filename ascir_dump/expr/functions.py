@@ -20,7 +20,7 @@ _PLAIN: dict[str, Callable[[list[Number]], Number]] = {
 
 
 def symbol(name: str, smallest: int = 1) -> Formula:
-    """A whole number: a size is at least 1, a loop variable at least 0."""
+    """A symbol, which is an integer: at least 1 for a size, and at least 0 for a loop variable."""
     return atom(name, (), smallest, integer=True)
 
 
@@ -172,7 +172,7 @@ def _rebuild(formula: Formula, replace: Callable[[Atom], Formula]) -> Formula:
 
 
 def evaluate(formula: Formula, values: Mapping[str, int]) -> Number | None:
-    """None if a symbol has no value, or the formula none at these values."""
+    """The formula's exact value. It is None if a symbol has no value, or the formula has none at these."""
     if formula.value is not None or not formula.known:
         return formula.value
     result: Number = 0

@@ -64,7 +64,7 @@ def at_most(a: Formula, b: Formula) -> bool | None:
 
 
 def _rounded_up(formula: Formula) -> tuple[Number, Formula | None]:
-    """(c, x) if the formula is c * Ceiling(x) with c > 0."""
+    """Gives (c, x) if the formula is c * Ceiling(x) with c > 0, and else (1, None)."""
     match list(formula.terms.items()):
         case [(((Atom(name="Ceiling", args=(inner,)), 1),), scale)] if scale > 0:
             return scale, inner

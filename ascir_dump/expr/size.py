@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascir_dump import limits
 from ascir_dump.expr.formula import UNKNOWN, Atom, Formula, Monomial, Number, const, product, total
-from ascir_dump.expr.functions import FUNCTIONS, call, symbol
+from ascir_dump.expr.functions import FUNCTIONS, call, substitute, symbol
 from ascir_dump.words import count, quote
 
 NAME = re.compile(r"[^\W\d][\w:]*")
@@ -102,7 +102,7 @@ class Parser:
         if wanted not in (None, len(args)):
             raise self._error(f"gives {name} {count(len(args), 'argument')}, and it takes {wanted}")
         if name == "Pow":
-            self.power *= max(1, abs(int(fold(args[1], {}).value or 1)))
+            self.power *= max(1, abs(int(_fold(args[1]).value or 1)))
             if self.power > limits.EXPONENT:
                 raise self._error(f"has an exponent past the limit of {limits.EXPONENT}")
         self.power = max(self.power, outside)
@@ -121,15 +121,10 @@ class Parser:
         return ExprError(f"the size expression {quote(self.text)} {problem}")
 
 
-def fold(tree: Tree, values: Mapping[str, int]) -> Formula:
-    """Evaluate as far as `values` allow."""
-    if isinstance(tree, str):
-        return const(values[tree]) if tree in values else symbol(tree)
+def _fold(tree: Tree) -> Formula:
     if not isinstance(tree, Branch):
-        return const(tree)
-    args = []
-    for arg in tree.args:  # not a comprehension, which would double the stack that deep nesting needs
-        args.append(fold(arg, values))
+        return symbol(tree) if isinstance(tree, str) else const(tree)
+    args = list(map(_fold, tree.args))  # a comprehension would double the stack that deep nesting needs
     if tree.op == "+":
         return total(-arg if minus else arg for arg, minus in zip(args, tree.inverse, strict=True))
     if tree.op == "*":
@@ -138,6 +133,7 @@ def fold(tree: Tree, values: Mapping[str, int]) -> Formula:
 
 
 def spell(formula: Formula) -> str:
+    """The formula in the compiler's spelling."""
     if formula.value is not None:
         return _number(formula.value)
     terms = list(formula.terms.items())
@@ -170,7 +166,7 @@ def _atom(atom: Atom) -> str:
 
 
 class Expr:
-    """Equal when the text is equal. To compare meanings, use `formula`."""
+    """A size as text. Two are equal when their texts are; to compare meanings, use `formula`."""
 
     def __init__(self, text: str) -> None:
         parsed = None if text == NULL else Parser(text)
@@ -182,7 +178,7 @@ class Expr:
 
     @cached_property
     def formula(self) -> Formula:
-        return UNKNOWN if self._tree is None else fold(self._tree, {})
+        return UNKNOWN if self._tree is None else _fold(self._tree)
 
     @cached_property
     def is_one(self) -> bool:
@@ -194,16 +190,10 @@ class Expr:
 
     def at(self, bindings: Bindings) -> Formula:
         """The size with these values put in: a number if they bind all its symbols."""
-        if not bindings or self.symbols.isdisjoint(bindings):
-            return self.formula
-        return self._at(frozenset((name, bindings[name]) for name in self.symbols if name in bindings))
-
-    @lru_cache(maxsize=8192)  # noqa: B019 (the cache is bounded, and shared between equal expressions on purpose)
-    def _at(self, bindings: frozenset[tuple[str, int]]) -> Formula:
-        return UNKNOWN if self._tree is None else fold(self._tree, dict(bindings))
+        return self.formula if self.symbols.isdisjoint(bindings) else substitute(self.formula, bindings)
 
     def renamed(self, names: Mapping[str, str]) -> "Expr":
-        """With other names for symbols or functions. The rest of its text stays."""
+        """The same text, with other names for these symbols or functions."""
         return parse(NAME.sub(lambda found: names.get(found[0], found[0]), self.text))
 
     def __eq__(self, other: object) -> bool:

@@ -19,10 +19,10 @@ Loops = dict[str, Formula]
 class Guard(NamedTuple):
     reason: str | None = None
     first: tuple[int, ...] = ()
-    """It runs on this many first trips only. Two values where the dump leaves that open."""
+    """The call is made on this many first trips only. There are two values where the dump leaves that open."""
     period: Formula | None = None
     block: Formula = ZERO
-    """It runs on trip 0, and on each trip i where (core × block + i) mod period is 0."""
+    """The call is made on trip 0, and on each trip i where (core × block + i) mod period is 0."""
     outer: bool = False
     """Whether it tests the loop around the innermost, which then has one trip."""
     settled: bool = True
@@ -103,7 +103,7 @@ class Guards:
         return Guard(reason, period=self.indices.size(tiles[0].name), block=block)
 
     def _cached_under_reduce(self, index: int) -> Guard:
-        """A graph with a reduce ignores cache marks. With two tiled axes, the kernel caches the way to a broadcast."""
+        """The guard beside a reduce. Cache marks are ignored, and two tiled axes cache the way to a broadcast."""
         path = self.paths[index]
         if len(path) <= 2 or not (constant_along := self._on_the_way_to_a_broadcast.get(index)):
             return ALWAYS
@@ -115,7 +115,7 @@ class Guards:
         return self._refreshed._replace(outer=True) if trips.value == 1 else ALWAYS
 
     def _constant_along_the_reduce(self, loop: str) -> Guard:
-        """The kernel tests the graph's second TileOuter axis. In a merged loop that starts over several times."""
+        """A guard on the graph's second TileOuter axis. In a merged loop, that axis starts over several times."""
         reason, tiles = "it is the same for each tile of the reduce", self.facts.axes.of_type("tile_outer")
         if len(tiles) < 2 or tiles[1].name == loop:
             return Guard(f"{reason}, so first trip only", first=(1,))
@@ -130,7 +130,7 @@ class Guards:
         """The Loads that have stride 0 on a tiled axis and the nodes after them, each with those axes."""
         facts, flow = self.facts, self.facts.flow
         tiles = {axis.name for axis in facts.axes.of_type("tile_inner")}
-        if not any(len(tiles.intersection(y.vectorized_axes)) > 1 for node in facts.nodes for y in node.outputs):
+        if not facts.is_tiled_twice:
             return {}
         ends = [index for index, node in facts.compute if node.op in ("Broadcast", "Nddma")]
         small = ((index, small_operand(facts, index)) for index, _ in facts.compute)
@@ -184,7 +184,7 @@ class CallCounter:
         return maximum(ONE, *(self.trips(axis, {}) for axis in blocks))
 
     def is_block(self, axis: str) -> bool:
-        """A block level is no `for`: each core takes one of its trips."""
+        """Whether the axis is spread over the cores. It is then no `for`: each core takes one of its trips."""
         return self.facts.axes.type(axis) == "block_outer"
 
     def trips(self, axis: str, outer: Loops) -> Formula:

@@ -22,14 +22,14 @@ class Estimate(NamedTuple):
     calls: Formula
     reason: str | None = None
     conditional: str | None = None
-    """The count as text, where it hangs on whether an unbound size is 1."""
+    """The count as text, where it depends on whether an unbound size is 1."""
 
 
 class CostModel:
     def __init__(self, facts: Facts, bindings: Bindings) -> None:
         self.facts = facts
         self.bindings = bindings
-        self.data = sorted((i for i, n in enumerate(facts.nodes) if n.op == "Data"), key=lambda i: facts.nodes[i].name)
+        self.data = sorted(facts.of_op("Data"), key=lambda index: facts.nodes[index].name)
         self.marks_count = not facts.has(Trait.COLLAPSES)
         self.small_inputs = {i: port for i, _ in facts.compute if (port := small_operand(facts, i)) is not None}
         self.broadcast, self.reduced, self.kept = map(self._inputs_by_axis, self._nodes_by_axis())
@@ -111,7 +111,7 @@ class CostModel:
         return Estimate(base)
 
     def _if_one_trip(self, loop: Axis, lowered: Estimate, base: Formula) -> Estimate:
-        """Along an axis that a reduce keeps, the cache only holds if the reduce needs a single trip."""
+        """The estimate along an axis that a reduce keeps. There the cache holds only if the reduce has one trip."""
         trips = loop.size.at(self.bindings)
         if trips.value == 1:
             return lowered._replace(reason=f"{lowered.reason}, as the reduce loop {loop.name} has one trip")
@@ -122,14 +122,14 @@ class CostModel:
 
     @cached_property
     def _sources(self) -> list[frozenset[int]]:
-        """For each node, the graph inputs among its ancestors. A node that adds none shares its producer's set."""
+        """The graph inputs among each node's ancestors. A node that adds none shares its producer's set."""
         sources: list[frozenset[int]] = [frozenset()] * len(self.facts.nodes)
         wanted = self.facts.flow.upstream(self.cached)
         for index in filter(wanted.__contains__, self.facts.flow.producers_first):
-            own = frozenset([index] if self.facts.nodes[index].op == "Data" else [])
+            found = frozenset([index] if self.facts.nodes[index].op == "Data" else [])
             for above in sorted((sources[i] for i in self.facts.flow.producers(index)), key=len):
-                own = above if own <= above else own | above
-            sources[index] = own
+                found = above if found <= above else found | above
+            sources[index] = found
         return sources
 
     def _meets(self, axis: Axis, table: ByAxis) -> set[int]:
@@ -144,6 +144,6 @@ class CostModel:
 
 
 def _grows(small: Tensor, large: Tensor, axis: str) -> bool:
-    """The model also counts an axis whose vectorized stride goes from 0 to another."""
+    """Whether the axis is broadcast. The model also counts one whose vectorized stride goes from 0 to another."""
     before, after = small.vectorized_stride(axis), large.vectorized_stride(axis)
     return axis in grown_axes(small, large) or bool(before and after and before.is_zero and not after.is_zero)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 
 from ascir_dump.model import AxisTree, Dataflow, Node, Trait
 
@@ -39,16 +40,14 @@ class NestBuilder:
 
 
 def kernel_nest(nodes: Sequence[Node], paths: Sequence[tuple[str, ...]]) -> Body:
-    """Each node keeps the open loops that its path starts with. A loop that was closed is never resumed."""
+    """Builds the nest. Each node keeps the open loops that its path starts with, and a closed loop never resumes."""
     nest = NestBuilder()
     current: tuple[str, ...] = ()
     for index, (node, wanted) in enumerate(zip(nodes, paths, strict=True)):
         if node.has(Trait.PARAMETER):
             continue
         if wanted != current and node.kind != "buffer":
-            shared = 0
-            while shared < min(len(current), len(wanted)) and current[shared] == wanted[shared]:
-                shared += 1
+            shared = len(commonprefix([current, wanted]))
             del nest.open[shared:]
             for axis in wanted[shared:]:
                 nest.enter(axis)
@@ -86,10 +85,9 @@ def planned_paths(nodes: Sequence[Node], flow: Dataflow, tree: AxisTree) -> list
                 view = zip(x.axes, x.repeats, x.strides, strict=False)
                 excluded.update(axis for axis, repeat, stride in view if repeat.is_one and stride.is_zero)
         axes = () if node.kind == "buffer" else node.axes or ()
-        loops = [
-            n for n, axis in enumerate(axes, 1) if _spans_cores(tree, axis) or not _is_made_of(tree, axis, excluded)
-        ]
-        paths.append(axes[: max(loops, default=0)])
+        while axes and not _spans_cores(tree, axes[-1]) and _is_made_of(tree, axes[-1], excluded):
+            axes = axes[:-1]
+        paths.append(axes)
     return paths
 
 

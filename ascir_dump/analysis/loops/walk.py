@@ -22,7 +22,7 @@ class Point(NamedTuple):
 
     core: int
     indexes: dict[str, int]
-    """Of each open loop, and of each axis that follows from those: a split's parent, a merged axis's parts."""
+    """The index of each open loop, and of each axis that follows from those, such as a split's parent."""
     loops: tuple[str, ...] = ()
     trips: tuple[int | None, ...] = ()
     """The trip of each open loop; 0 for a block level, which is no `for`. None in a loop that is not run through."""
@@ -31,7 +31,7 @@ class Point(NamedTuple):
 
 
 class Event(NamedTuple):
-    """`trip` starts one; `loop` and `end` enclose a loop that is not run through; `calls` is straight-line code."""
+    """A step of a walk: a `trip` starts, straight-line `calls`, or the `loop` and `end` of a loop not run through."""
 
     kind: Literal["trip", "calls", "loop", "end"]
     point: Point
@@ -41,7 +41,7 @@ class Event(NamedTuple):
 
 class Walk:
     def __init__(self, facts: Facts, bindings: Bindings, paths: Sequence[tuple[str, ...]] | None = None) -> None:
-        """`paths` stand in for those of a graph that has no loop axes yet."""
+        """Prepares the walk. `paths` stand in for those of a graph that has no loop axes yet."""
         self.facts = facts
         self.tree = facts.axes
         self.paths = facts.paths if paths is None else paths
@@ -53,23 +53,25 @@ class Walk:
         usable = () if self.tree.cycles else self.tree.by_name
         self._splits = {name: split for name, split in self.tree.splits.items() if name in usable}
         self._parts = {name: self.tree.by_name[name].parents for name in usable if self.tree.is_merged(name)}
+        self.blocks = sorted({axis for path in set(self.paths) for axis in path if self.is_block(axis)})
+        """The loop axes that are spread over the cores."""
         self._segments: dict[Loop | None, list[Loop | list[int]]] = {}
 
     @property
     def cores(self) -> int | None:
-        blocks = {axis for path in set(self.paths) for axis in path if self.is_block(axis)}
-        return max((self.sizes[axis] for axis in blocks), default=1) if blocks <= self.sizes.keys() else None
+        known = all(axis in self.sizes for axis in self.blocks)
+        return max((self.sizes[axis] for axis in self.blocks), default=1) if known else None
 
     @property
     def most_calls(self) -> int:
-        """Over all cores, if no tile ran short and no guard skipped a call."""
+        """The calls of all cores, if no tile ran short and no guard skipped a call."""
         return sum(math.prod(self.sizes.get(axis, 1) for axis in self.paths[index]) for index in self.guards)
 
     def is_block(self, axis: str) -> bool:
         return self.tree.type(axis) == "block_outer"
 
     def trips(self, axis: str, index: dict[str, int]) -> int | None:
-        """The last piece of a split runs short. None if that hangs on a size or an index that has no value."""
+        """The axis's trips at these indexes, with a split's short last piece. None if a size or index is missing."""
         if axis in self._parts:
             parts = [self.trips(part, index) for part in self._parts[axis]]
             return None if None in parts else math.prod(part or 0 for part in parts)
@@ -91,8 +93,8 @@ class Walk:
             for part in reversed(self._parts[axis]):
                 if (trips := self.trips(part, index)) is None:
                     return
-                value, own = divmod(value, trips)
-                self.fix(index, part, own)
+                value, within = divmod(value, trips)
+                self.fix(index, part, within)
         elif (split := self._splits.get(axis)) and split.outer in index and split.inner in index:
             self.fix(index, split.parent, index[split.outer] * self.sizes.get(split.inner, 0) + index[split.inner])
 
@@ -107,7 +109,7 @@ class Walk:
     def events(
         self, core: int, runs_through: Callable[[Loop, int], bool] = lambda loop, trips: True
     ) -> Iterator[Event]:
-        """`runs_through` is asked of each loop that has a trip count."""
+        """The events of one core. `runs_through` is asked of each loop that has a trip count."""
         return self._body(None, self.nest, Point(core, {}), runs_through)
 
     def _body(
@@ -188,7 +190,7 @@ class Unroller:
         return trips <= self.max_trip_count and loop not in self.too_much
 
     def _plan(self, body: Body, outer: Loops) -> int:
-        """Innermost first, unroll while the whole output stays in bounds. Returns the lines of `body`."""
+        """Chooses the loops to unroll, innermost first, while the output stays in bounds. Gives the lines of `body`."""
         lines = 0
         for item in body:
             if not isinstance(item, Loop):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from ascir_dump.analysis.bindings import amount, at_smallest, set_hint, unbound
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.storage import Tenant
+from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.analysis.shapes import broadcast_axes, long_axes, reduced_axes
 from ascir_dump.expr import Bindings, Formula, const, minimum, product, substitute
 from ascir_dump.expr.proof import never_falls
@@ -17,13 +19,12 @@ from ascir_dump.model.axes import INNER
 from ascir_dump.model.names import is_cube_result
 
 _SLOTS = 2
-_ALIGNMENT = 32
 _LARGEST_SIZE = 2**40
 _LONGEST_SCAN = 4096
 
 
 def pinned(facts: Facts) -> dict[Tenant, str]:
-    """Each with its reason. Marks that no dump records, as on the inputs of some Concats, are not seen."""
+    """The tensors whose storage cannot be reused, and why. No dump records the marks on some Concats' inputs."""
     first_reduce = _first_partial_reduce(facts)
     reasons = {}
     for tenant in facts.storage.tensors.values():
@@ -39,7 +40,7 @@ def pinned(facts: Facts) -> dict[Tenant, str]:
 
 
 def _first_partial_reduce(facts: Facts) -> int | None:
-    """A reduce that has all its input at once pins nothing. One that runs over a split axis does not have that."""
+    """The first reduce, if it runs over a split axis. One that has all its input at once pins nothing."""
     for index, node in facts.compute:
         if node.has(Trait.COLLAPSES):
             return index if any(facts.axes.type(axis) == "tile_inner" for axis in reduced_axes(facts, index)) else None
@@ -56,7 +57,7 @@ class Row(NamedTuple):
 
 
 def whole_rows(facts: Facts) -> list[Row]:
-    """Of a graph that is not tiled yet."""
+    """The rows that must each fit the UB in one piece, in a graph that is not tiled yet."""
     rows = []
     for index, node in facts.of_kind("reduce").items():
         if not (x := facts.flow.operand(index)) or not x.ranks_agree:
@@ -70,8 +71,7 @@ def whole_rows(facts: Facts) -> list[Row]:
 
 
 def least_bytes_per_element(facts: Facts, row: Row) -> int:
-    """However the scheduler shares storage, a row comes in through two slots and leaves through two others."""
-
+    """A lower bound. However storage is shared, a row comes in through two slots and leaves through two others."""
     x = facts.flow.operand(row.node)
     assert x
     rank = len(long_axes(x))
@@ -102,14 +102,14 @@ def longest_row(row: Row, finals: Iterable[Facts], chip: Chip) -> str | None:
 
 
 def _rescaled(final: Facts, length: int, budget: int) -> int:
-    """A constant size is folded into the plan. What holds two bytes or more for each element is taken to grow."""
+    """The longest row that fits, from a plan for a constant length. Storage of 2 B or more an element grows with it."""
     sizes = [at_smallest(cost.bytes) or 0 for cost in final.budget.costs]
     per_element = sum(size // length for size in sizes if size >= 2 * length)
     needed = at_smallest(final.budget.total)
     if not per_element or needed is None:
         return 0
     fixed = needed - per_element * length
-    return (budget - fixed) // per_element // _ALIGNMENT * _ALIGNMENT
+    return (budget - fixed) // per_element // BLOCK * BLOCK
 
 
 class ChipFit(Record):
@@ -133,53 +133,39 @@ def fit(facts: Facts, name: str, bindings: Bindings, chips: list[Chip]) -> Fit:
     search = TileSearch(facts, name, bindings)
     if doubt := search.doubt:
         return Fit(name=name, largest=None, reason=f"cannot tell{doubt}")
-    found = [search.largest(chip.ub_bytes - TILING_MARGIN) for chip in chips]
+    budgets = {chip.arch: chip.ub_bytes - TILING_MARGIN for chip in chips}
+    found = {arch: search.largest(budget) for arch, budget in budgets.items()}
     per_chip = [
         ChipFit(
-            arch=chip.arch,
-            budget_bytes=chip.ub_bytes - TILING_MARGIN,
+            arch=arch,
+            budget_bytes=budgets[arch],
             largest=best if search.settled and 0 < best < _LARGEST_SIZE else None,
             limited_by="axis" if best == search.ceiling else "ub",
         )
-        for chip, best in zip(chips, found, strict=True)
+        for arch, best in found.items()
     ]
-    limits = {chip.limited_by for chip in per_chip}
-    reason, largest, formula = _answer(search, per_chip, found)
-    return Fit(
-        name=name,
-        largest=largest,
-        formula=formula,
-        limited_by=limits.pop() if search.settled and len(limits) == 1 else None,
-        impossible=not any(found),
-        reason=reason,
-        chips=per_chip,
-    )
+    limits, best = {chip.limited_by for chip in per_chip}, max(found.values())
+    limit = limits.pop() if search.settled and len(limits) == 1 else None
+    answer = partial(Fit, name=name, largest=None, limited_by=limit, impossible=not best, chips=per_chip)
 
-
-class _Answer(NamedTuple):
-    reason: str
-    largest: int | None = None
-    formula: str | None = None
-
-
-def _answer(search: "TileSearch", chips: list[ChipFit], found: list[int]) -> _Answer:
-    best, name = max(found), search.name
-    budget = f"the budget is {max(chip.budget_bytes for chip in chips):,} B (the UB less {TILING_MARGIN})"
+    budget = f"the budget is {max(budgets.values()):,} B (the UB less {TILING_MARGIN})"
     whole_axis = f"the size of axis {', '.join(search.axes)}"
     if not best:
-        return _Answer(f"nothing fits: {name}=1 needs {search.needs(1):,} B, and {budget}")
-    if len(set(found)) > 1:
-        answers = " and ".join(f"{value or 'none'} on {chip.arch}" for chip, value in zip(chips, found, strict=True))
-        return _Answer(f"cannot tell without --arch: {answers}{'' if search.settled else f', or {whole_axis} if less'}")
+        return answer(reason=f"nothing fits: {name}=1 needs {search.needs(1):,} B, and {budget}")
+    if len(set(found.values())) > 1:
+        each = " and ".join(f"{value or 'none'} on {arch}" for arch, value in found.items())
+        unless = "" if search.settled else f", or {whole_axis} if less"
+        return answer(reason=f"cannot tell without --arch: {each}{unless}")
     if search.extent is not None and not search.settled:
         bound = search.extent if best == _LARGEST_SIZE else minimum(search.extent, const(best))
         reason = f"limited by the UB or by {whole_axis}: {set_hint(sorted(search.extent.symbols))}"
-        return _Answer(reason, formula=bound.text)
+        return answer(reason=reason, formula=bound.text)
     if best == _LARGEST_SIZE:
-        return _Answer(f"any value fits: the total does not limit {name}")
+        return answer(reason=f"any value fits: the total does not limit {name}")
     if best == search.ceiling:
-        return _Answer(f"limited by {whole_axis}", best)
-    return _Answer(f"limited by the UB: {name}={best + 1} needs {search.needs(best + 1):,} B, and {budget}", best)
+        return answer(reason=f"limited by {whole_axis}", largest=best)
+    reason = f"limited by the UB: {name}={best + 1} needs {search.needs(best + 1):,} B, and {budget}"
+    return answer(reason=reason, largest=best)
 
 
 class TileSearch:
@@ -197,7 +183,7 @@ class TileSearch:
 
     @property
     def doubt(self) -> str | None:
-        """The rest of a sentence that starts with "cannot tell"."""
+        """Why no answer can be given, as the rest of a sentence that starts with "cannot tell"."""
         if missing := [symbol for symbol in unbound([self.total], self.facts.symbols) if symbol != self.name]:
             return f" without {set_hint(missing)}"
         if self.needs(1) is None:
@@ -216,7 +202,7 @@ class TileSearch:
         return amount(substitute(self.total, {self.name: value}))
 
     def largest(self, budget: int) -> int:
-        """0 if no value fits."""
+        """The largest value that fits the budget, or 0 if none does."""
 
         def overflows(value: int) -> bool:
             size = self.needs(value)

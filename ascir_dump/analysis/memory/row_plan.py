@@ -11,25 +11,9 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.fit import Row
 from ascir_dump.analysis.memory.ub_bytes import SMALLEST_SCRATCH
 from ascir_dump.analysis.shapes import long_axes
-from ascir_dump.model import CHIPS, dtypes
+from ascir_dump.model import CHIPS, Trait, dtypes
 
 _KINDS = ("load", "store", "broadcast", "reduce", "elementwise")
-_IN_PLACE = (
-    "Abs",
-    "Exp",
-    "Ln",
-    "Sqrt",
-    "Rsqrt",
-    "Neg",
-    "Relu",
-    "Reciprocal",
-    "Div",
-    "Sub",
-    "Add",
-    "Mul",
-    "Minimum",
-    "Maximum",
-)
 _NO_SCRATCH = ("Load", "Store", "Exp", "Ln", "Sqrt", "Neg", "Relu", "Add", "Mul", "Minimum", "Maximum")
 
 
@@ -40,7 +24,7 @@ class _Use:
     start: int
     end: float
     bytes: int
-    """For each element of a row."""
+    """The bytes for each element of a row."""
     is_full: bool
     """Whether it has all of the kernel's axes."""
     queue: str | None
@@ -56,7 +40,7 @@ class _Storage:
     uses: list[_Use] = field(default_factory=list)
 
     def is_free_for(self, use: _Use) -> bool:
-        return not any(use.overlaps(own) for own in self.uses)
+        return not any(use.overlaps(other) for other in self.uses)
 
     @property
     def bytes(self) -> int:
@@ -64,13 +48,13 @@ class _Storage:
 
 
 def planned_bytes(facts: Facts, row: Row, length: int) -> int | None:
-    """Gives None for a graph with nodes whose needs we cannot predict."""
+    """The UB that rows of this length take. It is None for a graph with nodes whose needs we cannot predict."""
     is_plain = all(node.kind in _KINDS and len(node.outputs) == 1 and node.op != "Softmax" for _, node in facts.compute)
     if not is_plain or facts.flow.cycles:
         return None
     stores = list(facts.of_op("Store"))
     orders = [stores, stores[::-1]] if len(stores) > 1 else [stores]  # we cannot tell with which the compiler starts
-    return min(_bytes_each(facts, row, _in_order(facts, own)) for own in orders) * length + SMALLEST_SCRATCH
+    return min(_bytes_each(facts, row, _in_order(facts, order)) for order in orders) * length + SMALLEST_SCRATCH
 
 
 def _bytes_each(facts: Facts, row: Row, operands: dict[int, list[int]]) -> int:
@@ -80,10 +64,10 @@ def _bytes_each(facts: Facts, row: Row, operands: dict[int, list[int]]) -> int:
     queues = [*_queues([use for use in uses if use.queue == "in"]), *_queues([u for u in uses if u.queue == "out"])]
     buffers: list[_Storage] = []
     for use in (use for use in uses if use.queue is None):
-        earlier = [q for q in queues if all(own.end < use.start for own in q.uses if own.queue)]
-        large_enough = [q for q in earlier if not use.is_full or any(own.is_full for own in q.uses)]
-        free = [own for own in (scratch, *large_enough, *buffers) if own.is_free_for(use)]
-        alike = [own for own in free if own is scratch or any(u.is_full for u in own.uses) == use.is_full]
+        earlier = [q for q in queues if all(other.end < use.start for other in q.uses if other.queue)]
+        large_enough = [q for q in earlier if not use.is_full or any(other.is_full for other in q.uses)]
+        free = [home for home in (scratch, *large_enough, *buffers) if home.is_free_for(use)]
+        alike = [home for home in free if home is scratch or any(u.is_full for u in home.uses) == use.is_full]
         if not free:
             buffers.append(_Storage())
         (alike or free or buffers[-1:])[0].uses.append(use)
@@ -98,7 +82,7 @@ def _in_order(facts: Facts, stores: list[int]) -> dict[int, list[int]]:
     nodes, flow = facts.nodes, facts.flow
 
     def source(index: int) -> int:
-        """The precision pass leaves only the Casts that follow a Load or precede a Store."""
+        """The node, or what it casts: the precision pass keeps only Casts after a Load or before a Store."""
         for _ in nodes:
             around = [*flow.producers(index), *flow.consumers(index)]
             if nodes[index].op != "Cast" or any(nodes[other].op in ("Load", "Store") for other in around):
@@ -107,7 +91,7 @@ def _in_order(facts: Facts, stores: list[int]) -> dict[int, list[int]]:
         return index
 
     def name(index: int) -> str:
-        """That pass names a Cast after its Load."""
+        """The node's name after that pass, which names a Cast after its Load."""
         is_renamed = nodes[index].op == "Cast" and facts.dump.preprocessed
         return f"Cast_{nodes[flow.producers(index)[0]].name}_" if is_renamed else nodes[index].name
 
@@ -146,14 +130,10 @@ def _uses(facts: Facts, row: Row, operands: dict[int, list[int]]) -> list[_Use]:
         end = inf if is_pinned else max(step_of[reader] for reader in readers[index])
         use = _Use(step_of[index], end, size, axes >= every, queue, is_pinned, 1 if index in cached else 2)
         sources = [use_of[source] for source in operands[index] if source in use_of]
-        written_over = [own for own in sources if own.queue != "in" and not own.is_pinned and own.bytes == size]
-        partners = [own for other, own in use_of.items() if own.queue == "in" and readers[other] == readers[index]]
-        if (
-            node.op in _IN_PLACE
-            and written_over
-            and not is_pinned
-            and all(len(readers[s]) == 1 for s in operands[index])
-        ):
+        written_over = [old for old in sources if old.queue != "in" and not old.is_pinned and old.bytes == size]
+        partners = [load for other, load in use_of.items() if load.queue == "in" and readers[other] == readers[index]]
+        is_sole_reader = all(len(readers[source]) == 1 for source in operands[index])
+        if node.has(Trait.IN_PLACE) and written_over and is_sole_reader and not is_pinned:
             use = written_over[0]
             use.end, use.queue = end, use.queue or queue
         elif queue == "in" and len(readers[index]) == 1 and partners and not (is_pinned or partners[0].is_pinned):
@@ -164,7 +144,7 @@ def _uses(facts: Facts, row: Row, operands: dict[int, list[int]]) -> list[_Use]:
 
 
 def _queues(uses: list[_Use]) -> list[_Storage]:
-    """Two tensors in a row get different queues, unless there are three already."""
+    """Gives out the queues. Two tensors in a row get different ones, unless there are three already."""
     queues: list[_Storage] = []
     last = None
     for use in uses:

@@ -20,9 +20,9 @@ class Tenant:
     last: int
     tmp: TmpBuffer | None = None
     group: object = ()
-    """Equal for tenants that lie side by side in one slot of a queue."""
+    """A key that is equal for tenants that lie side by side in one slot of a queue."""
     certain: bool = True
-    """False where the format does not settle the lifetime. It is then the longest possible for a tensor."""
+    """Whether the format settles the lifetime. If it does not, a tensor gets the longest possible."""
 
     @property
     def tensor(self) -> Tensor | None:
@@ -52,7 +52,7 @@ class Container:
 
     @property
     def position(self) -> Position | None:
-        """A queue is for input or for output, and lends itself to intermediate results."""
+        """The position of its tenants. A queue stays one for input or output, even with intermediate results."""
         positions = [tenant.position for tenant in self.tenants if tenant.position]
         return min(positions, key=lambda position: position not in ("vecin", "vecout"), default=None)
 
@@ -102,9 +102,7 @@ class Storage:
             self._move_in("buffer", tmp.id, tenant)
 
     def _move_in(self, kind: Literal["queue", "buffer"], number: int, tenant: Tenant) -> None:
-        if (kind, number) not in self._containers:
-            self._containers[kind, number] = Container(kind, number)
-        self.homes[tenant] = self._containers[kind, number]
+        self.homes[tenant] = self._containers.setdefault((kind, number), Container(kind, number))
         self.homes[tenant].tenants.append(tenant)
 
     def side_by_side(self, a: Tenant, b: Tenant) -> bool:

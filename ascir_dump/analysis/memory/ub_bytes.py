@@ -26,7 +26,7 @@ class Claim(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """A container is as large as its largest claim, once for each slot."""
+    """The bytes that a container takes: its largest claim, once for each slot."""
 
     container: Container
     claims: list[Claim]
@@ -117,7 +117,7 @@ class UbBudget:
 
     @cached_property
     def _block_readers(self) -> dict[str, list[str]]:
-        """For each Scalar or Load that needs a block, the ops for which it does."""
+        """The Scalars and Loads that need a block, each with the ops for which it does."""
         nodes, found = self.flow.nodes, {}
         for index, node in enumerate(nodes):
             if node.op in ("Scalar", "Load"):
@@ -134,12 +134,10 @@ class UbBudget:
     @cached_property
     def reserve(self) -> list[Extra]:
         users = self._ops_with(Trait.NEEDS_RESERVE)
-        reserve = (
-            [Extra(_RESERVE, ", ".join(users))] if users and not (self.release_8_5 and users == ["Gather"]) else []
-        )
-        if "Gather" in users:
-            reserve.append(Extra(_GATHER_RESERVE, "Gather"))
-        return reserve
+        gather = [Extra(_GATHER_RESERVE, "Gather")] if "Gather" in users else []
+        if not users or (self.release_8_5 and users == ["Gather"]):
+            return gather
+        return [Extra(_RESERVE, ", ".join(users)), *gather]
 
     def _ops_with(self, trait: Trait) -> list[str]:
         return sorted({node.op for node in self.flow.nodes if node.has(trait)})

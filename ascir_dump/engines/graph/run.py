@@ -3,39 +3,26 @@
 import math
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.engines import Memory, Port, Strided, Write, nodes, ops
-from ascir_dump.engines.arithmetic import Arithmetic, Array
-from ascir_dump.engines.geometry import Geometry, Picks, Shape, Value, array_shape, lined_up
-from ascir_dump.engines.memory import BadReadError, Place, Source, Written, addresses, span
-from ascir_dump.engines.nodes import Body
-from ascir_dump.engines.program import Program
-from ascir_dump.engines.runner import Listener
+from ascir_dump.engines import Port, Strided, Write, ops
+from ascir_dump.engines.arithmetic import Array
+from ascir_dump.engines.geometry import Picks, Shape, Value, array_shape, lined_up
+from ascir_dump.engines.memory import BadReadError, Source, Written
+from ascir_dump.engines.nodes import Body, GraphRun, indirect_load, joined_root
 from ascir_dump.errors import CannotRunError, IllFormedError
-from ascir_dump.model import Edge, Node, Tensor, Trait
+from ascir_dump.model import Edge, Node, Trait
 
 
-class LogicalRun:
-    def __init__(
-        self,
-        program: Program,
-        geometry: Geometry,
-        memory: Memory,
-        arithmetic: Arithmetic,
-        picks: Picks,
-        listener: Listener | None = None,
-    ) -> None:
-        self.program = program
-        self.facts = program.facts
-        self.geometry = geometry
-        self.outside = memory
-        self.arithmetic = arithmetic
-        self.picks = picks
-        self.listener = listener
-        self.writes: list[Write] = []
+@dataclass(eq=False)
+class LogicalRun(GraphRun):
+    picks: Picks = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.float_errors: set[str] = set()
         """What NumPy has flagged, such as an overflow. A NaN or inf comes with one, unless it was read."""
         self._values: dict[int, list[Value]] = {}
@@ -43,7 +30,7 @@ class LogicalRun:
         self._workspaces: dict[Port, Written] = {}
 
     def run(self, order: Collection[int] | None = None) -> list[Write]:
-        """Each value is dropped after its last use, and a large one that nobody keeps may be written over."""
+        """Runs these nodes, or all. A value is dropped after its last use, and a large one may be written over."""
         order = self.program.order if order is None else order
         uses = Counter(producer for index in order for producer in self.facts.flow.producers(index))
         with np.errstate(all="call", under="ignore", call=lambda kind, flag: self.float_errors.add(kind)):
@@ -75,42 +62,49 @@ class LogicalRun:
                     return array
         return None
 
-    def memory(self, port: Port) -> Source:
+    def source(self, port: Port) -> Source:
         if port not in self.program.writes:
-            return self.outside(port)
+            return self.memory(port)
         if port not in self._workspaces:
             if not (writes := [write for write in self.writes if write.port == port]):
-                raise BadReadError("cells that nothing has written yet")
+                raise BadReadError("cells", "but nothing has written them yet")
             self._workspaces[port] = Written(writes)
         return self._workspaces[port]
 
     def _evaluate(self, index: int, spare: Array | None) -> list[Value]:
         node = self.facts.nodes[index]
         if node.kind == "buffer":
-            return [Value(self.program.constant(index, self.geometry, self.memory, self.arithmetic), {})]
-        shape = self.geometry.shape(index)
-        if node.kind == "split":
-            return self._split(index)
-        if node.kind == "vector-func":
-            return self._vector_func(index)
+            return [Value(self.constant(index), {})]
+        shape, edges = self.geometry.shape(index), self.program.sources(index)
         if node.op in ops.ELEMENTWISE:
-            operands = [self._operand(edge, shape) for edge in self.program.sources(index)]
-            return [Value(array, shape) for array in ops.Elementwise(node, self.arithmetic)(operands, spare)]
-        if node.kind == "reduce":
-            return self._reduce(index, shape)
-        meaning = {
-            "Arange": self._arange,
-            "Bucketize": self._bucketize,
-            "load": self._load,
-            "store": self._store,
-            "gather": self._gather,
-            "concat": self._concat,
-            "cube": self._matmul,
-        }[node.op if node.kind == "elementwise" else node.kind]
-        return [Value(meaning(index, shape), shape)]
-
-    def _converted(self, index: int, array: Array) -> Array:
-        return self.arithmetic.convert(array, self.facts.nodes[index].outputs[0].dtype)
+            arrays = ops.Elementwise(node, self.arithmetic)([self._operand(edge, shape) for edge in edges], spare)
+            return [Value(array, shape) for array in arrays]
+        match node.kind, node.op:
+            case "split", _:
+                return self._split(index)
+            case "vector-func", _:
+                return self._vector_func(index)
+            case "reduce", _:
+                return self._reduce(index, shape)
+            case "store", _:
+                values = self._operand(edges[0], shape)
+                result = self.store(index, self.geometry.place(index, self.picks), values)
+            case "concat", _:
+                result = self._concat(index, shape)
+            case "cube", _:
+                result = self._matmul(index, shape)
+            case _, "IndirectLoad":
+                if len(edges) != 2:
+                    raise IllFormedError(f"`{node.name}` needs a table and indexes", node.name)
+                table, indexes = map(self._loaded, edges)
+                result = self._by_position(index, indirect_load(node, table, indexes, shape), shape)
+            case _, "Bucketize":
+                x, boundaries = self._operand(edges[0], shape), self._in_full(self._value(edges[1])).ravel()
+                positions = np.searchsorted(boundaries, x, "right" if node.attrs.get("right") else "left")
+                result = self.converted(index, positions)
+            case _:
+                result = self._load(index)
+        return [Value(result, shape)]
 
     def _value(self, edge: Edge) -> Value:
         if edge.producer not in self._values:
@@ -119,81 +113,48 @@ class LogicalRun:
         return self._values[edge.producer][edge.output or 0]
 
     def _operand(self, edge: Edge, shape: Shape) -> Array:
-        """An extent of 1 is stretched to the result's. The scheduler relies on that when it drops a Broadcast."""
+        """The operand, lined up. An extent of 1 is stretched, as the scheduler expects when it drops a Broadcast."""
         value = self._value(edge)
         if value.shape is not shape:
             value = lined_up(value, shape)
             self._refuse_other_extents(edge, value.shape, shape)
         return value.array
 
-    def _refuse_other_extents(self, edge: Edge, own: Shape, wanted: Shape, free: Collection[str] = ()) -> None:
-        for root, extent in own.items():
+    def _refuse_other_extents(self, edge: Edge, found: Shape, wanted: Shape, free: Collection[str] = ()) -> None:
+        for root, extent in found.items():
             if extent not in (1, wanted.get(root)) and root not in free:
                 reader, source = self.facts.names((edge.consumer, edge.producer))
-                problem = (
-                    f"`{reader}` has {wanted.get(root, 1):,} along {root}, and its operand `{source}` has {extent:,}"
-                )
-                raise IllFormedError(problem, reader, source)
+                problem = f"`{reader}` has {wanted.get(root, 1):,} along {root}"
+                raise IllFormedError(f"{problem}, and its operand `{source}` has {extent:,}", reader, source)
 
     def _in_full(self, value: Value) -> Array:
-        """With every copy that a Broadcast stands for."""
+        """The array with every copy that a Broadcast stands for."""
         wanted = array_shape(value.shape, self.picks)
         return value.array if value.array.shape == wanted else np.broadcast_to(value.array, wanted)
 
-    def _load(self, index: int, shape: Shape) -> Array:
-        place = self.geometry.place(index, self.picks, self._data_view(index))
-        if isinstance(place, Strided) and 0 in place.strides:
-            place = place.distinct
-        return self._converted(index, self.program.read(index, self.memory, self.program.source_port(index), place))
-
-    def _data_view(self, index: int) -> Tensor | None:
-        """Where a graph is fused with a cube op in UB, an Nddma has lost its strides, and those of its Data count."""
-        if self.facts.nodes[index].op != "Nddma" or not self.facts.fused_with_cube:
-            return None
-        if (x := self.facts.flow.operand(index)) is None or not x.strides:
-            raise CannotRunError(f"`{self.facts.nodes[index].name}` goes by the strides of a Data that has none")
-        return x
-
-    def _store(self, index: int, shape: Shape) -> Array:
-        values = self._converted(index, self._operand(self.program.sources(index)[0], shape))
-        place = self.geometry.place(index, self.picks)
-        refuse_negative(self.facts.nodes[index], place)
-        self.writes += [Write(index, port, place, values) for port in self.program.stores.get(index, ())]
-        return values
-
-    def _arange(self, index: int, shape: Shape) -> Array:
-        positions = addresses(self.geometry.place(index, self.picks))
-        return self._converted(index, ops.arange(self.facts.nodes[index], self.geometry, positions))
-
-    def _bucketize(self, index: int, shape: Shape) -> Array:
-        values, boundaries = self.program.sources(index)
-        x, limits = self._operand(values, shape), self._in_full(self._value(boundaries))
-        return self._converted(index, ops.bucketize(self.facts.nodes[index], x, limits))
-
-    def _gather(self, index: int, shape: Shape) -> Array:
-        node, edges = self.facts.nodes[index], self.program.sources(index)
-        if node.op == "Gather":
-            positions = addresses(self.geometry.place(index, self.picks))
-            return self._converted(index, nodes.gather(self.program, self.geometry, self.memory, index, positions))
-        if len(edges) != 2:
-            raise IllFormedError(f"`{node.name}` needs a table and indexes", node.name)
-        table, indexes = (self._loaded(edge) for edge in edges)
-        return self._by_position(index, nodes.indirect_load(node, table, indexes, shape), shape)
+    def _load(self, index: int) -> Array:
+        node, view = self.facts.nodes[index], None
+        if node.op == "Nddma" and self.facts.fused_with_cube:  # it has lost its strides, and those of its Data count
+            view = self.facts.flow.operand(index)
+            if view is None or not view.strides:
+                raise CannotRunError(f"`{node.name}` uses the strides of its Data, but that has none")
+        place = self.geometry.place(index, self.picks, view)
+        return self.load(index, place.distinct if isinstance(place, Strided) else place)
 
     def _loaded(self, edge: Edge) -> Value:
         """An operand, or all of a Data that is read directly."""
         if edge.producer in self._values:
             return self._value(edge)
         shape, place = self.geometry.shape(edge.producer), self.geometry.place(edge.producer, {})
-        return Value(self.program.read(edge.consumer, self.memory, self.program.ports[edge.producer], place), shape)
+        return Value(self.read(edge.consumer, self.program.ports[edge.producer], place), shape)
 
     def _by_position(self, index: int, array: Array, shape: Shape) -> Array:
-        """The result of an op that pays no heed to the names of axes."""
+        """Gives the node's shape to the result of an op that ignores the names of axes."""
         wanted = array_shape(shape, self.picks)
         if [n for n in array.shape if n != 1] != [n for n in wanted if n != 1]:
             name = self.facts.nodes[index].name
             raise IllFormedError(f"`{name}` gives the shape {array.shape}, and has {tuple(shape.values())}", name)
-        return self._converted(index, array.reshape(wanted))
+        return self.converted(index, array.reshape(wanted))
 
     def _matmul(self, index: int, shape: Shape) -> Array:
         node = self.facts.nodes[index]
@@ -212,7 +173,7 @@ class LogicalRun:
         for edge, piece in zip(edges, pieces, strict=True):
             self._refuse_other_extents(edge, piece.shape, shape, free=[root])
             arrays.append(self._in_full(Value(piece.array, shape | {root: piece.shape[root]})))
-        return self._converted(index, np.concatenate(arrays, list(shape).index(root)))
+        return self.converted(index, np.concatenate(arrays, list(shape).index(root)))
 
     def _split(self, index: int) -> list[Value]:
         node, edge = self.facts.nodes[index], self.program.sources(index)[0]
@@ -254,7 +215,7 @@ class LogicalRun:
         result = {root: extent for root, extent in shape.items() if root != partial}
         if node.op == "Softmax":
             x = self._in_full(Value(self._operand(edge, shape), shape))
-            return [Value(self._converted(index, ops.softmax(x, -1) if shape else np.ones_like(x)), shape)]
+            return [Value(self.converted(index, ops.softmax(x, -1) if shape else np.ones_like(x)), shape)]
         value = self._value(edge)
         value = lined_up(value, result | {root: 1 for root in value.shape if root not in result})
         reduced = [root for root, extent in value.shape.items() if extent > 1 and result.get(root, 1) == 1]
@@ -266,10 +227,8 @@ class LogicalRun:
             totals = [ops.reduce(op, x, dims) for op in ops.reduces_of(node)]
         if node.op == "Mean":
             totals = [totals[0] / math.prod(value.shape[root] for root in reduced)]
-        return [
-            Value(self.arithmetic.convert(total.reshape(total.shape[: len(shape)]), y.dtype), shape)
-            for total, y in zip(totals, node.outputs, strict=True)
-        ]
+        arrays = (total.reshape(total.shape[: len(shape)]) for total in totals)
+        return [Value(self.converted(index, array, port), shape) for port, array in enumerate(arrays)]
 
     def _partial_results(self, node: Node, value: Value, reduced: list[str], partial: str) -> Array:
         """One result for each block of the reduced roots, in a new first dimension."""
@@ -290,16 +249,3 @@ class LogicalRun:
         by_block = np.split(rows[:, np.argsort(blocks, kind="stable")], np.cumsum(lengths)[:-1], axis=1)
         parts = [ops.reduce(node.op, block, [1]) for block in by_block]
         return np.stack(parts).reshape(len(parts), *kept)
-
-
-def joined_root(node: Node, pieces: list[Shape], whole: Shape) -> str:
-    """The axis along which the pieces of a Concat or Split add up to the whole. No attribute names it."""
-    roots = [root for root, extent in whole.items() if sum(piece.get(root, 1) for piece in pieces) == extent]
-    if not roots or not pieces:
-        raise IllFormedError(f"the pieces of `{node.name}` add up to the whole along no axis", node.name)
-    return roots[-1]
-
-
-def refuse_negative(store: Node, place: Place) -> None:
-    if (low := span(place)[0]) < 0:
-        raise IllFormedError(f"`{store.name}` writes element {low:,}, before the start of its buffer", store.name)

@@ -17,37 +17,43 @@ from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Listener, Outputs
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
+from ascir_dump.model import Node
 
 IN_FULL = 2**18
-"""A graph whose tensors have no more elements than this is not sampled."""
+"""The most elements that the tensors of a graph may have for it to run without sampling."""
 MOST_ELEMENTS = 2**24 + 2**20
 _MOST_WRITTEN = 2**23  # cells, which are kept with their addresses
 _MOST_PRODUCTS = 2**33  # of a MatMul
 _LONGEST_BUFFER = 2**25
 
 
-def shapes(program: Program, geometry: Geometry) -> list[Shape]:
+def _shapes(program: Program, geometry: Geometry) -> list[Shape]:
     nodes = program.facts.nodes
-    found = (
-        geometry.shape(i, port)
-        for i in program.order
-        if nodes[i].kind != "buffer"
-        for port in range(len(nodes[i].outputs))
-    )
+    computing = (index for index in program.order if nodes[index].kind != "buffer")
+    found = (geometry.shape(index, port) for index in computing for port in range(len(nodes[index].outputs)))
     return list({id(shape): shape for shape in found}.values())
 
 
+def root_extents(program: Program, geometry: Geometry) -> dict[str, set[int]]:
+    """The extents that the tensors have along each root, and 1."""
+    extents: dict[str, set[int]] = {}
+    for shape in _shapes(program, geometry):
+        for root, extent in shape.items():
+            extents.setdefault(root, {1}).add(extent)
+    return extents
+
+
+def needs_whole_operands(node: Node) -> bool:
+    return node.kind in ("cube", "gather") or node.op == "Bucketize"
+
+
 def largest(program: Program, geometry: Geometry, picks: Picks) -> int:
-    return max(math.prod(array_shape(shape, picks)) for shape in shapes(program, geometry))
+    return max(math.prod(array_shape(shape, picks)) for shape in _shapes(program, geometry))
 
 
 def free_roots(program: Program, geometry: Geometry) -> Shape:
     """The roots along which each index can be computed alone: none that is reduced, joined, split or renamed."""
-    facts = program.facts
-    extents: dict[str, set[int]] = {}
-    for shape in shapes(program, geometry):
-        for root, extent in shape.items():
-            extents.setdefault(root, {1}).add(extent)
+    facts, extents = program.facts, root_extents(program, geometry)
     whole = {root for root, found in extents.items() if len(found) != 2} | {facts.axes.partial_results}
     for index in (index for index in program.order if facts.nodes[index].kind != "buffer"):
         node, shape = facts.nodes[index], geometry.shape(index)
@@ -55,7 +61,7 @@ def free_roots(program: Program, geometry: Geometry) -> Shape:
         for operand in (geometry.shape(edge.producer, edge.output or 0) for edge in sources):
             if node.kind == "cube" and _names_its_inner_axis(program, geometry, index):
                 whole.update(operand.keys() - shape.keys())
-            elif node.kind in ("cube", "gather") or node.op == "Bucketize":
+            elif needs_whole_operands(node):
                 whole.update(shape, operand)
             elif not operand.keys() <= shape.keys():
                 whole.update(shape.keys() ^ operand.keys())
@@ -75,7 +81,7 @@ def _names_its_inner_axis(program: Program, geometry: Geometry, matmul: int) -> 
 
 
 def sample(program: Program, geometry: Geometry, seed: int) -> Picks:
-    """Both ends of each free root and a random few. Nothing, if the graph is small enough to run in full."""
+    """Picks both ends of each free root and a random few; or nothing, if the graph is small enough to run in full."""
     if largest(program, geometry, {}) <= IN_FULL:
         return {}
     free = free_roots(program, geometry)
@@ -114,7 +120,7 @@ def in_parts(program: Program, geometry: Geometry, picks: Picks) -> list[Picks]:
 
 
 class GraphOutputs(Outputs):
-    """Of one graph, from either of its engines."""
+    """What one graph has written, in either of its engines."""
 
     def __init__(self, program: Program, geometry: Geometry, writes: Sequence[Write], sampled: bool) -> None:
         super().__init__(writes, sampled)
@@ -140,14 +146,13 @@ class LogicalRunner:
     program: Program
     rounds: bool = False
     seed: int | None = None
-    """With one, a large graph is sampled."""
-    name = "logical"
+    """The seed with which a large graph is sampled. With none, it is run in full."""
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> "LogicalOutputs":
         program, facts = self.program, self.program.facts
         geometry = Geometry(facts, tile_sizes(facts, sizes))
         picks = {} if self.seed is None else sample(program, geometry, self.seed)
-        run = LogicalRun(program, geometry, memory, Arithmetic(self.rounds), picks, listener)
+        run = LogicalRun(program, geometry, memory, Arithmetic(self.rounds), listener, picks)
         kept = [index for index in range(len(facts.nodes)) if listener.keeps(facts, index)] if listener else []
         run.run(program.needed_for([*program.order, *kept]) if kept else None)
         return LogicalOutputs(run)
@@ -156,22 +161,19 @@ class LogicalRunner:
 class LogicalOutputs(GraphOutputs):
     def __init__(self, run: LogicalRun) -> None:
         super().__init__(run.program, run.geometry, run.writes, bool(run.picks))
-        self.memory, self.arithmetic, self.picks = run.outside, run.arithmetic, run.picks
+        self.memory, self.arithmetic, self.picks = run.memory, run.arithmetic, run.picks
         self.float_errors = bool(run.float_errors)
 
     def rerun(self, arithmetic: Arithmetic, listener: Listener | None = None) -> "LogicalOutputs":
-        run = LogicalRun(self.program, self.geometry, self.memory, arithmetic, self.picks, listener)
+        run = LogicalRun(self.program, self.geometry, self.memory, arithmetic, listener, self.picks)
         run.run()
         return LogicalOutputs(run)
 
     def watch(self, port: Port, wanted: Array, listener: Listener) -> None:
         """Computes these cells again, in the graph's own dtypes, for a listener to see."""
         for store in self.program.stores_to(port):
-            picks: Picks = {}
-            if self.sampled:
-                indexes, inside = indexes_at(self._strided(store), wanted)
-                picks = self._picks_for(store, indexes, inside) if inside.any() else self.picks
-            run = LogicalRun(self.program, self.geometry, self.memory, REAL, picks, listener)
+            picks = self._locate(store, wanted)[2] if self.sampled else {}
+            run = LogicalRun(self.program, self.geometry, self.memory, REAL, listener, picks)
             run.run(self.program.needed_for([store]))
 
     def count(self, port: Port) -> int:
@@ -191,11 +193,10 @@ class LogicalOutputs(GraphOutputs):
         return whole
 
     def affordable(self, port: Port, cells: Cells) -> Cells:
-        """Each cell may need a whole row that is joined or reduced. Then only some of the rows are taken."""
+        """Keeps the cells of only some rows, where each cell needs a whole row that is joined or reduced."""
         keep = np.ones(cells.addresses.shape, np.bool_)
         for store in self.program.stores_to(port) if self.sampled else ():
-            indexes, inside = indexes_at(self._strided(store), cells.addresses)
-            picks = self._picks_for(store, indexes, inside) if inside.any() else {}
+            indexes, inside, picks = self._locate(store, cells.addresses)
             by_root = dict(zip(self.geometry.shape(store), indexes, strict=True))
             for root in sorted(picks.keys() & by_root.keys(), key=lambda root: -len(picks[root])):
                 if (excess := largest(self.program, self.geometry, picks) // MOST_ELEMENTS) > 0:
@@ -203,24 +204,27 @@ class LogicalOutputs(GraphOutputs):
                     keep &= ~inside | np.isin(by_root[root], picks[root])
         return cells if keep.all() else Cells(*(array[keep] for array in cells))
 
-    def _picks_for(self, store: int, indexes: list[Array], inside: Array) -> dict[str, Array]:
-        free = free_roots(self.program, self.geometry)
-        own = zip(self.geometry.shape(store).items(), indexes, strict=True)
-        wanted = {root: _distinct(index[inside]) for (root, extent), index in own if root in free and extent > 1}
-        return {**self.picks, **wanted}
+    def _locate(self, store: int, wanted: Array) -> tuple[list[Array], Array, dict[str, Array]]:
+        """Gives the Store's indexes at these addresses, a mask of those that it writes, and picks that cover them."""
+        indexes, inside = indexes_at(self._strided(store), wanted)
+        free, picks = free_roots(self.program, self.geometry), dict(self.picks)
+        for (root, extent), index in zip(self.geometry.shape(store).items(), indexes, strict=True):
+            if root in free and extent > 1 and inside.any():
+                picks[root] = _distinct(index[inside])
+        return indexes, inside, picks
 
     def _others(self, port: Port, wanted: Array) -> tuple[Array, Array]:
-        """Part by part, so that no more is held than the cells that are wanted."""
+        """Computes cells outside the sample, part by part, so that no more is held than the cells that are wanted."""
         if not self.sampled:
             return super()._others(port, wanted)
         values, found = np.zeros(wanted.shape, self.cells[port].values.dtype), np.zeros(wanted.shape, np.bool_)
         for store in self.program.stores_to(port):
-            indexes, inside = indexes_at(self._strided(store), wanted)
+            indexes, inside, picks = self._locate(store, wanted)
             if not inside.any():
                 continue
             order, shape = self.program.needed_for([store]), self.geometry.shape(store)
-            for part in in_parts(self.program, self.geometry, self._picks_for(store, indexes, inside)):
-                writes = LogicalRun(self.program, self.geometry, self.memory, self.arithmetic, part).run(order)
+            for part in in_parts(self.program, self.geometry, picks):
+                writes = LogicalRun(self.program, self.geometry, self.memory, self.arithmetic, picks=part).run(order)
                 stored = np.broadcast_to(next(w.values for w in writes if w.node == store), array_shape(shape, part))
                 here, positions = _positions_in(part, shape, indexes, inside)
                 values[here], found[here] = stored[positions], True
@@ -228,7 +232,7 @@ class LogicalOutputs(GraphOutputs):
 
 
 def _distinct(values: Array) -> Array:
-    """As `np.unique`, which hashes, and is several times slower on indexes that are nearly in order."""
+    """The sorted distinct values. `np.unique` hashes, and is several times slower on indexes nearly in order."""
     values = np.sort(values)
     return np.asarray(values[np.diff(values, prepend=-1) > 0])
 
@@ -236,10 +240,10 @@ def _distinct(values: Array) -> Array:
 def _positions_in(picks: Picks, shape: Shape, indexes: list[Array], inside: Array) -> tuple[Array, tuple[Array, ...]]:
     """Which of the wanted elements are among the picks, and where they lie in the array of those."""
     picked = [picks.get(root) if extent > 1 else None for root, extent in shape.items()]
-    for own, index in zip(picked, indexes, strict=True):
-        inside = inside if own is None else inside & (index >= own[0]) & (index <= own[-1])
-    pairs = zip(picked, indexes, strict=True)
-    return inside, tuple(index[inside] if own is None else np.searchsorted(own, index[inside]) for own, index in pairs)
+    pairs = list(zip(picked, indexes, strict=True))
+    for kept, index in pairs:
+        inside = inside if kept is None else inside & (index >= kept[0]) & (index <= kept[-1])
+    return inside, tuple(at[inside] if kept is None else np.searchsorted(kept, at[inside]) for kept, at in pairs)
 
 
 class _OnDemand:
@@ -251,5 +255,5 @@ class _OnDemand:
         wanted = addresses(place)
         values, written = self.outputs.lookup(self.port, wanted.ravel())
         if not written.all():
-            raise BadReadError(f"element {wanted.ravel()[~written][0]:,}, which nothing has written")
+            raise BadReadError(f"element {wanted.ravel()[~written][0]:,}", "but nothing has written it")
         return values.reshape(wanted.shape)

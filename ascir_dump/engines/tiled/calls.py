@@ -14,7 +14,8 @@ from ascir_dump.analysis.loops.walk import Point, Walk
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.analysis.shapes import moves_element_by_element, reduced_axes, small_operand
 from ascir_dump.engines import Array, Geometry, Strided, ops
-from ascir_dump.errors import CannotRunError, IllFormedError
+from ascir_dump.engines.memory import dense
+from ascir_dump.errors import CannotRunError
 from ascir_dump.model import CHIPS, AxisTree, Edge, Node, Stage, Tensor, Trait, dtypes
 
 Tails = Mapping[str, int]
@@ -31,9 +32,9 @@ class Layouts:
         for _, node in facts.compute:
             for y in node.outputs:
                 if node.kind in ("load", "gather", "store") and not y.ranks_agree:
-                    raise CannotRunError(f"`{node.name}` has not one repeat and one stride for each axis")
+                    raise CannotRunError(f"`{node.name}` does not have one repeat and one stride for each axis")
                 if len(y.vectorized_axes) != len(y.vectorized_strides) or not set(y.vectorized_axes) <= set(y.axes):
-                    raise CannotRunError(f"`{node.name}` has no whole list of vectorized axes and strides")
+                    raise CannotRunError(f"`{node.name}` has an incomplete list of vectorized axes or strides")
         self.dims = list(dict.fromkeys(a for _, node in facts.compute for y in node.outputs for a in y.vectorized_axes))
         if len(self.dims) > _MOST_DIMS:
             raise CannotRunError(f"it has more than {_MOST_DIMS} vectorized axes")
@@ -56,7 +57,7 @@ class Layouts:
     def _strides(self, y: Tensor) -> dict[str, int]:
         return dict(zip(y.vectorized_axes, map(self.geometry.as_int, y.vectorized_strides), strict=True))
 
-    def own(self, y: Tensor, tails: Tails) -> Strided:
+    def declared(self, y: Tensor, tails: Tails) -> Strided:
         return self.strided(self.extents(y, tails), self._strides(y))
 
     def _copied(self, node: Node, tails: Tails) -> Strided:
@@ -71,77 +72,62 @@ class Layouts:
         return self.strided(self.extents(y, tails), strides)
 
     def in_gm(self, y: Tensor, tails: Tails) -> Strided:
-        """From the start of the tile."""
+        """The tile's place in global memory, counted from its start."""
         strides = {axis: self.geometry.as_int(stride) for axis, stride in zip(y.axes, y.strides, strict=True)}
         return self.strided(self.extents(y, tails), strides)
 
     def written(self, index: int, port: int, tails: Tails) -> Strided:
-        """A reduce over its last vectorized axis packs its results, whatever its strides say."""
+        """The layout of a call's result. A reduce over its last vectorized axis packs it, whatever its strides say."""
         node, x = self.facts.nodes[index], self.facts.flow.operand(index)
         y = node.outputs[port]
         if node.has(Trait.COLLAPSES) and x and set(x.vectorized_axes[-1:]) & set(reduced_axes(self.facts, index)):
-            return self.strided(self.extents(y, tails), _packed(self.extents(y, {})))
-        return self._copied(node, tails) if node.op == "Load" else self.own(y, tails)
+            full = self.extents(y, {})
+            packed = dict(zip(full, dense(tuple(full.values())).strides, strict=True))
+            return self.strided(self.extents(y, tails), packed)
+        return self._copied(node, tails) if node.op == "Load" else self.declared(y, tails)
 
     def read(self, edge: Edge, tails: Tails) -> Strided:
         node, x = self.facts.nodes[edge.consumer], self.facts.nodes[edge.producer].outputs[edge.output or 0]
         y, extents = node.outputs[0], self.extents(x, tails)
         if node.kind == "store":
-            own = self._copied(node, tails)
-            return own if max(extents.values(), default=1) > 1 or not x.single else self.own(x, tails)
+            copied = self._copied(node, tails)
+            return self.declared(x, tails) if x.single else copied
         if node.kind == "reduce" or node.has(Trait.READS_OPERAND_STRIDES) or self._is_exempt(edge, x):
             return self.strided(*self._renamed(extents, self._strides(x), y))
-        return self.own(y, tails)
+        return self.declared(y, tails)
 
     def _is_exempt(self, edge: Edge, x: Tensor) -> bool:
-        """The operands that an elementwise op does not take as one flat run."""
+        """Whether an elementwise op reads this operand by its own strides, and not as one flat run."""
         one_element = all((repeat := x.repeat(axis)) and repeat.is_one for axis in x.vectorized_axes)
         return one_element or small_operand(self.facts, edge.consumer) == edge.input
 
     def _renamed(self, extents: dict[str, int], strides: dict[str, int], y: Tensor) -> tuple[dict[str, int], ...]:
-        """Axes that only the operand has pair by position with those that only the result has."""
-        own = [axis for axis in extents if axis not in y.vectorized_axes]
+        """Renames the axes that only the operand has, by position, to those that only the result has."""
+        extra = [axis for axis in extents if axis not in y.vectorized_axes]
         lacking = [axis for axis in y.vectorized_axes if axis not in extents]
-        names = dict(zip(own, lacking, strict=True)) if len(own) == len(lacking) else {}
+        names = dict(zip(extra, lacking, strict=True)) if len(extra) == len(lacking) else {}
         return tuple({names.get(axis, axis): n for axis, n in table.items()} for table in (extents, strides))
-
-
-def _packed(extents: Mapping[str, int]) -> dict[str, int]:
-    strides, step = {}, 1
-    for axis in reversed(list(extents)):
-        strides[axis] = step
-        step *= extents[axis]
-    return strides
 
 
 class TiledReduce:
     def __init__(self, walk: Walk, geometry: Geometry, dims: list[str], index: int) -> None:
         facts, tree = walk.facts, walk.tree
         node, x = facts.nodes[index], facts.flow.operand(index)
-        if x is None:
-            raise IllFormedError(f"`{node.name}` has no operand", node.name)
+        assert x
         self.op, y = node.op, node.outputs[0]
         reduced = y.vectorized_axes[-1:] if node.op == "Softmax" else reduced_axes(facts, index)
         self.dims = [dims.index(axis) for axis in x.vectorized_axes if axis in reduced]
 
         loop = _among(y.axes, walk.paths[index][-1], tree) if walk.paths[index] else None
         self.accumulates = node.op != "Softmax" and loop in reduced
-        """Nothing builds up over any loop but the innermost."""
-        self.tiles = [
-            (split.outer, geometry.size(axis))
-            for axis in reduced
-            if (split := tree.splits.get(axis)) and axis == split.inner
-        ]
+        """Whether the result builds up over the innermost loop. It never does over any other."""
+        inner = [axis for axis in reduced if axis in tree.splits and axis == tree.splits[axis].inner]
+        self.tiles = [(tree.splits[axis].outer, geometry.size(axis)) for axis in inner]
 
         gone = (axis for axis, repeat in zip(y.axes, y.repeats, strict=False) if repeat.is_one and _spans(x, axis))
         self.count = math.prod(geometry.size(root) for root in {root for axis in gone for root in tree.origins(axis)})
         """What a Mean divides by: the full sizes of the roots that its operand has, and its result has not."""
-        tiled_twice = any(
-            sum(tree.type(axis) == "tile_inner" for axis in tensor.vectorized_axes) > 1
-            for other in facts.nodes
-            for tensor in other.outputs
-        )
-        self.divides_after_loop = node.op == "Mean" and tiled_twice
+        self.divides_after_loop = node.op == "Mean" and facts.is_tiled_twice
         self._so_far = self._best = np.zeros(())
 
     def __call__(self, x: Array, point: Point) -> list[Array]:

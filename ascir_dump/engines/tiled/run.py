@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,45 +14,23 @@ from ascir_dump.analysis.loops.calls import is_read_as_scalar
 from ascir_dump.analysis.loops.nest import planned_paths
 from ascir_dump.analysis.loops.walk import Point, Walk
 from ascir_dump.analysis.shapes import moving_axes
-from ascir_dump.engines import nodes, ops
+from ascir_dump.engines import ops
 from ascir_dump.engines.arithmetic import Arithmetic, Array
 from ascir_dump.engines.geometry import Geometry, Tile
-from ascir_dump.engines.graph.run import joined_root, refuse_negative
 from ascir_dump.engines.graph.runner import GraphOutputs
 from ascir_dump.engines.inputs.sizes import tile_sizes
-from ascir_dump.engines.memory import Memory, Strided, Write, addresses, is_one_to_one
-from ascir_dump.engines.nodes import Body
+from ascir_dump.engines.memory import Memory, Strided, Write, is_one_to_one
+from ascir_dump.engines.nodes import Body, GraphRun, joined_root
 from ascir_dump.engines.program import Program
 from ascir_dump.engines.runner import Budget, Listener
 from ascir_dump.engines.tiled.calls import Layouts, Tails, TiledReduce
-from ascir_dump.engines.tiled.ub import SlotContents, Ub, Variable, stored, variables
+from ascir_dump.engines.tiled.ub import SlotContents, Ub, Variable, reread, variables
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import Edge, Trait
 from ascir_dump.words import count
 
 _MOST_CALLS = 200_000
-
-
-def needed_blocks(walk: Walk) -> dict[str, int]:
-    """For each axis that is spread over the cores, the blocks that its parents fill."""
-    blocks = {axis for path in set(walk.paths) for axis in path if walk.is_block(axis)}
-    return {axis: walk.trips(axis, {}) or 1 for axis in sorted(blocks)}
-
-
-def surplus_blocks(walk: Walk, program: Program) -> Iterator[IllFormedError]:
-    for axis, needed in needed_blocks(walk).items():
-        if (declared := walk.sizes.get(axis, 0)) > needed:
-            problem = f"{axis} has {declared:,} blocks and work for {needed:,}, so several cores write the same cells"
-            yield IllFormedError(problem, *program.facts.names(program.stores))
-
-
-def unreached_cells(walk: Walk, program: Program, geometry: Geometry) -> Iterator[IllFormedError]:
-    """The Stores that leave out a part of their tensor."""
-    for store in program.stores:
-        if reason := _why_unreached(walk, store, geometry):
-            name = program.facts.nodes[store].name
-            yield IllFormedError(f"`{name}` never writes some of its cells: {reason}", name)
 
 
 def _why_unreached(walk: Walk, store: int, geometry: Geometry) -> str | None:
@@ -102,56 +80,45 @@ class _Call:
         depths = [len(run.walk.paths[reader]) for reader in facts.flow.consumers(index)]
         self.slot_before_loop = node.kind != "store" and max(depths, default=0) < len(run.walk.paths[index])
         y = node.outputs[0]
-        self.gm_strides: list[tuple[str, int]] = []
         if self.has_view:
-            view = zip(y.axes, y.repeats, y.strides, strict=True)
-            loops = ((axis, stride) for axis, _, stride in view if axis not in y.vectorized_axes and not stride.is_zero)
+            view = zip(y.axes, y.strides, strict=True)
+            loops = ((axis, stride) for axis, stride in view if axis not in y.vectorized_axes and not stride.is_zero)
             self.gm_strides = [] if in_gm and y.single else [(axis, run.geometry.as_int(s)) for axis, s in loops]
             self.offset = run.geometry.as_int(node.offset)
         self.plans: dict[tuple[int, ...], _Plan] = {}
-        self.compute = run.meaning(self)
+        self.reduce = TiledReduce(run.walk, run.geometry, run.layouts.dims, index) if node.kind == "reduce" else None
+        self.elementwise: Body | ops.Elementwise | None = None
+        if node.op == "VectorFunc":
+            self.elementwise = Body(facts, index, run.arithmetic)
+        elif node.op in ops.ELEMENTWISE:
+            self.elementwise = ops.Elementwise(node, run.arithmetic)
 
 
-_Meaning = Callable[[_Call, list[Array], _Plan, Point], list[Array]]
-
-
-class TiledRun:
-    def __init__(
-        self,
-        program: Program,
-        geometry: Geometry,
-        memory: Memory,
-        arithmetic: Arithmetic,
-        listener: Listener | None = None,
-    ) -> None:
+class TiledRun(GraphRun):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        facts, program, geometry = self.facts, self.program, self.geometry
         if reason := program.why_not_tiled:
             raise CannotRunError(reason)
-        self.program = program
-        self.facts = facts = program.facts
-        self.geometry = geometry
-        self.memory = memory
-        self.arithmetic = arithmetic
-        self.listener = listener
         paths = None if facts.has_loops else planned_paths(facts.nodes, facts.flow, facts.axes)
         self.walk = Walk(facts, geometry.bindings, paths)
         for axis in {axis for path in set(self.walk.paths) for axis in path}:
-            geometry.size(axis)
+            geometry.size(axis)  # which refuses a loop that has no size
+        self._needed_blocks = {axis: self.walk.trips(axis, {}) or 1 for axis in self.walk.blocks}
+        self.cores = min(self.walk.cores or 1, max(self._needed_blocks.values(), default=1))
+        """The cores that have work of their own."""
         self.layouts = Layouts(facts, geometry, program.platform)
         self.variables = variables(facts, geometry)
         self._tiles = [axis for axis in self.layouts.dims if axis in facts.axes.splits]
         self._one = (1,) * len(self.layouts.dims)
         live = [(index, facts.nodes[index]) for index in program.order]
-        self._constants = {
-            index: program.constant(index, geometry, memory, arithmetic).reshape(self._one)
-            for index, node in live
-            if node.kind == "buffer" and not node.has(Trait.PARAMETER)
-        }
-        self._reduces: dict[int, TiledReduce] = {}
+        constants = (index for index, node in live if node.kind == "buffer" and not node.has(Trait.PARAMETER))
+        self._constants = {index: self.constant(index).reshape(self._one) for index in constants}
         self._calls = {index: _Call(self, index) for index, node in live if node.kind != "buffer"}
+        self._reduces = {index: call.reduce for index, call in self._calls.items() if call.reduce}
         self.ub = Ub()
         self.saved: dict[Variable, Array] = {}
-        self.writes: list[Write] = []
-        self.hazards: list[IllFormedError] = [*self._body_hazards(), *surplus_blocks(self.walk, program)]
+        self.hazards = list(self._loop_hazards())
         self.guessed: str | None = None
         """A node that has been run, though the dump leaves open whether its guard lets it."""
         self.calls = self.elements = 0
@@ -159,13 +126,8 @@ class TiledRun:
         self.moved: Counter[int] = Counter()
         """The elements that each Load and Store has moved so far."""
 
-    @cached_property
-    def cores(self) -> int:
-        """Those that have work of their own."""
-        return min(self.walk.cores or 1, max(needed_blocks(self.walk).values(), default=1))
-
     def run_core(self, core: int, enough: Callable[[], bool] = lambda: False) -> tuple[list[Write], bool]:
-        """Its writes, and whether it ran to the end. `enough` is asked before each trip of the core's block."""
+        """Gives one core's writes, and whether it ran to the end. `enough` is asked before each trip of its block."""
         self.ub, self.saved, self.writes = Ub(), {}, []
         finished = True
         with np.errstate(all="ignore"):
@@ -220,22 +182,20 @@ class TiledRun:
                 tile = Tile(point.indexes, dict(zip(self.layouts.dims, layout.shape, strict=True)))
                 self.listener.on_tile(self, edge, tile, values)
         try:
-            results = call.compute(call, operands, plan, point)
+            results = self._compute(call, operands, plan, point)
         except ValueError:
             raise IllFormedError(f"the tiles that `{call.node.name}` reads differ in shape", call.node.name) from None
         for variable, layout, values in zip(call.results, plan.writes, results, strict=False):
             if values.shape != layout.shape:
-                values = self._fitted(call, values, layout)
-            ub.write(variable, SlotContents(layout, values) if plan.plain else stored(layout, values))
+                if any(length not in (1, extent) for length, extent in zip(values.shape, layout.shape, strict=False)):
+                    raise IllFormedError(f"`{call.node.name}` gives more elements than its tile has", call.node.name)
+                values = np.broadcast_to(values, layout.shape)
+            stored = values if plan.plain else reread(SlotContents(layout, values), layout)[0]
+            ub.write(variable, SlotContents(layout, stored))
             self.elements += values.size
             if call.saves:
                 self.saved[variable] = values
         self.calls += 1
-
-    def _fitted(self, call: _Call, values: Array, layout: Strided) -> Array:
-        if any(length not in (1, extent) for length, extent in zip(values.shape, layout.shape, strict=False)):
-            raise IllFormedError(f"`{call.node.name}` gives more elements than its tile has", call.node.name)
-        return np.broadcast_to(values, layout.shape)
 
     def _read(self, call: _Call, edge: Edge, layout: Strided) -> Array:
         if edge.producer in self._constants:
@@ -251,76 +211,44 @@ class TiledRun:
         dtype = self.facts.flow.dtype(edge) or "f32"
         return self.ub.read(variable, layout, call.node.name, np.zeros(self._one, self.arithmetic.held_as(dtype)))
 
-    def meaning(self, call: _Call) -> _Meaning:
-        node = call.node
-        if node.op in ops.ELEMENTWISE or node.kind == "vector-func":
-            inner = Body(self.facts, call.index, self.arithmetic) if node.op == "VectorFunc" else None
-            function = inner or ops.Elementwise(node, self.arithmetic)
-            return lambda call, operands, plan, point: function(operands)
-        if node.kind == "reduce":
-            dtypes = [y.dtype for y in node.outputs]
-            reduce = self._reduces[call.index] = TiledReduce(self.walk, self.geometry, self.layouts.dims, call.index)
-            return lambda call, operands, plan, point: list(
-                map(self.arithmetic.convert, reduce(operands[0], point), dtypes)
-            )
-        if node.op == "Arange":
-            return self._arange
-        return {"store": self._store, "concat": self._concat, "split": self._split}.get(node.kind, self._load)
-
-    def _converted(self, call: _Call, values: Array) -> Array:
-        return self.arithmetic.convert(values, call.node.outputs[0].dtype)
-
-    def _in_gm(self, call: _Call, plan: _Plan, point: Point) -> Strided:
-        assert plan.in_gm
+    def _compute(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+        if call.elementwise:
+            return call.elementwise(operands)
+        if call.reduce:
+            return [self.converted(call.index, x, port) for port, x in enumerate(call.reduce(operands[0], point))]
+        if plan.in_gm is None:
+            return self._concat(call, operands, plan) if call.node.op == "Concat" else self._split(call, operands, plan)
         start = call.offset + sum(point.indexes.get(axis, 0) * stride for axis, stride in call.gm_strides)
-        return Strided(start, plan.in_gm.shape, plan.in_gm.strides)
-
-    def _load(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
-        place = self._in_gm(call, plan, point)
-        self.moved[call.index] += math.prod(place.distinct.shape)
-        if call.node.op == "Gather":
-            values = nodes.gather(self.program, self.geometry, self.memory, call.index, addresses(place))
-        else:
-            values = self.program.read(call.index, self.memory, self.program.source_port(call.index), place)
-        return [self._converted(call, values)]
-
-    def _arange(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
-        positions = addresses(self._in_gm(call, plan, point))
-        return [self._converted(call, ops.arange(call.node, self.geometry, positions))]
-
-    def _store(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
-        place, values = self._in_gm(call, plan, point), self._converted(call, operands[0])
-        refuse_negative(call.node, place)
-        self.moved[call.index] += math.prod(place.distinct.shape)
-        self.writes += [Write(call.index, port, place, values) for port in self.program.stores.get(call.index, ())]
-        return []
+        place = Strided(start, plan.in_gm.shape, plan.in_gm.strides)
+        if call.node.op != "Arange":
+            self.moved[call.index] += math.prod(place.distinct.shape)
+        return [self.store(call.index, place, operands[0]) if operands else self.load(call.index, place)]
 
     def _joined_dim(self, call: _Call, pieces: list[Strided], whole: Strided) -> int:
         shapes = [dict(zip(self.layouts.dims, layout.shape, strict=True)) for layout in (*pieces, whole)]
         return self.layouts.dims.index(joined_root(call.node, shapes[:-1], shapes[-1]))
 
-    def _concat(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+    def _concat(self, call: _Call, operands: list[Array], plan: _Plan) -> list[Array]:
         dim, whole = self._joined_dim(call, plan.reads, plan.writes[0]), plan.writes[0].shape
         shapes = ((*whole[:dim], layout.shape[dim], *whole[dim + 1 :]) for layout in plan.reads)
-        return [self._converted(call, np.concatenate(list(map(np.broadcast_to, operands, shapes)), dim))]
+        return [self.converted(call.index, np.concatenate(list(map(np.broadcast_to, operands, shapes)), dim))]
 
-    def _split(self, call: _Call, operands: list[Array], plan: _Plan, point: Point) -> list[Array]:
+    def _split(self, call: _Call, operands: list[Array], plan: _Plan) -> list[Array]:
         dim = self._joined_dim(call, plan.writes, plan.reads[0])
         ends = np.cumsum([layout.shape[dim] for layout in plan.writes])
         return np.split(np.broadcast_to(operands[0], plan.reads[0].shape), ends[:-1], dim)
 
     def _end_of_loop(self, nodes: Sequence[int]) -> None:
-        """With two tiled axes, a loop whose first reduce is a Mean ends by dividing the result of its last node."""
+        """Divides the result of a loop's last node, if two axes are tiled and the loop's first reduce is a Mean."""
         reduce = next(filter(None, map(self._reduces.get, nodes)), None)
         if reduce and reduce.divides_after_loop and (last := self._calls.get(nodes[-1])):
             for variable in last.results:
                 if contents := self.ub.held(variable):
-                    self.ub.write(
-                        variable, contents._replace(values=self._converted(last, contents.values / reduce.count))
-                    )
+                    mean = self.converted(last.index, contents.values / reduce.count)
+                    self.ub.write(variable, contents._replace(values=mean))
 
-    def _body_hazards(self) -> Iterator[IllFormedError]:
-        """In a body only the innermost loop works on many elements at once, so a Store further out writes one."""
+    def _loop_hazards(self) -> Iterator[IllFormedError]:
+        """Finds a body's Stores outside its innermost loop, which write one element, and blocks with no work."""
         for body in self.facts.bodies.values():
             depth = max((len(path) for path in body.paths), default=0)
             for index, node in body.compute:
@@ -328,6 +256,18 @@ class TiledRun:
                     problem = f"`{node.name}` is in the loop {node.loop_axis} of its body, and not in the innermost"
                     nodes = *body.names(body.flow.producers(index)), node.name
                     yield IllFormedError(f"{problem}, so it writes its tile wrongly", *nodes)
+        for axis, needed in self._needed_blocks.items():
+            if (declared := self.walk.sizes.get(axis, 0)) > needed:
+                problem = f"{axis} has {declared:,} blocks and work for {needed:,}"
+                stores = self.facts.names(self.program.stores)
+                yield IllFormedError(f"{problem}, so several cores write the same cells", *stores)
+
+    def unreached_cells(self) -> Iterator[IllFormedError]:
+        """Finds the Stores that leave out a part of their tensor."""
+        for store in self.program.stores:
+            if reason := _why_unreached(self.walk, store, self.geometry):
+                name = self.facts.nodes[store].name
+                yield IllFormedError(f"`{name}` never writes some of its cells: {reason}", name)
 
 
 @dataclass(frozen=True)
@@ -341,14 +281,13 @@ class TiledRunner:
         geometry = Geometry(self.program.facts, tile_sizes(self.program.facts, sizes))
         run = TiledRun(self.program, geometry, memory, Arithmetic(self.rounds), listener)
         if self.budget is None and (calls := run.walk.most_calls) > limits.RUN_CALLS:
-            raise CannotRunError(
-                f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}. Try --whole"
-            )
+            problem = f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}"
+            raise CannotRunError(f"{problem}. Try --whole")
         cores = list(_within(self.budget, run) if self.budget else map(run.run_core, range(run.cores)))
         complete = sum(finished for _, finished in cores) == run.cores
-        outputs = GraphOutputs(self.program, geometry, [write for own, _ in cores for write in own], not complete)
+        outputs = GraphOutputs(self.program, geometry, [write for part, _ in cores for write in part], not complete)
         outputs.guessed = run.guessed
-        outputs.hazards = [*run.hazards, *unreached_cells(run.walk, self.program, geometry)][:1]
+        outputs.hazards = [*run.hazards, *run.unreached_cells()][:1]
         return outputs
 
 

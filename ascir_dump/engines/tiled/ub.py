@@ -15,7 +15,7 @@ from ascir_dump.analysis.memory.storage import Container, Tenant
 from ascir_dump.analysis.memory.ub_bytes import BLOCK
 from ascir_dump.engines import Array, Geometry, Strided
 from ascir_dump.engines.arithmetic import is_integer
-from ascir_dump.engines.memory import addresses, is_one_to_one, last_writes, values_at
+from ascir_dump.engines.memory import addresses, last_writes, values_at
 from ascir_dump.errors import IllFormedError
 from ascir_dump.model import Tensor, dtypes
 
@@ -42,7 +42,7 @@ class SlotContents(NamedTuple):
 
 
 def variables(facts: Facts, geometry: Geometry) -> dict[tuple[int, int], Variable]:
-    """By node and output. The members of a share group lie end to end, in node order."""
+    """The variables, by node and output. The members of a share group lie end to end, in node order."""
     found = {
         (index, port): Variable(node.name, node.output_name(port), (index, port))
         for index, node in facts.compute
@@ -72,7 +72,7 @@ def _opens_a_slot(facts: Facts, tenant: Tenant, before: Tenant | None) -> bool:
 
 
 def tensor_bytes(y: Tensor, geometry: Geometry) -> int:
-    """Up to its last element in a whole tile, rounded up to a block."""
+    """The bytes of a tensor up to its last element in a whole tile, rounded up to a block."""
     elements = 1
     for axis, stride in zip(y.vectorized_axes, y.vectorized_strides, strict=False):
         if repeat := y.repeat(axis):
@@ -88,13 +88,13 @@ class Ub:
         self._overwriters: dict[tuple[Variable, int], tuple[str, str]] = {}
 
     def take_slot(self, variable: Variable, advance: bool = True) -> None:
-        """A queue hands out its slots in turn, on every trip, even when a guard skips the call."""
+        """Gives the variable its slot. A queue hands them out in turn on every trip, even if the call is skipped."""
         if variable.takes_next_slot and advance:
             self._turns[variable.home] = self._turns.get(variable.home, -1) + 1
         variable.slot = self._turns.get(variable.home, 0) % variable.slots
 
     def clobber(self, variable: Variable) -> None:
-        """Whatever else lies in this tensor's bytes is gone."""
+        """Drops whatever else lies in this tensor's bytes."""
         held = self._slots.setdefault((variable.home, variable.slot), {})
         for other in [o for o in held if o is not variable and o.start < variable.end and variable.start < o.end]:
             del held[other]
@@ -117,11 +117,12 @@ class Ub:
         if contents is None:
             self.hazards.append(self._absent(variable, reader))
             return _garbage(stand_in)
-        if contents.layout == layout:
-            return contents.values
+        dims = zip(layout.shape, layout.strides, contents.layout.shape, contents.layout.strides, strict=True)
+        if all(n == 1 or (n <= written and stride == pitch) for n, stride, written, pitch in dims):
+            return contents.values[tuple(map(slice, layout.shape))]
         values, found = reread(contents, layout)
         if not found:
-            problem = f"`{reader}` reads cells that are no part of `{variable.name}`"
+            problem = f"`{reader}` reads cells that are not part of `{variable.name}`"
             layouts = f"that was written as {_described(contents.layout)}, and is read as {_described(layout)}"
             self.hazards.append(IllFormedError(f"{problem}: {layouts}", variable.node, reader))
         return values
@@ -135,17 +136,8 @@ class Ub:
         return IllFormedError(f"`{reader}` reads `{variable.name}` {place} has not been written", variable.node, reader)
 
 
-def stored(layout: Strided, values: Array) -> SlotContents:
-    """What a write leaves. Where elements share a cell, the last one wins."""
-    contents = SlotContents(layout, values)
-    return contents if is_one_to_one(layout) else SlotContents(layout, reread(contents, layout, by_cell=True)[0])
-
-
-def reread(contents: SlotContents, layout: Strided, by_cell: bool = False) -> tuple[Array, bool]:
-    """The values, and whether every cell was written."""
-    dims = zip(layout.shape, layout.strides, contents.layout.shape, contents.layout.strides, strict=True)
-    if not by_cell and all(n == 1 or (n <= written and stride == own) for n, stride, written, own in dims):
-        return contents.values[tuple(map(slice, layout.shape))], True
+def reread(contents: SlotContents, layout: Strided) -> tuple[Array, bool]:
+    """Gives the values at a layout, and whether all were written. Where elements share a cell, the last one wins."""
     cells = last_writes([(addresses(contents.layout).ravel(), contents.values.ravel(), 0)])
     values, written = values_at(cells, addresses(layout))
     return np.where(written, values, _garbage(values)), bool(written.all())
