@@ -21,7 +21,7 @@ _MOST_WORKSPACES = 2**10
 
 class Writer(NamedTuple):
     barriers: int
-    """Those that it has passed."""
+    """The barriers that the core has passed."""
     core: int
 
 
@@ -29,14 +29,14 @@ class CodeLaunch:
     def __init__(
         self, code: KernelCode, tilings: Mapping[CandidateFunction, Tiling], given: Mapping[str, int], chip: Device
     ) -> None:
-        """`tilings` has one candidate of each group. `given` may have the real fields of the workspace's tensors."""
+        """Sets it up. `tilings` has one candidate of each group, and `given` may have the `workspaceN` fields."""
         self.code = code
         self.tilings = tilings
         self.chip = chip
         self.writes: list[Write] = []
-        """The `node` of each is its line."""
+        """The writes to outputs. The `node` of each is its line."""
         self.writers: list[Writer] = []
-        """Of each of those."""
+        """Who made each of those writes."""
         self.workspace_writes: list[Write] = []
         self._core = Core(chip, 0)
         self._barriers = 0
@@ -57,7 +57,7 @@ class CodeLaunch:
         return offsets, _MOST_WORKSPACES * WORKSPACE_BYTES
 
     def _tiling_data(self) -> dict[str, Any]:
-        """With one group in all, its fields stand in the kernel's own struct."""
+        """Builds the kernel's struct. With only one group, that group's fields stand directly in it."""
         groups = (name for name in self._fields if name.endswith("_tiling_data"))
         root: dict[str, Any] = {name: {CASE_KEY: 0, "block_dim": 0, "ub_size": 0} for name in groups}
         root |= self._workspaces
@@ -77,8 +77,8 @@ class CodeLaunch:
         return [(self._first_cores[candidate] + block) % self.chip.cores for block in blocks]
 
     def bind(self, arguments: Sequence[Argument], memory: Memory) -> list[Any]:
-        """The entry takes the tensors or two lists of them, the workspace and, unless it is static, the tiling data."""
-        parameters, junk, byte = self.code[self.code.entry.name].parameters, self.chip.junk, element("u8")
+        """The entry's arguments: tensors or two lists of them, the workspace and, unless static, the tiling data."""
+        parameters, junk, byte = self.code.routine(self.code.entry.name).parameters, self.chip.junk, element("u8")
         tiling = [] if parameters and parameters[-1].key == "workspace" else [self.chip.tiling]
         tensors = parameters[: -1 - len(tiling)]
         values: list[Any] = [
@@ -93,9 +93,8 @@ class CodeLaunch:
             raise CodeError(problem, self.code.entry.line)
         for position, parameter in enumerate(tensors):
             if parameter.dtype:
-                values[position] = widened(
-                    values[position].retyped(element(arguments[position].dtype)).read((), ())
-                ).item()
+                scalar = values[position].retyped(element(arguments[position].dtype))
+                values[position] = widened(scalar.read((), ())).item()
         return [*values, Tensor(Workspace(self._workspace_bytes, junk, self._record), 0, byte), *tiling]
 
     def _record(self, port: Port, place: Strided, values: Array) -> None:
@@ -110,19 +109,19 @@ class CodeLaunch:
         self, values: Sequence[Any], cores: Mapping[CandidateFunction, Sequence[int]]
     ) -> list[tuple[Core, Waiting]]:
         """Orders the calls of candidates, by sub-kernel and barrier. `cores` are those that are to run each."""
-        wanted = {candidate.function.name: set(own) for candidate, own in cores.items()}
+        wanted = {candidate.function.name: set(indexes) for candidate, indexes in cores.items()}
         calls, strays = [], []
         for index in sorted(set().union(*wanted.values())):
             core = Core(self.chip, index)
-            self.code[self.code.entry.name](core, values)
+            self.code.routine(self.code.entry.name)(core, values)
             while core.waiting:
                 call = core.waiting.pop(0)
                 if call.function not in self._names:
                     strays.append(call.line)
                 if index in wanted.get(call.function, ()):
                     calls.append((core, call))
-        for candidate, own in cores.items():
-            if own and all(call.function != candidate.function.name for _, call in calls):
+        for candidate, indexes in cores.items():
+            if indexes and all(call.function != candidate.function.name for _, call in calls):
                 problem = f"is not reached, though the tiling data names {candidate.id}"
                 raise KernelFaultError(problem, self.code.call_of(candidate).line)
         if strays:
@@ -131,9 +130,9 @@ class CodeLaunch:
         return sorted(calls, key=lambda pair: (subkernels[pair[1].function], pair[1].barriers))
 
     def _key(self) -> int:
-        """GE has a branch for each combination of candidates. The tiling data lacks its key, so we go by its calls."""
+        """The key of GE's branch for this combination of candidates. The tiling data lacks it, so the calls tell."""
         routes = self.code.source.routes
-        common = set.intersection(*({route.keys.combination for route in routes[own]} for own in self.tilings))
+        common = set.intersection(*({route.keys.combination for route in routes[c]} for c in self.tilings))
         if not common:
             ids = all_of(candidate.id for candidate in self.tilings)
             raise CodeError(f"the entry has no branch that calls {ids}", self.code.entry.line)
@@ -142,12 +141,14 @@ class CodeLaunch:
     def run(self, core: Core, call: Waiting) -> None:
         self._core, self._barriers = core, call.barriers
         core.line, core.ub_bytes, barriers = call.line, 0, core.barriers
-        self.chip.routines[call.function](core, call.arguments)
+        self.chip.routine(call.function)(core, call.arguments)
         if core.barriers != barriers:
-            raise CodeError("we cannot run a barrier inside a candidate", self.code[call.function].function.line)
+            raise CodeError(
+                "we cannot run a barrier inside a candidate", self.code.routine(call.function).function.line
+            )
 
     def run_in_step(self, calls: Sequence[tuple[Core, Waiting]]) -> bool:
-        """The calls of one candidate on several cores, as one. If the cores part, or fail, nothing has been done."""
+        """Runs one candidate's calls on several cores as one. If they part or fail, it undoes that, and gives False."""
         before = len(self.writes)
         try:
             self.run(Core(self.chip, 0, in_step=[core.index for core, _ in calls]), calls[0][1])
@@ -159,7 +160,7 @@ class CodeLaunch:
         return True
 
     def run_for(self, core: Core, call: Waiting, steps: int, stores: int) -> bool:
-        """Stop it after that many steps, once some Store has run that many times. Gives whether it came to its end."""
+        """Runs a call for that many steps, and until a Store has run that many times. Gives whether it ended."""
         before, enough = len(self.writes), self.chip.steps + steps
 
         def has_done_enough() -> bool:

@@ -21,19 +21,16 @@ _MOST_AXES = 6
 class _Axis(NamedTuple):
     extent: syntax.Expression
     reach: syntax.Expression
-    """From its first element to its last."""
+    """The distance from its first element to its last."""
 
 
 def tile_copy(function: Function, frame: Frame, new: str, old: str, order: str) -> TileCopy:
-    """`order` has the digits of a Transpose's permutation, and is empty for a Pad."""
+    """Works out what the call moves. `order` has the digits of a Transpose's permutation, and is empty for a Pad."""
     to, source = (_axes_of(function, name.partition("@")[0]) for name in (new, old))
-    fitting = [
-        own
-        for own in permutations(range(len(source)) if len(source) <= _MOST_AXES else ())
-        if [source[dim].extent for dim in own] == [axis.extent for axis in to]
-    ]
+    orders = permutations(range(len(source)) if len(source) <= _MOST_AXES else ())
+    fitting = [dims for dims in orders if [source[dim].extent for dim in dims] == [axis.extent for axis in to]]
     if len(fitting) > 1:
-        fitting = [own for own in fitting if _digits(own) == (order or "0")]
+        fitting = [dims for dims in fitting if _digits(dims) == (order or "0")]
     if len(fitting) != 1:
         raise CodeError("only the candidate's final dump tells how the tiles of its Transpose or Pad lie in UB")
     shape = [_value(axis.extent, frame) for axis in to]
@@ -74,8 +71,6 @@ def _extent(term: syntax.Expression) -> syntax.Expression:
 
 
 def _value(code: syntax.Expression, frame: Frame) -> int:
-    words = syntax.Action(code).words
-    visible = {
-        word: Variable(word, None if word == syntax.TILING_DATA else "i64") if word in frame else None for word in words
-    }
+    words = (word for word in syntax.Action(code).words if word in frame)
+    visible = {word: Variable(word, None if word == syntax.TILING_DATA else "i64") for word in words}
     return int(expressions.translate(code, visible).run(frame))

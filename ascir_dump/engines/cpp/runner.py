@@ -10,7 +10,7 @@ from ascir_dump import limits
 from ascir_dump.engines import Budget, Listener, Memory, Outputs
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.launch import CodeLaunch
-from ascir_dump.engines.cpp.machine.core import NAN_BYTE, Callee, CopyFinder, Device, Quirks
+from ascir_dump.engines.cpp.machine.core import NAN_BYTE, CopyFinder, Device, Quirks, Routines
 from ascir_dump.engines.cpp.machine.gm import Argument
 from ascir_dump.engines.cpp.machine.tensors import round_up
 from ascir_dump.engines.cpp.tilings import Split, Tiling, TilingDataBuilder
@@ -22,7 +22,7 @@ from ascir_dump.model.names import PARTIAL_RESULTS
 from ascir_dump.readers.cpp.source import CandidateFunction
 
 Style = Literal["tails", "whole", "aligned", "ones"]
-"""
+"""How to choose tile and block sizes.
 "tails": several tiles along each axis and three or more trips a core, and the last of each runs short.
 "whole": tiles as large as fit. "aligned": multiples of 8, as the solver prefers. "ones": the least.
 """
@@ -50,7 +50,7 @@ def choose_tilings(
 
 
 def _tiling(builder: TilingDataBuilder, given: Bindings, style: Style, chip: Chip, few_tiles: bool) -> Tiling:
-    """Where not even tiles of 1 fit, it gives those. `few_tiles` is for a candidate that must run in full."""
+    """Chooses sizes that fit the UB, or else tiles of 1. `few_tiles` is for a candidate that must run in full."""
     most: dict[str, int] = {}
     # Arch 3510's Compare takes an operand of 32 bytes for a scalar. One short row is that, so we never make one up.
     least, cores = 2 if builder.compares_rows else 1, chip.cores
@@ -89,7 +89,7 @@ def _tile(whole: int, style: Style, few: bool) -> int:
 
 
 def _block(whole: int, style: Style, cores: int) -> int:
-    """Where the cores are sampled, the last should come to its tail soon."""
+    """Chooses a block size. Where the cores are sampled, the last should come to its tail soon."""
     least = max(-(-whole // cores), min(_TRIPS if style == "tails" else 2, whole - 1), 1)
     if least <= _TRIPS:
         return with_a_tail(whole, least)
@@ -97,7 +97,7 @@ def _block(whole: int, style: Style, cores: int) -> int:
 
 
 class GeneratedOutputs(Outputs):
-    """The `node` of each write is its line."""
+    """What a launch has written. The `node` of each write is its line."""
 
     def __init__(self, launch: CodeLaunch, sampled: bool) -> None:
         super().__init__(launch.writes, sampled)
@@ -116,14 +116,12 @@ class GeneratedRunner:
     """One candidate of each group of a schedule result, in running order, with its tiling data."""
     junk: int = NAN_BYTE
     budget: Budget | None = None
-    """With none, every core runs to its end."""
+    """How much to run. With none, every core runs to its end."""
     most_steps: int = limits.KERNEL_STEPS
     layout: CopyFinder | None = None
     library_quirks: Quirks = "all"
     in_step: bool = True
     """Whether cores that take the same path may run as one, where all are to run."""
-    name = "kernel"
-    rounds = True
 
     @property
     def in_full(self) -> list[CandidateFunction]:
@@ -131,8 +129,8 @@ class GeneratedRunner:
         return [candidate for candidate in self.tilings if self.code.runs_in_full(candidate, list(self.tilings))]
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> GeneratedOutputs:
-        """Of the sizes, it takes only those of the workspace's tensors. The tilings have the others."""
-        launch = self._launch(self.code, sizes, self.most_steps, listener)
+        """Runs one launch. `sizes` are only for the workspace's tensors: the tilings have the others."""
+        launch = self._launch(self.code.routine, sizes, self.most_steps, listener)
         values = launch.bind(self.arguments, memory)
         with np.errstate(all="ignore"):
             if self.budget is None:
@@ -142,15 +140,11 @@ class GeneratedRunner:
 
     def stored_cells(self, sizes: Bindings, memory: Memory, most_steps: int) -> GeneratedOutputs:
         """Runs only the Stores of all cores, with zeros for values."""
-        routines = {function.name: self.code[function.name] for function in self.code.source.dispatchers}
-        routines |= {candidate.function.name: self.code.only_stores(candidate) for candidate in self.tilings}
-        launch = self._launch(routines, sizes, most_steps, None)
+        launch = self._launch(self.code.only_stores, sizes, most_steps, None)
         _run_all(launch, launch.bind(self.arguments, memory), self.in_step)
         return GeneratedOutputs(launch, sampled=False)
 
-    def _launch(
-        self, routines: Mapping[str, Callee], sizes: Bindings, most_steps: int, listener: Listener | None
-    ) -> CodeLaunch:
+    def _launch(self, routines: Routines, sizes: Bindings, most_steps: int, listener: Listener | None) -> CodeLaunch:
         watcher = listener.on_statement if listener else None
         chip = Device(self.code.source.arch, routines, most_steps, self.junk, self.layout, watcher, self.library_quirks)
         return CodeLaunch(self.code, self.tilings, sizes, chip)
@@ -163,14 +157,12 @@ def _all_cores(launch: CodeLaunch) -> range:
 
 
 def _run_all(launch: CodeLaunch, values: Sequence[Any], in_step: bool) -> None:
-    """The last core of a candidate has the tails, and so goes its own way."""
+    """Runs every core, in step where it can. A candidate's last core has the tails, and so runs alone."""
     calls = launch.plan(values, dict.fromkeys(launch.tilings, _all_cores(launch)))
     if in_step and all(map(launch.code.may_run_in_step, launch.tilings)):
         for candidate, tiling in launch.tilings.items():
-            alike = set(launch.cores_of(candidate, range(tiling.cores - 1)))
-            band = [
-                (core, call) for core, call in calls if call.function == candidate.function.name and core.index in alike
-            ]
+            name, alike = candidate.function.name, set(launch.cores_of(candidate, range(tiling.cores - 1)))
+            band = [(core, call) for core, call in calls if call.function == name and core.index in alike]
             if len(band) > 1 and launch.run_in_step(band):
                 calls = [pair for pair in calls if pair not in band]
     for core, call in calls:
@@ -178,12 +170,10 @@ def _run_all(launch: CodeLaunch, values: Sequence[Any], in_step: bool) -> None:
 
 
 def _run_some(launch: CodeLaunch, values: Sequence[Any], in_full: Sequence[CandidateFunction], budget: Budget) -> bool:
-    """Gives whether everything has run."""
-    blocks = {
-        candidate: range(tiling.cores) for candidate, tiling in launch.tilings.items() if candidate not in in_full
-    }
-    sure = {candidate: budget.sure_among(len(own)) for candidate, own in blocks.items()}
-    shares = {c.function.name: len(own) / len(sure[c]) for c, own in blocks.items()}
+    """Runs the cores that the budget allows, and gives whether everything has run."""
+    blocks = {c: tiling.cores for c, tiling in launch.tilings.items() if c not in in_full}
+    sure = {c: budget.sure_among(count) for c, count in blocks.items()}
+    shares = {c.function.name: count / len(sure[c]) for c, count in blocks.items()}
     cores = {c: _all_cores(launch) if c in in_full else launch.cores_of(c, sure[c]) for c in launch.tilings}
     complete, foreseen = True, 0.0
     for core, call in launch.plan(values, cores):
@@ -195,7 +185,7 @@ def _run_some(launch: CodeLaunch, values: Sequence[Any], in_full: Sequence[Candi
             launch.run(core, call)
     if not complete or (foreseen > budget.of_all_cores and any(share > 1 for share in shares.values())):
         return False
-    others = {c: launch.cores_of(c, [block for block in own if block not in sure[c]]) for c, own in blocks.items()}
+    others = {c: launch.cores_of(c, [block for block in range(blocks[c]) if block not in sure[c]]) for c in blocks}
     for core, call in launch.plan(values, others):
         launch.run(core, call)
     return True

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ascir_dump.analysis.memory.ub_bytes import SMALLEST_SCRATCH
 from ascir_dump.engines.cpp.language.expressions import SCRATCH, Variable
 from ascir_dump.engines.cpp.language.statements import Routine, definition_of
-from ascir_dump.engines.cpp.machine.core import Core, Device
+from ascir_dump.engines.cpp.machine.core import Core, Device, Routines
 from ascir_dump.engines.cpp.machine.tensors import BLOCK, round_up
 from ascir_dump.errors import CodeError, KernelFaultError
 from ascir_dump.expr import Bindings
@@ -17,16 +18,14 @@ from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.source import CandidateFunction
 from ascir_dump.readers.cpp.syntax import Binary, Call, Declaration, Member, Name
 
-_LEAST_SCRATCH = 8192  # the host raises it to that, and some routines count on it
-
 
 class Split(NamedTuple):
-    """A size that the host is free to choose, from 1 to `whole`."""
+    """A size that the host is free to choose, from 1 to `length`."""
 
     field: str
     length: int
     is_block: bool
-    """It counts the trips of a core. Any other is a tile size."""
+    """Whether it counts the trips of a core. If not, it is a tile size."""
 
 
 Chooser = Callable[[Split], int]
@@ -38,7 +37,7 @@ class GivenBuffer(NamedTuple):
     size: int
     slots: int
     needed: int
-    """By the formula in the kernel's comment, or 0."""
+    """The bytes by the formula in the kernel's comment, or 0."""
 
 
 class Tiling(NamedTuple):
@@ -47,7 +46,7 @@ class Tiling(NamedTuple):
     splits: list[Split]
     ub_bytes: int
     partial_results: int | None
-    """Of phase 1 of a multi-core reduce: the rows that phase 2 gets."""
+    """The rows that phase 2 gets, if this is phase 1 of a multi-core reduce."""
     given: list[GivenBuffer]
     """The queues and buffers whose bytes were not ours to work out."""
     blocks: int
@@ -85,15 +84,15 @@ class _Buffer(NamedTuple):
 
 
 class TilingDataBuilder:
-    def __init__(self, candidate: CandidateFunction, outer: Mapping[str, Variable]) -> None:
-        """`outer` has the types of the fields."""
+    def __init__(self, candidate: CandidateFunction, outer: Mapping[str, Variable], routine: Routines) -> None:
+        """Reads which sizes are free. `outer` has the types of the fields."""
         self.candidate = candidate
-        self._outer = outer
+        self._outer, self._routine = outer, routine
         function = candidate.function
         self._definition = definition_of(function)
         self._buffers = list(_buffers_in(function.statements))
         self._free: dict[str, tuple[str, str]] = {}
-        """For each tile or block size, its axis and the variable that has the size which it splits."""
+        """The axis of each tile or block size, and the variable that has the size which it splits."""
         self._cores: str | None = None
         self._scratch: set[str] = set()
         axis_sizes = candidate.axis_sizes
@@ -107,7 +106,7 @@ class TilingDataBuilder:
                     self._scratch.add(buffer)
         self.reduces = any(call.bare_name.startswith(("Reduce", "ArgMax")) for call in function.calls)
         self._spare = BLOCK if any(call.bare_name == "ConfusionTranspose" for call in function.calls) else 0
-        """Rows are then padded to 16 elements. The host counts the padding of the last row, and the comments do not."""
+        """The padding of a Transpose's last row, up to 16 elements. The host counts it, and the comments do not."""
         compares = (call.callee for call in function.calls if call.bare_name == "CompareExtend")
         self.compares_rows = any(callee.templates[1:2] == ("2",) for callee in compares)
 
@@ -123,7 +122,7 @@ class TilingDataBuilder:
         return Routine(self.candidate.function, self._outer, syntax.Definition(self._definition.parameters[-1:], body))
 
     def tiling(self, given: Bindings, choose: Chooser) -> Tiling:
-        """`given` has the shape's symbols, and any fields that are not to be chosen or worked out."""
+        """Completes the tiling data. `given` has the shape's symbols, and any fields that are to stay as they are."""
 
         def ask(field: str) -> int:
             if field not in self._free:
@@ -136,7 +135,7 @@ class TilingDataBuilder:
 
         fields = LazyFields(given, ask)
         try:
-            frame = self._sizes.frame(Core(Device("", {}, most_steps=10**6), 0), [fields])
+            frame = self._sizes.frame(Core(Device("", self._routine, most_steps=10**6), 0), [fields])
             self._sizes.run(frame)
             splits = list(map(split, self._free))
             cores = frame[self._cores] if self._cores else 1
@@ -154,9 +153,8 @@ class TilingDataBuilder:
             if field not in found:
                 if field not in frame:
                     raise CodeError(f"no comment gives the size {field}", self.candidate.function.line)
-                found[field] = max(
-                    round_up(frame[field], BLOCK) + self._spare, _LEAST_SCRATCH if buffer in self._scratch else 0
-                )
+                least = SMALLEST_SCRATCH if buffer in self._scratch else 0  # some routines count on that much
+                found[field] = max(round_up(frame[field], BLOCK) + self._spare, least)
             ub_bytes += found[field] * frame.get(slots, 1)
         if lacking := [name for name in read if name not in found and name != "ub_size"]:
             raise CodeError(f"the size {lacking[0]} has no value", self.candidate.function.line)

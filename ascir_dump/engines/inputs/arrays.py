@@ -23,8 +23,8 @@ from ascir_dump.words import listing
 _MOST_BYTES = 16 * limits.RUN_ELEMENTS + 2**16
 _DAMAGED = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, MemoryError)
 _PICKLED = (
-    "holds pickled objects, which are never loaded, or is no NumPy file. Save plain arrays with np.save or np.savez; "
-    "name raw bytes *.bin"
+    "holds pickled objects, which are never loaded, or is not a NumPy file. "
+    "Save plain arrays with np.save or np.savez; name raw bytes *.bin"
 )
 _FROM_TORCH = (
     "is a PyTorch file, which is pickled and so never loaded. Save the tensors with "
@@ -37,7 +37,7 @@ _SAFETENSORS_DTYPES = {
     "F8_E8M0": "DT_FLOAT8_E8M0",
 }
 _SMALL_IN_SAFETENSORS = ("bf16", "DT_FLOAT8_E4M3FN", "DT_FLOAT8_E5M2")
-"""Those that every release of its library can write."""
+"""The small floats that every release of its library can write."""
 
 
 def is_raw(path: str) -> bool:
@@ -55,7 +55,7 @@ def read_file(path: str) -> Array | dict[str, Array]:
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}", file=path) from None
     except _DAMAGED as error:
-        problem = _PICKLED if re.search("pickle|objects", str(error)) else f"is no whole NumPy file: {error}"
+        problem = _PICKLED if re.search("pickle|objects", str(error)) else f"is not a complete NumPy file: {error}"
         raise InputError(problem, file=path) from None
 
 
@@ -81,7 +81,7 @@ def _safetensors(path: str) -> dict[str, Array]:
 
 
 def _tensor(dtype: str, shape: list[int], data: bytes) -> Array:
-    """One of a dtype that we lack holds only the name of that, and is refused if it is ever used."""
+    """One tensor as an array. If we lack its dtype it holds only that name, and is refused if it is ever used."""
     if dtype != "BOOL" and dtype not in _SAFETENSORS_DTYPES:
         return np.broadcast_to(np.zeros((), [(dtype, np.uint8)]), shape)
     return np.frombuffer(data, np.bool_ if dtype == "BOOL" else numpy_dtype(_SAFETENSORS_DTYPES[dtype])).reshape(shape)
@@ -93,7 +93,7 @@ def _refuse_if_larger(size: int, path: str) -> None:
 
 
 def safetensors_bytes(arrays: Mapping[str, Array], dtypes: Mapping[str, str | None]) -> memoryview:
-    """A small float comes as a float32, and gets its own dtype back if the format has that."""
+    """The arrays as a safetensors file. A small float gets its own dtype back, if the format has that."""
     import safetensors.numpy
 
     small = {name: numpy_dtype(dtype) for name, dtype in dtypes.items() if dtype in _SMALL_IN_SAFETENSORS}
@@ -102,7 +102,7 @@ def safetensors_bytes(arrays: Mapping[str, Array], dtypes: Mapping[str, str | No
 
 
 def npz_bytes(arrays: Mapping[str, Array]) -> memoryview:
-    """`np.savez` takes the names as keywords, and so cannot save a node that is called `file`."""
+    """The arrays as an `.npz`. `np.savez` takes the names as keywords, and so cannot save a node called `file`."""
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -122,7 +122,7 @@ class UserArray(NamedTuple):
         """What it holds, for a buffer of this dtype, and not yet rounded or wrapped to that."""
         target, values = numpy_dtype(dtype), self.values
         if self.raw and values.nbytes % target.itemsize:
-            raise InputError(f"its {values.nbytes:,} bytes are no whole array of {dtype}", file=self.file)
+            raise InputError(f"its {values.nbytes:,} bytes are not a whole number of {dtype} elements", file=self.file)
         untyped = values.dtype.type is np.void and not values.dtype.names
         if untyped and values.itemsize == 2:  # NumPy saves a bf16 as two bytes of no type
             return np.ascontiguousarray(values).view(numpy_dtype("bf16"))
@@ -135,7 +135,7 @@ class UserArray(NamedTuple):
         return values
 
     def holds_bits(self, dtype: str) -> bool:
-        """A float that NumPy lacks leaves PyTorch as an integer of its width."""
+        """Whether it holds the bits of a float that NumPy lacks. That leaves PyTorch as an integer of its width."""
         target, values = numpy_dtype(dtype), self.values
         lacking = is_float(dtype) and not issubclass(target.type, np.floating)
         return lacking and not self.raw and values.dtype.kind in "iu" and values.itemsize == target.itemsize
@@ -157,18 +157,18 @@ class UserArray(NamedTuple):
 
 
 class Files(tuple[str, ...]):
-    """Each is `FILE` or `N=FILE`, as on the command line."""
+    """Names of files, each `FILE` or `N=FILE`, as on the command line."""
 
 
 Arrays = Sequence[ArrayLike] | Mapping[int, ArrayLike] | Mapping[str, ArrayLike] | Files | str | os.PathLike[str]
-"""In the order of their indexes; by index; as an `.npz` names them; or in files."""
+"""The ways to give arrays: in the order of their indexes; by index; as an `.npz` names them; or in files."""
 
 
 class UserArrays:
     """The inputs and the expected outputs of one run, by their numbers. One file or mapping may hold both."""
 
     def __init__(self, inputs: Arrays, expected: Arrays, buffers: Mapping[str, Sequence[int]]) -> None:
-        """`buffers` has the numbers that the graph has, under "in" and "out"."""
+        """Reads and numbers them. `buffers` has the numbers that the graph has, under "in" and "out"."""
         self._buffers = buffers
         self._read = cache(read_file)
         self._beside: dict[int, UserArray] = {}

@@ -1,4 +1,4 @@
-"""Seeded inputs that suit how a graph uses them, and the search for sizes and ranges on which its outputs tell."""
+"""Seeded inputs that suit how a graph uses them, and the search for sizes and ranges that make its outputs useful."""
 
 import math
 import zlib
@@ -27,7 +27,7 @@ _MOST_TRIED_ALONE = 6  # inputs
 
 
 class Spread(NamedTuple):
-    """Floats are uniform from `low` to `high`. A share of `rare` of them is mirrored to the other side of 0."""
+    """A range of seeded floats: uniform from `low` to `high`, with a share of `rare` mirrored to the other sign."""
 
     low: float = -3
     high: float = 3
@@ -50,7 +50,7 @@ OTHER_SPREADS = [
     Spread(-2.5, 2.5, whole=True),
     Spread(-0.003, 0.003),  # for a long product of 1 - x
 ]
-"""For graphs whose outputs are not finite, or do not vary, at the usual one."""
+"""The spreads to try on a graph whose outputs are not finite, or do not vary, with the usual one."""
 
 Use = Literal["any", "mask", "truth", "index", "small", "factor", "divisor"]
 
@@ -60,11 +60,11 @@ class Need(NamedTuple):
     elements: int
     use: Use = "any"
     limit: int = 0
-    """Of an index: the length of what it indexes."""
+    """The length of what it indexes, if it is an index."""
 
 
 class Inputs:
-    """The same seed gives the same values for a buffer, whatever else is asked for."""
+    """A graph's seeded inputs. The same seed gives the same values for a buffer, whatever else is asked for."""
 
     def __init__(self, program: Program, geometry: Geometry, seed: int) -> None:
         self.seed = seed
@@ -74,7 +74,7 @@ class Inputs:
         self.not_finite = not program.facts.ops.isdisjoint(("Isnan", "IsInf", "IsFinite"))
         self.spreads: Mapping[Port, Spread] = {}
         self.magnitude: int | None = None
-        """With one, values are of every order of magnitude up to that. They keep the signs of their spread."""
+        """A bound that makes the values of every order of magnitude up to it. They keep the signs of their spread."""
         self.given: Mapping[Port, Table] = {}
         """Real inputs, which take the place of seeded ones."""
         self._tables: dict[tuple[Port, Spread, int | None], Table] = {}
@@ -106,7 +106,7 @@ def _table(
     special: tuple[float, ...],
     not_finite: bool,
 ) -> Table:
-    """The large kernels of a model ask for the same few tables."""
+    """The values of one input. They are cached, as the large kernels of a model ask for the same few tables."""
     chance = np.random.default_rng([seed, zlib.crc32(str(port).encode())])
     size = min(need.elements + 101, _LONGEST_TABLE)  # a read past the end finds other values
     values: Array
@@ -158,7 +158,7 @@ def _of_every_magnitude(chance: np.random.Generator, need: Need, spread: Spread,
 
 
 def _integers(chance: np.random.Generator, need: Need, spread: Spread, size: int) -> Array:
-    """Half are near 0, where ties are. Half fill an 8 or 16-bit range, where a lost sign or wrap shows."""
+    """Seeded integers. Half are near 0, where ties are; half fill 8 or 16 bits, where a lost sign or wrap shows."""
     if spread is USUAL:
         bits, signed = min(8 * numpy_dtype(need.dtype).itemsize, 16), numpy_dtype(need.dtype).kind == "i"
         least = -(2 ** (bits - 1)) if signed else 0
@@ -175,9 +175,8 @@ def _needs(program: Program, geometry: Geometry) -> Iterator[tuple[Port, Need]]:
     in_a_product = facts.flow.upstream(index for index in live if facts.nodes[index].op == "Prod")
     for port in sorted(program.reads):
         nodes = [index for index in live if program.ports.get(index) == port]
-        loads = [
-            i for index in nodes for i in facts.flow.consumers(index) if i in live and facts.nodes[i].kind == "load"
-        ]
+        readers = (i for index in nodes for i in facts.flow.consumers(index) if i in live)
+        loads = [i for i in readers if facts.nodes[i].kind == "load"]
         ends = [geometry.end(load) for load in loads]
         ends += [math.prod(geometry.shape(index).values()) for index in nodes if not loads]
         typed = facts.nodes[(loads if port.kind == "workspace" and loads else nodes)[0]]
@@ -242,7 +241,7 @@ def _use(node: Node, position: int) -> Use:
 
 
 class SeededCase:
-    """The same graph, sizes and seed give the same case, so that `run` can repeat what `verify` saw."""
+    """Sizes, inputs and a reference's outputs. The seed decides them, so `run` can repeat what `verify` saw."""
 
     def __init__(
         self,
@@ -253,7 +252,7 @@ class SeededCase:
         magnitude: int | None = None,
         real: Mapping[Port, Table] | None = None,
     ) -> None:
-        """The graph tells what is needed. The runner's outputs tell whether the inputs are worth comparing on."""
+        """Finds a case. The graph tells what is needed, and the runner's outputs whether the inputs are of use."""
         self.program = program
         self.runner = runner
         self.seed = seed
@@ -270,7 +269,7 @@ class SeededCase:
                 failure = failure or error
         else:
             raise failure or CannotRunError("it has no sizes")
-        self._find_telling_inputs()
+        self._improve_inputs()
 
     def _run(self) -> Outputs:
         outputs = self.runner.run(self.shape, self.inputs)
@@ -278,27 +277,26 @@ class SeededCase:
             raise CannotRunError(f"the reference gives no {lacking[0]}")
         return outputs
 
-    def _find_telling_inputs(self) -> None:
-        """NaN equals NaN, and a constant equals itself, whatever went wrong. Try other inputs, and keep what helps."""
+    def _improve_inputs(self) -> None:
+        """Tries other inputs until the outputs are finite and vary. A NaN or a constant would agree with any fault."""
         if self.inputs.given or not (ports := list(self.inputs.needs)):
             return
-        best = self._match_score(self.outputs)
+        best = self._score(self.outputs)
+        spreads = OTHER_SPREADS[:1] if self.inputs.magnitude else OTHER_SPREADS  # a magnitude takes only their signs
         for chosen in (ports, *([port] for port in ports[:_MOST_TRIED_ALONE] if len(ports) > 1)):
-            for spread in (
-                OTHER_SPREADS[:1] if self.inputs.magnitude else OTHER_SPREADS
-            ):  # of which only the sign counts
+            for spread in spreads:
                 if best == 2 * len(self.program.results):
                     return
                 before = self.inputs.spreads
                 self.inputs.spreads = {**before, **dict.fromkeys(chosen, spread)}
-                if (merit := self._match_score(outputs := self._run())) > best + 0.05:
-                    best, self.outputs = merit, outputs
+                if (score := self._score(outputs := self._run())) > best + 0.05:
+                    best, self.outputs = score, outputs
                 else:
                     self.inputs.spreads = before
 
-    def _match_score(self, outputs: Outputs) -> float:
-        cells = [outputs.cells[port] for port in self.program.results]
-        return sum(min(finite_share(own) / FINITE_ENOUGH, 1) + _varies(own) for own in cells)
+    def _score(self, outputs: Outputs) -> float:
+        results = [outputs.cells[port] for port in self.program.results]
+        return sum(min(finite_share(cells) / FINITE_ENOUGH, 1) + _varies(cells) for cells in results)
 
     @property
     def unverified_reasons(self) -> list[str]:
@@ -317,6 +315,6 @@ def finite_share(cells: Cells) -> float:
 
 
 def _varies(cells: Cells) -> bool:
-    """By much more than the least difference that is told from a rounding error."""
+    """Whether the values differ by much more than a rounding error."""
     finite = cells.values[np.isfinite(cells.values)]
     return cells.values.size == 1 or bool(finite.size and finite.max().item() - finite.min().item() > 1e-6)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ascir_dump.analysis import arguments
 from ascir_dump.analysis.arguments import Argument
-from ascir_dump.analysis.bindings import set_hint
+from ascir_dump.analysis.bindings import own_bindings, set_hint
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import shape_symbols
 from ascir_dump.analysis.shapes import moving_axes
@@ -36,7 +36,7 @@ class Equation(NamedTuple):
         return evaluate(self.formula, sizes) not in (None, self.value)
 
     def solved_for(self, name: str, sizes: Bindings) -> int | None:
-        """Extents and strides grow with each size."""
+        """The value of this size that solves it, by bisection: extents and strides grow with each size."""
 
         def reaches(value: int) -> bool:
             return (evaluate(self.formula, {**sizes, name: value}) or 0) >= self.value
@@ -71,10 +71,8 @@ def _dimensions(facts: Facts, argument: Argument, shape: tuple[int, ...]) -> lis
             extents, shape = tuple(e for e in extents if e.value != 1), tuple(n for n in shape if n != 1)
         return list(map(Equation, extents, shape)) if len(extents) == len(shape) else []
     # Of a slice, only the distance between its rows can be seen.
-    node = argument.nodes[0]
-    views = [
-        y for user in (*facts.flow.consumers(node), *facts.flow.producers(node)) for y in facts.nodes[user].outputs
-    ]
+    users = (*facts.flow.consumers(argument.nodes[0]), *facts.flow.producers(argument.nodes[0]))
+    views = [y for user in users for y in facts.nodes[user].outputs]
     strides = [stride.formula for _, stride in moving_axes(views[0])] if views else []
     if len(strides) != len(shape):
         return []
@@ -128,21 +126,21 @@ class Signature:
     """A kernel's inputs and outputs, as its earliest graphs show them."""
 
     def __init__(self, programs: Sequence[Program], partial: bool) -> None:
-        """`partial`: these graphs are groups, and may touch only the start of a buffer."""
+        """Collects the arguments. With `partial` the graphs are groups, which may touch only the start of a buffer."""
         self.programs = programs
         self.arguments: dict[Port, Argument] = {}
         self.tensors: dict[Port, Strided] = {}
         """Where PyTorch's tensors lie in these buffers, as far as that is known."""
-        self._own: dict[Program, list[Port]] = {program: [] for program in programs}
+        self._ports: dict[Program, list[Port]] = {program: [] for program in programs}
         for program in programs:
             for argument in (*arguments.inputs(program.facts), *arguments.outputs(program.facts)):
                 port = program.ports[argument.nodes[0]]
                 if port.kind != "workspace" and port not in self.arguments:
                     self.arguments[port] = argument._replace(is_full=False) if partial else argument
-                    self._own[program].append(port)
+                    self._ports[program].append(port)
 
     def take_tensors(self, places: Mapping[Port, Strided], sizes: Bindings) -> None:
-        """A buffer is as long as its tensor, also where the graph touches only its start."""
+        """Takes the buffers' lengths from PyTorch's tensors, also where the graph touches only their start."""
         for port in places.keys() & self.arguments.keys():
             argument, length = self.arguments[port], span(places[port])[1] + 1
             if (needed := evaluate(argument.elements, sizes)) is not None and needed <= length:
@@ -156,7 +154,7 @@ class Signature:
         return [int(port.key) for port in self.arguments if port.kind == kind]
 
     def known(self, kind: str, arrays: Mapping[int, UserArray]) -> dict[Port, UserArray]:
-        """An `.npz` may hold more arrays than this graph has."""
+        """The arrays that the graph has a buffer for. An `.npz` may hold more."""
         ports = {port.key: port for port in self.arguments if port.kind == kind}
         for number, array in arrays.items():
             if array.named and number not in ports:
@@ -165,7 +163,7 @@ class Signature:
 
     def sizes(self, arrays: Mapping[Port, UserArray], given: Bindings) -> dict[str, int]:
         sizes = dict(given)
-        for program, ports in self._own.items():
+        for program, ports in self._ports.items():
             shapes = [(self.arguments[port], arrays[port].shape(self.dtype(port))) for port in ports if port in arrays]
             sizes = fitted_sizes(program.facts, shapes, sizes)
         return sizes
@@ -177,7 +175,7 @@ class Signature:
             raise InputError(f"{port} is empty", file=array.file)
         if wanted is None and argument.is_full and len(unknown := argument.elements.symbols - sizes.keys()) == 1:
             problem = f"{port} has {count(length, 'element')}, and the graph needs {argument.elements}"
-            raise InputError(f"{problem}, which no {min(unknown)} gives", file=array.file)
+            raise InputError(f"{problem}, which no value of {min(unknown)} gives", file=array.file)
         if wanted is None or length == wanted or (length > wanted and not argument.is_full):
             return
         needs = f"{wanted:,} {shape(argument.extents(sizes))}" if argument.is_full else f"at least {wanted:,}"
@@ -186,17 +184,17 @@ class Signature:
         raise InputError(f"{problem}, at {used}" if used else problem, file=array.file)
 
     def other_shape(self, port: Port, array: UserArray, sizes: Bindings) -> tuple[int, ...] | None:
-        """The graph's, if the array has as many long dimensions and they are not the same: it may be transposed."""
+        """The graph's shape, if the array has as many long dimensions but other lengths: it may be transposed."""
         if port not in self.arguments or not self.arguments[port].is_full:
             return None
         if port in self.tensors and self.tensors[port].shape == array.values.shape:
             return None
-        own = self.arguments[port].extents(sizes)
-        wanted, found = ([n for n in extents if n > 1] for extents in (own, array.values.shape))
-        return own if len(wanted) == len(found) > 1 and wanted != found else None
+        shape = self.arguments[port].extents(sizes)
+        wanted, found = ([n for n in extents if n > 1] for extents in (shape, array.values.shape))
+        return shape if len(wanted) == len(found) > 1 and wanted != found else None
 
     def output_shape(self, port: Port, run: KernelRun) -> tuple[int, ...]:
-        """Where the graph writes rows with gaps between them, the last row is as long as the others."""
+        """The shape of an output. Where its rows have gaps between them, the last is as long as the others."""
         end, argument = run.end(port), self.arguments.get(port)
         extents = argument.extents(run.sizes) if argument else ()
         if argument and argument.is_full and len(extents) == len(argument.shape) and math.prod(extents) >= end:
@@ -237,11 +235,11 @@ def seeded_inputs(
     """The sizes and inputs that `verify` takes."""
     sizes, inputs = dict(given), dict[Port, Buffer]()
     for program in signature.programs:
-        own = {name: value for name, value in sizes.items() if name in program.facts.symbols}
+        bound = own_bindings(sizes, program.facts.symbols)
         with program.locating_errors():
             with suppress(IllFormedError):  # which other sizes may cure
-                runnable_sizes(program, next(shapes_to_try(program.facts, own)))
-            case = SeededCase(program, LogicalRunner(program, seed=seed), own, seed, magnitude)
+                runnable_sizes(program, next(shapes_to_try(program.facts, bound)))
+            case = SeededCase(program, LogicalRunner(program, seed=seed), bound, seed, magnitude)
         sizes |= case.shape
         inputs = {port: case.inputs.in_dtype(port) for port in case.inputs.needs if port.kind == "in"} | inputs
     return sizes, inputs

@@ -19,7 +19,7 @@ _MOST_TRIPS = 40
 
 
 def shapes_to_try(facts: Facts, given: Bindings) -> Iterator[dict[str, int]]:
-    """The best first. Some graphs hold equations that they do not state, and run only at the later ones."""
+    """Values for the graph's symbols, the best first. A graph with unstated equations runs only at later ones."""
     names = [name for name in shape_symbols(facts) if name not in given]
     in_axes = {name for axis in facts.graph.axes for name in axis.size.symbols}
     lengths = [name for name in names if name in in_axes]
@@ -33,7 +33,7 @@ def shapes_to_try(facts: Facts, given: Bindings) -> Iterator[dict[str, int]]:
 
 
 def _with_the_rest(facts: Facts, names: list[str], values: dict[str, int]) -> dict[str, int]:
-    """A symbol that is only ever a repeat is its axis's size. One that is only a stride or offset clears the rest."""
+    """Adds the other symbols: a repeat gets its axis's size, and a stride or an offset is larger than the tensor."""
     for _, node in facts.compute:
         for y in node.outputs:
             for name, repeat in zip(y.axes, y.repeats, strict=False):

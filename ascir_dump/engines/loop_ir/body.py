@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ascir_dump.engines import REAL, Arithmetic, Array, ops
+from ascir_dump.engines import REAL, Arithmetic, Array, Listener, ops
 from ascir_dump.engines.arithmetic import is_float, is_integer, numpy_dtype
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.readers.inductor.loop_body import OTHER_NAMES, Result, Step
@@ -18,7 +19,6 @@ _MOST_DEGREES = 100
 _GRAPH_OPS = {op.lower(): op for op in ops.ELEMENTWISE} | OTHER_NAMES
 Load = Callable[[str, Array], Array]
 """The cells of a buffer at these addresses."""
-Watcher = Callable[[Array], None]
 
 
 class OperandError(CannotRunError):
@@ -39,7 +39,7 @@ def _graph_op(op: str, *operands: Any) -> Array:
 
 
 def _chebyshev(op: str, x: Array, n: Array) -> Array:
-    """A graph has the degree as an attribute, and the inductor as an operand."""
+    """A Chebyshev polynomial whose degree is an operand. A graph has it as an attribute."""
     if (degrees := np.unique(np.trunc(n))).size > _MOST_DEGREES or not np.isfinite(degrees).all():
         raise CannotRunError("a Chebyshev polynomial has too many degrees")
     values = (ops.apply(op, [x], degree)[0] for degree in degrees)
@@ -112,36 +112,27 @@ def _extreme(name: str, dims: Sequence[int], x: Array, positions: Array | None =
 
 
 def computed_as(values: Any, dtype: str, arithmetic: Arithmetic) -> Array:
-    """The inductor computes small floats in float32, and rounds to them only as it stores."""
+    """The values as the inductor holds this dtype. It computes small floats in float32, and rounds as it stores."""
     if dtype == "i1":
         return np.asarray(np.asarray(values) != 0)
     is_small = is_float(dtype) and dtype != "f64"
     return arithmetic.convert(np.asarray(values), "f32" if is_small else dtype)
 
 
+@dataclass
 class BodyRun:
-    def __init__(
-        self,
-        node: SchedulerNode,
-        variables: Mapping[str, Any],
-        load: Load,
-        arithmetic: Arithmetic,
-        watcher: Watcher | None = None,
-        casts: Arithmetic | None = None,
-    ) -> None:
-        """`variables` has the sizes, and an array for each loop. The reduced loops have the last dimensions."""
-        self.node = node
-        self.variables = dict(variables)
-        self.load = load
-        self.arithmetic = arithmetic
-        self.watcher = watcher
-        self.casts = casts
-        self.shape = np.broadcast_shapes(*(variables[name].shape for name in node.body.ranges))
-        self.stores: dict[str, tuple[Array, Array]] = {}
-        """The addresses and the values, by buffer."""
+    node: SchedulerNode
+    variables: dict[str, Any]
+    """The sizes, and an array for each loop. The reduced loops have the last dimensions."""
+    load: Load
+    arithmetic: Arithmetic
+    casts: Arithmetic | None
+    listener: Listener
+    stores: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    """The addresses and the values, by buffer."""
 
     def run(self, name: str = "body", mask: Array | None = None) -> Any:
-        """A value is dropped after its last use."""
+        """Runs one block, and gives its result. A value is dropped after its last use."""
         block = self.node.body.blocks[name]
         last_uses = {used: step for step in block.steps for used in _results(step.arguments)}
         values: dict[Result, Any] = {}
@@ -149,17 +140,16 @@ class BodyRun:
             try:
                 value = self._step(step, [_looked_up(argument, values) for argument in step.arguments], mask)
             except OperandError:
-                raise CannotRunError(f"{self._place(step)}: `{step.method}` cannot take these operands") from None
+                raise CannotRunError(
+                    f"line {step.line} of the loop IR: `{step.method}` cannot take these operands"
+                ) from None
             for used in _results(step.arguments):
                 if last_uses[used] is step and used not in _results(block.returns):
                     values.pop(used, None)
             values[Result(step.result)] = value
-            if self.watcher and isinstance(value, np.ndarray) and step.method != "get_index":
-                self.watcher(value)
+            if isinstance(value, np.ndarray) and step.method != "get_index":
+                self.listener.on_step(value)
         return None if name == "body" else _looked_up(block.returns, values)
-
-    def _place(self, step: Step) -> str:
-        return f"line {step.line} of the loop IR"
 
     def _step(self, step: Step, arguments: list[Any], mask: Array | None) -> Any:
         match step.method, arguments:
@@ -174,7 +164,9 @@ class BodyRun:
                     raise OperandError
                 if any(mode) or mask is not None or buffer in self.stores:
                     how = f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
-                    raise CannotRunError(f"we cannot run the inductor's store in {self._place(step)}: {how}")
+                    raise CannotRunError(
+                        f"we cannot run the inductor's store in line {step.line} of the loop IR: {how}"
+                    )
                 self.stores[buffer] = _addresses(addresses), as_array(value)
             case "to_dtype", [value, str(dtype), *_]:
                 return self._cast(as_array(value), dtype)
@@ -205,16 +197,16 @@ class BodyRun:
         return computed_as(self.casts.convert(values, dtype) if self.casts else values, dtype, self.arithmetic)
 
     def _in_its_axis(self, step: Step, name: str, index: Array, mask: Array | None) -> Array:
-        """A negative index counts from the end of its axis."""
+        """Checks an indirect index against its axis. A negative one counts from the end."""
         used, length = np.where(True if mask is None else mask, index, 0), self._length_of_axis(name)
         if length is None and used.min() < 0:
-            raise CannotRunError(f"{self._place(step)} takes a negative index, and not the size of its axis")
+            raise CannotRunError(f"line {step.line} of the loop IR takes a negative index on an axis of unknown size")
         if length and not -length <= used.min() <= used.max() < length:
-            raise CannotRunError(f"{self._place(step)} takes an index outside its axis of {length:,}")
+            raise CannotRunError(f"line {step.line} of the loop IR takes an index outside its axis of {length:,}")
         return np.where(index < 0, index + (length or 0), index)
 
     def _length_of_axis(self, name: str) -> int | None:
-        """The text does not give it. It is that of the dimension of the table which has the index's stride."""
+        """The length of the table's dimension that has this index's stride. The text does not state it."""
         for load in (step for step in self.node.steps if step.method == "load"):
             index, layout = self.node.index_of(load), self.node.layouts.get(load.arguments[0])
             if index and layout and name in index.symbols and index.is_linear([name]):
@@ -227,21 +219,21 @@ class BodyRun:
         return None
 
     def _load(self, buffer: str, addresses: Array, mask: Array | None) -> Array:
-        """Where the mask is off, an address may lie outside the buffer, and nothing is read."""
+        """Loads where the mask is on. Elsewhere an address may lie outside the buffer, and nothing is read."""
         if mask is None:
             return self.load(buffer, addresses)
         addresses, mask = np.broadcast_arrays(addresses, mask)
         read = self.load(buffer, addresses[mask])
-        if self.watcher:
-            self.watcher(read)
+        self.listener.on_step(read)
         values = np.zeros(addresses.shape, read.dtype)
         values[mask] = read
         return values
 
     def _reduction(self, dtype: str, kind: str, parts: tuple[Any, ...]) -> Any:
-        """It folds every reduced loop, also those along which the value does not vary."""
-        dims = range(len(self.shape) - len(self.node.reduced), len(self.shape))
-        result = reduction(kind, [np.broadcast_to(as_array(part), self.shape) for part in parts], dims)
+        """Folds every reduced loop, also those along which the value does not vary."""
+        shape = np.broadcast_shapes(*(self.variables[name].shape for name in self.node.body.ranges))
+        dims = range(len(shape) - len(self.node.reduced), len(shape))
+        result = reduction(kind, [np.broadcast_to(as_array(part), shape) for part in parts], dims)
         if not isinstance(result, tuple):
             return self._cast(result, dtype)
         return tuple(part if part.dtype.kind == "i" else self._cast(part, dtype) for part in result)

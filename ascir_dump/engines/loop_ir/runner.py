@@ -12,22 +12,14 @@ from ascir_dump import limits
 from ascir_dump.engines import Arithmetic, Array, Cells, Listener, Memory, Outputs, Port, Strided, Write
 from ascir_dump.engines.graph.runner import IN_FULL, MOST_ELEMENTS
 from ascir_dump.engines.loop_ir.body import BodyRun, Load, computed_as
-from ascir_dump.engines.memory import (
-    NO_NODE,
-    BadReadError,
-    along,
-    indexes_at,
-    is_one_to_one,
-    last_writes,
-    span,
-    values_at,
-)
+from ascir_dump.engines.memory import NO_NODE, BadReadError, along, indexes_at, is_one_to_one, last_writes, values_at
 from ascir_dump.engines.shortening import first_of
 from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings
 from ascir_dump.readers.inductor.loop_ir import STORES, LoopIr, SchedulerNode
 
 _ELEMENTS_AT_ONCE = 2**20
+_NO_CELLS = Cells(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64))
 
 
 def buffers_by_port(loop_ir: LoopIr) -> dict[Port, str]:
@@ -38,19 +30,18 @@ def buffers_by_port(loop_ir: LoopIr) -> dict[Port, str]:
 
 @dataclass(frozen=True)
 class InductorRunner:
-    """Its buffers are numbered as the Data and Outputs of the kernel's script. Its sizes are PyTorch's, such as s77."""
+    """Runs loop IR. Buffers are numbered as in the kernel's script, and the sizes are PyTorch's, such as s77."""
 
     loop_ir: LoopIr
     rounds: bool = False
     casts: Arithmetic | None = None
     """How it rounds where it names a narrow float, as eager PyTorch does. The inductor rounds only as it stores."""
     most_elements: int = MOST_ELEMENTS
-    """That it holds at once. It does not cut a reduce into parts."""
-    name = "inductor"
+    """The most elements that it holds at once. It does not cut a reduce into parts."""
 
     def run(self, sizes: Bindings, memory: Memory, listener: Listener | None = None) -> "LoopOutputs":
         with _running():
-            return LoopOutputs(self, sizes, memory, listener)
+            return LoopOutputs(self, sizes, memory, listener or Listener())
 
 
 @contextmanager
@@ -65,8 +56,8 @@ def _running() -> Iterator[None]:
 
 
 class LoopOutputs(Outputs):
-    def __init__(self, runner: InductorRunner, sizes: Bindings, memory: Memory, listener: Listener | None) -> None:
-        self.loop_ir, self.on_step = runner.loop_ir, listener.on_step if listener else None
+    def __init__(self, runner: InductorRunner, sizes: Bindings, memory: Memory, listener: Listener) -> None:
+        self.loop_ir, self.listener = runner.loop_ir, listener
         self.sizes, self.memory, self.arithmetic = sizes, memory, Arithmetic(runner.rounds)
         self.casts, self.most_elements = runner.casts, runner.most_elements
         self.elements_left = limits.RUN_ELEMENTS
@@ -91,7 +82,7 @@ class LoopOutputs(Outputs):
             return self._outputs[port].lookup(wanted)
 
     def _load(self, earlier: Sequence["_Store"], name: str, addresses: Array) -> Array:
-        """Each cell is what the last of the earlier stores left there, or else what came in."""
+        """Reads a buffer. Each cell is what the last of the earlier stores left there, or else what came in."""
         dtype = self.loop_ir.dtype(name)
         stores = [store for store in earlier if name in (store.name, store.storage)]
         if not stores:
@@ -114,7 +105,7 @@ class LoopOutputs(Outputs):
         try:
             return self.memory(Port("in", self.loop_ir.inputs.index(name))).read(addresses)
         except BadReadError as error:
-            raise CannotRunError(f"the loop IR reads, of {name}, {error}") from None
+            raise CannotRunError(f"the loop IR {error.of(name)}") from None
 
 
 class _Nest:
@@ -142,23 +133,21 @@ class _Store:
         self.run, self.nest, self.name, self.load = run, nest, name, load
         self.storage = run.loop_ir.storage(name)
         self.place = self._strided() if run.sampled else None
-        """Where it is known, a cell can be computed alone."""
-        self.cells = self._in_full() if self.place is None else None
-        """All of them; or else those that were last asked for."""
+        """Where its cells lie, if the run is sampled and they are strided. A cell can then be computed alone."""
+        self.cells = self._in_full() if self.place is None else _NO_CELLS
+        """All its cells; or, with a place, those that were last asked for."""
 
     @property
     def count(self) -> int:
-        if self.place is not None:
-            return math.prod(self.place.distinct.shape)
-        return self.cells.addresses.size if self.cells else 0
+        return math.prod(self.place.distinct.shape) if self.place else self.cells.addresses.size
 
     @property
     def ends(self) -> Array:
         """The addresses of its corners, or of all its cells if those are at hand."""
         if self.place is None:
-            return self.cells.addresses if self.cells else np.zeros(0, np.int64)
+            return self.cells.addresses
         moves = [(n - 1) * stride for n, stride in zip(self.place.shape, self.place.strides, strict=True)]
-        return np.unique([*span(self.place), *(self.place.offset + move for move in moves)])
+        return np.unique([self.place.offset + move for move in (0, *moves, sum(moves))])
 
     def _strided(self) -> Strided | None:
         node, kept = self.nest.node, self.nest.kept
@@ -190,22 +179,20 @@ class _Store:
         variables = {name: index.reshape(index.shape + (1,) * len(reduced)) for name, index in points.items()}
         for dim, (name, extent) in enumerate(reduced.items(), rank - len(reduced)):
             variables[name] = along(np.arange(extent), dim, rank)
-        body = BodyRun(self.nest.node, {**run.sizes, **variables}, self.load, run.arithmetic, run.on_step, run.casts)
+        body = BodyRun(self.nest.node, {**run.sizes, **variables}, self.load, run.arithmetic, run.casts, run.listener)
         with np.errstate(all="ignore"):
             body.run()
             addresses, values = np.broadcast_arrays(*body.stores[self.name])
-            return addresses.ravel(), (run.casts or run.arithmetic).convert(
-                values.ravel(), run.loop_ir.dtype(self.name)
-            )
+            stored = (run.casts or run.arithmetic).convert(values.ravel(), run.loop_ir.dtype(self.name))
+        return addresses.ravel(), stored
 
     def lookup(self, wanted: Array) -> tuple[Array, Array]:
         if self.place is not None:
             indexes, inside = indexes_at(self.place, wanted)
             if not inside.any():
                 return np.zeros(wanted.shape), inside
-            if self.cells is None or not values_at(self.cells, wanted[inside])[1].all():
+            if self.cells is _NO_CELLS or not values_at(self.cells, wanted[inside])[1].all():
                 self.cells = self._at([index[inside] for index in indexes], int(inside.sum()))
-        assert self.cells is not None
         return values_at(self.cells, wanted)
 
     def _at(self, indexes: list[Array], count: int) -> Cells:
@@ -221,5 +208,4 @@ class _Store:
         """All its cells, or its corners as a sample."""
         if self.place is not None:
             self.lookup(self.ends)
-        assert self.cells is not None
         return Write(NO_NODE, port, self.cells.addresses, self.cells.values)

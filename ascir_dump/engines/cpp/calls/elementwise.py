@@ -89,9 +89,9 @@ def _remainder_in_floats(x: Array, y: Array) -> Array:
 
 
 def _order_by_difference(op: str, x: Array, y: Array) -> Array:
-    return (
-        _reference(op, _reference("Sub", x, y), np.zeros((), x.dtype)) if x.dtype == np.int32 else _reference(op, x, y)
-    )
+    if x.dtype == np.int32:
+        x, y = _reference("Sub", x, y), np.zeros((), x.dtype)
+    return _reference(op, x, y)
 
 
 def _zero_for_zero_divisor(x: Array, y: Array) -> Array:
@@ -116,7 +116,7 @@ _QUIRKS: dict[tuple[str, str], Callable[..., Array]] = {
 
 
 def cast(call: Call, values: Array, dtype: str) -> Array:
-    """Outside a vector function."""
+    """Casts as the library does outside a vector function."""
     usual, arch = REAL.convert(values, dtype), call.frame.core.chip.arch
     if arch == "3510" and values.dtype.kind == "i" and values.itemsize >= 4 and dtype == "f32":
         beyond = np.abs(usual.astype(np.float64)) > np.abs(values.astype(np.float64))
@@ -141,7 +141,7 @@ def _saturated(values: Array, wrapped: Array) -> Array:
 
 @means("Rsqrt", "RsqrtExtend")
 def _rsqrt(call: Call, to: Tensor, x: Tensor, ones: Tensor, count: int) -> None:
-    """On arch 2201, Rsqrt and LogicalNot get a block that should hold 1, and compute with what it does hold."""
+    """Arch 2201's Rsqrt. Like its LogicalNot, it gets a block that should hold 1, and uses what that does hold."""
     one, values = ones.read((1,)), x.read((u32(count),))
     to.write(computed(call, "Div", [one, computed(call, "Sqrt", [values])]), (u32(count),))
 
@@ -157,7 +157,7 @@ def _logical_not(call: Call, to: Tensor, x: Tensor, ones: Tensor, count: int) ->
 
 @means(*_FLAT)
 def _flat(call: Call, to: Tensor, first: Tensor | float, *others: Tensor | float) -> None:
-    """The last argument is the count. A number among the operands has the type of the first tensor."""
+    """Applies an op to as many elements as the last argument says. A number has the type of the first tensor."""
     *operands, count = first, *others
     op, shape = _FLAT.get(call.name) or _WITH_SCALAR[call.name], (u32(expect(count, int)),)
     element = next((x for x in operands if isinstance(x, Tensor)), to).element
@@ -169,7 +169,7 @@ def _flat(call: Call, to: Tensor, first: Tensor | float, *others: Tensor | float
 
 @means(*_WITH_SCALAR)
 def _with_scalar(call: Call, to: Tensor, x: Tensor | float, y: Tensor | float, count: int | None = None) -> None:
-    """A last template argument `false` puts the scalar on the left. Two scalars come with no count."""
+    """Applies an op with a scalar, on the left if the last template argument is `false`. Two scalars have no count."""
     if call.templates[-1:] == ("false",):
         x, y = y, x
     _flat(call, to, x, y, elements_to_end(to) if count is None else count)
@@ -183,7 +183,7 @@ def _frexp(call: Call, mantissa: Tensor, exponent: Tensor, x: Tensor, count: int
 
 @means("BinaryBrcInlineApiWithTwoVectorizedAxis")
 def _row_by_row(call: Call, to: Tensor, x: Tensor, y: Tensor, *arguments: Any) -> None:
-    """An operand whose flag is 0 repeats its first row."""
+    """Applies an op to rows. An operand whose flag is 0 repeats its first row."""
     require(len(arguments) > 5 and all(isinstance(x, int | float) and abs(x) < np.inf for x in arguments[:5]))
     rows, length, x_moves, y_moves, pitch = (u32(int(number)) for number in arguments[:5])
     name = plain_name(str(arguments[-1]))
@@ -211,7 +211,7 @@ def _cast_strided(call: Call, to: Tensor, x: Tensor, shape: Extents, strides: Ex
 
 @means("Cast")
 def _rounded(call: Call, to: Tensor, x: Tensor, mode: str, count: int) -> None:
-    """The mode counts where the result is a whole number: of an integer type, or of the operand's own."""
+    """Casts with a rounding mode, which matters where the result has an integer type or the operand's own."""
     is_integral = to.element.numpy.kind in "iu" or to.element == x.element
     if mode not in _ROUNDINGS or not (is_integral or mode in ("CAST_RINT", "CAST_NONE")):
         raise CodeError(f"we do not know how {mode} rounds {x.element.dtype} to {to.element.dtype}")
@@ -230,7 +230,7 @@ def _u16(numbers: Extents) -> list[int]:
 
 
 def _is_one_block(y: Tensor) -> bool:
-    """The library takes such an operand for a scalar, and any other for a tensor."""
+    """Whether the operand is one block. The library takes that for a scalar, and any other for a tensor."""
     return elements_to_end(y) * y.element.size == BLOCK
 
 
@@ -245,7 +245,8 @@ def _compare(call: Call, to: Tensor, x: Tensor, y: Operand, mode: str, count: in
 def _compare_rows(call: Call, to: Tensor, x: Tensor, y: Operand, rows: int, length: int, step: int, pitch: int) -> None:
     shape, steps = (u32(rows), u32(length)), (u32(step), 1)
     if isinstance(y, Tensor) and _is_one_block(y):
-        right = _repeated_block(y, shape[1])
+        per_block = BLOCK // y.element.size
+        right = y.read((-(-shape[1] // per_block), per_block), (0, 1)).reshape(-1)[: shape[1]]
     else:
         right = values_of(y, x.element, shape, steps)
     to.write(computed(call, comparison(call.template(-1)), [x.read(shape, steps), right]), shape, (u32(pitch), 1))
@@ -262,24 +263,16 @@ def _compare_strided(call: Call, to: Tensor, x: Tensor, y: Operand, *sizes: Exte
 
 
 def _first_element(call: Call, y: Tensor, as_a_tensor: Array) -> Array:
-    """A tensor of one short row is taken for a scalar too, which is the library's mistake."""
+    """The operand as a scalar. A tensor of one short row is taken for one too, which is the library's mistake."""
     first = np.broadcast_to(y.read((1, 1), (0, 0)), as_a_tensor.shape)
-    is_one_row = as_a_tensor.shape[0] == 1 and as_a_tensor.shape[1] * y.element.size <= BLOCK
-    return (
-        quirk_or_reference(call, "the second operand of Compare", [as_a_tensor], first, lambda: as_a_tensor)
-        if is_one_row
-        else first
-    )
-
-
-def _repeated_block(y: Tensor, length: int) -> Array:
-    per_block = BLOCK // y.element.size
-    return np.asarray(y.read((-(-length // per_block), per_block), (0, 1)).reshape(-1)[:length])
+    if as_a_tensor.shape[0] != 1 or as_a_tensor.shape[1] * y.element.size > BLOCK:
+        return first
+    return quirk_or_reference(call, "the second operand of Compare", [as_a_tensor], first, lambda: as_a_tensor)
 
 
 @means("Where", "WhereExtend", "Select", "SelectExtend")
 def _where(call: Call, to: Tensor, mask: Tensor, a: Operand, b: Operand, *sizes: float | Extents) -> None:
-    """With a count, rows or strides. A template argument `true` makes that operand a scalar."""
+    """Selects by a mask, with a count, rows or strides. A template argument `true` makes that operand a scalar."""
     shape: Extents
     layouts: list[Extents]
     match sizes:

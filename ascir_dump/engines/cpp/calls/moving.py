@@ -37,7 +37,7 @@ def _copy(call: Call, to: Tensor, source: Tensor, shape: Extents, strides: Exten
 def _copy_rows(
     call: Call, to: Tensor, source: Tensor, rows: int, length: int, source_gap: int, gap: int, loops: Extents = ()
 ) -> None:
-    """Between GM and UB. In UB each row starts a block, unless the copy is `Compact`."""
+    """Copies rows between GM and UB. In UB each row starts a block, unless the copy is `Compact`."""
     rows, length, loads, element = u32(rows), u32(length), to.storage.in_ub, to.element
     ub_gap, gm_gap = map(u32, (gap, source_gap) if loads else (source_gap, gap))
     compact, per_block = "Compact" in call.templates, BLOCK // element.size
@@ -67,7 +67,7 @@ def _loops(loops: Extents, element: Element) -> tuple[Extents, Extents, Extents]
     require(len(loops) == 6)
     inner, outer, *strides = loops
     if any(stride % element.size for stride in strides):
-        raise KernelFaultError(f"has a stride in bytes that is no whole number of {element.dtype} elements")
+        raise KernelFaultError(f"has a stride in bytes that is not a whole number of {element.dtype} elements")
     source_inner, to_inner, source_outer, to_outer = (stride // element.size for stride in strides)
     return (outer, inner), (source_outer, source_inner), (to_outer, to_inner)
 
@@ -80,7 +80,7 @@ def _copy_blocks(call: Call, to: Tensor, source: Tensor, count: int) -> None:
 
 @means("Duplicate")
 def _fill(call: Call, to: Tensor, value: float, count: int) -> None:
-    """The library's own form for bytes, which takes scratch, pays no heed to the count."""
+    """Fills a tensor. The library's own form for bytes, which takes scratch, ignores the count."""
     fills_slot = to.element.dtype == "u8" and call.has_scratch
     to.write(scalar(value, to.element), (elements_to_end(to) if fills_slot else u32(count),))
 
@@ -92,7 +92,7 @@ def _pack_rows(call: Call, to: Tensor, source: Tensor, length: int, pitch: int, 
 
 @means("Pad", "ConfusionTranspose")
 def _lay_out_anew(call: Call, to: Tensor, source: Tensor, *from_the_host: object) -> None:
-    """What the host's struct says is not in the kernel, and is worked out from the layouts of both tensors."""
+    """Pads or transposes. The host's struct is not in the kernel, so the layouts of both tensors stand in for it."""
     layout, (new, old) = call.frame.core.chip.layout, call.variables[:2]
     require(layout and new and old)
     assert layout and new and old
@@ -108,7 +108,7 @@ def _transpose(call: Call, to: Tensor, source: Tensor, shape: Extents, steps: Ex
 
 @means("Broadcast")
 def _broadcast(call: Call, to: Tensor, source: Tensor, *numbers: int) -> None:
-    """The source's shape, the destination's, and the step between source elements whose last axis is 1."""
+    """Broadcasts. `numbers` are the old shape, the new one, and the source's step where its last axis is 1."""
     require(len(numbers) % 2 and any(map(u32, numbers[:-1])))
     *both, step = map(u32, numbers)
     axes = [(old, new) for old, new in zip(both[: len(both) // 2], both[len(both) // 2 :], strict=True) if old or new]
@@ -137,7 +137,7 @@ def _gather(call: Call, to: Tensor, table: Tensor, indexes: Tensor, length: int,
 
 @means("GatherExtend")
 def _gather_along_axis(call: Call, to: Tensor, table: Tensor, indexes: Tensor, *numbers: Any) -> None:
-    """Arch 3510's. The table is [outer, length, inner], and the output [outer, picks, inner]."""
+    """Arch 3510's Gather. The table is [outer, length, inner], and the output [outer, picks, inner]."""
     require(len(numbers) > 8 and len(numbers) % 3 == 2)
     _count, start, picks, length, inner, _scratch_bytes, _table_elements, _rank, *axes = numbers
     require(all(type(number) is int for number in (start, picks, length, inner, *axes)))
@@ -197,7 +197,7 @@ def _starts(widths: Extents) -> list[int]:
 
 
 def _join(to: Tensor, rows: int, width: int, pieces: Sequence[_Piece], starts: Extents = ()) -> None:
-    """Only the result has to be aligned, so the pieces are put together before they are written."""
+    """Concatenates. Only the result has to be aligned, so the pieces are put together before they are written."""
     require(all(piece.tensor.element.size == to.element.size for piece in pieces))
     placed = _columns(starts or _starts([piece.width for piece in pieces]), pieces)
     joined = to.read((u32(rows), max(start + piece.width for start, piece in placed)), (width, 1)).copy()
@@ -243,7 +243,7 @@ def _concat(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> Non
 
 @means("concat::ConcatOneAxis")
 def _concat_one_row(call: Call, to: Tensor, sources: list[Tensor], sizes: Struct) -> None:
-    """Each piece passes through one register, and lands at any alignment."""
+    """Concatenates one row. Each piece passes through one register, and lands at any alignment."""
     widths, starts = field(sizes, "src_col_sizes", Extents), field(sizes, "dst_col_offsets", Extents)
     for source, width, start in _columns(sources, widths, starts):
         require(source.element == to.element)

@@ -14,16 +14,15 @@ from ascir_dump.engines.cpp.machine.ub import ELEMENTS_A_STEP, Slot, elements_to
 from ascir_dump.errors import CodeError, KernelFaultError, require
 
 CONSTANTS = {"ONE_BLK_SIZE": BLOCK, "ONE_REPEAT_BYTE_SIZE": REGISTER, "VECTOR_REG_WIDTH": REGISTER}
+CONSTANTS |= {"MIX": 0, "AIC": 1, "AIV": 2, "g_coreType": 2}  # the kernels that we run are on vector cores
 _MOST_RESERVED = 2**25  # bytes, of all the cores that run as one
 _MOST_SLOTS = 64
-
-CONSTANTS |= {"MIX": 0, "AIC": 1, "AIV": 2, "g_coreType": 2}  # the kernels that we run are on vector cores
 
 
 class ScalarFunction(NamedTuple):
     meaning: Callable[..., Any]
     dtype: str | None = None
-    """Of its result. None: the common type of its arguments."""
+    """The type of its result, or None for the common type of its arguments."""
 
 
 def _nonzero(divisor: Any) -> Any:
@@ -54,7 +53,7 @@ _FUNCTIONS = {
 
 @cache
 def scalar_function(name: str, templates: tuple[str, ...]) -> ScalarFunction | None:
-    """Some of these names also stand for calls on tensors. The arguments tell which is meant."""
+    """Finds a function of numbers. Some of these names also stand for calls on tensors; the arguments tell which."""
     if name == "BlkAlign" and templates:
         up = element(templates[0]).up
         return ScalarFunction(lambda count: up(int(count)), "u32")
@@ -190,7 +189,7 @@ def _key_is(call: Call, key: int) -> bool:
 
 @means("MatchTilingKeyAndBlockDim")
 def _is_for_this_core(call: Call, group: dict[str, int], key: int) -> Any:
-    """Groups that run side by side keep their first core in `ub_size`."""
+    """Whether this core runs this candidate. Groups that run side by side keep their first core in `ub_size`."""
     core = call.frame.core
     if field(group, "tiling_key") != key:
         return False

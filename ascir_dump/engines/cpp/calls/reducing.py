@@ -25,7 +25,7 @@ def _identity(op: str, element: Element) -> Array:
 
 @means("ReduceInit")
 def _pad_with_identity(call: Call, x: Tensor, rows: int, pitch: int, used: int, inner: int) -> None:
-    """The columns beyond a tail, and the padding after the innermost axis: once a row, or after each run of it."""
+    """Fills the columns beyond a tail, and the padding after the innermost axis: once a row, or after each run."""
     rows, pitch, used, inner = map(u32, (rows, pitch, used, inner))
     padded = x.element.up(inner)
     if used >= pitch and padded == inner:
@@ -75,7 +75,7 @@ def _arg_max_with_value(call: Call, to: Tensor, maxima: Tensor, x: Tensor, shape
 def _keep_the_greater(
     call: Call, index: Tensor, value: Tensor, best_index: Tensor, best_value: Tensor, offset: float, count: int
 ) -> None:
-    """The count is rounded up for the values' type, and may be more than the slots of the wider indexes hold."""
+    """Updates an ArgMax. The count is rounded up for the values' type, and may overrun the slots of the indexes."""
     require(index.element == best_index.element and value.element == best_value.element)
     shape = (u32(count),)
     greater = widened(value.read(shape)) > widened(best_value.read(shape))

@@ -30,7 +30,7 @@ NO_EFFECT = frozenset(
     """PipeBarrier SetFlag WaitFlag GetTPipePtr SetCtrlSpr KERNEL_TASK_TYPE_DEFAULT REGISTER_TILING_DEFAULT
     Reg::LocalMemBar .SetFlag .WaitFlag .FetchEventID .AllocEventID .ReleaseEventID .SetL2CacheHint .SetSize""".split()  # noqa: SIM905
 )
-"""These order the pipes or set the chip up, and change no value."""
+"""The calls that order the pipes or set the chip up, and change no value."""
 
 _OPTIONAL_NAMESPACES = ("AscendC", "KernelUtils", "codegen", "std")
 _STAND_INS: dict[object, tuple[type, ...]] = {int: (PerCore,), float: (int, bool, PerCore)}
@@ -42,7 +42,7 @@ class Call:
     name: str
     templates: tuple[str, ...]
     variables: tuple[str | None, ...]
-    """For each argument that starts with a variable, its key in the frame."""
+    """The key in the frame of each argument that starts with a variable."""
     has_scratch: bool
     frame: Frame
 
@@ -116,13 +116,13 @@ def field(struct: dict[str, Any], name: str, annotation: object = int) -> Any:
 
 
 def plain_name(name: str) -> str:
-    """As the table has it."""
+    """The name as the table has it, without the namespaces that are optional."""
     parts = ("Reg" if part == "MicroAPI" else part for part in name.split("::"))
     return "::".join(part for part in parts if part not in _OPTIONAL_NAMESPACES)
 
 
 def u32(number: int) -> int:
-    """As a count or a stride arrives in a library routine."""
+    """The number as a uint32, which is how a count or a stride arrives in a library routine."""
     return number & 0xFFFF_FFFF
 
 
@@ -132,5 +132,5 @@ def scalar(number: float, element: Element) -> Array:
 
 
 def values_of(operand: Tensor | float, element: Element, shape: Extents, strides: Extents = PACKED) -> Array:
-    """Of an operand that may be a number, which then has this type."""
+    """The values of an operand. One that is a number gets the type of `element`."""
     return operand.read(shape, strides) if isinstance(operand, Tensor) else scalar(operand, element)

@@ -28,7 +28,7 @@ def _create_mask(call: Call) -> Mask:
 
 @means("Reg::UpdateMask")
 def _update_mask(call: Call, count: int) -> Mask:
-    """It takes a register's worth of elements off the variable that it is given."""
+    """Gives the mask for `count` elements, and takes a register's worth off the variable that it is given."""
     lanes, variable = REGISTER // call.element(0).size, expect(call.variables[0], str)
     if (trips := call.frame.get(TRIP)) is None:
         call.frame[variable] = max(count - lanes, 0)
@@ -38,7 +38,7 @@ def _update_mask(call: Call, count: int) -> Mask:
 
 
 def _distribution(call: Call) -> tuple[str, int]:
-    """`DIST_UNPACK_B16` is ("UNPACK", 2)."""
+    """The mode of a load or a store, and its bytes: `DIST_UNPACK_B16` gives ("UNPACK", 2)."""
     name = next((name for name in call.templates if name.startswith("DIST_")), "DIST_NORM")
     kind, _, bits = name.removeprefix("DIST_").partition("_B")
     require(bits in ("", "8", "16", "32", "64"))
@@ -47,7 +47,7 @@ def _distribution(call: Call) -> tuple[str, int]:
 
 @means("Reg::LoadAlign", "Reg::DataCopy")
 def _load(call: Call, to: Register, source: Tensor) -> None:
-    """Release 8.5 calls both a load and a store DataCopy."""
+    """Loads a register. Release 8.5 calls both a load and a store DataCopy."""
     kind, size = _distribution(call)
     if kind == "NORM":
         to.set(load(source, REGISTER))
@@ -88,7 +88,7 @@ def _lanes_of(operand: Register | float, element: Element) -> Array:
 
 @means(*_BY_LANE)
 def _by_lane(call: Call, to: Register, first: Register | float, *others: Register | float | Mask) -> None:
-    """The last argument is the mask."""
+    """Applies an op to each lane. The last argument is the mask."""
     *operands, mask = first, *others
     values = [_lanes_of(expect(operand, Register | int | float), to.element) for operand in operands]
     require(ops.takes(_BY_LANE[call.name], values))
@@ -108,14 +108,14 @@ def _duplicate(call: Call, to: Register, x: Register | float, mask: Mask | None 
 
 @means("Reg::Arange")
 def _arange(call: Call, to: Register, start: float | np.ndarray[Any, Any]) -> None:
-    """Lane i gets start + i. In a loop that runs all of its trips at once, `start` has a value for each."""
+    """Gives lane i the value start + i. In a loop that runs all of its trips at once, each has its own `start`."""
     starts = np.asarray(start)[..., None, None] if np.ndim(start) else start
     to.set(REAL.convert(starts + _LANES[: REGISTER // to.element.size], to.element.dtype))
 
 
 @means("Reg::Cast")
 def _cast(call: Call, to: Register, x: Register, mask: Mask) -> None:
-    """In lanes of the wider type, with the narrower at their low end. The names of the traits do not tell the types."""
+    """Casts in lanes of the wider type, with the narrower at their low end. The traits' names do not tell the types."""
     new, old = call.element(0), call.element(1)
     size = max(new.size, old.size)
     values = REAL.convert(x.lanes(old.numpy)[..., :: size // old.size], new.dtype)

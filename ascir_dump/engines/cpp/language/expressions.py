@@ -33,7 +33,7 @@ _RESULT_TYPES = {
 
 class Variable(NamedTuple):
     key: str
-    """In the frame. It is the name, unless that hides another."""
+    """Its key in the frame. That is its name, unless the name hides another."""
     dtype: str | None = None
     element: str | None = None
     item: str | None = None
@@ -74,7 +74,7 @@ def translate(node: syntax.Expression, visible: Visible) -> Code:
 
 
 def _name(name: str, visible: Visible) -> Code:
-    """A name in capitals or with a namespace is the library's, such as a mode. Its value is its own text."""
+    """Translates a name. One in capitals or with a namespace is the library's, and its value is its own text."""
     if (variable := visible.get(name)) and variable not in (FUNCTION, CANDIDATE):
         return Code(itemgetter(variable.key), variable.dtype, variable.element, variable.item)
     if (plain := plain_name(name)) in CONSTANTS:
@@ -86,14 +86,14 @@ def _name(name: str, visible: Visible) -> Code:
 
 
 class _LibraryName(str):
-    """It can be handed to a call, and cannot decide a branch."""
+    """A name of the library, such as a mode. It can be handed to a call, but cannot decide a branch."""
 
     def __bool__(self) -> bool:
         raise UnknownNameError(self)
 
 
 def _member(owner: Closure, name: str, visible: Visible) -> Code:
-    """The structs whose members are read are tiling data. A number is a uint32, unless the header says otherwise."""
+    """Reads a member of the tiling data. A number is a uint32, unless the header says otherwise."""
     is_struct = name.endswith("tiling_data") or "tilingData" in name
     dtype = declared.dtype if (declared := visible.get(f".{name}")) else None if is_struct else "u32"
     return Code(_part(owner, lambda frame: name, dict, dtype), dtype)
@@ -128,7 +128,7 @@ def _part(owner: Closure, key: Closure, owners: Any, dtype: str | None) -> Closu
 
 
 def cast(code: Code, to: syntax.Type) -> Code:
-    """To a number, a pointer, or a reference to a register. Any other type changes nothing."""
+    """Casts to a number, a pointer, or a reference to a register. Any other type changes nothing."""
     if to.pointer or to.name == "RegTensor":
         require(to.pointer or to.templates)
         pointee, run = element(to.name if to.pointer else to.templates[0]), code.run
@@ -224,15 +224,14 @@ def _finite(number: float) -> float:
 
 
 def _generated_call(name: str, arguments: Sequence[Closure], waits: bool) -> Code:
-    """A candidate waits, since all cores must come to the barrier before it."""
+    """Calls a generated function. A candidate waits, since all cores must come to the barrier before it."""
 
     def run(frame: Frame) -> None:
         core, values = frame.core, [argument(frame) for argument in arguments]
         if waits:
             core.waiting.append(Waiting(core.barriers, name, values, core.line))
         else:
-            require(name in core.chip.routines)
-            core.chip.routines[name](core, values)
+            core.chip.routine(name)(core, values)
 
     return Code(run)
 

@@ -37,7 +37,7 @@ _NUMBER = int | float
 
 
 def literal(text: str) -> tuple[float, str]:
-    """Its value and its type."""
+    """The value and the type of a literal."""
     if text in ("true", "false"):
         return text == "true", "i1"
     if found := _INTEGER.fullmatch(text.lower()):
@@ -63,7 +63,7 @@ def common_type(*types: str) -> str:
 
 @cache
 def wrapper(dtype: str) -> Callable[[Any], Any]:
-    """From any integer to this integer type. It works on an array of them too, unless the type has 64 bits."""
+    """A function that wraps any integer to this type. It takes an array too, unless the type has 64 bits."""
     size = 2 ** (dtypes.bits(dtype) or 0)
     mask, half = size - 1, size // 2
     if dtype.startswith("u"):
@@ -73,7 +73,7 @@ def wrapper(dtype: str) -> Callable[[Any], Any]:
 
 @cache
 def converter(dtype: str) -> Callable[[Any], Any]:
-    """From a number of any type. A float that no integer holds gives 0, which is a choice: C++ has no rule."""
+    """A function that converts any number. A float that no integer holds gives 0, our choice: C++ has no rule."""
     if dtype == "i1":
         return bool
     if dtype == "f64":
@@ -123,7 +123,7 @@ ON_FLOATS: dict[str, Callable[[Any, Any], Any]] = {
 class Code(NamedTuple):
     run: Closure
     dtype: str | None = None
-    """Of a number, which `run` is then sure to give. None for anything else."""
+    """The type of a number, which `run` is then sure to give. None for anything else."""
     element: str | None = None
     """The dtype of a tensor, or of what a pointer points to."""
     item: str | None = None
@@ -136,7 +136,7 @@ def constant(value: float, dtype: str) -> Code:
 
 
 def applied(function: Callable[..., Any], dtype: str, *operands: Code) -> Code:
-    """A function of numbers. Where those are constants, it is called now."""
+    """Applies a function to numbers. Where those are constants, it is called now."""
     if all(operand.constant is not None for operand in operands):
         try:
             return constant(function(*(operand.constant for operand in operands)), dtype)
@@ -202,7 +202,7 @@ def binary(operator: str, left: Code, right: Code) -> Code:
 
 
 def _integer_closure(meaning: Callable[[Any, Any], Any], dtype: str, left: Closure, right: Code) -> Closure:
-    """Most of a kernel is this, so the usual case takes no further call. A loop's trips may come as an array."""
+    """An operator on integers, with few calls since most of a kernel is this. Trips may come as an array."""
     wrap, bits = wrapper(dtype), dtypes.bits(dtype) or 0
     low, high = (0, 2**bits) if dtype.startswith("u") else (-(2 ** (bits - 1)), 2 ** (bits - 1))
     second, known = right.run, right.constant
@@ -217,9 +217,9 @@ def _integer_closure(meaning: Callable[[Any, Any], Any], dtype: str, left: Closu
 
 
 def _on_a_pointer(operator: str, left: Code, right: Code) -> Code:
-    """One of the two may also be a number whose type we do not know."""
+    """Adds to or subtracts from a pointer. Either operand may also be a number whose type we do not know."""
     if operator not in ("+", "-"):
-        raise CodeError(f"we do not know what {operator} means for something that is no number")
+        raise CodeError(f"we do not know what {operator} means for something that is not a number")
     first, second, sign = left.run, right.run, 1 if operator == "+" else -1
 
     def run(frame: Frame) -> Any:

@@ -29,7 +29,7 @@ _TRIPS_A_STEP = 64
 
 
 def only_stores(definition: syntax.Definition) -> syntax.Definition:
-    """Each Store marks its cells, and of the other statements only those stay that it depends on."""
+    """Cuts a function down: each Store marks its cells, and only the statements that it depends on stay."""
     needed: set[str] = set()
     while True:
         known = len(needed)
@@ -39,7 +39,7 @@ def only_stores(definition: syntax.Definition) -> syntax.Definition:
 
 
 def _kept(block: Block, needed: set[str]) -> Block:
-    """It goes backwards, and adds the names that the kept statements use."""
+    """The statements that are needed. It goes backwards, and adds the names that those use to `needed`."""
     kept = [cut for node in reversed(block.statements) for cut in _statement(node, needed)]
     return block._replace(statements=tuple(reversed(kept)))
 
@@ -90,7 +90,7 @@ def _as_mark(action: Action) -> Action | None:
 def all_at_once(
     loop: syntax.For, visible: Mapping[str, Variable], body: Closure, cost: int, one_by_one: Closure
 ) -> Closure:
-    """`one_by_one` is the loop as C++ runs it. It is given back, or called, where the trips depend on each other."""
+    """Runs a loop's trips at once. It falls back on `one_by_one`, the loop as in C++, if they are not independent."""
     counted = _counted(loop)
     if counted is None or counted[1] not in visible or not _has_independent_trips(loop):
         return one_by_one
@@ -186,7 +186,7 @@ def _takes_all_trips(action: syntax.Action, index: syntax.Name) -> bool:
 
 
 def _has_independent_trips(loop: syntax.For) -> bool:
-    """Each variable that a trip sets is set before it is read. An inner loop comes last, and has a fresh counter."""
+    """Whether a trip sets each variable before reading it. An inner loop must come last, with a fresh counter."""
     statements = loop.body.statements
     inner = statements[-1] if statements and isinstance(statements[-1], syntax.For) else None
     if not all(isinstance(node, syntax.Simple) or node is inner for node in statements):
@@ -210,7 +210,7 @@ def _has_independent_trips(loop: syntax.For) -> bool:
 
 
 def _widens_in_place(frame: Frame, pointers: list[str]) -> bool:
-    """Then a trip's store may reach what a later trip loads."""
+    """Whether two pointers of different widths share an address. A store may then reach what a later trip loads."""
     tensors = [tensor for key in pointers if isinstance(tensor := frame.get(key), Tensor)]
     return any(
         a.storage is b.storage and a.offset == b.offset and a.element.size != b.element.size

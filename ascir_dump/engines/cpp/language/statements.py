@@ -23,9 +23,9 @@ from ascir_dump.readers.cpp.tiling_data import ROOT
 
 _TENSORS = ("LocalTensor", "GlobalTensor")
 Translation = tuple[Closure | None, Variable | None]
-"""What it does, if anything, and the variable that it declares."""
+"""What a statement does, if anything, and the variable that it declares."""
 Steps = list[tuple[int, Closure]]
-"""Each with its line."""
+"""Translated statements, each with its line."""
 
 MEAN_FACTOR = ("<reduced in all>", "<reduced in this run>")
 _STOPS = (CannotRunError, OverflowError, RecursionError)
@@ -34,7 +34,7 @@ _CORES_A_STEP = 8  # of those that run as one
 
 @lru_cache(maxsize=20_000)
 def translate(action: syntax.Action, variables: tuple[Variable | None, ...], key: str = "") -> Translation:
-    """`variables` are what its words mean, and `key` is for the variable that it declares. Nothing else matters."""
+    """Translates a statement. `variables` are what its words mean, and `key` is for the variable that it declares."""
     visible, what = dict(zip(action.words, variables, strict=True)), action.what
     if isinstance(what, syntax.Declaration):
         return _declaration(what, visible, key)
@@ -81,13 +81,13 @@ def _first_setter(key: str, value: Closure) -> Closure:
 
 
 def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Translation:
-    """A static lives in the frame, since a core calls a candidate once. A number with no value keeps its last."""
+    """Translates a declaration. A static lives in the frame, as a core calls a candidate only once."""
     variable = variable_of(node, key)
     if node.type.name == ROOT:  # a static kernel's initializer gives way to the tiling that is being tried
         return _setter(key, lambda frame: frame.core.chip.tiling), variable
     if node.value is None and variable.dtype:
         junk = math.nan if dtypes.is_any_float(variable.dtype) else operators.converter(variable.dtype)(-1)
-        kind = type(junk) | PerCore  # an earlier scope may have left something else under that name
+        kind = type(junk) | PerCore  # it keeps its last value, unless an earlier scope left another kind there
         return _setter(key, lambda frame: x if isinstance(x := frame.get(key), kind) else junk), variable
     if node.value is None:
         return _setter(key, _constructor(node)), variable
@@ -104,7 +104,7 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
 
 
 def _unless_shortened(name: str, value: Closure) -> Closure:
-    """A run on a part of the loops has the new size of an axis in its tiling data. A Mean then divides by less."""
+    """Lets the tiling data override an axis's size, for a run on a part of the loops. A Mean then divides by less."""
 
     def run(frame: Frame) -> Any:
         fields = frame.get(syntax.TILING_DATA)
@@ -124,7 +124,7 @@ def _as_value(code: Code, variable: Variable) -> Closure:
 
 
 def _constructor(node: syntax.Declaration) -> Closure:
-    """A type that we do not know is a struct, whose members are set one by one."""
+    """Makes the value of a declaration with none. An unknown type is a struct, whose members are set one by one."""
     kind, templates, name = node.type.name, node.type.templates, node.name
     if kind in _TENSORS and templates:
         of_tensor = element(templates[0])
@@ -176,7 +176,7 @@ class Routine:
         cut: syntax.Definition | None = None,
         is_own: Callable[[str], bool] = lambda name: False,
     ) -> None:
-        """`outer` has the names that are declared around it. `cut` stands for its text, where only a part is to run.
+        """Translates it. `outer` has the names declared around it, and `cut` is its text if only a part is to run.
 
         `is_own` tells the names that no header would declare, and which it must therefore declare itself.
         """
@@ -259,7 +259,7 @@ class _Translator:
         self.function = function
         self.is_own = is_own
         self.first_unknown: UnknownNameError | None = None
-        """Translation goes on after it, since a later line may show that the function would not build."""
+        """The first unknown name. Translation goes on, since a later line may show that it would not build."""
         self.visible = dict(outer)
         self.declared: dict[str, int] = {}
         """The line of each name of the innermost scope."""

@@ -5,7 +5,7 @@ a `PerCore`, and each tile has a last dimension with an element for each core.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
@@ -13,10 +13,10 @@ from typing import Any, Literal, NamedTuple
 from ascir_dump.errors import CodeError, TooLongError
 
 NAN_BYTE = 0xFF
-"""Repeated, it is a NaN in every float type."""
+"""The byte that, repeated, is a NaN in every float type."""
 
-Callee = Callable[["Core", Sequence[Any]], None]
-"""A generated function, given the core and its arguments."""
+Routines = Callable[[str], Callable[["Core", Sequence[Any]], None]]
+"""Finds a generated function by its name. That is then called with the core and its arguments."""
 
 
 class OutOfStepError(CodeError):
@@ -24,7 +24,7 @@ class OutOfStepError(CodeError):
 
 
 def per_core(values: Iterable[Any]) -> Any:
-    """A plain number, where all cores have the same."""
+    """A PerCore of these values, or a plain number if all cores have the same."""
     numbers = tuple(values)
     return numbers[0] if numbers.count(numbers[0]) == len(numbers) else PerCore(numbers)
 
@@ -69,7 +69,7 @@ class PerCore:
 
 
 class SampleCompleteError(Exception):
-    """It stops a core that is only sampled."""
+    """Stops a core that is only sampled."""
 
 
 class TileLayout(NamedTuple):
@@ -89,7 +89,7 @@ class TileCopy(NamedTuple):
 
 Quirks = Literal["all", "certain", "none"]
 CopyFinder = Callable[["Frame", str, str, str], TileCopy]
-"""It takes the names of the result and the operand, and the digits of a Transpose's permutation."""
+"""Finds a TileCopy, from the names of the result and the operand, and the digits of a Transpose's permutation."""
 
 
 @dataclass
@@ -97,27 +97,27 @@ class Device:
     """What the cores of a launch have in common."""
 
     arch: str
-    routines: Mapping[str, Callee]
+    routine: Routines
     most_steps: int
-    """A step is a statement, or some thousand elements that a call works on."""
+    """The limit on the run. A step is a statement, or some thousand elements that a call works on."""
     junk: int = NAN_BYTE
     """The byte that stands wherever nothing has been written."""
     layout: CopyFinder | None = None
     watcher: Callable[["Frame"], None] | None = None
-    """It is called before each statement."""
+    """What to call before each statement."""
     library_quirks: Quirks = "all"
-    """Where the library departs from what an op means. "certain" omits what rounding or undefined inputs excuse."""
+    """Which of the library's quirks to copy. "certain" omits those that rounding or undefined inputs excuse."""
     cores: int = 1
     tiling: Any = None
     key: int = 0
     """What GE's TILING_KEY_IS tests."""
     has_done_enough: Callable[[], bool] | None = None
-    """While a core is only sampled."""
+    """Tells when to stop a core that is only sampled."""
     steps: int = 0
     warnings: dict[int, str] = field(default_factory=dict)
-    """By line."""
+    """The warning of each line."""
     quirks: dict[int, str] = field(default_factory=dict)
-    """By line, what the library would have given in a run with no quirks."""
+    """What the library would have given on each line, in a run with no quirks."""
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -138,12 +138,12 @@ class Waiting(NamedTuple):
 
 class Core:
     def __init__(self, chip: Device, index: int, in_step: Sequence[int] = ()) -> None:
-        """`in_step` are the cores that it stands for, if it runs several as one."""
+        """One core; or, with `in_step`, those cores running as one."""
         self.chip = chip
         self.index = per_core(in_step) if in_step else index
         self.width = len(in_step)
         self.line = 0
-        """Of the statement that it runs."""
+        """The line of the statement that it runs."""
         self.barriers = 0
         self.waiting: list[Waiting] = []
         self.ub_bytes = 0

@@ -16,7 +16,7 @@ WORKSPACE_BYTES = 2**28
 """The size that we give each workspace tensor, and the most that is read back from any buffer."""
 
 WORKSPACE = Port("workspace", "workspace")
-"""All of its tensors. A write's place is counted from the start of its own."""
+"""The port of all the workspace's tensors. A write's place is counted from the start of its own tensor."""
 
 Recorder = Callable[[Port, Strided, Array], None]
 
@@ -27,7 +27,7 @@ class Argument(NamedTuple):
     port: Port
     dtype: str
     elements: int | None
-    """None: the graph does not show where it ends."""
+    """Its length, or None if the graph does not show where it ends."""
 
 
 def _place(argument: Argument, start: Tensor, shape: Extents, strides: Extents, verb: str) -> Strided:
@@ -54,7 +54,7 @@ class Input(Storage):
         return self._at(start, _place(self.argument, start, shape, strides, "reads"))
 
     def pick(self, start: Tensor, positions: Array) -> Array:
-        """Scattered elements of what may be a very large table."""
+        """Reads scattered elements of what may be a very large table."""
         low, high = int(positions.min()), int(positions.max())
         first = _place(self.argument, start[low], (high - low + 1,), PACKED, "reads").offset
         return self._at(start, positions.astype(np.int64) + (first - low))
@@ -64,7 +64,7 @@ class Input(Storage):
         try:
             values = self.memory(port).read(place)
         except BadReadError as error:
-            raise KernelFaultError(f"reads, of {port}, {error}") from None
+            raise KernelFaultError(error.of(port)) from None
         return REAL.convert(values, dtype).view(start.element.numpy)
 
     def write(self, start: Tensor, values: Array, shape: Extents, strides: Extents) -> None:
@@ -121,7 +121,7 @@ class Output(_Written):
 
 
 class Workspace(Storage):
-    """Its tensors lie one after another. Those that we lay out are far apart, so each has contents of its own."""
+    """The workspace. Its tensors lie one after another; those that we lay out are far apart, each with own bytes."""
 
     in_ub = False
 

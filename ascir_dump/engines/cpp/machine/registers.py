@@ -14,22 +14,22 @@ from ascir_dump.engines.cpp.machine.ub import Slot, slot_of
 from ascir_dump.errors import require
 
 REGISTER = 256
-"""Its bytes, and the bits of a mask."""
+"""The bytes of a register, and the bits of a mask."""
 
 
 class Register:
     __slots__ = ("_cell", "element")
 
     def __init__(self, element: Element, cell: list[Array]) -> None:
-        """`cell` holds its one array of contents. A reference of another type shares the cell."""
+        """A view of the one array that `cell` holds. A reference of another type shares the cell."""
         self.element = element
         self._cell = cell
 
     def retyped(self, element: Element) -> "Register":
         return Register(element, self._cell)
 
-    def lanes(self, dtype: np.dtype[Any] | None = None) -> Array:
-        return self._cell[0].view(self.element.numpy if dtype is None else dtype)
+    def lanes(self, dtype: np.dtype[Any]) -> Array:
+        return self._cell[0].view(dtype)
 
     def set(self, lanes: Array) -> None:
         require(lanes.ndim and lanes.shape[-1] * lanes.itemsize == REGISTER)
@@ -40,7 +40,7 @@ class Register:
 
 
 class Mask:
-    """An element at byte p of a register is active if bit p is set."""
+    """A mask register. An element at byte p of a register is active if bit p is set."""
 
     __slots__ = ("_lanes", "is_full")
 
@@ -48,12 +48,12 @@ class Mask:
         self.set(lanes)
 
     def set(self, lanes: Array) -> None:
-        """A truth value for each element, of whatever width fills the register."""
+        """Takes a truth value for each element, of whatever width fills the register."""
         self._lanes = lanes
         self.is_full = bool(lanes.all())
 
     def lanes(self, size: int) -> Array:
-        """For elements of that many bytes."""
+        """Which elements of that many bytes are active."""
         width = REGISTER // self._lanes.shape[-1]
         if size >= width:
             return self._lanes[..., :: size // width]
@@ -74,7 +74,7 @@ def _last_trip(lanes: Array) -> Array:
 
 
 def load(source: Tensor, size: int, aligned: bool = True) -> Array:
-    """That many bytes, from the address of each trip. Far beyond a slot, all reads find the same junk."""
+    """Reads that many bytes from the address of each trip. Far beyond a slot, all reads find the same junk."""
     slot, offsets = slot_of(source), np.asarray(source.offset, np.int64)
     _refuse_starts(slot, offsets, "loads a register", aligned)
     windows = _windows(slot, size)
@@ -82,7 +82,7 @@ def load(source: Tensor, size: int, aligned: bool = True) -> Array:
 
 
 def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None:
-    """The active lanes of each trip, in the order of the trips."""
+    """Writes the active lanes of each trip, in the order of the trips."""
     slot, offsets, size = slot_of(to), np.asarray(to.offset, np.int64), lanes.itemsize
     _refuse_starts(slot, offsets, "stores a register", aligned)
     slot.reused_at = None
@@ -99,7 +99,7 @@ def store(to: Tensor, lanes: Array, active: Array, aligned: bool = True) -> None
 
 
 def _windows(slot: Slot, size: int) -> Array:
-    """For each address and each core, the bytes from there on."""
+    """A view of the slot that has, for each address and each core, the bytes from there on."""
     memory = slot.bytes
     cores, length = memory.shape
     return np.ndarray((length - size + 1, cores, size), np.uint8, memory, 0, (1, length, 1))

@@ -39,7 +39,7 @@ class Element(NamedTuple):
     size: int
 
     def up(self, count: int) -> int:
-        """That many elements, rounded up to whole blocks."""
+        """Rounds a count of elements up to whole blocks."""
         return round_up(count, BLOCK // self.size)
 
 
@@ -55,7 +55,7 @@ def dtype_named(name: str) -> str | None:
 
 @cache
 def element(name: str) -> Element:
-    """By its name in C++, or by ours."""
+    """The type of element that has this name, in C++ or as one of our dtypes."""
     dtype = dtype_named(name)
     if dtype is None or (dtypes.bits(dtype) or 0) < 8:
         raise CodeError(f"we cannot run a kernel on elements of type {name}")
@@ -80,7 +80,7 @@ class Tensor:
     def __init__(self, storage: Storage, offset: Any, element: Element) -> None:
         self.storage = storage
         self.offset = offset
-        """In bytes. In a loop that runs all of its trips at once, an array with a value for each."""
+        """Its address in bytes. In a loop that runs all of its trips at once, an array with a value for each."""
         self.element = element
 
     def __getitem__(self, elements: Any) -> "Tensor":
@@ -90,13 +90,13 @@ class Tensor:
         return Tensor(self.storage, self.offset, element)
 
     def read(self, shape: Extents, strides: Extents = PACKED) -> Array:
-        """It may be a view, which a later write changes."""
+        """Reads these elements. The result may be a view, which a later write changes."""
         if isinstance(self.offset, PerCore):
             return self.storage.read(*self._of_all_cores(shape, strides))
         return self.storage.read(self, shape, strides)
 
     def write(self, values: Array, shape: Extents, strides: Extents = PACKED) -> None:
-        """The values are converted as by a Cast, and stretched to the shape."""
+        """Writes the values, converted as by a Cast and stretched to the shape."""
         if values.dtype != self.element.numpy:
             values = REAL.convert(values, self.element.dtype)
         start = self

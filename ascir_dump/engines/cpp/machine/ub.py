@@ -18,7 +18,7 @@ _MOST_BYTES = 2**24  # of one core: far more than any UB
 
 
 class Slot(Storage):
-    """While it is free, it reads as junk. Its contents come back with AllocTensor, which cached loads rely on."""
+    """One slot of a queue. It reads as junk while free; AllocTensor brings its contents back for cached loads."""
 
     def __init__(self, core: Core, owner: str, size: int) -> None:
         self.core = core
@@ -36,7 +36,7 @@ class Slot(Storage):
 
     @property
     def bytes(self) -> Array:
-        """A row for each core."""
+        """Its bytes, with a row for each core."""
         return self._junk(self._bytes.shape[1]) if self.is_free else self._bytes
 
     def read(self, start: Tensor, shape: Extents, strides: Extents) -> Array:
@@ -75,7 +75,7 @@ class Slot(Storage):
             raise KernelFaultError(f"{verb} at byte {offset:,} of {self.owner}, which is not {BLOCK}-byte aligned")
 
     def end_of(self, start: Tensor, shape: Extents, strides: Extents, verb: str) -> int:
-        """Of a legal access. A read may run on beyond the slot, and a single element needs no alignment."""
+        """Checks an access, and gives its end. A read may run beyond the slot, and one element needs no alignment."""
         offset: int = start.offset
         if offset % BLOCK or offset < 0:
             self.refuse_start(offset, verb, BLOCK if shape else 1)
@@ -99,12 +99,12 @@ def slot_of(tensor: Tensor) -> Slot:
 
 
 def elements_to_end(tensor: Tensor) -> int:
-    """A tensor's size runs to the end of its slot."""
+    """The size of a tensor, which runs to the end of its slot."""
     return int(max(slot_of(tensor).size - tensor.offset, 0) // tensor.element.size)
 
 
 def clobber_scratch(scratch: Tensor, operands: Sequence[Tensor]) -> None:
-    """How much of its scratch a routine uses is unknown, so only the start goes. A reduce's result may lie there."""
+    """Spoils the start of the scratch, unless a result lies there. How much of it a routine uses is unknown."""
     slot = slot_of(scratch)
     if all(operand.storage is not slot for operand in operands):
         slot.bytes[:, scratch.offset : scratch.offset + BLOCK] = slot.core.chip.junk
