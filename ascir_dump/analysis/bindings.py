@@ -60,7 +60,7 @@ def find_name(query: str, names: Iterable[str]) -> str:
         if len(matches) == 1:
             return matches[0]
     if endings:
-        raise InputError(f"{quote(query)} is the ending of several nodes: {listing(endings, 12)}")
+        raise InputError(f"the names of several nodes end with {quote(query)}: {listing(endings, 12)}")
     alike = known if "/" in query else dict.fromkeys(name.rpartition("/")[2] for name in known)
     raise InputError(f"no node is named {quote(query)}; {did_you_mean(query, alike)}")
 

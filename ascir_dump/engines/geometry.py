@@ -5,7 +5,7 @@ so they are folded away here. Operands then line up by the names of their roots,
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from ascir_dump.engines.arithmetic import Array
 from ascir_dump.engines.memory import Place, Strided, along, span
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
-from ascir_dump.model import Node, Tensor, Trait
+from ascir_dump.model import AxisTree, Node, Tensor, Trait
 
 Shape = dict[str, int]
 """The extent along each root, in the order of the tensor's axes."""
@@ -101,10 +101,10 @@ class Geometry:
         extents = {axis: 1 if axis == kept else self.number(repeat) for axis, repeat in view}
         while axis := self._last_derived(extents):
             if self.tree.is_merged(axis):
-                if extents[axis] not in (1, self._exact_size(axis), self.size(axis)):
+                if extents[axis] not in (1, exact_size(self.tree, axis, self.size), self.size(axis)):
                     raise CannotRunError(f"`{node.name}` covers only a part of the merged axis {axis}")
-                parts = self.tree.by_name[axis].parents
-                gone, new = [axis], {part: 1 if extents[axis] == 1 else self._exact_size(part) for part in parts}
+                gone, parts = [axis], self.tree.by_name[axis].parents
+                new = {part: 1 if extents[axis] == 1 else exact_size(self.tree, part, self.size) for part in parts}
             else:
                 parent, *gone = self.tree.splits[axis]
                 new = {parent: math.prod(extents.get(half, 1) for half in gone)}
@@ -120,14 +120,6 @@ class Geometry:
         """The axis among these that is furthest from its roots, if any is split or merged from others."""
         derived = [axis for axis in axes if axis in self.tree.splits or self.tree.is_merged(axis)]
         return max(derived, key=lambda axis: len(self.tree.ancestry(axis)), default=None)
-
-    def _exact_size(self, axis: str) -> Number:
-        """The axis's size without the rounding up of outer halves, which is how a tensor's repeats are written."""
-        if self.tree.is_merged(axis):
-            return math.prod(map(self._exact_size, self.tree.by_name[axis].parents))
-        if (split := self.tree.splits.get(axis)) and axis == split.outer:
-            return Fraction(self._exact_size(split.parent), self.size(split.inner))
-        return self.size(axis)
 
     def place(self, index: int, picks: Picks, y: Tensor | None = None) -> Place:
         """Where a Load's or Store's elements lie, by its own view or by `y`. It has the dimensions of its shape."""
@@ -213,6 +205,15 @@ class Geometry:
                 later = math.prod(map(self.size, child.parents[child.parents.index(axis) + 1 :]))
                 return np.asarray(self._index_from(known, child.name) // later % self.size(axis))
         return np.asarray(0)
+
+
+def exact_size(tree: AxisTree, axis: str, size: Callable[[str], Number]) -> Number:
+    """An axis's size with no rounding up, as in a tensor's repeats. `size` gives those of roots and inner halves."""
+    if tree.is_merged(axis):
+        return math.prod(exact_size(tree, part, size) for part in tree.by_name[axis].parents)
+    if (split := tree.splits.get(axis)) and axis == split.outer:
+        return Fraction(exact_size(tree, split.parent, size), size(split.inner))
+    return size(axis)
 
 
 def _replaced(extents: dict[str, Number], gone: list[str], new: Mapping[str, Number]) -> dict[str, Number]:

@@ -59,20 +59,20 @@ class Listener:
     """Watches a run. Each engine calls the method for what it computes; override those that you need."""
 
     def on_tensor(self, facts: Facts, index: int, values: list[Value]) -> None:
-        """A node has computed its whole tensors. The nodes of a body come before their VectorFunc."""
+        """Called when a node has computed its whole tensors. The nodes of a body come before their VectorFunc."""
 
     def keeps(self, facts: Facts, index: int) -> bool:
         """Whether it holds on to this node's whole tensors, so that they must be computed and not written over."""
         return False
 
     def on_tile(self, run: "TiledRun", edge: Edge, tile: Tile, values: Array) -> None:
-        """A call of a tiled run has read this operand."""
+        """Called when a call of a tiled run has read this operand."""
 
     def on_step(self, values: Array) -> None:
-        """A step of the loop IR has computed these values."""
+        """Called when a step of the loop IR has computed these values."""
 
     def on_statement(self, frame: "Frame") -> None:
-        """A core is about to run a statement of the C++."""
+        """Called before a core runs a statement of the C++."""
 
 
 class Budget(NamedTuple):

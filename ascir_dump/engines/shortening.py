@@ -11,7 +11,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from ascir_dump.analysis.facts import Facts
-from ascir_dump.engines.geometry import Geometry, Shape
+from ascir_dump.engines.geometry import Geometry, Shape, exact_size
 from ascir_dump.engines.graph import runner
 from ascir_dump.engines.program import Program
 from ascir_dump.expr import Bindings, Expr, evaluate, parse
@@ -121,14 +121,11 @@ def shortened(program: Program, axes: Axes, cut: Shape) -> Program:
     tree, graph = facts.axes, facts.graph
 
     def share(name: str) -> Fraction:
-        """Gives the part of an axis that is left."""
-        if tree.is_merged(name):
-            return math.prod(map(share, tree.by_name[name].parents), start=Fraction(1))
-        if split := tree.splits.get(name):
-            return share(split.parent) if name == split.outer else Fraction(1)
-        return Fraction(axes.length(name, cut), axes.length(name, {}))
+        """Gives the part of a root that is left. The inner half of a split keeps its size."""
+        return Fraction(1) if name in tree.splits else Fraction(axes.length(name, cut), axes.length(name, {}))
 
-    shares = {} if tree.cycles else {name: part for name in tree.by_name if (part := share(name)) != 1}
+    shares = {} if tree.cycles else {name: exact_size(tree, name, share) for name in tree.by_name}
+    shares = {name: part for name, part in shares.items() if part != 1}
 
     def size(name: str) -> str:
         if name not in shares:

@@ -5,28 +5,6 @@ from ascir_dump.expr.functions import ceiling, evaluate, floor, maximum, minimum
 from ascir_dump.expr.proof import at_most, equal
 from ascir_dump.expr.size import Bindings, Expr, ExprError, parse
 
-__all__ = [
-    "ONE",
-    "UNKNOWN",
-    "ZERO",
-    "Bindings",
-    "Expr",
-    "ExprError",
-    "Formula",
-    "Number",
-    "at_most",
-    "ceiling",
-    "const",
-    "equal",
-    "evaluate",
-    "floor",
-    "maximum",
-    "minimum",
-    "modulo",
-    "parse",
-    "product",
-    "substitute",
-    "symbol",
-    "total",
-    "unrounded",
-]
+__all__ = ["ONE", "UNKNOWN", "ZERO", "Formula", "Number", "const", "product", "total"]
+__all__ += ["ceiling", "evaluate", "floor", "maximum", "minimum", "modulo", "substitute", "symbol", "unrounded"]
+__all__ += ["Bindings", "Expr", "ExprError", "at_most", "equal", "parse"]

@@ -12,7 +12,7 @@ _HIGHEST_DEGREE = 8
 
 
 def least(formula: Formula) -> Number | None:
-    """A lower bound. Each atom is written as its own bound plus a surplus, and no surplus may count negatively."""
+    """Finds a lower bound. Each atom is written as its bound plus a surplus, and no surplus may count negatively."""
     if formula.value is not None or not formula.known:
         return formula.value
     shifted: dict[tuple[tuple[Atom, bool], ...], Number] = defaultdict(int)

@@ -45,3 +45,8 @@ def test_the_plan_lacks_only_what_is_smaller_than_a_row(name):
 
 def test_an_op_whose_needs_we_do_not_know_has_no_plan():
     assert planned("l = Load(x); s = Softmax(l)") is None
+
+
+def test_each_op_that_works_in_place_needs_no_storage_of_its_own():
+    nodes = "l = Load(x); e = Exp(l); q = {}(e); m = Sum(q) [6,1]; w = Broadcast(m) @ab; s = Sub(l, w)"
+    assert planned(nodes.format("LogicalNot")) == planned(nodes.format("Abs")) < planned(nodes.format("Tanh"))

@@ -216,7 +216,7 @@ def test_a_pickle_is_never_loaded(tmp_path):
 def test_a_damaged_or_missing_file_is_refused(tmp_path):
     (tmp_path / "cut.npz").write_bytes((tmp_path / "io.npz").read_bytes()[:500])
     (tmp_path / "odd.bin").write_bytes(b"12345")
-    assert "cut.npz: is no whole NumPy file" in refusal("run", GRAPH, "--input", "cut.npz")
+    assert "cut.npz: is not a complete NumPy file" in refusal("run", GRAPH, "--input", "cut.npz")
     assert "none.npy: cannot be read" in refusal("run", GRAPH, "--input", "0=none.npy")
     assert "say which it is, as in 0=odd.bin" in refusal("run", GRAPH, "--input", "odd.bin")
     assert "the graph has no in7" in refusal("run", GRAPH, "--input", "io.npz", "--input", "7=odd.bin")

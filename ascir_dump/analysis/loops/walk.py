@@ -31,7 +31,7 @@ class Point(NamedTuple):
 
 
 class Event(NamedTuple):
-    """A step of a walk: a `trip` starts, straight-line `calls`, or the `loop` and `end` of a loop not run through."""
+    """A step of a walk: the start of a `trip`, `calls` in a row, or the `loop` and `end` of a loop not run through."""
 
     kind: Literal["trip", "calls", "loop", "end"]
     point: Point
@@ -151,7 +151,7 @@ class Walk:
 
 
 class Step(Record):
-    """`trip` heads a trip of an unrolled loop; `loop` and `end` enclose one that stays; `skip` counts calls."""
+    """A line of unrolled code. `trip` heads a trip; `loop` and `end` enclose a loop that stays; `skip` counts calls."""
 
     kind: Literal["call", "skip", "trip", "loop", "end"]
     depth: int

@@ -71,7 +71,7 @@ def whole_rows(facts: Facts) -> list[Row]:
 
 
 def least_bytes_per_element(facts: Facts, row: Row) -> int:
-    """A lower bound. However storage is shared, a row comes in through two slots and leaves through two others."""
+    """The least UB for each element of a row, which comes in through two slots and leaves through two others."""
     x = facts.flow.operand(row.node)
     assert x
     rank = len(long_axes(x))

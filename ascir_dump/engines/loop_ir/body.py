@@ -22,7 +22,7 @@ Load = Callable[[str, Array], Array]
 
 
 class OperandError(CannotRunError):
-    """A step has operands that its op does not take. Whoever runs the step says which it is."""
+    """Raised for operands that a step's op does not take. Whoever runs the step says which it is."""
 
 
 def as_array(operand: object) -> Array:

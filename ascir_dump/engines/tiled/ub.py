@@ -123,7 +123,7 @@ class Ub:
         values, found = reread(contents, layout)
         if not found:
             problem = f"`{reader}` reads cells that are not part of `{variable.name}`"
-            layouts = f"that was written as {_described(contents.layout)}, and is read as {_described(layout)}"
+            layouts = f"it was written as {_described(contents.layout)}, but is read as {_described(layout)}"
             self.hazards.append(IllFormedError(f"{problem}: {layouts}", variable.node, reader))
         return values
 
@@ -152,4 +152,5 @@ def _described(layout: Strided) -> str:
     dims = [(extent, stride) for extent, stride in zip(layout.shape, layout.strides, strict=True) if extent > 1]
     if not dims:
         return "one element"
-    return f"{' × '.join(str(extent) for extent, _ in dims)} with strides {', '.join(str(s) for _, s in dims)}"
+    extents, strides = zip(*dims, strict=True)
+    return f"{' × '.join(map(str, extents))} elements with strides {', '.join(map(str, strides))}"

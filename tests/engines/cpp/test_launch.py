@@ -6,7 +6,6 @@ import pytest
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.launch import CodeLaunch
 from ascir_dump.engines.cpp.runner import choose_tilings
-from ascir_dump.engines.cpp.tilings import TilingDataBuilder
 from ascir_dump.engines.memory import Port
 from ascir_dump.engines.runner import Budget
 from ascir_dump.model.chips import CHIPS
@@ -62,7 +61,8 @@ def test_buffers_and_cores_follow_from_the_text():
 
 def test_scratch_is_never_less_than_the_host_gives():
     text = TEXT.replace("  int64_t trips", "  LocalTensor<uint8_t> tmp_buf_0 = b0.Get<uint8_t>();\n  int64_t trips")
-    assert TilingDataBuilder(KernelSource("", text).candidates[0], {}).tiling(SIZES, None).ub_bytes == 8192
+    code = KernelCode(KernelSource("", text))
+    assert code.builder(code.source.candidates[0]).tiling(SIZES, None).ub_bytes == 8192
 
 
 @pytest.mark.parametrize("style", ["tails", "whole", "aligned", "ones"])

@@ -92,20 +92,12 @@ def quotient(a: int, b: int) -> int:
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
 
-def remainder(a: int, b: int) -> int:
-    return a - quotient(a, b) * b
-
-
-def float_quotient(a: float, b: float) -> float:
-    return a / b if b else float(np.divide(a, b))
-
-
 ON_INTEGERS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": quotient,
-    "%": remainder,
+    "%": lambda a, b: a - quotient(a, b) * b,
     "&": operator.and_,
     "|": operator.or_,
     "^": operator.xor,
@@ -116,7 +108,7 @@ ON_FLOATS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": float_quotient,
+    "/": lambda a, b: a / b if b else float(np.divide(a, b)),
 }
 
 

@@ -72,14 +72,6 @@ def _setter(key: str, value: Closure) -> Closure:
     return run
 
 
-def _first_setter(key: str, value: Closure) -> Closure:
-    def run(frame: Frame) -> None:
-        if key not in frame:
-            frame[key] = value(frame)
-
-    return run
-
-
 def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Translation:
     """Translates a declaration. A static lives in the frame, as a core calls a candidate only once."""
     variable = variable_of(node, key)
@@ -100,7 +92,9 @@ def _declaration(node: syntax.Declaration, visible: Visible, key: str) -> Transl
     value = _as_value(code, variable)
     if node.name.endswith("_axis_size") or node.name == "dimr_recip":
         value = _unless_shortened(node.name, value)
-    return (_first_setter if node.is_static else _setter)(key, value), variable
+    if node.is_static:
+        return _setter(key, lambda frame: frame[key] if key in frame else value(frame)), variable
+    return _setter(key, value), variable
 
 
 def _unless_shortened(name: str, value: Closure) -> Closure:
