@@ -140,9 +140,8 @@ class BodyRun:
             try:
                 value = self._step(step, [_looked_up(argument, values) for argument in step.arguments], mask)
             except OperandError:
-                raise CannotRunError(
-                    f"line {step.line} of the loop IR: `{step.method}` cannot take these operands"
-                ) from None
+                problem = f"`{step.method}` cannot take these operands"
+                raise CannotRunError(f"line {step.line} of the loop IR: {problem}") from None
             for used in _results(step.arguments):
                 if last_uses[used] is step and used not in _results(block.returns):
                     values.pop(used, None)
@@ -164,9 +163,7 @@ class BodyRun:
                     raise OperandError
                 if any(mode) or mask is not None or buffer in self.stores:
                     how = f"its mode is {mode[0]}" if any(mode) else "it is masked, or the second to its buffer"
-                    raise CannotRunError(
-                        f"we cannot run the inductor's store in line {step.line} of the loop IR: {how}"
-                    )
+                    raise CannotRunError(f"we cannot run the store in line {step.line} of the loop IR: {how}")
                 self.stores[buffer] = _addresses(addresses), as_array(value)
             case "to_dtype", [value, str(dtype), *_]:
                 return self._cast(as_array(value), dtype)
