@@ -149,8 +149,7 @@ def at_stage(compile: Compile, stage: str) -> list[CompileDump]:
     elif re.fullmatch(r"[0-9]{1,12}", stage):
         chosen = [dump for dump in compile.given if (name := dump.facts.dump.name) and name.seq == int(stage)][:1]
     elif re.fullmatch(r"(S[0-9]+)?(G[0-9]+)?(C[0-9]+)?", stage):
-        parts = set(re.findall(r"[SGC][0-9]+", stage))
-        chosen = [d for d in compile.finals if parts <= set(re.findall(r"[SGC][0-9]+", str(candidate_id(d.name))))]
+        chosen = [dump for dump in compile.finals if id_parts(stage) <= id_parts(str(candidate_id(dump.name)))]
     else:
         chosen = [dump for dump in dumps if dump.label == stage]
         chosen = chosen or [dump for dump in dumps if f"_{dump.name}".endswith(f"_{stage}")]
@@ -160,6 +159,11 @@ def at_stage(compile: Compile, stage: str) -> list[CompileDump]:
         problem = f"{compile.name} has no stage {quote(stage)}; {did_you_mean(stage, known)}"
         raise InputError(problem, file=compile.files.folder or None)
     return chosen
+
+
+def id_parts(text: str) -> set[str]:
+    """Splits a candidate's id, or a piece of one: `G0C1` has `G0` and `C1`."""
+    return set(re.findall(r"[SGC][0-9]+", text))
 
 
 class Picked(NamedTuple):

@@ -1,15 +1,15 @@
-"""What the dumps of a kernel are compared with, and what a comparison can come to."""
+"""What the dumps and the C++ of a kernel are compared with: its first graph, another graph, or a function."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ascir_dump.analysis import arguments
-from ascir_dump.compiles import CompileDump, Finding
-from ascir_dump.engines import Cells, Listener, Memory, Mismatch, Outputs, Port, Program, Runner
+from ascir_dump.compiles import CompileDump
+from ascir_dump.engines import Cells, Listener, Memory, Mismatch, Outputs, Port, Program
 from ascir_dump.engines.geometry import Shape
 from ascir_dump.engines.graph.runner import LogicalOutputs, LogicalRunner
 from ascir_dump.engines.inputs.seeded import SeededCase
@@ -17,10 +17,10 @@ from ascir_dump.engines.memory import Table, dense, whole_buffer
 from ascir_dump.engines.shortening import Axes, shortened
 from ascir_dump.errors import CannotRunError
 from ascir_dump.expr import Bindings
-from ascir_dump.verification.compare import UNROUNDED, compare, rounded_in
+from ascir_dump.verification.compare import UNROUNDED, compare
 
 Function = Callable[..., ArrayLike]
-"""It takes the inputs in the order of their indexes, and gives the output, or a tuple of them."""
+"""A user's reference. It takes the inputs in the order of their indexes, and returns one output or a tuple."""
 
 
 @dataclass(frozen=True)
@@ -44,74 +44,52 @@ class FunctionRunner:
 
 
 class Reference(NamedTuple):
-    runner: Runner
     program: Program
-    """The graph that tells the kernel's buffers and sizes."""
+    """The graph that tells the kernel's buffers and sizes. It is run, unless there is a `function`."""
     dump: CompileDump | None = None
-    """The kernel's first dump, if that is what the runner runs."""
+    """The kernel's first dump, if that is the reference."""
     inputs: Mapping[Port, Table] | None = None
-    """Those of a recorded launch. With none, they are seeded."""
+    """The inputs of a recorded launch. None: they are seeded."""
+    function: Function | None = None
 
 
-class Baseline:
+class Part(NamedTuple):
+    """The first indexes of a large kernel's loops."""
+
+    axes: Axes
+    cut: Shape
+    """The new length of each axis that is shortened."""
+
+
+class Baseline(SeededCase):
     """A reference, run at sizes and on inputs that we choose."""
 
-    def __init__(self, reference: Reference, given: Bindings, seed: int, magnitude: int | None = None) -> None:
-        self.program, self.dump = reference.program, reference.dump
-        self.case = SeededCase(self.program, reference.runner, given, seed, magnitude, reference.inputs)
-        self.shape, self.inputs, self.outputs, self.seed = self.case.shape, self.case.inputs, self.case.outputs, seed
+    def __init__(
+        self, reference: Reference, given: Bindings, seed: int, magnitude: int | None = None, part: Part | None = None
+    ) -> None:
+        self.reference, self.dump, self.part = reference, reference.dump, part if part and part.cut else None
+        program, function = self.shortened(reference.program), reference.function
+        runner = FunctionRunner(function, program) if function else LogicalRunner(program, seed=seed)
+        super().__init__(program, runner, given, seed, magnitude, reference.inputs)
         self.graph = self.outputs if isinstance(self.outputs, LogicalOutputs) else None
-        """Only a reference that is a graph has nodes to blame by."""
-        usual = rounded_in([self.program.facts]) if reference.runner.rounds else UNROUNDED
-        self.tolerance = usual._replace(finite_only=magnitude is not None)
-        self.cut: Shape = {}
-        """The new lengths of the `axes`, where only a part of the loops is run."""
-        self.axes: Axes | None = None
+        """Its outputs, if it is a graph. Only then has it nodes to blame by, and other ways to round."""
+        self.tolerance = UNROUNDED._replace(finite_only=magnitude is not None)
 
     def shortened(self, program: Program) -> Program:
-        """Gives another stage of the kernel on the same part of its loops."""
-        return shortened(program, self.axes, self.cut) if self.axes else program
+        """Gives any stage of the kernel on the same part of its loops."""
+        return shortened(program, *self.part) if self.part else program
 
     @property
     def unusual(self) -> str | None:
         """What a plain `run` would not repeat of it."""
-        if self.axes:
-            return f"on a part of its loops: {self.axes.described(self.cut)}"
+        if self.part:
+            return f"on a part of its loops: {self.part.axes.described(self.part.cut)}"
         return f"with inputs up to {self.inputs.magnitude:,}" if self.inputs.magnitude else None
-
-    @classmethod
-    def on_part(
-        cls, reference: Reference, axes: Axes, cut: Shape, given: Bindings, seed: int, magnitude: int | None = None
-    ) -> Self:
-        """Runs a reference that is a graph on a part of its loops."""
-        if not cut:
-            return cls(reference, given, seed, magnitude)
-        short = shortened(reference.program, axes, cut)
-        baseline = cls(
-            reference._replace(runner=LogicalRunner(short, seed=seed), program=short), given, seed, magnitude
-        )
-        baseline.cut, baseline.axes = cut, axes
-        return baseline
 
     def mismatch(self, port: Port, cells: Cells) -> Mismatch | None:
         return compare(port, self.outputs.affordable(port, cells), self.outputs, self.tolerance)
 
     def with_shape(self, mismatch: Mismatch) -> Mismatch:
         """Adds the shape of its buffer, if the first stage shows it."""
-        own = (a for a in arguments.outputs(self.program.facts) if self.program.ports[a.nodes[0]] == mismatch.port)
-        return mismatch._replace(shape=next((argument.extents(self.shape) for argument in own), ()))
-
-
-class Verdict(NamedTuple):
-    """With neither of these, the dump agrees."""
-
-    finding: Finding[str] | None = None
-    """Of wrong cells, it names no node until it is explained: that takes further runs."""
-    unverified_reason: str | None = None
-
-    @property
-    def agrees(self) -> bool:
-        return self.finding is None and self.unverified_reason is None
-
-
-AGREES = Verdict()
+        found = (a for a in arguments.outputs(self.program.facts) if self.program.ports[a.nodes[0]] == mismatch.port)
+        return mismatch._replace(shape=next((argument.extents(self.shape) for argument in found), ()))

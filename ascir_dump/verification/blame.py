@@ -27,13 +27,13 @@ Fingerprint = tuple[float, ...]
 
 
 class CapturedTensors(Listener):
-    """Every tensor of one logical run. None are kept of a graph that is too large for that."""
+    """Every tensor of one logical run, or none if the graph is too large to keep them."""
 
     def __init__(self, run: LogicalOutputs) -> None:
         self.program, self.geometry, self.picks = run.program, run.geometry, run.picks
         self.values: dict[int, list[Value]] = {}
         self.by_graph = {run.program.facts: self.values}
-        """Those values, and the ones of each body."""
+        """The same for the graph and for each of its bodies."""
         nodes = len(run.program.order) + sum(len(body.nodes) for body in run.program.facts.bodies.values())
         if runner.largest(run.program, run.geometry, run.picks) * nodes <= _MOST_KEPT:
             run.rerun(run.arithmetic, self)
@@ -48,7 +48,7 @@ class CapturedTensors(Listener):
         return np.broadcast_to(value.array, array_shape(value.shape, self.picks))
 
     def in_tile(self, index: int, port: int, tile: Tile) -> Array | None:
-        """What a tile of this tensor should hold. None where the sample does not have those cells."""
+        """Gives what a tile of this tensor should hold, or None if the sample does not have those cells."""
         value, where = self.values[index][port], []
         for (root, extent), at in zip(value.shape.items(), self.geometry.root_indexes(tile, value.shape), strict=True):
             if at.max(initial=0) >= extent:
@@ -87,11 +87,11 @@ def is_among(wanted: Fingerprint, known: Sequence[Fingerprint]) -> bool:
 
 
 class StageBlame:
-    """Walk back from a wrong Store through the nodes whose values the parent does not have, to where that begins."""
+    """Walks back from a wrong Store, through the nodes whose values the parent lacks, to the first of them."""
 
-    def __init__(self, own: CapturedTensors, parent: CapturedTensors, matching: Matching) -> None:
-        self.own, self.parent, self.matching = own, parent, matching
-        self.facts = matching.b
+    def __init__(self, run: LogicalOutputs, parent: LogicalOutputs) -> None:
+        self.tensors, self.parent, self.facts = CapturedTensors(run), CapturedTensors(parent), run.program.facts
+        self.matching = Matching(parent.program.facts, self.facts)
         self._verdicts: dict[tuple[int, int], bool] = {}
 
     @cached_property
@@ -105,10 +105,10 @@ class StageBlame:
         return changes
 
     def is_sound(self, index: int, port: int = 0) -> bool:
-        if index not in self.own.values:
+        if index not in self.tensors.values:
             return self.facts.nodes[index].kind == "buffer"
         if (index, port) not in self._verdicts:
-            self._verdicts[index, port] = self._is_known(self.own.values[index][port], index, port)
+            self._verdicts[index, port] = self._is_known(self.tensors.values[index][port], index, port)
         return self._verdicts[index, port]
 
     def _is_known(self, value: Value, index: int, port: int) -> bool:
@@ -116,11 +116,11 @@ class StageBlame:
         if port >= len(namesakes):
             return self.parent.has_one_like(value.array)
         before = namesakes[port]
-        new, old = self.own.in_full(value), self.parent.in_full(before)
-        same_order = "".join(root for root in value.shape) == "".join(root for root in before.shape)
-        if new.size == old.size and same_order and (not self.own.picks or value.shape == before.shape):
+        new, old = self.tensors.in_full(value), self.parent.in_full(before)
+        same_order = "".join(value.shape) == "".join(before.shape)
+        if new.size == old.size and same_order and (not self.tensors.picks or value.shape == before.shape):
             return not differing(new.ravel(), old.ravel(), UNROUNDED).any()
-        if self.own.picks or self.parent.picks:  # samples of other cells cannot be compared
+        if self.tensors.picks or self.parent.picks:  # samples of other cells cannot be compared
             return self.facts.nodes[index].name not in self._changes and not self._unsound_operands(index)
         if new.size < old.size and value.array.size < before.array.size:  # a piece of it
             return bool(np.isin(_rounded(new), _rounded(old)).all())
@@ -132,12 +132,12 @@ class StageBlame:
         return found + [store for store in self._workspace_writers(index) if not self.is_sound(store)]
 
     def _workspace_writers(self, index: int) -> list[int]:
-        program = self.own.program
+        program = self.tensors.program
         read = {program.ports.get(producer) for producer in self.facts.flow.producers(index)}
         return [store for store, ports in program.stores.items() if read.intersection(ports) and store != index]
 
     def blame(self, store: int) -> Finding[str]:
-        for index in self.own.program.order:  # in this order, no verdict needs a deep recursion
+        for index in self.tensors.program.order:  # in this order, no verdict needs a deep recursion
             self.is_sound(index)
         starts, seen, pending = [], {store}, [store]
         while pending:
@@ -148,36 +148,27 @@ class StageBlame:
         starts.sort(key=lambda index: (self.facts.nodes[index].name not in self._changes, index))
         names = [name for index in starts for name in self._inside(index)]
         # A piece of a Load has values that the parent has, even if it is the wrong piece.
-        above = sorted(
-            self.facts.flow.upstream([store]), key=lambda index: (self.facts.nodes[index].kind != "load", -index)
-        )
-        suspects = [
-            *names,
-            *(name for name in self.facts.names(above) if name in self._changes),
-            self.facts.nodes[store].name,
-        ]
-        return Finding(
-            tuple(dict.fromkeys(suspects)), self._message(names[0], starts[0] == store and self.is_sound(store))
-        )
-
-    def _message(self, name: str, misplaced: bool) -> str:
-        what = "writes its values to other cells" if misplaced else "is the first node whose values differ"
-        changes = self._changes.get(name, [])[:2]
-        return f"`{name}` {what}" + (f"; this stage changed it: {'; '.join(changes)}" if changes else "")
+        above = sorted(self.facts.flow.upstream([store]), key=lambda i: (self.facts.nodes[i].kind != "load", -i))
+        changed = [name for name in self.facts.names(above) if name in self._changes]
+        is_misplaced = starts[0] == store and self.is_sound(store)
+        problem = "writes its values to other cells" if is_misplaced else "is the first node whose values differ"
+        if changes := self._changes.get(names[0]):
+            problem += f"; this stage changed it: {'; '.join(changes[:2])}"
+        return Finding([*names, *changed, self.facts.nodes[store].name], f"`{names[0]}` {problem}")
 
     def _inside(self, index: int) -> list[str]:
-        """The node's name; of a VectorFunc, after that of the first node in its body whose values are new."""
+        """Names the node, and for a VectorFunc also the first node in its body whose values are new."""
         node = self.facts.nodes[index]
-        if node.kind == "vector-func" and self.own.values and not self.own.picks:
+        if node.kind == "vector-func" and self.tensors.values and not self.tensors.picks:
             body = self.facts.bodies[index]
-            values = self.own.by_graph.get(body, {})
+            values = self.tensors.by_graph.get(body, {})
             inner = (i for i, node in body.compute if i in values and node.kind not in ("load", "store"))
             first = body.names(i for i in inner if not self.parent.has_one_like(values[i][0].array))[:1]
             return [node.name, *first] if self._is_miswired(index) else [*first, node.name]
         return [node.name]
 
     def _is_miswired(self, index: int) -> bool:
-        operands = self.facts.names(edge.producer for edge in self.own.program.sources(index))
+        operands = self.facts.names(edge.producer for edge in self.tensors.program.sources(index))
         for node in self.facts.bodies[index].nodes:
             meant = [n for n, name in enumerate(operands) if node.name == body_input_name(name, node.argument)]
             if meant and node.argument not in meant:
@@ -190,7 +181,7 @@ def _rounded(values: Array) -> Array:
 
 
 class TileBlame(Listener):
-    """Compare each operand, as a call reads it, with the logical value of the same dump."""
+    """Compares each operand, as a call reads it, with the whole tensor of the same dump."""
 
     def __init__(self, tensors: CapturedTensors) -> None:
         self.tensors = tensors
@@ -213,7 +204,7 @@ class TileBlame(Listener):
                 self.first, self.guarded = edge, bool(run.walk.guards[edge.producer].reason)
 
     def blame(self, store: int) -> Finding[str]:
-        """`store` is the one that wrote a wrong cell."""
+        """Names the first node that had a wrong tile, or else the Store that wrote the wrong cell."""
         if self.first is None:
             name = self.facts.nodes[store].name
             return self.overrun or Finding((name,), f"`{name}` writes its tiles to other cells than it should")

@@ -6,6 +6,7 @@ is not near the exact value is wrong only if no way of rounding the graph's node
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ _LEAST_NUDGE = 2.5e-7  # a routine rounds several times in f32, as a Mean does
 
 
 class Tolerance(NamedTuple):
-    """A cell agrees if |found - expected| <= atol + rtol × |expected|. NaN agrees with NaN.
+    """How far a cell may be off: it agrees if |found - expected| <= atol + rtol × |expected|, or if both are NaN.
 
     Two integers agree only if they are equal, unless `on_integers` is set.
     """
@@ -39,7 +40,7 @@ class Tolerance(NamedTuple):
     """Whether anything agrees with an expected NaN or inf. On wild inputs, sound rewrites turn one into the other."""
 
     def bounds(self, found: Array, expected: Array) -> tuple[float, float]:
-        """rtol and atol for these arrays."""
+        """Gives rtol and atol for these arrays."""
         if is_integer(found) and is_integer(expected) and not self.on_integers:
             return 0, 0
         if self.atol is not None:
@@ -50,11 +51,11 @@ class Tolerance(NamedTuple):
 
 
 UNROUNDED = Tolerance(_RELATIVE["f64"], least_atol=1e-11)
-"""For two runs that round no float."""
+"""The tolerance for two runs that round no float."""
 
 
 def rounded_in(graphs: Iterable[Facts]) -> Tolerance:
-    """For a run in real dtypes. It goes by the coarsest float in these graphs and their bodies."""
+    """Gives the tolerance for a run in real dtypes, by the coarsest float in these graphs and their bodies."""
     nodes = (node for graph in graphs for facts in (graph, *graph.bodies.values()) for _, node in facts.compute)
     floats = {y.dtype for node in nodes for y in node.outputs if y.dtype and dtypes.is_any_float(y.dtype)}
     return rounded_to(floats)
@@ -86,7 +87,7 @@ def _beyond(found: Array, expected: Array, rtol: float, atol: float) -> Array:
 def compare(
     port: Port, found: Cells | None, reference: Outputs, tolerance: Tolerance, cover: bool = False
 ) -> Mismatch | None:
-    """On the cells that were found. With `cover`, a cell that only the reference writes is wrong too."""
+    """Compares the cells that were found. With `cover`, a cell that only the reference writes is wrong too."""
     if found is None:
         found = Cells(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64))
     expected, due = reference.lookup(port, found.addresses)
@@ -99,7 +100,7 @@ def compare(
 
 
 def holes(port: Port, writes: Sequence[Write], reference: Outputs) -> Mismatch | None:
-    """The first cells that the reference writes and these writes do not. It takes a byte a cell, and no values."""
+    """Finds the first cells that only the reference writes. It needs one byte for each cell, and no values."""
     if not writes:
         return compare(port, None, reference, Tolerance(0), cover=True)
     end = max(int(reference.cells[port].addresses[-1]), *(span(write.place)[1] for write in writes)) + 1
@@ -116,7 +117,7 @@ def holes(port: Port, writes: Sequence[Write], reference: Outputs) -> Mismatch |
 
 
 def _with_gaps(cells: Cells, wanted: Array) -> tuple[Cells, Array]:
-    """These cells and the wanted ones, and which of them all are written."""
+    """Adds the wanted cells to these, and gives a mask of those that are written."""
     where = np.union1d(cells.addresses, wanted)
     written = np.isin(where, cells.addresses, assume_unique=True)
     values, nodes = np.zeros(where.shape, cells.values.dtype), np.full(where.shape, NO_NODE)
@@ -126,22 +127,20 @@ def _with_gaps(cells: Cells, wanted: Array) -> tuple[Cells, Array]:
 
 @dataclass(frozen=True)
 class _Nudged(Arithmetic):
-    """Where a node's dtype would round a value, it is moved instead, by as much as rounding could."""
+    """Arithmetic that moves a value by as much as rounding could, wherever a node's dtype would round it."""
 
     direction: Callable[[tuple[int, ...]], Array | int]
     exact_values_too: bool = False
-    """As a sum's rounding errors act, which grow with its terms and not with its result."""
+    """Whether exact values move too. A sum's rounding error grows with its terms, and not with its result."""
 
     def convert(self, values: Array, dtype: str | None) -> Array:
         values = super().convert(values, dtype)
         if dtype is None or not is_float(dtype):
             return values
         moved = values * (1 + max(_unit(numpy_dtype(dtype)) / 2, _LEAST_NUDGE) * self.direction(values.shape))
-        return (
-            np.asarray(moved)
-            if self.exact_values_too
-            else np.where(REAL.convert(values, dtype) == values, values, moved)
-        )
+        if self.exact_values_too:
+            return np.asarray(moved)
+        return np.where(REAL.convert(values, dtype) == values, values, moved)
 
 
 def _unit(dtype: np.dtype[np.generic]) -> float:
@@ -151,7 +150,7 @@ def _unit(dtype: np.dtype[np.generic]) -> float:
 
 
 def tolerance_of(values: Array) -> Tolerance:
-    """Within this of the exact value, a cell needs no excuse."""
+    """Gives the tolerance within which a cell counts as exact: one step of its dtype."""
     return Tolerance(0 if is_integer(values) else max(_unit(values.dtype), _LEAST_RTOL))
 
 
@@ -175,8 +174,8 @@ def beyond_rounding(mismatch: Mismatch, tolerance: Tolerance, references: Iterab
         values = other.lookup(mismatch.port, mismatch.found.addresses[at])[0]
         with np.errstate(all="ignore"):
             low, high = np.fmin(low, values.astype(np.float64)), np.fmax(high, values.astype(np.float64))
-            margin, own = high - low, found[at].astype(np.float64)
-            between = (high > low) & (own >= low - margin) & (own <= high + margin)
+            margin, result = high - low, found[at].astype(np.float64)
+            between = (high > low) & (result >= low - margin) & (result <= high + margin)
             still = differing(found[at], values.astype(found.dtype), tolerance) & ~between
         if not (at := at[still]).size:
             break
@@ -187,15 +186,16 @@ def beyond_rounding(mismatch: Mismatch, tolerance: Tolerance, references: Iterab
 
 
 class RoundedComparison:
+    """Compares cells in real dtypes with a graph. That is run with other roundings only when a cell differs."""
+
     def __init__(self, exact: LogicalOutputs) -> None:
         self.exact = exact
         has_sums = not exact.program.facts.ops.isdisjoint(("Sum", "Mean", "Prod"))
-        self._more = map(exact.rerun, roundings(has_sums))
-        self._rounded: list[Outputs] = []
+        self._references: Iterator[Outputs] = chain([exact], map(exact.rerun, roundings(has_sums)))
         self._accepted: dict[Port, Cells] = {}
 
     def mismatch(self, port: Port, cells: Cells | None, cover: bool) -> Mismatch | None:
-        """With `cover`, a cell that is not written is wrong too."""
+        """Finds the cells that rounding cannot explain. With `cover`, a cell that is not written is wrong too."""
         if cells is None:
             return compare(port, None, self.exact, Tolerance(0), cover)
         known = self._accepted.get(port)
@@ -203,18 +203,11 @@ class RoundedComparison:
             return None  # most candidates give the same bits at all tile sizes
         tolerance = tolerance_of(cells.values)
         if (mismatch := compare(port, cells, self.exact, tolerance, cover)) is not None:
-            mismatch = beyond_rounding(mismatch, tolerance, self._references())
+            self._references, references = tee(self._references)
+            mismatch = beyond_rounding(mismatch, tolerance, references)
         if mismatch is None and cover:
             self._accepted[port] = cells
         return mismatch
-
-    def _references(self) -> Iterator[Outputs]:
-        """Each is run when it is first needed."""
-        yield self.exact
-        yield from self._rounded
-        for outputs in self._more:
-            self._rounded.append(outputs)
-            yield outputs
 
 
 def _same(a: Array, b: Array) -> bool:

@@ -1,8 +1,8 @@
 """Run every level on every launch of a kernel, and make the verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from math import prod
 
 from ascir_dump import limits
@@ -22,7 +22,7 @@ _LAUNCHES_RUN = 32
 
 
 def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> KernelVerdict:
-    """Of a logged launch, only the candidates that ran are judged, at the sizes that they ran with."""
+    """Judges a kernel. In a logged launch it judges only the candidates that ran, at the sizes that they ran with."""
     given = [dump for dump in kernel.given if kernel.settings.graph in (None, dump.name)]
     given = [] if kernel.written_at_failure else [dump for dump in given if not dump.part] or given
     logged = [launch for launch in kernel.logged(limits.LAUNCHES) if launch.winners and launch.is_complete]
@@ -32,9 +32,9 @@ def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> Ker
     launches += [(launch, (launch.winning_dumps if is_whole and given else []) or given) for launch in logged]
     first = Trial(kernel, kernel_programs(kernel, kernel.settings.target), seed, against, *launches[0], is_first=True)
     for position, (launch, dumps) in enumerate(launches):
-        _judge(replace(first, launch=launch, dumps=dumps, is_first=position == 0))
+        replace(first, launch=launch, dumps=dumps, is_first=position == 0).judge(LEVELS)
     if len(logged) < every:
-        note = f"{len(logged)} of its {every:,} logged launches were run: the others have such candidates and tails too"
+        note = f"{len(logged)} of its {every:,} logged launches were run: the others have similar candidates and tails"
         first.results["logical"].append(LevelResult(is_there=False, notes=[note], sampled=True))
     verdict = kernel_verdict(kernel, first.results, list(_gaps(kernel)), logged)
     faults = [fault if against else _with_real_tiles(fault, first, logged) for fault in verdict.faults]
@@ -42,14 +42,12 @@ def verify_kernel(kernel: Kernel, seed: int = 0, against: Against = None) -> Ker
 
 
 def _most_telling(launches: list[Launch]) -> list[Launch]:
-    """Of many launches, keeps the first and the largest of each kind, and then others until there are enough."""
+    """Keeps the first and the largest launch of each kind, and then others until there are enough."""
     kinds: dict[object, list[Launch]] = {}
-    for launch in launches if len(launches) > _LAUNCHES_RUN else ():
+    for launch in launches:
         kinds.setdefault(_kind(launch), []).append(launch)
-    ends = (
-        own for alike in kinds.values() for own in (alike[0], max(alike, key=lambda own: prod(own.bindings.values())))
-    )
-    kept = set(map(id, ends))
+    kept = {id(alike[0]) for alike in kinds.values()}
+    kept |= {id(max(alike, key=lambda launch: prod(launch.bindings.values()))) for alike in kinds.values()}
     others = [id(launch) for launch in launches if id(launch) not in kept]
     kept.update(others[: max(_LAUNCHES_RUN - len(kept), 0)])
     return [launch for launch in launches if id(launch) in kept]
@@ -57,34 +55,26 @@ def _most_telling(launches: list[Launch]) -> list[Launch]:
 
 def _kind(launch: Launch) -> object:
     """Gives its candidates, which tile sizes split which sizes and leave a tail, and which sizes fill whole blocks."""
-    shape = [size for name, size in launch.bindings.items() if name in launch.shape]
+    shape = _shape(launch).values()
     tiles = [size for winner in launch.winners for name, size in winner.sizes.items() if name.endswith("t_size")]
     tails = ((size > tile, size > tile > 0 and size % tile > 0) for size in shape for tile in tiles)
     return *(winner.id for winner in launch.winners), *tails, *(size % 8 == 0 for size in shape)
 
 
-def _judge(trial: Trial) -> None:
-    for level in LEVELS:
-        trial.results.setdefault(level.name, []).append(level.judge(trial))
-
-
 def _gaps(kernel: Kernel) -> Iterator[Unverified]:
-    """What no level is handed."""
+    """Yields what is left out before any level sees it."""
     if kernel.written_at_failure:
         yield Unverified(file=kernel.files.folder, reason=WRITTEN_AT_FAILURE)
     for failure in kernel.files.failures[:1]:
-        what = (
-            "it stopped on the device"
-            if failure.phase == "device"
-            else "its compile failed, so there is no kernel to run"
-        )
+        on_device = failure.phase == "device"
+        what = "it stopped on the device" if on_device else "its compile failed, so there is no kernel to run"
         yield Unverified(file=failure.file, reason=f"{what}: `check` tells why")
     for launch in kernel.logged(limits.LAUNCHES):
-        assert launch.logged
-        failed = (
-            [f"the tiling at line {launch.logged.line} failed, so nothing ran"] if launch.outcome == "failed" else []
-        )
-        yield from (Unverified(file=launch.logged.file, reason=reason) for reason in (*launch.omissions, *failed))
+        logged = launch.logged
+        assert logged
+        yield from (Unverified(file=logged.file, reason=reason) for reason in launch.omissions)
+        if launch.outcome == "failed":
+            yield Unverified(file=logged.file, reason=f"the tiling at line {logged.line} failed, so nothing ran")
     if kernel.log and kernel.only_logged and not kernel.logged(limits.LAUNCHES):
         yield Unverified(file=kernel.log.file, reason="it has no launch in the log")
 
@@ -92,9 +82,9 @@ def _gaps(kernel: Kernel) -> Iterator[Unverified]:
 def kernel_verdict(
     kernel: Kernel, by_level: Mapping[str, list[LevelResult]], gaps: list[Unverified], logged: Sequence[Launch] = ()
 ) -> KernelVerdict:
-    """A kernel agrees only if every level that is there does, and nothing was left out."""
-    results = [result for own in by_level.values() for result in own]
-    states = {level: state_of(own) for level, own in by_level.items()}
+    """Makes the verdict. A kernel agrees only if every level that is there does, and nothing was left out."""
+    results = list(chain(*by_level.values()))
+    states = {level: state_of(by_level[level]) for level in by_level}
     faults: dict[object, NumericFault] = {}
     for fault in (fault for result in results for fault in result.faults):  # several launches may show one
         place = fault.file, fault.line if fault.code else None, *fault.nodes[:1]
@@ -108,28 +98,26 @@ def kernel_verdict(
     parts = sum(dump.part for dump in due - judged) if any(not dump.part for dump in due) else 0
     notes = [note for result in results for note in result.notes]
     if parts:
-        notes.append(
-            f"{count(parts, 'dump')} of its sub-graphs are not run: the first graph is the one that joins them"
-        )
+        notes.append(f"its sub-graphs ({count(parts, 'dump')}) are not run: the first graph is the one that joins them")
     if kernel.log_problem:
         notes.append(f"a log is not used: {kernel.log_problem}")
     return KernelVerdict(
         kernel=kernel.name,
         verdict="differs" if faults else "unverified" if unverified else "agrees",
-        levels=[level for level, own in by_level.items() if _was_run(own)],
+        levels=[level for level in by_level if states[level] != "absent" and _were_run(by_level[level])],
         states=states,
         candidates_run=len({candidate for result in results for candidate in result.candidates}),
         verified=len(judged),
         dumps=len(judged if kernel.only_logged else judged | due) + len(kernel.unreadable),
-        set=next((result.shape for result in reversed(list(_first_results(by_level))) if result.shape), {}),
-        launches=[{name: n for name, n in own.bindings.items() if name in own.shape} for own in logged],
+        set=next((first.shape for first, *_ in reversed(list(by_level.values())) if first.shape), {}),
+        launches=list(map(_shape, logged)),
         only_logged=kernel.only_logged,
         sampled=any(result.sampled for result in results),
         faults=list(faults.values()),
         unverified=unverified,
         warnings=[warning for result in results for warning in result.warnings],
         code_warnings=list({(w.file, w.line): w for result in results for w in result.code_warnings}.values()),
-        not_finite=[own for result in results for own in result.not_finite],
+        not_finite=[value for result in results for value in result.not_finite],
         notes=list(dict.fromkeys(notes)),
     )
 
@@ -143,17 +131,16 @@ def _advised(fault: NumericFault, kernel: Kernel) -> NumericFault:
     return fault.model_copy(update={"help": help, "source_lines": fault.source_lines or lines})
 
 
-def _first_results(by_level: Mapping[str, list[LevelResult]]) -> Iterator[LevelResult]:
-    return (own[0] for own in by_level.values())
+def _shape(launch: Launch) -> dict[str, int]:
+    return {name: size for name, size in launch.bindings.items() if name in launch.shape}
 
 
-def _was_run(results: list[LevelResult]) -> bool:
-    there = [result for result in results if result.is_there]
-    return bool(there) and all(result.was_run for result in there)
+def _were_run(results: Iterable[LevelResult]) -> bool:
+    return all(result.was_run for result in results if result.is_there)
 
 
 def _with_real_tiles(fault: NumericFault, first: Trial, logged: list[Launch]) -> NumericFault:
-    """A fault is looked for at small, awkward tiles. This adds whether the tiles of a real launch meet it too."""
+    """Adds whether the tile sizes of a real launch are affected too. The fault was found at small, odd ones."""
     code = fault.generated
     is_known = fault.level == "logical" or (code and (code.in_real_launch is not None or not code.builds))
     if is_known or not fault.candidates:
@@ -168,26 +155,22 @@ def _with_real_tiles(fault: NumericFault, first: Trial, logged: list[Launch]) ->
 
 
 def _tried(fault: NumericFault, first: Trial, launch: Launch, final: CompileDump) -> TilesTried:
-    candidate, trial = (
-        launch.candidate_of(final),
-        Trial(first.kernel, first.programs, first.seed, None, launch, [final], False),
-    )
+    candidate, trial = launch.candidate_of(final), first.apart(launch, [final])
     assert candidate and candidate.source
     if not (is_seen := launch.sizes(final).items() >= fault.set.items()):
-        _judge(trial)
-    results = [result for own in trial.results.values() for result in own]
-    is_known = all(result.was_run for result in results if result.is_there)
+        trial.judge(LEVELS)
+    results = list(chain(*trial.results.values()))
     return TilesTried(
         candidate=final.file,
         sizes=candidate.sizes,
         sizes_from=candidate.source,
-        wrong=True if is_seen or trial.faults else False if is_known else None,
+        wrong=True if is_seen or trial.faults else False if _were_run(results) else None,
         sampled=any(result.sampled for result in results),
     )
 
 
 def verify_against(kernel: Kernel, seed: int, others: Mapping[str, KernelFiles], graph: str | None) -> KernelVerdict:
-    """Compares it with the first graphs of the kernel that `others` has for its first file."""
+    """Compares a kernel with the first graphs of its counterpart. `others` has that under the kernel's first file."""
     reason = "--against has no kernel that pairs with it, by name or by content"
     if files := others.get(kernel.files.files[0].path):
         other = Kernel(files, "all" if len(files.graphs) > 1 else "given", Settings(graph=graph))

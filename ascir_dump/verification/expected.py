@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,7 +31,7 @@ _ENOUGH_CELLS = 64
 
 
 def pattern(wrong: Array) -> str | None:
-    """Where the wrong cells lie, if not all over."""
+    """Words where the wrong cells lie, unless they are all over."""
     clauses = []
     long = [dim for dim, length in enumerate(wrong.shape) if length > 1]
     for dim in long:
@@ -61,7 +62,7 @@ def _along(hit: Array, length: int, noun: str) -> str | None:
 
 
 def tile_patterns(run: GraphOutputs, port: Port, wrong: Array) -> Iterator[str]:
-    """Which tiles these addresses lie in, along each axis that is tiled."""
+    """Words which tiles these addresses lie in, along each axis that is tiled."""
     program, geometry = run.program, run.geometry
     for node in (program.facts.nodes[store] for store in program.stores_to(port)):
         for axis in node.outputs[0].vectorized_axes:
@@ -75,17 +76,17 @@ def tile_patterns(run: GraphOutputs, port: Port, wrong: Array) -> Iterator[str]:
 
 
 def _index_along(addresses: Array, y: Tensor, axis: str, geometry: Geometry) -> Array:
-    """The index, on the axis that a tile is cut from, of the element at each address."""
-    strides = {own: geometry.as_int(stride) for own, stride in zip(y.axes, y.strides, strict=True)}
+    """Gives the index of each address along the axis that a tile is cut from."""
+    strides = {name: geometry.as_int(stride) for name, stride in zip(y.axes, y.strides, strict=True)}
     outer = geometry.tree.splits[axis].outer
-    for pitch in sorted((s for own, s in strides.items() if s > strides[axis] and own != outer), reverse=True):
+    for pitch in sorted((s for name, s in strides.items() if s > strides[axis] and name != outer), reverse=True):
         if pitch >= strides[axis] * geometry.size(geometry.tree.splits[axis].parent):
             addresses = addresses % pitch
     return np.asarray(addresses // strides[axis])
 
 
 def tile_pattern(hit: Array, length: int, tile: int) -> str | None:
-    """`hit` has the index, along an axis of that length, of each wrong cell."""
+    """Words which tiles are wrong. `hit` has the index of each wrong cell along an axis of that length."""
     tiles, last = np.unique(hit // tile), (length - 1) // tile
     if last and tiles.size == 1 and tiles[0] in (0, last):
         return f"only the {'last' if tiles[0] else 'first'} tile"
@@ -104,51 +105,65 @@ def picture(addresses: Array, wrong: Array, shape: tuple[int, ...], height: int 
     return ["".join(row) for row in grid]
 
 
+class _Outcome(NamedTuple):
+    mismatch: Mismatch | None
+    cells: int
+    rtol: float
+    atol: float
+
+
+def _compared(port: Port, run: Outputs, reference: Outputs, tolerance: Tolerance, cover: bool) -> _Outcome:
+    rtol, atol = tolerance.bounds(run.cells[port].values, reference.cells[port].values)
+    mismatch = compare(port, run.cells[port], reference, Tolerance(rtol, atol, on_integers=True), cover)
+    return _Outcome(mismatch, run.count(port), rtol, atol)
+
+
+@dataclass
 class RunJudge:
-    def __init__(self, signature: Signature, run: KernelRun, tiles_known: bool) -> None:
-        self.signature = signature
-        self.run = run
-        self.tiles_known = tiles_known
+    signature: Signature
+    run: KernelRun
+    tiles_known: bool
 
     def shape_of(self, port: Port, array: UserArray | None) -> tuple[int, ...]:
-        """That of the array which is expected in this buffer, unless it is flat."""
-        own = self.signature.output_shape(port, self.run)
+        """Gives the shape of an output: that of its expected array, unless there is none or it is flat."""
+        written = self.signature.output_shape(port, self.run)
         if array is None:
-            return own
+            return written
         self.signature.checked(port, array, self.run.sizes)
         shape = array.shape(self.signature.dtype(port))
         if (end := self.run.end(port)) > math.prod(shape):
             problem = f"{port} has {math.prod(shape):,} elements, and the graph writes as far as element {end - 1:,}"
             raise InputError(problem, file=array.file)
-        return own if len(shape) == 1 and math.prod(own) == shape[0] else shape
+        return written if len(shape) == 1 and math.prod(written) == shape[0] else shape
 
     def with_arrays(
         self, expected: Mapping[Port, UserArray], rtol: float | None, atol: float | None
     ) -> Iterator[Comparison]:
-        """The dtypes of the first stages count for the tolerance too, as a pass may drop a Cast that rounds."""
+        """Compares it with the user's arrays. The first stage's dtypes count too, as a pass may drop a Cast."""
         programs = (*self.signature.programs, *(part.program for part in self.run.parts))
         usual = rounded_in(program.facts for program in programs)
         for port, array in expected.items():
             values = array.numbers(self.run.dtypes[port] or "f32")
-            own = usual.rtol if self.run.cells[port].values.dtype.kind not in "iu" else 0
-            tolerance = Tolerance(own if rtol is None else rtol, atol, on_integers=True)
-            reference, cover = Outputs([whole_buffer(port, values)]), self.signature.arguments[port].is_full
-            shape, against = self.shape_of(port, array), array.file or "the expected array"
-            yield self._comparison(port, shape, self.run, reference, tolerance, cover, against)
+            by_dtype = usual.rtol if self.run.cells[port].values.dtype.kind not in "iu" else 0
+            tolerance = Tolerance(by_dtype if rtol is None else rtol, atol, on_integers=True)
+            shape, cover = self.shape_of(port, array), self.signature.arguments[port].is_full
+            outcome = _compared(port, self.run, Outputs([whole_buffer(port, values)]), tolerance, cover)
+            yield self._described(port, outcome, shape, array.file or "the expected array")
 
     def with_first_stage(self, runner: KernelRunner, inputs: Memory) -> Iterator[Comparison]:
-        """Both are run with no rounding, as `verify` does, so that a small fault does not pass for a rounding error."""
+        """Compares it with the first stage. Neither rounds, so that a small fault does not pass for rounding."""
         firsts = KernelRunner(in_running_order(self.signature.programs), rounds=False)
         if set(firsts.programs) == set(runner.programs) and runner.name == firsts.name:
             return
-        own = replace(runner, rounds=False).run(self.run.sizes, inputs)
+        later = replace(runner, rounds=False).run(self.run.sizes, inputs)
         first = firsts.run(self.run.sizes, inputs)
-        for port in sorted(port for port in own.dtypes if port.kind == "out" and port in first.dtypes):
-            shape = max((self.signature.output_shape(port, run) for run in (own, first)), key=math.prod)
-            yield self._comparison(port, shape, own, first, UNROUNDED, True, firsts.programs[0].facts.dump.file)
+        for port in sorted(port for port in later.dtypes if port.kind == "out" and port in first.dtypes):
+            shape = max((self.signature.output_shape(port, run) for run in (later, first)), key=math.prod)
+            outcome = _compared(port, later, first, UNROUNDED, cover=True)
+            yield self._described(port, outcome, shape, firsts.programs[0].facts.dump.file)
 
     def with_first_graph(self, inputs: Memory) -> Iterator[Comparison]:
-        """For generated code, which always rounds. Of a large run some tiles are compared, and all cells counted."""
+        """Compares C++, which always rounds, with the first graph. A large run is sampled, and its cells counted."""
         first = self.signature.programs[0]
         exact = LogicalRunner(first, seed=0).run(self.run.sizes, inputs)
         comparison = RoundedComparison(exact)
@@ -162,37 +177,16 @@ class RunJudge:
             bounds = tolerance_of(cells.values).bounds(cells.values, exact.cells[port].values)
             end = int(mismatch.found.addresses[-1]) + 1 if mismatch else 0
             shape = max(self.signature.output_shape(port, self.run), (end,), key=math.prod)
-            yield self._described(port, shape, mismatch, cells.addresses.size, bounds, first.facts.dump.file)
+            yield self._described(port, _Outcome(mismatch, cells.addresses.size, *bounds), shape, first.facts.dump.file)
 
-    def _comparison(
-        self,
-        port: Port,
-        shape: tuple[int, ...],
-        run: Outputs,
-        reference: Outputs,
-        tolerance: Tolerance,
-        cover: bool,
-        against: str,
-    ) -> Comparison:
-        rtol, atol = tolerance.bounds(run.cells[port].values, reference.cells[port].values)
-        mismatch = compare(port, run.cells[port], reference, Tolerance(rtol, atol, on_integers=True), cover)
-        return self._described(port, shape, mismatch, run.count(port), (rtol, atol), against)
-
-    def _described(
-        self,
-        port: Port,
-        shape: tuple[int, ...],
-        mismatch: Mismatch | None,
-        compared: int,
-        bounds: tuple[float, float],
-        against: str,
-    ) -> Comparison:
+    def _described(self, port: Port, outcome: _Outcome, shape: tuple[int, ...], against: str) -> Comparison:
+        mismatch = outcome.mismatch
         return Comparison(
             name=str(port),
             against=against,
-            rtol=bounds[0],
-            atol=bounds[1],
-            compared=mismatch.wrong.size if mismatch else compared,
+            rtol=outcome.rtol,
+            atol=outcome.atol,
+            compared=mismatch.wrong.size if mismatch else outcome.cells,
             differing=int(np.count_nonzero(mismatch.wrong)) if mismatch else 0,
             worst=mismatch and self._worst(mismatch, shape),
             pattern=mismatch and self._pattern(mismatch, shape),
@@ -203,11 +197,9 @@ class RunJudge:
         shape, indexes = self._indexes(mismatch.port, addresses, shape)
         wrong = np.zeros(shape, np.bool_)
         wrong[indexes] = True
-        parts = self.run.parts if self.tiles_known else ()
-        clauses = [
-            pattern(wrong),
-            *(clause for part in parts for clause in tile_patterns(part, mismatch.port, addresses)),
-        ]
+        clauses = [pattern(wrong)]
+        for part in self.run.parts if self.tiles_known else ():
+            clauses += tile_patterns(part, mismatch.port, addresses)
         return "; ".join(dict.fromkeys(filter(None, clauses))) or None
 
     def _worst(self, mismatch: Mismatch, shape: tuple[int, ...]) -> WorstCell:
@@ -217,7 +209,7 @@ class RunJudge:
         return WorstCell(index=[int(index[0]) for index in indexes], found=found, expected=expected)
 
     def _indexes(self, port: Port, cells: Array, shape: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[Array, ...]]:
-        """A shape, and where these cells are in it. That is PyTorch's tensor, where its strides are not in C order."""
+        """Gives a shape and the indexes of these cells in it. It is PyTorch's, if that tensor is not in C order."""
         if (tensor := self.signature.tensors.get(port)) and not tensor.is_in_c_order:
             indexes, inside = indexes_at(tensor, cells)
             if inside.all():
@@ -226,7 +218,7 @@ class RunJudge:
 
 
 def _some_of(writes: list[Write]) -> list[Write]:
-    """Three tiles; and where those have only a few cells, as after a reduce, enough that luck hides no fault."""
+    """Picks three tiles, or more if they have so few cells, as after a reduce, that luck could hide a fault."""
     chosen = {0, len(writes) // 2, len(writes) - 1}
     more = min(_ENOUGH_CELLS // max(writes[0].values.size, 1), len(writes))
     chosen.update(np.random.default_rng(0).choice(len(writes), more, replace=False).tolist())
@@ -234,7 +226,7 @@ def _some_of(writes: list[Write]) -> list[Write]:
 
 
 def _start_of(write: Write) -> Write:
-    """Of a write that holds the tiles of many cores, the first core's."""
+    """Keeps the first core's tile of a write that holds the tiles of many cores."""
     if not isinstance(place := write.place, Strided) or place.strides[-1] <= max(place.strides[:-1], default=1):
         return write
     return write._replace(place=place._replace(shape=(*place.shape[:-1], 1)), values=write.values[..., :1])

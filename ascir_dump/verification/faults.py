@@ -1,7 +1,7 @@
 """Trace each wrong dump back to the first, and describe its fault so that a user can act on it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -9,31 +9,29 @@ from ascir_dump.compiles import Compile, CompileDump, Finding
 from ascir_dump.compiles.schedules import groups_run_with
 from ascir_dump.engines import Mismatch
 from ascir_dump.engines.tiled.run import TiledRunner
+from ascir_dump.expr import Bindings
 from ascir_dump.model import Stage, labels
-from ascir_dump.verification.baseline import Verdict
 from ascir_dump.verification.expected import picture
-from ascir_dump.verification.logical import Judge
+from ascir_dump.verification.logical import Judge, Verdict
 from ascir_dump.verification.tiled import TiledCheck, condition, tiled_verdict
 from ascir_dump.verification.trial import Case, LevelResult
 from ascir_dump.verification.verdicts import NumericFault, WrongCell, cell_value
 
 
-def add_faults(usual: Case, verdict: Callable[[Case, Judge, CompileDump], Verdict], result: LevelResult) -> None:
+def add_faults(usual: Case, verdict: Callable[[Case, CompileDump], Verdict], result: LevelResult) -> None:
     """Judges the dumps in a case and in its further ones. A dump that is wrong in one is left out of the next."""
     known: set[CompileDump] = set()
-    for case, judge in usual.with_further_cases:
+    for case in usual.with_further_cases:
         suspects = (dump for dump in case.suspects or () if dump not in known)
-        if case.suspects is None or any(verdict(case, judge, dump).finding for dump in suspects):
+        if case.suspects is None or any(verdict(case, dump).finding for dump in suspects):
             dumps = (dump for dump in case.dumps if not dump.is_body and dump not in known)
-            wrong = {dump: finding for dump in dumps if (finding := verdict(case, judge, dump).finding)}
+            wrong = {dump: finding for dump in dumps if (finding := verdict(case, dump).finding)}
             known.update(wrong)
-            result.faults += _faults(judge, _without_tilings(judge.compile, wrong, result), wrong)
+            result.faults += _faults(case.judge, _without_tilings(case.trial.kernel, wrong, result), wrong)
 
 
-def _without_tilings(
-    compile: Compile, wrong: dict[CompileDump, Finding[str]], result: LevelResult
-) -> list[CompileDump]:
-    """A tiling is no fault unless a wrong final graph comes from it."""
+def _without_tilings(compile: Compile, wrong: Collection[CompileDump], result: LevelResult) -> list[CompileDump]:
+    """Leaves out the wrong tilings. One counts only through a wrong final graph that comes from it."""
     if not (compile.files.is_folder and compile.finals):
         return list(wrong)
     tilings = [dump for dump in wrong if dump.label in (labels.TILING, labels.LOOPED) and not dump.final]
@@ -65,13 +63,13 @@ def _faults(judge: Judge, dumps: list[CompileDump], wrong: dict[CompileDump, Fin
         nodes = [name.removeprefix(origin.name) for name in finding.nodes[:1]]
         alike.setdefault((origin.label, *nodes), (finding, []))[1].append(origin)
     return [
-        described_fault(judge, own, finding, [final for dump in own for final in finals[dump]])
-        for finding, own in alike.values()
+        described_fault(judge, broken, finding, [final for dump in broken for final in finals[dump]])
+        for finding, broken in alike.values()
     ]
 
 
 def _origin(judge: Judge, dump: CompileDump, finding: Finding[str]) -> tuple[CompileDump, Finding[str]]:
-    """The first of an unbroken line of wrong ancestors."""
+    """Finds the first of an unbroken line of wrong ancestors."""
     for parent in dump.ancestors:
         verdict = judge.verdict(parent)
         if verdict.agrees and finding.level == TiledRunner.name and not judge.programs[parent].why_not_tiled:
@@ -85,23 +83,14 @@ def _origin(judge: Judge, dump: CompileDump, finding: Finding[str]) -> tuple[Com
 def described_fault(
     judge: Judge, dumps: list[CompileDump], finding: Finding[str], finals: list[CompileDump]
 ) -> NumericFault:
-    """`dumps` are broken alike. The first stands for them."""
-    dump, facts, seed = dumps[0], dumps[0].facts, judge.baseline.seed
-    tiled = finding.level == TiledRunner.name
-    known = {
-        *dump.root.facts.symbols,
-        *(name for d in groups_run_with(judge.compile, dump) for name in d.facts.symbols),
-    }
+    """Describes a fault by the first of the `dumps` that have it."""
+    dump, facts, tiled = dumps[0], dumps[0].facts, finding.level == TiledRunner.name
+    known = {name for other in (dump.root, *groups_run_with(judge.compile, dump)) for name in other.facts.symbols}
     sizes = {name: value for name, value in finding.sizes.items() if name in known}
     run = ["run", dump.file]
     if facts.stage > Stage.UNSCHEDULED:
         run.append("--tiled" if tiled else "--whole")
-    if not judge.compile.is_tree and len(judge.compile.roots) > 1:
-        run += ["--graph", dump.name]
-    if sizes:
-        run += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
-    if seed:
-        run += ["--seed", str(seed)]
+    run += _graph_option(judge.compile, dump) + repeating_options(sizes, judge.baseline.seed)
     if magnitude := judge.baseline.inputs.magnitude:
         run += ["--magnitude", str(magnitude)]
     homes = (graph for name in finding.nodes for graph in (facts, *facts.bodies.values()) if name in graph.flow.named)
@@ -121,8 +110,8 @@ def described_fault(
         also_in=[other.file for other in dumps[1:]],
         candidates=[final.file for final in judge.compile.finals if final in finals],
         all_candidates=len(judge.compile.finals),
-        run=[] if judge.baseline.cut else run,
-        inputs=judge.baseline.unusual if judge.baseline.cut else None,
+        run=[] if judge.baseline.part else run,
+        inputs=judge.baseline.unusual if judge.baseline.part else None,
         slice=_script_command(judge.compile, dump.root),
     )
 
@@ -142,9 +131,18 @@ def wrong_cell(mismatch: Mismatch) -> WrongCell:
     )
 
 
+def repeating_options(sizes: Bindings, seed: int) -> list[str]:
+    """Gives the options with which `run` takes the same sizes and inputs."""
+    options = ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())] if sizes else []
+    return options + (["--seed", str(seed)] if seed else [])
+
+
+def _graph_option(compile: Compile, dump: CompileDump) -> list[str]:
+    return ["--graph", dump.name] if len(compile.roots) > 1 and not compile.is_tree else []
+
+
 def _script_command(compile: Compile, root: CompileDump) -> list[str] | None:
-    """Of the whole first graph. A slice may be scheduled in another way, and lose the fault."""
+    """Gives the command that writes the whole first graph. A slice may be scheduled otherwise, and lose the fault."""
     if root.facts.stage != Stage.UNSCHEDULED or root.facts.dump.script:
         return None
-    several = ["--graph", root.name] if len(compile.roots) > 1 and not compile.is_tree else []
-    return ["convert", root.file, *several, "--to", "py"]
+    return ["convert", root.file, *_graph_option(compile, root), "--to", "py"]

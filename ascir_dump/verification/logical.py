@@ -6,12 +6,13 @@ write it. So each group is judged alone, and one that is wrong casts no blame on
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.feasibility import phase_2_sizes
-from ascir_dump.compare.matching import Matching
 from ascir_dump.compiles import Compile, CompileDump, Finding
 from ascir_dump.compiles.schedules import group_of, groups_run_with, is_group
 from ascir_dump.engines import REAL, Cells, Outputs, Port, Program, ops
@@ -24,47 +25,58 @@ from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import Trait, dtypes
 from ascir_dump.model.names import KEPT_ELEMENTS
-from ascir_dump.verification.baseline import AGREES, Baseline, Verdict
-from ascir_dump.verification.blame import CapturedTensors, StageBlame
+from ascir_dump.verification.baseline import Baseline
+from ascir_dump.verification.blame import StageBlame
 from ascir_dump.verification.compare import UNROUNDED, RoundedComparison, compare
 from ascir_dump.words import count
 
 
+class Verdict(NamedTuple):
+    """The result for one dump. If it has neither a finding nor a reason, the dump agrees."""
+
+    finding: Finding[str] | None = None
+    """What is wrong. For wrong cells it names no node until it is explained, which takes further runs."""
+    unverified_reason: str | None = None
+
+    @property
+    def agrees(self) -> bool:
+        return self.finding is None and self.unverified_reason is None
+
+
+AGREES = Verdict()
+
+
+@dataclass
 class Judge:
-    def __init__(
-        self,
-        compile: Compile,
-        programs: Mapping[CompileDump, Program],
-        baseline: Baseline,
-        tiles: Mapping[CompileDump, Bindings],
-    ) -> None:
-        """`tiles` has the sizes that some dumps really ran with."""
-        self.programs = programs
-        self.compile = compile
-        self.baseline = baseline
-        self.tiles = tiles
-        self.sampled = bool(baseline.outputs.sampled)
+    """Judges the dumps of one compile against one baseline, each once."""
+
+    compile: Compile
+    programs: Mapping[CompileDump, Program]
+    baseline: Baseline
+    tiles: Mapping[CompileDump, Bindings]
+    """The sizes that some dumps really ran with."""
+    cut_short: bool = False
+    """Whether some dump or candidate agrees only on some of its cores or trips."""
+
+    def __post_init__(self) -> None:
+        self.sampled = self.baseline.outputs.sampled
         """Whether the tensors are so large that only some of their cells are computed."""
-        self.cut_short = False
-        """Whether some dump or candidate agrees only on some of its cores or trips."""
-        self._has_holes = bool(compile.files.missing_counters)
+        self._has_holes = bool(self.compile.files.missing_counters)
         self._verdicts: dict[CompileDump, Verdict] = {}
         self._runs: dict[CompileDump, LogicalOutputs] = {}
 
     def verdict(self, dump: CompileDump) -> Verdict:
-        """At the logical level."""
+        """Judges a dump as whole tensors."""
         if dump not in self._verdicts:
             self._verdicts[dump] = Verdict(unverified_reason="its groups read each other's Workspaces")
             verdict = self._decide(dump)
             if verdict.finding and self._may_lack_a_relative(dump):
-                verdict = Verdict(
-                    unverified_reason="it goes by a Workspace, and a dump that tells what that holds may be missing"
-                )
+                verdict = Verdict(unverified_reason="it uses a Workspace, and the dump that defines it may be missing")
             self._verdicts[dump] = verdict
         return self._verdicts[dump]
 
     def _may_lack_a_relative(self, dump: CompileDump) -> bool:
-        """Where a dump is missing, its children are taken for another's."""
+        """Whether it may be compared with the wrong dump: the children of a missing one are taken for another's."""
         ports = self.programs[dump].ports.values()
         return self._has_holes and (len(self.compile.files.graphs) > 1 or any(p.kind == "workspace" for p in ports))
 
@@ -74,13 +86,11 @@ class Judge:
         if dump.parent and self.is_unchanged(dump):
             return self.verdict(dump.parent)
         try:
-            verdict = self._compare(dump, run := self.run(dump))
-            verdict = self._judge_dtypes(dump) if verdict.agrees else verdict
-            return self._judge_narrowing(dump, run) if verdict.agrees else verdict
+            run = self.run(dump)
+            return Verdict(self._wrong_cells(dump, run) or self._wrong_dtype(dump) or self._too_narrow(dump, run))
         except IllFormedError as error:
-            return Verdict(
-                Finding(error.nodes, str(error), sizes=tile_sizes(self.programs[dump].facts, self.baseline.shape))
-            )
+            sizes = tile_sizes(self.programs[dump].facts, self.baseline.shape)
+            return Verdict(Finding(error.nodes, str(error), sizes=sizes))
         except CannotRunError as error:
             return Verdict(unverified_reason=str(error))
 
@@ -92,7 +102,7 @@ class Judge:
         return same and not dump.facts.bodies and self.programs[dump].ports == self.programs[parent].ports
 
     def run(self, dump: CompileDump) -> LogicalOutputs:
-        """Only the runs that other dumps are compared with are kept."""
+        """Runs a dump. The run is kept only if other dumps are compared with it."""
         if dump is self.baseline.dump and self.baseline.graph:
             return self.baseline.graph
         if dump in self._runs:
@@ -106,25 +116,24 @@ class Judge:
     def run_at(self, dump: CompileDump, kernel_memory: KernelMemory, sizes: Bindings) -> LogicalOutputs:
         return LogicalRunner(self.programs[dump], seed=self.baseline.seed).run(sizes, kernel_memory)
 
-    def memory_of(self, dump: CompileDump) -> KernelMemory:
+    def memory_of(self, dump: CompileDump, writers: Mapping[Port, LogicalOutputs] = {}) -> KernelMemory:
+        """Gives what a dump reads: the inputs, and each Workspace from these writers, or else from a sound one."""
         kernel_memory = KernelMemory(self.baseline.inputs, self.baseline.shape)
-        for port in sorted(self.programs[dump].reads - self.baseline.program.reads, key=str):
+        for port in [*writers, *sorted(self.programs[dump].reads - self.baseline.program.reads - {*writers}, key=str)]:
             if port.kind == "workspace":
-                kernel_memory.take_from(self._writer_for(dump, port), port)
+                kernel_memory.take_from(writers.get(port) or self._writer_for(dump, port), port)
         return kernel_memory
 
     def _earliest_writer(self, dump: CompileDump, port: Port) -> CompileDump | None:
         return next((d for d in reversed(list(dump.ancestors)) if port in self.programs[d].writes), None)
 
     def _writer_for(self, reader: CompileDump, port: Port) -> LogicalOutputs:
-        """An ancestor, or else a sound group: a tiled one if possible, since only that puts phase 2 to the test."""
+        """Runs a writer of the Workspace: an ancestor, or else a sound group. Only a tiled one tests phase 2."""
         if ancestor := self._earliest_writer(reader, port):
             with suppress(CannotRunError):
                 return self.run(ancestor)
         others = [*self.tiles, *groups_run_with(self.compile, reader), *reversed(self.compile.dumps)]
-        writers = [
-            d for d in others if is_group(d) and d.subkernel == reader.subkernel and port in self.programs[d].writes
-        ]
+        writers = [group for group in _groups_beside(reader, others) if port in self.programs[group].writes]
         if not writers:
             raise CannotRunError(f"it reads {port}, and no dump that writes that is here")
         sound = next((writer for writer in writers if self.verdict(writer).agrees), None)
@@ -132,43 +141,40 @@ class Judge:
             raise CannotRunError(f"it reads {port}, and no dump that writes that is known to be right")
         return self.run(sound)
 
-    def _compare(self, dump: CompileDump, run: LogicalOutputs) -> Verdict:
-        self.sampled |= bool(run.sampled)
+    def _wrong_cells(self, dump: CompileDump, run: LogicalOutputs) -> Finding[str] | None:
+        self.sampled |= run.sampled
         for port, cells in run.cells.items():
             if port.kind == "workspace" and port not in self.baseline.outputs.cells:
-                if not (verdict := self._judge_workspace(dump, run, port)).agrees:
-                    return verdict
+                if finding := self._wrong_workspace(dump, run, port):
+                    return finding
             elif mismatch := self.baseline.mismatch(port, cells):
-                return Verdict(Finding((), "", sizes=run.geometry.bindings, mismatch=mismatch))
-        return self._judge_cover(dump, run)
+                return Finding((), "", sizes=run.geometry.bindings, mismatch=mismatch)
+        return self._unwritten_cells(dump, run)
 
-    def _judge_dtypes(self, dump: CompileDump) -> Verdict:
-        """The caller's buffers keep their dtypes. Our inputs are values and not bytes, so no number shows a change."""
-        own, first = self.programs[dump], self.baseline.program.dtypes
-        for port in (port for port in own.dtypes if port.kind != "workspace" and self.baseline.dump):
-            before = [dtype for dtype in first.get(port, ()) if dtype]
-            for dtype in sorted(filter(None, own.dtypes[port])):
+    def _wrong_dtype(self, dump: CompileDump) -> Finding[str] | None:
+        """Finds an argument whose dtype has changed. Our inputs are values and not bytes, so no number shows that."""
+        program, flow = self.programs[dump], dump.facts.flow
+        for port in (port for port in program.dtypes if port.kind != "workspace" and self.baseline.dump):
+            before = [dtype for dtype in self.baseline.program.dtypes.get(port, ()) if dtype]
+            for dtype in sorted(filter(None, program.dtypes[port])):
                 if before and not any(_same_bytes(dtype, other) for other in before):
-                    users = (i for i, own_port in own.ports.items() if own_port == port)
-                    flow = dump.facts.flow
-                    nodes = dump.facts.names(
-                        user for i in users for user in (*flow.consumers(i), *flow.producers(i), i)
-                    )
+                    buffers = (index for index in program.ports if program.ports[index] == port)
+                    nodes = dump.facts.names(n for i in buffers for n in (*flow.consumers(i), *flow.producers(i), i))
                     verb = "reads" if port.kind == "in" else "writes"
                     message = f"`{nodes[0]}` {verb} {port} as {dtype}, and that buffer holds {min(before)}"
-                    return Verdict(Finding(nodes, message, sizes=self.baseline.shape))
-        return AGREES
+                    return Finding(nodes, message, sizes=self.baseline.shape)
+        return None
 
-    def _judge_narrowing(self, dump: CompileDump, run: LogicalOutputs) -> Verdict:
-        """A narrower float may round more. It may not overflow, nor stand for integers that it cannot hold."""
+    def _too_narrow(self, dump: CompileDump, run: LogicalOutputs) -> Finding[str] | None:
+        """Finds a newly narrowed float that overflows, or cannot hold its integers. To round more is no fault."""
         first, parent = self.baseline.graph, dump.parent
         if first is None or self.baseline.inputs.magnitude:
-            return AGREES
+            return None
         before = parent.facts if parent and self.verdict(parent).agrees else first.program.facts
-        if not (new := {name for name, _ in narrow_floats(dump.facts) - narrow_floats(before)}):
-            return AGREES
+        if not (new := newly_narrow(dump.facts, before)):
+            return None
         known = {node.name: node.outputs[0].dtype for _, node in first.program.facts.compute if node.outputs}
-        nodes = sorted(new, key=lambda name: (name not in known, name))
+        nodes = sorted(new, key=lambda name: name not in known)
         has_integers = any(dtype and not is_float(dtype) for dtype in map(known.get, nodes))
         for port, cells in run.rerun(REAL).cells.items():
             if port in first.cells and (mismatch := RoundedComparison(first).mismatch(port, cells, cover=False)):
@@ -176,76 +182,60 @@ class Judge:
                 if (wrong := mismatch.wrong & (overflows | has_integers)).any():
                     why = "cannot hold its integers" if has_integers else "overflows"
                     message = f"`{nodes[0]}` now computes in a narrow float, which {why}"
-                    return Verdict(
-                        Finding(nodes, message, sizes=run.geometry.bindings, mismatch=mismatch._replace(wrong=wrong))
-                    )
-        return AGREES
+                    return Finding(nodes, message, sizes=run.geometry.bindings, mismatch=mismatch._replace(wrong=wrong))
+        return None
 
-    def _judge_workspace(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Verdict:
+    def _wrong_workspace(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Finding[str] | None:
         if not is_group(dump):
-            return AGREES  # it reads the Workspace itself, and is judged by its outputs
+            return None  # it reads the Workspace itself, and is judged by its outputs
         ancestor = self._earliest_writer(dump, port)
         if ancestor is None:
-            return self._judge_by_a_reader(dump, run, port)
-        if is_group(ancestor) and not self.verdict(ancestor).agrees:
-            return self.verdict(ancestor)
+            return self._wrong_for_a_reader(dump, run, port)
+        finding, reason = self.verdict(ancestor) if is_group(ancestor) else AGREES
+        if reason:
+            raise CannotRunError(reason)
+        if finding:
+            return finding
         cells = _partial_results_combined(run, port) if dump.facts.axes.partial_results else run.cells[port]
         with suppress(IllFormedError):
             mismatch = compare(port, cells, self.run(ancestor), self.baseline.tolerance)
-            return Verdict(Finding((), "", sizes=run.geometry.bindings, mismatch=mismatch)) if mismatch else AGREES
-        return Verdict(unverified_reason=f"the dump that first writes {port} is ill-formed")
+            return mismatch and Finding((), "", sizes=run.geometry.bindings, mismatch=mismatch)
+        raise CannotRunError(f"the dump that first writes {port} is ill-formed")
 
-    def _judge_by_a_reader(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Verdict:
-        """If the two are wrong together, the writer is to blame only if it stores values that its parent lacks."""
-        groups = (d for d in self.compile.dumps if is_group(d) and d.subkernel == dump.subkernel)
-        reader = next((d for d in groups if port in self.programs[d].reads), None)
+    def _wrong_for_a_reader(self, dump: CompileDump, run: LogicalOutputs, port: Port) -> Finding[str] | None:
+        """Runs a reader on its Workspace. If that goes wrong, it is at fault only for values that its parent lacks."""
+        reader = next((d for d in _groups_beside(dump, self.compile.dumps) if port in self.programs[d].reads), None)
         if reader is None:
-            return Verdict(unverified_reason=f"it writes {port}, and no dump that reads that is here")
-        kernel_memory = KernelMemory(self.baseline.inputs, self.baseline.shape)
-        kernel_memory.take_from(run, port)
-        for other in self.programs[reader].reads - self.baseline.program.reads - {port}:
-            if other.kind == "workspace":
-                kernel_memory.take_from(self._writer_for(reader, other), other)
-        together = None
+            raise CannotRunError(f"it writes {port}, and no dump that reads that is here")
+        kernel_memory, together = self.memory_of(reader, {port: run}), None
         with suppress(IllFormedError):
-            together = self._compare(reader, self.run_at(reader, kernel_memory, kernel_memory.sizes))
-        if together and together.finding is None:
-            return together
-        store = int(run.cells[port].nodes[0])
-        blame = self.stage_blame(dump, run)
+            together = self._wrong_cells(reader, self.run_at(reader, kernel_memory, kernel_memory.sizes))
+            if together is None:
+                return None
+        store, blame = int(run.cells[port].nodes[0]), self.stage_blame(dump, run)
         if blame is None or blame.is_sound(dump.facts.flow.producers(store)[0]):
-            return AGREES
-        mismatch = together.finding.mismatch if together and together.finding else None
-        return Verdict(blame.blame(store)._replace(sizes=run.geometry.bindings, mismatch=mismatch))
+            return None
+        return blame.blame(store)._replace(sizes=run.geometry.bindings, mismatch=together and together.mismatch)
 
-    def _judge_cover(self, dump: CompileDump, run: LogicalOutputs) -> Verdict:
-        """A group writes the cells that it did before it was tiled; any other dump those of the first stage."""
+    def _unwritten_cells(self, dump: CompileDump, run: LogicalOutputs) -> Finding[str] | None:
+        """Finds cells that the first stage writes and it does not. A group need write only what it did untiled."""
         group = group_of(dump)
         if is_group(dump) and (group in (None, dump) or not self.verdict(group).agrees):
-            return AGREES
+            return None
         if self._has_holes or ((name := dump.facts.dump.name) and not name.known):
-            return AGREES
+            return None
         whole = self.run(group) if group else self.baseline.outputs
         for port in whole.cells:
             if port in self.baseline.program.results and run.count(port) < whole.count(port):
-                finding = missing_cells(port, [run], whole, run.geometry.bindings)
-                return Verdict(_with_stray_stores(finding, run, whole))
-        return AGREES
+                return _with_stray_stores(missing_cells(port, [run], whole, run.geometry.bindings), run, whole)
+        return None
 
     def stage_blame(self, dump: CompileDump, run: LogicalOutputs) -> StageBlame | None:
-        """Against the nearest ancestor that can be run, or the graph that the user gave."""
+        """Sets a run beside that of the nearest ancestor that can be run, or of the graph that the user gave."""
         for ancestor in dump.ancestors:
             with suppress(CannotRunError):
-                return StageBlame(
-                    CapturedTensors(run),
-                    CapturedTensors(self.run(ancestor)),
-                    Matching(self.programs[ancestor].facts, run.program.facts),
-                )
-        if (first := self.baseline.graph) is None:
-            return None
-        return StageBlame(
-            CapturedTensors(run), CapturedTensors(first), Matching(first.program.facts, run.program.facts)
-        )
+                return StageBlame(run, self.run(ancestor))
+        return StageBlame(run, self.baseline.graph) if self.baseline.graph else None
 
     def explained(self, dump: CompileDump, finding: Finding[str]) -> Finding[str]:
         """Adds the nodes at fault, and what they do wrong."""
@@ -256,21 +246,24 @@ class Judge:
         return cause._replace(sizes=finding.sizes, mismatch=finding.mismatch)
 
 
-def narrow_floats(facts: Facts) -> set[tuple[str, str]]:
-    """The nodes that compute in a float of 16 bits or fewer, those of bodies too, each with its dtype."""
+def _groups_beside(dump: CompileDump, others: list[CompileDump]) -> list[CompileDump]:
+    return [other for other in others if is_group(other) and other.subkernel == dump.subkernel]
+
+
+def newly_narrow(facts: Facts, before: Facts) -> list[str]:
+    """Names the nodes, also in bodies, that now compute in a float of 16 bits or fewer, and did not before."""
+    return sorted({name for name, _ in _narrow_floats(facts) - _narrow_floats(before)})
+
+
+def _narrow_floats(facts: Facts) -> set[tuple[str, str | None]]:
     graphs = (facts, *facts.bodies.values())
-    computing = (
-        node for graph in graphs for _, node in graph.compute if node.kind in ("elementwise", "reduce", "cube")
-    )
-    return {(node.name, y.dtype) for node in computing for y in node.outputs if y.dtype and _is_narrow(y.dtype)}
-
-
-def _is_narrow(dtype: str) -> bool:
-    return dtypes.is_any_float(dtype) and (dtypes.bits(dtype) or 0) <= 16
+    nodes = (node for graph in graphs for node in graph.of_kind("elementwise", "reduce", "cube").values())
+    floats = {(node.name, y.dtype) for node in nodes for y in node.outputs if y.dtype and dtypes.is_any_float(y.dtype)}
+    return {(name, dtype) for name, dtype in floats if (dtypes.bits(dtype) or 0) <= 16}
 
 
 def _same_bytes(a: str, b: str) -> bool:
-    """Integers of one width differ only in how their bits are read, which the numbers show."""
+    """Whether two dtypes are equal, or integers of one width. A changed sign shows in the numbers."""
     return a == b or (not (is_float(a) or is_float(b)) and numpy_dtype(a).itemsize == numpy_dtype(b).itemsize)
 
 
@@ -279,7 +272,7 @@ def _together(runs: list[LogicalOutputs]) -> Outputs:
 
 
 def missing_cells(port: Port, runs: list[LogicalOutputs], whole: Outputs, sizes: Bindings) -> Finding[str]:
-    """That these runs together leave out cells which `whole` writes."""
+    """Describes the cells that `whole` writes and these runs together do not."""
     lacking, mismatch = whole.count(port) - sum(run.count(port) for run in runs), None
     if not any(run.sampled for run in (*runs, whole)):
         mismatch = compare(port, _together(runs).cells.get(port), whole, UNROUNDED, cover=True)
@@ -293,7 +286,7 @@ def missing_cells(port: Port, runs: list[LogicalOutputs], whole: Outputs, sizes:
 
 
 def _with_stray_stores(finding: Finding[str], run: LogicalOutputs, whole: Outputs) -> Finding[str]:
-    """Cells may stay unwritten because a Store has missed them, and another has covered its traces."""
+    """Blames a Store that has missed its cells, even if another Store has written over what it left."""
     for write in run.writes:
         if write.port in whole.cells and compare(write.port, cells_by_port([write])[write.port], whole, UNROUNDED):
             name = run.program.facts.nodes[write.node].name
@@ -303,7 +296,7 @@ def _with_stray_stores(finding: Finding[str], run: LogicalOutputs, whole: Output
 
 
 def _partial_results_combined(run: LogicalOutputs, port: Port) -> Cells:
-    """Phase 1's Workspace is [Rm, A]. Reduced over Rm, it is what phase 1 wrote before it was tiled."""
+    """Reduces phase 1's Workspace [Rm, A] over Rm, which gives what phase 1 wrote before it was tiled."""
     facts = run.program.facts
     write = next(write for write in run.writes if write.port == port)
     op = next((facts.nodes[i].op for i in sorted(run.geometry.partial) if facts.nodes[i].has(Trait.COLLAPSES)), None)
@@ -318,7 +311,7 @@ def _partial_results_combined(run: LogicalOutputs, port: Port) -> Cells:
 
 
 def missing_from_result(judge: Judge, groups: list[CompileDump]) -> Finding[str] | None:
-    """The cells that no group of one schedule result writes. The Store that should is sought in their template."""
+    """Finds the cells that no group of one schedule result writes, and the Store of their template that did."""
     origins = [group if (group := group_of(dump)) and judge.verdict(group).agrees else dump for dump in groups]
     runs = [judge.run(origin) for origin in origins]
     first = judge.baseline.outputs

@@ -12,10 +12,9 @@ from ascir_dump.engines.tiled.run import TiledRunner
 from ascir_dump.errors import CannotRunError, IllFormedError
 from ascir_dump.expr import Bindings, evaluate
 from ascir_dump.model.names import without_candidate_id
-from ascir_dump.verification.baseline import AGREES, Verdict
 from ascir_dump.verification.blame import CapturedTensors, TileBlame
 from ascir_dump.verification.compare import UNROUNDED, compare
-from ascir_dump.verification.logical import Judge
+from ascir_dump.verification.logical import AGREES, Judge, Verdict
 
 _TO_FIND = Budget(of_one_core=1500, of_all_cores=150, elements=1_500_000)
 _TO_SHOW = Budget(of_one_core=300_000, of_all_cores=30_000, elements=20_000_000)
@@ -32,7 +31,7 @@ def has_huge_tiles(judge: Judge, dump: CompileDump) -> bool:
 
 
 def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None) -> Verdict:
-    """At these sizes; or with tails, with whole axes, and with random sizes, as far as none were given."""
+    """Runs a dump tile by tile. Sizes that are not given are tried with tails, as whole axes, and at random."""
     try:
         kernel_memory = judge.memory_of(dump)
         given = {**kernel_memory.sizes_with(judge.tiles.get(dump, {})), **(sizes or {})}
@@ -60,7 +59,7 @@ def tiled_verdict(judge: Judge, dump: CompileDump, sizes: Bindings | None = None
 
 
 def condition(judge: Judge, dump: CompileDump, finding: Finding[str]) -> str | None:
-    """`z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
+    """Gives a condition such as `z1t_size < s1`, if the fault goes away when that tile is the whole axis."""
     tree = judge.programs[dump].facts.axes
     for axis in reversed(tree.of_type("tile_inner")):
         name, split = axis.size.text, tree.splits.get(axis.name)
@@ -79,25 +78,19 @@ class TiledCheck:
     """One dump, at one set of tile sizes."""
 
     def __init__(self, judge: Judge, dump: CompileDump, sizes: Bindings) -> None:
-        self.judge = judge
-        self.dump = dump
-        self.sizes = sizes
-        self.program = judge.programs[dump]
-        self.kernel_memory = judge.memory_of(dump)
+        self.judge, self.dump, self.sizes = judge, dump, sizes
+        self.program, self.kernel_memory = judge.programs[dump], judge.memory_of(dump)
         self.ran_in_full = False
 
     @cached_property
     def logical(self) -> LogicalOutputs:
         return self.judge.run_at(self.dump, self.kernel_memory, self.sizes)
 
-    @property
-    def _is_real(self) -> bool:
-        """Whether it is a launch that has happened, and is small enough to be run in full."""
-        return self.dump in self.judge.tiles and not self.judge.sampled
-
-    def finding(self, thorough: bool = True) -> Finding[str] | None:
+    def finding(self, thorough: bool) -> Finding[str] | None:
+        """Finds whether it is wrong. A launch that has happened is run in full, if it is small enough."""
+        budget = _TO_SHOW if self.dump in self.judge.tiles and not self.judge.sampled else _TO_FIND
         try:
-            run = self._run((_TO_SHOW if self._is_real else _TO_FIND)._replace(sure_cores=3 if thorough else 2))
+            run = self._run(budget._replace(sure_cores=3 if thorough else 2))
             self.ran_in_full, mismatch = not run.sampled, self._mismatch(run)
         except IllFormedError as error:
             return self._shown(Finding(error.nodes, str(error)), None)
@@ -106,7 +99,7 @@ class TiledCheck:
         return self._shown(Finding((), ""), mismatch) if mismatch or run.hazards else None
 
     def explained(self, finding: Finding[str]) -> Finding[str]:
-        """Run it again, in full if that is not too much, and watch each call."""
+        """Finds the node at fault: runs the dump again, in full if that is not too much, and watches each call."""
         if finding.nodes or finding.message:
             return finding
         run = self._run(_TO_SHOW, blame := TileBlame(CapturedTensors(self.logical)))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -15,7 +15,6 @@ from ascir_dump.compiles import CompileDump, Kernel, Launch, Unverified
 from ascir_dump.compiles.programs import joined_program
 from ascir_dump.engines import Geometry, Port, Program, Strided
 from ascir_dump.engines.graph import runner
-from ascir_dump.engines.graph.runner import LogicalRunner
 from ascir_dump.engines.inputs.sizes import tile_sizes
 from ascir_dump.engines.memory import Table, is_one_to_one
 from ascir_dump.engines.shortening import Axes, can_be_shortened
@@ -23,7 +22,8 @@ from ascir_dump.errors import CannotRunError, InputError
 from ascir_dump.expr import Bindings, Expr, Number, evaluate
 from ascir_dump.model import Stage, dtypes
 from ascir_dump.model.names import reduce_phase
-from ascir_dump.verification.baseline import Baseline, Function, FunctionRunner, Reference
+from ascir_dump.verification.baseline import Baseline, Function, Part, Reference
+from ascir_dump.verification.levels import Level
 from ascir_dump.verification.logical import Judge
 from ascir_dump.verification.verdicts import CodeWarning, LevelState, NumericFault, OwnNotFinite, PrecisionLoss
 
@@ -31,20 +31,18 @@ if TYPE_CHECKING:
     from ascir_dump.verification.cpp.check import CandidatesCheck, CodeCheck
 
 _EDGES = (32, 33, 16, 17, 8, 9, 64, 65, 2)  # around the 32-byte blocks of each dtype
-_LARGEST_EDGE = 4096
+_LARGEST_EDGE, _MOST_OTHER_SIZES = 4096, 4
 _LEAST_MAGNITUDE, _LARGEST_CONSTANT = 100_000, 2**31
-_ONLY_MOVE = frozenset(
-    ["Load", "Nddma", "Store", "Output", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop"]
-)
+_ONLY_MOVE = {"Load", "Nddma", "Store", "Output", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop"}
 Against = Sequence[Program] | Function | None
 """What stands for the kernel's first graphs, if anything does."""
 
-_MOST_OTHER_SIZES = 4
+_Size = tuple[str, int]
 PART_OF_ITS_LOOPS = "it is large, so it was run on a part of its loops: the first indexes of its axes"
 
 
-def distinguishing_sizes(facts: Facts, first: Facts, tried: Bindings, fixed: Bindings) -> Iterator[tuple[str, int]]:
-    """Values at which a formula that rounds parts from one that it equalled, or makes a tile's rows overlap.
+def distinguishing_sizes(facts: Facts, first: Facts, tried: Bindings, fixed: Bindings) -> Iterator[_Size]:
+    """Yields sizes at which a formula that rounds differs from one that it equalled, or makes a tile's rows overlap.
 
     Other formulas are polynomials, which are wrong at nearly every size if at any.
     """
@@ -61,33 +59,27 @@ def distinguishing_sizes(facts: Facts, first: Facts, tried: Bindings, fixed: Bin
     tensors = (y for _, node in facts.compute for y in node.outputs if any(map(_rounds, y.vectorized_strides)))
     for repeats, strides in {(tuple(map(y.repeat, y.vectorized_axes)), y.vectorized_strides): 0 for y in tensors}:
         used = {name for size in (*repeats, *strides) if size for name in size.symbols}
-        yield from _overlapping(repeats, strides, *(frozenset(_among(own, used)) for own in (tried, fixed)))
-
-
-def _among(sizes: Bindings, names: set[str]) -> Iterator[tuple[str, int]]:
-    return ((name, sizes[name]) for name in names if name in sizes)
+        values = frozenset((name, tried[name]) for name in used.intersection(tried))
+        yield from _overlapping(repeats, strides, values, frozenset(used.intersection(fixed)))
 
 
 def _rounds(size: Expr) -> bool:
     return bool(size.symbols) and size.formula.calls("Ceiling", "Floor", "Mod", "Max", "Min")
 
 
-def _edges(sizes: Sequence[Expr], tried: Bindings, fixed: Bindings) -> Iterator[tuple[tuple[str, int], Bindings]]:
-    """One symbol at a time, at the edges of blocks and beside the formulas' own constants."""
+def _edges(sizes: Sequence[Expr], tried: Bindings, fixed: Collection[str]) -> Iterator[tuple[_Size, Bindings]]:
+    """Changes one symbol at a time: to the edges of blocks, and to beside the constants in these formulas."""
     numbers = {int(digits) for size in sizes for digits in re.findall(r"\b[0-9]{1,9}\b", size.text)}
-    own = [value for number in sorted(numbers) if 1 < number <= _LARGEST_EDGE for value in (number, number + 1)]
+    beside = [value for number in sorted(numbers) if 1 < number <= _LARGEST_EDGE for value in (number, number + 1)]
     for name in sorted({name for size in sizes if _rounds(size) for name in size.symbols}.difference(fixed)):
-        for value in dict.fromkeys([*_EDGES, *own, 1]):
+        for value in dict.fromkeys([*_EDGES, *beside, 1]):
             yield (name, value), {**tried, name: value}
-
-
-_Values = frozenset[tuple[str, int]]
 
 
 @lru_cache(maxsize=256)
 def _overlapping(
-    repeats: tuple[Expr | None, ...], strides: tuple[Expr, ...], tried: _Values, fixed: _Values
-) -> list[tuple[str, int]]:
+    repeats: tuple[Expr | None, ...], strides: tuple[Expr, ...], tried: frozenset[_Size], fixed: frozenset[str]
+) -> list[_Size]:
     def overlaps(at: Bindings) -> bool:
         extents = [math.ceil((repeat and evaluate(repeat.formula, at)) or 1) for repeat in repeats]
         steps = [int(evaluate(stride.formula, at) or 0) for stride in strides]
@@ -95,16 +87,11 @@ def _overlapping(
 
     if overlaps(dict(tried)):
         return []
-    return [edge for edge, at in _edges(strides, dict(tried), dict(fixed)) if overlaps(at)][:1]
-
-
-def computations(facts: Facts) -> set[int]:
-    """A key for each value that the graph works out. Graphs with the same keys differ on no range of inputs alone."""
-    return set(value_keys(facts, _meaning))
+    return [edge for edge, at in _edges(strides, dict(tried), fixed) if overlaps(at)][:1]
 
 
 def _meaning(facts: Facts, index: int) -> Hashable:
-    """No float is rounded, so those dtypes are all one, and a Cast between them does nothing."""
+    """Gives what counts of a node on wide ranges. No float is rounded there, so all float dtypes are one."""
     node, x = facts.nodes[index], facts.flow.operand(index)
     kinds = tuple(y.dtype and (dtypes.is_any_float(y.dtype) or y.dtype) for y in node.outputs)
     from_float = x and x.dtype and dtypes.is_any_float(x.dtype)
@@ -123,7 +110,7 @@ def wide_magnitude(graphs: Sequence[Facts]) -> int:
 class LevelResult:
     is_there: bool = True
     is_complete: bool = True
-    """False if a part of it was left out, for a reason that another level gives."""
+    """Whether all of it was run. If not, another level says why."""
     inherits: bool = False
     """Whether it builds on a fault that an earlier level has shown."""
     faults: list[NumericFault] = field(default_factory=list)
@@ -135,7 +122,7 @@ class LevelResult:
     dumps: list[CompileDump] = field(default_factory=list)
     """The dumps that it has run and judged."""
     candidates: list[object] = field(default_factory=list)
-    """The same of the C++."""
+    """The candidates of the C++ that it has run and judged."""
     shape: dict[str, int] = field(default_factory=dict)
     sampled: bool = False
 
@@ -149,7 +136,7 @@ class LevelResult:
 
     @contextmanager
     def judging(self, file: str) -> Iterator[None]:
-        """What cannot be read or run in here leaves the level unverified."""
+        """Catches what cannot be read or run, and leaves the level unverified for that reason."""
         try:
             yield
         except InputError as error:
@@ -182,14 +169,27 @@ class Trial:
     dumps: list[CompileDump]
     """The dumps to judge."""
     is_first: bool
-    """What does not depend on the launch is judged only in the first."""
+    """Whether it is the kernel's first trial, in which all that does not depend on the launch is judged."""
     inputs: Mapping[Port, Table] | None = None
-    """Those of a recorded launch. With these, no other sizes or ranges are tried."""
+    """The inputs of a recorded launch. With these, no other sizes or ranges are tried."""
     results: dict[str, list[LevelResult]] = field(default_factory=dict)
     """What each level has given so far."""
     computed: set[int] = field(default_factory=set)
     """The computations that have been tried on wide ranges."""
     _code_checks: list["CodeCheck"] = field(default_factory=list)
+
+    def judge(self, levels: Iterable[Level]) -> None:
+        for level in levels:
+            self.results.setdefault(level.name, []).append(level.judge(self))
+
+    def apart(self, launch: Launch, dumps: list[CompileDump], inputs: Mapping[Port, Table] | None = None) -> "Trial":
+        """Gives a trial of another launch, whose results do not count for the kernel's verdict."""
+        return Trial(self.kernel, self.programs, self.seed, None, launch, dumps, is_first=False, inputs=inputs)
+
+    @property
+    def judges_pytorch(self) -> bool:
+        """Whether PyTorch's links are due: once for a kernel, and not with --against or --graph."""
+        return self.is_first and self.against is None and self.kernel.settings.graph is None
 
     def state(self, level: str) -> LevelState:
         return state_of(self.results.get(level, ()))
@@ -200,7 +200,7 @@ class Trial:
 
     @property
     def code_checks(self) -> list["CodeCheck"]:
-        """One for each version of the C++ that can be run. The engine and tree-sitter are imported only then."""
+        """A check for each version of the C++ that can be run. The engine and tree-sitter are imported only then."""
         versions = [version for version in self.kernel.code_versions.usable if not version.source.unusable]
         if versions and not self._code_checks:
             from ascir_dump.verification.cpp.check import CodeCheck
@@ -216,31 +216,28 @@ class Trial:
 
     @cached_property
     def cases(self) -> list["Case"]:
-        """One for each first graph."""
+        """The usual case of each first graph."""
         cases = []
         for root in dict.fromkeys(dump.root for dump in self.dumps):
-            own = [dump for dump in self.dumps if dump.root is root]
-            own = list(dict.fromkeys([*own, *(body for dump in own for body in dump.bodies)]))
-            cases.append(Case(self, self._reference(root), own, self.launch.bindings, self.tiles))
+            dumps = [dump for dump in self.dumps if dump.root is root]
+            dumps = list(dict.fromkeys([*dumps, *(body for dump in dumps for body in dump.bodies)]))
+            cases.append(Case(self, self._reference(root), dumps, self.launch.bindings, self.tiles))
         return cases
 
     @cached_property
     def code_cases(self) -> list["Case"]:
-        """The C++ of several sub-kernels runs as one, and so gets a case of its own."""
+        """The cases in which the C++ is run. That of several sub-kernels runs as one, in a case of its own."""
         if len(self.kernel.roots) < 2 or not self.cases:
-            return [own for case in self.cases for own, _ in case.with_further_cases]
-        joined = joined_program([self.programs[root] for root in self.kernel.roots])
-        reference = Reference(LogicalRunner(joined, seed=self.seed), joined, inputs=self.inputs)
+            return [case for usual in self.cases for case in usual.with_further_cases]
+        reference = Reference(joined_program([self.programs[root] for root in self.kernel.roots]), inputs=self.inputs)
         return [Case(self, reference, self.dumps, self.launch.bindings, self.tiles, is_joined=True)]
 
     def _reference(self, root: CompileDump) -> Reference:
-        first = self.programs[root]
         if self.against is None:
-            return Reference(LogicalRunner(first, seed=self.seed), first, root, self.inputs)
+            return Reference(self.programs[root], root, self.inputs)
         if callable(self.against):
-            return Reference(FunctionRunner(self.against, first), first)
-        other = self.against[min(root.subkernel, len(self.against) - 1)]
-        return Reference(LogicalRunner(other, seed=self.seed), other)
+            return Reference(self.programs[root], function=self.against)
+        return Reference(self.against[min(root.subkernel, len(self.against) - 1)])
 
 
 @dataclass
@@ -267,36 +264,44 @@ class Case:
         return self.dumps != [self.reference.dump] or not self.trial.programs[self.root].why_not_tiled
 
     @cached_property
-    def judge(self) -> Judge | CannotRunError:
-        """What compares its dumps with the reference, or else why the reference cannot be run."""
+    def problem(self) -> CannotRunError | None:
+        """Why its reference cannot be run. Only a case with no problem has a `judge`."""
         if self.root.is_body:
             return CannotRunError("it is the body of a VectorFunc, and runs only through its caller")
         try:
-            baseline = self._baseline()
+            self.judge  # noqa: B018
         except CannotRunError as error:
             return error
+        return None
+
+    @cached_property
+    def judge(self) -> Judge:
+        baseline = Baseline(self.reference, self.sizes, self.trial.seed, self.magnitude, self._part())
         programs = {dump: baseline.shortened(program) for dump, program in self.trial.programs.items()}
         return Judge(self.trial.kernel, programs, baseline, self.tiles)
 
-    def _baseline(self) -> Baseline:
-        """A long reduce is run on a part of its loops. Its results keep the lengths by which they are packed."""
-        trial, axes = self.trial, self.axes
-        if axes is None or not axes.has_long_reduce:
-            return Baseline(self.reference, self.sizes, trial.seed, self.magnitude)
-        graphs = [dump.facts for dump in trial.kernel.dumps if not dump.is_body]
+    @cached_property
+    def sound(self) -> list[CompileDump]:
+        """The dumps that agree as whole tensors."""
+        return [dump for dump in self.dumps if not dump.is_body and self.judge.verdict(dump).agrees]
+
+    def _part(self) -> Part | None:
+        """Chooses the part of a long reduce that is run. Its results keep the lengths by which they are packed."""
+        if (axes := self.axes) is None or not axes.has_long_reduce:
+            return None
+        graphs = [dump.facts for dump in self.trial.kernel.dumps if not dump.is_body]
         names = {axis.name for facts in graphs for axis in facts.graph.axes if not axis.size.is_one}
         has_phases = any(reduce_phase(facts.graph.name) for facts in graphs)
         tensors = (y for facts in graphs for _, node in facts.compute for y in node.outputs)
         untiled = {root for y in tensors for axis in y.vectorized_axes for root in axes.roots_in(axis)}
         whole = (set(axes.lengths) if has_phases else untiled) - axes.reduced
-        tiles = {name: size for own in self.tiles.values() for name, size in own.items()}
+        tiles = {name: size for sizes in self.tiles.values() for name, size in sizes.items()}
         cut = axes.cut(filter(axes.roots_in, names), whole, tiles)
-        cut = cut if all(can_be_shortened(facts, axes, self.sizes) for facts in graphs) else {}
-        return Baseline.on_part(self.reference, axes, cut, self.sizes, trial.seed, self.magnitude)
+        return Part(axes, cut) if all(can_be_shortened(facts, axes, self.sizes) for facts in graphs) else None
 
     @cached_property
     def axes(self) -> Axes | None:
-        """Those of a first graph whose shape is known, and large."""
+        """The axes of the first graph, if its shape is known and large."""
         facts = self.reference.program.facts
         if self.reference.dump and facts.stage == Stage.UNSCHEDULED and len(self.trial.kernel.roots) == 1:
             with suppress(CannotRunError):
@@ -308,45 +313,39 @@ class Case:
     def code_runs(self) -> list["CandidatesCheck"]:
         """What each version of the C++ does in it. On wide ranges the library may overflow, so it is not run there."""
         dumps = self.dumps if self.suspects is None else [dump for dump in self.suspects if dump.final]
-        if self.magnitude or not (dumps and self.trial.code_checks and isinstance(self.judge, Judge)):
+        is_a_subkernel = len(self.trial.kernel.roots) > 1 and not self.is_joined
+        if self.magnitude or is_a_subkernel or not dumps or self.problem:
             return []
-        if len(self.trial.kernel.roots) > 1 and not self.is_joined:
-            return []
-        judge, large = self.judge, (self.reference, self.axes, self.sizes) if self.axes else None
-        named = {file for fault in self.trial.faults for file in fault.candidates}
+        return [check.run(self, dumps) for check in self.trial.code_checks]
 
-        def is_wrong(final: CompileDump) -> bool:
-            return final.file in named if self.is_joined else bool(judge.verdict(final).finding)
-
-        return [check.run(judge, dumps, self.trial.launch, large, is_wrong) for check in self.trial.code_checks]
+    def is_wrong(self, final: CompileDump) -> bool:
+        if self.is_joined:
+            return any(final.file in fault.candidates for fault in self.trial.faults)
+        return self.judge.verdict(final).finding is not None
 
     @cached_property
-    def with_further_cases(self) -> list[tuple["Case", Judge]]:
-        """Itself, and then other sizes and ranges. The first stage need not make sense at each of those."""
-        if not isinstance(judge := self.judge, Judge):
-            return []
-        if self.trial.inputs:
-            return [(self, judge)]
-        sound = [dump for dump in self.dumps if not dump.is_body and judge.verdict(dump).agrees]
-        cases = [self, *self._at_other_sizes(judge, sound), *self._on_other_ranges(judge, sound)]
-        return [(case, case.judge) for case in cases if isinstance(case.judge, Judge)]
+    def with_further_cases(self) -> list["Case"]:
+        """This case, and then those at other sizes and ranges at which the first stage can be run."""
+        further = () if self.problem or self.trial.inputs else (*self._at_other_sizes(), *self._on_other_ranges())
+        return [case for case in (self, *further) if not case.problem]
 
-    def _at_other_sizes(self, judge: Judge, sound: list[CompileDump]) -> Iterator["Case"]:
-        baseline, suspects = judge.baseline, dict[tuple[str, int], list[CompileDump]]()
-        for dump in (dump for dump in sound if not (self.tiles or baseline.cut) and dump is not baseline.dump):
-            tried = tile_sizes(judge.programs[dump].facts, baseline.shape)
+    def _at_other_sizes(self) -> Iterator["Case"]:
+        baseline, suspects = self.judge.baseline, dict[_Size, list[CompileDump]]()
+        for dump in (dump for dump in self.sound if not (self.tiles or baseline.part) and dump is not baseline.dump):
+            tried = tile_sizes(self.judge.programs[dump].facts, baseline.shape)
             for size in distinguishing_sizes(dump.facts, baseline.program.facts, tried, self.sizes):
                 suspects.setdefault(size, []).append(dump)
         for (name, value), dumps in list(suspects.items())[:_MOST_OTHER_SIZES]:
-            yield Case(self.trial, self.reference, sound, {**self.sizes, name: value}, {}, None, dumps)
+            yield Case(self.trial, self.reference, self.sound, {**self.sizes, name: value}, {}, None, dumps)
 
-    def _on_other_ranges(self, judge: Judge, sound: list[CompileDump]) -> Iterator["Case"]:
-        """Each way to compute the outputs is tried once, in the first dump that has it."""
+    def _on_other_ranges(self) -> Iterator["Case"]:
+        """Yields a case with large inputs. Each way to compute a value is tried once, in the first dump with it."""
+        judge, sound = self.judge, self.sound
         first, computed, suspects = judge.baseline.program.facts, self.trial.computed, []
         if judge.baseline.graph:
-            computed.update(computations(first))
+            computed.update(value_keys(first, _meaning))
         for dump in (dump for dump in sound if not (dump.parent in sound and judge.is_unchanged(dump))):
-            if new := computations(dump.facts) - computed:
+            if new := set(value_keys(dump.facts, _meaning)) - computed:
                 computed.update(new)
                 suspects.append(dump)
         if suspects:

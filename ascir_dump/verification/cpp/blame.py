@@ -15,10 +15,9 @@ from ascir_dump.engines import Mismatch
 from ascir_dump.engines.memory import NO_NODE
 from ascir_dump.errors import BuildError, CannotRunError, KernelFaultError
 from ascir_dump.readers.cpp.source import CandidateFunction
-from ascir_dump.verification.cpp.calls import first_lost_values, first_wrong_call
+from ascir_dump.verification.cpp.calls import LoopCounts, first_lost_values, first_wrong_call
 from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch
-from ascir_dump.verification.cpp.loops import LoopCounts
-from ascir_dump.verification.faults import wrong_cell
+from ascir_dump.verification.faults import repeating_options, wrong_cell
 from ascir_dump.verification.verdicts import FaultInCode, NumericFault
 from ascir_dump.words import count
 
@@ -30,10 +29,10 @@ class Culprit(NamedTuple):
 
     finding: Finding[str]
     candidates: Sequence[CandidateFunction]
-    builds: bool
+    builds: bool = True
     reads_junk: bool = False
-    in_library: bool = False
     """Whether the wrong cell changes with what UB held before."""
+    in_library: bool = False
     in_real_launch: bool | None = None
     seed: int = 0
 
@@ -43,10 +42,9 @@ class Culprit(NamedTuple):
 
 
 def culprit_of_error(joined: JoinedCode, error: KernelFaultError) -> Culprit:
-    """An error that stops a run or a build knows its line."""
+    """Places an error that stops a run or a build, by its line."""
     line, builds = error.line or 0, not isinstance(error, BuildError)
-    candidates = joined.source.owners(line)
-    nodes = joined.nodes_at(line)
+    candidates, nodes = joined.source.owners(line), joined.nodes_at(line)
     subject = f"`{nodes[0]}`" if nodes and line in joined.nodes_by_line(line) else "this line"
     return Culprit(Finding(nodes, f"{subject} {error}" if builds else str(error), line=line), candidates, builds)
 
@@ -60,14 +58,10 @@ def culprit_of(cpp: CppCheck, failure: FailedLaunch) -> Culprit:
         finding = finding._replace(mismatch=baseline.with_shape(failure.mismatch))
     owners = [c for c in candidates if c in cpp.joined.source.owners(finding.line or 0)] or candidates
     if not is_sure:
-        owners = [
-            c
-            for c in candidates
-            if c in owners or (candidates.index(c) < candidates.index(owners[0]) and cpp.code.feeds_others(c))
-        ]
+        owners = [*filter(cpp.code.feeds_others, candidates[: candidates.index(owners[0])]), *owners]
     finding = finding._replace(sizes=_sizes(cpp, failure.trial, owners), inputs=baseline.unusual)
     reads_junk, in_library = _reads_junk(cpp, failure), bool(failure.quirks)
-    return Culprit(finding, owners, builds=True, reads_junk=reads_junk, in_library=in_library, seed=baseline.seed)
+    return Culprit(finding, owners, reads_junk=reads_junk, in_library=in_library, seed=baseline.seed)
 
 
 def _sizes(cpp: CppCheck, trial: TestLaunch, owners: list[CandidateFunction]) -> dict[str, int]:
@@ -82,28 +76,21 @@ def _sizes(cpp: CppCheck, trial: TestLaunch, owners: list[CandidateFunction]) ->
 
 
 def _cause(cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch) -> tuple[Finding[str], bool]:
-    """The call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
-    has_dumps = all(candidate in cpp.joined.finals for candidate in failure.trial.runner.tilings)
-    for line, quirk in sorted((failure.quirks or {}).items())[:1]:
+    """Finds the call that leads to the wrong cells, and whether it is sure that no earlier group is at fault."""
+    if failure.quirks:
+        line, quirk = min(failure.quirks.items())
         return Finding(cpp.joined.nodes_at(line), quirk, line=line), True
-    loops = LoopCounts(cpp.joined.source)
+    has_dumps = all(candidate in cpp.joined.finals for candidate in failure.trial.runner.tilings)
+    loops, call = LoopCounts(cpp.joined.source), None
     with suppress(CannotRunError):
         cpp.run(failure.trial, loops)
-    finding, is_sure = _wrong_call(cpp, failure, mismatch, has_dumps, loops)
+    if not (failure.cores_clash or failure.only_cover):
+        with suppress(CannotRunError):
+            call = first_wrong_call(cpp, failure.trial) if has_dumps else first_lost_values(cpp, failure.trial)
+    finding, is_sure = (call, has_dumps) if call else _wrong_store(cpp, failure, mismatch, has_dumps, loops)
     if loops.wrong:
         return finding._replace(message=f"{loops.wrong.message}, so {finding.message}", line=loops.wrong.line), True
     return finding, is_sure
-
-
-def _wrong_call(
-    cpp: CppCheck, failure: FailedLaunch, mismatch: Mismatch, has_dumps: bool, loops: LoopCounts
-) -> tuple[Finding[str], bool]:
-    if not (failure.cores_clash or failure.only_cover):
-        find = first_wrong_call if has_dumps else first_lost_values
-        with suppress(CannotRunError):
-            if finding := find(cpp, failure.trial):
-                return finding, has_dumps
-    return _wrong_store(cpp, failure, mismatch, has_dumps, loops)
 
 
 def _wrong_store(
@@ -151,16 +138,16 @@ def _reads_junk(cpp: CppCheck, failure: FailedLaunch) -> bool:
 def described_faults(
     compile: Compile, joined: JoinedCode, culprits: Sequence[Culprit], earlier: Sequence[NumericFault]
 ) -> list[NumericFault]:
-    """Candidates that go wrong in one way share a finding."""
+    """Describes the faults that no earlier level has shown. Candidates that go wrong alike share one."""
     alike: dict[object, list[Culprit]] = {}
     for culprit in culprits:
         if not any(_is_shown_by(fault, joined, culprit) for fault in earlier):
             alike.setdefault(_kind(joined, culprit), []).append(culprit)
-    return [_described(compile, joined, own, earlier) for own in alike.values()]
+    return [_described(compile, joined, same, earlier) for same in alike.values()]
 
 
 def _kind(joined: JoinedCode, culprit: Culprit) -> object:
-    """What its line declares or calls, and its node. A node that the compiler has made is named after its graph."""
+    """Gives what its line declares or calls, and its node, without the graph's name that they may contain."""
     start = next((action.words[0] for action in joined.source.actions_at(culprit.line) if action.words), "")
     return culprit.builds, *(_GRAPH_NAME.sub("", text) for text in (start, *culprit.finding.nodes[:1]))
 
@@ -221,6 +208,4 @@ def _run_command(compile: Compile, joined: JoinedCode, culprit: Culprit) -> list
     else:
         command = ["run", graph] if code.endswith(".py") and basename(graph) == SCRIPT else ["run", graph, code]
     command += ["--stage", culprit.candidates[0].id, "--generated"]
-    if sizes := culprit.finding.sizes:
-        command += ["--set", ",".join(f"{name}={value}" for name, value in sizes.items())]
-    return command + (["--seed", str(culprit.seed)] if culprit.seed else [])
+    return command + repeating_options(culprit.finding.sizes, culprit.seed)

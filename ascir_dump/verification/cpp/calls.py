@@ -1,10 +1,10 @@
-"""Watch a launch, and find the first call whose result is not its node's tensor.
+"""Watch a launch, and find the first call whose result is not its node's tensor, or a loop with a wrong count.
 
 With no dumps, nothing tells how a tile lies in UB. The suspect is then the graph's first node that has values which
 no call has ever left there.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,13 +28,16 @@ from ascir_dump.model import Trait
 from ascir_dump.model.ops import COMPARISONS
 from ascir_dump.readers.cpp import syntax
 from ascir_dump.readers.cpp.functions import VECTOR_FUNCTION
-from ascir_dump.readers.cpp.source import CandidateFunction
+from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource
 from ascir_dump.verification.blame import CapturedTensors
 from ascir_dump.verification.compare import compare, differing, rounded_in
 from ascir_dump.verification.cpp.launches import CppCheck, TestLaunch, tile_layout
+from ascir_dump.words import count
 
 _WIDEST_GAP = 64  # elements
 _MOST_KEPT = 2**23  # elements
+_SPELLED = {"Load": "datacopy", "Maximum": "max", "Minimum": "min", "Mean": "muls", "Select": "where"}
+_SPELLED |= dict.fromkeys(COMPARISONS, "compare")
 
 
 class _FoundError(Exception):
@@ -43,7 +46,7 @@ class _FoundError(Exception):
 
 
 def first_wrong_call(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
-    """None if every tile in UB is right, and every Store to the workspace."""
+    """Finds the first call that leaves a wrong tile in UB, or stores wrong cells to the workspace."""
     around, watchers = KernelMemory(cpp.baseline.inputs, trial.sizes), {}
     for candidate, tiling in trial.runner.tilings.items():
         program = cpp.baseline.shortened(Program(cpp.joined.finals[candidate].facts))
@@ -132,7 +135,7 @@ class _CallChecker(Listener):
             raise _FoundError(Finding([name], problem, line=self.entry_line))
 
     def _difference(self, frame: Frame, node: int, port: int) -> "_Difference | None":
-        """None if the tile is right, or if we cannot tell."""
+        """Compares a tile in UB with its node's tensor. It gives None if they agree, or if we cannot tell."""
         y, tensor = self.facts.nodes[node].outputs[port], frame.get(self.variables.get((node, port), ""))
         if not isinstance(tensor, Tensor) or node not in self.tensors.values or not (layout := tile_layout(y, frame)):
             return None
@@ -150,11 +153,11 @@ class _CallChecker(Listener):
 
     def _cause(self, frame: Frame, producer: int, port: int, reader: int, difference: "_Difference") -> Finding[str]:
         name, read_by = nodes = self.facts.names((producer, reader))
-        own = [position for position, (_, node) in enumerate(self._calls) if node == producer]
-        if not own:
+        made = [position for position, (_, node) in enumerate(self._calls) if node == producer]
+        if not made:
             line = next((line for line, node in self.nodes.items() if node == producer), frame.core.line)
             return Finding(nodes, f"`{name}` has not been computed when `{read_by}` reads it", line=line)
-        line = self._calls[own[-1]][0]
+        line = self._calls[made[-1]][0]
         if slot_of(difference.tensor).is_free:
             problem = f"`{read_by}` reads `{name}` after its slot was freed"
             return Finding([read_by, name], problem, line=frame.core.line)
@@ -163,7 +166,7 @@ class _CallChecker(Listener):
             return Finding(nodes, problem, line=line)
         if not self._was_right.get((producer, port)):
             return Finding(nodes, f"`{name}` {difference.described(read_by, frame.core.chip.junk)}", line=line)
-        for at, node in reversed(self._calls[own[-1] + 1 :]):
+        for at, node in reversed(self._calls[made[-1] + 1 :]):
             other = frame.get(self.variables.get((node, 0), ""))
             if isinstance(other, Tensor) and _start(other) == _start(difference.tensor):
                 writer = self.facts.nodes[node].name
@@ -183,28 +186,28 @@ class _Difference(NamedTuple):
     wrong: Array
 
     def described(self, reader: str, junk: int) -> str:
-        """The rest of a sentence about the node that has just computed it."""
+        """Gives the rest of a sentence about the node that has just computed it."""
         position = np.unravel_index(int(self.wrong.argmax()), self.wrong.shape)
-        if moved := self._other_stride(position):
-            return moved.format(reader=reader)
+        if moved := self._other_stride(position, reader):
+            return moved
         if set(self.found[self.wrong].tobytes()) == {junk}:
             return f"leaves {np.count_nonzero(self.wrong):,} of the {self.wrong.size:,} elements of a tile unwritten"
         found, expected = (widened(np.asarray(values[position])).item() for values in (self.found, self.expected))
         return f"gives {found:.6g} for element {list(map(int, position))} of a tile, and should give {expected:.6g}"
 
-    def _other_stride(self, position: tuple[np.intp, ...]) -> str | None:
-        """If the right values are there, at other distances along the axis where the first goes wrong."""
+    def _other_stride(self, position: tuple[np.intp, ...], reader: str) -> str | None:
+        """Words the fault if the right values are there, but at other distances along one axis."""
         moving = [dim for dim, index in enumerate(position) if index]
         if len(moving) != 1 or position[moving[0]] != 1:
             return None
         dim, strides, size = moving[0], list(self.layout.strides.values()), self.tensor.element.size
         for stride in range(1, strides[dim] + _WIDEST_GAP):
-            moved = [stride if other == dim else own for other, own in enumerate(strides)]
+            moved = [stride if other == dim else step for other, step in enumerate(strides)]
             first = (0,) * dim
             if np.array_equal(self.tensor.read(self.expected.shape, moved)[first], self.expected[first]):
                 what = "elements" if strides[dim] == 1 else "rows"
                 taken = "packed" if strides[dim] == 1 else f"{strides[dim] * size:,} B apart"
-                return f"puts its {what} {stride * size:,} B apart in UB, and `{{reader}}` reads them {taken}"
+                return f"puts its {what} {stride * size:,} B apart in UB, and `{reader}` reads them {taken}"
         return None
 
 
@@ -218,10 +221,7 @@ def first_lost_values(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
     by_line = {line: np.unique(np.concatenate(parts)) for line, parts in sorted(results.by_line.items())}
     rtol, source = rounded_in([facts]).rtol / 2, cpp.code.source
     in_ub = np.unique(np.concatenate([np.zeros(0), *by_line.values()]))
-    callees = {line: [call.bare_name for call in source.calls_at(line)] for line in by_line}
-    unexplained = {
-        op: [line for line, own in callees.items() if any(_computes(name, op) for name in own)] for op in facts.ops
-    }
+    unexplained = {op: [line for line in by_line if _computes(source.calls_at(line), op)] for op in facts.ops}
     for index in exact.program.order:
         if index not in tensors.values or (node := facts.nodes[index]).kind in ("buffer", "store"):
             continue
@@ -230,16 +230,15 @@ def first_lost_values(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
             shares = {line: round(float(_are_among(wanted, by_line[line], rtol).mean()), 1) for line in calls}
             message = f"`{node.name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
             return Finding([node.name], message, line=max(shares, key=shares.__getitem__))
-        if own := next((line for line in calls if _are_among(wanted, by_line[line], rtol).all()), None):
-            calls.remove(own)
+        if explained := next((line for line in calls if _are_among(wanted, by_line[line], rtol).all()), None):
+            calls.remove(explained)
     return None
 
 
-def _computes(callee: str, op: str) -> bool:
-    """A node that a pass has replaced has no call of its own, and is not missed."""
-    spelled = {"Load": "datacopy", "Maximum": "max", "Minimum": "min", "Mean": "muls", "Select": "where"}
-    spelled |= dict.fromkeys(COMPARISONS, "compare")
-    return callee.lower().removeprefix("reduce").startswith(spelled.get(op, op.lower().removesuffix("toint")))
+def _computes(calls: Iterable[syntax.Call], op: str) -> bool:
+    """Whether one of these calls is named after the op. A node that a pass has replaced has none, and is not missed."""
+    stem = _SPELLED.get(op, op.lower().removesuffix("toint"))
+    return any(call.bare_name.lower().removeprefix("reduce").startswith(stem) for call in calls)
 
 
 def _finite(values: Array) -> Array:
@@ -249,7 +248,7 @@ def _finite(values: Array) -> Array:
 
 
 def _are_among(wanted: Array, values: Array, rtol: float) -> Array:
-    """`values` are sorted."""
+    """Mask of the wanted values that lie near one of these sorted ones."""
     margin = rtol * np.abs(wanted)
     return np.asarray(np.searchsorted(values, wanted - margin) < np.searchsorted(values, wanted + margin, "right"))
 
@@ -278,3 +277,36 @@ class _Results(Listener):
         name = self._destinations[line]
         if isinstance(to := frame.get(name), Tensor) and isinstance(to.storage, Slot):
             self._last = line, to, min(frame.get(f"{name}_actual_size", _MOST_KEPT), elements_to_end(to))
+
+
+class LoopCounts(Listener):
+    """Finds a loop that makes another number of trips than its axis needs."""
+
+    def __init__(self, source: KernelSource) -> None:
+        statements = (statement for each in source.candidates for statement in each.function.statements)
+        declared = ((line, action.what) for line, action in statements if isinstance(action.what, syntax.Declaration))
+        counts = ((line, each.name) for line, each in declared if each.name.endswith("_loop_size"))
+        self._axes = {line: name.removesuffix("_loop_size") for line, name in counts}
+        self._last = 0
+        self.wrong: Finding[str] | None = None
+        """The first count that its axis does not have."""
+        self.around: dict[int, str] = {}
+        """The innermost loop around each line that has run."""
+
+    def on_statement(self, frame: Frame) -> None:
+        axis, line = self._axes.get(self._last, ""), self._last
+        self._last, trips = frame.core.line, frame.get(f"{axis}_loop_size")
+        if trips is not None and self.wrong is None and (needed := _needed(axis, frame)) not in (None, trips):
+            problem = f"the loop over {axis} makes {count(trips, 'trip')} and needs {needed:,}"
+            self.wrong = Finding((), problem, line=line)
+        if self._last not in self.around:
+            loop = next((name for name in reversed(frame) if f"{name}_loop_size" in frame), "")
+            self.around[self._last] = loop and f"{loop} of {count(frame[f'{loop}_loop_size'], 'trip')}"
+
+
+def _needed(axis: str, frame: Frame) -> int | None:
+    """Gives the trips that an axis needs. The outer half of a split, such as z0T, must cover its parent."""
+    whole, piece = frame.get(f"{axis[:-1]}_loop_size"), frame.get(f"{axis[:-1]}{axis[-1].lower()}_axis_size")
+    if axis[-1] in "TB":
+        return -(-whole // piece) if whole and piece and f"{axis}_tail_size" not in frame else None
+    return frame.get(f"{axis}_actual_size")

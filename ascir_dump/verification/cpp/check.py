@@ -1,29 +1,26 @@
 """Judge each candidate of one version of a kernel's C++, over every shape and launch that it is tried at."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from ascir_dump.compiles import Compile, CompileDump, Finding, Launch, Unverified
+from ascir_dump.compiles import Compile, CompileDump, Finding, Unverified
 from ascir_dump.compiles.code import JoinedCode
 from ascir_dump.engines import Budget
 from ascir_dump.engines.arithmetic import is_float
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.machine.core import NAN_BYTE
 from ascir_dump.engines.cpp.runner import Tilings, choose_tilings
-from ascir_dump.engines.geometry import Shape
-from ascir_dump.engines.shortening import Axes
 from ascir_dump.errors import CannotRunError, CodeError
 from ascir_dump.expr import Bindings
 from ascir_dump.model import CHIPS, Trait
 from ascir_dump.readers.cpp.source import CandidateFunction, KernelSource, constant_fields, constant_tiling
-from ascir_dump.verification.baseline import Baseline, Reference
+from ascir_dump.verification.baseline import Baseline
 from ascir_dump.verification.cpp.blame import Culprit, culprit_of, culprit_of_error, described_faults
 from ascir_dump.verification.cpp.launches import CppCheck, FailedLaunch, TestLaunch, TilingStrategy
-from ascir_dump.verification.cpp.parts import Part, Parts
-from ascir_dump.verification.logical import Judge
-from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, LevelResult
+from ascir_dump.verification.cpp.parts import Parts
+from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, Case, LevelResult
 from ascir_dump.verification.verdicts import CodeWarning, NumericFault
 from ascir_dump.words import count, listing
 
@@ -44,23 +41,23 @@ _BRIEFLY = Budget(300, sure_cores=2, least_trips=3)
 _FEW_CELLS = 8
 _LARGE_INTEGER = 2**30
 _LONGEST_REAL_REDUCE = 2**14
-Large = tuple[Reference, Axes, Bindings]
-"""The first graph of a large kernel, with its axes and its shape."""
+_Real = tuple[Tilings, Bindings]
+"""The tiling data of a real launch: that of each candidate, and the sizes of the workspace's tensors."""
 
 
 class CandidatesCheck:
     """What one version of the C++ does at one shape."""
 
     def __init__(self, joined: JoinedCode, unusable: Collection[CandidateFunction], thorough: bool) -> None:
-        """The `unusable` are known to be wrong, and would cast blame on their partners."""
+        """Leaves out the `unusable` candidates, which are known to be wrong and would cast blame on their partners."""
         self.joined, self.unusable, self.thorough = joined, unusable, thorough
         self.agreeing: set[CandidateFunction] = set()
         self.culprits: list[Culprit] = []
         self.not_run: dict[CandidateFunction, CannotRunError] = {}
         self.too_large: set[CandidateFunction] = set()
-        """Those that need too much UB or too many cores at this shape, so that no launch has them."""
+        """The candidates that need too much UB or too many cores at this shape, so that no launch has them."""
         self.warnings: dict[int, str] = {}
-        """By line."""
+        """The warning for each line that has one."""
         self._ran_in_full: set[CandidateFunction] = set()
         self._real_agrees = self._real_was_cut_short = False
         self.is_shortened = False
@@ -69,7 +66,7 @@ class CandidatesCheck:
 
     def judge(self, cpp: CppCheck, wanted: Collection[CandidateFunction], is_again: bool = False) -> None:
         """Runs these candidates at tiles of our choice. `is_again` is for other inputs, which get one tiling."""
-        plans = _LARGE_PLANS if cpp.is_large else _SHORT_PLANS if cpp.baseline.cut else _PLANS
+        plans = _LARGE_PLANS if cpp.is_large else _SHORT_PLANS if cpp.baseline.part else _PLANS
         plans = plans if self.thorough and not is_again else plans[:1]
         self.agreeing.difference_update(wanted)
         for groups in self.joined.source.results:
@@ -85,32 +82,34 @@ class CandidatesCheck:
             self._real_agrees = set(real) <= self.agreeing - self.wrong
 
     @contextmanager
-    def trying(self, candidates: Iterable[CandidateFunction]) -> Iterator[None]:
-        """If their reference cannot be run in here, they are not."""
+    def trying(self, candidates: Collection[CandidateFunction]) -> Iterator[None]:
+        """Catches what cannot be run, and notes it for the candidates that have its line, or else for all of these."""
         try:
             yield
         except CannotRunError as error:
-            self.not_run |= dict.fromkeys(candidates, error)
+            owners = self.joined.source.owners(error.line) if isinstance(error, CodeError) and error.line else []
+            self.not_run |= dict.fromkeys([c for c in candidates if c in owners] or candidates, error)
 
     def judge_limits(self, code: KernelCode, real: Tilings, sizes: Bindings) -> None:
-        """Holds real tiling data to the UB, and to the kernel's own formula for each queue and buffer."""
+        """Checks real tiling data against the UB, and against the kernel's own formula for each queue and buffer."""
         room = CHIPS[code.source.arch].ub_bytes
+        usable = {candidate: fields for candidate, fields in real.items() if candidate not in self.unusable}
         with suppress(CannotRunError):
-            for candidate, tiling in choose_tilings(code, real, sizes).items():
-                problems = [
-                    (own.line, f"gives {own.name} {own.size:,} B, and the kernel's own formula asks for {own.needed:,}")
-                    for own in tiling.given
-                    if own.size < own.needed
-                ]
-                if (total := sum(own.size * own.slots for own in tiling.given)) > room:
-                    largest = max(tiling.given, key=lambda own: own.size * own.slots)
-                    problems.append((largest.line, f"reserves {total:,} B, and the UB has {room:,}"))
-                if tiling.cores < tiling.blocks:
-                    cores = f"starts {count(tiling.cores, 'core')} for {tiling.blocks:,} blocks"
-                    problems.append((candidate.function.line, f"{cores}, so some cells are never written"))
-                for line, problem in problems[:1]:
-                    finding = Finding[str]((), f"the tiling data {problem}", line=line, sizes=tiling.chosen)
-                    self.culprits.append(Culprit(finding, [candidate], builds=True, in_real_launch=True))
+            for candidate, tiling in choose_tilings(code, usable, sizes).items():
+                total = sum(given.size * given.slots for given in tiling.given)
+                if small := next((given for given in tiling.given if given.size < given.needed), None):
+                    line, asked = small.line, f"the kernel's own formula asks for {small.needed:,}"
+                    problem = f"gives {small.name} {small.size:,} B, and {asked}"
+                elif total > room:
+                    line = max(tiling.given, key=lambda given: given.size * given.slots).line
+                    problem = f"reserves {total:,} B, and the UB has {room:,}"
+                elif tiling.cores < tiling.blocks:
+                    line, cores = candidate.function.line, count(tiling.cores, "core")
+                    problem = f"starts {cores} for {tiling.blocks:,} blocks, so some cells are never written"
+                else:
+                    continue
+                finding = Finding[str]((), f"the tiling data {problem}", line=line, sizes=tiling.chosen)
+                self.culprits.append(Culprit(finding, [candidate], in_real_launch=True))
 
     @property
     def wrong(self) -> set[CandidateFunction]:
@@ -133,11 +132,11 @@ class CandidatesCheck:
         return [(new or old)[0] for new, old in zip(fresh, usable, strict=True)]
 
     def _real_trials(self, cpp: CppCheck, real: Tilings, workspaces: Bindings) -> Iterator[TestLaunch]:
-        """After a reduce, a few cores write so few cells that they may be right by luck."""
+        """Yields the real launch. After a reduce it runs more cores, as a few cells may be right by luck."""
         plan, reduces = _REAL, cpp.baseline.program.facts.has(Trait.COLLAPSES)
         if cpp.is_large:
             plan = _REAL_WITH_FEW_CELLS if reduces else _REAL_AND_LARGE
-        if self.is_covered and (cpp.is_large or cpp.baseline.cut):
+        if self.is_covered and (cpp.is_large or cpp.baseline.part):
             plan = plan._replace(budget=_BRIEFLY if cpp.is_large and not reduces else plan.budget, steps_to_cover=2000)
         yield replace(cpp.trial(real, plan, workspaces), is_real=True)
 
@@ -148,7 +147,7 @@ class CandidatesCheck:
         for plan in plans:
             trial = cpp.trial({candidate: {} for candidate in candidates}, plan, {})
             tilings = trial.runner.tilings
-            too_large = {c for c, own in tilings.items() if own.ub_bytes > room or own.cores > _MOST_CORES}
+            too_large = {c for c, tiling in tilings.items() if tiling.ub_bytes > room or tiling.cores > _MOST_CORES}
             if not too_large and (chosen := [tiling.chosen for tiling in tilings.values()]) not in tried:
                 tried.append(chosen)
                 yield trial
@@ -158,81 +157,59 @@ class CandidatesCheck:
             self.too_large |= too_large
 
     def _judge(self, cpp: CppCheck, candidates: Sequence[CandidateFunction], trials: Iterator[TestLaunch]) -> None:
-        try:
-            failure = self._first_failure(cpp, trials)
-        except CannotRunError as error:
-            self.not_run |= dict.fromkeys(self._at_fault(candidates, error), error)
-            return
-        if failure:
-            hit = True if failure.trial.is_real else False if self._real_agrees else None
-            self.culprits.append(culprit_of(cpp, failure)._replace(in_real_launch=hit))
-        elif self.too_large.isdisjoint(candidates):
-            self.agreeing.update(candidates)
-
-    def _first_failure(self, cpp: CppCheck, trials: Iterator[TestLaunch]) -> FailedLaunch | None:
-        for trial in trials:
-            if isinstance(outcome := cpp.outcome(trial), FailedLaunch):
-                return outcome
-            self.warnings |= outcome.warnings
-            self.is_shortened |= bool(cpp.baseline.cut)
-            if not outcome.sampled:
-                self._ran_in_full.update(trial.runner.tilings)
-            elif trial.is_real:
-                self._real_was_cut_short = True
-        return None
-
-    def _at_fault(self, candidates: Sequence[CandidateFunction], error: CannotRunError) -> Sequence[CandidateFunction]:
-        owners = self.joined.source.owners(error.line) if isinstance(error, CodeError) and error.line else []
-        return [candidate for candidate in candidates if candidate in owners] or candidates
+        with self.trying(candidates):
+            for trial in trials:
+                if isinstance(outcome := cpp.outcome(trial), FailedLaunch):
+                    is_affected = True if trial.is_real else False if self._real_agrees else None
+                    self.culprits.append(culprit_of(cpp, outcome)._replace(in_real_launch=is_affected))
+                    return
+                self.warnings |= outcome.warnings
+                self.is_shortened |= bool(cpp.baseline.part)
+                if not outcome.sampled:
+                    self._ran_in_full.update(candidates)
+                elif trial.is_real:
+                    self._real_was_cut_short = True
+            if self.too_large.isdisjoint(candidates):
+                self.agreeing.update(candidates)
 
 
 class CodeCheck:
+    """What one version of the C++ has done so far, in all cases."""
+
     def __init__(self, compile: Compile, joined: JoinedCode) -> None:
-        self.compile = compile
-        self.joined = joined
-        self.code = KernelCode(joined.source)
+        self.compile, self.joined, self.code = compile, joined, KernelCode(joined.source)
         self._untold = [culprit_of_error(joined, error) for error in self.code.build_errors()]
         self._wrong = {c for culprit in self._untold for c in culprit.candidates or joined.source.candidates}
         self._judged = {candidate for culprit in self._untold for candidate in culprit.candidates}
         self._wanted: set[CandidateFunction] = set()
         self._has_run = False
-        """After the first shape, each candidate gets one tiling."""
+        """Whether it has been run at some shape. After that, each candidate gets one tiling."""
 
-    def run(
-        self,
-        judge: Judge,
-        dumps: Sequence[CompileDump],
-        launch: Launch,
-        large: Large | None,
-        is_wrong: Callable[[CompileDump], bool],
-    ) -> CandidatesCheck:
+    def run(self, case: Case, dumps: Sequence[CompileDump]) -> CandidatesCheck:
         """Runs the candidates that come from these dumps."""
-        finals, source = self.joined.finals, self.joined.source
+        finals, source, baseline = self.joined.finals, self.joined.source, case.judge.baseline
         given = {final for dump in dumps for final in dump.finals}
         everything = not self.compile.finals or given == set(self.compile.finals)
-        wanted = [candidate for candidate in source.candidates if everything or finals.get(candidate) in given]
-        (real, workspaces), only_real = self._real_launch(judge, launch), bool(judge.tiles)
-        beside = (other for candidate in wanted for group in source.groups_with(candidate) for other in group)
-        needed = {*real, *(() if only_real else beside)}
-        unusable = self._wrong | {c for c in needed if c in finals and is_wrong(finals[c])}
+        (real, workspaces), only_real = self._real_launch(case), bool(case.tiles)
+        wanted = [] if only_real else [c for c in source.candidates if everything or finals.get(c) in given]
+        needed = {*real, *(other for c in wanted for group in source.groups_with(c) for other in group)}
+        unusable = self._wrong | {c for c in needed if c in finals and case.is_wrong(finals[c])}
         thorough, self._has_run = not self._has_run, True
         check = CandidatesCheck(self.joined, unusable, thorough)
         check.is_covered = self._judged.issuperset(real) or not only_real
         builds = self.joined.builds[1:] if thorough and not only_real else ()
         launches = [(real, workspaces), *map(self._constant_launch, builds)]
         for tilings, _ in launches:
-            check.judge_limits(
-                self.code, {c: own for c, own in tilings.items() if c not in unusable}, judge.baseline.shape
-            )
-        if large:
-            self._run_large(check, judge.baseline, Parts(source, *large), launches, [] if only_real else wanted)
+            check.judge_limits(self.code, tilings, baseline.shape)
+        if case.axes:
+            self._run_large(check, case, Parts(source, case.axes), launches, wanted)
         else:
-            cpp = CppCheck(self.joined, self.code, judge.baseline)
+            cpp = CppCheck(self.joined, self.code, baseline)
             for tilings, sizes in launches:
                 check.judge_real(cpp, tilings, sizes)
-            check.judge(cpp, [] if only_real else wanted)
-            for baseline in _other_inputs(judge.baseline) if thorough else ():
-                again = CppCheck(self.joined, self.code, baseline)
+            check.judge(cpp, wanted)
+            for other in _other_inputs(baseline) if thorough and not case.trial.inputs else ():
+                again = CppCheck(self.joined, self.code, other)
                 check.judge_real(again, real, workspaces)
                 check.judge(again, set() if only_real else set(check.agreeing), is_again=True)
         self._wanted |= set(real if only_real else wanted) - self._wrong - check.too_large
@@ -241,37 +218,23 @@ class CodeCheck:
         return check
 
     def _run_large(
-        self,
-        check: CandidatesCheck,
-        usual: Baseline,
-        parts: Parts,
-        launches: Sequence[tuple[Tilings, Bindings]],
-        wanted: Sequence[CandidateFunction],
+        self, check: CandidatesCheck, case: Case, parts: Parts, launches: list[_Real], wanted: list[CandidateFunction]
     ) -> None:
-        """A real launch is sampled at its own size, and so is a shape that was set. A long reduce is run in part."""
-
-        def on(cut: Shape) -> CppCheck:
-            return CppCheck(
-                self.joined, self.code, usual if cut == usual.cut == {} else parts.baseline(cut, usual.seed)
-            )
-
+        """Samples a real launch, or a shape that was set, at its own size. A long reduce is run in part."""
         for real, workspaces in (launch for launch in launches if launch[0]):
             is_long = parts.axes.reduce_length > _LONGEST_REAL_REDUCE or (parts.axes.reduced and len(real) > 1)
             with check.trying(real):
-                cpp = on(parts.around(real) if is_long else {})
-                if cpp.baseline.cut:
-                    real = {
-                        c: {k: n for k, n in own.items() if re.search("[tT]b?_size$", k)} for c, own in real.items()
-                    }
-                check.judge_real(cpp, real, {} if cpp.baseline.cut else workspaces)
-        is_fixed = parts.axes.has_long_reduce or not parts.reference.program.facts.symbols
-        for cut, candidates in parts.of(wanted) if is_fixed else [Part({}, list(wanted))]:
+                if cut := parts.around(real) if is_long else {}:
+                    real, workspaces = {c: _tile_sizes(fields) for c, fields in real.items()}, {}
+                check.judge_real(CppCheck(self.joined, self.code, parts.baseline(case, cut)), real, workspaces)
+        is_fixed = parts.axes.has_long_reduce or not case.reference.program.facts.symbols
+        for cut, candidates in parts.of(wanted) if is_fixed else [({}, wanted)]:
             with check.trying(candidates):
-                check.judge(on(cut), candidates)
+                check.judge(CppCheck(self.joined, self.code, parts.baseline(case, cut)), candidates)
 
     def add_results(self, runs: list[CandidatesCheck], earlier: list[NumericFault], result: LevelResult) -> None:
         """Adds what the runs of one launch have shown, without the faults that are known already."""
-        file, culprits = self.joined.source.file, [*self._untold, *(own for run in runs for own in run.culprits)]
+        file, culprits = self.joined.source.file, [*self._untold, *(found for run in runs for found in run.culprits)]
         self._untold = []
         result.faults += described_faults(self.compile, self.joined, culprits, earlier)
         result.candidates += self._judged
@@ -285,10 +248,8 @@ class CodeCheck:
         for reason, ids in reasons.items():
             result.cannot_tell(file, f"{listing(ids, 3)} cannot be run: {reason}")
         for run in runs:
-            warnings = run.warnings.items()
-            result.code_warnings += [
-                CodeWarning(file=file, line=at, message=f"this line {text}") for at, text in warnings
-            ]
+            for line, text in run.warnings.items():
+                result.code_warnings.append(CodeWarning(file=file, line=line, message=f"this line {text}"))
             if run.too_large:
                 reason = f"the C++ of {_ids(run.too_large)} was not run: at this shape, no tiling fits the chip"
                 if run is runs[0] and not (run.agreeing or self._wrong):
@@ -299,26 +260,29 @@ class CodeCheck:
         result.inherits |= bool(earlier and (left_out or culprits))
         result.is_complete &= bool(self._judged or self._wrong) and not left_out
         if left_out and not (earlier or result.faults or result.unverified):
-            result.cannot_tell(file, f"{_ids(left_out)} had no partner that can be run")
+            result.cannot_tell(file, f"{_ids(left_out)} was not run, as another group of its result cannot be run")
 
-    def _real_launch(self, judge: Judge, launch: Launch) -> tuple[Tilings, Bindings]:
-        """From the log, or else from constant tiling data. A dump that the user named replaces its group's winner."""
-        if not judge.tiles:
+    def _real_launch(self, case: Case) -> _Real:
+        """Reads the launch from the log, or from constant tiling data. A named dump replaces its group's winner."""
+        if not case.tiles:
             return constant_tiling(self.joined.source)
         if not self.compile.finals:
-            return self.joined.logged_sizes(launch), {}
+            return self.joined.logged_sizes(case.trial.launch), {}
         by_final = {final: candidate for candidate, final in self.joined.finals.items()}
-        ran = {
-            (c.subkernel, c.result, c.group): (c, own) for dump, own in judge.tiles.items() if (c := by_final.get(dump))
-        }
+        tilings = {by_final[dump]: sizes for dump, sizes in case.tiles.items() if dump in by_final}
+        ran = {(c.subkernel, c.result, c.group): c for c in tilings}
         results = {subkernel: result for subkernel, result, _ in reversed(ran)}
-        return dict(ran[group] for group in sorted(ran) if group[1] == results[group[0]]), {}
+        return {c: tilings[c] for _, c in sorted(ran.items()) if c.result == results[c.subkernel]}, {}
 
-    def _constant_launch(self, build: KernelSource) -> tuple[Tilings, Bindings]:
+    def _constant_launch(self, build: KernelSource) -> _Real:
         """The launch that another build of the same C++ makes."""
         winners, workspaces = constant_tiling(build)
-        own = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
-        return {own[candidate]: fields for candidate, fields in winners.items()}, workspaces
+        same = dict(zip(build.candidates, self.joined.source.candidates, strict=True))
+        return {same[candidate]: fields for candidate, fields in winners.items()}, workspaces
+
+
+def _tile_sizes(fields: Bindings) -> Bindings:
+    return {name: size for name, size in fields.items() if re.search("[tT]b?_size$", name)}
 
 
 def _ids(candidates: set[CandidateFunction]) -> str:
@@ -349,12 +313,11 @@ def _doubts_of_tiling_data(joined: JoinedCode) -> Iterator[Unverified]:
 def _other_inputs(baseline: Baseline) -> Iterator[Baseline]:
     """Yields integers that no f32 holds, and other seeds for a reduce to a few cells, which can be right by luck."""
     cells, facts = min(map(baseline.outputs.count, baseline.program.results)), baseline.program.facts
-    reference = Reference(baseline.case.runner, baseline.program, baseline.dump)
     dtypes = {need.dtype for need in baseline.inputs.needs.values()}
     if "i32" in dtypes and not any(y.dtype and is_float(y.dtype) for node in facts.nodes for y in node.outputs):
         with suppress(CannotRunError):
-            yield Baseline(reference, baseline.shape, baseline.seed, _LARGE_INTEGER)
-    if cells < _FEW_CELLS and baseline.program.facts.has(Trait.COLLAPSES) and not baseline.outputs.sampled:
+            yield Baseline(baseline.reference, baseline.shape, baseline.seed, _LARGE_INTEGER)
+    if cells < _FEW_CELLS and facts.has(Trait.COLLAPSES) and not baseline.outputs.sampled:
         for seed in range(baseline.seed + 1, baseline.seed + 1 + _FEW_CELLS // 2 // cells):
             with suppress(CannotRunError):
-                yield Baseline(reference, baseline.shape, seed)
+                yield Baseline(baseline.reference, baseline.shape, seed)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ _MOST_TILES, _END = 24, 80  # what is compared of a large kernel
 
 
 def entry_arguments(first: Program, sizes: Bindings) -> list[Argument]:
-    """The inputs by their numbers, and then the outputs."""
+    """Lists the entry's arguments: the inputs by their numbers, and then the outputs."""
     found = []
     for argument in (*arguments.inputs(first.facts), *arguments.outputs(first.facts)):
         elements = evaluate(argument.elements, sizes) if argument.is_full else None
@@ -46,7 +46,7 @@ def entry_arguments(first: Program, sizes: Bindings) -> list[Argument]:
 def with_kept_elements(
     code: JoinedCode, candidates: Sequence[CandidateFunction], first: Facts, sizes: Bindings
 ) -> Bindings:
-    """With `A_org_size`, the number of results of a multi-core reduce, if these candidates have one."""
+    """Adds `A_org_size`, the number of results of a multi-core reduce, if these candidates have one."""
     if KEPT_ELEMENTS in sizes or not any(KEPT_ELEMENTS in candidate.function.fields for candidate in candidates):
         return sizes
     finals = (code.finals[candidate].facts for candidate in candidates if candidate in code.finals)
@@ -66,12 +66,12 @@ def _results_of_reduces(first: Facts, sizes: Bindings) -> int:
 
 def copy_of(code: JoinedCode, frame: Frame, new: str, old: str, order: str) -> TileCopy:
     """Gives what a Transpose or a Pad moves: by the candidate's final dump if that is here, or else by its C++."""
-    candidate = next((own for own in code.source.candidates if own.function.name == frame.function), None)
+    candidate = next((c for c in code.source.candidates if c.function.name == frame.function), None)
     if candidate is None:
         raise CodeError(UNKNOWN_FORM)
     if final := code.finals.get(candidate):
         found = (tensor_variables(final.facts).get(name.partition("@")[0]) for name in (new, old))
-        to, source = (own and tile_layout(final.facts.nodes[own[0]].outputs[own[1]], frame) for own in found)
+        to, source = (at and tile_layout(final.facts.nodes[at[0]].outputs[at[1]], frame) for at in found)
         if to and source:
             steps = [source.strides.get(axis, 0) for axis in to.extents]
             return TileCopy(list(to.extents.values()), list(to.strides.values()), steps)
@@ -79,7 +79,7 @@ def copy_of(code: JoinedCode, frame: Frame, new: str, old: str, order: str) -> T
 
 
 def tile_layout(y: Tensor, frame: Frame) -> TileLayout | None:
-    """On the trip that the frame is at."""
+    """Gives how a tensor's tile lies in UB, on the trip that the frame is at."""
     extents, strides = {}, {}
     for axis, stride in zip(y.vectorized_axes, y.vectorized_strides, strict=False):
         repeat = y.repeat(axis)
@@ -97,7 +97,7 @@ class TilingStrategy(NamedTuple):
     junk: int
     budget: Budget
     steps_to_cover: int = 0
-    """If not all cores have run, their Stores alone may take this long to show that no cell is left out."""
+    """The steps allowed for a run of the Stores alone, which shows that a sampled launch leaves out no cell."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class TestLaunch:
 
 @dataclass(frozen=True)
 class FailedLaunch:
-    """The run was stopped by an error, or has left wrong cells."""
+    """A launch that an error has stopped, or that has left wrong cells."""
 
     trial: TestLaunch
     error: KernelFaultError | None = None
@@ -125,22 +125,21 @@ class FailedLaunch:
     only_cover: bool = False
     """Whether the cells that are written were not compared."""
     quirks: Mapping[int, str] | None = None
-    """By line, where the library departs from an op, if that is all that is wrong."""
+    """What the chip's library does differently from an op, by line, if nothing else is wrong."""
 
 
 class CppCheck:
     """A kernel's C++ and the baseline that it is compared with."""
 
     def __init__(self, joined: JoinedCode, code: KernelCode, baseline: Baseline) -> None:
-        self.joined = joined
-        self.code = code
-        self.baseline = baseline
+        self.joined, self.code, self.baseline = joined, code, baseline
         self.arguments = entry_arguments(baseline.program, baseline.shape)
         self.is_large = baseline.outputs.sampled
         self._steps_left = _MOST_STEPS_IN_ALL
+        self._comparison = baseline.graph and RoundedComparison(baseline.graph)
 
     def trial(self, candidates: Tilings, plan: TilingStrategy, sizes: Bindings) -> TestLaunch:
-        """`candidates` and `sizes` have the fields of the tiling data that are not to be chosen."""
+        """Makes a launch. `candidates` and `sizes` have the fields of the tiling data that are not to be chosen."""
         layout, first = partial(copy_of, self.joined), self.baseline.program.facts
         sizes = with_kept_elements(self.joined, list(candidates), first, {**self.baseline.shape, **sizes})
         tilings = choose_tilings(self.code, candidates, sizes, plan.style, sampled=True)
@@ -151,7 +150,7 @@ class CppCheck:
         return trial.runner.run(trial.sizes, self.baseline.inputs, listener)
 
     def outcome(self, trial: TestLaunch) -> FailedLaunch | GeneratedOutputs:
-        """What is wrong with a launch, or else its run. It raises a CannotRunError where we cannot tell.
+        """Gives what is wrong with a launch, or else its run. It raises a CannotRunError where we cannot tell.
 
         A difference is excused if it comes only from the library's rounding, or from inputs that an op leaves open.
         """
@@ -171,7 +170,7 @@ class CppCheck:
             return FailedLaunch(trial, error)
 
     def _run_large(self, trial: TestLaunch) -> GeneratedOutputs:
-        """A reduce has to see all of its input before it stores anything, however few cores are run."""
+        """Runs a launch within the steps that are left. Even on one core, a reduce must read all of its input."""
         steps = min(max(self._steps_left, _MOST_STEPS // 20), _MOST_STEPS)
         try:
             run = self.run(trial.changed(most_steps=steps))
@@ -183,11 +182,8 @@ class CppCheck:
 
     def _wrong_cells(self, trial: TestLaunch, run: GeneratedOutputs) -> FailedLaunch | None:
         whole = not run.sampled and not self.is_large
-        cells = (
-            cells_by_port(map(_ends, (*run.writes[:_MOST_TILES], *run.writes[-_MOST_TILES:])))
-            if self.is_large
-            else run.cells
-        )
+        some = (*run.writes[:_MOST_TILES], *run.writes[-_MOST_TILES:])
+        cells = cells_by_port(map(_ends, some)) if self.is_large else run.cells
         for port in self.baseline.program.results:
             if (whole or port in cells) and (mismatch := self._mismatch(port, cells.get(port), whole)):
                 return FailedLaunch(trial, mismatch=mismatch)
@@ -215,24 +211,19 @@ class CppCheck:
             return self._comparison.mismatch(port, cells, cover)
         return compare(port, cells, self.baseline.outputs, rounded_in([self.baseline.program.facts]), cover)
 
-    @cached_property
-    def _comparison(self) -> RoundedComparison | None:
-        """Only a reference that is a graph can be run again with other roundings."""
-        return RoundedComparison(self.baseline.graph) if self.baseline.graph else None
-
 
 def _ends(write: Write) -> Write:
-    """The first and the last cells of a tile. Each cell of a large reference is computed when it is asked for."""
+    """Keeps the first and the last cells of a tile. A large reference computes each cell when it is asked for."""
     where, values = (array.ravel() for array in np.broadcast_arrays(addresses(write.place), write.values))
     kept = np.r_[:_END, -_END:0] if where.size > 2 * _END else slice(None)
     return write._replace(place=where[kept], values=values[kept])
 
 
 def _clash(run: GeneratedOutputs, port: Port) -> Mismatch | None:
-    """Between two barriers the cores have no order, so nothing may change if they take their turns backwards."""
-    own = [(writer, write) for writer, write in zip(run.writers, run.writes, strict=True) if write.port == port]
-    if port not in run.cells or sum(write.values.size for _, write in own) <= run.count(port):
+    """Finds cells that change if the cores take their turns backwards. Between two barriers they have no order."""
+    writes = [(writer, write) for writer, write in zip(run.writers, run.writes, strict=True) if write.port == port]
+    if port not in run.cells or sum(write.values.size for _, write in writes) <= run.count(port):
         return None
-    backwards = [write for _, write in sorted(own, key=lambda pair: (pair[0].barriers, -pair[0].core))]
-    forwards = [write for _, write in sorted(own, key=lambda pair: pair[0])]
+    backwards = [write for _, write in sorted(writes, key=lambda pair: (pair[0].barriers, -pair[0].core))]
+    forwards = [write for _, write in sorted(writes, key=lambda pair: pair[0])]
     return compare(port, cells_by_port(backwards)[port], Outputs(forwards), Tolerance(0))

@@ -1,12 +1,13 @@
-"""For `run`: pick candidates of the generated C++, and run them as the entry would."""
+"""Pick candidates of the generated C++ for `run`, and run them as the entry would."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from ascir_dump.compiles import CompileDump, Launch
 from ascir_dump.compiles.code import JoinedCode
+from ascir_dump.compiles.selection import id_parts
 from ascir_dump.engines import Memory, Program
 from ascir_dump.engines.cpp.code import KernelCode
 from ascir_dump.engines.cpp.runner import GeneratedRunner, Tilings, choose_tilings
@@ -39,10 +40,10 @@ class GeneratedRun(KernelRun):
 
 
 def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str | None, launch: Launch) -> Pick:
-    """Those of these dumps, or the one that `stage` names; then the real launch's; then the first of each group."""
+    """Picks for each group the candidate of `stage` or of these dumps, else the real launch's, else the first."""
     source, shape = code.source, launch.bindings
     later = [dump.finals[0] for dump in dumps if dump.parent and dump.finals]
-    named = [candidate for final in later for candidate, own in code.finals.items() if own is final]
+    named = [candidate for final in later for candidate in code.finals if code.finals[candidate] is final]
     if stage is not None:
         named = [_with_id(source, stage)]
     real, workspaces = constant_tiling(source)
@@ -51,26 +52,21 @@ def pick_candidates(code: JoinedCode, dumps: Sequence[CompileDump], stage: str |
     first = next(iter((*named, *real, *source.candidates)))
     groups = source.groups_with(first)
     candidates = [next(c for c in (*named, *real, *group) if c in group) for group in groups]
-    tiles: Tilings = {
-        c: {**real.get(c, {}), **(launch.sizes(code.finals[c]) if c in code.finals else shape)} for c in candidates
-    }
-    if real and (
-        set(candidates) != set(real)
-        or any(name in real[c] for c in candidates for name in (launch.bindings if code.finals else launch.given))
-    ):
-        tiles = {c: _without_derived(own) for c, own in tiles.items()}
-        workspaces = {}
+    given = {c: launch.sizes(code.finals[c]) if c in code.finals else shape for c in candidates}
+    tiles: Tilings = {c: {**real.get(c, {}), **given[c]} for c in candidates}
+    changed = shape if code.finals else launch.given
+    if real and (set(candidates) != set(real) or any(name in real[c] for c in candidates for name in changed)):
+        return Pick({c: _without_derived(fields) for c, fields in tiles.items()}, first, {})
     return Pick(tiles, first, workspaces)
 
 
 def _without_derived(fields: Bindings) -> Bindings:
-    """Once a tile size or a partner is another, the buffers and the cores have to be worked out anew."""
+    """Drops the buffer sizes and the cores, which must be worked out anew once a tile size or a partner changes."""
     return {name: value for name, value in fields.items() if not _DERIVED.fullmatch(name)}
 
 
 def _with_id(source: KernelSource, stage: str) -> CandidateFunction:
-    parts = set(re.findall(r"[SGC][0-9]+", stage))
-    found = [c for c in source.candidates if parts and parts <= set(re.findall(r"[SGC][0-9]+", c.id))]
+    found = [c for c in source.candidates if id_parts(stage) and id_parts(stage) <= id_parts(c.id)]
     if len(found) != 1:
         ids = [candidate.id for candidate in found or source.candidates]
         hint = f"pick one of {listing(ids)}" if found else did_you_mean(stage, ids)
@@ -78,10 +74,8 @@ def _with_id(source: KernelSource, stage: str) -> CandidateFunction:
     return found[0]
 
 
-def run_generated(
-    code: JoinedCode, pick: Pick, first: Program, sizes: Mapping[str, int], memory: Memory
-) -> GeneratedRun:
-    """A fault that stops it leaves no outputs."""
+def run_generated(code: JoinedCode, pick: Pick, first: Program, sizes: Bindings, memory: Memory) -> GeneratedRun:
+    """Runs the picked candidates. A fault that stops the run leaves no outputs."""
     candidates, file, run = list(pick.tiles), code.source.file, GeneratedRun(sizes)
     try:
         kernel = KernelCode(code.source)

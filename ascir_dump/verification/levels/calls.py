@@ -28,9 +28,9 @@ from ascir_dump.readers.inductor.index import Sizes
 from ascir_dump.readers.inductor.output_code import KernelCall
 from ascir_dump.readers.inductor.wrapper import Route
 from ascir_dump.verification.pytorch.blame import described_fault, disagreement, own_finding
-from ascir_dump.verification.pytorch.comparison import ScriptCheck, shapes_to_try
-from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of
-from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, LevelResult, Trial
+from ascir_dump.verification.pytorch.comparison import shapes_to_try
+from ascir_dump.verification.pytorch.script import Script, ScriptNode, script_of, with_meanings
+from ascir_dump.verification.trial import LevelResult, Trial
 from ascir_dump.words import count, listing
 
 _MOST_ADDRESSES = 2**22
@@ -82,15 +82,14 @@ def _meets(store: Access, load: Access, read: Strided, in_one_graph: bool) -> bo
 
 
 def judge(trial: Trial) -> LevelResult:
-    """It waits for the script to be right for the loop IR in its docstring. Calls that go wrong alike are one fault."""
+    """Judges each call, if the script agrees with its own loop IR. Calls that go wrong alike are one fault."""
     kernel, folder, front_end = trial.kernel.pytorch, trial.kernel.files.model, trial.state("front-end")
-    if not (trial.is_first and kernel and folder) or trial.against is not None or trial.kernel.settings.graph:
+    if not (trial.judges_pytorch and kernel and folder):
         return LevelResult(is_there=False)
     result, file = LevelResult(), folder.file(OUTPUT_CODE)
     if folder.output_code is None and OUTPUT_CODE not in folder.problems:
-        result.cannot_tell(
-            folder.path, f"its calls are not judged: there is no {OUTPUT_CODE}, as after a compile that stopped"
-        )
+        reason = f"its calls are not judged: there is no {OUTPUT_CODE}, as after a compile that stopped"
+        result.cannot_tell(folder.path, reason)
         return result
     if folder.output_code and kernel.name in folder.output_code.pre_kernels:
         return LevelResult(is_there=False)  # its calls are a part of those that read its copies
@@ -108,14 +107,6 @@ def judge(trial: Trial) -> LevelResult:
                     fault = described_fault(kernel, finding, call)
                     result.faults += [] if any(other.nodes == fault.nodes for other in result.faults) else [fault]
     return result
-
-
-def add_doubts(comparison: ScriptCheck, file: str, result: LevelResult) -> None:
-    """Notes how much it says that a script agrees."""
-    result.sampled |= comparison.sampled
-    result.notes += [PART_OF_ITS_LOOPS] if comparison.loop_ir.part else []
-    for reason in comparison.unverified_reasons:
-        result.cannot_tell(file, reason)
 
 
 def judged_call(
@@ -136,25 +127,23 @@ def judged_call(
         return Finding((), f"it passes {count(len(call.arguments), 'argument')}, and {takes}")
     if call.undefined and known is not None:
         return Finding((), f"it passes {call.undefined[0]}, which {OUTPUT_CODE} never defines, and raises a NameError")
+    scheduled = folder.loop_irs[call.line]
     for route in kernel.wrapper.routes:
-        ways = filter(None, [kernel.as_called(call, route), kernel.as_written(folder.loop_irs[call.line])])
-        finding = Finding[ScriptNode](
-            (), f"it does not pass what its loop IR loads: {listing(folder.loop_irs[call.line].loaded)}"
-        )
+        ways = filter(None, [kernel.as_called(call, route), kernel.as_written(scheduled)])
+        finding = Finding[ScriptNode]((), f"it does not pass what its loop IR loads: {listing(scheduled.loaded)}")
         for loop_ir in {way.numbering: way for way in ways}.values():
             wiring = Wiring(loop_ir, copies_in(call, route))
-            script = script_of([graph.facts for graph in kernel.graphs], wiring, folder, seed)
-            check = _CallCheck(kernel, script, call, route, wiring, followed[call.line], result)
-            if (own := next(check.findings(known), None)) is None:
+            check = _CallCheck(kernel, script_of(kernel, wiring, seed), call, route, followed[call.line], result)
+            if (first := next(check.findings(known), None)) is None:
                 break
-            finding = own
+            finding = first
         else:
             return finding
     return None
 
 
 def _key(wiring: Wiring, sizes: Sizes | None) -> str:
-    """Equal for two calls that give the same numbers."""
+    """Gives a key that is equal for two calls that give the same numbers."""
     return repr((wiring.loop_ir.computation, wiring.copies, sizes and sorted(sizes.meanings.items())))
 
 
@@ -166,30 +155,29 @@ class _CallCheck:
     script: Script
     call: KernelCall
     route: Route
-    wiring: Wiring
     followed: FollowedCall
     result: LevelResult
 
     def __post_init__(self) -> None:
-        self.loop_ir = self.wiring.loop_ir
+        self.loop_ir = self.script.loop_ir
         self.sizes = self.kernel.sizes_of(self.call, self.route)
         self.buffers = buffers_by_port(self.loop_ir)
         self.pointers: dict[Port, Pointer] = {}
 
     def findings(self, known: _Known | None) -> Iterator[Finding[ScriptNode]]:
-        """Only the first counts: each check relies on those before it."""
+        """Yields the faults of the call. Only the first counts, as each check relies on those before it."""
         yield from self._counts()
         if known is None:
             yield from filter(None, [self._numbers()])
             return
         yield from self._buffers()
-        if (key := _key(self.wiring, self.sizes)) not in known:
+        if (key := _key(Wiring(self.loop_ir, copies_in(self.call, self.route)), self.sizes)) not in known:
             known[key] = self._numbers()
         if finding := known[key]:
             sizes = ", ".join(f"{name}={meaning}" for name, meaning in self.sizes.meanings.items())
             start = f"with {sizes}, the kernel" if sizes else "the kernel"
             yield finding._replace(message=f"{start} does not compute this call's loop IR: {finding.message}")
-        traced = self.sizes.traced | {name: own.as_int(self.sizes.traced) for name, own in self.sizes.meanings.items()}
+        traced = with_meanings(self.sizes.traced, self.sizes.meanings)
         yield from self._bounds(traced)
         yield from self._aliases(traced)
 
@@ -225,14 +213,11 @@ class _CallCheck:
             self.pointers[port] = pointer
 
     def _numbers(self) -> Finding[ScriptNode] | None:
-        """Equal kernels share one script. This call has another loop IR than the first, or other sizes."""
+        """Compares the script with this call's loop IR and sizes. Equal kernels share the script of the first."""
         named = {name for meaning in self.sizes.meanings.values() for name in meaning.symbols}
         if unknown := sorted(named - {*self.sizes.traced, *self.loop_ir.symbols}):
             raise CannotRunError(f"we cannot follow the size {unknown[0]} to line {self.call.line}")
-        comparison = ScriptCheck(self.script, self.loop_ir)
-        if (finding := disagreement(comparison, shapes_to_try(self.loop_ir, self.sizes, {}))) is None:
-            add_doubts(comparison, self.kernel.script.file, self.result)
-        return finding
+        return disagreement(self.script, shapes_to_try(self.loop_ir, self.sizes, {}), self.result)
 
     def _users(self, port: Port) -> list[ScriptNode]:
         return list(self.script.loads(port)) if port.kind == "in" else self.script.stores(port)
@@ -240,7 +225,7 @@ class _CallCheck:
     def _accesses(self, port: Port, sizes: Bindings) -> Iterator[Access]:
         for node in self._users(port):
             if (place := self.script.place(node, sizes)) is None:
-                raise CannotRunError(f"`{node.name}` has not one stride for each axis")
+                raise CannotRunError(f"`{node.name}` does not have one stride for each axis")
             axes = Geometry(node.program.facts, self.script.sizes_of(node.program, sizes)).shape(node.number)
             yield Access(node, tuple(axes), place._replace(offset=place.offset + self.pointers[port].offset))
 
@@ -259,13 +244,9 @@ class _CallCheck:
 
     def _aliases(self, sizes: Bindings) -> Iterator[Finding[ScriptNode]]:
         outputs = [port for port in self.buffers if port.kind == "out"]
-        shared = [
-            (read, written)
-            for read in self.buffers.keys() - set(outputs)
-            for written in outputs
-            if self.pointers[read].storage == self.pointers[written].storage
-        ]
-        for read, written in sorted(shared):
+        for read, written in sorted(product(self.buffers.keys() - set(outputs), outputs)):
+            if self.pointers[read].storage != self.pointers[written].storage:
+                continue
             source, target = self.buffers[read], self.loop_ir.storage(self.buffers[written])
             if self.pointers[read].base != self.pointers[written].base:
                 raise CannotRunError(f"{source} may be a view of {target}, and the folder does not say where it starts")

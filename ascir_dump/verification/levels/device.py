@@ -1,6 +1,6 @@
 """The level `device`: whether each recorded launch has the outputs that the loop IR gives on its inputs.
 
-Where it has not, each earlier link is run on those inputs, and the fault goes to the first that departs.
+Where it has not, each earlier link is run on those inputs, and the fault goes to the first that differs.
 """
 
 from ascir_dump.analysis.code_lines import ORDERS_PIPES
@@ -18,14 +18,13 @@ from ascir_dump.verification.trial import LevelResult, Trial
 from ascir_dump.verification.verdicts import NumericFault, RecordedAt
 from ascir_dump.words import all_of, listing
 
-_OF_THE_COMPILER = ("logical", "tiled", "kernel")
+_OF_THE_COMPILER = [level for level in LEVELS if level.link.is_compiled]
 _MOST_ROUTINES = 12
 
 
 def judge(trial: Trial) -> LevelResult:
-    """It stops at the first launch that is wrong."""
-    is_due = trial.is_first and trial.against is None and trial.kernel.settings.graph is None
-    launches = sorted(trial.kernel.files.recorded, key=lambda launch: launch.order) if is_due else []
+    """Judges the recorded launches in their order, up to the first that is wrong."""
+    launches = sorted(trial.kernel.files.recorded, key=lambda launch: launch.order) if trial.judges_pytorch else []
     result = LevelResult(is_there=bool(launches))
     for launch in launches:
         with result.judging(launch.file):
@@ -41,7 +40,7 @@ def _place(launch: RecordedLaunch) -> RecordedAt:
 
 def _fault_in(recorded: RecordedLaunch, trial: Trial, result: LevelResult) -> NumericFault | None:
     # What a wrong call hands over is not what the loop IR works on, so no run can show more.
-    if fault := next((own for own in trial.faults if own.level == "call" and own.line == recorded.line), None):
+    if fault := next((found for found in trial.faults if found.level == "call" and found.line == recorded.line), None):
         return fault
     launch = BoundLaunch(trial.kernel.pytorch, recorded)
     check = DeviceCheck(launch, trial.seed)
@@ -56,8 +55,8 @@ def _fault_in(recorded: RecordedLaunch, trial: Trial, result: LevelResult) -> Nu
     if check.run is None and launch.kernel.loop_ir:
         result.notes.append("its launches are compared with its script, as their arguments are not the loop IR's")
     if mismatch is None:
-        known = {own.kind for own in result.not_finite}
-        result.not_finite += [own for own in check.own_not_finite(_place(recorded)) if own.kind not in known]
+        known = {found.kind for found in result.not_finite}
+        result.not_finite += [found for found in check.own_not_finite(_place(recorded)) if found.kind not in known]
         return None
     finding = Finding[str]((), "the device gives other numbers than its inputs call for", mismatch=mismatch)
     return _of_the_script(check) or _of_the_compiler(launch, trial) or _of_the_device(finding, launch, trial)
@@ -72,13 +71,11 @@ def _of_the_script(check: DeviceCheck) -> NumericFault | None:
 def _of_the_compiler(launch: BoundLaunch, first: Trial) -> NumericFault | None:
     """Runs the stages and the C++: the candidates that a log shows to have run at these sizes, or else all."""
     kernel = first.kernel
-    logged = (own for own in kernel.logged() if own.is_complete and own.bindings.items() >= launch.sizes.items())
-    own = next(logged, None) or Launch(kernel, launch.sizes, kernel.settings.target)
-    dumps = (own.logged and own.winning_dumps) or first.dumps
+    logged = (each for each in kernel.logged() if each.is_complete and each.bindings.items() >= launch.sizes.items())
+    same = next(logged, None) or Launch(kernel, launch.sizes, kernel.settings.target)
     inputs = {port: Table(cells) for port, cells in launch.inputs.items()}
-    trial = Trial(kernel, first.programs, first.seed, None, own, dumps, is_first=False, inputs=inputs)
-    for level in (level for level in LEVELS if level.name in _OF_THE_COMPILER):
-        trial.results[level.name] = [level.judge(trial)]
+    trial = first.apart(same, same.winning_dumps or first.dumps, inputs)
+    trial.judge(_OF_THE_COMPILER)
     return next((fault.model_copy(update={"run": []}) for fault in trial.faults), None)
 
 
@@ -103,23 +100,23 @@ def _of_the_device(finding: Finding[str], launch: BoundLaunch, trial: Trial) -> 
 
 def _suspects(trial: Trial) -> list[str]:
     """Says where the fault can lie, by the links that could be run, and what the kernel asks of the chip."""
-    kernel, where = trial.kernel, "no earlier link departs, so the fault lies in the chip's library or the hardware"
+    kernel, where = trial.kernel, "no earlier link differs, so the fault lies in the chip's library or the hardware"
     if kernel.code is None or trial.state("kernel") not in ("agrees", "differs"):
         ops = sorted({node.op for root in kernel.roots for _, node in root.facts.compute if node.kind != "buffer"})
         return [where, f"its C++ was not run, and is not ruled out; it calls the routines for {all_of(ops)}"]
-    calls = (call for own in kernel.code.source.functions if own.role in ("candidate", "vector") for call in own.calls)
+    calls = (call for f in kernel.code.source.functions if f.role in ("candidate", "vector") for call in f.calls)
     routines = {call.bare_name for call in calls if isinstance(call.callee, syntax.Name)} - set(ORDERS_PIPES)
     return [where, f"the kernel calls {listing(sorted(routines), _MOST_ROUTINES)}"]
 
 
 def _hand_to_its_level(fault: NumericFault, trial: Trial, result: LevelResult) -> None:
-    """A fault that its level has found on seeded inputs too is told once, with the launch."""
+    """Adds a fault to its level. If that has found one on seeded inputs too, it only adds the launch to it."""
     if fault.level == "device":
         result.faults.append(fault)
         return
     result.inherits = True
     results = trial.results[fault.level]
-    known = [(own.faults, at) for own in results for at in range(len(own.faults))]
+    known = [(earlier.faults, at) for earlier in results for at in range(len(earlier.faults))]
     alike = [(faults, at) for faults, at in known if (faults[at].file, faults[at].line) == (fault.file, fault.line)]
     if alike or known:
         faults, at = (alike or known)[0]

@@ -12,22 +12,22 @@ from ascir_dump.errors import CannotRunError
 from ascir_dump.model.names import OUTPUT_CODE, short_hash
 from ascir_dump.readers.inductor.index import Index, Sizes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
-from ascir_dump.verification.levels.calls import add_doubts, judged_call
+from ascir_dump.verification.levels.calls import judged_call
 from ascir_dump.verification.pytorch.blame import described_fault, disagreement, own_finding
-from ascir_dump.verification.pytorch.comparison import ScriptCheck, shapes_to_try
+from ascir_dump.verification.pytorch.comparison import shapes_to_try
 from ascir_dump.verification.pytorch.script import ScriptNode, script_of
 from ascir_dump.verification.trial import LevelResult, Trial
 
 _MOST_NAMINGS = 120
 _NO_GRAPH = ("attribute-not-bound", "scalar-not-a-number")
-"""A script that breaks one of these rules has no meaning to compare."""
+"""The rules without which a script has no meaning to compare."""
 _OF_LAYOUT = ("transpose-changes-extent", "cast-changes-extent", "computed-with-gaps")
-"""One that breaks one of these may be right as whole tensors, and is wrong as its tiles lie in UB."""
+"""The rules without which a script may be right as whole tensors, and wrong as its tiles lie in UB."""
 
 
 def judge(trial: Trial) -> LevelResult:
     result, kernel = LevelResult(is_there=False), trial.kernel.pytorch
-    if not trial.is_first or trial.against is not None or trial.kernel.settings.graph is not None:
+    if not trial.judges_pytorch:
         return result
     for cut in (dump for dump in trial.kernel.given if dump.facts.dump.loop_ir and not dump.facts.dump.kernel):
         result.is_there = True
@@ -55,15 +55,13 @@ def judge(trial: Trial) -> LevelResult:
 
 
 def _compared(kernel: PyTorchKernel, trial: Trial, result: LevelResult) -> Finding[ScriptNode] | None:
-    """Where no file ties the script's sizes or inputs to PyTorch's, it is right if it is so in any way."""
-    findings, graphs = [], [graph.facts for graph in kernel.graphs]
+    """Compares the script with its loop IR. If no file pairs their sizes or inputs, one pairing that agrees will do."""
+    findings = []
     for wiring in kernel.wirings:
         for sizes in _namings(kernel, wiring.loop_ir):
             shapes = shapes_to_try(wiring.loop_ir, sizes, trial.launch.given)
-            comparison = ScriptCheck(script_of(graphs, wiring, kernel.folder, trial.seed), wiring.loop_ir)
-            if (finding := disagreement(comparison, shapes)) is None:
+            if (finding := disagreement(script_of(kernel, wiring, trial.seed), shapes, result)) is None:
                 result.shape = {name: shapes[0][name] for name in kernel.symbols}
-                add_doubts(comparison, kernel.script.file, result)
                 return None
             findings.append(finding)
     if not findings or (kernel.from_torch_npu and not kernel.calls):
@@ -72,12 +70,12 @@ def _compared(kernel: PyTorchKernel, trial: Trial, result: LevelResult) -> Findi
 
 
 def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
-    own, theirs = kernel.symbols, loop_ir.symbols
-    if kernel.sizes and (own or not theirs):
+    ours, theirs = kernel.symbols, loop_ir.symbols
+    if kernel.sizes and (ours or not theirs):
         return [kernel.sizes]
-    if len(own) != len(theirs) or math.factorial(len(own)) > _MOST_NAMINGS:
+    if len(ours) != len(theirs) or math.factorial(len(ours)) > _MOST_NAMINGS:
         raise CannotRunError("neither benchmark.py nor output_code.py says which of PyTorch's sizes each of its own is")
-    return [Sizes(dict(zip(own, map(Index, names), strict=True)), {}) for names in permutations(theirs)]
+    return [Sizes(dict(zip(ours, map(Index, names), strict=True)), {}) for names in permutations(theirs)]
 
 
 def _broken_rules(names: Sequence[str], graphs: Sequence[CompileDump]) -> Iterator[Finding[ScriptNode]]:

@@ -17,7 +17,7 @@ from ascir_dump.errors import IllFormedError
 from ascir_dump.model import CHIPS, Stage, dtypes, labels
 from ascir_dump.model.names import reduce_phase
 from ascir_dump.verification.faults import add_faults, described_fault
-from ascir_dump.verification.logical import Judge, missing_from_result, narrow_floats
+from ascir_dump.verification.logical import Judge, missing_from_result, newly_narrow
 from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, Case, LevelResult, Trial
 from ascir_dump.verification.verdicts import PrecisionLoss, cell_value
 from ascir_dump.words import listing
@@ -26,14 +26,14 @@ _TIMES_WORSE, _NOISE = 4, 2e-6
 
 
 def rounding_errors(run: LogicalOutputs) -> dict[Port, float]:
-    """For each output, how far it is off when each node rounds to its dtype."""
+    """Gives how far each output is off when each node rounds to its dtype."""
     rounded = run.rerun(REAL).cells
     outputs = (port for port in run.cells if port.kind == "out")
     return {port: _relative_error(rounded[port].values, run.cells[port].values) for port in outputs}
 
 
 def _relative_error(found: Array, exact: Array) -> float:
-    """Its 90th percentile, over the cells that have a value to miss."""
+    """Gives the 90th percentile of the relative error, over the cells that are finite and not 0."""
     counted = np.isfinite(exact) & (exact != 0)
     with np.errstate(all="ignore"):
         errors = np.abs(found[counted].astype(np.float64) / exact[counted] - 1)
@@ -41,13 +41,13 @@ def _relative_error(found: Array, exact: Array) -> float:
 
 
 def precision_losses(judge: Judge, dumps: list[CompileDump]) -> Iterator[PrecisionLoss]:
-    """Of dumps that agree. Each branch of the compile is warned of once."""
+    """Yields the dumps that agree, but round much more than the first stage. Each branch is warned of once."""
     first, warned = judge.baseline.graph, set[CompileDump]()
     if first is None:
         return
     first_errors = cache(partial(rounding_errors, first))
     for dump in dumps:
-        new = narrow_floats(dump.facts) - narrow_floats(dump.parent.facts if dump.parent else first.program.facts)
+        new = newly_narrow(dump.facts, dump.parent.facts if dump.parent else first.program.facts)
         if not new or warned.intersection(dump.ancestors):
             continue
         for port, error in rounding_errors(judge.run(dump)).items():
@@ -56,7 +56,7 @@ def precision_losses(judge: Judge, dumps: list[CompileDump]) -> Iterator[Precisi
                 yield PrecisionLoss(
                     file=dump.file,
                     stage=dump.label or str(dump.facts.stage),
-                    nodes=sorted(name for name, _ in new),
+                    nodes=new,
                     buffer=str(port),
                     error=cell_value(error),
                     first_stage_error=cell_value(first_errors().get(port, 0)),
@@ -79,14 +79,15 @@ def judge(trial: Trial) -> LevelResult:
 
 
 def _judge_case(case: Case, result: LevelResult) -> None:
-    first, kernel, judge = case.reference.program.facts, case.trial.kernel, case.judge
-    if not isinstance(judge, Judge):
-        state = "is ill-formed" if isinstance(judge, IllFormedError) else "cannot be run"
-        result.cannot_tell(first.dump.file, f"the first stage {state}: {judge}")
+    first, kernel = case.reference.program.facts, case.trial.kernel
+    if case.problem:
+        state = "is ill-formed" if isinstance(case.problem, IllFormedError) else "cannot be run"
+        result.cannot_tell(first.dump.file, f"the first stage {state}: {case.problem}")
         return
+    judge = case.judge
     result.shape |= {name: value for name, value in judge.baseline.shape.items() if name in first.symbols}
     result.shape |= {name: value for name, value in case.sizes.items() if name in kernel.symbols and not case.tiles}
-    for reason in judge.baseline.case.unverified_reasons:
+    for reason in judge.baseline.unverified_reasons:
         result.cannot_tell(first.dump.file, reason)
     if not (case.has_stages or case.trial.code_checks):
         reason = "there is no other stage to compare it with: give the compiler's dumps, or --against FILE"
@@ -101,12 +102,11 @@ def _judge_case(case: Case, result: LevelResult) -> None:
             result.dumps.append(dump)
         elif not dump.is_body:
             result.cannot_tell(dump.file, why)
-    add_faults(case, lambda case, judge, dump: judge.verdict(dump), result)
+    add_faults(case, lambda case, dump: case.judge.verdict(dump), result)
     _check_results(case, judge, result)
-    sound = [dump for dump in case.dumps if not dump.is_body and judge.verdict(dump).agrees]
-    result.warnings += precision_losses(judge, sound)
-    result.sampled |= judge.sampled or bool(judge.baseline.cut)
-    result.notes += [PART_OF_ITS_LOOPS] if judge.baseline.cut and case.has_stages else []
+    result.warnings += precision_losses(judge, case.sound)
+    result.sampled |= judge.sampled or bool(judge.baseline.part)
+    result.notes += [PART_OF_ITS_LOOPS] if judge.baseline.part and case.has_stages else []
 
 
 def _why_not_first(case: Case) -> str | None:
@@ -119,7 +119,7 @@ def _why_not_first(case: Case) -> str | None:
 
 
 def _check_results(case: Case, judge: Judge, found: LevelResult) -> None:
-    """The groups of each schedule result must together write every cell that the first stage does."""
+    """Checks that the groups of each schedule result together write every cell that the first stage does."""
     kernel = case.trial.kernel
     if not (kernel.is_tree and kernel.files.is_folder) or kernel.unreadable or is_group(case.root):
         return
@@ -130,7 +130,7 @@ def _check_results(case: Case, judge: Judge, found: LevelResult) -> None:
         if (finding := missing_from_result(judge, members)) is None:
             continue
         if lost := [dump for dump in kernel.dumps if dump.label == labels.GROUP and not dump.finals]:
-            reason = f"no final candidate of this group is here, so result S{result.number} is not whole"
+            reason = f"the final dumps of this group are missing, so result S{result.number} is incomplete"
             for dump in lost:
                 found.cannot_tell(dump.file, reason)
         elif kernel.dumps[-1] in members and any(reduce_phase(member.name) for member in members):
@@ -142,18 +142,18 @@ def _check_results(case: Case, judge: Judge, found: LevelResult) -> None:
 
 
 def _missing_dumps(kernel: Kernel) -> Iterator[str]:
-    """A sentence for each kind of hole. A gap in the candidates' ids alone is none: the compiler drops some."""
+    """Yields a sentence for each kind of missing dump. A gap in the ids is none: the compiler drops candidates."""
     if not (kernel.is_tree and kernel.files.is_folder):
         return
     if not kernel.finals:
-        yield "it has no final candidate here, so no queue or buffer was put to the test"
+        yield "the last stage is missing, so memory was not checked"
         return
     if runs := kernel.files.missing_counters:
         spans = (f"{run[0]:05} to {run[-1]:05}" if run[1:] else f"{run[0]:05}" for run in runs)
         yield f"dumps are missing between the others: {listing(spans, 3)}"
     if kernel.code and not kernel.code.source.unusable:
-        if lacking := [own.id for own in kernel.code.source.candidates if own not in kernel.code.finals]:
-            yield f"the final dump is missing of {listing(lacking, 3)}, which its C++ has"
+        if lacking := [c.id for c in kernel.code.source.candidates if c not in kernel.code.finals]:
+            yield f"its C++ has {listing(lacking, 3)}, whose final dump is missing"
     elif last := _unfinished_tiling(kernel):
         yield f"the final dump that follows {kernel.title(last)} is missing"
 

@@ -28,6 +28,7 @@ from ascir_dump.verification.blame import Fingerprint, fingerprint, is_among
 from ascir_dump.verification.faults import wrong_cell
 from ascir_dump.verification.pytorch.comparison import ScriptCheck, ScriptRun
 from ascir_dump.verification.pytorch.script import Script, ScriptNode
+from ascir_dump.verification.trial import LevelResult
 from ascir_dump.verification.verdicts import NumericFault
 from ascir_dump.words import all_of, listing
 
@@ -36,58 +37,59 @@ _LONGEST_INDEX = 80
 _MOST_TRIED_ALONE = 8  # inputs
 
 
-def disagreement(comparison: ScriptCheck, shapes: Sequence[Bindings]) -> Finding[ScriptNode] | None:
-    """Compares a script with a loop IR at these sizes, and explains the first difference."""
-    script, loop_ir = comparison.script, comparison.loop_ir
+def disagreement(script: Script, shapes: Sequence[Bindings], result: LevelResult) -> Finding[ScriptNode] | None:
+    """Compares a script with its loop IR at these sizes, and explains the first difference."""
     # Around a stub the graph may look ill-formed, and the op is what has to be named.
     # An Unsupported counts only if it is read, and then the run names it.
     if unknown := sorted({op for program in script.programs for op in program.facts.ops} - ops.KNOWN - {"Unsupported"}):
         raise CannotRunError(f"the script has {all_of(unknown)}, which we cannot run")
-    if finding := next(_other_buffers(script, loop_ir), None):
+    if finding := next(_other_buffers(script), None):
         return finding
+    comparison = ScriptCheck(script)
     try:
-        if (trial := comparison.first_wrong(shapes)) is None or trial.mismatch is None:
-            return None
+        trial = comparison.first_wrong(shapes)
     except IllFormedError as error:
         return Finding(script.named(error.nodes, error.file), str(error), sizes=shapes[0])
-    finding = explained(trial, trial.mismatch)
-    outside = next(loads_outside(script, loop_ir, trial.sizes), None)
+    if trial is None or trial.mismatch is None:
+        comparison.add_doubts(result)
+        return None
+    finding, outside = explained(trial, trial.mismatch), next(_loads_outside(script, trial.sizes), None)
     return finding._replace(nodes=outside.nodes, message=outside.message) if outside else finding
 
 
 def explained(trial: ScriptRun, mismatch: Mismatch) -> Finding[ScriptNode]:
-    if changed := trial.loop_ir.read_after_change:
+    loop_ir = trial.script.loop_ir
+    if changed := loop_ir.read_after_change:
         raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
     finding = Blame(trial, mismatch).finding()
     shape: tuple[int, ...] = ()
     with suppress(InputError, LookupError):
-        layout = trial.loop_ir.layouts[buffers_by_port(trial.loop_ir)[mismatch.port]]
+        layout = loop_ir.layouts[buffers_by_port(loop_ir)[mismatch.port]]
         shape = layout.at(trial.sizes)[0] if layout.owns and layout.is_in_c_order(trial.sizes) else ()
-    return finding._replace(
-        sizes=trial.sizes, mismatch=mismatch._replace(shape=shape), inputs=str(trial.values) or None
-    )
+    mismatch = mismatch._replace(shape=shape)
+    return finding._replace(sizes=trial.sizes, mismatch=mismatch, inputs=str(trial.values) or None)
 
 
-def _other_buffers(script: Script, loop_ir: LoopIr) -> Iterator[Finding[ScriptNode]]:
-    """The same bytes are other numbers in another dtype."""
-    for port, name in buffers_by_port(loop_ir).items():
-        right = loop_ir.dtype(name)
+def _other_buffers(script: Script) -> Iterator[Finding[ScriptNode]]:
+    """Yields the nodes that take a buffer in another dtype than the loop IR, and so see other numbers."""
+    for port, name in buffers_by_port(script.loop_ir).items():
+        right = script.loop_ir.dtype(name)
         for node in script.declarations(port) if port.kind == "in" else script.stores(port):
             is_widened = node.node.op == "ScalarData" and node.dtype == "f32" and right in ("f16", "bf16")
             if node.dtype not in (None, right) and (node.dtype, right) != ("u8", "i1") and not is_widened:
                 yield Finding([node], f"`{node.name}` takes {port} as {node.dtype}, and {name} is {right}")
 
 
-def loads_outside(script: Script, loop_ir: LoopIr, sizes: Bindings) -> Iterator[Finding[ScriptNode]]:
+def _loads_outside(script: Script, sizes: Bindings) -> Iterator[Finding[ScriptNode]]:
     """Yields the Loads that leave the buffer which the loop IR describes. That needs no loop body."""
-    for port, name in buffers_by_port(loop_ir).items():
-        if port.kind == "in" and (layout := loop_ir.layouts.get(name)) and layout.owns:
+    for port, name in buffers_by_port(script.loop_ir).items():
+        if port.kind == "in" and (layout := script.loop_ir.layouts.get(name)) and layout.owns:
             for load in script.loads(port):
                 yield from script.outside(load, sizes, 0, layout.elements(sizes), name)
 
 
 def own_finding(kernel: PyTorchKernel, finding: Finding[ScriptNode] | None) -> Finding[ScriptNode] | None:
-    """Of two kernels that are judged together, only the one with the first node at fault is wrong."""
+    """Gives the finding if it lies in this kernel. If it lies in one that is judged with it, we cannot tell."""
     other = finding.nodes[0].program.facts.dump.kernel if finding and finding.nodes else None
     if finding and (other != kernel.name if other else kernel.loop_ir is None):
         raise CannotRunError(f"it can be judged only with {short_hash(other or 'its reader')}, which is wrong")
@@ -97,7 +99,7 @@ def own_finding(kernel: PyTorchKernel, finding: Finding[ScriptNode] | None) -> F
 def described_fault(
     kernel: PyTorchKernel, finding: Finding[ScriptNode], call: KernelCall | None = None
 ) -> NumericFault:
-    """It lies at the call, or else at the finding's first node."""
+    """Describes a fault. It lies at the call, if one is given, or else at the finding's first node."""
     nodes, script, level = list(dict.fromkeys(finding.nodes))[:3], kernel.script, "call" if call else "front-end"
     return NumericFault(
         file=kernel.folder.file(OUTPUT_CODE) if call and kernel.folder else script.file,
@@ -139,18 +141,16 @@ class _Seen(Listener):
 class Blame:
     def __init__(self, trial: ScriptRun, mismatch: Mismatch) -> None:
         self.trial, self.mismatch, self.seen = trial, mismatch, _Seen(trial.script)
+        self.script, self.loop_ir = trial.script, trial.script.loop_ir
         trial.script.run(trial.sizes, trial.memory, trial.rounds, self.seen)
-        expected = InductorRunner(trial.loop_ir, trial.rounds).run(trial.sizes, trial.memory, self.seen)
+        expected = InductorRunner(self.loop_ir, trial.rounds).run(trial.sizes, trial.memory, self.seen)
         expected.lookup(mismatch.port, mismatch.found.addresses)
 
     def finding(self) -> Finding[ScriptNode]:
-        """The nodes, the likeliest first, and what is wrong with the first."""
-        port, loop_ir = self.mismatch.port, self.trial.loop_ir
-        stores = self.trial.script.stores(port)
-        if not stores:
-            return Finding(
-                [], f"the script has no {port}, and the loop IR stores {loop_ir.outputs[int(port.key)]} as that"
-            )
+        """Finds the nodes at fault, the likeliest first, and says what is wrong with the first."""
+        port, loop_ir = self.mismatch.port, self.loop_ir
+        if not (stores := self.script.stores(port)):
+            return Finding([], f"the script has no {port}, where the loop IR stores {loop_ir.outputs[int(port.key)]}")
         if (self.mismatch.written != self.mismatch.due).any():
             return Finding(stores, self._other_cells(stores[0], port))
         if reader := next(self._misread_copies(), None):
@@ -174,7 +174,7 @@ class Blame:
 
     def _misread_copies(self) -> Iterator[ScriptNode]:
         """Yields the Loads of a transposed copy that go through it otherwise than its Store does."""
-        script, sizes = self.trial.script, self.trial.sizes
+        script, sizes = self.script, self.trial.sizes
         for copy in (port for program in script.transposers for port in program.writes):
             written = script.place(script.stores(copy)[0], sizes)
             for load in script.loads(copy):
@@ -182,51 +182,46 @@ class Blame:
                     yield load
 
     def _movers(self, node: ScriptNode) -> list[ScriptNode]:
-        """Finds the nodes above this one that lay out anew what is computed or joined."""
-        above = (ScriptNode(node.program, index) for index in node.program.facts.flow.upstream([node.number]))
-        return [
-            own for own in above if own.node.op == "Concat" or (own.node.op == "Broadcast" and self._of_a_reduce(own))
-        ]
-
-    def _of_a_reduce(self, node: ScriptNode) -> bool:
+        """Finds the nodes above this one that lay values out anew: a Concat, or a Broadcast of a reduce."""
         facts = node.program.facts
-        return any(facts.nodes[index].kind == "reduce" for index in facts.flow.upstream([node.number]))
+        after_reduce = facts.flow.downstream(facts.of_kind("reduce"))
+        movers = facts.of_op("Concat").keys() | (facts.of_op("Broadcast").keys() & after_reduce)
+        return [ScriptNode(node.program, index) for index in movers & facts.flow.upstream([node.number])]
 
     def _are_permuted(self, loads: list[ScriptNode]) -> bool:
         """Whether one of these Loads does not go through its buffer in order."""
-        places = (self.trial.script.place(load, self.trial.sizes) for load in loads)
+        places = (self.script.place(load, self.trial.sizes) for load in loads)
         return not all(place and place.distinct.is_in_c_order for place in places)
 
     def _is_matched(self, node: ScriptNode) -> bool:
         return node not in self.seen.nodes or is_among(self.seen.nodes[node], self.seen.steps)
 
     def _matches_by_chance(self, node: ScriptNode) -> bool:
-        """Masks need only be true equally often. And a sum of x and a wrong 0 matches the step that gives x."""
+        """Whether a match proves little: masks need only be true equally often, and x plus a wrong 0 matches x."""
         values, operands = self.seen.arrays.get(node), self._operands(node)
         if len(node.node.inputs) > 1 and self.seen.nodes.get(node) in map(self.seen.nodes.get, operands):
             return True
         return values is not None and np.unique(widened(values)).size <= 2 < values.size
 
     def _operands(self, node: ScriptNode) -> list[ScriptNode]:
-        """Those of a Load are the Stores of earlier graphs that it reads."""
+        """Gives a node's producers. For a Load, those are the Stores of earlier graphs that it reads."""
         program = node.program
         if node.node.kind == "load":
-            return self.trial.script.stores(program.source_port(node.number))
+            return self.script.stores(program.source_port(node.number))
         return [ScriptNode(program, index) for index in program.facts.flow.producers(node.number)]
 
     def _first_unmatched(self, store: ScriptNode) -> ScriptNode | None:
-        """Of the nodes that no step matches, from the Store up. A match ends a branch: what leads to it is right."""
+        """Finds the first node above a Store that no step matches. All that leads to a matched node is right."""
         reached = [store]
         for node in reached:
             if not self._is_matched(node) or self._matches_by_chance(node):
                 reached += [operand for operand in self._operands(node) if operand not in reached]
         unmatched = {node for node in reached if not self._is_matched(node)}
-        programs = self.trial.script.programs
-        in_order = (ScriptNode(program, index) for program in programs for index in program.order)
+        in_order = (ScriptNode(program, index) for program in self.script.programs for index in program.order)
         return next((node for node in in_order if node in unmatched), None)
 
     def _misread(self) -> list[ScriptNode]:
-        """The Loads of each input that shows the fault while all others are constant. Then no other address matters."""
+        """Finds the Loads of each input that shows the fault while all other inputs are constant."""
         trial = self.trial
 
         def differs(varying: Port | None) -> bool:
@@ -236,7 +231,7 @@ class Blame:
         return [load for port in filter(differs, ports) for load in trial.script.loads(port)]
 
     def _other_cells(self, node: ScriptNode, port: Port) -> str:
-        loop_ir, verb = self.trial.loop_ir, "reads" if node.node.kind == "load" else "writes"
+        loop_ir, verb = self.loop_ir, "reads" if node.node.kind == "load" else "writes"
         if (name := buffers_by_port(loop_ir).get(port)) is None:
             return f"`{node.name}` {verb} cells of {port} that the loop IR does not"
         return f"`{node.name}` {verb} other cells than the loop IR, which {verb} {_accesses(loop_ir, name)}"
@@ -250,9 +245,15 @@ class Blame:
             before, after = (widened(x).ravel().astype(np.float64) for x in (operands[0], result))
             if (changed := np.flatnonzero((before != after) & np.isfinite(before))).size:
                 at = changed[np.abs(after[changed]).argmin()]
-                change = " into ".join(f"{x:.0f}" if x.is_integer() else f"{x:.6g}" for x in (before[at], after[at]))
-                return f"`{node.name}`, a Cast to {node.dtype}, turns {change}, and the loop IR does otherwise"
+                return self._wrong_cast(node, before[at], after[at])
         return f"`{node.name}` ({op}) is the first node whose values no step of the loop IR has"
+
+    def _wrong_cast(self, cast: ScriptNode, before: float, after: float) -> str:
+        operand, result = (f"{x:.0f}" if x.is_integer() else f"{x:.6g}" for x in (before, after))
+        targets = {step.arguments[1:2] for step in self.loop_ir.steps if step.method == "to_dtype"}
+        if cast.dtype == "u8" and after == 0 and ("i1",) in targets and ("u8",) not in targets:
+            return f"`.bool()` became a cast to uint8 (`{cast.name}`): {operand} gives False, and PyTorch gives True"
+        return f"`{cast.name}`, a Cast to {cast.dtype}, turns {operand} into {result}, and PyTorch does not"
 
 
 def _moves(place: Strided) -> tuple[int, list[tuple[int, int]]]:
@@ -264,7 +265,7 @@ def _constant_but(varying: Port | None, memory: Memory, port: Port) -> Source:
 
 
 def _accesses(loop_ir: LoopIr, buffer: str) -> str:
-    """`arg0_1[4*p0 + p1]`"""
+    """Words where the loop IR reads or writes a buffer, such as `arg0_1[4*p0 + p1]`."""
     steps = ((node, step) for node in loop_ir.nodes for step in node.steps if step.arguments[:1] == (buffer,))
     return listing(dict.fromkeys(_access(buffer, node.index_of(step)) for node, step in steps), 2)
 

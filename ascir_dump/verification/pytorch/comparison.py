@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascir_dump.analysis.computations import constants
-from ascir_dump.engines import Array, Cells, Geometry, Memory, Mismatch, Outputs, Port
+from ascir_dump.engines import Arithmetic, Array, Cells, Geometry, Memory, Mismatch, Outputs, Port
 from ascir_dump.engines.arithmetic import is_float
 from ascir_dump.engines.graph.runner import MOST_ELEMENTS, GraphOutputs
 from ascir_dump.engines.inputs import seeded
@@ -29,18 +29,20 @@ from ascir_dump.model import dtypes
 from ascir_dump.readers.inductor.index import Sizes
 from ascir_dump.readers.inductor.loop_ir import LoopIr
 from ascir_dump.verification.compare import Tolerance, beyond_rounding, compare, rounded_to, roundings
-from ascir_dump.verification.pytorch.script import Script
+from ascir_dump.verification.pytorch.script import Script, with_meanings
+from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, LevelResult
 
 _HALVES = [1.5, -1.5, 2.5, -2.5]  # where the ways of rounding differ
 _BEYOND_F32 = 2**24 + 1
 _LARGEST_BOUND = 1e5  # a larger constant stands for infinity, as in a mask
 _MOST_INTEGERS = 3
+_TRUTHS = ("mask", "truth")
 _LONGEST_REDUCE, _PART_OF_A_REDUCE = 2**20, 1009
 _UNROUNDED = Tolerance(1e-6, least_atol=1e-30)  # a constant may have been printed from an f32
 
 
 def shapes_to_try(loop_ir: LoopIr, sizes: Sizes, given: Bindings) -> list[dict[str, int]]:
-    """The traced sizes, and others that all differ. Each has PyTorch's symbols, and the script's.
+    """Gives the traced sizes, and others that all differ. Each set has PyTorch's symbols and the script's.
 
     PyTorch's guards are not in the folder. Larger sizes keep their lower bounds, and multiples keep their divisors.
     """
@@ -53,8 +55,7 @@ def shapes_to_try(loop_ir: LoopIr, sizes: Sizes, given: Bindings) -> list[dict[s
     for name, value in traced.items():
         larger = count(2 * value, value or 1) if divides else count(value + 1 + value % 2, 2)
         other[name] = next(size for size in larger if size not in other.values())
-    shapes = [{**sizes.traced, **values, **fixed} for values in (traced, other)]
-    shapes = [shape | {name: meaning.as_int(shape) for name, meaning in sizes.meanings.items()} for shape in shapes]
+    shapes = [with_meanings({**sizes.traced, **values, **fixed}, sizes.meanings) for values in (traced, other)]
     return shapes[:1] if shapes[0] == shapes[1] else shapes
 
 
@@ -70,12 +71,9 @@ class Values(NamedTuple):
         return "" if self.floats is USUAL else f"with inputs from {self.floats.low:g} to {self.floats.high:g}"
 
 
-POSITIVE = Values(Spread(0.1, 3))
-
-
 class TrialInputs:
-    def __init__(self, script: Script, loop_ir: LoopIr, sizes: Bindings) -> None:
-        self.sizes, parts = sizes, []
+    def __init__(self, script: Script, sizes: Bindings) -> None:
+        self.script, self.sizes, loop_ir, parts = script, sizes, script.loop_ir, []
         for program in script.programs:
             with program.locating_errors():
                 parts.append(Inputs(program, Geometry(program.facts, script.sizes_of(program, sizes)), script.seed))
@@ -90,24 +88,19 @@ class TrialInputs:
             need, dtype = needs.get(Port("in", number), Need("", 1000)), loop_ir.dtype(name)
             needs[Port("in", number)] = need._replace(dtype="f32" if dtype == "bf16" else dtype)
         self.inputs.needs = needs
-        self.constants = sorted(set(_constants(script, loop_ir)), key=abs, reverse=True)
+        self.constants = sorted(set(_constants(script)), key=abs, reverse=True)
         compared = [constant for part in parts for constant in part.special]
         self.inputs.special = list(dict.fromkeys([*compared, *_HALVES]))
         self.inputs.not_finite = any(step.method in ("isnan", "isinf") for step in loop_ir.steps)
-        self._floats = [
-            port for port, need in needs.items() if is_float(need.dtype) and need.use not in ("mask", "truth")
-        ]
-        self._integers = [
-            port
-            for port, need in needs.items()
-            if need.dtype != "i1" and not is_float(need.dtype) and need.use == "any"
-        ]
+        numbers = {port: need for port, need in needs.items() if need.dtype != "i1" and need.use not in _TRUTHS}
+        self._floats = [port for port, need in numbers.items() if is_float(need.dtype)]
+        self._integers = [port for port, need in numbers.items() if not is_float(need.dtype) and need.use == "any"]
 
     def ranges(self) -> Iterator[Values]:
-        """Beside the usual one: so small that an epsilon counts, and so large that a bound does."""
+        """Yields further ranges: positive, so small that an epsilon counts, and so large that a bound does."""
         floats = [abs(constant) for constant in self.constants if 0 < abs(constant) <= _LARGEST_BOUND]
         if self._floats:
-            yield POSITIVE
+            yield Values(Spread(0.1, 3))
         if self._floats and floats and floats[-1] < 0.01:
             yield Values(Spread(-(small := max(floats[-1], 1e-8) ** 0.5), small))
         if self._floats and floats and floats[0] > USUAL.high:
@@ -115,33 +108,32 @@ class TrialInputs:
         yield from self.large_integers()
 
     def large_integers(self) -> list[Values]:
-        """Near each constant that they may be compared with, and too large for an f32."""
+        """Gives integers near each constant that they may be compared with, and some too large for an f32."""
         integers = [c for c in self.constants if isinstance(c, int) and 4 < abs(c) < 2**53][:_MOST_INTEGERS]
         wide = any(self.inputs.needs[port].dtype[1:] in ("32", "64") for port in self._integers)
         wanted = dict.fromkeys([*integers, *([_BEYOND_F32] if wide else [])])
         return [Values(integers_near=near) for near in wanted] if self._integers else []
 
-    def within(self, values: Values) -> Inputs:
+    def run_within(self, values: Values, rounds: bool = False) -> "ScriptRun":
         spreads = dict.fromkeys(self._floats, values.floats)
         if (near := values.integers_near) is not None:  # an integer is drawn as twice a float
             spreads |= dict.fromkeys(self._integers, Spread(near / 2 - 1.5, near / 2 + 1))
         self.inputs.spreads = spreads
-        return self.inputs
+        return ScriptRun(self.script, self.sizes, self.inputs, values, rounds)
 
 
-def _constants(script: Script, loop_ir: LoopIr) -> Iterator[float]:
-    """Of both sides, since either may be the one that is off."""
-    values = [step.arguments[0] for step in loop_ir.steps if step.method == "constant" and step.arguments]
+def _constants(script: Script) -> Iterator[float]:
+    """Yields the finite constants of the script and of the loop IR, since either may be the one that is off."""
+    values = [step.arguments[0] for step in script.loop_ir.steps if step.method == "constant" and step.arguments]
     values += constants(*(program.facts for program in script.programs))
     return (value for value in values if isinstance(value, int | float) and abs(value) < math.inf)
 
 
 @dataclass(frozen=True)
 class ScriptRun:
-    """One run of both sides."""
+    """One run of a script and of its loop IR, on the same inputs."""
 
     script: Script
-    loop_ir: LoopIr
     sizes: Bindings
     memory: Memory
     values: Values
@@ -159,18 +151,18 @@ class ScriptRun:
         outputs = sorted(port for port in self.found if port.kind == "out")
         return {port: seeded.finite_share(self.found[port].cells[port]) for port in outputs}
 
-    def reference(self, rounds: bool) -> LoopOutputs:
-        return InductorRunner(self.loop_ir, rounds, None, self.most_elements).run(self.sizes, self.memory)
+    def reference(self, rounds: bool, casts: Arithmetic | None = None) -> LoopOutputs:
+        return InductorRunner(self.script.loop_ir, rounds, casts, self.most_elements).run(self.sizes, self.memory)
 
     def _other_roundings(self) -> Iterator[LoopOutputs]:
-        """A script may be more exact than the loop IR, and may round wherever that names a narrow float."""
+        """Runs the loop IR exactly, and with other roundings. A script may round wherever that names a narrow float."""
         yield self.reference(rounds=False)
-        for casts in roundings(has_sums=any(node.reduced for node in self.loop_ir.nodes)):
-            yield InductorRunner(self.loop_ir, casts.rounds, casts, self.most_elements).run(self.sizes, self.memory)
+        for casts in roundings(has_sums=any(node.reduced for node in self.script.loop_ir.nodes)):
+            yield self.reference(casts.rounds, casts)
 
     def judged(self, port: Port, cells: Cells | None, expected: Outputs, cover: bool) -> Mismatch | None:
         """Compares cells with the loop IR's. With `cover`, one that only the loop IR writes is wrong too."""
-        tolerance = rounded_to(_floats(self.loop_ir)) if self.rounds else _UNROUNDED
+        tolerance = rounded_to(_floats(self.script.loop_ir)) if self.rounds else _UNROUNDED
         mismatch = compare(port, cells, expected, tolerance, cover)
         if mismatch and self.rounds and cells:
             return beyond_rounding(mismatch, tolerance, self._other_roundings())
@@ -178,7 +170,7 @@ class ScriptRun:
 
     @cached_property
     def mismatch(self) -> Mismatch | None:
-        """The loop IR runs first: on inputs for which it is not defined, the script may do anything."""
+        """The first output that differs. The loop IR runs first: where it is not defined, a script may do anything."""
         expected, found = self.reference(self.rounds), self.found
         for port in sorted({*self.script.ports("out"), *expected.cells}):
             sampled = port in found and found[port].sampled
@@ -189,7 +181,7 @@ class ScriptRun:
 
 
 def _unwritten(port: Port, found: GraphOutputs, expected: LoopOutputs) -> Mismatch | None:
-    """A sample shows only cells that are written. Their number shows whether some are not."""
+    """Finds unwritten cells in a sampled output. The sample has only written ones, so it goes by their number."""
     if found.count(port) == expected.count(port):
         return None
     ends = expected.ends(port)
@@ -232,27 +224,25 @@ class _Noted(NamedTuple):
 
 
 class ScriptCheck:
-    def __init__(self, script: Script, loop_ir: LoopIr) -> None:
+    def __init__(self, script: Script) -> None:
         self.script = script
-        self.loop_ir = loop_ir
         self.sampled = False
         self._telling = Values()
         """The first inputs on which the outputs are finite, or else the best."""
         self.finite: dict[Port, float] = {}
-        """For each output, the highest share of finite cells in any trial. NaN equals NaN, whatever went wrong."""
+        """The highest share of finite cells that each output has had. NaN equals NaN, whatever went wrong."""
 
     def first_wrong(self, shapes: Sequence[Bindings]) -> ScriptRun | None:
-        """The first shape is tried in full. A further one may break a guard of PyTorch's, and is then left out."""
+        """Tries the first shape on all ranges, and the others on one. Those may break a guard of PyTorch's."""
         self._shorten(shapes[0])
-        if wrong := self._in_full(shapes[0]):
-            if self.loop_ir.part and not _is_cut_alike(wrong):
-                raise CannotRunError(
-                    "it differs on a part of its long reduce, which may be another part in the loop IR"
-                )
+        wrong, is_shortened = self._in_full(shapes[0]), bool(self.script.loop_ir.part)
+        if wrong and is_shortened and not _is_cut_alike(wrong):
+            raise CannotRunError("it differs on a part of its long reduce, which may be another part in the loop IR")
+        if wrong or is_shortened:
             return wrong
-        for sizes in () if self.loop_ir.part else shapes[1:]:
+        for sizes in shapes[1:]:
             try:
-                trial = self._trial(TrialInputs(self.script, self.loop_ir, sizes), self._telling)
+                trial = TrialInputs(self.script, sizes).run_within(self._telling)
                 trial.reference(rounds=False)
             except CannotRunError:
                 continue
@@ -261,7 +251,7 @@ class ScriptCheck:
         return None
 
     def _shorten(self, sizes: Bindings) -> None:
-        """Of a long reduce, both sides take only the first elements."""
+        """Makes both sides take only the first elements of a long reduce."""
         programs, part = list(self.script.programs), {}
         for position, program in enumerate(programs):
             with program.locating_errors():
@@ -271,38 +261,38 @@ class ScriptCheck:
                 cut = dict(zip(roots, first_of(list(roots.values()), _PART_OF_A_REDUCE), strict=True))
                 programs[position], part[axes.reduce_length] = shortened(program, axes, cut), math.prod(cut.values())
         if part:
-            self.script, self.sampled = replace(self.script, programs=programs), True
-            self.loop_ir = replace(self.loop_ir, part=tuple(part.items()))
+            loop_ir = replace(self.script.loop_ir, part=tuple(part.items()))
+            self.script, self.sampled = replace(self.script, programs=programs, loop_ir=loop_ir), True
 
     def _in_full(self, sizes: Bindings) -> ScriptRun | None:
-        inputs, best = TrialInputs(self.script, self.loop_ir, sizes), -1.0
+        inputs, best = TrialInputs(self.script, sizes), -1.0
         planned = [Values(), *inputs.ranges()]
         for position, values in enumerate([*planned, *map(Values, seeded.OTHER_SPREADS)]):
             if position >= len(planned) and min(self.finite.values(), default=1) >= FINITE_ENOUGH:
                 break
-            if self._mismatch(trial := self._trial(inputs, values)):
+            if self._mismatch(trial := inputs.run_within(values)):
                 return trial
             if best < FINITE_ENOUGH and (finite := min(trial.finite.values(), default=1)) > best:
                 best, self._telling = finite, values
-        if not self.script.rounds_below("f64" if "f64" in _floats(self.loop_ir) else "f32"):
+        if not self.script.rounds_below("f64" if "f64" in _floats(self.script.loop_ir) else "f32"):
             return None
         for values in (self._telling, *inputs.large_integers()):
-            if self._mismatch(trial := self._trial(inputs, values, rounds=True)):
+            if self._mismatch(trial := inputs.run_within(values, rounds=True)):
                 return trial
         return None
 
-    def _trial(self, inputs: TrialInputs, values: Values, rounds: bool = False) -> ScriptRun:
-        return ScriptRun(self.script, self.loop_ir, inputs.sizes, inputs.within(values), values, rounds)
-
     def _mismatch(self, trial: ScriptRun) -> Mismatch | None:
-        """Runs the trial. Of one that agrees, it notes how much that says."""
+        """Runs the trial. If it agrees, this notes how much was sampled and how much is finite."""
         if trial.mismatch is None:
             self.sampled |= any(outputs.sampled for outputs in trial.found.values())
             if not trial.rounds:
                 self.finite = {port: max(share, self.finite.get(port, 0)) for port, share in trial.finite.items()}
         return trial.mismatch
 
-    @property
-    def unverified_reasons(self) -> list[str]:
-        rare = [port for port, share in self.finite.items() if share < seeded.FINITE_AT_LEAST]
-        return [f"{port} is not finite for any inputs that we tried, so agreement says little" for port in rare]
+    def add_doubts(self, result: LevelResult) -> None:
+        """Notes what limits the worth of an agreement."""
+        result.sampled |= self.sampled
+        result.notes += [PART_OF_ITS_LOOPS] if self.script.loop_ir.part else []
+        for port in (port for port, share in self.finite.items() if share < seeded.FINITE_AT_LEAST):
+            reason = f"{port} is not finite for any inputs that we tried, so agreement says little"
+            result.cannot_tell(self.script.programs[-1].facts.dump.file, reason)

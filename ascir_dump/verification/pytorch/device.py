@@ -25,16 +25,16 @@ from ascir_dump.verification.pytorch.script import script_of
 from ascir_dump.verification.verdicts import OwnNotFinite, RecordedAt
 
 _MOST_WORK = 2**22
-"""An output is sampled if its cells come from more elements than this."""
+"""The most elements from which an output may come without being sampled."""
 _LONGEST_REDUCE = 2**27
-"""What the device has summed cannot be checked on a part of its loops."""
+"""The longest reduce that is judged. What the device has summed cannot be checked on a part of its loops."""
 _RUNS, _LONE_CELLS = 8, 64
 _KINDS: dict[str, Callable[[Array], Array]] = {
     "NaN": np.isnan,
     "inf": lambda values: values == np.inf,
     "-inf": lambda values: values == -np.inf,
 }
-"""The two infinities are apart, as in the recorder, so that a mask's -inf hides no overflow."""
+"""The values that are not finite. The infinities are apart, as in the recorder, so a mask's -inf hides no overflow."""
 
 
 class DeviceCheck:
@@ -45,8 +45,8 @@ class DeviceCheck:
         """The script and the loop IR on these inputs. With none, the script alone is the reference."""
         if launch.loop_ir:
             loop_ir, sizes = launch.loop_ir
-            script = script_of([graph.facts for graph in launch.kernel.graphs], Wiring(loop_ir, {}), None, seed)
-            self.run = ScriptRun(script, loop_ir, sizes, launch.memory, Values(), True, _LONGEST_REDUCE)
+            script = script_of(launch.kernel, Wiring(loop_ir, {}), seed)
+            self.run = ScriptRun(script, sizes, launch.memory, Values(), True, _LONGEST_REDUCE)
 
     @cached_property
     def script(self) -> LogicalOutputs:
@@ -105,7 +105,7 @@ class DeviceCheck:
         return np.unique(np.concatenate([(starts[:, None] + np.arange(length)).ravel(), lone, *odd]))
 
     def _beyond_the_script(self, mismatch: Mismatch) -> Mismatch | None:
-        """The chip rounds after each node, and sums in its own order. That excuses a cell where the script is right."""
+        """Keeps the cells that rounding in a right script cannot explain. The chip rounds after each node."""
         port, at = mismatch.port, np.flatnonzero(mismatch.wrong & mismatch.due)
         cells = Cells(*(part[at] for part in mismatch.found))
         if not at.size or self.script_mismatch:
@@ -120,7 +120,7 @@ class DeviceCheck:
 
     @cached_property
     def script_mismatch(self) -> Mismatch | None:
-        """None too if the script is too large to run. One that is ill-formed raises an error."""
+        """Where the script differs from the loop IR, unless it is too large to run. An ill-formed one raises."""
         try:
             return self.run.mismatch if self.run else None
         except IllFormedError:
@@ -134,12 +134,12 @@ class DeviceCheck:
         return mismatch._replace(shape=tuple(tensor.shape)) if tensor and is_dense else mismatch
 
     def own_not_finite(self, place: RecordedAt) -> Iterator[OwnNotFinite]:
-        """Of a launch that agrees, yields the op that makes a NaN or an inf which its inputs and constants lack."""
+        """Yields the op that makes a NaN or an inf which the inputs and constants of a right launch do not have."""
         launch = self.launch
         floats = [port for port in launch.outputs if not is_integer(launch.after(port))]
         if all(np.isfinite(launch.after(port)).all() for port in floats):
             return
-        had = {kind for kind, test in _KINDS.items() if any(test(widened(own)).any() for own in launch.inputs.values())}
+        had = {kind for kind, test in _KINDS.items() if any(test(widened(x)).any() for x in launch.inputs.values())}
         for kind in (kind for kind in _KINDS if not had & {kind, "NaN"}):
             search = NotFiniteSearch(_KINDS)
             for port in floats:
@@ -147,16 +147,16 @@ class DeviceCheck:
                 if cells.size and kind not in search.first and self.expected.lookup(port, cells)[1].all():
                     self.script.watch(port, cells, search)
             # An infinity may have changed its sign on the way, as in -log(0).
-            for own, node in search.first.items():
-                is_new = own not in had and not _has_it_as_a_constant(launch.program.facts, node, own)
-                if is_new and (own == "NaN") == (kind == "NaN"):
-                    yield self._made_by(node, own, place)
+            for made, node in search.first.items():
+                is_new = made not in had and not _has_it_as_a_constant(launch.program.facts, node, made)
+                if is_new and (made == "NaN") == (kind == "NaN"):
+                    yield self._made_by(node, made, place)
                     return
 
     def _made_by(self, node: Node, kind: str, place: RecordedAt) -> OwnNotFinite:
         """Tells the node by PyTorch's op and the model's line, where the loop IR leads to them."""
         kernel = self.launch.kernel
-        fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.loop_ir)) if self.run else set()
+        fx = set(fx_nodes_of(node.name, kernel.graphs, self.run.script.loop_ir)) if self.run else set()
         lines = (kernel.folder and kernel.folder.source_lines(fx)) or kernel.source_of(self.launch.call)
         ops = {f"cast to {node.outputs[0].dtype}"} if node.op == "Cast" else set(map(op_of_name, fx))
         op = ops.pop() if len(ops) == 1 else node.op
@@ -166,7 +166,7 @@ class DeviceCheck:
 def _has_it_as_a_constant(facts: Facts, node: Node, kind: str) -> bool:
     """Whether the model asks for that value, as in `masked_fill(mask, -inf)`."""
     above = (facts.nodes[index] for index in facts.flow.upstream(facts.flow.named[node.name]))
-    return any(own.op == "Scalar" and str(own.attrs.get("value")).lower().startswith(kind.lower()) for own in above)
+    return any(n.op == "Scalar" and str(n.attrs.get("value")).lower().startswith(kind.lower()) for n in above)
 
 
 def _cells(addresses: Array, values: Array) -> Cells:

@@ -49,15 +49,14 @@ class BoundLaunch:
         return self._cells(port, "before")
 
     def after(self, port: Port) -> Array:
-        cells = next((own for when in ("after", "before") if (own := self._cells(port, when)) is not None), None)
-        if cells is None:
-            raise InputError(f"lacks the memory of {port}", file=self.launch.file)
-        return cells
+        for when in ("after", "before"):
+            if (cells := self._cells(port, when)) is not None:
+                return cells
+        raise InputError(f"lacks the memory of {port}", file=self.launch.file)
 
     def _cells(self, port: Port, when: str) -> Array | None:
-        if (tensor := self.tensor(port)) is None or (
-            data := self._memories.get(f"{self.positions[port]}.{when}")
-        ) is None:
+        tensor, data = self.tensor(port), self._memories.get(f"{self.positions[port]}.{when}")
+        if tensor is None or data is None:
             return None
         dtype = numpy_dtype(dtype_of_torch(tensor.dtype))
         if data.dtype != np.uint8 or data.ndim != 1 or data.size % dtype.itemsize or not data.size:
@@ -71,7 +70,7 @@ class BoundLaunch:
     def _input(self, port: Port) -> Array:
         if (cells := self.before(port)) is not None:
             return cells
-        nodes = (self.program.facts.nodes[index] for index, own in self.program.ports.items() if own == port)
+        nodes = (self.program.facts.nodes[index] for index, its in self.program.ports.items() if its == port)
         return REAL.convert(np.array([self._number(self.positions[port])]), next(nodes).outputs[0].dtype)
 
     def _number(self, position: int) -> float:
@@ -87,14 +86,14 @@ class BoundLaunch:
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        """Those of the script."""
+        """The values of the script's sizes."""
         return {name: int(self._number(position)) for name, position in self.route.sizes}
 
     def overlaps_an_output(self, port: Port) -> bool:
         """Whether the memory of another argument that the kernel writes reaches into its own."""
-        spans = {own: self._span(own) for own in (port, *self.outputs) if self.tensor(own)}
-        storage, start, end = spans.pop(port)
-        return any(own == storage and low < end and start < high for own, low, high in spans.values())
+        storage, start, end = self._span(port)
+        others = (self._span(output) for output in self.outputs if output != port and self.tensor(output))
+        return any(other == storage and low < end and start < high for other, low, high in others)
 
     def _span(self, port: Port) -> tuple[int, int, int]:
         tensor, cells = self.tensor(port), self.after(port)
@@ -103,7 +102,7 @@ class BoundLaunch:
 
     @cached_property
     def loop_ir(self) -> tuple[LoopIr, dict[str, int]] | None:
-        """That of its call, with the values of PyTorch's sizes. None where the arguments are not what that loads."""
+        """The loop IR of its call, with the values of PyTorch's sizes. None if that loads other arguments."""
         calls = [self.call] if self.call else self.kernel.calls or []
         if not calls or any(copies_in(call, self.route) for call in calls):
             return None
@@ -116,20 +115,18 @@ class BoundLaunch:
     def _loop_irs(self) -> Iterator[LoopIr]:
         kernel, call = self.kernel, self.call
         with suppress(InputError):
-            if call and kernel.folder and (own := kernel.folder.loop_irs.get(call.line)):
-                yield from filter(None, [kernel.as_called(call, self.route) or kernel.as_written(own)])
+            if call and kernel.folder and (scheduled := kernel.folder.loop_irs.get(call.line)):
+                yield from filter(None, [kernel.as_called(call, self.route) or kernel.as_written(scheduled)])
         yield from (wiring.loop_ir for wiring in kernel.wirings[:1])
 
     def _sizes_for(self, loop_ir: LoopIr) -> dict[str, int]:
-        """Each of PyTorch's sizes is passed to the kernel, or is a length or a stride of one of its tensors."""
+        """Finds PyTorch's sizes. Each is passed to the kernel, or is a length or a stride of one of its tensors."""
         sizes: dict[str, int] = {}
         for port, name in buffers_by_port(loop_ir).items():
             layout, tensor = loop_ir.layouts.get(name), self.tensor(port) if port in self.positions else None
             if layout and tensor and len(layout.shape) == len(tensor.shape):
                 pairs = zip((*layout.strides, *layout.shape), (*tensor.strides, *tensor.shape), strict=False)
                 sizes |= {size.text: value for size, value in pairs}
-        call = self.call or (self.kernel.calls or [])[0]
-        sizes |= {
-            meaning.text: self.sizes[name] for name, meaning in self.kernel.sizes_of(call, self.route).meanings.items()
-        }
+        meanings = self.kernel.sizes_of(self.call or (self.kernel.calls or [])[0], self.route).meanings
+        sizes |= {meaning.text: self.sizes[name] for name, meaning in meanings.items()}
         return {name: value for name, value in sizes.items() if name.isidentifier()} | self.sizes

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ascir_dump.analysis.facts import Facts
 from ascir_dump.compiles import Finding
 from ascir_dump.compiles.programs import wired_program
-from ascir_dump.compiles.pytorch.folder import ModelFolder
+from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.compiles.pytorch.wiring import Transposer, Wiring, transposers
 from ascir_dump.engines import Geometry, Listener, Memory, Port, Program, Strided
 from ascir_dump.engines.graph.runner import GraphOutputs
@@ -15,6 +14,8 @@ from ascir_dump.engines.kernel import KernelRunner
 from ascir_dump.engines.memory import span
 from ascir_dump.expr import Bindings
 from ascir_dump.model import Node, dtypes
+from ascir_dump.readers.inductor.index import Index
+from ascir_dump.readers.inductor.loop_ir import LoopIr
 
 
 class ScriptNode(NamedTuple):
@@ -38,24 +39,29 @@ class ScriptNode(NamedTuple):
         return self.node.outputs[0].dtype if self.node.outputs else None
 
 
+def with_meanings(sizes: Bindings, meanings: Mapping[str, Index]) -> dict[str, int]:
+    """Adds a script's sizes to the sizes of PyTorch's that they stand for."""
+    return {**sizes, **{name: meaning.as_int(sizes) for name, meaning in meanings.items()}}
+
+
 @dataclass(frozen=True)
 class Script:
     programs: Sequence[Program]
+    loop_ir: LoopIr
+    """What it should compute, with the buffers numbered as its own."""
     seed: int
     transposers: Mapping[Program, Transposer] = field(default_factory=dict)
     """The first of the programs. Each writes a Workspace, which takes the place of an input."""
 
     def sizes_of(self, program: Program, sizes: Bindings) -> Bindings:
-        """`sizes` has PyTorch's symbols too."""
-        own = self.transposers[program].sizes if program in self.transposers else {}
-        return {**sizes, **{name: meaning.as_int(sizes) for name, meaning in own.items()}}
+        return with_meanings(sizes, self.transposers[program].sizes) if program in self.transposers else sizes
 
     def run(
         self, sizes: Bindings, memory: Memory, rounds: bool, listener: Listener | None = None
     ) -> dict[Port, GraphOutputs]:
-        """For each buffer that it writes, the run of the graph that does so. A large graph is sampled."""
-        own = {program: self.sizes_of(program, sizes) for program in self.transposers}
-        run = KernelRunner(self.programs, rounds=rounds, tiles=own, seed=self.seed).run(sizes, memory, listener)
+        """Runs it, and gives the run of the graph that writes each buffer. A large graph is sampled."""
+        copying = {program: self.sizes_of(program, sizes) for program in self.transposers}
+        run = KernelRunner(self.programs, rounds=rounds, tiles=copying, seed=self.seed).run(sizes, memory, listener)
         return {port: part for part in run.parts for port in part.program.writes}
 
     def rounds_below(self, widest: str) -> bool:
@@ -79,7 +85,7 @@ class Script:
 
     def declarations(self, port: Port) -> list[ScriptNode]:
         """The Data and Output nodes that stand for a buffer."""
-        return [ScriptNode(p, index) for p in self.programs for index, own in p.ports.items() if own == port]
+        return [ScriptNode(p, index) for p in self.programs for index in p.ports if p.ports[index] == port]
 
     def loads(self, port: Port) -> Iterator[ScriptNode]:
         for program, index in self.declarations(port):
@@ -107,13 +113,15 @@ class Script:
             yield Finding([node], f"{touches} of the memory of {name}, which has {room:,}", sizes=sizes)
 
 
-def script_of(graphs: Sequence[Facts], wiring: Wiring, folder: ModelFolder | None, seed: int) -> Script:
-    """Where several inputs stand for one buffer, all read the first of their ports."""
+def script_of(kernel: PyTorchKernel, wiring: Wiring, seed: int) -> Script:
+    """Makes a kernel's script ready to run. Where several inputs stand for one buffer, all read the first's port."""
     inputs = wiring.loop_ir.inputs
     ports = {Port("in", number): Port("in", inputs.index(name)) for number, name in enumerate(inputs)}
     first = {}
-    for number, transposer in transposers(wiring.copies, folder):
+    for number, transposer in transposers(wiring.copies, kernel.folder):
         port, copy = Port("in", number), Port("workspace", f"copy for in{number}")
         first[Program(transposer.facts, {Port("in", 0): ports.get(port, port), Port("out", 0): copy})] = transposer
         ports[port] = copy
-    return Script([*first, *(wired_program(graph, ports) for graph in graphs)], seed, first)
+    return Script(
+        [*first, *(wired_program(graph.facts, ports) for graph in kernel.graphs)], wiring.loop_ir, seed, first
+    )

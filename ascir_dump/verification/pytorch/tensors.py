@@ -17,7 +17,7 @@ from ascir_dump.readers.inductor.index import Layout
 
 
 class PyTorchTensors:
-    """Nothing is known of a kernel whose loop IR is absent, unreadable, or not matched to its inputs."""
+    """The layout of each argument. It is empty if the loop IR is absent, unreadable, or not matched to the inputs."""
 
     def __init__(self, kernel: PyTorchKernel | None) -> None:
         self.traced = kernel.traced if kernel else {}
@@ -31,7 +31,7 @@ class PyTorchTensors:
                     self.layouts.pop(Port("in", number), None)
 
     def settled(self, arrays: Mapping[Port, UserArray], given: Bindings) -> dict[str, int]:
-        """The given sizes, and those that arrays of the tensors' shapes show. It has PyTorch's symbols too."""
+        """Adds to the given sizes those that arrays of the tensors' shapes show, also under PyTorch's names."""
         meanings = self.sizes.meanings if self.sizes else {}
         theirs = {meaning.text: given[name] for name, meaning in meanings.items() if name in given}
         tensors = [(self.layouts[port], array) for port, array in arrays.items() if port in self.layouts]
@@ -64,7 +64,7 @@ def _is_always_in_c_order(layout: Layout) -> bool:
 
 
 def laid_out(array: UserArray, place: Strided | None) -> UserArray:
-    """The buffer of an array that has its tensor's shape. Any other array is the buffer already."""
+    """Lays out an array of its tensor's shape as that tensor's buffer. Any other array is the buffer already."""
     if place is None or array.raw or array.values.shape != place.shape or place.is_in_c_order:
         return array
     cells = np.zeros(span(place)[1] + 1, array.values.dtype)
