@@ -1,7 +1,6 @@
 """Word the way out of a fault for a PyTorch user, who can change only their Python, and find their line."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.fit import whole_rows
@@ -22,14 +21,8 @@ _REFUSES_A_DTYPE = ("dtype-not-on-chip", "script-dtype-refused", "needs-later-ca
 _BY_OP = {"Concat": Cure.NO_CAT, "IndirectLoad": Cure.NO_GATHER, "MatMul": Cure.NO_MATMUL}
 
 
-class Advice(NamedTuple):
-    help: str
-    source_lines: list[SourceLine]
-    cures: list[Cure]
-
-
 def is_from_pytorch(kernel: Kernel) -> bool:
-    """Only the inductor ends a kernel's name with a hash, or writes its loop IR into a script."""
+    """Whether the inductor made it. Only that ends a name with a hash, or writes its loop IR into a script."""
     return names.without_hash(kernel.name) != kernel.name or bool(kernel.pytorch and kernel.pytorch.script.loop_ir)
 
 
@@ -42,21 +35,23 @@ def advised(fault: RuleFault, kernel: Kernel) -> RuleFault:
     in_script = fault.phase in ("input", None) and kernel.pytorch and fault.file == kernel.pytorch.script.file
     report = None if is_a_limit else TO_TORCH_NPU if in_script else TO_CANN
     upgrade = upgrade_for(fault.fixed_by) or (fault.help if fault.rule == "needs-later-cann" else None)
-    help, lines, cures = advice(kernel, fault.nodes, fault.rule, upgrade or report)
+    cures, lines = advice(kernel, fault.nodes, fault.rule)
     is_general = cures == [Cure.LEAVE_OUT] and not upgrade and fault.cause_known is not False
     notes = [*fault.notes, f"to mend the graph itself: {fault.help}"] if is_general and fault.help else fault.notes
-    return fault.model_copy(update={"help": help, "source_lines": lines, "notes": notes})
+    return fault.model_copy(update={"help": help_text(upgrade or report, cures), "source_lines": lines, "notes": notes})
 
 
-def advice(kernel: Kernel, nodes: Sequence[str], rule: str = "", first: str | None = None) -> Advice:
-    """Gives the cures for a fault at these nodes, after the words `first`. The nodes may be those of any stage."""
-    inputs = [
-        (root.facts, index) for root in kernel.roots for name in nodes for index in input_nodes_for(name, root.facts)
-    ]
-    own = kernel.pytorch.source_of_node(inputs[0][0].nodes[inputs[0][1]].name) if kernel.pytorch and inputs else []
-    cures = _cures(kernel, inputs, rule)
+def advice(kernel: Kernel, nodes: Sequence[str], rule: str = "") -> tuple[list[Cure], list[SourceLine]]:
+    """Gives the cures for a fault at these nodes of any stage, and the model's lines that the first comes from."""
+    graphs = [root.facts for root in kernel.roots]
+    inputs = [(facts, index) for facts in graphs for name in nodes for index in input_nodes_for(name, facts)]
+    lines = kernel.pytorch.source_of_node(inputs[0][0].nodes[inputs[0][1]].name) if kernel.pytorch and inputs else []
+    return _cures(kernel, inputs, rule), lines or kernel.source_lines
+
+
+def help_text(first: str | None, cures: Sequence[Cure]) -> str:
     edits = ", or ".join(cure.value for cure in cures)
-    return Advice(f"{first}. Until then, {edits}" if first else edits, own or kernel.source_lines, cures)
+    return f"{first}. Until then, {edits}" if first else edits
 
 
 def _cures(kernel: Kernel, inputs: Sequence[tuple[Facts, int]], rule: str) -> list[Cure]:
@@ -76,12 +71,12 @@ def _cures(kernel: Kernel, inputs: Sequence[tuple[Facts, int]], rule: str) -> li
     may_overflow = rule == "ub-overflow" or (rule == COMPILE_FAILED and node.kind == "reduce")
     if rule in _PARTED_AT_A_REDUCE or (may_overflow and whole_rows(facts)):
         return _parting(kernel)
-    by_option = (_BY_OP[op] for own, index in inputs if (op := own.nodes[index].op) in _BY_OP)
+    by_option = (_BY_OP[op] for graph, index in inputs if (op := graph.nodes[index].op) in _BY_OP)
     return [next(by_option, Cure.LEAVE_OUT) if kernel.pytorch and kernel.pytorch.from_torch_npu else Cure.LEAVE_OUT]
 
 
 def _makes_truths(kernel: Kernel, cast: Node) -> bool:
-    """The front end writes `.bool()` as a cast to u8, so only the loop IR tells it from `.to(torch.uint8)`."""
+    """Whether a cast stands for `.bool()`. Only the loop IR tells that from `.to(torch.uint8)`."""
     loop_ir = "".join(text for _, text in kernel.pytorch.script.loop_ir) if kernel.pytorch else ""
     return any(y.dtype == "i1" or (y.dtype == "u8" and "torch.uint8" not in loop_ir) for y in cast.outputs)
 

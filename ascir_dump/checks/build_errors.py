@@ -20,7 +20,7 @@ class Site(NamedTuple):
     """Where a build error lies."""
 
     nodes: list[int]
-    """Their positions in the compiler's input."""
+    """The positions of its nodes in the compiler's input."""
     evidence: list[str]
 
 
@@ -36,7 +36,7 @@ def unbuildable(kernel: Kernel) -> Iterator[Failure]:
 
 
 def site_of(messages: Sequence[Message], graph: Facts, code: JoinedCode | None) -> Site:
-    """Goes by the lines that the first error and its notes quote. Their numbers count a library that may be cut."""
+    """Finds an error by the lines that it and its notes quote. Their numbers count a library that may be cut."""
     first, *rest = [message for message in messages if message.code] or [messages[0]]
     errors_at = (position for position, message in enumerate(rest) if ": note: " not in message.text)
     quoted = [first, *rest[: next(errors_at, None)]]
@@ -50,10 +50,8 @@ def site_of(messages: Sequence[Message], graph: Facts, code: JoinedCode | None) 
     if code and lines and code.source.file != first.file:
         evidence.append(f"{code.source.file}:{lines[0]}: {code.source.text_at(lines[0]).strip()}")
     names = [name for line in lines for name in code.nodes_at(line)] if code else []
-    nodes = [index for name in names for index in input_nodes_for(name, graph)]
-    return Site(
-        list(dict.fromkeys(nodes)) or _nodes_by_call([*routines[-1:], *_CALL.findall(quoted[-1].code)], graph), evidence
-    )
+    nodes = list(dict.fromkeys(index for name in names for index in input_nodes_for(name, graph)))
+    return Site(nodes or _nodes_by_call([*routines[-1:], *_CALL.findall(quoted[-1].code)], graph), evidence)
 
 
 def _lines_of(message: Message, source: KernelSource) -> list[int]:
@@ -76,7 +74,7 @@ def _calls_of(routine: str, source: KernelSource) -> list[int]:
 
 
 def _nodes_by_call(calls: Sequence[str], graph: Facts) -> list[int]:
-    """With no final dump, a routine's name still tells its op: `CastExtend` is a Cast's, and `ReduceSum` a Sum's."""
+    """Finds nodes by a routine's name, with no final dump: `CastExtend` is a Cast's, and `ReduceSum` a Sum's."""
     for call in calls:
         stem = re.sub(r"^Reduce(?=[A-Z])|Extend\w*$", "", call)
         if nodes := list(graph.of_op(stem)):

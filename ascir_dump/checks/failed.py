@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from os.path import basename
 
@@ -58,13 +59,13 @@ class _Inquiry:
         self._site = cache(self._site_in)
 
     def _errors(self, dump: CompileDump) -> Iterator[RuleFault]:
-        """The compile has failed, so a refusal on one of the chips is enough."""
+        """Yields the errors of a graph. The compile has failed, so a refusal on one of the chips is enough."""
         for chips in [list(self.chips), *([chip] for chip in self.chips if len(self.chips) > 1)]:
             findings, _ = check_graph(RuleContext(dump, {}, chips, failed=True), "")
             yield from (finding for finding in findings if finding.severity == "error")
 
     def _late_errors(self) -> Iterator[tuple[CompileDump, RuleFault]]:
-        """Those of the candidates that the log names, at the input's nodes. A first dump shows less than a script."""
+        """Yields the errors of the candidates that the log names, at the nodes of the input."""
         logged = {name for text in self.failure.texts for name in graphs_in(text)}
         for final in self.compile.finals if self.compile else ():
             first = final.root.facts
@@ -73,9 +74,11 @@ class _Inquiry:
                 yield final.root, finding.model_copy(update={"nodes": list(dict.fromkeys(nodes))})
 
     def diagnosis(self) -> RuleFault:
+        is_compiler_too_old = any(dump.facts.dump.from_torch_npu for dump in self.inputs)  # for what it lacks
         for message, possible in self.known:
-            if possible[0].phase == "set-up" or (MATCH in possible[0].way_out and self._front_end_is_newer()):
-                return self._fault(message, None, _of_cause(possible[0], message, []), possible[0], phase="set-up")
+            if (cause := possible[0]).phase == "set-up" or (MATCH in cause.way_out and is_compiler_too_old):
+                self.failure = replace(self.failure, phase="set-up")
+                return self._fault(message, None, _of_cause(cause, message, []), cause)
         if self.failure.phase in OUTSIDE_THE_COMPILER:
             return self._outside_the_compiler()
         for message, possible in self.known:
@@ -96,10 +99,9 @@ class _Inquiry:
         cause: Cause | None = None,
         notes: Sequence[str] = (),
         cause_known: bool = True,
-        phase: Phase | None = None,
     ) -> RuleFault:
         """Tells the failure by what a rule has found, or else by what the message means."""
-        failure, phase = self.failure, phase or self.failure.phase
+        failure, phase = self.failure, self.failure.phase
         happened = "the generated C++ would not build" if failure.foreseen else _WHAT_HAPPENED[phase]
         needs_graph = not self.inputs and phase not in OUTSIDE_THE_COMPILER
         position = graph.facts.flow.named.get(found.nodes[0], [None])[0] if graph and found.nodes else None
@@ -124,10 +126,6 @@ class _Inquiry:
             notes=[*notes, _NO_GRAPH] if needs_graph else list(notes),
         )
 
-    def _front_end_is_newer(self) -> bool:
-        """Whether torch_npu wrote the script, so that the compiler is too old for what it lacks."""
-        return any(dump.facts.dump.from_torch_npu for dump in self.inputs)
-
     def _outside_the_compiler(self) -> RuleFault:
         failure = self.failure
         message, cause = (self.known[0][0], self.known[0][1][0]) if self.known else (failure.messages[0], None)
@@ -137,7 +135,7 @@ class _Inquiry:
         return self._fault(message, None, found, cause, notes, cause_known=cause is not None)
 
     def _by_rule(self, message: Message, cause: Cause) -> RuleFault | None:
-        """Of several faults of that kind, the one at a node that the message names."""
+        """Finds the fault that this cause's rules show: of several, the one at a node that the message names."""
         fitting = [(dump, finding) for dump, finding in self.errors if finding.rule in cause.rules.split()]
         for dump, finding in fitting:
             named = self._named(message, dump)
@@ -160,7 +158,7 @@ class _Inquiry:
         return [*kept, *filter(None, (longest_row(row, self.finals, chip) for row in rows for chip in self.chips))]
 
     def _foreseen(self) -> RuleFault | None:
-        """The text has no cause, but the graph has a fault that would stop this phase."""
+        """Finds a fault in the graph that would stop this phase, for a log that names no cause."""
         phase = self.failure.phase
         rules = {rule for cause in CAUSES if phase in (cause.phase, None) for rule in cause.rules.split()}
         for dump, finding in sorted(self.errors, key=lambda error: error[1].rule not in rules):
@@ -170,7 +168,7 @@ class _Inquiry:
         return None
 
     def _by_message(self) -> RuleFault:
-        """The graph is not here, or it does not bear out the message."""
+        """Explains the failure by its message alone, as the graph is not here or does not confirm it."""
         message, (cause, *others) = next((pair for pair in self.known if pair[1][0].fatal), self.known[0])
         if cause.rules == "unknown-platform" and self.inputs and others:
             cause, *others = others
@@ -189,10 +187,9 @@ class _Inquiry:
         first = known or self._first_cause()
         if first and self.failure.phase == "build":
             found = Finding(nodes, clip(first.text.rpartition("error: ")[2], outside.LONGEST_QUOTE) + at, _REPORT)
-        elif known:
-            found = Finding(nodes, f"the cause is not known{at}", _REPORT)
         elif first:
-            found = Finding(nodes, f"the message is unknown to ascir-dump{at}", _REPORT)
+            problem = "the cause is not known" if known else "the message is unknown to ascir-dump"
+            found = Finding(nodes, problem + at, _REPORT)
         else:
             help = GIVE_THE_CONSOLE if self.failure.phase in ("tiling", "build") else _REPORT
             in_plog = self.failure.phase in ("schedule", "codegen", None) and not self.failure.logged
@@ -201,9 +198,7 @@ class _Inquiry:
 
     def _first_cause(self) -> Message | None:
         """The first message that says more than that the phase has failed."""
-        telling = (
-            message for message in self.failure.messages if message.text and not _SAYS_NO_MORE.search(message.text)
-        )
+        telling = (said for said in self.failure.messages if said.text and not _SAYS_NO_MORE.search(said.text))
         return next((message for message in telling if message.source or self.failure.phase != "crash"), None)
 
     def _named(self, message: Message, dump: CompileDump) -> list[str]:
@@ -215,7 +210,7 @@ class _Inquiry:
         return site_of(self.failure.messages, dump.facts, self.compile.code)
 
     def _blamed(self) -> tuple[CompileDump | None, list[str]]:
-        """The first nodes that any message names; else the node at whose line the script stopped."""
+        """Finds the first nodes that any message names, or else the node at whose line the script stopped."""
         messages = self.failure.messages
         if not self.inputs:
             return None, next(filter(None, map(spelled_nodes, messages)), [])
@@ -232,7 +227,7 @@ class _Inquiry:
 
 
 def _causes(message: Message, failure: Failure) -> list[Cause]:
-    """The words of the device and of the front end mean something else in a message of the compiler."""
+    """Gives the causes that fit the phase. The words of the device or front end mean other things in a compile."""
     apart = ("device", "front-end")
     possible = causes_of(message.text)
     if failure.phase in apart:

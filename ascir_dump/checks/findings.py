@@ -22,9 +22,7 @@ _RELIES_ON: dict[Topic, tuple[Topic, ...]] = {
     "history": ("wiring", "axes", "shapes", "dtypes"),
 }
 _INDEPENDENT: tuple[Topic, ...] = ("capacity",)
-_MAY_BE_LIFTED = (
-    "this stops the compilers that we know; torch_npu wrote this script for a later one, which may allow it"
-)
+_MAY_BE_LIFTED = "the compilers that we know refuse it; torch_npu wrote this script for a later one, which may allow it"
 
 
 class Logged(Record):
@@ -48,11 +46,9 @@ class RuleFault(Record):
     evidence: list[str]
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
     began: str | None = Field(None, description="The file in which this fault first shows, if that is another.")
-    phase: Phase | None = Field(None, description="Of a compile that failed: where it did.")
+    phase: Phase | None = Field(None, description="The phase in which the compile failed.")
     logged: Logged | None = None
-    cause_known: bool | None = Field(
-        None, description="false: the message is unknown, or the graph does not bear it out."
-    )
+    cause_known: bool | None = Field(None, description="false: the message is unknown, or the graph does not fit it.")
     fixed_by: str | None = Field(None, description="The commit of graph-autofusion that has mended the cause.")
     notes: list[str] = []  # noqa: RUF012
 
@@ -74,7 +70,7 @@ def explains(cause: Rule, effect: Rule) -> bool:
 def check_graph(
     context: RuleContext, kernel: str, ignored: Container[str] = ()
 ) -> tuple[list[RuleFault], list[Unchecked]]:
-    """Rules that are `ignored` do not run, so that they hide no finding of another."""
+    """Runs the rules on a graph. Those that are `ignored` do not run, so that they hide no finding of another."""
     graph, dump = context.facts.graph, context.facts.dump
     faults: list[tuple[Rule, Finding[int]]] = []
     doubts: dict[tuple[str, str], None] = {}
@@ -113,14 +109,12 @@ def check_graph(
         )
         for rule, fault in _causes(context, faults)
     ]
-    findings.sort(key=lambda finding: finding.line or 0)
-    return findings, [
-        Unchecked(rule=name, kernel=kernel, graph=graph.name, reason=why, file=dump.file) for name, why in doubts
-    ]
+    unchecked = [Unchecked(rule=r, kernel=kernel, graph=graph.name, reason=why, file=dump.file) for r, why in doubts]
+    return sorted(findings, key=lambda finding: finding.line or 0), unchecked
 
 
 def _on_no_chip(refusals: dict[Chip, tuple[Rule, Finding[int], str]]) -> tuple[Rule, Finding[int]]:
-    """Each chip refuses the graph for a reason of its own."""
+    """Makes one fault for a graph that each chip refuses for a reason of its own."""
     (rule, fault, _), *rest = refusals.values()
     others = [other for _, other, _ in rest]
     evidence = [*(f"and on the other chip: {other.message}" for other in others), *fault.evidence]
@@ -128,7 +122,7 @@ def _on_no_chip(refusals: dict[Chip, tuple[Rule, Finding[int], str]]) -> tuple[R
 
 
 def _severity(context: RuleContext, rule: Rule, fault: Finding[int]) -> Severity:
-    """The nodes around an IndirectLoad have roles that no dump records, and that exempt them from checks."""
+    """Gives a fault's severity. The nodes around an IndirectLoad may be exempt, for reasons that no dump records."""
     if "IndirectLoad" in context.facts.ops and rule.topic != "chip":
         return "warning"
     return "warning" if _may_be_lifted(context, rule) else fault.severity or rule.severity
@@ -141,7 +135,7 @@ def _may_be_lifted(context: RuleContext, rule: Rule) -> bool:
 
 
 def _causes(context: RuleContext, faults: list[tuple[Rule, Finding[int]]]) -> list[tuple[Rule, Finding[int]]]:
-    """Errors go first, so that a warning never hides one."""
+    """Drops the faults that an earlier one explains. Errors go first, so that a warning never hides one."""
     blamed: dict[int, dict[str, Rule]] = {}
     kept = []
     for rule, fault in sorted(faults, key=lambda pair: _severity(context, *pair) != "error"):
@@ -170,7 +164,7 @@ class TracedFault(Record):
 
 
 Occurrences = dict[CompileDump, list[RuleFault]]
-"""Those of one fault, in the order of the dumps."""
+"""The findings of one fault, in the order of the dumps."""
 
 
 class Tracker:
@@ -182,7 +176,7 @@ class Tracker:
         self._by_rule: dict[tuple[str, str], Occurrences] = {}  # for siblings, which one stage broke alike
 
     def add(self, dump: CompileDump, finding: RuleFault, related: bool) -> RuleFault:
-        """`related`: the graphs are stages of one compile, not just neighbours in a file."""
+        """Files a finding under its fault. `related` says that the graphs are stages of one compile."""
         key = finding.rule, finding.nodes[0] if finding.nodes else finding.message
         inherited = (
             fault

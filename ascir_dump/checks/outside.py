@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from ascir_dump.checks.advice import help_text
 from ascir_dump.compiles import Finding, Kernel
 from ascir_dump.failures.causes import Cause
 from ascir_dump.failures.console import OF_THE_TRACER
@@ -16,7 +17,7 @@ _OPERATOR = re.compile(r"\b(?:node|op)(?:_?name)? ?[:=\[] ?([^\s,\]]+)\]?,? ?(?:
 
 
 def outside_finding(failure: Failure, message: Message, cause: Cause | None, kernel: Kernel | None) -> Finding[str]:
-    """`cause` is that of the message, if the table has one."""
+    """Words such a failure. `cause` is that of the message, if the table has one."""
     said = cause.reason_for(message.text) if cause else clip(message.text, LONGEST_QUOTE)
     if failure.phase == "device":
         where = _on_the_device(failure)
@@ -28,11 +29,9 @@ def outside_finding(failure: Failure, message: Message, cause: Cause | None, ker
         at = f"at the operator `{operator[1]}` ({operator[2]})" if operator else "and the log names no operator"
         return Finding([], f"GE stopped {at}", "check that operator's shapes, or send the plog to the makers of GE")
     if message.text.startswith(OF_THE_TRACER):
-        return Finding(
-            [], said, f"see whether that line runs without torch.compile. If it does, {Cure.LEAVE_OUT.value}"
-        )
-    cure = (cause and cause.cure) or Cure.LEAVE_OUT
-    return Finding([], said, f"{TO_TORCH_NPU}. Until then, {cure.value}")
+        help = f"see whether that line runs without torch.compile. If it does, {Cure.LEAVE_OUT.value}"
+        return Finding([], said, help)
+    return Finding([], said, help_text(TO_TORCH_NPU, [(cause and cause.cure) or Cure.LEAVE_OUT]))
 
 
 def _on_the_device(failure: Failure) -> str:

@@ -21,7 +21,7 @@ Topic = Literal[
 ]
 
 INPUT = "the input"
-"""For `since`: the rule holds for the graph that the compiler is given, and for no later one."""
+"""A value of `since`: the rule holds for the graph that the compiler is given, and for no later one."""
 
 
 class Unsure(NamedTuple):
@@ -29,41 +29,33 @@ class Unsure(NamedTuple):
 
     reason: str
     faults: Sequence[tuple[Chip, Finding[int]]] = ()
-    """Where only the chip is in doubt: the fault on each chip that has it."""
+    """The fault on each chip that has it, if only the chip is in doubt."""
 
 
 Verdicts = Iterator[Finding[int] | Unsure]
 
 
+@dataclass
 class RuleContext:
-    """A graph under examination. `parent` is the dump that it was made from, if that is at hand."""
+    """A graph under examination, with the sizes and the chips that it is judged for."""
 
-    def __init__(
-        self,
-        dump: CompileDump,
-        bindings: Bindings,
-        chips: list[Chip],
-        passed_over: Container[str] = (),
-        failed: bool = False,
-        traced: Callable[[], Bindings] = dict,
-    ) -> None:
-        self.facts = facts = dump.facts
-        self.bindings = bindings
-        self.chips = chips
-        self.dump = dump
+    dump: CompileDump
+    bindings: Bindings
+    chips: list[Chip]
+    passed_over: Container[str] = ()
+    """The archs on which the tiling code has another candidate to pick, should this one not fit."""
+    failed: bool = False
+    """Whether a log tells that its compile has failed."""
+    traced: Callable[[], Bindings] = dict
+    """Gives the sizes at which PyTorch traced the model, and so first calls the kernel."""
+
+    def __post_init__(self) -> None:
+        dump, self.facts = self.dump, self.dump.facts
+        self.nodes, self.flow, self.label, self.subgraph = self.facts.nodes, self.facts.flow, dump.label, dump.is_body
         self.parent = dump.parent.facts if dump.parent and (dump.is_body or not dump.written_at_failure) else None
-        self.passed_over = passed_over
-        """The archs on which the tiling code has another candidate to pick, should this one not fit."""
-        self.failed = failed
-        """Whether a log tells that its compile has failed."""
-        self.traced = traced
-        """Gives the sizes at which PyTorch traced the model, and so first calls the kernel."""
-        self.july = failed and not self.is_later
+        """The graph that it was made from, if that is at hand."""
+        self.july = self.failed and not self.is_later
         """Whether to judge by the compiler of July 2026. Only a compile that has failed speaks for so old a one."""
-        self.nodes = facts.nodes
-        self.flow = facts.flow
-        self.label = facts.dump.label
-        self.subgraph = facts.graph.is_subgraph
 
     @property
     def is_later(self) -> bool:
@@ -84,17 +76,16 @@ class RuleContext:
     def unsure(self, question: str, *sizes: Expr | Formula) -> Unsure:
         values = [self.value(size) for size in sizes]
         symbols = sorted(frozenset().union(*(value.symbols for value in values)))
-        settles = symbols and all(value.known for value in values)
-        return Unsure(
-            f"whether {question}: {set_hint(symbols) + ' would settle it' if settles else 'a size has no value'}"
-        )
+        if symbols and all(value.known for value in values):
+            return Unsure(f"whether {question}: {set_hint(symbols)} would settle it")
+        return Unsure(f"whether {question}: a size has no value")
 
     def if_unequal(self, a: Expr | Formula, b: Expr | Formula, fault: Finding[int]) -> Finding[int] | Unsure:
         """Gives the fault if the two sizes provably differ, and else the doubt whether they do."""
         return fault if self.equal(a, b) is False else self.unsure(f"{self.value(a)} = {self.value(b)}", a, b)
 
     def on_chips(self, problem: str, faults: Mapping[Chip, Finding[int]]) -> Verdicts:
-        """A finding needs every chip that it may be to fail. It is worded for the last, which allows the most."""
+        """Yields a finding if every possible chip fails, in the words for the last, and else a doubt if one does."""
         failing = list(faults)
         if len(failing) == len(self.chips):
             yield faults[failing[-1]]
@@ -117,7 +108,7 @@ class RuleContext:
         return self.facts.dump.script or (None if self.label is None else self.label in FIRST_LABELS)
 
     def reached(self, since: Stage | str) -> bool | None:
-        """Before tiling the content does not show how far a graph has come. Only the file's label does."""
+        """Whether the graph has come that far. Before tiling only the file's label shows it; None if that does not."""
         if since == INPUT:
             return self.is_input
         if isinstance(since, Stage):
@@ -142,16 +133,16 @@ class Rule:
     since: Stage | str
     remedy: str
     check: Check
-    needs: tuple[str, ...]
+    needs: Sequence[str]
 
     @property
     def paragraphs(self) -> list[str]:
-        """What the defect is, then what is exempt."""
+        """The paragraphs of its documentation: what the defect is, and then what is exempt."""
         return [" ".join(paragraph.split()) for paragraph in self._text.split("\n\n")[:-1]]
 
     @property
     def examples(self) -> list[str]:
-        """The docstring ends with a line for a bad graph, and one for a good one."""
+        """The last lines of its documentation: one for a bad graph, and one for a good one."""
         return self._text.rpartition("\n\n")[2].splitlines()
 
     @property
@@ -163,20 +154,16 @@ RULES: dict[str, Rule] = {}
 
 
 def rule(
-    name: str,
-    severity: Severity,
-    topic: Topic,
-    *,
-    remedy: str,
-    since: Stage | str = Stage.UNSCHEDULED,
-    needs: tuple[str, ...] = (),
+    severity: Severity, topic: Topic, *, remedy: str, since: Stage | str = Stage.UNSCHEDULED, needs: Sequence[str] = ()
 ) -> Callable[[Check], Check]:
-    """`since` is the stage, or the dump label, from which the rule holds.
+    """Registers a function as a rule: `axis_cycle` becomes `axis-cycle`, and its docstring the documentation.
 
-    `needs` names the parts of a graph without which it cannot judge: see `AscGraph.unrecorded`.
+    `since` is the stage, or the dump label, from which the rule holds. `needs` names the parts of a graph without which
+    it cannot judge: see `AscGraph.unrecorded`.
     """
 
     def register(check: Check) -> Check:
+        name = check.__name__.replace("_", "-")
         RULES[name] = Rule(name, severity, topic, since, remedy, check, needs)
         return check
 

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from math import prod
 
 from ascir_dump import limits
-from ascir_dump.checks.advice import advice, is_from_pytorch
+from ascir_dump.checks.advice import advice, help_text, is_from_pytorch
 from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Settings, Unverified
 from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.programs import kernel_programs
@@ -127,8 +127,8 @@ def _advised(fault: NumericFault, kernel: Kernel) -> NumericFault:
     if not is_from_pytorch(kernel):
         return fault
     report = TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN
-    help, lines, _ = advice(kernel, fault.nodes, first=report)
-    return fault.model_copy(update={"help": help, "source_lines": fault.source_lines or lines})
+    cures, lines = advice(kernel, fault.nodes)
+    return fault.model_copy(update={"help": help_text(report, cures), "source_lines": fault.source_lines or lines})
 
 
 def _shape(launch: Launch) -> dict[str, int]:

@@ -12,7 +12,7 @@ from ascir_dump.model import CHIPS, Node, Stage, Tensor, Trait, dtypes
 from ascir_dump.model.names import joined_names, original_of
 
 
-@rule("reduce-output-padded", "error", "shapes", since=Stage.TILED, remedy="keep the alignment of other nodes off it")
+@rule("error", "shapes", since=Stage.TILED, remedy="give its output packed strides")
 def reduce_output_padded(context: RuleContext) -> Verdicts:
     """A reduce over its last vectorized axis writes its results packed, but its output has padded strides.
 
@@ -25,9 +25,8 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
         x = context.flow.operand(index) if node.has(Trait.COLLAPSES) else None
         if x is None or not x.vectorized_axes or x.vectorized_axes[-1] not in shapes.reduced_axes(context.facts, index):
             continue
-        run = shapes.contiguous_run(
-            [dim for dim in shapes.call_dims(node.outputs[0], True, context.bindings) if dim.stride != ZERO]
-        )
+        dims = shapes.call_dims(node.outputs[0], True, context.bindings)
+        run = shapes.contiguous_run([dim for dim in dims if dim.stride != ZERO])
         if run.jump:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
             message = f"`{node.name}` writes its results packed, but its output has {found}"
@@ -35,7 +34,7 @@ def reduce_output_padded(context: RuleContext) -> Verdicts:
             yield context.if_unequal(run.jump.stride, run.length, Finding([index], message, remedy))
 
 
-@rule("stride-on-single-element", "warning", "shapes", remedy="set the stride to 0")
+@rule("warning", "shapes", remedy="set the stride to 0")
 def stride_on_single_element(context: RuleContext) -> Verdicts:
     """A tensor has a repeat of 1 and a stride other than 0. The compiler recognises a broadcast axis by that 0.
 
@@ -56,7 +55,7 @@ def stride_on_single_element(context: RuleContext) -> Verdicts:
                     yield Finding([index], f"`{node.name}` has repeat 1 along {name}, with stride {stride.formula}")
 
 
-@rule("computed-with-gaps", "error", "shapes", remedy="give it the strides of a packed tensor")
+@rule("error", "shapes", remedy="give it the strides of a packed tensor")
 def computed_with_gaps(context: RuleContext) -> Verdicts:
     """An elementwise op has kept the strides of its Load, which skip elements, and its reader has others.
 
@@ -75,9 +74,8 @@ def computed_with_gaps(context: RuleContext) -> Verdicts:
         if y.strides not in _strides(loads) or _strides(readers) <= {y.strides}:
             continue
         dims = map(shapes.Dim, y.axes, map(context.value, y.repeats), map(context.value, y.strides))
-        run = shapes.contiguous_run(
-            shapes.in_memory_order([dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO])
-        )
+        moving = [dim for dim in dims if dim.repeat != ONE and dim.stride != ZERO]
+        run = shapes.contiguous_run(shapes.in_memory_order(moving))
         if run.jump and run.contiguous is False:
             found = f"stride {run.jump.stride} along {run.jump.axis}, not {run.length}"
             yield Finding([index], f"`{node.name}` is computed in UB, and has its Load's {found}")
@@ -87,7 +85,7 @@ def _strides(nodes: Iterable[Node]) -> set[tuple[Expr, ...]]:
     return {y.strides for node in nodes for y in node.outputs}
 
 
-@rule("strided-store-from-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="align the tensor in UB")
+@rule("error", "shapes", since=Stage.ALLOCATED, remedy="align the tensor in UB")
 def strided_store_from_packed_ub(context: RuleContext) -> Verdicts:
     """A Store skips elements along its last axis, and its elements do not lie 32 bytes apart in UB.
 
@@ -100,7 +98,7 @@ def strided_store_from_packed_ub(context: RuleContext) -> Verdicts:
     return _packed_in_ub(context, "Store")
 
 
-@rule("strided-load-into-packed-ub", "error", "shapes", since=Stage.ALLOCATED, remedy="compile with static shapes")
+@rule("error", "shapes", since=Stage.ALLOCATED, remedy="compile with static shapes")
 def strided_load_into_packed_ub(context: RuleContext) -> Verdicts:
     """On 2201, a Load has a symbolic stride along its last axis, and its elements are not to lie 32 bytes apart in UB.
 
@@ -133,7 +131,7 @@ def _touched(offset: Expr, repeats: tuple[Expr, ...], strides: tuple[Expr, ...])
 
 
 def _is_piece(context: RuleContext, axis: str) -> bool:
-    """A Concat that becomes Stores leaves an axis `z1_2` for each piece of `z1`."""
+    """Whether an axis is a piece of another. A Concat that becomes Stores leaves a `z1_2` for each piece of `z1`."""
     return original_of(axis) != axis and original_of(axis) in context.facts.axes.by_name
 
 
@@ -142,7 +140,7 @@ def _lacks_an_axis(context: RuleContext, whole: Tensor, y: Tensor) -> bool:
     return not all(joined_names(axis, whole.axes) or joined_names(original_of(axis), whole.axes) for axis in origins)
 
 
-@rule("access-out-of-bounds", "error", "access", remedy="correct the offset or the strides of the access")
+@rule("error", "access", remedy="correct the offset or the strides of the access")
 def access_out_of_bounds(context: RuleContext) -> Verdicts:
     """A Load or Store reaches outside its tensor.
 
@@ -171,9 +169,7 @@ def access_out_of_bounds(context: RuleContext) -> Verdicts:
             continue
         piece = node.kind == "store" and any(_is_piece(context, axis) for axis in whole.axes)
         if inside[0] and (piece or (node.offset.is_zero and _lacks_an_axis(context, whole, y))):
-            yield Unsure(
-                f"the recorded shape of `{tensor.name}` is not that of the tensor which `{node.name}` accesses"
-            )
+            yield Unsure(f"the recorded shape of `{tensor.name}` is not that of the tensor that `{node.name}` accesses")
         elif False in inside:
             verb = "writes" if node.kind == "store" else "reads"
             size = f"which has {end + 1}" if end.known else "which starts at 0"
@@ -183,24 +179,22 @@ def access_out_of_bounds(context: RuleContext) -> Verdicts:
             yield context.unsure(f"`{node.name}` stays inside `{tensor.name}`", first, last, end if end.known else ZERO)
 
 
-@rule("table-not-an-input", "error", "access", remedy="store the table in an earlier kernel, and pass it in")
+@rule("error", "access", remedy="store the table in an earlier kernel, and pass it in")
 def table_not_an_input(context: RuleContext) -> Verdicts:
     """The table of a Gather, its first input, is not read directly from a graph input.
 
-    That of an IndirectLoad may be a Load, and is exempt.
+    The table of an IndirectLoad may be a Load, and is exempt.
 
     Bad:  Data → Load → Gather
     Good: Data → Gather
     """
     for index, node in context.facts.of_op("Gather").items():
         if (edge := context.flow.source(index, 0)) and (table := context.nodes[edge.producer]).op != "Data":
-            message = (
-                f"the table of `{node.name}` is `{table.name}`, a {table.op}, and must come directly from a Data node"
-            )
-            yield Finding([index, edge.producer], message)
+            problem = f"the table of `{node.name}` is `{table.name}`, a {table.op}"
+            yield Finding([index, edge.producer], f"{problem}, and must come directly from a Data node")
 
 
-@rule("workspace-written-twice", "error", "access", remedy="give each result a Workspace of its own name")
+@rule("error", "access", remedy="give each result a Workspace of its own name")
 def workspace_written_twice(context: RuleContext) -> Verdicts:
     """Two Stores write to the same place of one Workspace. Workspaces of one name are one piece of memory.
 
@@ -217,7 +211,7 @@ def workspace_written_twice(context: RuleContext) -> Verdicts:
                 yield Finding([index, store, first], f"`{a}` and `{b}` both write Workspace `{node.name}` at {offset}")
 
 
-@rule("cube-input-without-strides", "error", "access", remedy="give the Data node its axes, repeats and strides")
+@rule("error", "access", remedy="give the Data node its axes, repeats and strides")
 def cube_input_without_strides(context: RuleContext) -> Verdicts:
     """In a graph that is fused with a cube op in UB, an Nddma reads a Data node that has no strides.
 

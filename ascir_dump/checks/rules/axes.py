@@ -10,7 +10,7 @@ from ascir_dump.model.fields import attr_value_text, scalar_value
 from ascir_dump.words import count, did_you_mean, listing, quote, shape
 
 
-@rule("unknown-axis", "error", "axes", remedy="declare the axis, or refer to the one that replaced it", needs=("axes",))
+@rule("error", "axes", remedy="declare the axis, or refer to the one that replaced it", needs=("axes",))
 def unknown_axis(context: RuleContext) -> Verdicts:
     """A node, a tensor or another axis refers to an axis that is not in the axis table.
 
@@ -23,17 +23,15 @@ def unknown_axis(context: RuleContext) -> Verdicts:
         for name in unknown_axes(context.facts, node):
             users.setdefault(name, []).append(index)
     for name, indexes in users.items():
-        message = (
-            f"`{context.nodes[indexes[0]].name}` refers to axis {name}, and the graph has only {listing(known, 12)}"
-        )
-        yield Finding(indexes, message)
+        first = context.nodes[indexes[0]].name
+        yield Finding(indexes, f"`{first}` refers to axis {name}, and the graph has only {listing(known, 12)}")
     for axis in context.facts.graph.axes:
         for parent in axis.parents:
             if parent not in known and parent not in users:
                 yield Finding((), f"axis {axis.name} derives from {parent}, which does not exist")
 
 
-@rule("axis-cycle", "error", "axes", remedy="make each `from` lead back to an original axis")
+@rule("error", "axes", remedy="make each `from` lead back to an original axis")
 def axis_cycle(context: RuleContext) -> Verdicts:
     """Axes derive from each other, so none of them has a trip count.
 
@@ -44,7 +42,7 @@ def axis_cycle(context: RuleContext) -> Verdicts:
         yield Finding((), f"the axes {listing(cycle)} derive from each other")
 
 
-@rule("repeated-axis", "error", "axes", remedy="list each axis once")
+@rule("error", "axes", remedy="list each axis once")
 def repeated_axis(context: RuleContext) -> Verdicts:
     """An axis occurs twice in one list.
 
@@ -60,7 +58,7 @@ def repeated_axis(context: RuleContext) -> Verdicts:
                 yield Finding([index], f"`{node.name}` lists axis {twice} twice: {shape(axes)}")
 
 
-@rule("axis-id-out-of-place", "error", "axes", since="AfterDtypeConsistency", remedy="number the axes from 0, in order")
+@rule("error", "axes", since="AfterDtypeConsistency", remedy="number the axes from 0, in order")
 def axis_id_out_of_place(context: RuleContext) -> Verdicts:
     """An axis's id is not its position in the table. The scheduler looks axes up by position.
 
@@ -73,7 +71,7 @@ def axis_id_out_of_place(context: RuleContext) -> Verdicts:
         yield Finding((), listing((f"axis {axis.name} has id {axis.id} at position {p}" for p, axis in wrong), 3))
 
 
-@rule("view-length-mismatch", "error", "axes", remedy="give the tensor one repeat and one stride for each axis")
+@rule("error", "axes", remedy="give the tensor one repeat and one stride for each axis")
 def view_length_mismatch(context: RuleContext) -> Verdicts:
     """A tensor's axes, repeats and strides differ in number.
 
@@ -86,14 +84,12 @@ def view_length_mismatch(context: RuleContext) -> Verdicts:
         for port, y in enumerate(node.outputs):
             if not y.ranks_agree:
                 has = f"{count(len(y.axes), 'axis', 'axes')}, {count(len(y.repeats), 'repeat')}"
-                yield Finding(
-                    [index],
-                    f"`{node.output_name(port)}` has {has} and {count(len(y.strides), 'stride')}",
-                    evidence=[f"axes    {shape(y.axes)}", f"repeats {shape(y.repeats)}", f"strides {shape(y.strides)}"],
-                )
+                message = f"`{node.output_name(port)}` has {has} and {count(len(y.strides), 'stride')}"
+                lists = [f"axes    {shape(y.axes)}", f"repeats {shape(y.repeats)}", f"strides {shape(y.strides)}"]
+                yield Finding([index], message, evidence=lists)
 
 
-@rule("missing-shape", "error", "axes", remedy="give it axes, repeats and strides", needs=("axes", "end"))
+@rule("error", "axes", remedy="give it axes, repeats and strides", needs=("axes", "end"))
 def missing_shape(context: RuleContext) -> Verdicts:
     """A compute node has no shape, so the scheduler cannot tell how many elements it works on.
 
@@ -108,15 +104,12 @@ def missing_shape(context: RuleContext) -> Verdicts:
         if node.kind != "unknown" and any(not (y.axes or y.repeats or y.strides) for y in node.outputs)
     ]
     if shapeless and context.facts.graph.axes and context.facts.stage == Stage.UNSCHEDULED:
-        others = [f"nor have {listing(context.facts.names(shapeless[1:]))}"] if shapeless[1:] else []
-        yield Finding(
-            shapeless, f"`{context.nodes[shapeless[0]].name}` has no axes, repeats or strides", evidence=others
-        )
+        first, *others = context.facts.names(shapeless)
+        evidence = [f"nor have {listing(others)}"] if others else []
+        yield Finding(shapeless, f"`{first}` has no axes, repeats or strides", evidence=evidence)
 
 
-@rule(
-    "vectorized-axes-invalid", "error", "axes", since=Stage.TILED, remedy="vectorize axes of the tensor, with strides"
-)
+@rule("error", "axes", since=Stage.TILED, remedy="vectorize axes of the tensor, with strides")
 def vectorized_axes_invalid(context: RuleContext) -> Verdicts:
     """A tensor has no vectorized axis, one that is not among its axes, or one without a stride.
 
@@ -126,37 +119,23 @@ def vectorized_axes_invalid(context: RuleContext) -> Verdicts:
     Bad:  .axis = {z0T, z0t} with .vectorized = {z1:1}
     Good: .axis = {z0T, z0t} with .vectorized = {z0t:1}
     """
-    tree = context.facts.axes
-
-    def made_of(axis: str, axes: tuple[str, ...]) -> bool:
-        return set(tree.parts(axis, whole=axes)) <= set(axes)
-
     if context.facts.has_cube:
         return
     for index, node in context.facts.compute:
         for port, y in enumerate(node.outputs):
-            foreign = [
-                a for a in y.vectorized_axes if a not in y.axes and not (context.subgraph and made_of(a, y.axes))
-            ]
+            name, foreign = node.output_name(port), [axis for axis in y.vectorized_axes if axis not in y.axes]
+            if context.subgraph:
+                foreign = [axis for axis in foreign if set(context.facts.axes.parts(axis, y.axes)) - set(y.axes)]
             if not y.vectorized_axes and "IndirectLoad" not in context.facts.ops:
-                yield Finding([index], f"`{node.output_name(port)}` has no vectorized axis")
+                yield Finding([index], f"`{name}` has no vectorized axis")
             elif foreign:
-                yield Finding(
-                    [index], f"`{node.output_name(port)}` vectorizes {foreign[0]}, which is not in {shape(y.axes)}"
-                )
+                yield Finding([index], f"`{name}` vectorizes {foreign[0]}, which is not in {shape(y.axes)}")
             elif len(y.vectorized_axes) != len(y.vectorized_strides):
                 lists = f"{shape(y.vectorized_axes)} with the strides {shape(y.vectorized_strides)}"
-                yield Finding([index], f"`{node.output_name(port)}` vectorizes {lists}")
+                yield Finding([index], f"`{name}` vectorizes {lists}")
 
 
-@rule(
-    "loop-axis-not-scheduled",
-    "error",
-    "axes",
-    since=Stage.LOOPED,
-    remedy="pick one of the node's schedule axes",
-    needs=("loop_axes",),
-)
+@rule("error", "axes", since=Stage.LOOPED, remedy="pick one of the node's schedule axes", needs=("loop_axes",))
 def loop_axis_not_scheduled(context: RuleContext) -> Verdicts:
     """A node has no loop axis, or one that is not among its schedule axes, so the kernel has no loop to put it in.
 
@@ -174,9 +153,7 @@ def loop_axis_not_scheduled(context: RuleContext) -> Verdicts:
             yield Finding([index], f"`{node.name}` {found}, and its schedule axes are {shape(axes)}", help=remedy)
 
 
-@rule(
-    "loop-axis-vectorized", "error", "axes", since=Stage.LOOPED, remedy="loop over the last axis that is not vectorized"
-)
+@rule("error", "axes", since=Stage.LOOPED, remedy="loop over the last axis that is not vectorized")
 def loop_axis_vectorized(context: RuleContext) -> Verdicts:
     """A node loops over an axis that each of its calls already covers whole.
 
@@ -192,7 +169,7 @@ def loop_axis_vectorized(context: RuleContext) -> Verdicts:
             yield Finding([index], f"`{node.name}` loops over {node.loop_axis}, and also vectorizes it")
 
 
-@rule("invalid-size", "warning", "axes", remedy="correct the size")
+@rule("warning", "axes", remedy="correct the size")
 def invalid_size(context: RuleContext) -> Verdicts:
     """A size is null, calls an unknown function, or makes an axis negative. Nothing that needs it is checked.
 
@@ -222,18 +199,11 @@ def _described(size: Expr) -> str:
     return f"{quote(size.text)}, and {name} is no function; {did_you_mean(name.capitalize(), filter(None, FUNCTIONS))}"
 
 
-@rule(
-    "undeclared-size",
-    "warning",
-    "axes",
-    since="BeforeAutoSchedule",
-    remedy="add the symbol to the graph's sizes",
-    needs=("axes",),
-)
+@rule("warning", "axes", since="BeforeAutoSchedule", remedy="add the symbol to the graph's sizes", needs=("axes",))
 def undeclared_size(context: RuleContext) -> Verdicts:
     """A size uses a symbol that is not under `Sizes:`, so the tiling code has no value for it.
 
-    A subgraph goes by the list of its parent.
+    A subgraph uses the list of its parent.
 
     Bad:  size:s1, with only s0 under Sizes
     Good: size:s1, with s0 and s1 under Sizes
@@ -244,14 +214,12 @@ def undeclared_size(context: RuleContext) -> Verdicts:
         if used:
             yield Unsure("a subgraph's sizes are declared in its caller's dump, which is not beside it")
         return
-    if missing := sorted(used - {var.name for var in owner.graph.sizes}):
-        users = (
-            i for i, node in enumerate(context.nodes) if any(size.symbols.intersection(missing) for size in node.sizes)
-        )
-        yield Finding(list(users), f"the graph uses {listing(missing)}, which its size list does not declare")
+    if missing := used - {var.name for var in owner.graph.sizes}:
+        users = [i for i, node in enumerate(context.nodes) if any(size.symbols & missing for size in node.sizes)]
+        yield Finding(users, f"the graph uses {listing(sorted(missing))}, which its size list does not declare")
 
 
-@rule("fractional-axis-size", "error", "axes", remedy="round the size with Floor or Ceiling: `/` never truncates")
+@rule("error", "axes", remedy="round the size with Floor or Ceiling: `/` never truncates")
 def fractional_axis_size(context: RuleContext) -> Verdicts:
     """An original axis has a size that is no whole number, at the given `--set`.
 
@@ -268,7 +236,7 @@ def fractional_axis_size(context: RuleContext) -> Verdicts:
             yield context.unsure(f"{size}, the size of axis {axis.name}, is a whole number", size)
 
 
-@rule("scalar-not-a-number", "error", "dtypes", remedy="give it a number: 1 for True, and 0 for False")
+@rule("error", "dtypes", remedy="give it a number: 1 for True, and 0 for False")
 def scalar_not_a_number(context: RuleContext) -> Verdicts:
     """A Scalar's value is no number. Its text goes into the kernel's source as it is.
 

@@ -11,11 +11,11 @@ from ascir_dump.words import did_you_mean, quote
 COMPILE_FAILED = "compile-failed"
 
 
-@rule(COMPILE_FAILED, "error", "wiring", remedy="follow the way out that the finding gives")
+@rule("error", "wiring", remedy="follow the advice in the finding")
 def compile_failed(context: RuleContext) -> Verdicts:
     """A log tells of a compile that failed, and no other rule finds the cause in its graph.
 
-    No graph alone breaks this rule. Ignoring it leaves every failure in the logs untold.
+    No graph alone breaks this rule. If you ignore it, no failure in the logs is reported.
 
     Bad:  a log that ends in RuntimeError: Optimize fail
     Good: one with only the [ERROR] lines that a compile which succeeds prints too
@@ -23,7 +23,7 @@ def compile_failed(context: RuleContext) -> Verdicts:
     return iter(())
 
 
-@rule("unknown-platform", "error", "wiring", remedy="pass '2201' or '3510' to set_platform")
+@rule("error", "wiring", remedy="pass '2201' or '3510' to set_platform")
 def unknown_platform(context: RuleContext) -> Verdicts:
     """A script sets a platform that is no arch. The compiler then refuses the first node, and blames its dtype.
 
@@ -43,7 +43,7 @@ def unknown_platform(context: RuleContext) -> Verdicts:
         yield Finding((), message, help=arch and f"pass '{arch}' to set_platform")
 
 
-@rule("op-not-bound", "error", "wiring", remedy="install a front end and a CANN that belong together")
+@rule("error", "wiring", remedy="install a front end and a CANN that belong together")
 def op_not_bound(context: RuleContext) -> Verdicts:
     """A script compiles an op that the Python binding lacks, and stops with an AttributeError.
 
@@ -64,7 +64,7 @@ def op_not_bound(context: RuleContext) -> Verdicts:
             yield Finding(users, f"{message} as of July 2026", evidence=[near] if "?" in near else [])
 
 
-@rule("attribute-not-bound", "error", "wiring", remedy="remove the assignment, or set the attribute that is meant")
+@rule("error", "wiring", remedy="remove the assignment, or set the attribute that is meant")
 def attribute_not_bound(context: RuleContext) -> Verdicts:
     """A script sets an attribute that the compiler's Python binding lacks, and stops there with an AttributeError.
 
@@ -83,7 +83,7 @@ def attribute_not_bound(context: RuleContext) -> Verdicts:
             yield Finding([attribute.node], f"{setting}, and the binding of {node.op} has no such attribute")
 
 
-@rule("name-not-defined", "error", "wiring", remedy="define it before that line; a size is made with create_size")
+@rule("error", "wiring", remedy="define it before that line; a size is made with create_size")
 def name_not_defined(context: RuleContext) -> Verdicts:
     """A size in a script uses a name that the script never defines, and Python stops there with a NameError.
 

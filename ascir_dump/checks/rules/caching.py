@@ -7,7 +7,7 @@ from ascir_dump.expr import ZERO
 from ascir_dump.model import Edge, Node, Stage, Trait
 
 
-@rule("vector-function-ports", "error", "wiring", remedy="give the body one Data or Scalar for each input")
+@rule("error", "wiring", remedy="give the body one Data or Scalar for each input")
 def vector_function_ports(context: RuleContext) -> Verdicts:
     """A VectorFunc's body reads an input that the node does not have, or does not write one of its outputs.
 
@@ -28,7 +28,7 @@ def vector_function_ports(context: RuleContext) -> Verdicts:
             yield Finding([index], f"the body of `{node.name}` does not write its output {missing[0]}")
 
 
-@rule("vector-function-mixed-extents", "error", "shapes", remedy="put them into separate vector functions")
+@rule("error", "shapes", remedy="put them into separate vector functions")
 def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
     """Broadcasts inside one vector function have different vectorized extents, yet its one loop nest must serve all.
 
@@ -46,9 +46,8 @@ def vector_function_mixed_extents(context: RuleContext) -> Verdicts:
     ]
     for index, y in found[1:]:
         first, x = found[0]
-        parts = {
-            part for axis in x.vectorized_axes + y.vectorized_axes for part in context.facts.axes.parts(axis, y.axes)
-        }
+        vectorized = x.vectorized_axes + y.vectorized_axes
+        parts = {part for axis in vectorized for part in context.facts.axes.parts(axis, y.axes)}
         for axis in (axis for axis in y.axes if axis in parts):
             if (have := y.repeat(axis)) and (want := x.repeat(axis)) and not context.equal(have, want):
                 a, b = context.facts.names((index, first))
@@ -62,7 +61,7 @@ def _cached(context: RuleContext) -> list[tuple[int, Node]]:
     return [(index, node) for index, node in context.facts.compute if node.cached]
 
 
-@rule("cached-load-varies", "warning", "caching", since=Stage.TILED, remedy="remove the cache mark")
+@rule("warning", "caching", since=Stage.TILED, remedy="remove the cache mark")
 def cached_load_varies(context: RuleContext) -> Verdicts:
     """A cached Load or Nddma moves along a tiled axis, so later tiles would get the first one's data.
 
@@ -80,13 +79,11 @@ def cached_load_varies(context: RuleContext) -> Verdicts:
                 if stride and (zero := context.equal(stride, ZERO)) is None:
                     yield context.unsure(f"`{node.name}` has stride 0 along {axis}", stride)
                 elif stride and not zero:
-                    message = (
-                        f"`{node.name}` is cached, but has stride {context.value(stride)} along the tiled axis {axis}"
-                    )
-                    yield Finding([index], message)
+                    found = f"stride {context.value(stride)} along the tiled axis {axis}"
+                    yield Finding([index], f"`{node.name}` is cached, but has {found}")
 
 
-@rule("cached-result-goes-stale", "warning", "caching", since=Stage.TILED, remedy="remove the cache mark")
+@rule("warning", "caching", since=Stage.TILED, remedy="remove the cache mark")
 def cached_result_goes_stale(context: RuleContext) -> Verdicts:
     """A cached node reads an operand that changes on each trip, or a Store is cached.
 
@@ -104,11 +101,9 @@ def cached_result_goes_stale(context: RuleContext) -> Verdicts:
             if (steady := _is_steady(context.facts, edge)) is None:
                 yield Unsure(f"whether what `{node.name}` reads of `{source.name}` changes: its body is not at hand")
             elif not steady:
-                yield Finding(
-                    [index, edge.producer],
-                    f"`{node.name}` is cached, but reads `{source.name}`, which is not",
-                    help=f"remove the mark from `{node.name}`, or cache `{source.name}` too if it does not change",
-                )
+                message = f"`{node.name}` is cached, but reads `{source.name}`, which is not"
+                help = f"remove the mark from `{node.name}`, or cache `{source.name}` too if it does not change"
+                yield Finding([index, edge.producer], message, help)
 
 
 def _is_steady(facts: Facts, edge: Edge) -> bool | None:

@@ -16,7 +16,7 @@ _PLAN_MAY_LACK = 4
 """The bytes for each element of a row by which a predicted plan can fall short."""
 
 
-@rule("row-too-long", "error", "capacity", since=INPUT, remedy="end the kernel at the reduce, or make the rows shorter")
+@rule("error", "capacity", since=INPUT, remedy="end the kernel at the reduce, or make the rows shorter")
 def row_too_long(context: RuleContext) -> Verdicts:
     """A Softmax, or a reduce whose result is broadcast back, keeps whole rows in the UB, and they cannot fit.
 
@@ -65,7 +65,7 @@ def _long_row(context: RuleContext, row: Row, length: int, least: int, planned: 
     )
 
 
-@rule("ub-overflow", "error", "capacity", since=Stage.ALLOCATED, remedy="tile further, or fuse fewer ops")
+@rule("error", "capacity", since=Stage.ALLOCATED, remedy="tile further, or fuse fewer ops")
 def ub_overflow(context: RuleContext) -> Verdicts:
     """The kernel needs more UB than the chip has, at the given `--set` and with every other size at 1.
 
@@ -114,7 +114,7 @@ def _overflow(context: RuleContext, needed: int, chip: Chip) -> Finding[int]:
     )
 
 
-@rule("oversized-tensor", "warning", "capacity", since=Stage.ALLOCATED, remedy="choose a smaller tile")
+@rule("warning", "capacity", since=Stage.ALLOCATED, remedy="choose a smaller tile")
 def oversized_tensor(context: RuleContext) -> Verdicts:
     """One on-chip tensor has more than 65,536 elements.
 
@@ -137,9 +137,7 @@ def oversized_tensor(context: RuleContext) -> Verdicts:
         yield Finding(indexes, message, evidence=alike)
 
 
-@rule(
-    "too-many-queues", "warning", "capacity", since=Stage.ALLOCATED, remedy="copy some into buffers, or fuse fewer ops"
-)
+@rule("warning", "capacity", since=Stage.ALLOCATED, remedy="copy some into buffers, or fuse fewer ops")
 def too_many_queues(context: RuleContext) -> Verdicts:
     """The kernel has more input queues, or more output queues, than the chip: 4 on 2201, and 14 on 3510.
 

@@ -1,5 +1,7 @@
 """Rules about the ops, dtypes and attributes that a chip's code generation accepts, in dumps and in scripts."""
 
+from itertools import chain
+
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.rule import INPUT, RuleContext, Verdicts, rule
 from ascir_dump.checks.rules.dtypes import ports_by_letter
@@ -16,11 +18,11 @@ _TO_INTEGER = ("Cast", "RoundToInt", "TruncToInt")
 
 
 def _judged_for_another_chip(context: RuleContext) -> bool:
-    """A graph that one chip's compiler has scheduled is not what the other's would make of it."""
+    """Whether it was scheduled for another chip than --arch. That chip's compiler would make another graph of it."""
     return bool(wrong_arch(context.facts.scheduled_for, context.chips))
 
 
-@rule("op-not-on-chip", "error", "chip", remedy="write it with ops that the chip has, or keep it out of the fusion")
+@rule("error", "chip", remedy="compute that op outside the fused kernel, or compile for a chip that has it")
 def op_not_on_chip(context: RuleContext) -> Verdicts:
     """The chip does not have an op, so the compile stops at AfterDtypeConsistency.
 
@@ -34,12 +36,10 @@ def op_not_on_chip(context: RuleContext) -> Verdicts:
         return
     for name in sorted(context.facts.ops & context.ops.keys()):
         chips = [chip for chip in context.chips if _lacks(context.ops[name], chip)]
-        if name != "Unsupported" and chips:
-            users = [i for i, node in context.facts.compute if node.op == name]
-            users = [i for i in users if context.flow.uses(i) or i in context.facts.dump.inferred]
-            if users:
-                faults = {chip: _missing_op(context, users, chip) for chip in chips}
-                yield from context.on_chips(f"there is no {name}", faults)
+        nodes = [i for i, node in context.facts.compute if node.op == name] if chips and name != "Unsupported" else []
+        if users := [i for i in nodes if context.flow.uses(i) or i in context.facts.dump.inferred]:
+            faults = {chip: _missing_op(context, users, chip) for chip in chips}
+            yield from context.on_chips(f"there is no {name}", faults)
 
 
 def _lacks(op: ops.Op, chip: Chip) -> bool:
@@ -57,7 +57,7 @@ def _missing_op(context: RuleContext, users: list[int], chip: Chip) -> Finding[i
     return Finding(users, message, evidence=elsewhere)
 
 
-@rule("dtype-not-on-chip", "error", "chip", remedy="cast its operands to a dtype that the chip accepts")
+@rule("error", "chip", remedy="cast its operands to a dtype that the chip accepts")
 def dtype_not_on_chip(context: RuleContext) -> Verdicts:
     """The chip has an op, but not for these dtypes, so code generation refuses the graph.
 
@@ -85,11 +85,8 @@ def _beyond_casts(context: RuleContext, index: int) -> bool:
     x = context.flow.operand(index)
     if x is None or x.dtype not in ("i64", "u64") or not context.flow.uses(index):
         return False
-    tables = context.ops[context.nodes[index].op].accepted.values()
-    first_letter = [
-        dtype for table in tables for alternative in table for dtype in next(iter(alternative.values()), [])
-    ]
-    return all(map(dtypes.is_float, first_letter))
+    alternatives = chain(*context.ops[context.nodes[index].op].accepted.values())
+    return all(dtypes.is_float(dtype) for each in alternatives for dtype in next(iter(each.values()), []))
 
 
 def dtypes_by_letter(flow: Dataflow, index: int) -> dict[str, str]:
@@ -142,7 +139,7 @@ def _spelled(table: Accepted) -> str:
     return "; ".join(" → ".join(map(_usable, alternative.values())) or "any dtype" for alternative in table)
 
 
-@rule("missing-attribute", "error", "chip", remedy="set it under ir_attr")
+@rule("error", "chip", remedy="set it under ir_attr")
 def missing_attribute(context: RuleContext) -> Verdicts:
     """An op lacks an attribute for which code generation has no default.
 
@@ -163,7 +160,7 @@ def missing_attribute(context: RuleContext) -> Verdicts:
             yield from context.on_platform("3510", f"{problem}, which is an error", fault)
 
 
-@rule("gather-axis-out-of-range", "error", "chip", since=INPUT, remedy="correct its attribute axis")
+@rule("error", "chip", since=INPUT, remedy="correct its attribute axis")
 def gather_axis_out_of_range(context: RuleContext) -> Verdicts:
     """A Gather picks along an axis that its table does not have.
 
@@ -177,7 +174,7 @@ def gather_axis_out_of_range(context: RuleContext) -> Verdicts:
             yield Finding([index], f"`{node.name}` gathers along axis {axis}, and its table has only {rank}")
 
 
-@rule("script-dtype-refused", "error", "chip", remedy="cast its operands to a dtype that the chip accepts")
+@rule("error", "chip", remedy="cast its operands to a dtype that the chip accepts")
 def script_dtype_refused(context: RuleContext) -> Verdicts:
     """A script gives an op dtypes that the chip does not accept.
 
@@ -198,7 +195,7 @@ def script_dtype_refused(context: RuleContext) -> Verdicts:
 
 
 def _refusals(context: RuleContext, chip: Chip) -> dict[str, Finding[int]]:
-    """One for each dtype: what is refused in one op is mostly refused in the next too."""
+    """Gives one fault for each dtype, as what is refused in one op is mostly refused in the next too."""
     flow = _typed_for(context.facts, chip)
     faults: dict[str, Finding[int]] = {}
     for index, node in enumerate(flow.nodes):
@@ -208,11 +205,9 @@ def _refusals(context: RuleContext, chip: Chip) -> dict[str, Finding[int]]:
         if not set(given.values()) <= dtypes.DTYPES.keys():
             continue
         if fault := _inference(context, flow, index, chip) or _table(context, index, given, chip):
-            key = f"{node.op} on {' → '.join(given.values())}"
-            same = (
-                known for known, first in faults.items() if _dtype_in(flow, first.nodes[0]) == _dtype_in(flow, index)
-            )
-            first = faults.setdefault(key := next(same, key), fault)
+            same = (key for key in faults if _dtype_in(flow, faults[key].nodes[0]) == _dtype_in(flow, index))
+            key = next(same, f"{node.op} on {' → '.join(given.values())}")
+            first = faults.setdefault(key, fault)
             faults[key] = first._replace(nodes=list(dict.fromkeys([*first.nodes, index])))
     return faults
 
@@ -222,7 +217,7 @@ def _dtype_in(flow: Dataflow, index: int) -> str | None:
 
 
 def _typed_for(facts: Facts, chip: Chip) -> Dataflow:
-    """The reader has inferred what both chips accept."""
+    """Infers the undeclared dtypes again for one chip. The reader has inferred what both chips accept."""
     undeclared = facts.dump.undeclared
     truths = (y.dtype in ("u8", None) for index in undeclared for y in facts.nodes[index].outputs)
     if not any(truths):
@@ -235,7 +230,7 @@ def _typed_for(facts: Facts, chip: Chip) -> Dataflow:
 
 
 def _inference(context: RuleContext, flow: Dataflow, index: int, chip: Chip) -> Finding[int] | None:
-    """What `infer_dtypes()` refuses although the table has the op's dtypes."""
+    """Finds what `infer_dtypes()` refuses, although the table has the op's dtypes."""
     node, x = flow.nodes[index], flow.operand(index)
     if index not in context.facts.dump.inferred or not (x and x.dtype and node.outputs):
         return None
@@ -279,7 +274,7 @@ def _reaches_codegen(context: RuleContext, index: int, given: dict[str, str], ch
     return not removed
 
 
-@rule("casts-merge-into-missing-cast", "error", "chip", remedy="convert between f16 and bf16 outside the kernel")
+@rule("error", "chip", remedy="convert between f16 and bf16 outside the kernel")
 def casts_merge_into_missing_cast(context: RuleContext) -> Verdicts:
     """A script loads f16 and stores it as bf16 by way of f32, or the reverse, and computes nothing in between.
 
@@ -290,12 +285,12 @@ def casts_merge_into_missing_cast(context: RuleContext) -> Verdicts:
     """
     flow = context.flow
     for load in context.live("Load") if context.facts.dump.preprocessed else ():
-        chain = [load]
-        while len(chain) < 4 and (reader := flow.sole_consumer(chain[-1], 0)) is not None:
-            chain.append(reader)
-        if [context.nodes[index].op for index in chain] == ["Load", "Cast", "Cast", "Store"]:
-            start, middle, end = (x and x.dtype for x in map(flow.operand, chain[1:]))
+        path = [load]
+        while len(path) < 4 and (reader := flow.sole_consumer(path[-1], 0)) is not None:
+            path.append(reader)
+        if [context.nodes[index].op for index in path] == ["Load", "Cast", "Cast", "Store"]:
+            start, middle, end = (x and x.dtype for x in map(flow.operand, path[1:]))
             if middle == "f32" and {start, end} == _HALVES:
-                first, second = context.facts.names(chain[1:3])
+                first, second = context.facts.names(path[1:3])
                 message = f"the compiler merges `{first}` and `{second}` into a Cast from {start} to {end}"
-                yield Finding(chain[1:3], f"{message}, which no chip has")
+                yield Finding(path[1:3], f"{message}, which no chip has")

@@ -31,7 +31,7 @@ def ports_by_letter(flow: Dataflow, index: int) -> dict[str, list[_Port]]:
     return ports
 
 
-@rule("dtype-mismatch", "error", "dtypes", remedy="insert a Cast, or correct the dtype that was left unset")
+@rule("error", "dtypes", remedy="insert a Cast, or correct the dtype that was left unset")
 def dtype_mismatch(context: RuleContext) -> Verdicts:
     """Operands or results that the op's signature ties together differ in dtype.
 
@@ -68,7 +68,7 @@ def _mixed(context: RuleContext, index: int, ports: list[_Port]) -> Finding[int]
     )
 
 
-@rule("unusable-dtype", "error", "dtypes", remedy="use a dtype that kernels support")
+@rule("error", "dtypes", remedy="use a dtype that kernels support")
 def unusable_dtype(context: RuleContext) -> Verdicts:
     """A tensor has a dtype that no kernel can use, such as f64.
 
@@ -88,7 +88,7 @@ def unusable_dtype(context: RuleContext) -> Verdicts:
         yield Finding(indexes, message, severity="error" if allocated else "warning")
 
 
-@rule("aliased-dtypes-differ", "error", "dtypes", since=Stage.ALLOCATED, remedy="give them one dtype, or separate ids")
+@rule("error", "dtypes", since=Stage.ALLOCATED, remedy="give them one dtype, or separate ids")
 def aliased_dtypes_differ(context: RuleContext) -> Verdicts:
     """Tensors with one `tensor_id` are one variable of the kernel, yet differ in dtype.
 
@@ -109,7 +109,7 @@ def aliased_dtypes_differ(context: RuleContext) -> Verdicts:
                     yield Finding([index, other], f"{both} are both tensor {y.mem.tensor_id}")
 
 
-@rule("index-not-integer", "error", "dtypes", remedy="cast the index to int32 or int64")
+@rule("error", "dtypes", remedy="cast the index to int32 or int64")
 def index_not_integer(context: RuleContext) -> Verdicts:
     """The index of a Gather or IndirectLoad, its second input, is neither int32 nor int64.
 
@@ -126,7 +126,7 @@ def index_not_integer(context: RuleContext) -> Verdicts:
                 yield Finding([index, edge.producer], message)
 
 
-@rule("scalar-not-finite", "error", "dtypes", remedy="use a finite value, such as the dtype's least or greatest")
+@rule("error", "dtypes", remedy="use a finite value, such as the dtype's least or greatest")
 def scalar_not_finite(context: RuleContext) -> Verdicts:
     """A Scalar is infinite or nan, and is neither f32 nor f16. Code generation cannot spell it.
 
@@ -144,12 +144,12 @@ def scalar_not_finite(context: RuleContext) -> Verdicts:
             yield Finding([index], f"`{node.name}` is {value} as {dtype}, and only f32 and f16 can have that value")
 
 
-@rule("scalar-operand-not-allowed", "error", "shapes", remedy="put a Broadcast between them")
+@rule("error", "shapes", remedy="put a Broadcast between them")
 def scalar_operand_not_allowed(context: RuleContext) -> Verdicts:
     """A Scalar or ScalarData feeds an input that needs a tensor.
 
-    It holds for allocated graphs, and for scripts off the inductor's route, which would insert the Broadcast. Cube
-    graphs are exempt.
+    It holds for allocated graphs, and for scripts that skip the inductor's passes, which would insert the Broadcast.
+    Cube graphs are exempt.
 
     Bad:  Scalar → Exp
     Good: Scalar → Broadcast → Exp
@@ -163,10 +163,8 @@ def scalar_operand_not_allowed(context: RuleContext) -> Verdicts:
         scalar, node = context.nodes[edge.producer], context.nodes[edge.consumer]
         if node.kind in ("buffer", "unknown") or node.has(Trait.TAKES_SCALARS):
             continue
-        message = (
-            f"input {edge.input} of `{node.name}` is the scalar `{scalar.name}`, and {node.op} needs a tensor there"
-        )
-        fault = Finding([edge.consumer, edge.producer], message)
+        problem = f"input {edge.input} of `{node.name}` is the scalar `{scalar.name}`"
+        fault = Finding([edge.consumer, edge.producer], f"{problem}, and {node.op} needs a tensor there")
         if node.op == "Remainder":
             yield from context.on_platform("2201", f"the scalar operand of `{node.name}` is refused", fault)
         elif not (edge.input and node.has(Trait.TAKES_LATER_SCALARS)):

@@ -17,7 +17,7 @@ from ascir_dump.words import all_of, shape
 _TWO_KERNELS = "compute them in two kernels"
 
 
-@rule("needs-later-cann", "warning", "chip", remedy="upgrade CANN, unless it is later than that already")
+@rule("warning", "chip", remedy="upgrade CANN, unless it is later than that already")
 def needs_later_cann(context: RuleContext) -> Verdicts:
     """The compiler of July 2026 refuses an op or its dtypes, and a later one accepts them.
 
@@ -47,7 +47,7 @@ def _faults(verdicts: Verdicts) -> list[Finding[int]]:
 
 
 def _feeding(context: RuleContext, first: str, second: str) -> Iterator[tuple[int, int]]:
-    """Each node of the second op, with one of the first that it depends on. A reduce between them parts them."""
+    """Yields each node of the second op, with one of the first that it depends on with no reduce between them."""
     for later in context.live(second):
         above = context.flow.upstream([later], lambda index: context.nodes[index].kind != "reduce")
         if earlier := [index for index in above if index != later and context.nodes[index].op == first]:
@@ -59,7 +59,7 @@ def _reduces(context: RuleContext) -> dict[int, list[str]]:
     return {index: axes for index, axes in found.items() if axes}
 
 
-@rule("operand-without-shape", "error", "axes", since=INPUT, remedy="put a Load or a Broadcast between them")
+@rule("error", "axes", since=INPUT, remedy="put a Load or a Broadcast between them")
 def operand_without_shape(context: RuleContext) -> Verdicts:
     """A Concat, Transpose, reduce or Gather reads a Data or a Scalar that has no shape, and the compiler crashes.
 
@@ -76,15 +76,13 @@ def operand_without_shape(context: RuleContext) -> Verdicts:
             operand = context.nodes[source]
             bare = operand.op == "Data" or (operand.op in ("Scalar", "ScalarData") and context.facts.dump.bare_route)
             if bare and not any(y.repeats for y in operand.outputs):
+                message = f"`{node.name}` reads the {operand.op} `{operand.name}`, which has no shape"
                 between = f"put a {'Load' if operand.op == 'Data' else 'Broadcast'} between them"
-                yield Finding(
-                    [index, source],
-                    f"`{node.name}` reads the {operand.op} `{operand.name}`, which has no shape",
-                    help="give both its Data nodes axes, sizes and strides" if node.op == "Gather" else between,
-                )
+                help = "give both its Data nodes axes, sizes and strides" if node.op == "Gather" else between
+                yield Finding([index, source], message, help)
 
 
-@rule("view-lacks-axis", "error", "axes", since=INPUT, remedy="list the axis, with size 1 and stride 0")
+@rule("error", "axes", since=INPUT, remedy="list the axis, with size 1 and stride 0")
 def view_lacks_axis(context: RuleContext) -> Verdicts:
     """A result has fewer axes than the loops around its node, or a reduce leaves out the axes that it reduces.
 
@@ -103,7 +101,7 @@ def view_lacks_axis(context: RuleContext) -> Verdicts:
                 yield Finding([index], message, also_affects=list(context.flow.downstream([index])))
 
 
-@rule("reduces-disagree", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+@rule("error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def reduces_disagree(context: RuleContext) -> Verdicts:
     """Two reduces of one tensor run along different axes. One kernel has one set of reduced axes.
 
@@ -121,7 +119,7 @@ def reduces_disagree(context: RuleContext) -> Verdicts:
             yield Finding([a, b], f"{first} and {second} of the same tensor, which one kernel cannot do")
 
 
-@rule("full-reduce-not-alone", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+@rule("error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def full_reduce_not_alone(context: RuleContext) -> Verdicts:
     """A reduce to one element shares its graph with other loops, or with an axis of size 1 that does not lead.
 
@@ -144,7 +142,7 @@ def full_reduce_not_alone(context: RuleContext) -> Verdicts:
             yield Finding([index], message, help=f"drop {units} from the graph")
 
 
-@rule("gather-not-fusable", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+@rule("error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def gather_not_fusable(context: RuleContext) -> Verdicts:
     """The indices of a Gather are computed in the same kernel, or its result is transposed there.
 
@@ -162,7 +160,7 @@ def gather_not_fusable(context: RuleContext) -> Verdicts:
         yield Finding(pair, f"`{transpose}` transposes what `{gather}` gathers, and the two cannot be tiled together")
 
 
-@rule("reduce-of-gather", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+@rule("error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def reduce_of_gather(context: RuleContext) -> Verdicts:
     """On 2201, a reduce takes all the axes of a Gather's indices, or all those of its table on one side of them.
 
@@ -176,12 +174,9 @@ def reduce_of_gather(context: RuleContext) -> Verdicts:
         for source in sorted(context.flow.upstream([index]).intersection(context.facts.of_op("Gather"))):
             if _cannot_be_tiled(context, source, reduced):
                 reduce, gather = context.facts.names((index, source))
-                message = (
-                    f"`{reduce}` reduces {all_of(reduced)} of what `{gather}` gathers, which arch 2201 cannot tile"
-                )
-                yield from context.on_platform(
-                    "2201", "a reduce cannot follow a Gather", Finding([index, source], message)
-                )
+                problem = f"`{reduce}` reduces {all_of(reduced)} of what `{gather}` gathers"
+                fault = Finding([index, source], f"{problem}, which arch 2201 cannot tile")
+                yield from context.on_platform("2201", "a reduce cannot follow a Gather", fault)
 
 
 def _cannot_be_tiled(context: RuleContext, gather: int, reduced: list[str]) -> bool:
@@ -193,14 +188,14 @@ def _cannot_be_tiled(context: RuleContext, gather: int, reduced: list[str]) -> b
     before, after = axes[: axes.index(picked[0])], axes[axes.index(picked[-1]) + 1 :]
     spread = [set(broadcast_axes(context.facts, index)) for index in context.live("Broadcast")]
     if len(axes) > 2 and any(spread):
-        is_parted = any(picked[0] not in own and own >= set(axes[1:3]) for own in spread)
+        is_parted = any(picked[0] not in grown and grown >= set(axes[1:3]) for grown in spread)
         return (len(picked), len(after)) == (2, 2) and reduced == axes[-1:] and is_parted
     if before and after:
         return reduced == axes[-len(reduced) :] and len(reduced) >= len(after)
     return any(group and set(group) <= set(reduced) for group in (before, picked, after))
 
 
-@rule("concat-of-reduce", "error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
+@rule("error", "fusion", since=INPUT, remedy=_TWO_KERNELS)
 def concat_of_reduce(context: RuleContext) -> Verdicts:
     """A Concat follows a reduce, and joins along an axis of its own. PyTorch's front end writes every Concat so.
 
@@ -216,7 +211,7 @@ def concat_of_reduce(context: RuleContext) -> Verdicts:
             yield Finding([source, index], f"`{concat}` joins the result of `{reduce}`, which one kernel cannot do")
 
 
-@rule("comparison-after-matmul", "error", "fusion", since=INPUT, remedy="compare in a kernel of its own")
+@rule("error", "fusion", since=INPUT, remedy="compare in a kernel of its own")
 def comparison_after_matmul(context: RuleContext) -> Verdicts:
     """On 2201, a comparison is fused with a MatMul, and the compiler crashes.
 
@@ -230,7 +225,7 @@ def comparison_after_matmul(context: RuleContext) -> Verdicts:
         yield from context.on_platform("2201", "a comparison beside a MatMul crashes the compiler", fault)
 
 
-@rule("store-to-two-outputs", "error", "fusion", since=INPUT, remedy="give each Output a Store of its own")
+@rule("error", "fusion", since=INPUT, remedy="give each Output a Store of its own")
 def store_to_two_outputs(context: RuleContext) -> Verdicts:
     """One Store feeds two Outputs. The generated C++ then declares its tensor twice, and does not build.
 
@@ -244,7 +239,7 @@ def store_to_two_outputs(context: RuleContext) -> Verdicts:
             yield Finding([index, *outputs], f"`{context.nodes[index].name}` feeds {names}, so the C++ will not build")
 
 
-@rule("concat-of-concat", "error", "fusion", since=INPUT, remedy="join all the pieces in one Concat")
+@rule("error", "fusion", since=INPUT, remedy="join all the pieces in one Concat")
 def concat_of_concat(context: RuleContext) -> Verdicts:
     """One Concat feeds another. The scheduler handles only one of them, and then finds no tiling.
 
@@ -256,7 +251,7 @@ def concat_of_concat(context: RuleContext) -> Verdicts:
         yield Finding(pair, f"`{later}` joins the result of `{earlier}`, and the scheduler cannot nest Concats")
 
 
-@rule("split-not-fusable", "error", "fusion", since=INPUT, remedy="read each piece with a Load that has an offset")
+@rule("error", "fusion", since=INPUT, remedy="read each piece with a Load that has an offset")
 def split_not_fusable(context: RuleContext) -> Verdicts:
     """A Split cuts something that is computed, or shares its graph with more than one Concat.
 
@@ -274,14 +269,11 @@ def split_not_fusable(context: RuleContext) -> Verdicts:
                 yield Finding([index, source], f"`{split}` cuts the result of `{computed}`, and can only cut a Load")
         if len(concats := context.live("Concat")) > 1:
             names = all_of(f"`{name}`" for name in context.facts.names(concats[:3]))
-            yield Finding(
-                [*concats[:2], index], f"{names} share a graph with the Split `{split}`, which allows one Concat"
-            )
+            message = f"{names} share a graph with the Split `{split}`, which allows one Concat"
+            yield Finding([*concats[:2], index], message)
         for concat in (concat for concat in concats if _joins_unequal_pieces(context, concat, index)):
-            name = context.nodes[concat].name
-            yield Finding(
-                [index, concat], f"`{name}` joins pieces of `{split}` that differ in size, after computing on one"
-            )
+            joins = f"`{context.nodes[concat].name}` joins pieces of `{split}` that differ in size"
+            yield Finding([index, concat], f"{joins}, after computing on one")
 
 
 def _joins_unequal_pieces(context: RuleContext, concat: int, split: int) -> bool:
@@ -296,7 +288,7 @@ def _joins_unequal_pieces(context: RuleContext, concat: int, split: int) -> bool
     )
 
 
-@rule("empty-piece", "error", "shapes", since=INPUT, remedy="leave that piece out")
+@rule("error", "shapes", since=INPUT, remedy="leave that piece out")
 def empty_piece(context: RuleContext) -> Verdicts:
     """A piece of a Concat or a Split has no elements. Code generation cannot address it.
 
@@ -315,7 +307,7 @@ def empty_piece(context: RuleContext) -> Verdicts:
                 yield Finding([index], f"the piece `{node.output_name(port)}` is empty: {shape(y.repeats)}")
 
 
-@rule("pieces-disagree", "error", "shapes", since=INPUT, remedy="correct the shapes: only the joined axis may differ")
+@rule("error", "shapes", since=INPUT, remedy="correct the shapes: only the joined axis may differ")
 def pieces_disagree(context: RuleContext) -> Verdicts:
     """A piece of a Concat differs from the result along an axis that is not the joined one.
 
@@ -334,9 +326,5 @@ def pieces_disagree(context: RuleContext) -> Verdicts:
         for source, x in pieces if joined else ():
             for position, (have, want) in enumerate(zip(x.repeats, y.repeats, strict=True)):
                 if position not in joined and not have.is_one and context.equal(have, want) is False:
-                    piece = context.nodes[source].name
-                    yield Finding(
-                        [index, source],
-                        f"`{node.name}` joins along {y.axes[joined[0]]}, and its piece `{piece}` has {have} along "
-                        f"{y.axes[position]}, not {want}",
-                    )
+                    piece = f"its piece `{context.nodes[source].name}` has {have} along {y.axes[position]}, not {want}"
+                    yield Finding([index, source], f"`{node.name}` joins along {y.axes[joined[0]]}, and {piece}")

@@ -14,7 +14,7 @@ _MOST_BROADCAST_AXES_ON_3510 = 9
 
 
 def _lone_transpose(context: RuleContext) -> int | None:
-    """With several, or beside an op that cuts the graph up, the scheduler moves them into the Loads."""
+    """Finds the graph's only Transpose. Beside another, or an op that cuts the graph up, it moves into the Loads."""
     transposes = context.live("Transpose")
     kinds = {context.nodes[index].kind for index in context.live()} if transposes else set()
     if len(transposes) != 1 or kinds & {"reduce", "concat", "split", "gather", "cube"}:
@@ -24,14 +24,14 @@ def _lone_transpose(context: RuleContext) -> int | None:
 
 
 def _orders(context: RuleContext, index: int) -> tuple[list[str], list[str]]:
-    """Before and after a Transpose, without the axes of size 1. In a final graph, the axes of one call."""
+    """Gives the axes before and after a Transpose, without those of size 1. In a final graph, those of one call."""
     y = context.nodes[index].outputs[0]
     counted = [axis for axis in y.vectorized_axes or y.axes if not ((repeat := y.repeat(axis)) and repeat.is_one)]
     before, after = permutation(context.facts, index) or (y.axes, y.axes)
     return [axis for axis in before if axis in counted], [axis for axis in after if axis in counted]
 
 
-@rule("transpose-not-on-chip", "error", "chip", remedy="transpose in two steps, or outside the kernel")
+@rule("error", "chip", remedy="transpose in two steps, or outside the kernel")
 def transpose_not_on_chip(context: RuleContext) -> Verdicts:
     """On 2201, a Transpose moves five axes or more, or four into an order that code generation has no routine for.
 
@@ -56,9 +56,7 @@ def transpose_not_on_chip(context: RuleContext) -> Verdicts:
             yield from context.on_platform("2201", f"{problem}, which is an error", fault)
 
 
-@rule(
-    "transpose-moves-nothing", "error", "fusion", since=INPUT, remedy="remove it, and give the Load its order of axes"
-)
+@rule("error", "fusion", since=INPUT, remedy="remove it, and give the Load its order of axes")
 def transpose_moves_nothing(context: RuleContext) -> Verdicts:
     """The only Transpose of a graph moves no axis, or only axes of size 1. The scheduler then finds no tiling.
 
@@ -74,7 +72,7 @@ def transpose_moves_nothing(context: RuleContext) -> Verdicts:
             yield Finding([index], f"`{context.nodes[index].name}` moves {moved}, and the scheduler cannot tile that")
 
 
-@rule("transpose-of-dynamic-rows", "error", "chip", since=INPUT, remedy="make that axis's size a constant")
+@rule("error", "chip", since=INPUT, remedy="make that axis's size a constant")
 def transpose_of_dynamic_rows(context: RuleContext) -> Verdicts:
     """The only Transpose of a graph leaves its last axes in place, and one of them has no constant size.
 
@@ -105,7 +103,7 @@ def _merge(context: RuleContext, outer: str, inner: str) -> bool:
     return True
 
 
-@rule("broadcast-not-on-chip", "error", "chip", since=INPUT, remedy="use one Broadcast for each axis")
+@rule("error", "chip", since=INPUT, remedy="use one Broadcast for each axis")
 def broadcast_not_on_chip(context: RuleContext) -> Verdicts:
     """A Broadcast switches too often between axes that it expands and axes that it keeps.
 

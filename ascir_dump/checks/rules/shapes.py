@@ -16,16 +16,22 @@ def _elementwise(context: RuleContext, node: Node) -> bool:
     return node.op == "Softmax" or (node.kind == "elementwise" and not node.has(Trait.SHAPE_UNCHECKED))
 
 
-def _operands(context: RuleContext, index: int) -> Iterator[tuple[Edge, Tensor, Tensor] | Unsure]:
-    """Each operand that a compute node made and whose view differs from the result's, with the result."""
-    node = context.nodes[index]
-    for edge in context.flow.sources(index):
-        if edge and node.outputs and context.nodes[edge.producer].kind != "buffer":
-            x, y = context.flow.tensor(edge), node.outputs[0]
-            if x is None:
-                yield Unsure(f"the file does not record which output of `{context.nodes[edge.producer].name}` is read")
-            elif x.repeats != y.repeats or x.axes != y.axes:
-                yield edge, x, y
+def _operands(context: RuleContext, index: int) -> Iterator[tuple[Edge, Tensor, Tensor]]:
+    """Yields each operand that a compute node made and whose view differs from the result's, with the result."""
+    for edge in _computed_inputs(context, index):
+        x, y = context.flow.tensor(edge), context.nodes[index].outputs[0]
+        if x and (x.repeats != y.repeats or x.axes != y.axes):
+            yield edge, x, y
+
+
+def _unknown_operands(context: RuleContext, index: int) -> Verdicts:
+    for edge in (edge for edge in _computed_inputs(context, index) if edge.output is None):
+        yield Unsure(f"the file does not record which output of `{context.nodes[edge.producer].name}` is read")
+
+
+def _computed_inputs(context: RuleContext, index: int) -> list[Edge]:
+    edges = context.flow.sources(index) if context.nodes[index].outputs else ()
+    return [edge for edge in edges if edge and context.nodes[edge.producer].kind != "buffer"]
 
 
 def _extents(context: RuleContext, y: Tensor) -> str:
@@ -34,9 +40,8 @@ def _extents(context: RuleContext, y: Tensor) -> str:
 
 def _mismatch(context: RuleContext, edge: Edge, x: Tensor, y: Tensor, problem: str) -> Finding[int]:
     node, source = context.nodes[edge.consumer], context.nodes[edge.producer].output_name(edge.output)
-    evidence = [
-        f"{name} is {_extents(context, t)} over {shape(t.axes)}" for name, t in ((source, x), (f"{node.name}.y", y))
-    ]
+    tensors = (source, x), (f"{node.name}.y", y)
+    evidence = [f"{name} is {_extents(context, tensor)} over {shape(tensor.axes)}" for name, tensor in tensors]
     return Finding([edge.consumer, edge.producer], f"{node.name} reads {source}, which {problem}", evidence=evidence)
 
 
@@ -54,7 +59,7 @@ def _may_stretch(node: Node, port: int, x: Tensor) -> bool:
     return one_element and (later or node.has(Trait.TAKES_SINGLE_ELEMENTS))
 
 
-@rule("shape-mismatch", "error", "shapes", since=Stage.TILED, remedy="broadcast the operand to the result's shape")
+@rule("error", "shapes", since=Stage.TILED, remedy="broadcast the operand to the result's shape")
 def shape_mismatch(context: RuleContext) -> Verdicts:
     """An operand of an elementwise op does not have the shape that code generation requires of it.
 
@@ -69,11 +74,8 @@ def shape_mismatch(context: RuleContext) -> Verdicts:
     for index, node in context.facts.compute:
         if not _elementwise(context, node):
             continue
-        for operand in _operands(context, index):
-            if isinstance(operand, Unsure):
-                yield operand
-                continue
-            edge, x, y = operand
+        yield from _unknown_operands(context, index)
+        for edge, x, y in _operands(context, index):
             if not x.vectorized_axes:
                 continue
             for axis, have in zip(x.axes, x.repeats, strict=False):
@@ -87,7 +89,7 @@ def shape_mismatch(context: RuleContext) -> Verdicts:
                     yield context.if_unequal(have, want, _mismatch(context, edge, x, y, problem))
 
 
-@rule("missing-broadcast", "error", "shapes", since=INPUT, remedy="put a Broadcast between them")
+@rule("error", "shapes", since=INPUT, remedy="put a Broadcast between them")
 def missing_broadcast(context: RuleContext) -> Verdicts:
     """An operand has a repeat of 1 along the result's last axis, and the op cannot stretch it.
 
@@ -100,13 +102,13 @@ def missing_broadcast(context: RuleContext) -> Verdicts:
         node = context.nodes[index]
         if not _elementwise(context, node) or node.op == "Cast" or node.has(Trait.STRETCHES_OPERANDS):
             continue
-        for edge, x, y in (operand for operand in _operands(context, index) if not isinstance(operand, Unsure)):
+        for edge, x, y in _operands(context, index):
             stretched = x.single or (edge.input == 0 and node.has(Trait.STRETCHES_FIRST_OPERAND))
             if not stretched and x.axes == y.axes and y.axes and y.axes[-1] in grown_axes(x, y):
                 yield _mismatch(context, edge, x, y, f"has 1 along {y.axes[-1]}, and {node.op} cannot stretch it")
 
 
-@rule("extent-conflict", "error", "shapes", remedy="give each extent an axis of its own, or disconnect the branches")
+@rule("error", "shapes", remedy="give each extent an axis of its own, or disconnect the branches")
 def extent_conflict(context: RuleContext) -> Verdicts:
     """Connected nodes disagree on how long an axis is, although they will be scheduled over it together.
 
@@ -151,21 +153,21 @@ def _extents_by_axis(context: RuleContext, indexes: list[int]) -> dict[str, dict
 def _conflict(
     context: RuleContext, axis: str, odd: tuple[Formula, list[int]], usual: tuple[Formula, list[int]]
 ) -> Finding[int]:
-    """It is told at a place where the two extents meet, if they do."""
+    """Describes two extents of one axis, at a place where they meet, if they do."""
     others = set(usual[1])
     neighbours = ((i, n) for i in odd[1] for n in context.flow.consumers(i) + context.flow.producers(i) if n in others)
     first, second = next(neighbours, (odd[1][0], usual[1][0]))
     names = context.facts.names
+    one, other = names((first, second))
     return Finding(
         [first, second, *odd[1]],
-        f"`{context.nodes[first].name}` has {odd[0]} along {axis}, and `{context.nodes[second].name}`, "
-        f"to which it is connected, has {usual[0]}",
+        f"`{one}` has {odd[0]} along {axis}, and `{other}`, to which it is connected, has {usual[0]}",
         evidence=[f"{axis} is {extent} in {listing(names(sorted(indexes)), 4)}" for extent, indexes in (odd, usual)],
         also_affects=usual[1] if first not in context.flow.producers(second) + context.flow.consumers(second) else (),
     )
 
 
-@rule("repeat-not-axis-size", "error", "shapes", remedy="correct the repeat, or give this extent an axis of its own")
+@rule("error", "shapes", remedy="correct the repeat, or give this extent an axis of its own")
 def repeat_not_axis_size(context: RuleContext) -> Verdicts:
     """A tensor's repeat is neither 1 nor the size of its axis, so the loops run past the tensor or stop short of it.
 
@@ -189,7 +191,7 @@ def repeat_not_axis_size(context: RuleContext) -> Verdicts:
                     yield context.if_unequal(extent, size, Finding(sorted(indexes), message))
 
 
-@rule("operand-extent-mismatch", "warning", "shapes", remedy="correct the repeat: only an extent of 1 can be stretched")
+@rule("warning", "shapes", remedy="correct the repeat: only an extent of 1 can be stretched")
 def operand_extent_mismatch(context: RuleContext) -> Verdicts:
     """An operand's repeat is neither 1 nor the result's; or a reduce's result is neither 1 nor its operand's.
 
@@ -202,11 +204,8 @@ def operand_extent_mismatch(context: RuleContext) -> Verdicts:
         reduces = node.has(Trait.COLLAPSES)
         if not (reduces or node.op == "Broadcast" or _elementwise(context, node)):
             continue
-        for operand in _operands(context, index):
-            if isinstance(operand, Unsure):
-                yield operand
-                continue
-            edge, x, y = operand
+        yield from _unknown_operands(context, index)
+        for edge, x, y in _operands(context, index):
             by_position = len(x.repeats) == len(y.repeats) and set(x.axes) != set(y.axes)
             for position, (axis, have) in enumerate(zip(x.axes, x.repeats, strict=False)):
                 if have.is_one and context.facts.stage > Stage.UNSCHEDULED:
@@ -217,7 +216,7 @@ def operand_extent_mismatch(context: RuleContext) -> Verdicts:
                     yield context.if_unequal(have, want, _mismatch(context, edge, x, y, problem))
 
 
-@rule("transpose-changes-extent", "error", "shapes", remedy="transpose first, and then broadcast")
+@rule("error", "shapes", remedy="transpose first, and then broadcast")
 def transpose_changes_extent(context: RuleContext) -> Verdicts:
     """A Transpose has another repeat than its operand along some axis. It can only reorder elements.
 
@@ -229,11 +228,8 @@ def transpose_changes_extent(context: RuleContext) -> Verdicts:
     if context.facts.stage != Stage.UNSCHEDULED:
         return
     for index in context.facts.of_op("Transpose"):
-        for operand in _operands(context, index):
-            if isinstance(operand, Unsure):
-                yield operand
-                continue
-            edge, x, y = operand
+        yield from _unknown_operands(context, index)
+        for edge, x, y in _operands(context, index):
             for axis, want in zip(y.axes, y.repeats, strict=False):
                 if (have := x.repeat(axis)) and not context.equal(have, want):
                     problem = f"has {context.value(have)} along {axis}, and a Transpose cannot make that"
@@ -241,7 +237,7 @@ def transpose_changes_extent(context: RuleContext) -> Verdicts:
                     yield context.if_unequal(have, want, fault)
 
 
-@rule("cast-changes-extent", "error", "shapes", remedy="give the Cast its operand's repeats, and then broadcast")
+@rule("error", "shapes", remedy="give the Cast its operand's repeats, and then broadcast")
 def cast_changes_extent(context: RuleContext) -> Verdicts:
     """A Cast is longer than its operand along some axis. It converts as many elements as its result has.
 
@@ -253,14 +249,14 @@ def cast_changes_extent(context: RuleContext) -> Verdicts:
     if not context.facts.dump.script:
         return
     for index in context.facts.of_op("Cast"):
-        for edge, x, y in (operand for operand in _operands(context, index) if not isinstance(operand, Unsure)):
+        for edge, x, y in _operands(context, index):
             for axis, want in zip(y.axes, y.repeats, strict=False):
                 if (have := x.repeat(axis)) and have.is_one and context.value(want).value != 1:
                     problem = f"has 1 along {axis}, and a Cast cannot make that {context.value(want)}"
                     yield _mismatch(context, edge, x, y, problem)
 
 
-@rule("scalar-broadcast-shared", "warning", "shapes", remedy="give each shape of consumer a Broadcast of its own")
+@rule("warning", "shapes", remedy="give each shape of consumer a Broadcast of its own")
 def scalar_broadcast_shared(context: RuleContext) -> Verdicts:
     """One Broadcast of a scalar feeds elementwise ops of different shapes, and is too small for one of them.
 

@@ -32,14 +32,14 @@ def _without_parent(context: RuleContext) -> Verdicts:
 
 
 def _reduced_elements(facts: Facts, index: int) -> Formula | None:
-    """How many go into each element of the result."""
+    """Gives the number of elements that go into each result of a reduce."""
     x, axes = facts.flow.operand(index), reduced_axes(facts, index)
     if x is None or not x.repeats:
         return None
     return product(unrounded(repeat.formula) for axis, repeat in zip(x.axes, x.repeats, strict=False) if axis in axes)
 
 
-@rule("reduce-extent-changed", "error", "history", remedy="keep the Broadcast or the axis that the reduce runs over")
+@rule("error", "history", remedy="keep the Broadcast or the axis that the reduce runs over")
 def reduce_extent_changed(context: RuleContext) -> Verdicts:
     """A stage changed the number of elements that go into a reduce, and so its result.
 
@@ -65,18 +65,14 @@ def reduce_extent_changed(context: RuleContext) -> Verdicts:
         gone = matching.a.names(index for index in above if matching.a.nodes[index].op == "Broadcast")
         if gone and node.has(Trait.IGNORES_COPIES):
             continue
-        was, now = (
-            size.text if size.as_int is None else f"{size.as_int:,}" for size in map(context.value, (before, after))
-        )
+        sizes = context.value(before), context.value(after)
+        was, now = (size.text if size.as_int is None else f"{size.as_int:,}" for size in sizes)
         if same is None:
             yield context.unsure(f"`{node.name}` still reduces {was} elements", before, after)
         else:
-            yield Finding(
-                [new],
-                f"`{node.name}` reduces {now} elements into each result, and before this stage it reduced {was}",
-                help=f"keep {listing(gone)}, which this stage removed" if gone else None,
-                gone=gone,
-            )
+            message = f"`{node.name}` reduces {now} elements into each result, and before this stage it reduced {was}"
+            help = f"keep {listing(gone)}, which this stage removed" if gone else None
+            yield Finding([new], message, help, gone=gone)
 
 
 class _Step(NamedTuple):
@@ -85,7 +81,7 @@ class _Step(NamedTuple):
 
 
 def _conversions(facts: Facts) -> dict[int, list[_Step]]:
-    """For each node that only passes values on: the node that computed them, and the first Cast to each dtype since."""
+    """Traces each node that only passes values on: to the node that made them, and the first Cast to each dtype."""
     chains: dict[int, list[_Step]] = {}
     for index in facts.flow.producers_first:
         node = facts.nodes[index]
@@ -104,7 +100,7 @@ def _chain(facts: Facts, chains: dict[int, list[_Step]], index: int, port: int) 
     return [_Step(edge.producer, dtype)] if edge and (dtype := facts.flow.dtype(edge)) else []
 
 
-@rule("value-changing-cast-removed", "error", "history", remedy="keep the intermediate Cast")
+@rule("error", "history", remedy="keep the intermediate Cast")
 def value_changing_cast_removed(context: RuleContext) -> Verdicts:
     """A stage removed or widened a Cast that wrapped, truncated or rounded values, so they now arrive unchanged.
 

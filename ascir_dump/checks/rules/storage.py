@@ -11,7 +11,7 @@ from ascir_dump.model import Stage, Trait, ops
 from ascir_dump.words import listing
 
 
-@rule("storage-unassigned", "error", "storage", since=Stage.ALLOCATED, remedy="allocate it a queue or a buffer")
+@rule("error", "storage", since=Stage.ALLOCATED, remedy="allocate it a queue or a buffer")
 def storage_unassigned(context: RuleContext) -> Verdicts:
     """An on-chip tensor has no queue or buffer with an id of 0 or more.
 
@@ -30,7 +30,7 @@ def storage_unassigned(context: RuleContext) -> Verdicts:
                 yield Finding([index], f"`{node.output_name(port)}` is on chip, but in no queue or buffer")
 
 
-@rule("positions-mixed", "error", "storage", since=Stage.ALLOCATED, remedy="move it to a container of its own kind")
+@rule("error", "storage", since=Stage.ALLOCATED, remedy="move it to a container of its own kind")
 def positions_mixed(context: RuleContext) -> Verdicts:
     """A queue holds both VECIN and VECOUT tensors, or neither; or a buffer holds tensors of different positions.
 
@@ -51,7 +51,7 @@ def positions_mixed(context: RuleContext) -> Verdicts:
             yield Finding([tenant.index for tenant in tensors], message, help="give these tensors a buffer")
 
 
-@rule("tensor-id-shared", "error", "storage", since=Stage.ALLOCATED, remedy="give each on-chip tensor an id of its own")
+@rule("error", "storage", since=Stage.ALLOCATED, remedy="give each on-chip tensor an id of its own")
 def tensor_id_shared(context: RuleContext) -> Verdicts:
     """An on-chip tensor has the `tensor_id` of another tensor, so the kernel uses one variable for both.
 
@@ -70,7 +70,7 @@ def tensor_id_shared(context: RuleContext) -> Verdicts:
                     yield Finding([index, other], f"{both} are both tensor {y.mem.tensor_id}")
 
 
-@rule("storage-overlap", "error", "storage", since=Stage.ALLOCATED, remedy="give one of them storage of its own")
+@rule("error", "storage", since=Stage.ALLOCATED, remedy="give one of them storage of its own")
 def storage_overlap(context: RuleContext) -> Verdicts:
     """Two tenants of one queue or buffer are live at once, so one overwrites the other.
 
@@ -90,7 +90,7 @@ def storage_overlap(context: RuleContext) -> Verdicts:
 
 
 def _overlaps_in(context: RuleContext, container: Container) -> Verdicts:
-    """Of tenants that are live together, the one that lives longest stands for all, so few are compared."""
+    """Yields the overlaps in a container. Among tenants that are live together, the longest stands for all."""
     storage = context.facts.storage
     live: list[Tenant] = []
     for later in sorted(container.tenants, key=lambda tenant: tenant.first):
@@ -118,20 +118,17 @@ def _overlaps_in(context: RuleContext, container: Container) -> Verdicts:
 
 def _overlap(context: RuleContext, container: Container, earlier: Tenant, later: Tenant) -> Finding[int]:
     reader = earlier.node.name if earlier.tmp else context.nodes[earlier.last].name
-    movable = not earlier.tmp and earlier.last > later.index
+    move = f", or move `{reader}` before it" if not earlier.tmp and earlier.last > later.index else ""
     width = max(len(earlier.name), len(later.name))
     return Finding(
         [later.index, earlier.index],
         f"`{later.name}` overwrites `{earlier.name}` in {container} while `{reader}` still needs it",
-        help=f"give `{later.name}` a {container.kind} of its own"
-        + (f", or move `{reader}` before it" if movable else ""),
+        help=f"give `{later.name}` a {container.kind} of its own{move}",
         evidence=[f"{tenant.name:{width}}  lives [{tenant.first}..{tenant.last}]" for tenant in (earlier, later)],
     )
 
 
-@rule(
-    "overwritten-within-loop", "warning", "storage", since=Stage.ALLOCATED, remedy="give the later one its own storage"
-)
+@rule("warning", "storage", since=Stage.ALLOCATED, remedy="give the later one its own storage")
 def overwritten_within_loop(context: RuleContext) -> Verdicts:
     """A tensor is made outside a loop and read inside it, and its storage is reused before that loop ends.
 
@@ -164,9 +161,7 @@ def overwritten_within_loop(context: RuleContext) -> Verdicts:
                 yield Finding([later.index, tenant.index], f"{problem}, which the next trip of {loop.axis} reads again")
 
 
-@rule(
-    "cached-tensor-not-alone", "warning", "storage", since=Stage.ALLOCATED, remedy="give the cached one its own storage"
-)
+@rule("warning", "storage", since=Stage.ALLOCATED, remedy="give the cached one its own storage")
 def cached_tensor_not_alone(context: RuleContext) -> Verdicts:
     """A tensor that is computed once and read on every trip shares its container, so a later trip finds it overwritten.
 
@@ -195,7 +190,7 @@ def _in_place_chain(storage: Storage, container: Container, member: Tenant) -> s
     return {tenant for tenant, head in heads.items() if head is heads[member]}
 
 
-@rule("queue-without-slots", "warning", "capacity", since=Stage.ALLOCATED, remedy="set buf_num and depth to 1 or 2")
+@rule("warning", "capacity", since=Stage.ALLOCATED, remedy="set buf_num and depth to 1 or 2")
 def queue_without_slots(context: RuleContext) -> Verdicts:
     """A tensor asks for a queue whose `buf_num` or depth is not positive.
 

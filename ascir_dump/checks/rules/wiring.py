@@ -19,12 +19,12 @@ def _is_read_back(context: RuleContext, index: int) -> bool:
 
 
 def _orphans(context: RuleContext, index: int) -> list[int]:
-    """What a lost edge into this node leaves behind: its other operands, and the nearest node that nothing reads."""
+    """Finds what a lost edge into this node leaves behind: its other operands, and the nearest unread node."""
     position = bisect_left(context.facts.unread, index)
     return [*context.flow.producers(index), *context.facts.unread[max(position - 1, 0) : position]]
 
 
-@rule("incomplete-dump", "warning", "wiring", remedy="open a whole, verbose dump of the same graph")
+@rule("warning", "wiring", remedy="open a whole, verbose dump of the same graph")
 def incomplete_dump(context: RuleContext) -> Verdicts:
     """The file leaves out a part of the graph, so the rules that need that part do not run.
 
@@ -37,7 +37,7 @@ def incomplete_dump(context: RuleContext) -> Verdicts:
     yield from map(Unsure, context.facts.dump.notes)
 
 
-@rule("duplicate-name", "error", "wiring", remedy="give each a name of its own")
+@rule("error", "wiring", remedy="give each a name of its own")
 def duplicate_name(context: RuleContext) -> Verdicts:
     """Two nodes, or two axes, have one name, so a reference to it is ambiguous.
 
@@ -56,12 +56,7 @@ def duplicate_name(context: RuleContext) -> Verdicts:
             yield Finding((), f"{times} axes are named {name}")
 
 
-@rule(
-    "dangling-input",
-    "error",
-    "wiring",
-    remedy="restore the producer, or connect the input to the node that replaced it",
-)
+@rule("error", "wiring", remedy="restore the producer, or connect the input to the node that replaced it")
 def dangling_input(context: RuleContext) -> Verdicts:
     """An input names a node, or an output of a node, that does not exist.
 
@@ -81,7 +76,7 @@ def dangling_input(context: RuleContext) -> Verdicts:
         yield Finding([index, *(other for other, _ in others)], message, also_affects=_orphans(context, index))
 
 
-@rule("dataflow-cycle", "error", "wiring", remedy="one of these edges points the wrong way: reconnect it")
+@rule("error", "wiring", remedy="one of these edges points the wrong way: reconnect it")
 def dataflow_cycle(context: RuleContext) -> Verdicts:
     """Nodes depend on each other, so none of them can run first.
 
@@ -89,10 +84,8 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
     Good: add reads load.y, and relu reads add.y
     """
     for cycle in context.flow.cycles:
-        members = set(cycle)
-        edge = next(
-            e for i in cycle for e in context.flow.sources(i) if e and e.producer >= i and e.producer in members
-        )
+        members, edges = set(cycle), (edge for index in cycle for edge in context.flow.sources(index) if edge)
+        edge = next(edge for edge in edges if edge.producer >= edge.consumer and edge.producer in members)
         reader, producer = context.facts.names((edge.consumer, edge.producer))
         yield Finding(
             [edge.consumer, *cycle],
@@ -102,13 +95,7 @@ def dataflow_cycle(context: RuleContext) -> Verdicts:
         )
 
 
-@rule(
-    "operand-count-mismatch",
-    "error",
-    "wiring",
-    remedy="connect the inputs and outputs that the op takes",
-    needs=("end",),
-)
+@rule("error", "wiring", remedy="connect the inputs and outputs that the op takes", needs=("end",))
 def operand_count_mismatch(context: RuleContext) -> Verdicts:
     """A node has more or fewer inputs or outputs than its op takes.
 
@@ -123,7 +110,7 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
             continue
         inputs, outputs = len(node.inputs), len(node.outputs)
         compiled = index in context.facts.dump.inferred or (context.facts.dump.compiles and index in context.facts.live)
-        binding = context.facts.stage == Stage.ALLOCATED or (compiled and node.kind != "buffer")
+        is_error = context.facts.stage == Stage.ALLOCATED or (compiled and node.kind != "buffer")
         least = int(node.op not in ("Workspace", "VectorFunc"))
         for have, wanted, noun in (
             (inputs, len(ops.letters(op.inputs, max(inputs, least))), "input"),
@@ -133,7 +120,7 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
                 yield Finding(
                     [index],
                     f"`{node.name}` has {count(have, noun)}, and {node.op} takes {wanted}",
-                    severity="error" if binding else "warning",
+                    severity="error" if is_error else "warning",
                     also_affects=_orphans(context, index),
                 )
         if node.kind not in ("buffer", "cube") and not all(node.inputs):
@@ -142,7 +129,7 @@ def operand_count_mismatch(context: RuleContext) -> Verdicts:
             yield Finding([index], problem) if certain else Unsure(f"{problem}, so nothing is known of it")
 
 
-@rule("use-before-definition", "error", "wiring", since="AfterGraphPass", remedy="sort the nodes again")
+@rule("error", "wiring", since="AfterGraphPass", remedy="sort the nodes again")
 def use_before_definition(context: RuleContext) -> Verdicts:
     """A node comes before its producer. The node order is the order of execution, so it reads what is not there yet.
 
@@ -166,7 +153,7 @@ def use_before_definition(context: RuleContext) -> Verdicts:
         )
 
 
-@rule("load-not-from-memory", "warning", "wiring", remedy="read a Data or Workspace node, or drop the Load")
+@rule("warning", "wiring", remedy="read a Data or Workspace node, or drop the Load")
 def load_not_from_memory(context: RuleContext) -> Verdicts:
     """A Load or Nddma reads something other than a Data, a Workspace, or an Output that another sub-graph writes.
 
@@ -177,12 +164,11 @@ def load_not_from_memory(context: RuleContext) -> Verdicts:
         for producer in context.flow.producers(index):
             source = context.nodes[producer]
             if source.op not in ("Data", "Workspace") and not _is_read_back(context, producer):
-                yield Finding(
-                    [index], f"`{node.name}` loads from `{source.name}`, a {source.op}, which is not global memory"
-                )
+                message = f"`{node.name}` loads from `{source.name}`, a {source.op}, which is not global memory"
+                yield Finding([index], message)
 
 
-@rule("store-not-to-memory", "warning", "wiring", remedy="read the Store's own input, or load from a Workspace")
+@rule("warning", "wiring", remedy="read the Store's own input, or load from a Workspace")
 def store_not_to_memory(context: RuleContext) -> Verdicts:
     """A Store feeds something other than an Output or Workspace node.
 
@@ -192,12 +178,11 @@ def store_not_to_memory(context: RuleContext) -> Verdicts:
     for index, node in context.facts.of_kind("store").items():
         for consumer in context.flow.consumers(index):
             if (target := context.nodes[consumer]).op not in ("Output", "Workspace"):
-                yield Finding(
-                    [index, consumer], f"`{node.name}` feeds `{target.name}`, a {target.op}, and not global memory"
-                )
+                message = f"`{node.name}` feeds `{target.name}`, a {target.op}, and not global memory"
+                yield Finding([index, consumer], message)
 
 
-@rule("unsupported-op", "warning", "wiring", remedy="keep that op out of the fusion")
+@rule("warning", "wiring", remedy="keep that op out of the fusion")
 def unsupported_op(context: RuleContext) -> Verdicts:
     """The graph has an Unsupported node, which a front end puts where it cannot express an op.
 
@@ -212,14 +197,7 @@ def unsupported_op(context: RuleContext) -> Verdicts:
             yield Finding([index], message, severity="error" if context.is_input else None)
 
 
-@rule(
-    "unused-result",
-    "warning",
-    "wiring",
-    since="AutoFuseBeforeOptimize",
-    remedy="remove it, or reconnect its reader",
-    needs=("end",),
-)
+@rule("warning", "wiring", since="AutoFuseBeforeOptimize", remedy="remove it, or reconnect its reader", needs=("end",))
 def unused_result(context: RuleContext) -> Verdicts:
     """Nothing reads any output of a node. Dead nodes are removed at the start, so a pass has lost an edge.
 
@@ -234,7 +212,7 @@ def unused_result(context: RuleContext) -> Verdicts:
         yield Finding([index], f"nothing reads the result of `{context.nodes[index].name}`")
 
 
-@rule("unknown-op", "warning", "wiring", remedy="check the spelling; if the op is new, its operands go unchecked")
+@rule("warning", "wiring", remedy="check the spelling; if the op is new, its operands go unchecked")
 def unknown_op(context: RuleContext) -> Verdicts:
     """An op is not in the op table, so its operands cannot be checked.
 
@@ -251,7 +229,7 @@ def unknown_op(context: RuleContext) -> Verdicts:
         yield Finding(indexes, f"`{context.nodes[indexes[0]].name}` has the unknown op {op}")
 
 
-@rule("missing-argument-index", "error", "wiring", since=Stage.ALLOCATED, remedy="set ir_attr.index to its position")
+@rule("error", "wiring", since=Stage.ALLOCATED, remedy="set ir_attr.index to its position")
 def missing_argument_index(context: RuleContext) -> Verdicts:
     """A Data, ScalarData or Output node has no `index` of 0 or more, so it is tied to no argument of the kernel.
 
@@ -265,7 +243,7 @@ def missing_argument_index(context: RuleContext) -> Verdicts:
             yield Finding([index], f"{node.op} `{node.name}` has {found}")
 
 
-@rule("candidate-defined-twice", "error", "wiring", since=Stage.ALLOCATED, remedy="fuse fewer reduces into one kernel")
+@rule("error", "wiring", since=Stage.ALLOCATED, remedy="fuse fewer reduces into one kernel")
 def candidate_defined_twice(context: RuleContext) -> Verdicts:
     """Two schedule results share one graph, which is then named for both. Its C++ is emitted twice, and does not build.
 
