@@ -23,15 +23,15 @@ class JoinedCode(NamedTuple):
     """The source, and the same C++ with each other constant tiling that PyTorch has built it with."""
 
     def logged_sizes(self, launch: Launch) -> dict[CandidateFunction, Bindings]:
-        """The candidates that ran, with their tile sizes, for a kernel that has no dumps to know them by."""
+        """Gives the candidates that ran, with their tile sizes, for a kernel that has no dumps to know them by."""
         by_id = {(candidate.subkernel, candidate.id): candidate for candidate in self.source.candidates}
-        ran = (((own.case.group.subkernel if own.case else 0, own.id), own.sizes) for own in launch.winners)
-        return {by_id[key]: sizes for key, sizes in ran if key in by_id}
+        ran = {(winner.case.group.subkernel, winner.id): winner.sizes for winner in launch.winners}
+        return {by_id[key]: sizes for key, sizes in ran.items() if key in by_id}
 
     def nodes_by_line(self, line: int) -> dict[int, str]:
         """Gives the node of each call, in the candidates that have this line and a final dump."""
         finals = ((self.finals[c].facts, c.function) for c in self.source.owners(line) if c in self.finals)
-        return {at: facts.nodes[i].name for facts, own in finals for at, i in nodes_by_line(facts, own).items()}
+        return {at: facts.nodes[i].name for facts, code in finals for at, i in nodes_by_line(facts, code).items()}
 
     def nodes_at(self, line: int) -> tuple[str, ...]:
         """Finds the node that a line belongs to. A line that is no call prepares the next one."""
@@ -44,14 +44,14 @@ class JoinedCode(NamedTuple):
 
 
 class CodeVersions(NamedTuple):
-    """Each file of a kernel's C++ is in one of these, unless it is a stub or repeats another."""
+    """The versions of a kernel's C++, and the files that cannot be used. A stub or a repeat is in neither."""
 
     usable: list[JoinedCode]
     problems: list[InputError]
 
 
 def read_code(compile: Compile, arch: str | None) -> CodeVersions:
-    """`arch` is the chip that the user has named."""
+    """Reads each version of a kernel's C++. `arch` is the chip that the user has named."""
     versions: dict[tuple[str, str], JoinedCode] = {}
     problems = []
     for read in _readers(compile):
@@ -75,22 +75,19 @@ def _readers(compile: Compile) -> Iterator[Callable[[], KernelSource | None]]:
 
 
 def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedCode:
+    """Joins each candidate to its final dump: by its id, or else by its name, which is its graph's in snake case."""
+    joined = JoinedCode(source, {}, [source])
     if source.unusable:
-        return JoinedCode(source, {}, [source])
+        return joined
     if (platform := platform_of(arch or compile.likely_arch or "")) not in (None, source.arch):
         raise InputError(f"is for arch {source.arch}, and the kernel's graphs are for {platform}", file=source.file)
-    return JoinedCode(source, _finals(compile, source), [source])
-
-
-def _finals(compile: Compile, source: KernelSource) -> dict[CandidateFunction, CompileDump]:
-    """A candidate's name is its graph's in snake case. Where a long name was cut, its id still tells."""
     by_name = {plain_spelling(final.name): final for final in compile.finals}
     by_id = {(final.subkernel, str(candidate_id(final.name))): final for final in compile.finals}
-    finals = {
-        c: by_id.get((c.subkernel, c.id)) or by_name.get(plain_spelling(c.function.name)) for c in source.candidates
-    }
-    for candidate, final in finals.items():
-        if final and not plain_spelling(candidate.function.name).endswith(plain_spelling(compile.suffix(final))):
-            problem = f"is from another compile than the dumps: its {candidate.id} is not {final.name}"
-            raise InputError(problem, candidate.function.line, source.file)
-    return {candidate: final for candidate, final in finals.items() if final}
+    for candidate in source.candidates:
+        name = plain_spelling(candidate.function.name)
+        if final := by_id.get((candidate.subkernel, candidate.id)) or by_name.get(name):
+            if not name.endswith(plain_spelling(compile.suffix(final))):
+                problem = f"is from another compile than the dumps: its {candidate.id} is not {final.name}"
+                raise InputError(problem, candidate.function.line, source.file)
+            joined.finals[candidate] = final
+    return joined

@@ -21,7 +21,7 @@ def scripts_around(path: str) -> list[str]:
 
 
 def place_code(inventory: Inventory, files: list[File]) -> Inventory:
-    """A file goes to the script beside it, or else to the nearest of the kernels that have its name."""
+    """Gives each file of C++ to the script beside it, or else to the nearest of the kernels that have its name."""
     kernels = list(inventory.kernels)
     by_name: dict[str, list[int]] = {}
     code = [_beside_script(kernel) for kernel in kernels]
@@ -43,7 +43,7 @@ def place_code(inventory: Inventory, files: list[File]) -> Inventory:
 
 
 def place_headers(inventory: Inventory, files: list[File]) -> Inventory:
-    """A build has one header beside the kernel's C++, and a copy in the host's folder next to that."""
+    """Marks the header beside each kernel's C++ as used, and passes over its copy in the host's folder."""
     code = {os.path.dirname(path) for kernel in inventory.kernels for path in kernel.code}
     code |= {file.folder for file in inventory.files.values() if file.state == "open" and file.name.endswith(".cpp")}
     above = {os.path.dirname(os.path.abspath(folder)) for folder in code}
@@ -54,12 +54,12 @@ def place_headers(inventory: Inventory, files: list[File]) -> Inventory:
 
 
 def names_in_code(*names: str | None) -> set[str]:
-    """What the C++ may call a kernel or graph of these names. Only the dumps' folder would show the prefix."""
+    """Gives what the C++ may call a kernel or graph of these names. Only the dumps' folder would show the prefix."""
     return {plain_spelling(normal_name(prefix + name)) for name in names if name for prefix in ("", "autofused_")}
 
 
 def _beside_script(kernel: KernelFiles) -> list[str]:
-    """PyTorch writes a kernel's C++ beside its script, unless it came from a cache."""
+    """Finds the C++ that PyTorch writes beside a kernel's script, unless that came from a cache."""
     if not os.path.basename(os.path.realpath(kernel.files[0].path)).startswith(SCRIPT.removesuffix(".py")):
         return []
     found = (glob.glob(os.path.join(glob.escape(folder), "asc_kernel*.py")) for folder in kernel.script_folders)
@@ -67,7 +67,7 @@ def _beside_script(kernel: KernelFiles) -> list[str]:
 
 
 def _named_for(file: File) -> str:
-    """The kernel that a file's name speaks of, or else its folder's."""
+    """Gives the kernel's name as the file's name has it, or else its folder's."""
     folder = os.path.basename(os.path.realpath(file.folder))
     return plain_spelling(file.name.removesuffix(_SUFFIX) if file.name.endswith(_SUFFIX) else folder)
 

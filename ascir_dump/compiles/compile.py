@@ -62,7 +62,7 @@ class CompileDump:
 
     @property
     def ancestors(self) -> Iterator["CompileDump"]:
-        """From its parent up."""
+        """Its parent, the parent of that, and so on."""
         dump = self.parent
         while dump:
             yield dump
@@ -79,7 +79,7 @@ class CompileDump:
 
     @property
     def final(self) -> bool:
-        """A failure dump can be allocated under an earlier label, and is then the last word on its graph."""
+        """Whether it is a final candidate. A dump that a failure wrote can be one under an earlier label."""
         last = all(child.is_body for child in self.children)
         return self.label == labels.FINAL or (self.facts.stage == Stage.ALLOCATED and last)
 
@@ -96,7 +96,7 @@ class CompileDump:
 
 
 class Compile:
-    """Reading goes on past a file that cannot be read; the tree then skips it, as it skips those out of scope."""
+    """The tree of a kernel's dumps. It skips the files that cannot be read, and those that are out of scope."""
 
     def __init__(self, files: KernelFiles, scope: Scope = "given") -> None:
         self.files = files
@@ -138,20 +138,17 @@ class Compile:
     def _attach_bodies(self) -> None:
         bodies = {dump.name: dump for dump in self.dumps if dump.is_body}
         for dump in [dump for dump in self.dumps if "VectorFunc" in dump.facts.ops]:
-            own = {child.name: child for child in dump.children}
-            for index, node in dump.facts.compute:
+            children = {child.name: child for child in dump.children}
+            for index, node in dump.facts.of_op("VectorFunc").items():
                 wanted = names.body_name(node.name)
-                if node.op != "VectorFunc" or not (
-                    body := own.get(wanted) or bodies.get(wanted) or self._beside(wanted)
-                ):
-                    continue
-                dump.facts.bodies[index] = body.facts
-                if body.parent is None:
-                    body.parent = dump
-                    dump.children.append(body)
+                if body := children.get(wanted) or bodies.get(wanted) or self._beside(wanted):
+                    dump.facts.bodies[index] = body.facts
+                    if body.parent is None:
+                        body.parent = dump
+                        dump.children.append(body)
 
     def _beside(self, body: str) -> CompileDump | None:
-        """The body of a graph whose own file was renamed."""
+        """Finds the body of a graph whose own file was renamed, among the files beside it."""
         if self.files.graphs or not os.path.isfile(self.files.files[0].path):
             return None
         folder, wanted = self.files.folder, f"_{names.normal_name(body)}_"
@@ -176,7 +173,7 @@ class Compile:
 
     @cached_property
     def finals(self) -> list[CompileDump]:
-        """By sub-kernel, schedule result, group and candidate."""
+        """The final dumps, by sub-kernel, schedule result, group and candidate."""
         finals = [dump for dump in self.dumps if dump.final]
         return sorted(finals, key=lambda dump: (dump.subkernel, names.candidate_id(dump.name) or ()))
 
@@ -196,7 +193,7 @@ class Compile:
 
     @cached_property
     def arch(self) -> str | None:
-        """One compile is for one chip, so what any of its dumps proves holds for all."""
+        """The arch that a dump or a failure proves. One compile is for one chip, so that holds for all its dumps."""
         named = [file.name for file in self.files.files if file.name]
         if any(name.label in (labels.LOOPED, labels.SUBGRAPH) for name in named):
             return "3510"
@@ -208,7 +205,7 @@ class Compile:
 
     @property
     def likely_arch(self) -> str | None:
-        """A compile for 3510 has BeforePartition dumps. One that is complete without them is for 2201."""
+        """The proven arch, or else 2201 for a complete compile that lacks the BeforePartition dumps of 3510."""
         tiled = any(file.name and file.name.label == labels.TILING for file in self.files.files)
         return self.arch or ("2201" if tiled and not self.files.missing_counters else None)
 
@@ -241,7 +238,7 @@ class Compile:
         return "" if dump.label in labels.TRUNK_LABELS else names.own_suffix(dump.name, self.stem(dump))
 
     def title(self, dump: CompileDump) -> str:
-        """`00007 AfterDoTiling 0_B0Y0`"""
+        """Gives a dump's title, such as `00007 AfterDoTiling 0_B0Y0`."""
         name, suffix = dump.facts.dump.name, self.suffix(dump)
         if name is None:
             return f"{os.path.basename(dump.file)} {dump.name}"
@@ -267,14 +264,12 @@ def _wanted(kernel: KernelFiles, scope: Scope) -> set[int]:
             if position in given and (parent := files[position].parent) is not None:
                 given.add(parent)
         return given
+    named = {position: file.name for position, file in files.items() if file.name}
     if scope in ("finals", "ends"):
-        named = {position: file.name for position, file in files.items() if file.name}
         finals = {position for position, name in named.items() if name.label == labels.FINAL}
         if not all(names.candidate_id(named[position].graph) for position in finals):
             return set(files)  # CANN 8.5: only the tree tells which group a candidate is of
         wanted = finals if kernel.is_folder and finals else given
         return wanted | finals | _wanted(kernel, "first") if scope == "ends" else wanted
-    bodies = {
-        p for p, file in files.items() if file.name and file.name.label == labels.SUBGRAPH and file.parent in given
-    }
+    bodies = {p for p, name in named.items() if name.label == labels.SUBGRAPH and files[p].parent in given}
     return given | bodies | {parent for position in given if (parent := files[position].parent) is not None}

@@ -15,7 +15,7 @@ from ascir_dump.model.names import normal_name, own_suffix, without_candidate_id
 
 
 class _Kernel:
-    """Its first dump is read only if names do not settle it."""
+    """A kernel to pair. Its first dump is read only if names do not settle the pairing."""
 
     def __init__(self, files: KernelFiles, root: str) -> None:
         self.files = files
@@ -36,14 +36,14 @@ class _Kernel:
 
 
 def _meaning(facts: Facts, index: int) -> Hashable:
-    """Kernels that differ only in a dtype or a shape are still two kernels."""
+    """Gives what counts of a node here. Kernels that differ only in a dtype or a shape are still two kernels."""
     node = facts.nodes[index]
     views = [(y.dtype, tuple(r.formula for r in y.repeats)) for y in node.outputs if node.kind != "buffer"]
     return str(node.attrs.get("value")), node.argument, *views
 
 
 def pair_kernels(a: Inventory, b: Inventory) -> list[tuple[KernelFiles | None, KernelFiles | None]]:
-    """By name, then by name less its hash, then by content. Where several share a name, folder and content decide."""
+    """Pairs by name, then by name less its hash, then by content. Among equal names, folder and content decide."""
     left, right = ([_Kernel(files, side.paths[0]) for files in side.kernels] for side in (a, b))
     pairs = pair_up(
         left,
@@ -64,7 +64,7 @@ def pair_kernels(a: Inventory, b: Inventory) -> list[tuple[KernelFiles | None, K
 
 
 def pair_dumps(a: Compile, b: Compile) -> list[tuple[CompileDump | None, CompileDump | None]]:
-    """By name and stage, in the order of writing. A body goes before its caller, as the closer look at it."""
+    """Pairs by name and stage, in the order of writing. A body goes before its caller, as it shows more."""
     stems = {dump: compile.stem(dump) for compile in (a, b) for dump in compile.dumps}
 
     def key(dump: CompileDump) -> tuple[str, str | None, int]:

@@ -20,7 +20,7 @@ from ascir_dump.readers.logs import log_blocks
 def join_failures(
     kernels: Sequence[KernelFiles], failures: Sequence[Failure]
 ) -> tuple[list[KernelFiles], list[Failure]]:
-    """The kernels with their `failures`, and the failures whose graph is not here."""
+    """Gives the kernels with their `failures`, and the failures whose graph is not here."""
     joined, lone = list(kernels), []
     for failure in failures:
         if failure.phase == "crash" and _all_have_finished(failure, kernels):
@@ -51,7 +51,7 @@ def _all_have_finished(crash: Failure, kernels: Sequence[KernelFiles]) -> bool:
 
 
 def _dumps_for(script: KernelFiles | None, kernels: list[KernelFiles]) -> list[KernelFiles]:
-    """The dumps that a failure forces do not lie in a folder of their kernel's name. Their graphs' names still tell."""
+    """Finds the dumps that may be this script's. Those that a failure wrote are known only by their graphs' names."""
     unjoined = [kernel for kernel in kernels if kernel.files[0].name and (kernel.is_folder or script is None)]
     if script is None:
         return unjoined
@@ -75,7 +75,7 @@ def _may_build(script: KernelFiles, dumps: KernelFiles) -> bool:
 
 
 def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | None:
-    """None where several are as likely: a wrong guess would blame a sound kernel."""
+    """Picks the kernel that failed, or none if several are as likely: a wrong guess would blame a sound one."""
     merits = [(merit, kernel) for kernel in kernels if (merit := _match_score(failure, kernel))]
     best = max((merit for merit, _ in merits), default=None)
     tied = [kernel for merit, kernel in merits if merit == best]
@@ -83,19 +83,19 @@ def _likeliest(failure: Failure, kernels: list[KernelFiles]) -> KernelFiles | No
 
 
 def _match_score(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool, bool, bool, bool] | None:
-    """What speaks for it, the strongest first. None if it cannot be the one."""
+    """Lists the signs that this kernel has failed, the strongest first. None if it cannot be the one."""
     spellings = {names.plain_spelling(name) for name in (kernel.name, *kernel.graphs) if name}
     named = failure.kernel is not None and names.plain_spelling(failure.kernel) in spellings
     if failure.phase == "device":  # which adds a tiling key or a kind of core to the name
-        named = any(f"{names.plain_spelling(failure.kernel or '')} ".startswith(f"{own} ") for own in spellings)
+        named = any(f"{names.plain_spelling(failure.kernel or '')} ".startswith(f"{ours} ") for ours in spellings)
     if failure.kernel and not (named or (failure.phase != "device" and _may_have_any_name(kernel, failure))):
         return None
     graphs = _graph_names(kernel)
     if not graphs or (failure.script and not named and not any(f"'{name}'" in failure.script.text for name in graphs)):
         return None
     logged = [names.normal_name(name) for text in failure.texts for name in graphs_in(text)]
-    own = [names.kernel_stem(name) for name in (*graphs, kernel.name) if name]
-    same_graph = any(f"{name}_".startswith(f"{stem}_") for name in logged for stem in own)
+    ours = [names.kernel_stem(name) for name in (*graphs, kernel.name) if name]
+    same_graph = any(f"{name}_".startswith(f"{stem}_") for name in logged for stem in ours)
     if logged and not (named or same_graph or kernel.graphs):
         return None
     nodes = [name for message in failure.messages for name in spelled_nodes(message)]
@@ -106,7 +106,7 @@ def _match_score(failure: Failure, kernel: KernelFiles) -> tuple[bool, int, bool
 
 
 def _may_have_any_name(kernel: KernelFiles, failure: Failure) -> bool:
-    """Only a FusedGraph, or a folder, gives the name that the failure has."""
+    """Whether the failure's name may be this kernel's, although no FusedGraph or folder gives it that name."""
     if names.is_fused_kernel(kernel.name or ""):
         return False
     graphs = _graph_names(kernel)
@@ -127,7 +127,7 @@ def _text(kernel: KernelFiles) -> str:
 
 
 def _inside(script: Script, name: str | None) -> KernelFiles | None:
-    """The script of a traceback, with the lines of the log for its own. None if it is cut off, or garbled."""
+    """Reads the script in a traceback, with the log's line numbers. None if it is cut off, or garbled."""
 
     def in_log(line: int | None) -> int:
         return script.lines[min(line or 1, len(script.lines)) - 1]
@@ -154,7 +154,7 @@ def _inside(script: Script, name: str | None) -> KernelFiles | None:
 
 
 def _arch_of_code(kernel: KernelFiles) -> str | None:
-    """An `asc_kernel.py` ends with the command that builds it."""
+    """Reads the arch from the build command at the end of an `asc_kernel.py`."""
     for path in (path for path in kernel.code if path.endswith(".py")):
         if arch := search(path, log_blocks(path)).arch:
             return arch

@@ -26,12 +26,12 @@ SCRIPT = "asc_graph.py"
 class DumpFile(NamedTuple):
     path: str
     name: DumpName | None = None
-    """None for a file that the compiler did not name."""
+    """What its name tells. None for a file that the compiler did not name."""
     parent: int | None = None
     """The position of the file that it was made from, or of its nearest ancestor that was dumped."""
     subkernel: int = 0
     given: bool = True
-    """False for a file that lies beside those which the user named."""
+    """Whether the user gave it, and it does not just lie beside a file that they named."""
     part: bool = False
     """Whether it holds one of several sub-graphs, from before they are joined."""
     loaded: tuple[Dump, ...] = ()
@@ -47,13 +47,13 @@ class KernelFiles:
     """The dumps of one compile of one kernel, in the order of writing, or a file that stands alone."""
 
     name: str | None
-    """None where only the file's content can tell."""
+    """The kernel's name. None where only the file's content can tell."""
     folder: str
     files: list[DumpFile]
     graphs: tuple[str, ...] = ()
     """The name of each sub-kernel's first graph. Nearly all kernels have one."""
     is_folder: bool = True
-    """False if the user named some of its files, and not its folder."""
+    """Whether the user gave its folder, and not just some of its files."""
     failures: tuple["Failure", ...] = ()
     """What the logs tell of its compile, if that failed."""
     code: tuple[str, ...] = ()
@@ -89,7 +89,7 @@ class KernelFiles:
 
     @property
     def missing_counters(self) -> list[range]:
-        """Each dump of a compile has the counter after the last one's."""
+        """The gaps in the counters of its dumps. In a complete compile each follows the one before."""
         counters = sorted({file.name.seq for file in self.files if file.name})
         return [range(low + 1, high) for low, high in pairwise(counters) if high > low + 1]
 
@@ -121,7 +121,7 @@ class KernelFiles:
 
 
 def place_graphs(inventory: Inventory, files: list[File]) -> Inventory:
-    """A dump that is given by name brings its kernel along, so that its parent and its bodies are at hand."""
+    """Sorts the graphs into kernels. A named dump brings its kernel along, for its parent and its bodies."""
     found: dict[str, list[str]] = {}
     named: dict[str, list[str]] = {}
     lone, kernels, clashes = [], [], []
@@ -132,12 +132,12 @@ def place_graphs(inventory: Inventory, files: list[File]) -> Inventory:
             named.setdefault(file.folder, []).append(file.name)
         else:
             lone.append(lone_file(file.path, file.contents.piped))
-    for kernel in (kernel for folder, own in found.items() for kernel in kernels_in(folder, own)):
+    for kernel in (kernel for folder in found for kernel in kernels_in(folder, found[folder])):
         if clash := kernel.clash:
             clashes += [File(kernel.folder).broken(clash), *(File(file.path).unrelated() for file in kernel.files)]
         else:
             kernels.append(kernel)
-    kernels += [*lone, *(kernel for folder, own in named.items() for kernel in _kernels_around(folder, own))]
+    kernels += [*lone, *(kernel for folder in named for kernel in _kernels_around(folder, named[folder]))]
     paths = (file.path for kernel in kernels for file in kernel.files)
     return inventory.using(paths, kernels=tuple(_join_scripts(kernels))).with_files(clashes)
 
@@ -149,11 +149,11 @@ def _kernels_around(folder: str, given: list[str]) -> list[KernelFiles]:
     wanted = {os.path.join(folder, name) for name in given}
     kernels: list[KernelFiles] = []
     for kernel in kernels_in(folder, {*beside, *given}):
-        own = [file.path for file in kernel.files if file.path in wanted]
-        if own and kernel.clash:
-            kernels += map(lone_file, own)
-        elif own:  # to name all of its dumps, as `DIR/*` does, is to give its folder
-            kernels.append(kernel if 1 < len(own) == len(kernel.files) else kernel.narrowed_to(wanted))
+        named = [file.path for file in kernel.files if file.path in wanted]
+        if named and kernel.clash:
+            kernels += map(lone_file, named)
+        elif named:  # to name all of its dumps, as `DIR/*` does, is to give its folder
+            kernels.append(kernel if 1 < len(named) == len(kernel.files) else kernel.narrowed_to(wanted))
     return kernels
 
 
@@ -166,14 +166,14 @@ def lone_file(path: str, piped: bytearray | None = None) -> KernelFiles:
 
 
 def kernel_name(graph: str, folder: str, shares_folder: bool = False) -> str:
-    """The name that a user knows from the profiler is that of the fused graph, which the compiler gives to a folder."""
-    above, own = os.path.split(os.path.realpath(folder))
-    if shares_folder or names.is_process_folder(own) or not own:
+    """Gives the name that the profiler shows: that of the fused graph, which the compiler gives to a folder."""
+    above, base = os.path.split(os.path.realpath(folder))
+    if shares_folder or names.is_process_folder(base) or not base:
         return graph
-    fused = names.is_process_folder(os.path.basename(above)) or names.is_fused_kernel(own)
+    fused = names.is_process_folder(os.path.basename(above)) or names.is_fused_kernel(base)
     if fused or not names.is_placeholder(graph):
-        return own if fused else graph
-    return os.path.basename(above) if own in ("dump", "dumps") else own
+        return base if fused else graph
+    return os.path.basename(above) if base in ("dump", "dumps") else base
 
 
 def kernels_in(folder: str, files: Iterable[str]) -> list[KernelFiles]:
@@ -184,7 +184,7 @@ def kernels_in(folder: str, files: Iterable[str]) -> list[KernelFiles]:
 
 
 def _join_scripts(kernels: list[KernelFiles]) -> list[KernelFiles]:
-    """A kernel's script and its dumps lie in different folders. The script becomes their first stage."""
+    """Makes each script the first stage of its dumps, which lie in another folder."""
     scripts: dict[str | None, list[int]] = {}
     for position, kernel in enumerate(kernels):
         if not kernel.graphs and (kernel.name or kernel.files[0].path.endswith(".py")):
@@ -196,16 +196,16 @@ def _join_scripts(kernels: list[KernelFiles]) -> list[KernelFiles]:
     for bare in scripts.get(None, ()):
         if unjoined := [position for position, kernel in joined.items() if kernel.is_folder and kernel.files[0].name]:
             script = joined[bare] = joined[bare].with_first_read()
-            own = [position for position in unjoined if _may_start_with(joined[position], script)]
-            if len(own) == 1:
-                joined[own[0]] = dumps = joined[own[0]].with_first_read()
+            fitting = [position for position in unjoined if _may_start_with(joined[position], script)]
+            if len(fitting) == 1:
+                joined[fitting[0]] = dumps = joined[fitting[0]].with_first_read()
                 if _node_names(dumps) == _node_names(script):
-                    joined[own[0]] = with_script(joined.pop(bare), dumps)
+                    joined[fitting[0]] = with_script(joined.pop(bare), dumps)
     return list(joined.values())
 
 
 def _may_start_with(dumps: KernelFiles, script: KernelFiles) -> bool:
-    """A script with no FusedGraph has only its graph's name, and that of its nodes, to be known by."""
+    """Whether the dumps have the graph names of a script. With no FusedGraph, it has no other name."""
     is_script = all(dump.script for dump in script.files[0].loaded)
     return is_script and list(map(names.normal_name, script.graph_names)) == list(map(names.normal_name, dumps.graphs))
 
@@ -239,9 +239,9 @@ def _kernel(folder: str, lineages: list[Lineage], shares_folder: bool) -> Kernel
     files: list[DumpFile] = []
     for subkernel, lineage in enumerate(lineages):
         start = len(files)
-        own = [dump.name for dump in lineage.dumps]
-        parts = sub_graphs(own)
-        for position, (dump, parent) in enumerate(zip(lineage.dumps, parents(own), strict=True)):
+        dump_names = [dump.name for dump in lineage.dumps]
+        parts = sub_graphs(dump_names)
+        for position, (dump, parent) in enumerate(zip(lineage.dumps, parents(dump_names), strict=True)):
             above = None if parent is None else start + parent
             files.append(DumpFile(dump.path, dump.name, above, subkernel, part=position in parts))
     name = kernel_name(lineages[0].graph, folder, shares_folder)

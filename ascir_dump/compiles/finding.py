@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 Severity = Literal["error", "warning"]
 
 _Node = TypeVar("_Node")
-"""A rule knows a node by its position, as a broken graph may have a name twice. A run knows it by its name."""
+"""A node: its position for a rule, as a broken graph may have a name twice, and its name for a run."""
 
 
 class Finding(NamedTuple, Generic[_Node]):
@@ -19,7 +19,7 @@ class Finding(NamedTuple, Generic[_Node]):
     help: str | None = None
     evidence: Sequence[str] = ()
     severity: Severity | None = None
-    """None: that of its rule."""
+    """The severity, if it is not that of its rule."""
     also_affects: Sequence[_Node] = ()
     """Further nodes that look wrong only because of this fault."""
     gone: Sequence[str] = ()
@@ -33,4 +33,4 @@ class Finding(NamedTuple, Generic[_Node]):
     inputs: str | None = None
     """Which inputs that run had, if not the usual ones."""
     level: str = "logical"
-    """Of a fault in a dump: whether its whole tensors show it, or only its tiles ("tiled")."""
+    """The level that shows a fault in a dump: "logical" for its whole tensors, or "tiled"."""

@@ -43,7 +43,7 @@ class Contents:
     is_front_end_log: bool = False
     fallbacks: list[Fallback] = field(default_factory=list)
     errors: "SearchedLog | None" = None
-    """None if it has no error of the compiler's."""
+    """The compiler's errors in it, if it has any."""
     piped: bytearray | None = None
     """What came through a pipe, which can be read only once. It ends soon after the limit on a file's size."""
     problem: InputError | None = None
@@ -132,9 +132,9 @@ class File:
     is_found: bool = False
     """Whether it lies in a folder that the user gave."""
     contents: Contents = field(default_factory=Contents)
-    """Empty where its name has told what it is."""
+    """What a look through it has shown. Empty where its name has told what it is."""
     state: Literal["used", "unrelated", "open"] = "open"
-    """"open": it is of a kind that we judge, and nothing has taken it. Every file starts so."""
+    """Every file starts open, and stays so if it is of a kind that we judge and nothing takes it."""
     reason: str = ""
     """Why it is open or unrelated. Empty for the compiler's by-products, which are passed over with no mention."""
     is_broken: bool = False
@@ -164,7 +164,7 @@ class File:
 class Inventory:
     paths: tuple[str, ...]
     files: Mapping[str, File] = field(default_factory=dict)
-    """By path. It also has those that a given file brings along, such as a dump's parent."""
+    """The files by path, also those that a given file brings along, such as a dump's parent."""
     kernels: tuple["KernelFiles", ...] = ()
     models: tuple["ModelFolder", ...] = ()
     """The folders of PyTorch's graphs that were given whole."""
@@ -190,8 +190,8 @@ class Inventory:
     @property
     def unreadable(self) -> list[Unreadable]:
         """The open files that are an error: those that cannot be read, and those that the user named."""
-        own = (file for file in self.files.values() if file.state == "open" and (file.is_broken or file.is_named))
-        return [Unreadable(file=file.path, message=file.reason) for file in own]
+        files = (file for file in self.files.values() if file.state == "open" and (file.is_broken or file.is_named))
+        return [Unreadable(file=file.path, message=file.reason) for file in files]
 
     @property
     def open(self) -> list[File]:
@@ -200,8 +200,8 @@ class Inventory:
 
     @property
     def skipped(self) -> list[Skipped]:
-        own = (file for file in self.files.values() if file.state == "unrelated" and file.reason)
-        return [Skipped(file=file.path, reason=file.reason) for file in own]
+        files = (file for file in self.files.values() if file.state == "unrelated" and file.reason)
+        return [Skipped(file=file.path, reason=file.reason) for file in files]
 
     @property
     def searched(self) -> list["SearchedLog"]:
@@ -215,13 +215,13 @@ class Inventory:
 
     @property
     def inputs(self) -> list[str]:
-        """All but the files that are nothing of ours. No command may write over one."""
+        """The files that a command may have read, and so must not write over."""
         files = self.files.values()
         return [file.path for file in files if file.state != "unrelated" or not file.reason or file.contents.is_log]
 
     @property
     def gaps(self) -> list[Unverified]:
-        """All that belongs to no kernel, and so reaches no kernel's verdict."""
+        """The gaps that belong to no kernel, and so reach no kernel's verdict."""
         gaps = [Unverified(file=file.path, reason=file.reason) for file in self.open]
         for file in self.files.values():
             if file.contents.has_graph and file.contents.entry and not file.contents.is_log:
@@ -233,9 +233,8 @@ class Inventory:
             gaps.append(Unverified(file=failure.file, reason=reason))
         for model in self.models:
             if model.stopped and not any(kernel.model is model for kernel in self.kernels):
-                gaps.append(
-                    Unverified(file=model.path, reason=f"has no {OUTPUT_CODE}, as after a compile that stopped")
-                )
+                reason = f"has no {OUTPUT_CODE}, as after a compile that stopped"
+                gaps.append(Unverified(file=model.path, reason=reason))
         return gaps + self.absent_scripts
 
     @cached_property

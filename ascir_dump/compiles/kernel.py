@@ -72,7 +72,7 @@ class Kernel(Compile):
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        """By sub-kernel, schedule result and group. Empty if it has neither final dumps nor C++."""
+        """Its candidates, by sub-kernel, schedule result and group. Empty if it has neither final dumps nor C++."""
         from ascir_dump.compiles.matching import candidates_in_code, candidates_in_dumps
 
         if self.finals or self.code is None or self.code.source.unusable:
@@ -110,9 +110,9 @@ class Kernel(Compile):
 
     def omissions(self, most: int = limits.LAUNCHES_SHOWN) -> list[str]:
         """What `launches` leaves out of the log."""
-        own = [omission for launch in self.logged(most) for omission in launch.omissions]
+        cut = [omission for launch in self.logged(most) for omission in launch.omissions]
         unused = [f"a log is not used: {self.log_problem}"] if self.log_problem else []
-        return [f"{self.name}: {omission}" for omission in (*own, *unused)]
+        return [f"{self.name}: {omission}" for omission in (*cut, *unused)]
 
     def with_tiles(self, launch: Launch) -> Launch:
         """Adds predicted or largest tiles for each candidate, if the shape is known and no log gives them."""

@@ -30,7 +30,7 @@ class Candidate:
     final: CompileDump | None = None
     size_names: Sequence[str] = ()
     sizes: dict[str, int] = field(default_factory=dict)
-    """In one launch, without the shape. Those of phase 2 include what it takes from phase 1."""
+    """Its sizes in one launch, without the shape. Those of phase 2 include what it takes from phase 1."""
     source: Source | None = None
     fits: bool | None = None
     chosen: bool = False
@@ -46,7 +46,7 @@ class Candidate:
 
 @dataclass
 class Launch:
-    """With no candidates, it is just what the user has said of the sizes and the chip."""
+    """A kernel at one shape. With no candidates, it is just what the user has said of the sizes and the chip."""
 
     compile: Compile
     given: Bindings
@@ -86,8 +86,8 @@ class Launch:
     def candidate_of(self, dump: CompileDump) -> Candidate | None:
         """Finds whose sizes a dump has: an earlier stage those of a final graph from it, and a body its caller's."""
         finals = (dump.parent if dump.is_body and dump.parent else dump).finals if self.candidates else []
-        own = [candidate for final in finals for candidate in self.candidates if candidate.final is final]
-        return next((candidate for candidate in sorted(own, key=lambda c: not c.chosen) if candidate.source), None)
+        found = [candidate for final in finals for candidate in self.candidates if candidate.final is final]
+        return next((candidate for candidate in sorted(found, key=lambda c: not c.chosen) if candidate.source), None)
 
     def sizes(self, dump: CompileDump) -> Bindings:
         return {**candidate.sizes, **self.bindings} if (candidate := self.candidate_of(dump)) else self.bindings
@@ -98,14 +98,14 @@ class Launch:
 
     @property
     def omissions(self) -> list[str]:
-        """What no command can judge."""
+        """A sentence for each part of it that no command can judge."""
         launch = f"the launch at line {self.logged and self.logged.line}"
-        own = [f"{launch} is cut off"] if self.outcome == "cut off" else []
+        reasons = [f"{launch} is cut off"] if self.outcome == "cut off" else []
         if self.lacking:
-            own.append(f"{launch} does not give its shape: add {set_hint(self.lacking)}")
+            reasons.append(f"{launch} does not give its shape: add {set_hint(self.lacking)}")
         if zeros := [name for winner in self.winners for name in winner.zeros]:
-            own.append(f"{launch} has {zeros[0]}=0, a fault that `tiling` shows")
-        return own + self.later_launches
+            reasons.append(f"{launch} has {zeros[0]}=0, a fault that `tiling` shows")
+        return reasons + self.later_launches
 
     @property
     def later_launches(self) -> list[str]:

@@ -29,7 +29,7 @@ class Lineage:
 
 
 def sort_dumps(dumps: Iterable[NamedFile]) -> list[list[Lineage]]:
-    """For each kernel, the lineage of each of its sub-kernels."""
+    """Sorts dumps into kernels, each with one lineage for each of its sub-kernels."""
     sorter = _Sorter()
     for dump in sorted(dumps, key=lambda dump: (dump.name.seq, dump.name.label == labels.SUBGRAPH)):
         sorter.place(dump)
@@ -37,7 +37,7 @@ def sort_dumps(dumps: Iterable[NamedFile]) -> list[list[Lineage]]:
 
 
 def _subkernels_together(lineages: list[Lineage]) -> list[list[Lineage]]:
-    """The sub-kernels of one kernel take turns with one counter. Separate kernels follow each other, or repeat it."""
+    """Groups the lineages that take turns with one counter. Separate kernels follow each other, or repeat it."""
     groups: list[tuple[list[Lineage], set[int]]] = []
     for lineage in lineages:
         counters = {dump.name.seq for dump in lineage.dumps}
@@ -53,7 +53,7 @@ def _subkernels_together(lineages: list[Lineage]) -> list[list[Lineage]]:
 
 
 class _Sorter:
-    """Kernels can share a folder. The counter runs on from one to the next, or starts again, so it is only a hint."""
+    """Adds each dump to its lineage. The counter is only a hint: with the next kernel it may run on, or restart."""
 
     def __init__(self) -> None:
         self.lineages: list[Lineage] = []
@@ -71,9 +71,8 @@ class _Sorter:
             return self._unnamed_before(name) or (None if name.label == labels.DESERIALIZED else self._before(name))
         if name.label in labels.INPUT_LABELS:
             rank = labels.LABELS.index(name.label)
-            matches = [
-                lineage for lineage in self.by_stem.get(names.kernel_stem(name.graph), ()) if lineage.reached < rank
-            ]
+            namesakes = self.by_stem.get(names.kernel_stem(name.graph), ())
+            matches = [lineage for lineage in namesakes if lineage.reached < rank]
             return max(matches, key=lambda lineage: lineage.counter, default=None)
 
         graph = names.normal_name(name.graph)
@@ -116,23 +115,22 @@ class _Sorter:
 
 
 def _follows(lineage: Lineage, name: DumpName) -> bool:
-    """A body has the counter of its caller, or the next one."""
+    """Whether a dump's counter is the lineage's next. A body may also have that of its caller."""
     return lineage.counter == name.seq - 1 or (name.label == labels.SUBGRAPH and lineage.counter == name.seq)
 
 
 def parents(names: list[DumpName]) -> list[int | None]:
-    """For each dump, the position of its parent. Where that was not dumped, of its nearest ancestor that was."""
+    """Gives the position of each dump's parent or, if that was not dumped, of its nearest ancestor that was."""
     earlier = _Earlier(names)
     found: list[int | None] = []
     parts = sub_graphs(names)
     for position, name in enumerate(names):
         if position in parts:
-            found.append(
-                max((other for other in parts if other < position and names[other].graph == name.graph), default=None)
-            )
-            continue
-        found.append(next((parent for parent in earlier.possible_parents(name) if parent is not None), None))
-        earlier.add(position)
+            stages = (other for other in parts if other < position and names[other].graph == name.graph)
+            found.append(max(stages, default=None))
+        else:
+            found.append(next((parent for parent in earlier.possible_parents(name) if parent is not None), None))
+            earlier.add(position)
     return found
 
 
@@ -173,7 +171,7 @@ class _Earlier:
         return next((p for p in positions if self.names[p].label not in labels.SCHEDULING_LABELS), None)
 
     def possible_parents(self, name: DumpName) -> Iterator[int | None]:
-        """The likeliest first."""
+        """Yields the dumps that it may have been made from, the likeliest first."""
         if name.label in labels.TRUNK_LABELS or name.label in labels.UNFOLD_LABELS:
             yield None if name.label == labels.DESERIALIZED else self.trunk
             return

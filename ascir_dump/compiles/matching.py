@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from ascir_dump.analysis.bindings import amount
 from ascir_dump.analysis.feasibility import tile_symbols
@@ -41,21 +41,19 @@ def candidates_in_dumps(compile: Compile) -> list[Candidate]:
 
 
 def candidates_in_code(source: KernelSource) -> list[Candidate]:
-    """A log knows them by the keys that the entry tests."""
+    """Lists the candidates of the C++. A log knows them by the keys that the entry tests."""
     keys = source.keys.items()
-    return [Candidate(own.id, LoggedCase(GroupId(0, r, own.group), c), None, own.size_names) for own, (r, c) in keys]
+    return [Candidate(f.id, LoggedCase(GroupId(0, r, f.group), case), None, f.size_names) for f, (r, case) in keys]
 
 
 def static_launch(source: KernelSource) -> LoggedLaunch | None:
-    """What every launch of a kernel with constant tiling data is like."""
+    """Gives the one launch of a kernel with constant tiling data, as a log would tell it."""
     by_id = {winner.id: fields for winner, fields in constant_tiling(source).winners.items()}
     launch = LoggedLaunch(source.name, source.file, line=None)
     for candidate in candidates_in_code(source):
         if fields := by_id.get(candidate.id):
-            own = {*candidate.size_names, "block_dim"}
-            launch.take_tiling_data(
-                candidate.case, {key: n for key, n in fields.items() if key in own or "_org_" in key}
-            )
+            sizes = {*candidate.size_names, "block_dim", *(name for name in fields if "_org_" in name)}
+            launch.take_tiling_data(candidate.case, {name: n for name, n in fields.items() if name in sizes})
     if len(by_id) == 1:  # with several groups, it may be the index of a core
         launch.ub_limit = next(iter(by_id.values())).get("ub_size")
     return launch if by_id else None
@@ -68,9 +66,9 @@ def winners(launch: LoggedLaunch, groups: Collection[GroupId]) -> list[LoggedCas
     """
     found = []
     for subkernel in dict.fromkeys(group.subkernel for group in groups):
-        own = [group for group in groups if group.subkernel == subkernel]
-        result = launch.results.get(subkernel, None if any(group.result for group in own) else 0)
-        chosen = [launch.winners.get(group) for group in own if group.result == result]
+        its = [group for group in groups if group.subkernel == subkernel]
+        result = launch.results.get(subkernel, None if any(group.result for group in its) else 0)
+        chosen = [launch.winners.get(group) for group in its if group.result == result]
         if not chosen or not all(case in launch.solves for case in chosen):
             return []
         found += list(filter(None, chosen))
@@ -78,7 +76,7 @@ def winners(launch: LoggedLaunch, groups: Collection[GroupId]) -> list[LoggedCas
 
 
 def logged_launches(usual: Launch, candidates: list[Candidate], log: TilingLog, most: int) -> list[Launch]:
-    """One for each distinct launch of the kernel."""
+    """Finds the kernel in a log, by its name or else by its sizes, and gives each distinct launch."""
     compile, others = usual.compile, log.kernels
 
     @cache
@@ -102,9 +100,8 @@ def logged_launches(usual: Launch, candidates: list[Candidate], log: TilingLog, 
         return []
 
     # A folder may have been renamed. Two names that a front end has given, though, are two kernels.
-    strangers = [
-        k for k in log.launches if k not in others and not (is_fused_kernel(k) and is_fused_kernel(compile.name))
-    ]
+    unclaimed = (kernel for kernel in log.launches if kernel not in others)
+    strangers = [kernel for kernel in unclaimed if not (is_fused_kernel(kernel) and is_fused_kernel(compile.name))]
     if len(strangers) == len(others) == 1 and _may_be_its_name(compile, strangers[0], plans(strangers[0])):
         return plans(strangers[0])
     matches = []
@@ -141,7 +138,7 @@ def _is_confirmed(plans: list[Launch]) -> bool:
 
 
 def _may_be_its_name(compile: Compile, kernel: str, plans: list[Launch]) -> bool:
-    """A failed launch has no UB bytes that could tell it from another kernel's, so its name has to be near."""
+    """Whether a log's kernel may be this one. A failed launch has no UB bytes to show it, so its name must be near."""
     near = normal_name(kernel) in normal_name(os.path.abspath(compile.files.folder))
     return near or _is_confirmed(plans) or all(plan.outcome != "failed" for plan in plans)
 
@@ -165,7 +162,7 @@ class _Matcher:
         self.shape = {name: known[name] for name in self.compile.symbols if name in known and name not in tiles}
 
     def _with_silent_groups(self, launch: LoggedLaunch) -> LoggedLaunch:
-        """A group that shares its neighbour's solver has no `[PROF]` line, so a log of only those never names it."""
+        """Adds each group that shares its neighbour's solver. It has no `[PROF]` line, so such a log never names it."""
         if launch.started or launch.shape:
             return launch
 
@@ -195,7 +192,7 @@ class _Matcher:
         return self.candidates[case]
 
     def _solves(self) -> Iterator[tuple[Candidate, Solve]]:
-        """Of a candidate's two solves, the winning or else the cheaper one goes last."""
+        """Yields each candidate with its solve. Of two solves, the winning or else the cheaper one goes last."""
         for case in self.launch.preferred_last:
             candidate, solve = self._candidate(case), self.launch.solves[case]
             if earlier := self.launch.shared.get(case.group):
@@ -213,8 +210,8 @@ class _Matcher:
         return plan
 
     def without_dumps(self) -> Launch:
-        """It has only the candidates that the launch names. Nothing can confirm their sizes."""
-        launch, target = self.launch, self.usual.target
+        """Gives a launch with only the candidates that the log names. Nothing can confirm their sizes."""
+        launch, given, target = self.launch, self.usual.given, self.usual.target
         if self.compile.dumps and (unknown := [name for name in launch.shape if name not in self.compile.symbols]):
             raise self._mismatch(f"it has no size {unknown[0]}")
         failed = (replace(self._candidate(case), fits=False, remark="the solver failed") for case in launch.failures)
@@ -226,9 +223,7 @@ class _Matcher:
         named = dict.fromkeys(case.group for case in (*candidates, *launch.winners.values()))
         are_all = launch.results or ((launch.ended or not launch.started) and len(named) == 1)
         target = Target(self.arch or target.arch, self.ub_size, launch.cores or target.cores)
-        plan = Launch(
-            self.compile, self.usual.given, target, launch.known_shape or dict(self.usual.given), logged=launch
-        )
+        plan = Launch(self.compile, given, target, launch.known_shape or dict(given), logged=launch)
         return self._decided(plan, candidates, self.groups or (named if are_all else ()))
 
     def _solved(self, candidate: Candidate, sizes: dict[str, int], solve: Solve) -> Candidate:
@@ -239,14 +234,12 @@ class _Matcher:
         launch, given = self.launch, self.usual.target
         if unknown := [name for name in launch.shape if name not in self.compile.symbols]:
             raise self._mismatch(f"the dumps have no size {unknown[0]}")
-        solved = {own.case: own for pair in self._solves() if (own := self._confirmed(*pair))}
+        solved = {found.case: found for found in starmap(self._confirmed, self._solves()) if found}
         failures = {self._candidate(case).case: reason for case, reason in launch.failures.items()}
         for subkernel, result in launch.results.items():
             if (subkernel, 0, 0) in self.groups and (subkernel, result, 0) not in self.groups:
                 raise self._mismatch(f"it chooses result {result}, and the dumps have no such result")
-        candidates = {
-            case: solved.get(case) or self._unsolved(own, failures.get(case)) for case, own in self.candidates.items()
-        }
+        candidates = {case: solved.get(case) or self._unsolved(case, failures.get(case)) for case in self.candidates}
         target = Target(self.chip.arch, self.chip.ub_bytes, self.chip.cores)
         plan = Launch(self.compile, self.usual.given, target, self.shape, logged=launch)
         if self._decided(plan, candidates, self.groups).winners and not (launch.shape or launch.from_tiling_data):
@@ -263,7 +256,7 @@ class _Matcher:
         return plan
 
     def _refuse_another_kernels(self, plan: Launch) -> None:
-        """A launch that is whole, and has no UB bytes to be checked by, must still make sense for these dumps."""
+        """Refuses a complete launch that makes no sense for these dumps, where no UB bytes can show that."""
         if self.launch.solves and (lacking := open_sizes(self.compile, self.shape)) and self.launch.ub_limit:
             raise self._mismatch(f"it gives no {lacking[0]}")
         if plan.outcome == "cut off" and len(self.groups) > 1 and set(self.launch.winners) == {GroupId(0, 0, 0)}:
@@ -291,19 +284,20 @@ class _Matcher:
         return solved
 
     def _confirm_cores(self, dump: CompileDump, sizes: Bindings, logged: int) -> None:
-        """Where the shape is the user's word, and not the log's."""
+        """Checks the logged number of cores against a shape that the user has given, and not the log."""
         for axis in dump.facts.axes.of_type("block_outer") if self.shape else ():
             if (ours := axis.size.at({**self.shape, **sizes}).as_int) not in (None, logged):
                 raise self._mismatch(f"it logs {logged} cores for {short_name(dump.name)}, and this shape needs {ours}")
 
-    def _unsolved(self, candidate: Candidate, failure: str | None) -> Candidate:
-        own, case = sized(candidate, self.shape, self.chip, doubt="it has no sizes in the log"), candidate.case
-        if own.fits is False:
-            return own
+    def _unsolved(self, case: LoggedCase, failure: str | None) -> Candidate:
+        candidate = self.candidates[case]
+        largest = sized(candidate, self.shape, self.chip, doubt="it has no sizes in the log")
+        if largest.fits is False:
+            return largest
         if failure:
             remark = too_many_cores(self.chip) if failure == "cores" else "the solver failed"
             return replace(candidate, fits=False, remark=remark)
         scores = [score for other, score in self.launch.scores.items() if other.group == case.group]
         is_outscored = self.launch.scores.get(case, 0) < max(scores, default=0)
         remark = "not solved, as another has a higher score" if is_outscored else "not in the log"
-        return replace(candidate, fits=own.fits, remark=remark if self.source == "log" else "not chosen")
+        return replace(candidate, fits=largest.fits, remark=remark if self.source == "log" else "not chosen")

@@ -14,12 +14,12 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
-"""Given the number of files in all, it opens a bar, which is then told of each few files that are done."""
+"""Opens a progress bar for a number of files. The bar is then told of each few files that are done."""
 
 _MOST_WORKERS = 16
 _BATCHES_WORTH_A_POOL = 4
 _jobs: list[Callable[[], object]] = []
-"""In a worker, one for each batch."""
+"""A worker's jobs, one for each batch."""
 
 
 def no_progress(total: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -39,7 +39,7 @@ class Workers:
     def map(
         self, work: Callable[[_Item], _Result], items: Sequence[_Item], files: Callable[[_Item], int], batch: int = 50
     ) -> Iterator[_Result]:
-        """In the order of `items`. `batch` is the number of files that are worth sending to another process."""
+        """Yields the results in order. `batch` is the number of files that are worth sending to another process."""
         total = sum(map(files, items))
         alone = self.count == 1 or len(items) == 1 or total < _BATCHES_WORTH_A_POOL * batch
         batches = list(_batches(items, files, 1 if alone else batch))
@@ -50,18 +50,14 @@ class Workers:
                 yield from results
 
     def _pooled(self, run: Callable[[_Item], _Result], batches: list[_Item]) -> Iterator[_Result]:
-        """A worker gets all batches as it starts, so that what their kernels share is not sent again with each."""
+        """Runs the batches in workers. Each gets all of them as it starts, so what kernels share is sent only once."""
         import multiprocessing
-        from concurrent.futures import Future, ProcessPoolExecutor
+        from concurrent.futures import ProcessPoolExecutor
 
         others = set(multiprocessing.active_children())
         with ProcessPoolExecutor(min(self.count, len(batches)), None, _start_worker, (run, batches)) as pool:
             try:
-                running: deque[Future[_Result]] = deque()
-                for position in range(len(batches)):
-                    running.append(pool.submit(_run_job, position))
-                    if len(running) > 8 * self.count:
-                        yield running.popleft().result()
+                running = deque(pool.submit(_run_job, position) for position in range(len(batches)))
                 while running:
                     yield running.popleft().result()
             except BaseException:
@@ -71,7 +67,7 @@ class Workers:
 
 
 def _start_worker(run: Callable[[_Item], object], batches: list[_Item]) -> None:
-    """Ctrl-C is for the parent to answer. However the parent ends, its workers end with it."""
+    """Sets up a worker that leaves Ctrl-C to its parent, and ends with the parent, however that ends."""
     import multiprocessing
     import threading
 

@@ -1,6 +1,6 @@
 """A kernel's graphs as programs that agree on their buffers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ascir_dump.analysis.facts import Facts
@@ -16,12 +16,12 @@ def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Progr
 
 
 def wired_program(script: Facts, renamed: Mapping[Port, Port]) -> Program:
-    """One graph of a script, on the buffers that its FusedGraph gives it, or on what those are renamed to."""
+    """Makes one graph of a script run on the buffers that its FusedGraph gives it, or on their new names."""
     return Program(script, {**renamed, **{own: renamed.get(outer, outer) for own, outer in _wiring(script).items()}})
 
 
 def joined_program(programs: Sequence[Program]) -> Program:
-    """The first graphs of several sub-kernels as one graph. What one hands to the next goes through a Workspace."""
+    """Joins the first graphs of several sub-kernels into one. What one hands to the next goes through a Workspace."""
     nodes: list[Node] = []
     ports: dict[int, Port] = {}
     for program in programs:
@@ -48,7 +48,7 @@ def _wiring(script: Facts) -> dict[Port, Port]:
 
 
 def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:
-    """A sub-kernel's first dumps number their own buffers. Later dumps have the kernel's, under the same names."""
+    """Maps the buffers of a sub-kernel's first dump to the kernel's. Later dumps have those, under the same names."""
     if dump.facts.dump.script and (not dump.children or len(compile.files.graphs) < 2):
         return _wiring(dump.facts)
     if dump.label == labels.DESERIALIZED and dump.parent and dump.parent.facts.dump.script and not dump.children:
@@ -58,19 +58,14 @@ def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:
     later = dump
     while _is_first(later) and later.children:
         later = later.children[0]
-    outer = {later.facts.nodes[index].name: port for index, port in Program(later.facts).ports.items()}
-    # An edge between two sub-kernels has become a Workspace, which is known by its Store or Load.
-    by_user = {
-        later.facts.nodes[user].name: port
-        for index, port in Program(later.facts).ports.items()
-        for user in (*later.facts.flow.producers(index), *later.facts.flow.consumers(index))
-    }
-    renamed = {}
-    for index, port in Program(dump.facts).ports.items():
-        users = dump.facts.names((*dump.facts.flow.producers(index), *dump.facts.flow.consumers(index)))
-        known = (outer.get(dump.facts.nodes[index].name), *map(by_user.get, users))
-        renamed[port] = next(filter(None, known), port)
-    return renamed
+    outer = {name: port for port, names in _named_ports(later.facts) for name in names}
+    return {port: next(filter(None, map(outer.get, names)), port) for port, names in _named_ports(dump.facts)}
+
+
+def _named_ports(facts: Facts) -> Iterator[tuple[Port, list[str]]]:
+    """Yields each buffer with its name and those of its Stores and Loads, which stay when it becomes a Workspace."""
+    for index, port in Program(facts).ports.items():
+        yield port, facts.names((index, *facts.flow.producers(index), *facts.flow.consumers(index)))
 
 
 def _is_first(dump: CompileDump) -> bool:

@@ -41,9 +41,7 @@ def place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
                 placed.append(file.used())
         except InputError as error:
             placed.append(file.broken(error.message))
-    kernels = (
-        replace(own, recorded=tuple(launches[id(own)])) if id(own) in launches else own for own in inventory.kernels
-    )
+    kernels = (replace(kernel, recorded=tuple(launches.get(id(kernel), ()))) for kernel in inventory.kernels)
     return inventory.with_files(placed, kernels=tuple(kernels), failed_runs=failed)
 
 
@@ -52,8 +50,8 @@ def _owner(launch: RecordedLaunch, kernels: list[KernelFiles]) -> KernelFiles | 
     model = os.path.abspath(os.path.join(os.path.dirname(launch.file), launch.model or ""))
 
     def likeness(kernel: KernelFiles) -> tuple[bool, int]:
-        own = os.path.abspath(kernel.model.path if kernel.model else kernel.folder)
-        return os.path.basename(own) == os.path.basename(model), len(os.path.commonpath([own, model]))
+        folder = os.path.abspath(kernel.model.path if kernel.model else kernel.folder)
+        return os.path.basename(folder) == os.path.basename(model), len(os.path.commonpath([folder, model]))
 
     return max(kernels, key=likeness, default=None)
 

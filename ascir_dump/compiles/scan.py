@@ -31,7 +31,7 @@ class FileKind(NamedTuple):
     shows_in: Callable[[File], object]
     """Whether a file whose name tells nothing is of this kind, by its contents."""
     place: Callable[[Inventory, list[File]], Inventory]
-    """It marks the files that it can use. It sees what the rows above it have placed."""
+    """Marks the files that it can use. It sees what the rows above it have placed."""
     if_left: str = "is not used"
     """What is said of a file that it leaves open."""
 
@@ -41,14 +41,13 @@ def _never(file: File) -> bool:
 
 
 def _holds_a_graph(file: File) -> bool:
-    """A script in a log with errors is that of a traceback, and belongs to its failure."""
+    """Whether a file has a graph. A script in a log with errors is that of a traceback, and belongs to its failure."""
     return file.contents.has_graph and not (file.contents.errors and file.contents.has_script)
 
 
 def _is_a_profile(file: File) -> bool:
-    return (file.is_named and file.name.endswith(".csv")) or (
-        (file.is_named or file.name.endswith(".csv")) and file.contents.piped is None and is_profile(file.path)
-    )
+    signs = file.is_named, file.name.endswith(".csv")
+    return all(signs) or (any(signs) and file.contents.piped is None and is_profile(file.path))
 
 
 def _place_profiles(inventory: Inventory, files: list[File]) -> Inventory:
@@ -64,7 +63,7 @@ def _place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
 
 
 def _place_logs(inventory: Inventory, files: list[File]) -> Inventory:
-    """A log in which a dump is printed has been taken as a graph, and its errors count too."""
+    """Places the logs, and the failures in them. The errors count also in a log that was taken for its graph."""
     inventory = inventory.with_files(map(_as_a_log, files))
     return with_failures(inventory, inventory.searched)
 
@@ -139,7 +138,7 @@ def scan(paths: Iterable[str]) -> Inventory:
     classified = [_classified(file, is_alone=len(paths) == 1) for file in _files(paths)]
     inventory = Inventory(paths, {file.path: file for file, _ in classified})
     for kind in KINDS:
-        inventory = kind.place(inventory, [file for file, own in classified if own is kind])
+        inventory = kind.place(inventory, [file for file, its_kind in classified if its_kind is kind])
     return inventory
 
 
@@ -148,14 +147,14 @@ def _files(paths: Sequence[str]) -> Iterable[File]:
     walked: set[tuple[int, int]] = set()
     real = cache(os.path.realpath)
     files = {(real(f.folder), f.name): f for path in filter(os.path.isdir, paths) for f in _walk(path, walked)}
-    for path in (own for given in paths if not os.path.isdir(given) for own in (*scripts_around(given), given)):
+    for path in (each for given in paths if not os.path.isdir(given) for each in (*scripts_around(given), given)):
         place = real(os.path.dirname(path)), os.path.basename(path)
         files[place] = File(files[place].path if place in files else path, is_named=True, is_found=place in files)
     return files.values()
 
 
 def _walk(root: str, walked: set[tuple[int, int]]) -> Iterator[File]:
-    """Links are followed, and a folder that two ways lead to is taken once."""
+    """Yields the files below a folder. Links are followed, and a folder that two ways lead to is taken once."""
     folders = [root]
     while folders:
         folder = folders.pop()
@@ -179,9 +178,8 @@ def _walk(root: str, walked: set[tuple[int, int]]) -> Iterator[File]:
                 elif entry.is_file():
                     yield file
                 elif not (os.path.exists(entry.path) or entry.name.startswith(".")):
-                    yield replace(
-                        file, reason="is a link to something that is not there", is_broken=bool(kind_by_name(file))
-                    )
+                    reason = "is a link to something that is not there"
+                    yield replace(file, reason=reason, is_broken=bool(kind_by_name(file)))
                 else:
                     yield (file.broken if kind_by_name(file) else file.unrelated)("is not a regular file")
             except OSError as error:
@@ -190,7 +188,7 @@ def _walk(root: str, walked: set[tuple[int, int]]) -> Iterator[File]:
 
 
 def _classified(file: File, is_alone: bool) -> tuple[File, FileKind | None]:
-    """What looks like a graph and cannot be read is an error, and so is a named file that is of no kind.
+    """Finds a file's kind. One that cannot be read is an error, and so is a named file that is of no kind.
 
     A by-product that the user names may hold a graph, as `py_code_*.py` does. If not, it came with others by a `*`.
     """

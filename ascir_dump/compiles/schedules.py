@@ -20,7 +20,7 @@ from ascir_dump.model.names import CandidateId, candidate_id, reduce_phase
 class _UsesBuffers(Protocol):
     @property
     def reads(self) -> Collection[Hashable]:
-        """Those that another must write."""
+        """The buffers that another part must write."""
 
     @property
     def writes(self) -> Collection[Hashable]: ...
@@ -34,7 +34,7 @@ def written_workspaces(facts: Facts) -> set[str]:
 
 
 def read_workspaces(facts: Facts) -> set[str]:
-    """Those that another graph must write."""
+    """Names the Workspaces that it reads, and that another graph must write."""
     read = {node.name for index, node in enumerate(facts.nodes) if node.op == "Workspace" and facts.flow.uses(index)}
     return read - written_workspaces(facts) - set(facts.names(outputs_read_back(facts)))
 
@@ -74,7 +74,7 @@ class ScheduleResult:
 
 
 def in_running_order(parts: Iterable[_Part]) -> list[_Part]:
-    """The writers of each buffer go before its readers. Otherwise, and in a cycle, the order stays."""
+    """Puts the writers of each buffer before its readers. Otherwise, and in a cycle, the order stays."""
     ordered, waiting = [], list(parts)
     while waiting:
         unwritten = {buffer for part in waiting for buffer in part.writes}
@@ -93,8 +93,8 @@ def schedule_results(compile: Compile) -> list[ScheduleResult]:
 
 
 def candidate_ids(compile: Compile) -> dict[CompileDump, CandidateId]:
-    """In order. CANN 8.5 puts no ids into names: there they are worked out from the tree and the order of the files."""
-    named = {dump: own for dump in compile.finals if (own := candidate_id(dump.name))}
+    """Gives the id of each final dump, in order. For CANN 8.5 they follow from the tree and the order of the files."""
+    named = {dump: found for dump in compile.finals if (found := candidate_id(dump.name))}
     if len(named) == len(compile.finals):
         return named
     ids: dict[CompileDump, CandidateId] = {}
@@ -111,7 +111,7 @@ def candidate_ids(compile: Compile) -> dict[CompileDump, CandidateId]:
 
 
 def group_of(dump: CompileDump) -> CompileDump | None:
-    """Its BeforeAutoSchedule dump."""
+    """Finds the dump's BeforeAutoSchedule ancestor, or the dump itself if it is one."""
     return next((d for d in (dump, *dump.ancestors) if d.label == labels.GROUP), None)
 
 
@@ -163,21 +163,21 @@ def groups_run_with(compile: Compile, dump: CompileDump) -> list[CompileDump]:
         return [dump]
     finals = dump.finals or (group_of(dump) or dump).finals
     for result in schedule_results(compile):
-        if own := next((group for group in result.groups if any(final in finals for final in group.candidates)), None):
-            members = [dump if group is own else group.candidates[0] for group in result.writers_first]
+        if its := next((group for group in result.groups if any(final in finals for final in group.candidates)), None):
+            members = [dump if group is its else group.candidates[0] for group in result.writers_first]
             if set().union(*(read_workspaces(member.facts) for member in members)) <= _written(compile, members):
                 return members
     return [*_writers(compile, dump, [dump]), dump]
 
 
 def _written(compile: Compile, members: list[CompileDump]) -> set[str]:
-    """By the members, or by another sub-kernel."""
+    """Names the Workspaces that the members, or another sub-kernel, write."""
     others = [dump for dump in compile.dumps if dump.subkernel != members[0].subkernel]
     return {name for dump in members + others for name in written_workspaces(dump.facts)}
 
 
 def _writers(compile: Compile, dump: CompileDump, taken: list[CompileDump]) -> list[CompileDump]:
-    """With no final candidate to go by: the latest group that writes each Workspace that it reads."""
+    """Finds the latest group that writes each Workspace that it reads, where no final candidate tells which."""
     found: list[CompileDump] = []
     for name in sorted(read_workspaces(dump.facts)):
         groups = (d for d in reversed(compile.dumps) if d.subkernel == dump.subkernel and is_group(d))
@@ -188,7 +188,7 @@ def _writers(compile: Compile, dump: CompileDump, taken: list[CompileDump]) -> l
 
 
 def whole_kernel(compile: Compile, dumps: Sequence[CompileDump]) -> list[CompileDump]:
-    """These dumps, the groups that run with them, and the first graph of each other sub-kernel."""
+    """Adds to these dumps the groups that run with them, and the first graph of each other sub-kernel."""
     members = list(dumps)
     for dump in dumps:
         taken = {group_of(member) or member for member in members}

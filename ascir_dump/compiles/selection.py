@@ -38,7 +38,7 @@ def keep_kernels(queries: Sequence[str], *sides: Inventory) -> Sequence[Inventor
 
 
 def _names(kernel: KernelFiles) -> tuple[str, set[str]]:
-    """Its own name, and those of its graphs."""
+    """Gives a kernel's name, and those of its graphs."""
     if kernel.name is not None and kernel.graphs:
         return kernel.name, {*kernel.graphs, *(file.name.graph for file in kernel.files if file.name)}
     read = Compile(kernel, "first")
@@ -73,7 +73,7 @@ def _matches(query: str, kernels: list[tuple[KernelFiles, str, set[str]]], path:
 
 
 def names_matching(queries: Sequence[str], names: Sequence[str], path: str) -> list[str]:
-    """For kernels of which only the names are known."""
+    """Keeps the names that the queries match, for kernels of which only the names are known."""
     kept: set[str] = set()
     for query in queries:
         near = [name for name in names if name.startswith(query) or _has_word(name, query)]
@@ -84,21 +84,21 @@ def names_matching(queries: Sequence[str], names: Sequence[str], path: str) -> l
 
 
 def _has_word(name: str, query: str) -> bool:
-    """One word or several in a row, the last of which may be the start of the name's hash."""
+    """Whether a name has these words in a row. The last may be the start of the name's hash."""
     words = query.lower().strip("_")
     ending = "" if re.search(r"(^|_)[0-9a-f]{4,}$", words) else "_"
     return bool(words) and f"_{words}{ending}" in f"_{name.lower()}_"
 
 
 def _has_op(kernel: KernelFiles, query: str) -> bool:
-    """One of its first graphs, or one of the ATen ops that it stands for."""
+    """Whether its first graphs have this op, or stand for this ATen op."""
     roots = [root.facts for root in Compile(kernel, "first").roots]
     known = {op.lower() for facts in roots for op in (*facts.ops, *facts.dump.aten_ops)}
     return not known.isdisjoint((query.lower(), f"aten.{query.lower()}", f"aten._{query.lower()}"))
 
 
 def _comes_from(kernel: KernelFiles, file: str, line: int) -> bool:
-    """`file` is the end of the path that PyTorch recorded."""
+    """Whether a kernel comes from this line of the model. `file` is the end of the path that PyTorch recorded."""
     wanted, origins = PurePath(file).parts, Kernel(kernel, "first").source_lines if kernel.model else []
     paths = (PurePath(origin.file).parts for origin in origins if origin.line == line)
     return any(parts[-len(wanted) :] == wanted for parts in paths)
@@ -122,9 +122,8 @@ def no_dumps(found: Inventory) -> InputError:
     if found.unreadable:
         return found.unreadable[0].error
     if found.failures:
-        return InputError(
-            "tells of a failed compile, and holds no graph: `check` explains it", file=found.failures[0].file
-        )
+        problem = "tells of a failed compile, and holds no graph: `check` explains it"
+        return InputError(problem, file=found.failures[0].file)
     if stray := next((log.stray for log in found.searched if log.stray), None):
         problem = "holds no graph, and no compile ends in its errors: if it is cut off, give the whole log"
         return InputError(problem, stray.line, stray.file)
@@ -142,7 +141,7 @@ def named_graphs(dumps: list[CompileDump], graph: str | None) -> list[CompileDum
 
 
 def at_stage(compile: Compile, stage: str) -> list[CompileDump]:
-    """By counter (`9`), label (`AfterDoTiling`), candidate (`S0G0C1`, `C1`), tiling (`B0Y1`), `first` or `final`."""
+    """Picks by counter (`9`), label (`AfterDoTiling`), candidate (`S0G0C1`), tiling (`B0Y1`), `first` or `final`."""
     dumps = [dump for dump in compile.given if not dump.is_body]
     if stage in ("first", "final"):
         chosen = compile.roots if stage == "first" else compile.finals
@@ -176,7 +175,7 @@ class Picked(NamedTuple):
 
 
 def pick(kernel: Kernel, default: str) -> Picked:
-    """Of a file, its graphs. Of a kernel's folder, those at --stage, or at `default`: "first", "final" or "all"."""
+    """Picks a file's graphs, or a folder's at --stage or else at `default`, which is "first", "final" or "all"."""
     graph, stage, is_folder = kernel.settings.graph, kernel.settings.stage, kernel.files.is_folder
     if stage is not None and not is_folder:
         file = next(file.path for file in kernel.files.files if file.given)

@@ -21,7 +21,7 @@ Sizes = dict[str, int]
 
 
 class Thresholds(NamedTuple):
-    """In balanced mode, a tile shrinks to this share of the UB if that brings this share of the cores into use."""
+    """The share of the UB to which a tile shrinks in balanced mode, and the share of cores that it must gain."""
 
     ub: float
     cores: float
@@ -40,13 +40,14 @@ class NoSizesError(Exception):
 
 class Solver:
     def __init__(self, facts: Facts, given: Bindings, chip: Chip) -> None:
-        """`given` has the shape, and may fix some tile and block sizes."""
+        """Sets up the search. `given` has the shape, and may fix some tile and block sizes."""
         self.facts, self.chip = facts, chip
         self.given = {name: value for name, value in given.items() if name in facts.symbols}
         self.budget = chip.ub_bytes - TILING_MARGIN
         self.total = substitute(facts.budget.total, self.given)
         inner = [axis for axis in facts.axes.of_type(*INNER) if axis.size.text in axis.size.symbols - self.given.keys()]
         self.tiles = {axis.size.text: axis for axis in inner if axis.type == "tile_inner"}
+        self.smallest = dict.fromkeys(self.tiles, 1)
         self.block = next((axis for axis in inner if axis.type == "block_inner"), None)
         if facts.cube_tiled:
             raise NoSizesError("a cube kernel has tiling data of its own, which no dump holds")
@@ -66,13 +67,8 @@ class Solver:
         return max(self._value(product(axis.size.formula for axis in parents if axis), sizes), 1)
 
     def cores(self, sizes: Bindings) -> int:
-        return max(
-            (self._value(axis.size.formula, sizes) for axis in self.facts.axes.of_type("block_outer")), default=1
-        )
-
-    @cached_property
-    def smallest(self) -> Sizes:
-        return dict.fromkeys(self.tiles, 1)
+        blocks = self.facts.axes.of_type("block_outer")
+        return max((self._value(axis.size.formula, sizes) for axis in blocks), default=1)
 
     @property
     def least_bytes(self) -> int:
@@ -83,14 +79,14 @@ class Solver:
         return _least(1, whole, lambda size: self._value(self.total, sizes | {name: size}) > self.budget) - 1
 
     def _with_block(self, sizes: Sizes) -> Sizes:
-        """The least block size that needs no more cores than there are."""
+        """Adds the least block size that needs no more cores than there are."""
         if self.block is None:
             return sizes
         name, trips = self.block.size.text, self._whole(self.block, sizes)
         return sizes | {name: min(_least(1, trips, lambda b: self.cores(sizes | {name: b}) <= self.chip.cores), trips)}
 
     def largest(self) -> Sizes:
-        """Each tile in turn as large as fits. Phase 1 may need the other order, to stay within the cores."""
+        """Makes each tile in turn as large as fits. Phase 1 may need the other order, to stay within the cores."""
         found = []
         for order in (self._order(), self._order()[::-1]):
             sizes = dict(self.smallest)
@@ -127,7 +123,7 @@ class Solver:
         return {name for axis in self.facts.axes.of_type("block_outer") for name in axis.size.symbols} & {*self.tiles}
 
     def predicted(self) -> list[Sizes]:
-        """Those that keep within the cores. Phase 1 of a multi-core reduce is solved in both orders of its tiles."""
+        """Gives the solutions that keep within the cores. Phase 1 of a reduce is solved in both orders of its tiles."""
         orders = [self._order(), self._order(reverse=True)] if self.facts.axes.partial_results else [self._order()]
         return [sizes for sizes in map(self._solved, orders) if self.cores(sizes) <= self.chip.cores]
 
@@ -196,9 +192,7 @@ class Solver:
     def _concat_is_aligned(self) -> bool:
         concats = (index for index, node in self.facts.compute if node.kind == "concat")
         for x in filter(None, (self.facts.flow.tensor(e) for index in concats for e in self.facts.flow.sources(index))):
-            row = product(
-                r.formula for axis, r in zip(x.axes, x.repeats, strict=False) if axis in x.vectorized_axes[1:]
-            )
+            row = product(repeat.formula for axis in x.vectorized_axes[1:] if (repeat := x.repeat(axis)))
             if row.as_int is None or row.as_int * _bytes(x) % 32:
                 return False
         return True
@@ -208,9 +202,8 @@ class Solver:
 
     @cached_property
     def _last_vectorized(self) -> list[str]:
-        return self._tiles_among(
-            {a for _, node in self.facts.compute for y in node.outputs for a in y.vectorized_axes[-1:]}
-        )
+        tensors = (y for _, node in self.facts.compute for y in node.outputs)
+        return self._tiles_among({axis for y in tensors for axis in y.vectorized_axes[-1:]})
 
     @cached_property
     def _last_in_gm(self) -> list[str]:
@@ -218,7 +211,7 @@ class Solver:
 
     @cached_property
     def _broadcast(self) -> list[str]:
-        """The solver looks at operands in UB only, so what a Load or an Nddma repeats does not count."""
+        """The tiles along which an operand in UB is broadcast. What a Load or an Nddma repeats does not count."""
         axes: set[str] = set()
         for index, node in self.facts.compute:
             operands = filter(None, map(self.facts.flow.tensor, self.facts.flow.sources(index)))
@@ -268,7 +261,7 @@ def open_sizes(compile: Compile, given: Bindings) -> list[str]:
 
 
 def planned(usual: Launch, candidates: list[Candidate]) -> Launch:
-    """Which candidate wins is a matter of the cost model, and is left open."""
+    """Gives a launch with sizes for each candidate. Which one wins depends on the cost model, and is left open."""
     compile, given, (chip, *other_chips) = usual.compile, usual.given, usual.chips()
     shape = {name for dump in compile.finals for name in shape_symbols(dump.facts)}.difference(PHASE_2_SIZES)
     by_final = {candidate.final: candidate for candidate in candidates}
@@ -281,8 +274,8 @@ def planned(usual: Launch, candidates: list[Candidate]) -> Launch:
             inputs, guess = _with_phase_1(writers, given)
             for dump in group.candidates:
                 by_final[dump] = _one_of([sized(by_final[dump], sizes, chip, doubt or guess) for sizes in inputs])
-    own, notes = {name: given[name] for name in given if name in shape}, assumptions(compile, usual.target)
-    return replace(usual, shape=own, candidates=list(by_final.values()), notes=notes)
+    sizes, notes = {name: given[name] for name in given if name in shape}, assumptions(compile, usual.target)
+    return replace(usual, shape=sizes, candidates=list(by_final.values()), notes=notes)
 
 
 def assumptions(compile: Compile, target: Target) -> list[str]:
@@ -296,7 +289,7 @@ def assumptions(compile: Compile, target: Target) -> list[str]:
 
 
 def _with_phase_1(writers: Iterable[Candidate], given: Bindings) -> tuple[list[Bindings], str | None]:
-    """The given sizes with those that follow from each solution of phase 1; and why these are not sure."""
+    """Adds to the given sizes those that follow from each solution of phase 1, and says why they are not sure."""
     if all(name in given for name in PHASE_2_SIZES):
         return [given], None
     inputs: list[Bindings] = []
@@ -331,9 +324,8 @@ def _predicted(candidate: Candidate, solutions: list[dict[str, int]]) -> Candida
 def sized(candidate: Candidate, given: Bindings, chip: Chip, doubt: str | None) -> Candidate:
     assert candidate.final
     facts = candidate.final.facts
-    own = {
-        name: given[name] for name in (*tile_symbols(facts), *PHASE_2_SIZES) if name in given and name in facts.symbols
-    }
+    names = (name for name in (*tile_symbols(facts), *PHASE_2_SIZES) if name in facts.symbols)
+    fixed = {name: given[name] for name in names if name in given}
     try:
         if lacking := [name for name in PHASE_2_SIZES if name in facts.symbols and name not in given]:
             raise NoSizesError(f"{lacking[0]} follows from phase 1, which has no sizes")
@@ -342,14 +334,14 @@ def sized(candidate: Candidate, given: Bindings, chip: Chip, doubt: str | None) 
         if (missing := solver.least_bytes - solver.budget) > 0:
             at = "with these sizes" if all_set else "even with its smallest tiles"
             remark = f"it needs {missing:,} B more than the {solver.budget:,} B of UB, {at}"
-            candidate = replace(candidate, sizes=own, source="set") if all_set else candidate
+            candidate = replace(candidate, sizes=fixed, source="set") if all_set else candidate
             return replace(candidate, fits=False, remark=remark, missing_bytes=missing)
         if all_set:
-            return replace(candidate, sizes=own, source="set", fits=True)
+            return replace(candidate, sizes=fixed, source="set", fits=True)
         if doubt := doubt or solver.why_not_predicted:
-            return replace(candidate, sizes=solver.largest() | own, source="largest", fits=True, remark=doubt)
+            return replace(candidate, sizes=solver.largest() | fixed, source="largest", fits=True, remark=doubt)
         if solutions := solver.predicted():
-            return _predicted(candidate, [sizes | own for sizes in solutions])
+            return _predicted(candidate, [sizes | fixed for sizes in solutions])
         return replace(candidate, fits=False, remark=too_many_cores(chip))
     except NoSizesError as error:
         return replace(candidate, remark=str(error))
