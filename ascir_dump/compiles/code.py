@@ -1,6 +1,5 @@
 """A kernel's generated C++, read, with each candidate joined to its final dump."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -53,8 +52,10 @@ class CodeVersions(NamedTuple):
 def read_code(compile: Compile, arch: str | None) -> CodeVersions:
     """Reads each version of a kernel's C++. `arch` is the chip that the user has named."""
     versions: dict[tuple[str, str], JoinedCode] = {}
-    problems = []
-    for read in _readers(compile):
+    problems, readers = [], [partial(read_kernel, path) for path in compile.files.code]
+    if model := compile.files.model:
+        readers.append(partial(model.code_of, compile.name))
+    for read in readers:
         try:
             if (source := read()) is None:
                 continue
@@ -65,13 +66,6 @@ def read_code(compile: Compile, arch: str | None) -> CodeVersions:
         except InputError as error:
             problems.append(error)
     return CodeVersions(list(versions.values()), problems)
-
-
-def _readers(compile: Compile) -> Iterator[Callable[[], KernelSource | None]]:
-    for path in compile.files.code:
-        yield partial(read_kernel, path)
-    if model := compile.files.model:
-        yield partial(model.code_of, compile.name)
 
 
 def _joined(compile: Compile, source: KernelSource, arch: str | None) -> JoinedCode:

@@ -170,6 +170,8 @@ class Inventory:
     """The folders of PyTorch's graphs that were given whole."""
     failures: tuple["Failure", ...] = ()
     """The failed compiles whose graph is not here. The others are with their kernels."""
+    recorded_runs: tuple[str, ...] = ()
+    """The file in each recording that tells how its run has ended."""
     failed_runs: Mapping[str, int] = field(default_factory=dict)
     """The exit status of each recorded run that has failed, by the file that tells it."""
     profiles: tuple[str, ...] = ()

@@ -42,7 +42,8 @@ def place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
         except InputError as error:
             placed.append(file.broken(error.message))
     kernels = (replace(kernel, recorded=tuple(launches.get(id(kernel), ()))) for kernel in inventory.kernels)
-    return inventory.with_files(placed, kernels=tuple(kernels), failed_runs=failed)
+    runs = tuple(file.path for file in files if file.name == RUN)
+    return inventory.with_files(placed, kernels=tuple(kernels), recorded_runs=runs, failed_runs=failed)
 
 
 def _owner(launch: RecordedLaunch, kernels: list[KernelFiles]) -> KernelFiles | None:

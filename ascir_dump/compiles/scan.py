@@ -64,7 +64,8 @@ def _place_recordings(inventory: Inventory, files: list[File]) -> Inventory:
 
 def _place_logs(inventory: Inventory, files: list[File]) -> Inventory:
     """Places the logs, and the failures in them. The errors count also in a log that was taken for its graph."""
-    inventory = inventory.with_files(map(_as_a_log, files))
+    recordings = set(map(os.path.dirname, inventory.recorded_runs))
+    inventory = inventory.with_files(_as_a_log(file, is_recorded=file.folder in recordings) for file in files)
     return with_failures(inventory, inventory.searched)
 
 
@@ -79,11 +80,12 @@ def with_failures(inventory: Inventory, searched: "list[SearchedLog]") -> Invent
     return replace(inventory, kernels=tuple(kernels), failures=(*inventory.failures, *failures))
 
 
-def _as_a_log(file: File) -> File:
+def _as_a_log(file: File, is_recorded: bool) -> File:
+    """Marks a log as used if it tells something. A recording's console does so also by having no errors."""
     contents = file.contents
     if contents.problem:
         return replace(file, reason=contents.problem.message)
-    if contents.errors or contents.has_launches or contents.is_front_end_log:
+    if contents.errors or contents.has_launches or contents.is_front_end_log or is_recorded:
         return file.used()
     return file.unrelated(f"holds no graph and no failed compile, and {NO_TILING_LINES}" if file.is_named else NO_GRAPH)
 

@@ -124,6 +124,10 @@ def no_dumps(found: Inventory) -> InputError:
     if found.failures:
         problem = "tells of a failed compile, and holds no graph: `check` explains it"
         return InputError(problem, file=found.failures[0].file)
+    if run := next((file for file in found.open if file.path in found.recorded_runs), None):
+        needs = "the model must run under torch.compile with torch_npu"
+        why = "the run failed before it compiled one, and `check` tells more" if found.failed_runs else needs
+        return InputError(f"is a recording with no fused kernel: {why}", file=run.folder or ".")
     if stray := next((log.stray for log in found.searched if log.stray), None):
         problem = "holds no graph, and no compile ends in its errors: if it is cut off, give the whole log"
         return InputError(problem, stray.line, stray.file)

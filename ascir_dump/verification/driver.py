@@ -6,7 +6,6 @@ from itertools import chain, islice
 from math import prod
 
 from ascir_dump import limits
-from ascir_dump.checks.advice import advice, help_text, is_from_pytorch
 from ascir_dump.compiles import CompileDump, Kernel, KernelFiles, Launch, Settings, Unverified
 from ascir_dump.compiles.compile import WRITTEN_AT_FAILURE
 from ascir_dump.compiles.programs import kernel_programs
@@ -124,6 +123,8 @@ def kernel_verdict(
 
 def _advised(fault: NumericFault, kernel: Kernel) -> NumericFault:
     """Adds the model's line, and what a PyTorch user can do about the fault."""
+    from ascir_dump.checks.advice import advice, help_text, is_from_pytorch  # which loads every rule
+
     if not is_from_pytorch(kernel):
         return fault
     report = TO_TORCH_NPU if fault.level in ("front-end", "call") else TO_CANN

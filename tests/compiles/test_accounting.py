@@ -108,7 +108,7 @@ def test_cpp_of_which_no_candidate_fits_is_a_gap(monkeypatch):
 
 def test_the_cpp_shows_that_the_last_final_dump_is_gone(tmp_path):
     only(folder := copied("argmax", tmp_path / "k"), "*_00010_*").unlink()
-    assert "which its C++ has" in ascir_dump.verify(folder).kernels[0].unverified[0].reason
+    assert "whose final dump is missing" in ascir_dump.verify(folder).kernels[0].unverified[0].reason
 
 
 def test_a_called_kernel_with_no_script_is_a_gap_unless_another_is_asked_for(sound):

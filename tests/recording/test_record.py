@@ -169,6 +169,19 @@ def test_a_run_that_fails_before_its_first_compile_is_told_as_that(ending, words
     assert (result.status, words in result.out) == (3, True)
 
 
+@pytest.mark.parametrize(("status", "words"), [(0, "torch.compile"), (1, "the run failed")])
+def test_verify_says_why_a_recording_has_no_kernel(status, words, tmp_path):
+    run("record", "-o", tmp_path / "run", "--", sys.executable, "-c", f"raise SystemExit({status})")
+    message = refusal("verify", tmp_path / "run")
+    assert "is a recording with no fused kernel" in message and words in message
+
+
+def test_a_clean_console_is_not_listed_as_skipped(tmp_path):
+    recorded(tmp_path, "print('loss 0.5')")
+    shutil.copytree(DATA / "pytorch" / "outer_product", tmp_path / "run" / "model")
+    assert run("verify", tmp_path / "run", "--json").json["skipped"] == []
+
+
 def test_each_rank_has_a_folder(tmp_path):
     lines = """
 if "RANK" in os.environ:

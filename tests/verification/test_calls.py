@@ -149,7 +149,7 @@ def test_a_store_overtakes_a_load_if_another_step_reads_its_cell(seed):
     read, written = (addresses(place).ravel().tolist() for place in places)
     clashes = [(a, b) for a, cell in enumerate(read) for b, other in enumerate(written) if cell == other]
     expected = any(a != b for a, b in clashes) if graphs == (0, 0) else bool(clashes) and graphs == (1, 0)
-    assert overtakes(store, load, Script([0, 1], 0)) == expected
+    assert overtakes(store, load, Script([0, 1], None, 0)) == expected
 
 
 def test_a_call_that_passes_a_name_which_is_never_defined(tmp_path):

@@ -17,7 +17,7 @@ from ascir_dump.verification.trial import Trial
 from tests.documents.test_report import assert_as_the_commands
 from tests.pytorch_folders import ADAM, FOLDERS, OUTER, copy_of, edited
 from tests.recordings import write_launch
-from tests.support import EXAMPLES, only, refusal, run
+from tests.support import DATA, EXAMPLES, only, refusal, run
 
 UPDATE = "sqrt"
 """Adam's kernel with the square root. It works in place."""
@@ -107,6 +107,15 @@ def test_the_stages_are_run_on_the_real_inputs_alone(value, stages):
     first = Trial(kernel, kernel_programs(kernel, kernel.settings.target), 0, None, kernel.usual, kernel.given, True)
     launch = SimpleNamespace(sizes={}, inputs={Port("in", 0): np.full(44 * 128, value, np.int8)})
     assert [fault.stage for fault in filter(None, [_of_the_compiler(launch, first)])] == stages
+
+
+def test_so_is_the_cpp(monkeypatch):
+    """A fault that other inputs show would be laid at this launch, and hide a fault of the device."""
+    monkeypatch.setattr("ascir_dump.verification.cpp.check._other_inputs", lambda _: pytest.fail("other inputs"))
+    kernel = Kernel(scan([str(DATA / "kernels" / "all_static")]).kernels[0], "all")
+    first = Trial(kernel, kernel_programs(kernel, kernel.settings.target), 0, None, kernel.usual, kernel.given, True)
+    launch = SimpleNamespace(sizes={}, inputs={Port("in", 0): np.ones(6 * 30, np.float32)})
+    assert _of_the_compiler(launch, first) is None
 
 
 def test_a_nan_that_the_loop_ir_gives_too_is_the_model_s(tmp_path):

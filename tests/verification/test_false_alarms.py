@@ -16,7 +16,7 @@ SOUND = DATA / "verdicts"
 def test_sub_graphs_that_are_joined_around_a_concat():
     kernel = verify(SOUND / "sub_graphs")
     assert (kernel["verdict"], kernel["verified"], kernel["dumps"]) == ("agrees", 8, 14)
-    assert "6 dumps of its sub-graphs are not run" in kernel["notes"][0]
+    assert "its sub-graphs (6 dumps) are not run" in kernel["notes"][0]
     assert run("check", SOUND / "sub_graphs", "--strict").status == 0
 
 

@@ -42,7 +42,7 @@ def test_a_script_alone_is_enough(script, sampled, tmp_path):
 @pytest.mark.parametrize(
     ("path", "node", "line", "words"),
     [
-        (BOOL_CAST, "graph_hint/cast", 72, "a Cast to u8"),
+        (BOOL_CAST, "graph_hint/cast", 72, "`.bool()` became a cast to uint8"),
         (EXAMPLES / "token_mask", "graph_hint/cast", 77, "turns 16777217 into 16777216"),
         (SCRIPTS / "half_scalar.py", "graph0_hint/scalar", 61, "is inf in f16"),
         (SCRIPTS / "merge_heads.py", "graph0_hint/load", 52, "ModularIndexing(p2, 1, 4)"),
@@ -225,3 +225,8 @@ def test_rounding_to_f16_is_a_fault_however_few_cells_it_spoils(tmp_path):
 def test_a_fault_has_the_source_line_of_its_node_alone(tmp_path):
     folder = edited(ADAM, tmp_path, "*_sqrt_*/asc_graph.py", ("'1e-08'", "'0.5'"))
     assert [line["line"] for line in fault(folder, "--kernel", "1dcabf")["source_lines"]] == [273]
+
+
+def test_a_script_that_is_ill_formed_only_at_other_sizes_is_told_with_those(tmp_path):
+    change = "broadcast1.y.size = [ks0, ks1]", "broadcast1.y.size = [ks0, 7]"
+    assert fault(edited(OUTER, tmp_path, "*/asc_graph.py", change))["set"]["ks1"] == 9

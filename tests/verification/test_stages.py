@@ -206,7 +206,7 @@ def test_the_first_dump_of_a_compile_is_not_compared_with_itself():
     [
         ("wrap_bytes/bad", "*0000[01]_*", "its dumps before 00002 AfterDtypeConsistency are missing"),
         ("softmax/autofused_softmax", "*00013*", "no final dump is here to show whether that is mended"),
-        ("bias_gelu", "*AfterOptimize*", "it has no final candidate here"),
+        ("bias_gelu", "*AfterOptimize*", "the last stage is missing"),
     ],
 )
 def test_dumps_that_are_missing_at_either_end_leave_it_unverified(example, gone, reason, tmp_path):

@@ -46,7 +46,7 @@ def read_file(path: str, reader: Callable[[str], _Content]) -> _Content | None:
 
 
 class ModelFolder:
-    """Each file is read when it is first needed. One that cannot be is in `problems`, and otherwise as if absent."""
+    """The files of one graph, each read when first needed. An unreadable one is in `problems`, and as if absent."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -90,7 +90,7 @@ class ModelFolder:
 
     @property
     def stopped(self) -> bool:
-        """The inductor writes its schedule before the first kernel, and its output code after the last."""
+        """Whether its compile stopped: it has the schedule, written first, and no output code, written last."""
         return os.path.isfile(self.file(SCHEDULE)) and not os.path.exists(self.file(OUTPUT_CODE))
 
     @cached_property
@@ -172,7 +172,7 @@ class ModelFolder:
 
 
 def _places_of_model(folder: str) -> list[str]:
-    """A kernel's folder lies in its model's, or is a link into that; or all files have been put into one folder."""
+    """Lists where a kernel's model may lie: above its folder, above where that links to, or in the same folder."""
     above = os.path.join(folder, os.pardir)
     return [os.path.normpath(above), os.path.realpath(above), os.path.normpath(folder)]
 

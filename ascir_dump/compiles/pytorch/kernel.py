@@ -16,21 +16,21 @@ from ascir_dump.readers.inductor.wrapper import Route, Wrapper
 
 
 class PyTorchKernel:
+    """The graphs of one script, with the folder of the model that calls it."""
+
     def __init__(self, graphs: list[CompileDump], folder: ModelFolder | None) -> None:
-        """`graphs` are those of its script."""
-        self.graphs = graphs
-        self.folder = folder
+        self.graphs, self.folder = graphs, folder
         self.script = graphs[0].facts.dump
         self.name = self.script.kernel or ""
 
     @cached_property
     def loop_ir(self) -> LoopIr | None:
-        """That of its first call. Front ends before 26.0 write none."""
+        """The loop IR of its first call. Front ends before 26.0 write none."""
         return read_docstrings(self.script.loop_ir, self.script.file) if self.script.loop_ir else None
 
     @property
     def calls(self) -> list[KernelCall] | None:
-        """None where there is no output code to tell, and for a kernel that only copies another's input."""
+        """Its calls in the output code. None if that is missing, and for a kernel that only copies another's input."""
         if not (self.folder and self.folder.output_code) or self.name in self.folder.output_code.pre_kernels:
             return None
         return self.folder.calls.get(self.name, [])
@@ -92,7 +92,7 @@ class PyTorchKernel:
 
     @cached_property
     def source_lines(self) -> list[SourceLine]:
-        """Those of all its calls, with the first call's first."""
+        """The model's lines that all its calls come from, with the first call's first."""
         return list(dict.fromkeys(line for call in (None, *(self.calls or ())) for line in self.source_of(call)))
 
     @cached_property

@@ -86,7 +86,7 @@ def _node_values(graphs: Sequence[CompileDump], loop_ir: LoopIr) -> Iterator[tup
 
 
 def steps_of_nodes(graphs: Sequence[CompileDump], loop_ir: LoopIr) -> dict[CompileDump, dict[int, list[Step]]]:
-    """A node that the front end has added, such as a Broadcast, has no entry."""
+    """Gives the steps that each node was made from. A node that the front end added, such as a Broadcast, has none."""
     same: dict[_Value, list[Step]] = {}
     alike: dict[tuple[str, frozenset[str]], list[Step]] = {}
     for step, value in _step_values(loop_ir):
@@ -102,7 +102,9 @@ def steps_of_nodes(graphs: Sequence[CompileDump], loop_ir: LoopIr) -> dict[Compi
 def fx_nodes_of(name: str, graphs: Sequence[CompileDump], loop_ir: LoopIr) -> Iterator[str]:
     """Yields the FX nodes that a node of the script comes from: those of its op, or else all of its loop nest."""
     by_graph = steps_of_nodes(graphs, loop_ir)
-    steps = [step for own in graphs for index in _written_as(own.facts, name) for step in by_graph[own].get(index, ())]
+    steps = [
+        step for graph in graphs for index in _written_as(graph.facts, name) for step in by_graph[graph].get(index, ())
+    ]
     for node, step in ((node, step) for node in loop_ir.nodes for step in steps if step in node.steps):
         quoted, alike = fx_nodes(node.comments), [other for other in node.steps if _word(other) == _word(step)]
         named = [fx for fx, op in quoted.items() if is_made_from(step, op)]

@@ -16,7 +16,7 @@ from ascir_dump.readers.inductor.source_lines import SourceLine, op_of_name
 
 
 def lines_being_compiled(failure: Failure, inventory: Inventory) -> Sequence[SourceLine]:
-    """Takes them from the console, or else from the nearest of the model's folders whose compile has stopped."""
+    """Gives the lines that the console names, or else those of the nearest model whose compile has stopped."""
     stopped = [model for model in inventory.models if model.stopped]
     if failure.source_lines or failure.phase != "front-end" or not stopped:
         return failure.source_lines
@@ -28,13 +28,14 @@ def lines_being_compiled(failure: Failure, inventory: Inventory) -> Sequence[Sou
 
 def _of_first_unwritten(model: ModelFolder, inventory: Inventory) -> list[SourceLine]:
     """Finds the schedule's first kernel that has no script, and for each of its ops the next FX node of that op."""
-    written = [own for files in inventory.kernels if files.model is model if (own := Kernel(files, "first").pytorch)]
-    done = [_outline(own.loop_ir) for own in written if own.loop_ir]
+    kernels = (Kernel(files, "first") for files in inventory.kernels if files.model is model)
+    written = [kernel.pytorch for kernel in kernels if kernel.pytorch]
+    done = [_outline(script.loop_ir) for script in written if script.loop_ir]
     scheduled = model.schedule.kernels if model.schedule else []
     missing = next((kernel for kernel in scheduled if _outline(kernel) not in done), None)
     if missing is None:
         return []
-    compiled = {line for own in written for line in own.source_of()}
+    compiled = {line for script in written for line in script.source_of()}
     left = {name: op_of_name(name) for name, line in model.origins.items() if line not in compiled}
     found = (next((name for name, op in left.items() if is_made_from(step, op)), "") for step in missing.steps)
     return model.source_lines(found)

@@ -26,13 +26,13 @@ class Pointer(NamedTuple):
 
 class FollowedCall(NamedTuple):
     arguments: list[Pointer | None]
-    """None for a size, and for a name that is deleted or was never given a tensor."""
+    """Where each argument lies. None for a size, and for a name that is deleted or was never given a tensor."""
     buffers: dict[str, Pointer]
-    """Where those of its loop IR lie."""
+    """Where the buffers of its loop IR lie."""
     overwritten: dict[str, tuple[str, int]]
-    """Those that it loads and that are gone by then: the buffer that took their place, and the line of that call."""
+    """The buffers that it loads and that are gone by then, each with the one in its place and that call's line."""
     layouts: dict[str, Layout]
-    """Of the bases of all the model's pointers."""
+    """The layout of the base of each of the model's pointers."""
     stale: dict[str, int]
     """The transposed copies whose source has been changed since, with the line of that call."""
 
@@ -63,10 +63,10 @@ class _Follower:
         """Where each name pointed last, deleted or not."""
         self.live: set[str] = set()
         self.tenants: dict[str, set[str]] = defaultdict(set)
-        """For each storage, the buffers whose values it holds."""
+        """The buffers whose values each storage holds."""
         self.overwritten: dict[str, tuple[str, int]] = {}
         self.copies: dict[str, Pointer] = {}
-        """A transposed copy is followed as the tensor that it is made from."""
+        """The source of each transposed copy, which is followed in its place."""
         self.stale: dict[str, int] = {}
 
     def buffer(self, name: str) -> Buffer:
@@ -99,7 +99,7 @@ class _Follower:
             self.bind(name, Pointer(self.homes[viewed].storage, name))
 
     def _starts_with(self, view: str, viewed: str) -> bool:
-        """A reshape copies what it cannot view. It can always view what lies in C order."""
+        """Whether a view starts where its tensor does. A reshape is sure to only if that lies in C order."""
         op = self.makers[view].field("node.kernel") or ""
         if "aten.reshape." in op and viewed in self.layouts:
             return self.layouts[viewed].is_in_c_order(self.sizes)

@@ -21,18 +21,18 @@ class Transposer(NamedTuple):
     sizes: dict[str, Index]
     """Its own sizes, in terms of PyTorch's."""
     allocation: Layout | None
-    """Of the copy, in terms of its own sizes."""
+    """The layout of the copy, in terms of its own sizes."""
 
 
 class Wiring(NamedTuple):
     loop_ir: LoopIr
-    """With its buffers numbered as the script's inputs."""
+    """The loop IR, with its buffers numbered as the script's inputs."""
     copies: dict[int, Copy]
     """The inputs that get a transposed copy of their buffer."""
 
 
 def by_first_load(script: Facts, loop_ir: LoopIr) -> LoopIr | None:
-    """torch_npu makes a Data at each first load, and numbers them afterwards. None if it has made more than one."""
+    """Numbers the buffers by the Data that torch_npu makes at each first load. None if it has made more than one."""
     numbers = [node.argument or 0 for node in script.of_op("Data", "ScalarData").values()]
     if sorted(numbers) != list(range(len(loop_ir.loaded))):
         return None
@@ -40,7 +40,7 @@ def by_first_load(script: Facts, loop_ir: LoopIr) -> LoopIr | None:
 
 
 def by_arguments(call: KernelCall, positions: Sequence[int], loop_ir: LoopIr, followed: FollowedCall) -> LoopIr | None:
-    """Goes by the arguments at these positions. None unless they are the buffers that the loop IR loads."""
+    """Numbers the buffers by the arguments at these positions. None unless they are what the loop IR loads."""
     names: list[str] = []
     for position in positions:
         pointer = followed.arguments[position]
@@ -65,9 +65,9 @@ def transposers(copies: dict[int, Copy], folder: ModelFolder | None) -> Iterator
         if len(sizes) + 1 == len(function.parameters) and len(function.arguments) == len(wrapper.parameters):
             given = dict(zip(function.parameters[1:], sizes, strict=True))
             routes = {tuple(function.arguments[position] for position in route.pointers) for route in wrapper.routes}
-            own = {size: given.get(function.arguments[position], "") for size, position in wrapper.routes[0].sizes}
-            if routes == {(function.parameters[0], function.result)} and all(own.values()):
-                meanings = {size: code.meaning(text) for size, text in own.items()}
+            passed = {size: given.get(function.arguments[position], "") for size, position in wrapper.routes[0].sizes}
+            if routes == {(function.parameters[0], function.result)} and all(passed.values()):
+                meanings = {size: code.meaning(text) for size, text in passed.items()}
                 yield number, Transposer(folder.script_of(name), meanings, function.allocation)
                 continue
         raise InputError(f"we cannot follow its call of {short_hash(name)}", file=folder.file(OUTPUT_CODE))

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import permutations, product
 
-from ascir_dump.checks.rule import RULES, RuleContext, Unsure
 from ascir_dump.compiles import CompileDump, Finding
 from ascir_dump.compiles.pytorch.kernel import PyTorchKernel
 from ascir_dump.engines import Program
@@ -79,8 +78,9 @@ def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
 
 
 def _broken_rules(names: Sequence[str], graphs: Sequence[CompileDump]) -> Iterator[Finding[ScriptNode]]:
-    for graph in graphs:
-        context = RuleContext(graph, {}, [])
-        for name in names:
-            for fault in (fault for fault in RULES[name].check(context) if not isinstance(fault, Unsure)):
+    from ascir_dump.checks import RULES, RuleContext  # which only a script needs
+
+    for graph, name in product(graphs, names):
+        for fault in RULES[name].check(RuleContext(graph, {}, [])):
+            if isinstance(fault, Finding):
                 yield Finding([ScriptNode(Program(graph.facts), index) for index in fault.nodes], fault.message)

@@ -49,7 +49,7 @@ def disagreement(script: Script, shapes: Sequence[Bindings], result: LevelResult
     try:
         trial = comparison.first_wrong(shapes)
     except IllFormedError as error:
-        return Finding(script.named(error.nodes, error.file), str(error), sizes=shapes[0])
+        return Finding(script.named(error.nodes, error.file), str(error), sizes=comparison.sizes)
     if trial is None or trial.mismatch is None:
         comparison.add_doubts(result)
         return None

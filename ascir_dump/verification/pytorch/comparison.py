@@ -227,6 +227,8 @@ class ScriptCheck:
     def __init__(self, script: Script) -> None:
         self.script = script
         self.sampled = False
+        self.sizes: Bindings = {}
+        """The sizes that it has tried last."""
         self._telling = Values()
         """The first inputs on which the outputs are finite, or else the best."""
         self.finite: dict[Port, float] = {}
@@ -234,6 +236,7 @@ class ScriptCheck:
 
     def first_wrong(self, shapes: Sequence[Bindings]) -> ScriptRun | None:
         """Tries the first shape on all ranges, and the others on one. Those may break a guard of PyTorch's."""
+        self.sizes = shapes[0]
         self._shorten(shapes[0])
         wrong, is_shortened = self._in_full(shapes[0]), bool(self.script.loop_ir.part)
         if wrong and is_shortened and not _is_cut_alike(wrong):
@@ -246,6 +249,7 @@ class ScriptCheck:
                 trial.reference(rounds=False)
             except CannotRunError:
                 continue
+            self.sizes = sizes
             if self._mismatch(trial):
                 return trial
         return None

@@ -231,7 +231,9 @@ def test_a_candidate_that_ran_and_is_wrong_is_not_green(report):
     expect(page.locator("#candidates .winner td").first).to_contain_text("✗ ran S0G0C1")
     expect(page.locator("#tree a", has_text="S0G0C1").first).to_contain_text("✗")
     assert page.locator("#tree .good, #candidates .good").count() == 0
-    expect(page.locator("#verdict")).to_contain_text("the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) are affected")
+    expect(page.locator("#verdict")).to_contain_text(
+        "the logged tiles of S0G0C1 (z1t_size=688, z0z1Tb_size=1) are affected"
+    )
     page = report(SOFTMAX, "--log", SOFTMAX.with_name("4096x1024.log"))
     expect(page.locator("#candidates .winner td").first).to_contain_text("✓ ran S0G0C0")
 
