@@ -310,17 +310,21 @@ def _partial_results_combined(run: LogicalOutputs, port: Port) -> Cells:
     return cells_by_port([write._replace(place=where[:1], values=values)])[port]
 
 
+def unfilled_output(judge: Judge, runs: list[LogicalOutputs]) -> Port | None:
+    """Finds an output of which these runs together write fewer cells than the first stage."""
+    first = judge.baseline.outputs
+    is_sampled, together = any(run.sampled for run in (*runs, first)), _together(runs)
+    for port in judge.baseline.program.results:
+        if (sum(run.count(port) for run in runs) if is_sampled else together.count(port)) < first.count(port):
+            return port
+    return None
+
+
 def missing_from_result(judge: Judge, groups: list[CompileDump]) -> Finding[str] | None:
     """Finds the cells that no group of one schedule result writes, and the Store of their template that did."""
     origins = [group if (group := group_of(dump)) and judge.verdict(group).agrees else dump for dump in groups]
     runs = [judge.run(origin) for origin in origins]
-    first = judge.baseline.outputs
-    for port in judge.baseline.program.results:
-        if any(run.sampled for run in (*runs, first)):
-            written = sum(run.count(port) for run in runs)
-        else:
-            written = _together(runs).count(port)
-        if written < first.count(port):
-            template = next((d for d in groups[0].ancestors if not is_group(d) and judge.verdict(d).agrees), None)
-            return missing_cells(port, runs, judge.run(template) if template else first, judge.baseline.shape)
-    return None
+    if (port := unfilled_output(judge, runs)) is None:
+        return None
+    template = next((d for d in groups[0].ancestors if not is_group(d) and judge.verdict(d).agrees), None)
+    return missing_cells(port, runs, judge.run(template) if template else judge.baseline.outputs, judge.baseline.shape)

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from ascir_dump.verification.cpp.check import CandidatesCheck, CodeCheck
 
 _EDGES = (32, 33, 16, 17, 8, 9, 64, 65, 2)  # around the 32-byte blocks of each dtype
-_LARGEST_EDGE, _MOST_OTHER_SIZES = 4096, 4
+_LARGEST_EDGE = 4096
+_MOST_OTHER_SIZES = 4
 _LEAST_MAGNITUDE, _LARGEST_CONSTANT = 100_000, 2**31
 _ONLY_MOVE = {"Load", "Nddma", "Store", "Output", "Broadcast", "Transpose", "Pad", "RemovePad", "Ub2ub", "Nop"}
 Against = Sequence[Program] | Function | None
@@ -251,7 +252,7 @@ class Case:
     tiles: dict[CompileDump, Bindings]
     magnitude: int | None = None
     suspects: list[CompileDump] | None = None
-    """The dumps that gave cause for a further case. Only if one of them is wrong there are the others judged again."""
+    """The dumps that a further case is for. The others are judged in it only if one of these is wrong."""
     is_joined: bool = False
     """Whether its reference is the first graphs of several sub-kernels together. It is only for their C++."""
 

@@ -1,6 +1,7 @@
 """Faults that one tame run, a sample or a folder with holes would let pass."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -162,3 +163,21 @@ def test_run_says_when_it_cannot_compare_with_the_first_stage(tmp_path):
 def test_a_kernel_whose_compile_failed_does_not_agree():
     result = run("verify", EXAMPLES / "failed")
     assert result.status == 2 and "its compile failed" in result.out
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [("s0", "agrees"), ("Max(s0 - 1, 1)", "unverified")])
+@pytest.mark.parametrize("lost", ["*00005*", "*0000[2-9]*"])
+def test_a_missing_dump_does_not_hide_unwritten_cells(lost, rows, verdict, tmp_path):
+    folder = copied("softmax/autofused_softmax", tmp_path / "k")
+    final = only(folder, "*C0_AutoFuseAfterOptimize*")
+    lines = final.read_text().splitlines(keepends=True)
+    final.write_text("".join(x.replace("s0", rows) if re.search(r"z0\w*\(|repeats", x) else x for x in lines))
+    for file in folder.glob(lost):
+        file.unlink()
+    assert verify(final)["verdict"] == verdict
+
+
+def test_a_group_with_its_partners_is_whole_although_a_dump_is_missing(tmp_path):
+    folder = copied("concat_then_scale", tmp_path / "k")
+    only(folder, "*00002*").unlink()
+    assert {verify(final)["verdict"] for final in folder.glob("*_AutoFuseAfterOptimize*")} == {"agrees"}

@@ -10,14 +10,14 @@ from ascir_dump.analysis.bindings import at_smallest
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.analysis.memory.ub_bytes import elements
 from ascir_dump.compiles import CompileDump, Kernel
-from ascir_dump.compiles.schedules import group_of, is_group, schedule_results
+from ascir_dump.compiles.schedules import group_of, groups_run_with, is_group, schedule_results
 from ascir_dump.engines import REAL, Array, Port
 from ascir_dump.engines.graph.runner import LogicalOutputs
 from ascir_dump.errors import IllFormedError
 from ascir_dump.model import CHIPS, Stage, dtypes, labels
 from ascir_dump.model.names import reduce_phase
 from ascir_dump.verification.faults import add_faults, described_fault
-from ascir_dump.verification.logical import Judge, missing_from_result, newly_narrow
+from ascir_dump.verification.logical import Judge, missing_from_result, newly_narrow, unfilled_output
 from ascir_dump.verification.trial import PART_OF_ITS_LOOPS, Case, LevelResult, Trial
 from ascir_dump.verification.verdicts import PrecisionLoss, cell_value
 from ascir_dump.words import listing
@@ -104,6 +104,8 @@ def _judge_case(case: Case, result: LevelResult) -> None:
             result.cannot_tell(dump.file, why)
     add_faults(case, lambda case, dump: case.judge.verdict(dump), result)
     _check_results(case, judge, result)
+    if kernel.files.missing_counters and (kernel.only_logged or not kernel.files.is_folder):
+        _check_cover(case, result)
     result.warnings += precision_losses(judge, case.sound)
     result.sampled |= judge.sampled or bool(judge.baseline.part)
     result.notes += [PART_OF_ITS_LOOPS] if judge.baseline.part and case.has_stages else []
@@ -139,6 +141,16 @@ def _check_results(case: Case, judge: Judge, found: LevelResult) -> None:
         else:
             finals = [candidate for group in result.groups for candidate in group.candidates]
             found.faults.append(described_fault(judge, members[:1], finding, finals))
+
+
+def _check_cover(case: Case, result: LevelResult) -> None:
+    """Checks that each dump and its partners fill the outputs. With dumps missing, we cannot tell who should."""
+    for dump in case.sound:
+        with result.judging(dump.file):
+            runs = [case.judge.run(member) for member in groups_run_with(case.trial.kernel, dump)]
+            if port := unfilled_output(case.judge, runs):
+                reason = f"it leaves cells of {port} unwritten, and a dump that writes them may be missing"
+                result.cannot_tell(dump.file, reason)
 
 
 def _missing_dumps(kernel: Kernel) -> Iterator[str]:
