@@ -1,4 +1,4 @@
-"""Which kernel of one run is which kernel of another, and which of their dumps belong together."""
+"""Pair the kernels of two runs, and the dumps of two kernels."""
 
 import os
 from collections.abc import Hashable

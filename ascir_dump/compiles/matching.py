@@ -167,7 +167,7 @@ class _Matcher:
             return launch
 
         def ops(group: GroupId) -> list[list[str]]:
-            finals = (own.final for case, own in self.candidates.items() if case.group == group)
+            finals = (each.final for case, each in self.candidates.items() if case.group == group)
             return [[node.op for node in final.facts.nodes] for final in finals if final]
 
         launch = copy.deepcopy(launch)

@@ -17,7 +17,8 @@ def kernel_programs(compile: Compile, target: Target) -> dict[CompileDump, Progr
 
 def wired_program(script: Facts, renamed: Mapping[Port, Port]) -> Program:
     """Makes one graph of a script run on the buffers that its FusedGraph gives it, or on their new names."""
-    return Program(script, {**renamed, **{own: renamed.get(outer, outer) for own, outer in _wiring(script).items()}})
+    wired = {inner: renamed.get(outer, outer) for inner, outer in _wiring(script).items()}
+    return Program(script, {**renamed, **wired})
 
 
 def joined_program(programs: Sequence[Program]) -> Program:
@@ -44,7 +45,7 @@ def joined_program(programs: Sequence[Program]) -> Program:
 
 
 def _wiring(script: Facts) -> dict[Port, Port]:
-    return {Port(*own): Port(*outer) for own, outer in script.dump.wiring.items()}
+    return {Port(*inner): Port(*outer) for inner, outer in script.dump.wiring.items()}
 
 
 def _kernels_ports(compile: Compile, dump: CompileDump) -> dict[Port, Port]:

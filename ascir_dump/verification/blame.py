@@ -1,4 +1,4 @@
-"""Which node of a wrong dump is at fault."""
+"""Find the node of a wrong dump that is at fault."""
 
 import math
 from collections.abc import Sequence

@@ -33,7 +33,7 @@ class Tolerance(NamedTuple):
 
     rtol: float
     atol: float | None = None
-    """None: rtol × a typical magnitude, since sums cancel; but no less than `least_atol`."""
+    """The absolute part. By default it is rtol × a typical magnitude, since sums cancel, and at least `least_atol`."""
     least_atol: float = 0
     on_integers: bool = False
     finite_only: bool = False

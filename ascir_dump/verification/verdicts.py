@@ -57,21 +57,21 @@ class WrongCell(Record):
 
 
 class FaultInCode(Record):
-    """What more is known of a fault in the generated C++."""
+    """The details of a fault in the generated C++."""
 
-    candidate: str | None = Field(description="The one that the line is part of, such as S0G0C1.")
+    candidate: str | None = Field(description="The candidate that has the line, such as S0G0C1.")
     builds: bool = Field(description="false: the device compiler would refuse the line.")
     other_lines: list[int] = Field(description="Where other candidates have the same fault.")
-    graph_is_right: bool | None = Field(description="Whether the candidate's final dump is. null: it is not here.")
+    graph_is_right: bool | None = Field(description="Whether the candidate's final dump is right. null: it is missing.")
     in_real_launch: bool | None = Field(
-        description="Whether the launch of the log or of constant tiling data meets it. null: there is none."
+        description="Whether the launch of the log or of constant tiling data is affected. null: there is none."
     )
     reads_junk: bool = Field(description="Whether the wrong cell comes from bytes that were freed or never written.")
     in_library: bool = Field(description="Whether the call is right, and the chip's routine gives other numbers.")
 
 
 class TilesTried(Record):
-    """A candidate that has a fault at some tile sizes, at those that a launch would have."""
+    """A candidate that is wrong at some tile sizes, tried again at those of a real launch."""
 
     candidate: str = Field(description="Its final file.")
     sizes: dict[str, int]
@@ -127,25 +127,23 @@ class NumericFault(Record):
     candidates: list[str] = Field([], description="The final files that inherit it; with no dumps, their ids.")
     all_candidates: int = 0
     run: list[str] = Field(description="The arguments of a command that shows it.")
-    slice: list[str] | None = Field(None, description="Those of one that writes the first dump as a script.")
-    tiles: list[TilesTried] = Field([], description="Where the shape is known, or a log gives it.")
-    generated: FaultInCode | None = Field(None, description="At the kernel level.")
+    slice: list[str] | None = Field(None, description="The arguments that write the first dump as a script.")
+    tiles: list[TilesTried] = Field([], description="Whether real tile sizes are affected, if the shape is known.")
+    generated: FaultInCode | None = Field(None, description="More about a fault in the C++.")
     code: str | None = Field(None, description="The text of that line, where it is a call or C++.")
     inputs: str | None = Field(None, description="Which inputs show it, if the usual ones do not.")
     source_lines: list[SourceLine] = Field([], description="The user's own code that the kernel comes from.")
-    help: str | None = Field(None, description="For a kernel from PyTorch: what to change in the model.")
+    help: str | None = Field(None, description="What to change in the model, for a kernel from PyTorch.")
     launch: RecordedAt | None = Field(None, description="The first recorded launch that shows it.")
-    notes: list[str] = Field([], description="At the device level: where it can lie.")
+    notes: list[str] = Field([], description="Where a fault on the device can lie.")
 
 
 class PrecisionLoss(Record):
     file: str
     stage: str
-    nodes: list[str] = Field(description="Those that this stage made compute in a narrow float.")
+    nodes: list[str] = Field(description="The nodes that compute in a narrow float from this stage on.")
     buffer: str
-    error: CellValue = Field(
-        description="The 90th percentile of its relative error, with each node rounded to its dtype."
-    )
+    error: CellValue = Field(description="The 90th percentile of its relative error, if each node rounds to its dtype.")
     first_stage_error: CellValue
 
     @property
@@ -166,19 +164,19 @@ class KernelVerdict(Record):
     kernel: str
     verdict: Outcome
     levels: list[str] = Field([], description="The links of the chain that were run in full.")
-    states: dict[str, LevelState] = Field({}, description="Of each level. inherits: an earlier one is wrong.")
+    states: dict[str, LevelState] = Field({}, description="Each level's state. inherits: an earlier one is wrong.")
     candidates_run: int = Field(0, description="The candidates whose generated C++ was run and judged.")
     verified: int = Field(description="The dumps that were run and judged. A body counts with its caller.")
     dumps: int
     set: dict[str, int] = Field(description="The shape that it was run at.")
-    launches: list[dict[str, int]] = Field(description="With a log, the shape of each launch that was judged.")
-    only_logged: bool = Field(False, description="Whether only those were, as with --log.")
+    launches: list[dict[str, int]] = Field(description="The shape of each logged launch that was judged.")
+    only_logged: bool = Field(False, description="Whether only logged launches were judged, as with --log.")
     sampled: bool = Field(description="Whether only some of the cells were computed.")
     faults: list[NumericFault]
     unverified: list[Unverified]
     warnings: list[PrecisionLoss]
-    code_warnings: list[CodeWarning] = Field([], description="About the generated C++.")
-    not_finite: list[OwnNotFinite] = Field([], description="What the model itself makes. It is no fault of the kernel.")
+    code_warnings: list[CodeWarning] = Field([], description="The lines of the C++ that may be wrong.")
+    not_finite: list[OwnNotFinite] = Field([], description="The NaNs and infs that the model itself makes.")
     notes: list[str]
 
 
@@ -189,7 +187,7 @@ class WorstCell(Record):
 
 
 class Comparison(Record):
-    """A cell agrees if |found - expected| <= atol + rtol × |expected|. NaN agrees with NaN."""
+    """One buffer, compared. A cell agrees if |found - expected| <= atol + rtol × |expected|, or if both are NaN."""
 
     name: str
     against: str = Field(description="The file of the expected array, or of the first stage.")

@@ -145,7 +145,7 @@ def access_out_of_bounds(context: RuleContext) -> Verdicts:
     """A Load or Store reaches outside its tensor.
 
     The end of a tensor is known only where its Data, Workspace or Output node has a shape, which Outputs seldom do.
-    A shape that lacks an axis of the access, or is that of one piece of a Concat, is taken for stale. That is left
+    A shape that lacks an axis of the access, or is that of one piece of a Concat, may be out of date. That is left
     unchecked, and so is a graph that is fused with a cube op in UB.
 
     Bad:  a Load of 100 elements at offset 8, from a Data of 100
@@ -215,7 +215,7 @@ def workspace_written_twice(context: RuleContext) -> Verdicts:
 def cube_input_without_strides(context: RuleContext) -> Verdicts:
     """In a graph that is fused with a cube op in UB, an Nddma reads a Data node that has no strides.
 
-    There the Nddma has lost its own strides, and the kernel goes by those of the Data.
+    There the Nddma has lost its own strides, and the kernel uses those of the Data.
 
     Bad:  Data with no .strides → Nddma
     Good: Data with .strides = (0, 1) → Nddma
@@ -226,5 +226,5 @@ def cube_input_without_strides(context: RuleContext) -> Verdicts:
         if edge := context.flow.source(index):
             data, x = context.nodes[edge.producer], context.flow.tensor(edge)
             if data.op == "Data" and x and not x.strides:
-                message = f"`{node.name}` goes by the strides of `{data.name}`, which has none"
+                message = f"`{node.name}` uses the strides of `{data.name}`, which has none"
                 yield Finding([index, edge.producer], message)

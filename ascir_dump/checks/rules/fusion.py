@@ -165,7 +165,7 @@ def reduce_of_gather(context: RuleContext) -> Verdicts:
     """On 2201, a reduce takes all the axes of a Gather's indices, or all those of its table on one side of them.
 
     Other reduces of a Gather may compile, and a Broadcast beside it changes which do. Of those, only the last axis of
-    a result of four is known to fail, where the indices have two axes and a Broadcast parts them.
+    a result of four is known to fail, where the indices have two axes and a Broadcast separates them.
 
     Bad:  Gather gives (9, 24) from a table of (50, 24), and its Sum is (9, 1)
     Good: Gather gives (9, 7, 24), and its Sum is (9, 1, 24)

@@ -1,4 +1,4 @@
-"""Which line, node and candidate a failed launch comes from, as a fault that a user can act on."""
+"""Find the line, node and candidate that a failed launch comes from, and describe the fault."""
 
 import re
 from collections.abc import Sequence

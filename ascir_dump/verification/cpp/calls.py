@@ -228,7 +228,7 @@ def first_lost_values(cpp: CppCheck, trial: TestLaunch) -> Finding[str] | None:
         wanted, calls = np.unique(_finite(tensors.values[index][0].array)), unexplained[node.op]
         if calls and (lost := np.count_nonzero(~_are_among(wanted, in_ub, rtol))):
             shares = {line: round(float(_are_among(wanted, by_line[line], rtol).mean()), 1) for line in calls}
-            message = f"`{node.name}` never has {lost:,} of its {wanted.size:,} distinct values in UB"
+            message = f"{lost:,} of the {wanted.size:,} distinct values of `{node.name}` never appear in UB"
             return Finding([node.name], message, line=max(shares, key=shares.__getitem__))
         if explained := next((line for line in calls if _are_among(wanted, by_line[line], rtol).all()), None):
             calls.remove(explained)

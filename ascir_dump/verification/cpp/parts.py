@@ -1,4 +1,4 @@
-"""Which part of its loops each candidate of a large kernel is run on."""
+"""Choose the part of its loops that each candidate of a large kernel is run on."""
 
 from collections import ChainMap
 from collections.abc import Iterable, Mapping

@@ -18,7 +18,7 @@ class Link(NamedTuple):
     files: Callable[[Kernel], list[str]]
     agreement: str
     how_to_get: str
-    """Empty for a link that is shown only where it is there."""
+    """How a user gets its files. Empty for a link that is shown only where it is there."""
     phases: tuple[str, ...] = ()
     """The phases of a compile that fails at this link."""
     is_compiled: bool = False
@@ -28,7 +28,7 @@ class Link(NamedTuple):
 class Level(NamedTuple):
     name: str
     module: str
-    """It has the function `judge`. Each imports NumPy, so it is loaded only to be run."""
+    """The module with its function `judge`. That imports NumPy, so it is loaded only to be run."""
     link: Link
     heading: str
     """The first line of a fault. It may have `{kernel}`, `{short_name}` and `{stage}`."""

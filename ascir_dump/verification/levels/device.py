@@ -58,7 +58,7 @@ def _fault_in(recorded: RecordedLaunch, trial: Trial, result: LevelResult) -> Nu
         known = {found.kind for found in result.not_finite}
         result.not_finite += [found for found in check.own_not_finite(_place(recorded)) if found.kind not in known]
         return None
-    finding = Finding[str]((), "the device gives other numbers than its inputs call for", mismatch=mismatch)
+    finding = Finding[str]((), "the device gave wrong numbers for the inputs of this launch", mismatch=mismatch)
     return _of_the_script(check) or _of_the_compiler(launch, trial) or _of_the_device(finding, launch, trial)
 
 

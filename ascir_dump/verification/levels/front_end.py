@@ -73,7 +73,7 @@ def _namings(kernel: PyTorchKernel, loop_ir: LoopIr) -> list[Sizes]:
     if kernel.sizes and (ours or not theirs):
         return [kernel.sizes]
     if len(ours) != len(theirs) or math.factorial(len(ours)) > _MOST_NAMINGS:
-        raise CannotRunError("neither benchmark.py nor output_code.py says which of PyTorch's sizes each of its own is")
+        raise CannotRunError("neither benchmark.py nor output_code.py says which of PyTorch's sizes the script uses")
     return [Sizes(dict(zip(ours, map(Index, names), strict=True)), {}) for names in permutations(theirs)]
 
 

@@ -114,7 +114,7 @@ def _judge_case(case: Case, result: LevelResult) -> None:
 def _why_not_first(case: Case) -> str | None:
     kernel, root = case.trial.kernel, case.root
     if case.reference.dump and (is_group(root) or root.facts.stage > Stage.UNSCHEDULED):
-        return "the kernel's first stage is not here, so this dump stands in for it"
+        return "the kernel's first stage is not here, so later dumps are compared with this one"
     if case.reference.dump and kernel.is_tree and root.label not in (None, *labels.FIRST_LABELS):
         return f"its dumps before {kernel.title(root)} are missing, so a fault in those does not show"
     return None

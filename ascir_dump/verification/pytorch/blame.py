@@ -60,7 +60,7 @@ def disagreement(script: Script, shapes: Sequence[Bindings], result: LevelResult
 def explained(trial: ScriptRun, mismatch: Mismatch) -> Finding[ScriptNode]:
     loop_ir = trial.script.loop_ir
     if changed := loop_ir.read_after_change:
-        raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph has no order of its own")
+        raise CannotRunError(f"the loop IR loads {changed[0]} after changing it, and a graph cannot express that order")
     finding = Blame(trial, mismatch).finding()
     shape: tuple[int, ...] = ()
     with suppress(InputError, LookupError):
@@ -246,11 +246,11 @@ class Blame:
             if (changed := np.flatnonzero((before != after) & np.isfinite(before))).size:
                 at = changed[np.abs(after[changed]).argmin()]
                 return self._wrong_cast(node, before[at], after[at])
-        return f"`{node.name}` ({op}) is the first node whose values no step of the loop IR has"
+        return f"`{node.name}` ({op}) is the first node whose values differ from PyTorch's"
 
     def _wrong_cast(self, cast: ScriptNode, before: float, after: float) -> str:
         operand, result = (f"{x:.0f}" if x.is_integer() else f"{x:.6g}" for x in (before, after))
-        targets = {step.arguments[1:2] for step in self.loop_ir.steps if step.method == "to_dtype"}
+        targets = [step.arguments[1:2] for step in self.loop_ir.steps if step.method == "to_dtype"]
         if cast.dtype == "u8" and after == 0 and ("i1",) in targets and ("u8",) not in targets:
             return f"`.bool()` became a cast to uint8 (`{cast.name}`): {operand} gives False, and PyTorch gives True"
         return f"`{cast.name}`, a Cast to {cast.dtype}, turns {operand} into {result}, and PyTorch does not"
