@@ -20,7 +20,7 @@ from ascir_dump.documents.request import LaunchesDocument, Request
 from ascir_dump.documents.trace import NodeTrace, Tracer
 from ascir_dump.documents.values import Count, counted
 from ascir_dump.errors import InputError
-from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, substitute, symbol, total
+from ascir_dump.expr import UNKNOWN, Bindings, Expr, Formula, ceiling, substitute, symbol, total
 from ascir_dump.model import Chip, Record, Stage, Tensor
 from ascir_dump.model.fields import attr_value_text
 from ascir_dump.model.names import caller_name
@@ -250,6 +250,15 @@ class Explainer:
     def _text(self, size: Expr | None) -> str:
         return size.at(self.values).text if size else "?"
 
+    def _repeat(self, y: Tensor, name: str) -> str:
+        """A dump gives an outer axis the size `s0 / tile`. Its loop runs a whole number of times."""
+        repeat, axis = y.repeat(name), self.facts.axes.get(name)
+        if repeat and axis and axis.parents and repeat.at(self.values).value is not None:
+            trips = Indices(self.facts.axes, self.values, {}).trips(name)
+            is_whole_axis = repeat.formula == axis.size.formula and trips.as_int is not None
+            return (trips if is_whole_axis else ceiling(repeat.at(self.values))).text
+        return self._text(repeat)
+
     def _operand(self, index: int, port: int) -> Value:
         source, edge = self.facts.nodes[index].inputs[port], self.facts.flow.source(index, port)
         if edge is None:
@@ -270,7 +279,7 @@ class Explainer:
                 dimensions=[
                     Dimension(
                         axis=axis,
-                        repeat=self._text(y.repeat(axis)),
+                        repeat=self._repeat(y, axis),
                         stride=self._text(y.stride(axis)),
                         vectorized_stride=self._text(y.vectorized_stride(axis)) if axis in y.vectorized_axes else None,
                     )
