@@ -198,7 +198,7 @@ def _led_by(failures: list[RuleFault], report: CheckDocument, inputs: set[str]) 
         ):
             others.append(fault)
     if hidden:
-        note = f"--ignore {COMPILE_FAILED} shows {count(hidden, 'more finding')} in later dumps"
+        note = f"`check --ignore {COMPILE_FAILED}` shows {count(hidden, 'more finding')} in later dumps"
         failures[0] = failures[0].model_copy(update={"notes": [*failures[0].notes, note]})
     kept = [finding for finding in report.findings if any(_is_of(finding, fault.first) for fault in others)]
     faults = [*map(_untraced, failures), *others]

@@ -282,7 +282,7 @@ class TiledRunner:
         run = TiledRun(self.program, geometry, memory, Arithmetic(self.rounds), listener)
         if self.budget is None and (calls := run.walk.most_calls) > limits.RUN_CALLS:
             problem = f"it makes {calls:,} calls with these tiles; the limit is {limits.RUN_CALLS:,}"
-            raise CannotRunError(f"{problem}. Try --whole")
+            raise CannotRunError(f"{problem}. Try `run --whole`")
         cores = list(_within(self.budget, run) if self.budget else map(run.run_core, range(run.cores)))
         complete = sum(finished for _, finished in cores) == run.cores
         outputs = GraphOutputs(self.program, geometry, [write for part, _ in cores for write in part], not complete)

@@ -90,7 +90,7 @@ def _judge_case(case: Case, result: LevelResult) -> None:
     for reason in judge.baseline.unverified_reasons:
         result.cannot_tell(first.dump.file, reason)
     if not (case.has_stages or case.trial.code_checks):
-        reason = "there is no other stage to compare it with: give the compiler's dumps, or --against FILE"
+        reason = "there is no other stage to compare it with: give the compiler's dumps, or run `verify --against FILE`"
         result.cannot_tell(first.dump.file, reason)
         return
     if why := _why_not_first(case):
