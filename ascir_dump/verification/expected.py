@@ -94,15 +94,20 @@ def tile_pattern(hit: Array, length: int, tile: int) -> str | None:
 
 
 def picture(addresses: Array, wrong: Array, shape: tuple[int, ...], height: int = 24, width: int = 48) -> list[str]:
-    """The buffer as rows of `#` (some cell differs), `.` (all agree) and ` ` (none was compared)."""
+    """Draws the buffer as rows of `#` (differs), `.` (agrees) and ` ` (not compared).
+
+    In a large buffer a sign stands for a block of cells. The blocks' shares of wrong cells are summed up in turn, and
+    each whole one that is begun gives a `#`. So the share of `#` is that of the cells, and the first wrong block shows.
+    """
     columns = next((length for length in reversed(shape) if length > 1), 1)
-    rows = max(int(np.prod(shape, dtype=np.float64)) // columns, int(addresses.max()) // columns + 1)
+    rows = max(math.prod(shape) // columns, int(addresses.max()) // columns + 1)
     height, width = min(height, rows), min(width, columns)
     y, x = (addresses // columns * (height / rows)).astype(int), (addresses % columns * (width / columns)).astype(int)
-    grid = np.full((height, width), " ")
-    grid[y, x] = "."
-    grid[y[wrong], x[wrong]] = "#"
-    return ["".join(row) for row in grid]
+    compared = np.bincount(y * width + x, minlength=height * width)
+    shares = np.bincount(y * width + x, weights=wrong, minlength=height * width) / np.maximum(compared, 1)
+    differs = np.diff(np.ceil(shares.cumsum()), prepend=0) > 0
+    grid = np.where(differs, "#", np.where(compared, ".", " "))
+    return ["".join(row) for row in grid.reshape(height, width)]
 
 
 class _Outcome(NamedTuple):

@@ -48,7 +48,9 @@ class WrongCell(Record):
     expected: CellValue | None = Field(description="null: the cell should not be written.")
     differing: int
     compared: int
-    picture: list[str] = Field(description="The buffer in rows: `#` differs, `.` agrees, a space was not compared.")
+    picture: list[str] = Field(
+        description="The buffer in rows: `#` differs, `.` agrees, a space was not compared. A large one is scaled down."
+    )
 
     @property
     def text(self) -> str:

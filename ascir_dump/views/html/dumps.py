@@ -8,6 +8,7 @@ from ascir_dump.documents.explain import Explanation
 from ascir_dump.documents.memory import ContainerMemory, GraphMemory
 from ascir_dump.documents.passes import fate_in_words
 from ascir_dump.documents.report import DumpSurvey
+from ascir_dump.model import Node
 from ascir_dump.views.dot import edge_label, family
 from ascir_dump.views.dump.loops import loop_view
 from ascir_dump.views.dump.structure import structure_view
@@ -28,7 +29,6 @@ def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
     facts, step = survey.dump.facts, survey.step
     marks = {name: "changed" for change in step.changes if change.kind not in _EVERYWHERE for name in change.nodes}
     marks |= {name: "added" for change in step.changes if change.kind == "added" for name in change.nodes}
-    nodes = [{"name": printable(node.name), "op": node.op, "family": family(node)} for node in facts.nodes]
     return {
         "file": basename(step.file),
         "graph": step.graph,
@@ -37,7 +37,7 @@ def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
         "at": _sizes_text(survey),
         "changes": tables.block(change.message for change in step.changes),
         "marks": [{"node": i, "mark": marks[node.name]} for i, node in enumerate(facts.nodes) if node.name in marks],
-        "nodes": tables.share(nodes),
+        "nodes": tables.share(list(map(_node, facts.nodes))),
         "fates": tables.share(_fates(survey.dump.matching) if survey.dump.matching else []),
         "drawing": tables.share(_drawing(facts)),
         "loops": tables.view(loop_view(facts, OURS._replace(bodies_in_order=True))),
@@ -45,6 +45,11 @@ def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
         "explain": tables.share([tables.block(detail_lines(e, _EXPLAIN_WIDTH)[1:]) for e in survey.explanations]),
         "memory": survey.memory and _memory(survey.memory, _sizes_text(survey)),
     }
+
+
+def _node(node: Node) -> Json:
+    tensors = [printable(node.output_name(port)) for port in range(len(node.outputs))]
+    return {"name": printable(node.name), "op": node.op, "family": family(node), "tensors": tensors}
 
 
 def _sizes_text(survey: DumpSurvey) -> str:

@@ -10,7 +10,14 @@ from ascir_dump.documents.report import KernelReport
 from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.model.names import short_hash
 from ascir_dump.verification.levels import level_named
-from ascir_dump.verification.verdicts import CodeWarning, KernelVerdict, NumericFault, OwnNotFinite, PrecisionLoss
+from ascir_dump.verification.verdicts import (
+    CodeWarning,
+    KernelVerdict,
+    NumericFault,
+    OwnNotFinite,
+    PrecisionLoss,
+    WrongCell,
+)
 from ascir_dump.views.html.places import Json, Places
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal import list as listed
@@ -75,7 +82,7 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
         "message": fault.message,
         "where": None if is_in_graph else file_and_line(basename(fault.file), fault.line),
         "evidence": list(filter(None, [verify.statement_text(kernel, fault), verify.seen_text(fault)])),
-        "picture": fault.cell and {"buffer": fault.cell.buffer, "rows": fault.cell.picture},
+        "picture": fault.cell and _picture(fault.cell),
         "notes": verify.fault_notes(fault),
         "help": fault.help,
         "tiles": verify.tile_notes(fault),
@@ -84,6 +91,10 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
         "node": _first(fault.nodes),
         "line": fault.line if fault.generated else None,
     }
+
+
+def _picture(cell: WrongCell) -> Json:
+    return {"buffer": cell.buffer, "rows": cell.picture, "share": f"{cell.differing:,} of {cell.compared:,}"}
 
 
 def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:

@@ -24,8 +24,8 @@ function highlighted(text) {
   let end = 0;
   for (const match of text.matchAll(SYNTAX)) {
     const kind = SYNTAX_CLASSES[match.slice(1).findIndex(Boolean)];
-    parts.push(text.slice(end, match.index), html("span", { class: kind }, match[0]));
+    parts.push(verbatim(text.slice(end, match.index)), html("span", { class: kind }, match[0]));
     end = match.index + match[0].length;
   }
-  return [...parts, text.slice(end)];
+  return [...parts, verbatim(text.slice(end))];
 }

@@ -14,13 +14,23 @@ function fill(element, attributes, children) {
   return element;
 }
 
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+// A sentence has its names and its code in backticks. What is no sentence goes through `verbatim`, and keeps them.
+const QUOTED = /`([^`]+)`/g;
+const verbatim = (text) => document.createTextNode(text);
+const unquoted = (sentence) => sentence.replace(QUOTED, "$1");
+
+function withCode(child) {
+  if (typeof child !== "string") return [child];
+  return child.split(QUOTED).map((part, position) => (position % 2 ? html("code", {}, verbatim(part)) : part));
+}
+
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children.flat(3).flatMap(withCode));
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS(byId("graph").namespaceURI, tag), attributes, children);
 
 function refill(element, ...children) {
   element.replaceChildren();
-  fill(element, {}, children);
+  fill(element, {}, children.flat(3).flatMap(withCode));
 }
 
 // A name loses its graph's prefix, and then its middle. Its end alone might read as another node's name.
@@ -41,6 +51,11 @@ function bar(parts, capacity, tone = "") {
   const whole = Math.max(capacity, parts.reduce((sum, { size }) => sum + size, 0), 1);
   const spans = parts.map(({ size, title }) => html("span", { title, style: `width:${(100 * size) / whole}%` }));
   return html("div", { class: `bar ${tone}` }, spans);
+}
+
+function showsIn(pane, element) {
+  const [room, area] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
+  return area.bottom > room.top + 4 && area.top < room.bottom - 4;
 }
 
 // Scroll one pane until the element shows, and not the page around it.

@@ -52,16 +52,24 @@ class GraphView {
     this.move({ x: (room.width - area.width * scale) / 2 - area.x * scale, y, scale });
   }
 
+  // The top and the bottom of the part that is not scrolled away; of all of it, if that part has no room for a node.
+  get rowsOnScreen() {
+    const [room, page] = [this.element, this.element.closest("main")].map((element) => element.getBoundingClientRect());
+    const [from, to] = [Math.max(page.top - room.top, 0), Math.min(page.bottom - room.top, room.height)];
+    return to - from > 2 * BOX.height ? [from, to] : [0, room.height];
+  }
+
   select(nodes) {
     this.selected = nodes;
     for (const { from, to, element } of this.edges) element.classList.toggle("near", nodes.includes(from) || nodes.includes(to));
     if (!nodes.length) return;
     const [room, { x, y, scale }] = [this.element.getBoundingClientRect(), this.view];
+    const [from, to] = this.rowsOnScreen;
     const [left, top] = [this.boxes[nodes[0]].x * scale, this.boxes[nodes[0]].y * scale];
     const [across, down] = [(BOX.width / 2) * scale, BOX.height * scale];
     this.move({
       x: x + left < across || x + left > room.width - across ? room.width / 2 - left : x,
-      y: y + top < down / 2 || y + top > room.height - down / 2 ? room.height / 2 - top : y,
+      y: y + top < from + down / 2 || y + top > to - down / 2 ? (from + to) / 2 - top : y,
     });
   }
 
@@ -79,6 +87,7 @@ class GraphView {
   listen() {
     const element = this.element;
     const onWheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return; // it scrolls the page; a pinch on a touchpad comes with Ctrl
       event.preventDefault();
       const room = element.getBoundingClientRect();
       this.zoom(Math.exp(-event.deltaY / 400), event.clientX - room.left, event.clientY - room.top);

@@ -4,9 +4,6 @@ let shownListing = null;
 
 function drawListings(kernel) {
   byId("listings").hidden = !kernel.loopIr && !kernel.listings.length;
-  const isFirst = byId("listings").classList.toggle("first", Boolean(kernel.faults[0]?.line));
-  byId("to-listings").hidden = byId("listings").hidden || isFirst;
-  refill(byId("to-listings"), "↓ ", [kernel.loopIr && "Loop IR", kernel.listings.length && "C++"].filter(Boolean).join(", "));
   byId("loop-ir-pane").hidden = !kernel.loopIr;
   byId("cpp-pane").hidden = !kernel.listings.length;
   refill(byId("loop-ir"), kernel.loopIr && numberedLines(kernel, kernel.loopIr, ownersIn(kernel, kernel.dumps, "loopIrLines"), []));
@@ -33,12 +30,12 @@ function numberedLines(kernel, { runs }, owners, faults) {
       const own = faults.filter((fault) => fault.line === line);
       const notes = own.map(({ severity, message }) => html("p", { class: "tone" }, `${SIGNS[severity]} ${message}`));
       const kind = own[0]?.severity ?? (offset ? false : "start");
-      return html("div", { "data-line": line, "data-owner": owners.get(line) ?? false, class: kind }, text || " ", notes);
+      return html("div", { "data-line": line, "data-owner": owners.get(line) ?? own[0]?.node ?? false, class: kind }, verbatim(text || " "), notes);
     }),
   );
 }
 
-// That of the line that is asked for; else of the chosen dump, or of a candidate that comes from it.
+// The listing with the line that is asked for; else that of the chosen dump, or of a candidate that comes from it.
 function listingFor({ kernel, dump, line }) {
   const holds = ({ runs }) => runs.some((run) => run.line <= line && line < run.line + kernel.blocks[run.block].length);
   const own = dump.caller ? kernel.dumps[dump.parent] : dump;
@@ -65,9 +62,10 @@ function cppLines(state) {
 }
 
 const lineAt = (pane, line) => byId(pane).querySelector(`[data-line="${line}"]`);
+const isAtFault = (element) => element.matches(".error, .warning");
 
 function selectInListings(state) {
-  const { kernel, line } = state;
+  const { kernel } = state;
   const listing = listingFor(state);
   if (listing && listing !== shownListing) {
     const owners = ownersIn(kernel, [kernel.dumps[listing.dump]].filter(Boolean), "codeLines");
@@ -75,9 +73,26 @@ function selectInListings(state) {
     refill(byId("cpp-file"), listing.file);
     byId("cpp-candidate").value = listing.id;
   }
-  for (const [pane, lines] of [["loop-ir", loopIrLines(state)], ["cpp", cppLines(state)]]) {
-    const elements = lines.map((own) => lineAt(pane, own)).filter(Boolean);
-    for (const element of elements) element.classList.add("selected");
-    reveal(byId(pane), (pane === "cpp" && lineAt(pane, line)) || elements[0]);
+  for (const [pane, lines] of [["loop-ir", loopIrLines(state)], ["cpp", [...cppLines(state), state.line]]]) {
+    for (const line of lines) lineAt(pane, line)?.classList.add("selected");
   }
+  revealInListings();
+}
+
+// A pane stays as it is if it shows a selected line, unless another is asked for or has a fault.
+function revealInListings() {
+  for (const pane of [byId("loop-ir"), byId("cpp")]) {
+    const lines = [...pane.querySelectorAll(".selected")];
+    const asked = lines.find((line) => line === lineAt("cpp", state.line)) ?? lines.find(isAtFault);
+    if (asked || !lines.some((line) => showsIn(pane, line))) reveal(pane, asked ?? lines[0]);
+  }
+}
+
+// The chosen dump stays if it has the line's node. Otherwise the dump that the line was made from opens.
+function pickLine(element) {
+  const { kernel, dump } = state;
+  const [{ owner, line }, isCpp] = [element.dataset, byId("cpp").contains(element)];
+  const own = isCpp ? kernel.dumps[shownListing.dump] : kernel.dumps.find((script) => script.loopIrLines && kernel.find(script, owner) >= 0);
+  const target = follow(kernel, owner, dump).nodes.length ? dump : (own ?? dump);
+  pick(fragment(kernel.position, target.index, owner, null, isCpp ? line : null));
 }

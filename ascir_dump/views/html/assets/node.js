@@ -18,15 +18,21 @@ function drawNode(state) {
     steps,
     html("p", {}, html("b", {}, `[${index}] ${node.name}`), " : ", html("span", { class: "op" }, node.op), body && [" ", nodeLink(body.dump, inBody ? name : null, "Open its body")]),
     dump.findings.filter((finding) => finding.nodes.includes(index)).map(({ severity, text }) => html("p", { class: `tone ${severity}` }, text)),
-    listed("loop-ir", "Loop IR", loopIrLines(state)),
-    listed("cpp", `C++ of ${shownListing?.id}`, cppLines(state)),
+    listed("loop-ir", "Loop IR"),
+    listed("cpp", `C++ of ${shownListing?.id}`),
     html("div", {}, kernel.linesOf(kernel.shared[dump.explain][index]).join("\n")),
   );
 }
 
-function listed(pane, title, lines) {
-  const shown = lines.filter((line) => lineAt(pane, line)).slice(0, MOST_LISTED);
-  const texts = shown.map((line) => html("p", { class: "listed" }, `${line}  ${lineAt(pane, line).firstChild.textContent.trim()}`));
+// The selected lines of a pane. Where there are many, those with a fault and the one that was picked come first.
+function listed(pane, title) {
+  const lines = [...byId(pane).querySelectorAll(".selected")];
+  const foremost = lines.filter((line) => isAtFault(line) || line === lineAt("cpp", state.line));
+  const kept = [...new Set([...foremost, ...lines])].slice(0, MOST_LISTED);
+  const shown = lines.filter((line) => kept.includes(line));
+  const texts = shown.map((line) =>
+    html("p", { class: line.matches(".error") ? "listed error" : "listed" }, verbatim(`${line.dataset.line}  ${line.firstChild.textContent.trim()}`)),
+  );
   const more = lines.length > shown.length ? `, ${shown.length} of ${lines.length} lines` : "";
-  return shown.length > 0 && [html("p", { class: "listed" }, html("button", { type: "button", "data-jump": `${pane}-pane` }, title + more)), texts];
+  return shown.length > 0 && [html("p", { class: "listed" }, html("button", { type: "button", "data-jump": "listings" }, title + more)), texts];
 }

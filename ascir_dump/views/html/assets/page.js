@@ -3,9 +3,12 @@
 const graph = new GraphView(byId("graph"));
 const main = document.querySelector("main");
 
+// The keys that scroll act on whatever has the focus.
+const focusMain = () => main.focus({ preventScroll: true });
+
 function showRoute() {
   const { kernel, dump = null, name = null, namesake = null, line = null } = readRoute();
-  const isNew = { kernel: kernel !== state.kernel || !byId("verdict").hasChildNodes(), dump: dump !== state.dump, line: line !== state.line };
+  const isNew = { kernel: kernel !== state.kernel || !byId("verdict").hasChildNodes(), dump: dump !== state.dump };
   if (!state.kernel) table.scroll = main.scrollTop;
   Object.assign(state, { kernel, dump, name, line });
   if (isNew.kernel) showKernel(kernel);
@@ -18,7 +21,11 @@ function showRoute() {
   const isNamesake = kernel.nodesOf(dump)[namesake]?.name === name;
   Object.assign(state, isNamesake ? { nodes: [Number(namesake)], story: [] } : follow(kernel, name, dump));
   showSelection();
-  if (line !== null && isNew.line && !isNew.kernel) byId("cpp-pane").scrollIntoView({ block: "nearest" });
+}
+
+function onHistory({ state: entry }) {
+  showRoute();
+  if (entry) main.scrollTop = entry.scroll;
 }
 
 function showKernel(kernel) {
@@ -32,6 +39,7 @@ function showKernel(kernel) {
   graph.ownScale = null;
   document.body.classList.toggle("treeless", !kernel || kernel.dumps.length < 2);
   main.scrollTop = 0;
+  if (document.activeElement !== byId("switch")) focusMain();
   drawChain(kernel);
   drawVerdict(kernel);
   if (kernel) drawTree(kernel);
@@ -86,13 +94,23 @@ function onKey(event) {
   event.preventDefault();
 }
 
-function onClick({ target }) {
-  const [node, widener, jump] = ["[data-node]", ".widen", "[data-jump]"].map((kind) => target.closest(kind));
+function onClick(event) {
+  const { target } = event;
+  const kinds = ["[data-node]", "[data-owner]", "[data-pick]", ".widen", "[data-jump]"];
+  const [node, line, link, widener, jump] = kinds.map((kind) => target.closest(kind));
+  if (node || line || target.closest("a")) history.replaceState({ scroll: main.scrollTop }, "");
   if (target.closest("#matches a")) closeSearch();
   else if (!target.closest(".search")) byId("matches").hidden = true;
   if (node) goToNode(Number(node.dataset.node));
-  if (target.closest("[data-owner]")) go(state.dump, target.closest("[data-owner]").dataset.owner);
-  if (jump) byId(jump.dataset.jump).scrollIntoView();
+  if (line && getSelection().isCollapsed) pickLine(line);
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    pick(link.href);
+  }
+  if (jump) {
+    byId(jump.dataset.jump).scrollIntoView();
+    revealInListings();
+  }
   if (widener) {
     widener.setAttribute("aria-pressed", widener.closest(".pane").classList.toggle("wide"));
     revealInCode();
@@ -118,6 +136,8 @@ byId("theme").onclick = () => {
 byId("search").addEventListener("input", search);
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
-window.addEventListener("hashchange", showRoute);
+window.addEventListener("popstate", onHistory);
+byId("to-verdict").onclick = () => (main.scrollTop = 0);
+new IntersectionObserver((changes) => (byId("to-verdict").hidden = changes.at(-1).isIntersecting)).observe(byId("verdict"));
 setUpOverview();
 showRoute();

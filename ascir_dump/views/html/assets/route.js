@@ -20,6 +20,8 @@ function changeTable(change) {
 
 // A link to a dump of this kernel. It keeps the selection: `pointLinks` sees to that.
 const dumpLink = (dump, ...content) => html("a", { "data-dump": dump }, content);
+// A link that also brings its node or its line into view.
+const pickLink = (href, ...content) => html("a", { href, "data-pick": "" }, content);
 const nodeLink = (dump, name, ...content) => html("a", { href: fragment(state.kernel.position, dump, name) }, content);
 
 function pointLinks() {
@@ -31,6 +33,16 @@ function pointLinks() {
 function go(dump, name = state.name, namesake = null, line = null) {
   location.hash = fragment(state.kernel.position, dump.index, name, namesake, line);
   showRoute();
+}
+
+// It is a step of the browser's history even if the URL stays the same, so that Back leads to where the reader was.
+function pick(href) {
+  history.pushState(null, "", href);
+  showRoute();
+  if (!state.dump || (state.name === null && state.line === null)) return;
+  const hasLines = byId("listings").querySelector(".selected");
+  byId(hasLines ? "listings" : "dump").scrollIntoView();
+  graph.select(state.nodes);
 }
 
 function goToNode(index) {
@@ -52,5 +64,5 @@ function readRoute() {
   if (dump !== null) return { kernel, dump: kernel.dumps[dump], name, namesake: asked.get("index"), line };
   const [fault] = kernel.faults;
   const winner = kernel.launches[0]?.candidates.find(({ chosen }) => chosen) ?? kernel.candidates[0];
-  return { kernel, dump: kernel.dumps[(fault ?? winner)?.dump ?? 0], name: name ?? fault?.node ?? null, line: fault?.line };
+  return { kernel, dump: kernel.dumps[(fault ?? winner)?.dump ?? 0], name: name ?? fault?.node ?? null, line: fault?.line ?? null };
 }

@@ -22,7 +22,7 @@ function treeEntry(kernel, dump) {
     dump.summary && html("small", {}, dump.summary),
   );
   link.classList.toggle("same", !dump.summary);
-  link.title = `${dump.title}: ${dump.summary || "no change"}`;
+  link.title = unquoted(`${dump.title}: ${dump.summary || "no change"}`);
   return link;
 }
 

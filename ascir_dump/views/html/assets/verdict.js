@@ -25,27 +25,29 @@ function drawVerdict(kernel) {
   );
 }
 
+const faultFragment = (kernel, { dump, node, line }) => fragment(kernel.position, dump ?? 0, node, null, line);
+
 function faultItem(fault) {
   const dump = state.kernel.dumps[fault.dump ?? 0];
   const text = html(
     "div",
     {},
     html("span", { class: "tone" }, `${SIGNS[fault.severity]} ${fault.title} `),
-    dump ? html("a", { href: fragment(state.kernel.position, dump.index, fault.node, null, fault.line) }, fault.message) : fault.message,
+    dump ? pickLink(faultFragment(state.kernel, fault), fault.message) : fault.message,
     (fault.where || dump) && html("span", { class: "faint" }, ` in ${fault.where ?? dump.title}`),
     fault.evidence.length > 0 && html("pre", {}, fault.evidence.join("\n")),
     html("p", { class: "faint" }, fault.notes.join("; ")),
     fault.help && html("p", { class: "help" }, `help: ${fault.help}`),
-    fault.commands.map((command) => html("p", { class: "help" }, "help, in the model's folder: ", html("code", {}, command))),
+    fault.commands.map((command) => html("p", { class: "help" }, "help, in the model's folder: ", html("code", { class: "command" }, verbatim(command)))),
   );
   return html("div", { class: `fault ${fault.severity}` }, text, fault.picture && cellPicture(fault.picture));
 }
 
-function cellPicture({ buffer, rows }) {
+function cellPicture({ buffer, rows, share }) {
   const runs = rows.flatMap((row, y) =>
     [...row.matchAll(/#+|\.+/g)].map((run) => svg("rect", { x: run.index, y, width: run[0].length, height: 1, class: CELL_CLASSES[run[0][0]] })),
   );
   const frame = { viewBox: `0 0 ${rows[0].length} ${rows.length}`, preserveAspectRatio: "none", role: "img" };
   const picture = svg("svg", { ...frame, "aria-label": `The cells of ${buffer} that differ` }, runs);
-  return html("figure", {}, picture, html("figcaption", { class: "faint" }, `${buffer}: red cells differ`));
+  return html("figure", {}, picture, html("figcaption", { class: "faint" }, `${buffer}: ${share} differ (red)`));
 }
