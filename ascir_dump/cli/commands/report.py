@@ -11,7 +11,7 @@ from ascir_dump.documents.request import Request
 from ascir_dump.errors import InputError
 from ascir_dump.views.html import left_out, report_html
 from ascir_dump.views.html.kernels import kernel_page
-from ascir_dump.views.html.places import ModelPaths
+from ascir_dump.views.html.paths import ModelPaths
 from ascir_dump.words import count, quote
 
 _EXAMPLES = """\b
@@ -30,7 +30,7 @@ Examples:
 def command(request: Request, output: str, no_verify: bool) -> None:
     """Write a graph, a compile or a whole model as one offline HTML page."""
     paths = ModelPaths(request.inventory, request.settings.log)
-    report = report_pages(request, not no_verify, partial(kernel_page, paths=paths))
+    report = report_pages(request, not no_verify, partial(kernel_page, paths=paths, anonymize=False))
     pages = report.pages
     if pages or report.of_logs.faults:
         if not (graphs := sum(page.check.graphs for page in pages)) and request.settings.graph:

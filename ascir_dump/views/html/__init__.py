@@ -13,7 +13,7 @@ from ascir_dump.documents.check import merged
 from ascir_dump.documents.report import Report
 from ascir_dump.documents.verify import VerifyDocument
 from ascir_dump.views.html.kernels import KernelPage
-from ascir_dump.views.html.places import ModelPaths
+from ascir_dump.views.html.paths import ModelPaths
 from ascir_dump.views.html.rows import NOT_RUN, check_doubts, failure_row, time_cells
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal.times import profile_lines

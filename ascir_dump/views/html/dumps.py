@@ -14,7 +14,7 @@ from ascir_dump.views.dump.loops import loop_view
 from ascir_dump.views.dump.structure import structure_view
 from ascir_dump.views.dump.style import OURS
 from ascir_dump.views.html.placement import Point, place
-from ascir_dump.views.html.places import Json, Tables
+from ascir_dump.views.html.places import Json, Reword, Tables, reworded
 from ascir_dump.views.terminal import memory
 from ascir_dump.views.terminal.explain import detail_lines, stored_text
 from ascir_dump.views.terminal.tiling import SOURCES
@@ -24,8 +24,8 @@ _EXPLAIN_WIDTH = 84
 _EVERYWHERE = ("vectorized",)  # tiling does this to every node, so marking it would single out none
 
 
-def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
-    """Only the file's name goes in: a report is sent to others, and the folders above it are not their business."""
+def dump_data(survey: DumpSurvey, shown: Facts, tables: Tables, reword: Reword) -> Json:
+    """Gives the data of one dump. `shown` is its graph, under the names that the page has for its parts."""
     facts, step = survey.dump.facts, survey.step
     marks = {name: "changed" for change in step.changes if change.kind not in _EVERYWHERE for name in change.nodes}
     marks |= {name: "added" for change in step.changes if change.kind == "added" for name in change.nodes}
@@ -35,13 +35,13 @@ def dump_data(survey: DumpSurvey, tables: Tables) -> Json:
         "title": step.title,
         "summary": step.summary,
         "at": _sizes_text(survey),
-        "changes": tables.block(change.message for change in step.changes),
+        "changes": tables.block(reword(change.message) for change in step.changes),
         "marks": [{"node": i, "mark": marks[node.name]} for i, node in enumerate(facts.nodes) if node.name in marks],
-        "nodes": tables.share(list(map(_node, facts.nodes))),
-        "fates": tables.share(_fates(survey.dump.matching) if survey.dump.matching else []),
-        "drawing": tables.share(_drawing(facts)),
-        "loops": tables.view(loop_view(facts, OURS._replace(bodies_in_order=True))),
-        "structure": tables.view(structure_view(facts, OURS, verbose=True)),
+        "nodes": tables.share(list(map(_node, shown.nodes))),
+        "fates": tables.share(reworded(_fates(survey.dump.matching), reword) if survey.dump.matching else []),
+        "drawing": tables.share(_drawing(shown)),
+        "loops": tables.view(loop_view(shown, OURS._replace(bodies_in_order=True))),
+        "structure": tables.view(structure_view(shown, OURS, verbose=True)),
         "explain": tables.share([tables.block(detail_lines(e, _EXPLAIN_WIDTH)[1:]) for e in survey.explanations]),
         "memory": survey.memory and _memory(survey.memory, _sizes_text(survey)),
     }
@@ -58,7 +58,7 @@ def _sizes_text(survey: DumpSurvey) -> str:
 
 
 def _fates(matching: Matching) -> list[Json]:
-    """Of each node of the parent that does not simply keep its name."""
+    """Tells what became of each node of the parent that does not simply keep its name."""
     fates = []
     for old, node in enumerate(matching.a.nodes):
         fate = matching.fate(old)
@@ -71,7 +71,7 @@ def _fates(matching: Matching) -> list[Json]:
 
 
 def caller_data(call: Explanation) -> Json:
-    """What a body cannot show of itself."""
+    """Gives what a body cannot show of itself: its caller, the loops around it, and where its results live."""
     return {
         "node": printable(call.name),
         "index": call.index,

@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterable
+from functools import partial
 from os.path import basename
 from typing import NamedTuple
 
@@ -14,14 +15,16 @@ from ascir_dump.documents.report import Details, KernelReport
 from ascir_dump.documents.tiling.schema import CandidateTiling, LaunchTiling
 from ascir_dump.errors import InputError
 from ascir_dump.verification.verdicts import KernelVerdict
+from ascir_dump.views.html.anonymous import NeutralNames, unquoted
 from ascir_dump.views.html.dumps import caller_data, dump_data
-from ascir_dump.views.html.places import Json, ModelPaths, Places, Tables
+from ascir_dump.views.html.paths import ModelPaths, without_folders
+from ascir_dump.views.html.places import Json, Places, Tables, reworded
 from ascir_dump.views.html.rows import kernel_row, node_marks
 from ascir_dump.views.terminal import memory, tiling
 
 
 def loop_ir_listing(kernel: Kernel, tables: Tables) -> tuple[Json | None, dict[CompileDump, dict[int, list[int]]]]:
-    """The loop bodies, and the lines of each node of the script. What cannot be read is for `verify` to tell."""
+    """Gives the loop bodies, and the lines of each node of the script. What cannot be read is for `verify` to tell."""
     pytorch = kernel.pytorch
     try:
         if pytorch is None or pytorch.loop_ir is None:
@@ -36,7 +39,7 @@ def loop_ir_listing(kernel: Kernel, tables: Tables) -> tuple[Json | None, dict[C
 
 
 def code_listings(code: JoinedCode | None, places: Places, tables: Tables) -> list[Json]:
-    """One for each candidate: its function, the vector functions that it calls, and the kernel's entry."""
+    """Gives each candidate's function, the vector functions that it calls, and the kernel's entry."""
     if code is None:
         return []
     source, listings = code.source, []
@@ -56,7 +59,9 @@ def code_listings(code: JoinedCode | None, places: Places, tables: Tables) -> li
 
 
 def _runs(texts: Iterable[tuple[int, str]], tables: Tables) -> list[Json]:
-    return [{"line": line, "block": tables.block(text.rstrip("\n").split("\n"))} for line, text in texts]
+    return [
+        {"line": line, "block": tables.block(without_folders(text).rstrip("\n").split("\n"))} for line, text in texts
+    ]
 
 
 class KernelPage(NamedTuple):
@@ -67,15 +72,20 @@ class KernelPage(NamedTuple):
     numbers: KernelVerdict | None
 
 
-def kernel_page(survey: KernelReport, paths: ModelPaths) -> KernelPage:
-    places = Places(survey.kernel.dumps, paths)
-    details = survey.details and json.dumps(_details(survey, survey.details, places), separators=(",", ":"))
-    return KernelPage(kernel_row(survey, places), details, survey.check, survey.numbers)
+def kernel_page(survey: KernelReport, paths: ModelPaths, anonymize: bool) -> KernelPage:
+    dumps, neutral = survey.kernel.dumps, NeutralNames(survey) if anonymize else None
+    if neutral:
+        survey, places = unquoted(survey), Places(dumps, paths, neutral.text)
+    else:
+        names = {own for dump in dumps for own in (dump.name, *dump.facts.flow.named) if own.startswith("/")}
+        places = Places(dumps, paths, partial(without_folders, names=tuple(names)))
+    details = survey.details and json.dumps(_details(survey, survey.details, places, neutral), separators=(",", ":"))
+    return KernelPage(reworded(kernel_row(survey, places), places.reword), details, survey.check, survey.numbers)
 
 
-def _details(survey: KernelReport, details: Details, places: Places) -> Json:
+def _details(survey: KernelReport, details: Details, places: Places, neutral: NeutralNames | None) -> Json:
     tables, index, marks = Tables(), places.index, node_marks(survey, places)
-    loop_ir, steps = loop_ir_listing(survey.kernel, tables)
+    loop_ir, steps = (None, {}) if neutral else loop_ir_listing(survey.kernel, tables)
     dumps: list[Json] = []
     callers: dict[CompileDump, Json] = {}
     for own in details.dumps:
@@ -92,14 +102,15 @@ def _details(survey: KernelReport, details: Details, places: Places) -> Json:
             "loopIrLines": steps.get(dump),
             "codeLines": {node: [line.line for line in lines] for node, lines in own.code.items()},
         }
-        dumps.append(dump_data(own, tables) | links)
+        shown, explained = neutral.shown(own) if neutral else (dump.facts, own)
+        dumps.append(dump_data(explained, shown, tables, places.reword) | links)
     for body, caller in callers.items():
         dumps[index[body]]["caller"] = caller
     passes = details.passes
     rows = zip(passes.candidates, memory.candidate_rows(passes.candidates)[1:], strict=True)
     smallest = [memory.SMALLEST] if any(c.total_formula for c in passes.candidates) else []
-    listings = code_listings(survey.kernel.code, places, tables)
-    return tables.data() | {
+    listings = [] if neutral else code_listings(survey.kernel.code, places, tables)
+    data = {
         "dumps": dumps,
         "loopIr": loop_ir,
         "listings": listings,
@@ -117,11 +128,12 @@ def _details(survey: KernelReport, details: Details, places: Places) -> Json:
         "launchKey": [memory.CANDIDATE_KEY, tiling.NOT_MEASURED],
         "dropped": [places.position(file) for file in passes.dropped],
     }
+    return tables.data() | dict(reworded(data, places.reword))
 
 
 def _launch(launch: LaunchTiling, survey: KernelReport, places: Places) -> Json:
-    """The document of `tiling` without its paths, and with the terminal's sentences."""
-    return launch.model_dump(exclude={"file", "source_lines", "notes"}) | {
+    """Gives a launch's figures from `tiling`, with the terminal's sentences."""
+    return launch.model_dump(include={"cores", "ub_limit", "least_read_bytes", "least_written_bytes"}) | {
         "heading": tiling.launch_heading(launch),
         "facts": [*tiling.launch_facts(launch, names_log=False), *map(places.paths.text, launch.notes)],
         "faults": list(filter(None, [tiling.outcome_text(launch), *launch.faults])),
@@ -130,7 +142,8 @@ def _launch(launch: LaunchTiling, survey: KernelReport, places: Places) -> Json:
 
 
 def _candidate(candidate: CandidateTiling, survey: KernelReport, places: Places) -> Json:
-    return candidate.model_dump(exclude={"file"}) | {
+    figures = {"chosen", "fits", "sizes_from", "cores", "ub_bytes", "read_bytes", "written_bytes", "cost", "wastes"}
+    return candidate.model_dump(include=figures) | {
         "dump": places.position(candidate.file) if candidate.has_dump else None,
         "name": f"{candidate.id} {candidate.title}".strip(),
         "wrong": _wrong_at(candidate, survey),
@@ -139,7 +152,7 @@ def _candidate(candidate: CandidateTiling, survey: KernelReport, places: Places)
 
 
 def _wrong_at(candidate: CandidateTiling, survey: KernelReport) -> bool | None:
-    """Whether a fault shows at this candidate's sizes. None if it has none, or if that was not tried."""
+    """Tells whether a fault shows at this candidate's sizes. None if it has none, or if that was not tried."""
     faults = [fault for fault in survey.numbers.faults if candidate.file in fault.candidates] if survey.numbers else []
     outcomes = {
         next(

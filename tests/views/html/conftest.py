@@ -2,11 +2,12 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import run
+from tests.support import EXAMPLES, run
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +19,14 @@ def browser():
         yield playwright.chromium.launch(executable_path=path)
 
 
+@pytest.fixture(scope="session")
+def pages_of_examples():
+    """The examples do not change, so each page of them is written once."""
+    return {}
+
+
 @pytest.fixture
-def report(browser, tmp_path):
+def report(browser, pages_of_examples, tmp_path):
     page = browser.new_page(viewport={"width": 1280, "height": 720})
     trouble = []
     page.on("console", lambda message: trouble.append(message.text))
@@ -29,7 +36,12 @@ def report(browser, tmp_path):
 
     def open_report(source, *args):
         path, stdin = ("-", source) if isinstance(source, dict) else (source, None)
-        assert run("report", path, *args, "-o", tmp_path / "r.html", stdin=stdin).status == 0
+        command = ("report", path, *args, "-o", "-")
+        result = pages_of_examples.get(command) or run(*command, stdin=stdin)
+        if Path(path).is_relative_to(EXAMPLES):
+            pages_of_examples[command] = result
+        assert result.status == 0
+        (tmp_path / "r.html").write_text(result.out, encoding="utf-8")
         page.goto((tmp_path / "r.html").as_uri())
         return page
 

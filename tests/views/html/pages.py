@@ -6,6 +6,8 @@ from tests.support import EXAMPLES
 
 BAD = EXAMPLES / "wrap_bytes" / "bad"
 SOFTMAX = EXAMPLES / "softmax" / "autofused_softmax"
+ARGMAX = EXAMPLES / "argmax"
+WRONG_SCRIPT = EXAMPLES / "pytorch" / "torch_compile_debug" / "model__1_inference_1.1"
 
 
 def expect_selected(page, name):
@@ -16,6 +18,10 @@ def expect_selected(page, name):
 
 def open_dump(page, text):
     page.locator("#tree a", has_text=text).first.click()
+
+
+def scrolled(page):
+    return page.locator("main").evaluate("main => main.scrollTop")
 
 
 def select(page, name):

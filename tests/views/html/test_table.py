@@ -143,7 +143,7 @@ def test_each_help_command_works_in_the_models_folder(report, monkeypatch):
     for link in wrong.evaluate_all("links => links.map(link => link.href)"):
         page.goto(link)
         page.reload()
-        for command in page.locator("#verdict code").all_inner_texts():
+        for command in page.locator("#verdict .command").all_inner_texts():
             statuses.setdefault(shlex.split(command)[1], set()).add(run(*shlex.split(command)[1:]).status)
     assert statuses == {"run": {1}, "convert": {0}, "explain": {0}}
 

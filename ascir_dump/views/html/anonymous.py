@@ -1,0 +1,121 @@
+"""What `report --anonymize` does to a kernel: drop all that quotes its files, and rename the rest."""
+
+import re
+from dataclasses import replace
+from os.path import basename
+
+from ascir_dump.analysis.facts import Facts
+from ascir_dump.checks.findings import RuleFault
+from ascir_dump.checks.rules.binding import COMPILE_FAILED
+from ascir_dump.documents.check import CheckDocument
+from ascir_dump.documents.explain import Explainer
+from ascir_dump.documents.report import DumpSurvey, KernelReport
+from ascir_dump.model import names, ops
+from ascir_dump.rewrites.anonymizing import Renamer
+from ascir_dump.verification.verdicts import KernelVerdict
+from ascir_dump.views.html.places import Json
+from ascir_dump.words import printable
+
+HIDDEN = "the text is left out by --anonymize"
+_QUOTED = r"`[^`]*`|(?<!\w)'[^']*'(?!\w)"
+_CLIPPED = r"(?<!\S)\S*…\S*"
+_OTHER_KERNEL = r"autofused_\w+|autofuse_[a-z]+_[0-9]\w*"
+
+
+def unquoted_check(check: CheckDocument) -> CheckDocument:
+    """Keeps the messages of the rules, which tell only of the graph. A failed compile's may quote its log."""
+
+    def bare(finding: RuleFault) -> RuleFault:
+        message = HIDDEN if finding.phase and finding.rule == COMPILE_FAILED else finding.message
+        return finding.model_copy(update={"message": message, "evidence": [], "logged": None, "help": "", "notes": []})
+
+    update = {
+        "findings": list(map(bare, check.findings)),
+        "faults": [fault.model_copy(update={"first": bare(fault.first)}) for fault in check.faults],
+        "notes": [],
+    }
+    return check.model_copy(update=update)
+
+
+def _unquoted_numbers(numbers: KernelVerdict) -> KernelVerdict:
+    bare = {"code": None, "help": None, "run": [], "slice": None}
+    update = {
+        "faults": [fault.model_copy(update=bare) for fault in numbers.faults],
+        "unverified": [entry.model_copy(update={"reason": HIDDEN}) for entry in numbers.unverified],
+    }
+    return numbers.model_copy(update=update)
+
+
+def unquoted(survey: KernelReport) -> KernelReport:
+    """Drops a kernel's source lines, and whatever quotes its C++, its loop IR, its scripts or its logs."""
+    return survey._replace(
+        row=survey.row.model_copy(update={"call_sites": [], "aten_ops": []}),
+        check=unquoted_check(survey.check),
+        numbers=survey.numbers and _unquoted_numbers(survey.numbers),
+    )
+
+
+def anonymous_row(row: Json, position: int) -> Json:
+    """Names a kernel after its place in the page, and drops the texts of its row that may quote a file."""
+    name = f"kernel{position}"
+    chain = [link if link["state"] in ("agrees", "absent") else link | {"text": ""} for link in row["chain"]]
+    return row | {"name": name, "shortName": name, "folder": "", "chain": chain, "doubts": only_kinds(row["doubts"])}
+
+
+def only_kinds(sentences: list[str]) -> list[str]:
+    """Keeps the word before the first colon, such as `unverified`."""
+    return [f"{sentence.partition(':')[0]}: {HIDDEN}" for sentence in sentences]
+
+
+class NeutralNames:
+    """The new names of one kernel, its graphs and its files."""
+
+    def __init__(self, survey: KernelReport) -> None:
+        kernel = survey.kernel
+        self._renamer = Renamer([dump.facts.graph for dump in kernel.dumps])
+        self._facts = {
+            dump.facts: Facts(replace(dump.facts.dump, graph=self._renamer.graph(dump.facts.graph)))
+            for dump in kernel.dumps
+        }
+        new = self._renamer.new_names()
+        for old, facts in self._facts.items():
+            facts.bodies = {index: self._facts[body] for index, body in old.bodies.items()}
+            if name := names.dump_name(basename(old.dump.file)):
+                new[name.graph] = facts.graph.name
+            for before, after in zip(old.nodes, facts.nodes, strict=True):
+                new |= {before.output_name(port): after.output_name(port) for port in range(len(before.outputs))}
+        # The compiler cuts a long name, and what it has cut off a first graph's name may pass for a suffix.
+        new |= {names.own_suffix(dump.root.name, kernel.stem(dump)): "graph" for dump in kernel.dumps if kernel.is_tree}
+        files = [*(file.path for file in kernel.files.files), *(dump.file for dump in kernel.dumps), *kernel.files.code]
+        files += [launch.file for launch in (*survey.tiling.launches, *kernel.files.recorded) if launch.file]
+        files += [finding.file for finding in survey.check.findings]
+        new |= {spelling: _file_name(file) for file in files for spelling in (file, basename(file))}
+        new = dict.fromkeys((kernel.name, names.short_hash(kernel.name)), "kernel") | new
+        self._new = {printable(old): name for old, name in new.items()} | new
+        words = sorted((old for old in self._new if re.search(r"[^\W\d_]", old)), key=len, reverse=True)
+        known = rf"(?<![^\W_])(?!a [a-zA-Z])(?:{'|'.join(map(re.escape, words))})(?![^\W_])"  # `a` is the article too
+        self._pattern = re.compile(f"{_QUOTED}|{_CLIPPED}|{known}|{_OTHER_KERNEL}")
+
+    def text(self, sentence: str) -> str:
+        """Replaces each name. What is quoted or clipped, and is no name that we know, becomes `…`."""
+        if sentence in self._new:
+            return self._new[sentence]
+        return self._pattern.sub(lambda found: self._neutral(found[0]), sentence)
+
+    def _neutral(self, old: str) -> str:
+        if old in self._new or not old.startswith("`"):
+            return self._new.get(old, "…")
+        name = old.strip("`")
+        return f"`{self._new.get(name, name if name in ops.OPS else '…')}`"
+
+    def shown(self, survey: DumpSurvey) -> tuple[Facts, DumpSurvey]:
+        """Gives a dump's renamed graph, and its survey with the explanations of that graph."""
+        facts = self._facts[survey.dump.facts]
+        explainer = Explainer(facts, "", {self._renamer.symbol(name): n for name, n in survey.sizes.items()}, [])
+        return facts, survey._replace(explanations=list(map(explainer.explain, range(len(facts.nodes)))), code={})
+
+
+def _file_name(path: str) -> str:
+    if name := names.dump_name(basename(path)):
+        return f"dump {name.seq:05}"
+    return basename(path) if basename(path) in ("asc_graph.py", names.OUTPUT_CODE) else "(file)"
