@@ -1,6 +1,7 @@
 """What `report --anonymize` does to a kernel: drop all that quotes its files, and rename the rest."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from os.path import basename
 
@@ -16,7 +17,7 @@ from ascir_dump.verification.verdicts import KernelVerdict
 from ascir_dump.views.html.places import Json
 from ascir_dump.words import printable
 
-HIDDEN = "the text is left out by --anonymize"
+HIDDEN = "(anonymized)"
 _QUOTED = r"`[^`]*`|(?<!\w)'[^']*'(?!\w)"
 _CLIPPED = r"(?<!\S)\S*…\S*"
 _OTHER_KERNEL = r"autofused_\w+|autofuse_[a-z]+_[0-9]\w*"
@@ -38,7 +39,7 @@ def unquoted_check(check: CheckDocument) -> CheckDocument:
 
 
 def _unquoted_numbers(numbers: KernelVerdict) -> KernelVerdict:
-    bare = {"code": None, "help": None, "run": [], "slice": None}
+    bare: Json = {"code": None, "help": None, "run": [], "slice": None}
     update = {
         "faults": [fault.model_copy(update=bare) for fault in numbers.faults],
         "unverified": [entry.model_copy(update={"reason": HIDDEN}) for entry in numbers.unverified],
@@ -48,18 +49,25 @@ def _unquoted_numbers(numbers: KernelVerdict) -> KernelVerdict:
 
 def unquoted(survey: KernelReport) -> KernelReport:
     """Drops a kernel's source lines, and whatever quotes its C++, its loop IR, its scripts or its logs."""
+    quoting = ("failed", "not judged")
     return survey._replace(
+        chain=[link.model_copy(update={"text": HIDDEN}) if link.state in quoting else link for link in survey.chain],
         row=survey.row.model_copy(update={"call_sites": [], "aten_ops": []}),
         check=unquoted_check(survey.check),
         numbers=survey.numbers and _unquoted_numbers(survey.numbers),
     )
 
 
-def anonymous_row(row: Json, position: int) -> Json:
-    """Names a kernel after its place in the page, and drops the texts of its row that may quote a file."""
-    name = f"kernel{position}"
-    chain = [link if link["state"] in ("agrees", "absent") else link | {"text": ""} for link in row["chain"]]
-    return row | {"name": name, "shortName": name, "folder": "", "chain": chain, "doubts": only_kinds(row["doubts"])}
+def neutral_row(row: Json, position: int, wastes: Mapping[str, str]) -> Json:
+    """Names a kernel after its place in the page, and drops what else in its row may name a file or a node."""
+    return row | {
+        "name": f"kernel{position}",
+        "shortName": f"kernel{position}",
+        "folder": "",
+        "faults": [fault | {"where": None} for fault in row["faults"]],
+        "doubts": only_kinds(row["doubts"]),
+        "wastes": [own if row["wastes_from"] == "profile" else wastes.get(own, HIDDEN) for own in row["wastes"]],
+    }
 
 
 def only_kinds(sentences: list[str]) -> list[str]:
@@ -72,6 +80,7 @@ class NeutralNames:
 
     def __init__(self, survey: KernelReport) -> None:
         kernel = survey.kernel
+        self._chips = kernel.usual.chips()
         self._renamer = Renamer([dump.facts.graph for dump in kernel.dumps])
         self._facts = {
             dump.facts: Facts(replace(dump.facts.dump, graph=self._renamer.graph(dump.facts.graph)))
@@ -87,7 +96,8 @@ class NeutralNames:
         # The compiler cuts a long name, and what it has cut off a first graph's name may pass for a suffix.
         new |= {names.own_suffix(dump.root.name, kernel.stem(dump)): "graph" for dump in kernel.dumps if kernel.is_tree}
         files = [*(file.path for file in kernel.files.files), *(dump.file for dump in kernel.dumps), *kernel.files.code]
-        files += [launch.file for launch in (*survey.tiling.launches, *kernel.files.recorded) if launch.file]
+        files += [launch.file for launch in survey.tiling.launches if launch.file]
+        files += [launch.file for launch in kernel.files.recorded]
         files += [finding.file for finding in survey.check.findings]
         new |= {spelling: _file_name(file) for file in files for spelling in (file, basename(file))}
         new = dict.fromkeys((kernel.name, names.short_hash(kernel.name)), "kernel") | new
@@ -111,7 +121,8 @@ class NeutralNames:
     def shown(self, survey: DumpSurvey) -> tuple[Facts, DumpSurvey]:
         """Gives a dump's renamed graph, and its survey with the explanations of that graph."""
         facts = self._facts[survey.dump.facts]
-        explainer = Explainer(facts, "", {self._renamer.symbol(name): n for name, n in survey.sizes.items()}, [])
+        sizes = {self._renamer.symbol(name): value for name, value in survey.sizes.items()}
+        explainer = Explainer(facts, "", sizes, self._chips)
         return facts, survey._replace(explanations=list(map(explainer.explain, range(len(facts.nodes)))), code={})
 
 

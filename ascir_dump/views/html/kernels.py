@@ -65,11 +65,14 @@ def _runs(texts: Iterable[tuple[int, str]], tables: Tables) -> list[Json]:
 
 
 class KernelPage(NamedTuple):
+    name: str
     overview: Json
     details: str | None
     """JSON text, which the page parses when the kernel is opened."""
     check: CheckDocument
     numbers: KernelVerdict | None
+    wastes: dict[str, str]
+    """The page's wording of each waste that the ranking may quote."""
 
 
 def kernel_page(survey: KernelReport, paths: ModelPaths, anonymize: bool) -> KernelPage:
@@ -80,7 +83,10 @@ def kernel_page(survey: KernelReport, paths: ModelPaths, anonymize: bool) -> Ker
         names = {own for dump in dumps for own in (dump.name, *dump.facts.flow.named) if own.startswith("/")}
         places = Places(dumps, paths, partial(without_folders, names=tuple(names)))
     details = survey.details and json.dumps(_details(survey, survey.details, places, neutral), separators=(",", ":"))
-    return KernelPage(reworded(kernel_row(survey, places), places.reword), details, survey.check, survey.numbers)
+    row = reworded(kernel_row(survey, places), places.reword)
+    candidates = (own for launch in survey.tiling.launches for own in launch.candidates)
+    wastes = {waste: places.reword(waste) for own in candidates for waste in own.wastes}
+    return KernelPage(survey.kernel.name, row, details, survey.check, survey.numbers, wastes)
 
 
 def _details(survey: KernelReport, details: Details, places: Places, neutral: NeutralNames | None) -> Json:

@@ -13,7 +13,7 @@ from ascir_dump.words import printable
 Json = dict[str, Any]
 Reword = Callable[[str], str]
 
-_OUR_WORDS = frozenset({"severity", "state", "numbers", "phase", "rule", "mark", "kind", "sizes_from", "direction"})
+_OUR_WORDS = {"severity", "tone", "chain", "numbers", "phase", "rule", "mark", "kind", "sizes_from", "direction"}
 
 
 def reworded(value: Any, reword: Reword) -> Any:

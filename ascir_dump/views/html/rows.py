@@ -7,7 +7,6 @@ from ascir_dump.checks.findings import TracedFault
 from ascir_dump.compiles import CompileDump
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.report import KernelReport
-from ascir_dump.documents.tiling.schema import RankedKernel
 from ascir_dump.model.names import short_hash
 from ascir_dump.verification.levels import level_named
 from ascir_dump.verification.verdicts import (
@@ -18,11 +17,12 @@ from ascir_dump.verification.verdicts import (
     PrecisionLoss,
     WrongCell,
 )
+from ascir_dump.views.html.chain import chain_link, is_partial
+from ascir_dump.views.html.paths import ModelPaths
 from ascir_dump.views.html.places import Json, Places
 from ascir_dump.views.terminal import check, verify
 from ascir_dump.views.terminal import list as listed
 from ascir_dump.views.terminal.tables import dump_title
-from ascir_dump.views.terminal.times import microseconds, percent
 from ascir_dump.words import file_and_line, printable
 
 _BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
@@ -30,15 +30,16 @@ _FAILED = {"device": "stopped on the device", "set-up": "set-up is wrong"}
 NOT_RUN = "The numbers were not checked, because of --no-verify."
 
 
-def fault_items(survey: KernelReport, places: Places) -> list[Json]:
-    """A failed compile first, and then the other errors."""
+def _fault_items(survey: KernelReport, places: Places) -> list[Json]:
+    """Lists a failed compile first, and then the other errors."""
     items = []
     if numbers := survey.numbers:
-        items += [_numeric(numbers, fault, places) for fault in numbers.faults]
+        items += [_numeric(numbers, own, places) for own in numbers.faults]
         items += [_lost_precision(warning, places) for warning in numbers.warnings]
         items += map(_own_not_finite, numbers.not_finite)
         items += map(_doubtful_line, numbers.code_warnings)
-    items += [rule_item(fault, places.position(fault.first.file, fault.first.graph)) for fault in survey.check.faults]
+    for fault in survey.check.faults:
+        items.append(_rule_item(fault, places.position(fault.first.file, fault.first.graph), places.paths))
     return [
         _BLANK | item for item in sorted(items, key=lambda item: (not item.get("phase"), item["severity"] != "error"))
     ]
@@ -54,7 +55,7 @@ def _first(nodes: list[str]) -> str | None:
     return printable(nodes[0]) if nodes else None
 
 
-def rule_item(fault: TracedFault, dump: int | None) -> Json:
+def _rule_item(fault: TracedFault, dump: int | None, paths: ModelPaths) -> Json:
     first = fault.first
     said = first.logged if first.logged and first.logged.message else None
     return _BLANK | {
@@ -66,7 +67,7 @@ def rule_item(fault: TracedFault, dump: int | None) -> Json:
         "where": f"{basename(first.file)}:{first.line}" if first.line and (first.phase or dump is None) else None,
         "evidence": [*first.evidence, *([f"{basename(said.file)}:{said.line}: {said.message}"] if said else [])],
         "notes": [*first.notes, *check.spread(fault)],
-        "help": first.help,
+        "help": paths.text(first.help),
         "dump": dump,
         "node": _first(first.nodes),
     }
@@ -123,7 +124,7 @@ def _doubtful_line(warning: CodeWarning) -> Json:
 
 
 def node_marks(survey: KernelReport, places: Places) -> dict[CompileDump, list[Json]]:
-    """For each dump, the findings that it has, with their nodes."""
+    """Gives each dump's findings, with their nodes."""
     marks: dict[CompileDump, list[Json]] = {}
     for finding in survey.check.findings:
         if dump := places.dump(finding.file, finding.graph):
@@ -144,7 +145,7 @@ def _named(dump: CompileDump, names: list[str]) -> list[int]:
 
 
 def _wrong_dumps(fault: NumericFault, places: Places) -> dict[CompileDump, list[int]]:
-    """From where it begins to the final candidates that inherit it, each with the nodes that have it there."""
+    """Finds the dumps from a fault's first to the candidates that inherit it, each with the nodes that have it."""
     finals = [dump for file in fault.candidates if (dump := places.dump(file))]
     found = {final: _named(final, fault.nodes[:1]) for final in finals}
     for origin in filter(None, (places.dump(file, fault.graph) for file in (fault.file, *fault.also_in))):
@@ -168,7 +169,7 @@ def _followed(
 
 
 def kernel_row(survey: KernelReport, places: Places) -> Json:
-    row, numbers = survey.row, survey.numbers
+    row, numbers, faults = survey.row, survey.numbers, _fault_items(survey, places)
     origins = dict.fromkeys(origin for site in row.call_sites for origin in site.source_lines)
     return {
         "name": printable(row.kernel),
@@ -190,45 +191,45 @@ def kernel_row(survey: KernelReport, places: Places) -> Json:
         "nodeNames": " ".join(printable(node.name) for root in survey.kernel.roots for node in root.facts.nodes),
         "verdict": check.summary(survey.check),
         "numbersVerdict": places.paths.text(verify.kernel_summary(numbers)) if numbers else NOT_RUN,
-        "chain": [
-            {
-                "title": link.title,
-                "state": link.state,
-                "text": places.paths.text(link.text),
-                "dump": places.position(link.files[0]) if link.files else None,
-            }
-            for link in survey.chain
-        ],
-        "faults": fault_items(survey, places),
+        "tone": _tone(survey, faults),
+        "chain": [chain_link(link, faults, places) for link in survey.chain],
+        "faults": faults,
         "doubts": list(map(places.paths.text, _doubts(survey))),
     }
 
 
-def failure_row(fault: TracedFault) -> Json:
-    """Of a compile that failed, and of which there is only the log."""
-    name = printable(fault.first.kernel)
-    blank: Json = dict.fromkeys(["folder", "direction", "arch", "signature", "ops", "nodeNames", "numbersVerdict"], "")
-    blank |= dict.fromkeys(["nodes", "candidates", "workspace", "ub", "time", "cores"])
-    blank |= dict.fromkeys(["source", "allOps", "chain", "doubts", "winners", "wastes"], ())
-    return blank | {
-        "name": name,
-        "shortName": short_hash(name),
+def _tone(survey: KernelReport, faults: list[Json]) -> str:
+    if faults and faults[0]["severity"] == "error":
+        return "error"
+    if faults or not (survey.numbers and survey.numbers.verdict == "agrees"):
+        return "warning"
+    return "partial" if is_partial(survey.chain) else "good"
+
+
+def failure_row(fault: TracedFault, paths: ModelPaths) -> Json:
+    """Gives the row of a compile that failed, and of which there is only the log."""
+    return profiled_row(printable(fault.first.kernel)) | {
+        "tone": "error",
         "findings": "1 error",
         "counts": {"errors": 1, "warnings": 0, "unchecked": 0},
-        "numbers": "not run",
         "verdict": "1 error.",
-        "faults": [rule_item(fault, None)],
+        "numbersVerdict": "",
+        "faults": [_rule_item(fault, None, paths)],
     }
 
 
-def time_cells(kernel: RankedKernel, has_profile: bool) -> Json:
-    """Its row of the ranking. A waste counts by the time of its kernel, or with no profile by its cost."""
-    time = kernel.measured.total_us if kernel.measured else None
-    return kernel.model_dump(exclude={"source_lines"}) | {
-        "time": time,
-        "timeText": "" if time is None else f"{microseconds(time)} us",
-        "timeShare": percent(kernel.time_share),
-        "wasteWeight": kernel.waste_weight * ((time or 0) if has_profile else kernel.cost or 1),
+def profiled_row(name: str) -> Json:
+    """Gives the row of a kernel that has no files here."""
+    blank: Json = dict.fromkeys(["folder", "direction", "arch", "signature", "ops", "nodeNames", "findings"], "")
+    blank |= dict.fromkeys(["nodes", "candidates", "workspace", "ub", "time", "cores", "launchCount", "verdict"])
+    blank |= dict.fromkeys(["source", "allOps", "chain", "doubts", "winners", "wastes", "faults"], ())
+    return blank | {
+        "name": name,
+        "shortName": short_hash(name),
+        "tone": "partial",
+        "counts": {"errors": 0, "warnings": 0, "unchecked": 0},
+        "numbers": "not run",
+        "numbersVerdict": "Only the profile has this kernel. With no dumps, it was not checked.",
     }
 
 

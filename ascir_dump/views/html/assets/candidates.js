@@ -7,6 +7,7 @@ function drawCandidates(kernel, dump) {
   refill(
     section,
     html("h2", {}, "Candidates"),
+    coresNote(kernel.otherCores),
     kernel.launches.length ? kernel.launches.map((launch) => launchTable(launch, dump)) : smallestTable(kernel, dump),
     kernel.dropped.map((dropped) => html("p", {}, "Dropped: ", dumpLink(dropped, kernel.dumps[dropped].title))),
     (kernel.launches.length ? kernel.launchKey : kernel.key).map((line) => html("p", { class: "faint" }, line)),

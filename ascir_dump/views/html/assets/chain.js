@@ -1,4 +1,4 @@
-// A kernel's source lines, and its chain from PyTorch to the generated C++.
+// A kernel's source lines and time, and its chain from PyTorch to the generated C++.
 
 const LINK_STATES = {
   agrees: { sign: "✓", tone: "good" },
@@ -10,18 +10,37 @@ const LINK_STATES = {
   absent: { sign: "–", tone: "absent" },
 };
 
+const linkState = ({ state: outcome, said }) => html("span", { class: "tone" }, `${LINK_STATES[outcome].sign} ${said}`);
+
+// The chain in one line, for the banner and for a row of the table.
+const shortChain = (links) =>
+  html("ul", { class: "links" }, links.map((link) => html("li", { class: LINK_STATES[link.state].tone }, link.title, " ", linkState(link))));
+
 function drawChain(kernel) {
-  byId("chain").hidden = !kernel?.chain.length;
+  byId("chain").hidden = !kernel?.chain.length && !kernel?.timeText;
   if (byId("chain").hidden) return;
   const origins = kernel.source.map((origin) => html("p", { class: "origin" }, html("b", {}, sourcePlace(origin)), "  ", verbatim(origin.code)));
-  const time = kernel.timeText && html("p", {}, `Measured: ${kernel.timeText}, ${kernel.timeShare} of the profile`);
-  refill(byId("chain"), folded(origins, MOST_SOURCE_LINES, "source lines"), time, html("ol", {}, kernel.chain.map(chainLink)));
+  refill(byId("chain"), folded(origins, MOST_SOURCE_LINES, "source lines"), measuredLine(kernel), kernel.chain.length > 0 && html("ol", {}, kernel.chain.map(chainLink)));
+}
+
+function measuredLine({ timeText, timeShare, launchCount, bytes_per_second: rate, rateText, boundBy, otherCores }) {
+  const launches = `${grouped(launchCount)} ${launchCount === 1 ? "launch" : "launches"}`;
+  const facts = [`${timeText} in ${launches}`, `${timeShare} of the profile`, rate !== null && `${rateText} GB/s`, boundBy && `bound by ${boundBy}`];
+  return timeText && [html("p", { class: "measured" }, `Measured: ${facts.filter(Boolean).join(", ")}`), coresNote(otherCores)];
 }
 
 // How to get an absent link is long, and the same for every kernel. It opens on a click.
-function chainLink({ title, state: outcome, text, dump }) {
-  const { sign, tone } = LINK_STATES[outcome];
-  const name = dump !== null && state.kernel.hasDumps ? dumpLink(dump, title) : title;
-  const detail = outcome === "absent" ? html("details", {}, html("summary", {}, "How to get it"), text) : html("p", { title: unquoted(text) }, text);
-  return html("li", { class: tone }, html("b", {}, name), html("span", { class: "tone" }, ` ${sign} ${outcome}`), detail);
+function chainLink(link) {
+  const detail = link.state === "absent" ? html("details", {}, html("summary", {}, "How to get it"), link.text) : html("p", { title: unquoted(link.text) }, link.text);
+  return html("li", { class: LINK_STATES[link.state].tone }, html("b", {}, linkTitle(link)), " ", linkState(link), detail);
+}
+
+// A fault with no node and no line has nothing to open but its own text, which is then marked.
+function linkTitle({ title, dump, fault }) {
+  const { kernel } = state;
+  if (!kernel.hasDumps) return title;
+  if (!kernel.faults[fault]) return dump === null ? title : dumpLink(dump, title);
+  const anchor = pickLink(faultFragment(kernel, kernel.faults[fault]), title);
+  anchor.onclick = () => markFault(fault);
+  return anchor;
 }

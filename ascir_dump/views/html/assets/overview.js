@@ -1,11 +1,13 @@
 // The table of a model's kernels, and the header's switch between them.
 
-const toneOf = (kernel) => ["error", "warning"].find((tone) => kernel.faults.some(({ severity }) => severity === tone));
-const urgency = (kernel) => ({ error: 3, warning: 2 })[toneOf(kernel)] ?? (kernel.numbers === "agrees" ? 0 : 1);
-const signed = (kernel, text) => (toneOf(kernel) ? `${SIGNS[toneOf(kernel)]} ${text}` : text);
+const urgency = ({ tone, faults }) => (tone === "error" ? 3 : faults.length ? 2 : tone === "warning" ? 1 : 0);
+const signed = ({ tone, faults }, text) => (faults.length ? `${SIGNS[tone]} ${text}` : text);
+const coresNote = (text) => text && html("p", { class: "tone warning cores" }, `⚠ ${text}`);
 const sourcePlace = ({ file, line }) => `${file}:${line}`;
 const marked = (text, source) => (source === "predicted" ? `${text} (predicted)` : text);
 const MOST_SOURCE_LINES = 3;
+const RATE_HINT = "GB/s: the bytes that a kernel must move, over its measured time. ?: that takes its graph and one known shape.";
+const PIPE_HINT = "Bound by: the busiest pipe, and its share of the time. (m): by the cost model, and not measured.";
 
 // A first click sorts by `key`, from the least up. A kernel with no `text` in the column comes last.
 const textColumn = (title, text) => ({ title, text, key: text });
@@ -35,6 +37,9 @@ const COLUMNS = [
     key: ({ counts }) => -(counts.errors * 1e12 + counts.warnings * 1e6 + counts.unchecked),
   },
   { ...numberColumn("Measured time", (kernel) => kernel.time, (kernel) => kernel.timeText), cell: timeCell },
+  numberColumn("Launches", (kernel) => kernel.launchCount),
+  { title: "GB/s", text: (kernel) => kernel.rateText, key: (kernel) => -kernel.bytes_per_second, numeric: true, hint: RATE_HINT },
+  { ...textColumn("Bound by", (kernel) => kernel.boundBy), hint: PIPE_HINT },
   textColumn("Winner", (kernel) => kernel.winners.join(" ")),
   numberColumn("Cores", (kernel) => kernel.cores, (kernel) => marked([kernel.cores, kernel.available_cores].filter(Boolean).join(" of "), kernel.cores_from)),
   { title: "Wastes", text: (kernel) => kernel.wastes.join("; "), key: (kernel) => -kernel.wasteWeight, cell: wastesCell },
@@ -45,10 +50,10 @@ const COLUMNS = [
   textColumn("Workspace", (kernel) => (kernel.workspace ? "yes" : "")),
 ].filter((column) => model.kernels.some(column.text));
 
-// Kernels of one name are told apart by their folders.
-const uses = new Map();
-for (const { shortName } of model.kernels) uses.set(shortName, (uses.get(shortName) ?? 0) + 1);
-const placeOf = (kernel) => (uses.get(kernel.shortName) > 1 ? kernel.folder : "");
+// Kernels of one name are told apart by the parts of their folders that differ.
+const folders = new Map(model.kernels.map(({ shortName }) => [shortName, []]));
+for (const { shortName, folder } of model.kernels) folders.get(shortName).push(folder.split("/"));
+const placeOf = ({ shortName, folder }) => folder.split("/").filter((part) => !folders.get(shortName).every((own) => own.includes(part))).join("/");
 const labelOf = (kernel) => (placeOf(kernel) ? `${kernel.shortName} (${placeOf(kernel)})` : kernel.shortName);
 
 const compared = (a, b) => (a > b) - (a < b);
@@ -65,6 +70,7 @@ function sortedKernels() {
 function searchedText(kernel) {
   const faults = kernel.faults.flatMap(({ title, message, node, severity, rule }) => [title, message, node, severity, rule]);
   const words = [COLUMNS.map(({ text }) => text(kernel)), faults, kernel.source.map(({ code }) => code), kernel.allOps];
+  words.push(kernel.chain.map(({ said }) => said));
   return [...words.flat(), kernel.signature, kernel.ops, kernel.numbers, kernel.folder, kernel.nodeNames].join(" ").toLowerCase();
 }
 
@@ -88,15 +94,16 @@ function columnHead({ title, numeric }) {
   return head;
 }
 
-// Its ops and its first faults stand below its cells, where there is room for a sentence.
+// Its chain, its first faults and its ops stand below its cells, where there is room for a sentence.
 function kernelRows(kernel) {
   const cells = COLUMNS.map(({ text, cell, numeric }) => cell?.(kernel) ?? html("td", { class: numeric && "numeric" }, text(kernel)));
   const faults = kernel.faults.slice(0, 2).map(({ severity, title, message, tiles = [] }) =>
     html("p", {}, html("span", { class: `tone ${severity}` }, `${title}: ${message}`), tiles.map((text) => `; ${text}`)),
   );
   const more = kernel.faults.length > faults.length && html("p", {}, `and ${kernel.faults.length - faults.length} more`);
-  const ops = html("p", { class: "faint" }, [kernel.signature, kernel.ops].filter(Boolean).join("; "));
-  return html("tbody", {}, html("tr", {}, cells), html("tr", { class: "below" }, html("td", { colspan: COLUMNS.length }, faults, more, ops)));
+  const ops = html("p", { class: "faint" }, [kernel.signature, kernel.ops].filter(Boolean).join("; ") || kernel.numbersVerdict);
+  const below = html("td", { colspan: COLUMNS.length }, shortChain(kernel.chain), faults, more, coresNote(kernel.otherCores), ops);
+  return html("tbody", {}, html("tr", {}, cells), html("tr", { class: "below" }, below));
 }
 
 function nameCell(kernel) {
@@ -114,7 +121,8 @@ function sourceCell({ source }) {
   return html("td", {}, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
 }
 
-function timeCell({ timeText, timeShare }) {
+function timeCell({ timeText, timeShare, isTimedElsewhere }) {
+  if (isTimedElsewhere) return html("td", { class: "faint" }, "in its other row");
   return html("td", { class: "numeric" }, timeText, html("p", { class: "faint" }, timeShare));
 }
 
@@ -129,5 +137,6 @@ function setUpOverview() {
   byId("switch").onchange = ({ target }) => (location.hash = target.value === "" ? tableFragment() : fragment(target.value, null));
   byId("filter").oninput = ({ target }) => changeTable({ filter: target.value });
   refill(byId("profile"), model.profile.join("\n"));
+  refill(byId("hints"), COLUMNS.map(({ hint }) => hint && html("p", {}, hint)));
   refill(byId("kernels"), html("thead", {}, html("tr", {}, COLUMNS.map(columnHead))));
 }

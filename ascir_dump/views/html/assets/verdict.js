@@ -4,25 +4,31 @@ const MOST_FAULTS = 4;
 const CELL_CLASSES = { "#": "differs", ".": "agrees" };
 
 function drawVerdict(kernel) {
-  const kernels = kernel ? [kernel] : model.kernels;
   const whole = !kernel || model.kernels.length === 1;
-  const said = kernel ?? model;
   const unreadable = whole ? model.unreadable : [];
   const doubts = [...(kernel?.doubts ?? []), ...(whole ? model.doubts : [])];
-  const worst = Math.max(...kernels.map(urgency), unreadable.length || (whole && model.hasGaps) ? 1 : 0);
-  const lines = [`Rules: ${whole ? model.verdict : said.verdict}`, said.numbersVerdict];
-  if (kernels.some(({ numbers }) => numbers === "differs")) lines.reverse();
+  const [rules, numbers] = [(whole ? model : kernel).verdict, (kernel ?? model).numbersVerdict];
+  const lines = [rules && `Rules: ${rules}`, numbers];
+  if (kernel?.numbers === "differs") lines.reverse();
   const phase = kernel?.faults[0]?.phase;
   if (phase) lines.unshift(phase === "device" ? "It stopped on the device." : "Its compile failed.");
-  byId("verdict").className = worst === 3 ? "error" : worst ? "warning" : "good";
+  const said = lines.filter(Boolean).join(" ");
+  byId("verdict").className = (whole ? model : kernel).tone;
   refill(
     byId("verdict"),
-    html("h2", { class: "tone" }, lines.filter(Boolean).join(" ")),
+    html("h2", { class: "tone" }, kernel ? said : model.headline),
+    !kernel && [shortChain(model.links), html("p", { class: "faint" }, said)],
     folded(kernel?.faults.map(faultItem) ?? [], MOST_FAULTS, "faults"),
-    folded(unreadable.map((text) => html("p", { class: "error tone" }, `✗ could not be read: ${text}`)), MOST_FAULTS, "files"),
+    folded(unreadable.map((text) => html("p", { class: "error tone" }, `✗ ${text}`)), MOST_FAULTS, "files"),
     (!kernel || kernel.hasDumps === false) && model.leftOut && html("p", {}, model.leftOut),
     doubts.length > 0 && html("details", {}, html("summary", {}, `What was left open (${doubts.length})`), html("ul", {}, doubts.map((text) => html("li", {}, text)))),
   );
+}
+
+function markFault(position) {
+  const items = [...byId("verdict").querySelectorAll(".fault")];
+  for (const item of items) item.classList.toggle("marked", item === items[position]);
+  items[position].closest("details")?.setAttribute("open", "");
 }
 
 const faultFragment = (kernel, { dump, node, line }) => fragment(kernel.position, dump ?? 0, node, null, line);
