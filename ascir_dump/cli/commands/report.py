@@ -23,8 +23,8 @@ Examples:
   ascir-dump report torch_compile_debug/ --anonymize -o to_send.html
 """
 _HOLDS = (
-    "the page holds your kernels' graphs and names and, where they were given, source lines, loop IR, C++ and log "
-    "lines. --anonymize keeps only the graphs, under neutral names"
+    "the page holds your graphs with their names, and any source lines, loop IR, C++ and log lines; "
+    "--anonymize leaves out all but the graphs"
 )
 _HOLDS_ANONYMIZED = "the page still holds your kernels' ops, shapes, constants and times, and the values of wrong cells"
 

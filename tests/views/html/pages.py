@@ -20,6 +20,14 @@ def open_dump(page, text):
     page.locator("#tree a", has_text=text).first.click()
 
 
+def heads(page):
+    return page.locator("#kernels th").all_inner_texts()
+
+
+def column(page, title):
+    return page.locator(f"#kernels tr:first-child td:nth-child({heads(page).index(title) + 1})").all_inner_texts()
+
+
 def scrolled(page):
     return page.locator("main").evaluate("main => main.scrollTop")
 

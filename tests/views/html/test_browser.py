@@ -3,13 +3,16 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import ascir_dump
+from ascir_dump.verification.expected import picture
 from benchmarks.inputs import chain
 from tests.small_graphs import graph, loaded, node, stored
-from tests.support import EXAMPLES, GRAPH, Draft
+from tests.support import EXAMPLES, GRAPH, Draft, run
+from tests.views.html.leaks import data_of, texts_in
 from tests.views.html.pages import BAD, SOFTMAX, expect_selected, open_dump, select
 
 
@@ -220,7 +223,7 @@ def test_no_pane_cuts_off_its_text_and_each_can_be_widened(report):
 
 
 def test_the_page_is_not_green_without_verify(report):
-    expect(report(EXAMPLES / "row_sum").locator("#verdict")).to_have_class("good")
+    expect(report(EXAMPLES / "row_sum").locator("#verdict")).to_have_class("partial")
     page = report(EXAMPLES / "row_sum", "--no-verify")
     expect(page.locator("#verdict")).to_have_class("warning")
     expect(page.locator("#verdict h2")).to_contain_text("The numbers were not checked")
@@ -306,3 +309,45 @@ def test_the_rows_of_memory_add_up_and_no_label_is_another_nodes_name(report):
     expect(page.locator("#memory h2")).to_contain_text(f"Memory: {sum(sizes):,} B")
     expect(page.locator("#candidates")).to_contain_text("4% on arch 2201")
     assert page.evaluate("shortened('graph0/broadcast_0', 7)") == "bro…t_0"
+
+
+def test_the_picture_has_as_much_red_as_there_are_wrong_cells(report):
+    page = report(BAD)
+    differing, compared = map(int, re.findall(r"[0-9]+", page.locator("figcaption").inner_text().replace(",", ""))[1:])
+    red, green = (
+        page.locator(f"figure .{kind}").evaluate_all(
+            "runs => runs.reduce((sum, run) => sum + run.width.baseVal.value, 0)"
+        )
+        for kind in ("differs", "agrees")
+    )
+    assert red / (red + green) == pytest.approx(differing / compared, abs=0.02)
+
+
+@pytest.mark.parametrize("step", [1, 2, 7, 10**6])
+def test_wrong_cells_that_are_spread_out_do_not_fill_the_picture_and_one_alone_shows(step):
+    addresses = np.arange(300 * 200)
+    signs = "".join(picture(addresses, addresses % step == 0, (300, 200)))
+    assert signs[0] == "#" and signs.count("#") / len(signs) == pytest.approx(1 / step, abs=0.02)
+
+
+def test_a_repeat_is_a_whole_number_of_trips(report):
+    page = report(SOFTMAX, "--log", SOFTMAX.with_name("4096x1024.log"))
+    open_dump(page, "S0G0C0")
+    text = page.locator("#explain").inner_text()
+    assert re.search(r"z0TB +46 ", text) and not re.search(r"[0-9]/[0-9]", text)
+
+
+def test_backticks_become_code(report):
+    page = report(EXAMPLES)
+    assert "`" not in page.locator("body").inner_text()
+    page.locator("#kernels .name a", has_text="argmax").click()
+    expect(page.locator("#verdict a code").first).to_have_text("argmax_0")
+    assert "`" not in page.locator("body").inner_text() and page.locator('[title*="`"]').count() == 0
+
+
+def test_advice_names_only_options_of_report_or_else_their_command(report):
+    texts = texts_in(data_of(report(EXAMPLES).content()))
+    sentences = (re.sub(r'`[a-z-]+ [^`]*`|^ascir-dump .*|AUTOFUSE_DFX_FLAGS="[^"]*"', "", text) for text in texts)
+    options = {option for sentence in sentences for option in re.findall(r"--[a-z-]+", sentence)}
+    assert "--set" in options and options <= set(re.findall(r"--[a-z-]+", run("report", "--help").out))
+    assert any("`verify --against FILE`" in text for text in texts)

@@ -4,22 +4,21 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pytorch_folders import edited
-from tests.support import EXAMPLES, copied, only
-from tests.views.html.pages import BAD, expect_selected, open_dump, select
+from tests.support import EXAMPLES, copied, only, run
+from tests.views.html.pages import ARGMAX, BAD, SOFTMAX, WRONG_SCRIPT, expect_selected, open_dump, select
 
-WRONG_SCRIPT = EXAMPLES / "pytorch" / "torch_compile_debug" / "model__1_inference_1.1"
 SOUND_SCRIPTS = WRONG_SCRIPT.with_name("model__0_inference_0.0")
 
 
 @pytest.mark.parametrize(
     ("arguments", "states"),
     [
-        ([WRONG_SCRIPT], ["wrong", "inherits", "absent", "absent"]),
-        ([SOUND_SCRIPTS, "--kernel", "sqrt"], ["agrees", "agrees", "absent", "absent"]),
-        ([BAD], ["absent", "absent", "wrong", "absent"]),
-        ([EXAMPLES / "argmax"], ["absent", "absent", "agrees", "wrong"]),
-        ([EXAMPLES / "argmax", "--no-verify"], ["absent", "absent", "not judged", "not judged"]),
-        ([EXAMPLES / "rms_norm_kernel"], ["agrees", "absent", "absent", "agrees"]),
+        ([WRONG_SCRIPT], ["wrong", "inherits the fault", "not here", "not here"]),
+        ([SOUND_SCRIPTS, "--kernel", "sqrt"], ["agrees", "agrees", "not here", "not here"]),
+        ([BAD], ["not here", "not here", "wrong", "not here"]),
+        ([EXAMPLES / "argmax"], ["not here", "not here", "agrees", "wrong"]),
+        ([EXAMPLES / "argmax", "--no-verify"], ["not here", "not here", "not judged", "not judged"]),
+        ([EXAMPLES / "rms_norm_kernel"], ["agrees", "not here", "not here", "agrees"]),
     ],
 )
 def test_each_link_has_its_state(report, arguments, states):
@@ -77,3 +76,45 @@ def test_cpp_and_source_lines_stay_text(report, tmp_path):
     page = report(edited(WRONG_SCRIPT, tmp_path, "fx_graph_transformed.py", ("code: return x", f"code: {markup}")))
     expect(page.locator("#chain")).to_contain_text(markup)
     assert page.locator("img").count() == 0
+
+
+def test_the_cpp_of_a_wrong_script_inherits_the_fault(report, tmp_path):
+    script = only(copied("rms_norm_kernel", tmp_path / "k"), "**/asc_graph.py")
+    script.write_text(script.read_text().replace("ops.rsqrt(", "ops.sqrt("))
+    page = report(tmp_path / "k")
+    expect(page.locator("#chain li.error").last).to_contain_text("the C++ ✗ inherits the fault")
+
+
+@pytest.mark.parametrize(
+    ("source", "title", "dump", "name"),
+    [
+        (SOFTMAX, "stages", "00009", "truediv_0_softmax"),
+        (ARGMAX, "C++", "00009", "argmax_0"),
+        (WRONG_SCRIPT, "PyTorch's graph", "asc_graph.py", "cast"),
+    ],
+)
+def test_a_link_that_is_wrong_opens_its_fault(report, source, title, dump, name):
+    page = report(source)
+    page.keyboard.press("Escape")
+    page.keyboard.press("k")
+    page.locator("#chain a", has_text=title).click()
+    expect(page.locator("#dump h2")).to_contain_text(dump)
+    expect_selected(page, name)
+    expect(page.locator("#explain .error").first).to_be_in_viewport()
+    expect(page.locator("#verdict .marked")).to_have_count(1)
+
+
+def test_the_banner_and_each_row_say_what_was_not_checked(report):
+    page = report(SOUND_SCRIPTS)
+    expect(page.locator("#verdict")).to_have_class("partial")
+    summary = " ".join(run(SOUND_SCRIPTS).out.split())
+    for sentence in page.locator("#verdict h2").inner_text().split(". "):
+        assert sentence in summary
+    links = [" ".join(text.split()) for text in page.locator("#verdict .links li").all_inner_texts()]
+    assert links == [
+        "PyTorch's graph ✓ 2 agree",
+        "its calls ✓ 2 agree",
+        "the compiler's stages – not here",
+        "the C++ – not here",
+    ]
+    expect(page.locator("#kernels .links")).to_contain_text(["the C++ – not here"] * 2)

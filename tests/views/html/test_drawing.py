@@ -1,4 +1,4 @@
-"""Graphviz export, and the report as a file. `test_browser.py` looks at the page."""
+"""Graphviz export, and the placing of nodes."""
 
 import json
 import os
@@ -49,20 +49,3 @@ def test_placement_copes_with_self_loops_back_edges_and_isolated_nodes():
     assert len(set(placed.nodes)) == 5
     assert placed.nodes[0][1] < placed.nodes[1][1] < placed.nodes[2][1]
     assert placed.routes.keys() == {(0, 1), (1, 2), (0, 2)}
-
-
-def test_a_report_names_no_folder_of_the_machine(tmp_path):
-    folder = shutil.copytree(EXAMPLES / "wrap_bytes" / "bad", tmp_path / "secret_project")
-    page = run("report", folder, "-o", "-").out
-    assert "as_unsigned" in page and "secret_project" not in page
-
-
-@pytest.mark.parametrize("relative", [False, True])
-def test_nor_do_its_notes_about_logs_and_profiles(tmp_path, monkeypatch, relative):
-    folder = shutil.copytree(EXAMPLES / "slow", tmp_path / "secret_project")
-    shutil.copytree(EXAMPLES / "failed", folder / "failed")
-    log = folder / "plog.txt"
-    log.write_text(log.read_text().replace("ub_size is 95776", "ub_size is 5"))
-    monkeypatch.chdir(tmp_path)
-    page = run("report", folder.name if relative else folder, "-o", "-").out
-    assert "a log is not used" in page and "secret_project" not in page

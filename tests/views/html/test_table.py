@@ -8,19 +8,11 @@ from playwright.sync_api import expect
 
 from tests.pytorch_folders import ADAM
 from tests.support import EXAMPLES, copied, run
-from tests.views.html.pages import expect_selected, select
-
-
-def heads(page):
-    return page.locator("#kernels th").all_inner_texts()
+from tests.views.html.pages import column, expect_selected, heads, select
 
 
 def sort_by(page, title):
     page.locator("#kernels th button", has_text=title).click()
-
-
-def column(page, title):
-    return page.locator(f"#kernels tr:first-child td:nth-child({heads(page).index(title) + 1})").all_inner_texts()
 
 
 def test_a_model_opens_on_its_table_with_the_failing_kernels_first(report):

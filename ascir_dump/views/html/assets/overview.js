@@ -1,6 +1,6 @@
 // The table of a model's kernels, and the header's switch between them.
 
-const urgency = ({ tone, faults }) => (tone === "error" ? 3 : faults.length ? 2 : tone === "warning" ? 1 : 0);
+const urgency = ({ tone, faults }) => (tone === "error" ? 2 : faults.length ? 1 : 0);
 const signed = ({ tone, faults }, text) => (faults.length ? `${SIGNS[tone]} ${text}` : text);
 const coresNote = (text) => text && html("p", { class: "tone warning cores" }, `⚠ ${text}`);
 const sourcePlace = ({ file, line }) => `${file}:${line}`;
@@ -57,7 +57,11 @@ const placeOf = ({ shortName, folder }) => folder.split("/").filter((part) => !f
 const labelOf = (kernel) => (placeOf(kernel) ? `${kernel.shortName} (${placeOf(kernel)})` : kernel.shortName);
 
 const compared = (a, b) => (a > b) - (a < b);
-const urgentFirst = model.kernels.map((kernel, position) => ({ ...kernel, position })).sort((a, b) => urgency(b) - urgency(a) || b.time - a.time);
+
+// Those with a fault come first, then the slowest, and then those that could not be judged.
+const urgentFirst = model.kernels
+  .map((kernel, position) => ({ ...kernel, position }))
+  .sort((a, b) => urgency(b) - urgency(a) || b.time - a.time || (b.tone === "warning") - (a.tone === "warning"));
 
 function sortedKernels() {
   const column = COLUMNS.find(({ title }) => title === table.sort);
