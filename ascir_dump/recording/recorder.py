@@ -246,9 +246,7 @@ class Kernel:
         sizes = {at: _memory(tensor).numel() * tensor.element_size() for at, tensor in tensors.items()}
         size = sum(sizes.values()) + sum(sizes.get(at, 0) for at in self._roles.written) + 1024 * len(tensors)
         if not (fits := self._recording.reserve(size, launch.reasons == ["first"])):
-            why = (
-                f"launch {launch.number} ({', '.join(launch.reasons)}) takes {size:,} B, past `record --limit`"
-            )
+            why = f"launch {launch.number} ({', '.join(launch.reasons)}) takes {size:,} B, past `record --limit`"
             self._recording.leave_out(self._name, why, comes_first="NaN" in launch.reasons)
         return fits
 

@@ -1,13 +1,14 @@
 """What `report --anonymize` does to a kernel: drop all that quotes its files, and rename the rest."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os.path import basename
 
 from ascir_dump.analysis.facts import Facts
 from ascir_dump.checks.findings import RuleFault
 from ascir_dump.checks.rules.binding import COMPILE_FAILED
+from ascir_dump.compiles import Kernel
 from ascir_dump.documents.check import CheckDocument
 from ascir_dump.documents.explain import Explainer
 from ascir_dump.documents.report import DumpSurvey, KernelReport
@@ -18,6 +19,7 @@ from ascir_dump.views.html.places import Json
 from ascir_dump.words import printable
 
 HIDDEN = "(anonymized)"
+_OPS = {name.lower() for name in ops.OPS}
 _QUOTED = r"`[^`]*`|(?<!\w)'[^']*'(?!\w)"
 _CLIPPED = r"(?<!\S)\S*…\S*"
 _OTHER_KERNEL = r"autofused_\w+|autofuse_[a-z]+_[0-9]\w*"
@@ -50,7 +52,9 @@ def _unquoted_numbers(numbers: KernelVerdict) -> KernelVerdict:
 def unquoted(survey: KernelReport) -> KernelReport:
     """Drops a kernel's source lines, and whatever quotes its C++, its loop IR, its scripts or its logs."""
     quoting = ("failed", "not judged")
+    launches = [launch.model_copy(update={"notes": []}) for launch in survey.tiling.launches]
     return survey._replace(
+        tiling=replace(survey.tiling, launches=launches),
         chain=[link.model_copy(update={"text": HIDDEN}) if link.state in quoting else link for link in survey.chain],
         row=survey.row.model_copy(update={"call_sites": [], "aten_ops": []}),
         check=unquoted_check(survey.check),
@@ -86,24 +90,17 @@ class NeutralNames:
             dump.facts: Facts(replace(dump.facts.dump, graph=self._renamer.graph(dump.facts.graph)))
             for dump in kernel.dumps
         }
-        new = self._renamer.new_names()
+        new = _kernel_names(kernel) | _file_names(survey) | self._renamer.new_names()
         for old, facts in self._facts.items():
             facts.bodies = {index: self._facts[body] for index, body in old.bodies.items()}
             if name := names.dump_name(basename(old.dump.file)):
                 new[name.graph] = facts.graph.name
             for before, after in zip(old.nodes, facts.nodes, strict=True):
                 new |= {before.output_name(port): after.output_name(port) for port in range(len(before.outputs))}
-        # The compiler cuts a long name, and what it has cut off a first graph's name may pass for a suffix.
-        new |= {names.own_suffix(dump.root.name, kernel.stem(dump)): "graph" for dump in kernel.dumps if kernel.is_tree}
-        files = [*(file.path for file in kernel.files.files), *(dump.file for dump in kernel.dumps), *kernel.files.code]
-        files += [launch.file for launch in survey.tiling.launches if launch.file]
-        files += [launch.file for launch in kernel.files.recorded]
-        files += [finding.file for finding in survey.check.findings]
-        new |= {spelling: _file_name(file) for file in files for spelling in (file, basename(file))}
-        new = dict.fromkeys((kernel.name, names.short_hash(kernel.name)), "kernel") | new
-        self._new = {printable(old): name for old, name in new.items()} | new
-        words = sorted((old for old in self._new if re.search(r"[^\W\d_]", old)), key=len, reverse=True)
-        known = rf"(?<![^\W_])(?!a [a-zA-Z])(?:{'|'.join(map(re.escape, words))})(?![^\W_])"  # `a` is the article too
+        self._new = {spelling: name for old, name in new.items() if old for spelling in (old, printable(old))}
+        # The C++ and the log also have the sizes of tiles that no dump here has, such as `rowst_size`.
+        tiles = rf"(?:(?:{_any_of(self._renamer.axes)})[TtBb]*)+(?=_)"
+        known = rf"(?<![^\W_])(?!a [a-zA-Z])(?:(?:{_any_of(self._new)})(?![^\W_])|{tiles})"  # `a` is an article too
         self._pattern = re.compile(f"{_QUOTED}|{_CLIPPED}|{known}|{_OTHER_KERNEL}")
 
     def text(self, sentence: str) -> str:
@@ -114,9 +111,9 @@ class NeutralNames:
 
     def _neutral(self, old: str) -> str:
         if old in self._new or not old.startswith("`"):
-            return self._new.get(old, "…")
+            return self._new.get(old, old if names.is_numbered_axis(old) else "…")
         name = old.strip("`")
-        return f"`{self._new.get(name, name if name in ops.OPS else '…')}`"
+        return f"`{self._new.get(name, name if name.lower() in _OPS else '…')}`"
 
     def shown(self, survey: DumpSurvey) -> tuple[Facts, DumpSurvey]:
         """Gives a dump's renamed graph, and its survey with the explanations of that graph."""
@@ -124,6 +121,27 @@ class NeutralNames:
         sizes = {self._renamer.symbol(name): value for name, value in survey.sizes.items()}
         explainer = Explainer(facts, "", sizes, self._chips)
         return facts, survey._replace(explanations=list(map(explainer.explain, range(len(facts.nodes)))), code={})
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    """Gives a pattern for the longest of these texts. A number stays a number, even where it is a name too."""
+    words = sorted((text for text in texts if re.search(r"[^\W\d_]", text)), key=len, reverse=True)
+    return "|".join(map(re.escape, words)) or "(?!)"
+
+
+def _kernel_names(kernel: Kernel) -> dict[str, str]:
+    """The compiler cuts a long name short. The end that it has cut off then passes for a suffix of the first graph."""
+    ends = [names.own_suffix(dump.root.name, kernel.stem(dump)) for dump in kernel.dumps]
+    spellings = [kernel.name, names.normal_name(kernel.name), names.short_hash(kernel.name)]
+    return dict.fromkeys(ends, "graph") | dict.fromkeys(spellings, "kernel")
+
+
+def _file_names(survey: KernelReport) -> dict[str, str]:
+    files = survey.kernel.files
+    paths = [*(file.path for file in files.files), *files.code, *(launch.file for launch in files.recorded)]
+    paths += [dump.file for dump in survey.kernel.dumps] + [finding.file for finding in survey.check.findings]
+    paths += [launch.file for launch in survey.tiling.launches if launch.file]
+    return {spelling: _file_name(path) for path in paths for spelling in (path, basename(path))}
 
 
 def _file_name(path: str) -> str:

@@ -139,7 +139,7 @@ def _details(survey: KernelReport, details: Details, places: Places, neutral: Ne
 
 def _launch(launch: LaunchTiling, survey: KernelReport, places: Places) -> Json:
     """Gives a launch's figures from `tiling`, with the terminal's sentences."""
-    return launch.model_dump(include={"cores", "ub_limit", "least_read_bytes", "least_written_bytes"}) | {
+    return launch.model_dump(include={"cores", "ub_limit", "least_read_bytes", "least_written_bytes", "warnings"}) | {
         "heading": tiling.launch_heading(launch),
         "facts": [*tiling.launch_facts(launch, names_log=False), *map(places.paths.text, launch.notes)],
         "faults": list(filter(None, [tiling.outcome_text(launch), *launch.faults])),

@@ -332,7 +332,8 @@ def test_wrong_cells_that_are_spread_out_do_not_fill_the_picture_and_one_alone_s
 
 def test_a_repeat_is_a_whole_number_of_trips(report):
     page = report(SOFTMAX, "--log", SOFTMAX.with_name("4096x1024.log"))
-    open_dump(page, "S0G0C0")
+    open_dump(page, "00012 AutoFuse")
+    select(page, "graph0/store_0")
     text = page.locator("#explain").inner_text()
     assert re.search(r"z0TB +46 ", text) and not re.search(r"[0-9]/[0-9]", text)
 

@@ -97,6 +97,19 @@ def test_nor_any_part_of_a_name_of_a_kernel_a_node_an_axis_or_a_size(tmp_path, n
     assert re.findall(r".{0,40}(?:zebra|yak).{0,40}", whole_text(hidden), re.IGNORECASE) == []
 
 
+def test_nor_the_name_that_a_log_has_for_the_kernel():
+    plain, hidden = (run("report", SOFTMAX.parent, *more, "-o", "-").out for more in ([], ["--anonymize"]))
+    assert "softmax_rows" in plain and "softmax_rows" not in hidden
+
+
+def test_nor_a_tile_that_only_the_cpp_has(tmp_path):
+    (folder := tmp_path / "k").mkdir()
+    for file in [*ARGMAX.glob("ascgraph_00000*"), *ARGMAX.glob("*.cpp"), *ARGMAX.glob("*.h")]:
+        (folder / file.name).write_text(file.read_text().replace("z1", "yak"))
+    plain, hidden = (run("report", folder, *more, "-o", "-").out for more in ([], ["--anonymize"]))
+    assert "yakt_size=" in plain and "yak" not in hidden
+
+
 def test_nor_an_unknown_op_a_text_or_a_file_that_cannot_be_read(tmp_path):
     draft = Draft.of()
     draft.node("relu").update(op="ZebraOp", attrs={"zebra_key": "zebra text"})
@@ -111,7 +124,7 @@ def test_nor_an_unknown_op_a_text_or_a_file_that_cannot_be_read(tmp_path):
 
 
 def test_an_anonymized_page_has_the_same_verdicts_and_figures(report):
-    fields = ("tone", "numbers", "counts", "time", "rateText", "cores", "nodes", "ub")
+    fields = ("tone", "numbers", "counts", "time", "rateText", "cores", "nodes", "ub", "arch")
     plain, hidden = (data_of(report(EXAMPLES, *more).content())[0] for more in ([], ["--anonymize"]))
     assert [plain[field] for field in ("headline", "links")] == [hidden[field] for field in ("headline", "links")]
     for own, other in zip(plain["kernels"], hidden["kernels"], strict=True):
@@ -124,6 +137,7 @@ def test_an_anonymized_fault_still_leads_to_its_node_through_the_stages(report):
     assert page.title() == "kernel0 · ascir-dump"
     expect(page.locator("#verdict a")).to_contain_text("softmax_0 normalises each tile of z1 alone")
     expect_selected(page, "softmax_0")
+    expect(page.locator("#verdict .help")).to_have_count(0)
     open_dump(page, "00001")
     expect(page.locator("#explain .story")).to_contain_text("softmax_0 is made from")
     page = report(ARGMAX, "--anonymize")

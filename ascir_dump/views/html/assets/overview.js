@@ -122,7 +122,7 @@ function nameCell(kernel) {
 
 function sourceCell({ source }) {
   const places = source.slice(0, MOST_SOURCE_LINES).map((origin) => html("p", { title: origin.code }, sourcePlace(origin)));
-  return html("td", {}, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
+  return html("td", { class: "source" }, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
 }
 
 function timeCell({ timeText, timeShare, isTimedElsewhere }) {
