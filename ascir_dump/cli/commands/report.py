@@ -24,7 +24,7 @@ Examples:
 """
 _HOLDS = (
     "the page holds your graphs with their names, and any source lines, loop IR, C++ and log lines; "
-    "--anonymize leaves out all but the graphs"
+    "--anonymize keeps only the graphs, renamed"
 )
 _HOLDS_ANONYMIZED = "the page still holds your kernels' ops, shapes, constants and times, and the values of wrong cells"
 

@@ -29,7 +29,7 @@ def unquoted_check(check: CheckDocument) -> CheckDocument:
     """Keeps the messages of the rules, which tell only of the graph. A failed compile's may quote its log."""
 
     def bare(finding: RuleFault) -> RuleFault:
-        message = HIDDEN if finding.phase and finding.rule == COMPILE_FAILED else finding.message
+        message = f"at {finding.phase} {HIDDEN}" if finding.rule == COMPILE_FAILED else finding.message
         return finding.model_copy(update={"message": message, "evidence": [], "logged": None, "help": "", "notes": []})
 
     update = {
@@ -130,7 +130,7 @@ def _any_of(texts: Iterable[str]) -> str:
 
 
 def _kernel_names(kernel: Kernel) -> dict[str, str]:
-    """The compiler cuts a long name short. The end that it has cut off then passes for a suffix of the first graph."""
+    """Renames each spelling of its name, and the end that the compiler cuts off a long one."""
     ends = [names.own_suffix(dump.root.name, kernel.stem(dump)) for dump in kernel.dumps]
     spellings = [kernel.name, names.normal_name(kernel.name), names.short_hash(kernel.name)]
     return dict.fromkeys(ends, "graph") | dict.fromkeys(spellings, "kernel")

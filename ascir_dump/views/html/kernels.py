@@ -134,7 +134,7 @@ def _details(survey: KernelReport, details: Details, places: Places, neutral: Ne
         "launchKey": [memory.CANDIDATE_KEY, tiling.NOT_MEASURED],
         "dropped": [places.position(file) for file in passes.dropped],
     }
-    return tables.data() | dict(reworded(data, places.reword))
+    return {**tables.data(), **reworded(data, places.reword)}
 
 
 def _launch(launch: LaunchTiling, survey: KernelReport, places: Places) -> Json:

@@ -74,7 +74,7 @@ def _rule_item(fault: TracedFault, dump: int | None, paths: ModelPaths) -> Json:
 
 
 def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json:
-    """A fault in a file that is no graph is shown at its first candidate."""
+    """Words a fault of `verify`. One in a file that is no graph is shown at its first candidate."""
     homes = (places.position(file, fault.graph) for file in (fault.file, *fault.candidates))
     is_in_graph = places.dump(fault.file) is not None
     return {

@@ -67,7 +67,7 @@ function launchTable(launch, dump) {
     html("h3", {}, launch.heading),
     html("p", { class: "faint" }, launch.facts.join("; ")),
     launch.faults.map((fault) => html("p", { class: "tone error" }, fault)),
-    launch.warnings?.map((warning) => html("p", { class: "tone warning" }, `⚠ ${warning}`)),
+    launch.warnings.map((warning) => html("p", { class: "tone warning" }, `⚠ ${warning}`)),
     tableOf(["Candidate", "UB bytes", "Cores", "Bytes read + written", "Cost", "Wastes and sizes"], rows),
   ];
 }
