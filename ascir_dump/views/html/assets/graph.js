@@ -59,12 +59,12 @@ class GraphView {
     return to - from > 2 * BOX.height ? [from, to] : [0, room.height];
   }
 
-  select(nodes) {
+  // Pans until the first node lies between the two heights.
+  select(nodes, [from, to] = [0, this.element.clientHeight]) {
     this.selected = nodes;
-    for (const { from, to, element } of this.edges) element.classList.toggle("near", nodes.includes(from) || nodes.includes(to));
+    for (const edge of this.edges) edge.element.classList.toggle("near", nodes.includes(edge.from) || nodes.includes(edge.to));
     if (!nodes.length) return;
     const [room, { x, y, scale }] = [this.element.getBoundingClientRect(), this.view];
-    const [from, to] = this.rowsOnScreen;
     const [left, top] = [this.boxes[nodes[0]].x * scale, this.boxes[nodes[0]].y * scale];
     const [across, down] = [(BOX.width / 2) * scale, BOX.height * scale];
     this.move({

@@ -58,7 +58,7 @@ const labelOf = (kernel) => (placeOf(kernel) ? `${kernel.shortName} (${placeOf(k
 
 const compared = (a, b) => (a > b) - (a < b);
 
-// Those with a fault come first, then the slowest, and then those that could not be judged.
+// Kernels with a fault come first, then the slowest, and then those that could not be judged.
 const urgentFirst = model.kernels
   .map((kernel, position) => ({ ...kernel, position }))
   .sort((a, b) => urgency(b) - urgency(a) || b.time - a.time || (b.tone === "warning") - (a.tone === "warning"));

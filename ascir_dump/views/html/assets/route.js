@@ -35,14 +35,14 @@ function go(dump, name = state.name, namesake = null, line = null) {
   showRoute();
 }
 
-// It is a step of the browser's history even if the URL stays the same, so that Back leads to where the reader was.
+// Shows a node with its lines. That is a step in the history even if the URL stays, so Back leads to where the reader was.
 function pick(href) {
   history.pushState(null, "", href);
   showRoute();
   if (!state.dump || (state.name === null && state.line === null)) return;
   const hasLines = byId("listings").querySelector(".selected");
   byId(hasLines ? "listings" : "dump").scrollIntoView();
-  graph.select(state.nodes);
+  graph.select(state.nodes, graph.rowsOnScreen);
 }
 
 function goToNode(index) {
