@@ -35,12 +35,14 @@ function chainLink(link) {
   return html("li", { class: LINK_STATES[link.state].tone }, html("b", {}, linkTitle(link)), " ", linkState(link), detail);
 }
 
-// A fault with no node and no line has nothing to open but its own text, which is then marked.
+// A fault in a call or on the device is in no dump. The page then stays at its text, which is marked.
 function linkTitle({ title, dump, fault }) {
   const { kernel } = state;
   if (!kernel.hasDumps) return title;
   if (!kernel.faults[fault]) return dump === null ? title : dumpLink(dump, title);
-  const anchor = pickLink(faultFragment(kernel, kernel.faults[fault]), title);
+  const own = kernel.faults[fault];
+  const href = faultFragment(kernel, own);
+  const anchor = own.dump === null && own.line === null ? html("a", { href }, title) : pickLink(href, title);
   anchor.onclick = () => markFault(fault);
   return anchor;
 }

@@ -121,8 +121,8 @@ function nameCell(kernel) {
 }
 
 function sourceCell({ source }) {
-  const places = source.slice(0, MOST_SOURCE_LINES).map((origin) => html("p", { title: origin.code }, sourcePlace(origin)));
-  return html("td", { class: "source" }, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
+  const places = source.slice(0, MOST_SOURCE_LINES).map((origin) => html("p", { title: `${sourcePlace(origin)}  ${origin.code}` }, shortened(sourcePlace(origin), 24)));
+  return html("td", {}, places, source.length > places.length && html("p", { class: "faint" }, `and ${source.length - places.length} more`));
 }
 
 function timeCell({ timeText, timeShare, isTimedElsewhere }) {
