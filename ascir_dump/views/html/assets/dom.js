@@ -4,33 +4,30 @@ const byId = (id) => document.getElementById(id);
 const grouped = (number) => (number === null ? "?" : Math.round(number).toLocaleString("en-US"));
 const SIGNS = { error: "✗", warning: "⚠", added: "+", changed: "~" };
 
+// A sentence has its names and its code in backticks. What is no sentence goes through `verbatim`, and keeps them.
+const QUOTED = /`([^`]+)`/g;
+const verbatim = (text) => document.createTextNode(text);
+const unquoted = (sentence) => sentence.replace(QUOTED, "$1");
+const withCode = (sentence) => sentence.split(QUOTED).map((part, position) => (position % 2 ? html("code", {}, part) : part));
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined && value !== false) element.setAttribute(name, value);
   }
   for (const child of children.flat(3)) {
-    if (child) element.append(child);
+    if (typeof child === "string" && child.includes("`") && element instanceof HTMLElement) element.append(...withCode(child));
+    else if (child) element.append(child);
   }
   return element;
 }
 
-// A sentence has its names and its code in backticks. What is no sentence goes through `verbatim`, and keeps them.
-const QUOTED = /`([^`]+)`/g;
-const verbatim = (text) => document.createTextNode(text);
-const unquoted = (sentence) => sentence.replace(QUOTED, "$1");
-
-function withCode(child) {
-  if (typeof child !== "string") return [child];
-  return child.split(QUOTED).map((part, position) => (position % 2 ? html("code", {}, verbatim(part)) : part));
-}
-
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children.flat(3).flatMap(withCode));
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS(byId("graph").namespaceURI, tag), attributes, children);
 
 function refill(element, ...children) {
   element.replaceChildren();
-  fill(element, {}, children.flat(3).flatMap(withCode));
+  fill(element, {}, children);
 }
 
 // A name loses its graph's prefix, and then its middle. Its end alone might read as another node's name.
