@@ -6,7 +6,7 @@ from ascir_dump.documents.tiling.build import what_runs
 from ascir_dump.documents.tiling.schema import LaunchTiling, RankedKernel
 from ascir_dump.views.html.places import Json
 from ascir_dump.views.terminal.tiling import SOURCES
-from ascir_dump.views.terminal.times import _cells as terminal_cells
+from ascir_dump.views.terminal.times import ranking_cells as terminal_cells
 from ascir_dump.words import listing
 
 

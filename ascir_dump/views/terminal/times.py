@@ -67,13 +67,13 @@ def profile_lines(profile: ProfileSummary | None, has_kernels: bool) -> list[str
 def ranking_lines(kernels: list[RankedKernel], by: RankedBy, limit: int | None) -> list[str]:
     """Shows the ranking. In a narrow terminal the last columns go, and the first wastes follow below."""
     headings = ["kernel", *_FIGURES[by], "cores", "bound by", "from", "largest waste"]
-    rows = [headings, *([own[heading] for heading in headings] for own in map(_cells, kernels))]
+    rows = [headings, *([own[heading] for heading in headings] for own in map(ranking_cells, kernels))]
     numbers = range(1, len(_FIGURES[by]) + 2)
     for dropped in ("from", "largest waste"):
         if limit is not None and max(map(cells, table(rows, numbers))) > limit:
             column = rows[0].index(dropped)
             rows = [row[:column] + row[column + 1 :] for row in rows]
-    below = [] if "largest waste" in rows[0] else [own for own in map(_cells, kernels) if own["largest waste"]]
+    below = [] if "largest waste" in rows[0] else [own for own in map(ranking_cells, kernels) if own["largest waste"]]
     wastes = [
         f"⚠ {', from '.join(filter(None, (own['kernel'], own['from'])))}: {own['largest waste']}"
         for own in below[:_WASTES_BELOW]
@@ -113,7 +113,7 @@ def _first_place(origins: list[SourceLine]) -> str:
     return f"{basename(origins[0].file)}:{origins[0].line}" if origins else ""
 
 
-def _cells(kernel: RankedKernel) -> dict[str, str]:
+def ranking_cells(kernel: RankedKernel) -> dict[str, str]:
     cores = "" if kernel.cores is None else "/".join(str(n) for n in (kernel.cores, kernel.available_cores) if n)
     pipe = PIPES.get(kernel.bound_by or "", kernel.bound_by or "")
     if kernel.bound_from:
