@@ -26,7 +26,7 @@ _FAILED = {
     "device": "stopped on the device",
     "set-up": "set-up is wrong",
     "tiling": "launch failed",
-    "build": "the C++ does not build",
+    "build": "build error",
 }
 _VARIES = re.compile(r"\S*/|_[0-9a-f]{6,}(?![a-z])|0x[0-9a-f]+|(?<![a-z])[-+]?[0-9][0-9.,e+-]*")
 """What differs from run to run in a text: folders, hashes, addresses and numbers. A dtype's digits stay."""

@@ -141,3 +141,10 @@ def test_an_empty_view_3_is_explained_on_standard_error(options, is_told):
     result = run(EXAMPLES / "minimal.json", *options)
     assert ("nothing is allocated yet" in result.err) == is_told and "allocated yet" not in result.out
     assert "allocated yet" not in run(GRAPH, *options).err
+
+
+def test_a_failed_recording_with_no_kernel_is_no_pass(tmp_path):
+    (tmp_path / "recorded_run.json").write_text('{"format": 1, "status": 4, "processes": 0}')
+    result = run(tmp_path)
+    assert result.status == 3 and "ended with status 4" in result.out and "No fault" not in result.out
+    assert "Nothing could be judged" in run("report", tmp_path, "-o", "-").out

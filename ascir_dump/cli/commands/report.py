@@ -8,12 +8,11 @@ from ascir_dump.cli.folders import end, with_request
 from ascir_dump.cli.terminal import message
 from ascir_dump.documents.report import report_pages
 from ascir_dump.documents.request import Request
-from ascir_dump.errors import InputError
 from ascir_dump.views.html import report_html
 from ascir_dump.views.html.kernels import kernel_page
 from ascir_dump.views.html.model import left_out
 from ascir_dump.views.html.paths import ModelPaths
-from ascir_dump.words import count, quote
+from ascir_dump.words import count
 
 _EXAMPLES = """\b
 Examples:
@@ -40,12 +39,10 @@ def command(request: Request, output: str, no_verify: bool, anonymize: bool) -> 
     paths = ModelPaths(request.inventory, request.settings.log)
     report = report_pages(request, not no_verify, partial(kernel_page, paths=paths, anonymize=anonymize))
     pages = report.pages
-    if pages or report.of_logs.faults:
-        if not (graphs := sum(page.check.graphs for page in pages)) and request.settings.graph:
-            raise InputError(f"no graph is named {quote(request.settings.graph)}", file=request.inventory.paths[0])
+    if pages or report.summary.faults or report.summary.gaps:
         write_file(output, report_html(report, paths, anonymize), request.inventory.inputs)
         if output != "-":
-            message(f"wrote {output}: {count(graphs, 'graph')}")
+            message(f"wrote {output}: {count(sum(page.check.graphs for page in pages), 'graph')}")
         message(f"note: {_HOLDS_ANONYMIZED if anonymize else _HOLDS}")
         if note := left_out(pages):
             message(f"note: {note}")

@@ -13,7 +13,7 @@ _COMPILED = {link.title for link in LINKS if link.is_compiled}
 
 
 def chain_link(link: ChainLink, faults: list[Json], places: Places) -> Json:
-    """A link that is wrong leads to its fault. One that comes after a fault leads to the kernel's first."""
+    """Gives a link with the fault that it opens: its own or, if it comes after one, the kernel's first."""
     is_fine = link.state in ("agrees", "absent")
     fault = next((position for position, own in enumerate(faults) if own["message"] == link.text), 0)
     return {

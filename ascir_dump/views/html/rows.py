@@ -6,9 +6,9 @@ from os.path import basename
 from ascir_dump.checks.findings import TracedFault
 from ascir_dump.compiles import CompileDump
 from ascir_dump.documents.check import CheckDocument
+from ascir_dump.documents.faults import numeric_title, rule_title
 from ascir_dump.documents.report import KernelReport
 from ascir_dump.model.names import short_hash
-from ascir_dump.verification.levels import level_named
 from ascir_dump.verification.verdicts import (
     CodeWarning,
     KernelVerdict,
@@ -26,7 +26,6 @@ from ascir_dump.views.terminal.tables import dump_title
 from ascir_dump.words import file_and_line, printable
 
 _BLANK: Json = {"evidence": [], "notes": [], "commands": [], "dump": None, "node": None, "line": None}
-_FAILED = {"device": "stopped on the device", "set-up": "set-up is wrong"}
 NOT_RUN = "The numbers were not checked, because of --no-verify."
 
 
@@ -45,12 +44,6 @@ def _fault_items(survey: KernelReport, places: Places) -> list[Json]:
     ]
 
 
-def _title(fault: NumericFault) -> str:
-    if fault.generated and not fault.generated.builds:
-        return "would not build"
-    return level_named(fault.level).title
-
-
 def _first(nodes: list[str]) -> str | None:
     return printable(nodes[0]) if nodes else None
 
@@ -60,7 +53,7 @@ def _rule_item(fault: TracedFault, dump: int | None, paths: ModelPaths) -> Json:
     said = first.logged if first.logged and first.logged.message else None
     return _BLANK | {
         "severity": fault.severity,
-        "title": _FAILED.get(first.phase, "compile failed") if first.phase else f"{fault.severity}[{first.rule}]",
+        "title": rule_title(fault),
         "phase": first.phase,
         "rule": first.rule,
         "message": first.message,
@@ -79,7 +72,7 @@ def _numeric(kernel: KernelVerdict, fault: NumericFault, places: Places) -> Json
     is_in_graph = places.dump(fault.file) is not None
     return {
         "severity": "error",
-        "title": _title(fault),
+        "title": numeric_title(fault),
         "message": fault.message,
         "where": None if is_in_graph else file_and_line(basename(fault.file), fault.line),
         "evidence": list(filter(None, [verify.statement_text(kernel, fault), verify.seen_text(fault)])),
@@ -109,8 +102,7 @@ def _lost_precision(warning: PrecisionLoss, places: Places) -> Json:
 
 
 def _own_not_finite(own: OwnNotFinite) -> Json:
-    title = f"the model's own {own.kind}"
-    return {"severity": "warning", "title": title, "message": own.message, "node": _first([own.node])}
+    return {"severity": "warning", "title": own.title, "message": own.message, "node": _first([own.node])}
 
 
 def _doubtful_line(warning: CodeWarning) -> Json:
@@ -132,7 +124,7 @@ def node_marks(survey: KernelReport, places: Places) -> dict[CompileDump, list[J
             mark = {"severity": finding.severity, "text": text, "nodes": _named(dump, finding.nodes)}
             marks.setdefault(dump, []).append(mark)
     for fault in survey.numbers.faults if survey.numbers else ():
-        text = "; ".join(filter(None, [f"{_title(fault)}: {fault.message}", verify.seen_text(fault)]))
+        text = "; ".join(filter(None, [f"{numeric_title(fault)}: {fault.message}", verify.seen_text(fault)]))
         for dump, nodes in _wrong_dumps(fault, places).items():
             is_own = fault.generated or dump.file in (fault.file, *fault.also_in)
             said = text if is_own else f"inherited from {dump_title(fault.file)}: {text}"

@@ -6,13 +6,13 @@ from ascir_dump.documents.tiling.build import what_runs
 from ascir_dump.documents.tiling.schema import LaunchTiling, RankedKernel
 from ascir_dump.views.html.places import Json
 from ascir_dump.views.terminal.tiling import SOURCES
-from ascir_dump.views.terminal.times import ranking_cells as terminal_cells
+from ascir_dump.views.terminal.times import ranking_cells
 from ascir_dump.words import listing
 
 
 def time_cells(kernel: RankedKernel, launches: Sequence[LaunchTiling], has_profile: bool) -> Json:
     """Gives the figures, and the terminal's texts. A waste counts by its kernel's time, or else by its cost."""
-    cells, measured = terminal_cells(kernel), kernel.measured
+    cells, measured = ranking_cells(kernel), kernel.measured
     time = measured.total_us if measured else None
     figures = {"cores", "cores_from", "available_cores", "bytes_per_second", "winners", "wastes", "wastes_from"}
     return kernel.model_dump(include=figures) | {

@@ -201,6 +201,8 @@ def _last_lines(document: SummaryDocument, request: Request, width: int) -> list
 
 def verdict(document: SummaryDocument) -> str:
     """Sums up in one sentence: `2 errors and 1 warning, from 2 causes.`"""
+    if not (document.kernels or document.faults):
+        return "Nothing could be judged."
     entries = [*document.faults, *document.gaps]
     severities = Counter(fault.severity for fault in document.faults if not fault.known)
     new = "new " if document.gone or any(entry.known for entry in entries) else ""
