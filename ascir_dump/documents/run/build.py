@@ -96,7 +96,7 @@ class RunOptions:
     expected: Arrays = ()
     nodes: Sequence[str] = ()
     level: str | None = None
-    """None: the nearest to the device that the graph allows."""
+    """The level to run at. None: the nearest to the device that the graph allows."""
     seed: int = 0
     rtol: float | None = None
     atol: float | None = None

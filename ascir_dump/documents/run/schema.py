@@ -71,7 +71,7 @@ class Result(NamedTuple):
     values: Array
     dtype: str | None
     written: Array | None = None
-    """None: all."""
+    """Mask of the cells that were written. None: all."""
 
 
 def result_of(run: KernelRun, port: Port, shape: tuple[int, ...]) -> Result:

@@ -29,7 +29,7 @@ class Placement(NamedTuple):
 
 @lru_cache(maxsize=64)
 def place(order: tuple[int, ...], links: frozenset[Link]) -> Placement:
-    """`order` lists every node, producers first as far as possible. Links against it take no part in the layout."""
+    """Lays out the nodes of `order`, which has producers first. Links against that order take no part."""
     rank = {node: position for position, node in enumerate(order)}
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(order)
@@ -56,7 +56,7 @@ def _near_their_readers(graph: "nx.DiGraph[int]", order: tuple[int, ...]) -> lis
 def _lay_out(
     graph: "nx.DiGraph[int]", band: list[int], top: int, points: dict[int, Point], routes: dict[Link, list[Point]]
 ) -> int:
-    """Add the band's points and routes below `top`, and return where the next band may start."""
+    """Adds the band's points and routes below `top`, and gives where the next band may start."""
     size = f"width={NODE_WIDTH / _INCH} height={NODE_HEIGHT / _INCH}"
     source = [
         f"digraph {{ splines=polyline nodesep={_COLUMN_GAP / _INCH} ranksep={_ROW_GAP / _INCH} nslimit=2",
