@@ -26,6 +26,7 @@ def assert_is_check_and_verify(*arguments):
         return None
     document, faults = summary.json, check.json["faults"]
     assert (summary.status, document["status"]) == (together, together)
+    assert together or not any("not judged" in link["states"] for link in document["links"])
     kernels = verify.json["kernels"] if verify.out else []
     assert [(k["kernel"], k["verdict"]) for k in document["kernels"]] == [(k["kernel"], k["verdict"]) for k in kernels]
     errors = sum(fault["first"]["severity"] == "error" or fault["becomes_error"] is not None for fault in faults)

@@ -24,10 +24,10 @@ class ChainLink(Record):
 def chain_of(kernel: Kernel, check: CheckDocument, numbers: KernelVerdict | None) -> list[ChainLink]:
     """Judges each link. A compile or a launch that has stopped counts against the link of its phase."""
     failure = next((fault.first for fault in check.faults if fault.first.phase), None)
-    chain, has_stopped = [], False
+    chain, has_stopped, only_copies = [], False, bool(kernel.pytorch and kernel.pytorch.only_copies)
     for link in LINKS:
         files = link.files(kernel)
-        state, text = _judged(link, files, check, numbers)
+        state, text = _judged(link, files, check, numbers, only_copies)
         if failure and failure.phase in link.phases:
             state, text, has_stopped = "failed", failure.message, True
         elif has_stopped and state == "absent" and link.is_compiled:
@@ -37,7 +37,10 @@ def chain_of(kernel: Kernel, check: CheckDocument, numbers: KernelVerdict | None
     return chain
 
 
-def _judged(link: Link, files: list[str], check: CheckDocument, numbers: KernelVerdict | None) -> tuple[LinkState, str]:
+def _judged(
+    link: Link, files: list[str], check: CheckDocument, numbers: KernelVerdict | None, only_copies: bool
+) -> tuple[LinkState, str]:
+    """Judges one link. The call of a kernel that only copies is judged together with its graph."""
     if not files:
         return "absent", link.how_to_get
     levels = [level.name for level in LEVELS if level.link is link]
@@ -48,11 +51,13 @@ def _judged(link: Link, files: list[str], check: CheckDocument, numbers: KernelV
     if numbers is None:
         return "not judged", "Nothing was run, because of --no-verify."
     states = {numbers.states[level] for level in levels} - {"absent"}
-    is_of_a_wrong_graph = link.is_compiled and numbers.states["front-end"] == "differs"
-    if "inherits" in states or is_of_a_wrong_graph:
+    if only_copies and "call" in levels:
+        states = {numbers.states["front-end"]} - {"absent"}
+    if states & {"inherits", "differs"} or (link.is_compiled and numbers.states["front-end"] == "differs"):
         return "inherits", _INHERITS
     if states == {"agrees"}:
         return "agrees", link.agreement
     reasons = [entry.reason for entry in numbers.unverified if entry.file in files]
-    reasons += [entry.reason for entry in numbers.unverified] if states else numbers.notes
-    return "not judged", next(iter(reasons), "It was not run.")
+    if not (states or reasons):
+        return "absent", next(iter(numbers.notes), "There is nothing to compare it with.")
+    return "not judged", next(iter([*reasons, *(entry.reason for entry in numbers.unverified)]), "It was not run.")

@@ -28,8 +28,9 @@ _FAILED = {
     "tiling": "launch failed",
     "build": "build error",
 }
-_VARIES = re.compile(r"\S*/|_[0-9a-f]{6,}(?![a-z])|0x[0-9a-f]+|(?<![a-z])[-+]?[0-9][0-9.,e+-]*")
-"""What differs from run to run in a text: folders, hashes, addresses and numbers. A dtype's digits stay."""
+_VARIES = re.compile(r"\S*/|_[0-9a-f]{6,}(?![a-z])|0x[0-9a-f]+|(?<!\w)[-+]?[0-9][0-9.,e+-]*")
+"""What differs from run to run in a text: folders, hashes, addresses and numbers. The digits in a name stay."""
+_NUMBERED = re.compile(r"(?<=_)[0-9]+")
 
 
 class Entry(Record):
@@ -129,15 +130,28 @@ def numeric_faults(numbers: KernelVerdict, lines: list[SourceLine]) -> Iterator[
 
 def by_cause(faults: Sequence[Fault]) -> list[Fault]:
     """Sorts the faults, worst first, and numbers their causes. What both commands find at one place has one cause."""
-    first_at: dict[Hashable, Fault] = {}
+    earlier: dict[str | None, list[Fault]] = {}
     numbers: dict[Hashable, int] = {}
     numbered = []
     for fault in sorted(faults, key=_urgency):
-        places = [place for place in (fault.phase, fault.node) if place and fault.severity == "error"]
-        firsts = [first_at.setdefault((fault.kernel, place), fault) for place in places]
-        cause = _cause(next((first for first in firsts if first.command != fault.command), fault))
-        numbered.append(fault.model_copy(update={"cause": numbers.setdefault(cause, len(numbers))}))
+        in_its_kernel = earlier.setdefault(fault.kernel, [])
+        first = next((other for other in in_its_kernel if _is_found_again(other, fault)), None)
+        cause = first.cause if first else numbers.setdefault(_cause(fault), len(numbers))
+        numbered.append(fault.model_copy(update={"cause": cause}))
+        in_its_kernel.append(numbered[-1])
     return sorted(numbered, key=lambda fault: fault.cause)
+
+
+def _is_found_again(first: Fault, later: Fault) -> bool:
+    """Whether the other command has found the same error: at its node, in its phase, or as a rule of its lines."""
+    if first.command == later.command or "warning" in (first.severity, later.severity):
+        return False
+    breaks_the_build = first.phase == "build" and later.command == "check" and not later.phase
+    return bool(
+        (first.node and first.node == later.node)
+        or (first.phase and first.phase == later.phase)
+        or (breaks_the_build and first.source_lines and first.source_lines == later.source_lines)
+    )
 
 
 def _urgency(fault: Fault) -> tuple[int, float]:
@@ -153,44 +167,61 @@ def _urgency(fault: Fault) -> tuple[int, float]:
 
 def _cause(fault: Fault) -> Hashable:
     """Gives a key that is equal for faults whose messages differ only in names and numbers."""
-    return fault.severity, fault.title, fault.help, steady(re.sub(r"`\w+/[^`]*`", "", fault.message))
+    return fault.severity, fault.title, fault.help, steady(re.sub(r"`\w+/[^`]*`", "", fault.message), loosely=True)
 
 
-def steady(text: str) -> str:
-    """Leaves out of a text what differs between two runs of one model."""
-    return _VARIES.sub("", text)
+def steady(text: str, loosely: bool = False) -> str:
+    """Leaves out of a text what differs between two runs. `loosely`: also what does between two kernels."""
+    text = _VARIES.sub("", text)
+    return _NUMBERED.sub("", text) if loosely else text
 
 
 _Entry = TypeVar("_Entry", bound=Entry)
 
 
-def not_among(entries: Sequence[_Entry], others: Sequence[Entry]) -> list[_Entry]:
+def not_among(entries: Sequence[_Entry], others: Sequence[Entry], in_any_kernel: bool = False) -> list[_Entry]:
     """Gives the entries that another run does not have.
 
     One of the same kernel is the same, however many processes have it. Of those that are left, each of the others
-    accounts for one with the same text of source code, whatever its line number and its kernel's hash.
+    accounts for one with the same text of source code, whatever its line number and its kernel's hash. With
+    `in_any_kernel`, the kernel's ops may have changed too.
     """
     own_keys, other_keys = set(map(_exactly, entries)), set(map(_exactly, others))
     left = [entry for entry in entries if _exactly(entry) not in other_keys]
     gone = {_exactly(other): other for other in others if _exactly(other) not in own_keys}
     distinct: list[Entry] = list({_exactly(entry): entry for entry in left}.values())
-    moved = {_exactly(entry) for other, entry in pair_up(list(gone.values()), distinct, _roughly) if other and entry}
+    keys = [_with_any_hash, _in_any_kernel] if in_any_kernel else [_with_any_hash]
+    moved = {_exactly(entry) for other, entry in pair_up(list(gone.values()), distinct, *keys) if other and entry}
     return [entry for entry in left if _exactly(entry) not in moved]
 
 
-def _what(entry: Entry) -> Hashable:
+def _what(entry: Entry, loosely: bool) -> Hashable:
     """Gives a key for what is wrong: the rule or level if there is a node, and otherwise the message too."""
     severity = entry.severity if isinstance(entry, Fault) else None
-    return entry.kind, severity, None if entry.node and entry.kind != COMPILE_FAILED else steady(entry.message)
+    is_plain = entry.node and entry.kind != COMPILE_FAILED
+    return entry.kind, severity, None if is_plain else steady(entry.message, loosely)
+
+
+def code_of(lines: Sequence[SourceLine]) -> frozenset[tuple[str, str]]:
+    """Gives the file and the text of each source line, without its number."""
+    return frozenset((basename(origin.file), origin.code) for origin in lines)
 
 
 def _exactly(entry: Entry) -> Hashable:
-    """Gives a key for the entry in this very kernel. A failure's message varies with the files, so its phase serves."""
-    if isinstance(entry, Fault) and entry.phase and entry.kernel and without_hash(entry.kernel) != entry.kernel:
-        return entry.command, entry.kernel, entry.phase
-    return _what(entry), entry.kernel or steady(basename(entry.file)), entry.node
+    """Gives a key for the entry in this very kernel or, if it has none, in this code and this kind of file."""
+    place = entry.kernel or (code_of(entry.source_lines), _without_digits(basename(entry.file)))
+    return _what(entry, loosely=False), place, entry.node
 
 
-def _roughly(entry: Entry) -> Hashable:
-    code = frozenset((basename(origin.file), origin.code) for origin in entry.source_lines)
-    return _what(entry), code or without_hash(entry.kernel or ""), re.sub("[0-9]+", "", entry.node or "")
+def _with_any_hash(entry: Entry) -> Hashable:
+    return _in_any_kernel(entry), without_hash(entry.kernel or "")
+
+
+def _in_any_kernel(entry: Entry) -> Hashable:
+    """Gives a key that stays the same when the graph around it changes. With no source lines, the name must stay."""
+    place = code_of(entry.source_lines) or without_hash(entry.kernel or "")
+    return _what(entry, loosely=True), place, _without_digits(entry.node or "")
+
+
+def _without_digits(name: str) -> str:
+    return re.sub("[0-9]+", "", name)

@@ -13,14 +13,14 @@ from ascir_dump.compiles import Kernel, Unverified
 from ascir_dump.costs.profile import ProfileSummary
 from ascir_dump.documents.chain import ChainLink, LinkState, chain_of
 from ascir_dump.documents.check import CheckDocument, check_and
-from ascir_dump.documents.faults import Entry, Fault, by_cause, not_among, numeric_faults, rule_faults
+from ascir_dump.documents.faults import Entry, Fault, by_cause, code_of, not_among, numeric_faults, rule_faults
 from ascir_dump.documents.request import FolderDocument, Request
 from ascir_dump.documents.tiling.build import KernelTiling, kernel_tiling, tiling_of
 from ascir_dump.documents.tiling.schema import RankedKernel, TilingDocument
 from ascir_dump.documents.verify import FILES_A_BATCH
 from ascir_dump.errors import InputError
 from ascir_dump.model import Record
-from ascir_dump.model.names import short_hash
+from ascir_dump.model.names import short_hash, without_hash
 from ascir_dump.readers.inductor.source_lines import SourceLine
 from ascir_dump.readers.json import read_stored
 from ascir_dump.verification.levels import LINKS
@@ -47,10 +47,6 @@ class KernelSummary(Record):
 class LinkCounts(Record):
     title: str
     states: dict[LinkState, int] = Field(description="How many kernels have each state at this link.")
-
-    @property
-    def was_checked(self) -> bool:
-        return not self.states.keys() <= {"absent", "not built", "not judged"}
 
 
 class SummaryDocument(FolderDocument):
@@ -123,16 +119,16 @@ def survey(
     gaps = [*_gaps(of_logs, request.inventory.gaps, None), *(gap for own in found for gap in own.gaps)]
     if not (found or faults or gaps or request.unreadable):
         raise InputError(_NO_KERNEL, file=request.inventory.paths[0])
-    links, gone = list(_link_counts([link for own in found for link in own.summary.chain])), []
+    kernels, gone = [own.summary for own in found], []
     if baseline:
         if not (request.queries or request.unreadable):
-            gone = [fault for fault in not_among(baseline.faults, faults) if would_show(fault, links)]
+            gone = [fault for fault in not_among(baseline.faults, faults) if would_show(fault, kernels)]
         faults, gaps = _with_known(faults, baseline.faults), _with_known(gaps, baseline.gaps)
     fails = any(fault.severity == "error" and not fault.known for fault in faults)
     summary = SummaryDocument(
         status=2 if request.unreadable else 1 if fails else 0 if all(gap.known for gap in gaps) else 3,
-        kernels=[own.summary for own in found],
-        links=links,
+        kernels=kernels,
+        links=list(_link_counts([link for kernel in kernels for link in kernel.chain])),
         faults=faults,
         gaps=gaps,
         gone=len(gone),
@@ -205,9 +201,15 @@ def _with_known(entries: Sequence[_Entry], known: Sequence[Entry]) -> list[_Entr
     return [entry if id(entry) in new else entry.model_copy(update={"known": True}) for entry in entries]
 
 
-def would_show(fault: Fault, links: Sequence[LinkCounts]) -> bool:
-    """Whether a run with these links could show a fault of another run. If not, it may still have it."""
-    return fault.link is None or any(link.title == fault.link and link.was_checked for link in links)
+def would_show(fault: Fault, kernels: Sequence[KernelSummary]) -> bool:
+    """Whether these kernels were judged where another run has this fault. If not, they may still have it."""
+
+    def was_judged(kernel: KernelSummary) -> bool:
+        return any(link.title == fault.link and link.state in ("agrees", "wrong", "failed") for link in kernel.chain)
+
+    name, code = without_hash(fault.kernel or ""), code_of(fault.source_lines)
+    alike = [own for own in kernels if without_hash(own.kernel) == name or code & code_of(own.source_lines)]
+    return fault.link is None or (all(map(was_judged, alike)) and any(map(was_judged, kernels)))
 
 
 def _link_counts(links: list[ChainLink]) -> Iterator[LinkCounts]:

@@ -43,3 +43,8 @@ def test_the_summary_is_check_and_verify_on_one_screen(model, monkeypatch):
 def test_the_cpp_of_a_wrong_stage_inherits_its_fault():
     [kernel] = run(CORPUS / "pytorch/built/deepfm-f32-master-2201", "--kernel", "d76673", "--json").json["kernels"]
     assert [link["state"] for link in kernel["chain"]] == ["agrees", "agrees", "wrong", "inherits"]
+
+
+def test_a_rule_and_the_build_error_that_it_foresees_are_one_cause():
+    text = run(MODELS / "flux_block-static-real-3510", "--kernel", "20ce23").out
+    assert "2 errors, from 1 cause." in text and "try: compute the value once" in text

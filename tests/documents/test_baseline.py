@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 import ascir_dump
+from ascir_dump.documents.faults import Fault, not_among
+from ascir_dump.readers.inductor.source_lines import SourceLine
 from tests.pytorch_folders import ADAM, edit
 from tests.summaries import with_hash
 from tests.support import DATA, EXAMPLES, copied, only, refusal, run
@@ -33,7 +35,7 @@ def test_a_run_passes_against_its_own_baseline_wherever_it_lies(name, baseline_o
 
 def test_what_is_known_is_counted_and_not_told(baseline_of):
     text = run(TOKEN_MASK, "--baseline", baseline_of(TOKEN_MASK)).out
-    assert "✗" not in text and "No new fault" in text and "1 fault and 0 gaps" in text
+    assert "✗" not in text and "No new fault" in text and "known from the baseline: 1 fault." in text
 
 
 def test_a_fault_is_known_when_its_line_number_and_its_hash_have_moved(baseline_of, tmp_path):
@@ -112,3 +114,35 @@ def test_a_baseline_may_be_saved_by_a_windows_editor(baseline_of):
     file = baseline_of(TOKEN_MASK)
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
     assert run(TOKEN_MASK, "--baseline", file).status == 0
+
+
+def entry(**fields):
+    usual = {"kind": "kernel", "command": "verify", "kernel": f"autofused_add_{'1' * 32}", "file": "a.cpp"}
+    return Fault(**usual | {"message": "wrong", "severity": "error", "title": "wrong"} | fields)
+
+
+def from_code(code):
+    return [SourceLine(file="model.py", line=5, function="f", code=code)]
+
+
+CRASH = {"kind": "compile-failed", "kernel": None, "phase": "front-end"}
+TWICE = "global_{} is declared twice, first at line {}"
+
+
+@pytest.mark.parametrize(
+    ("known", "found", "new"),
+    [
+        ([entry(**CRASH, source_lines=from_code("x[i]"))], [entry(**CRASH, source_lines=from_code("y[j]"))], 1),
+        ([entry(message=TWICE.format(3, 9))], [entry(message=TWICE.format(n, 20)) for n in (3, 0)], 1),
+        ([entry(node="load", severity="warning")], [entry(node="load")], 1),
+        ([entry(node="load_3")], [entry(node="load_4", kernel=f"autofused_add_{'2' * 32}")], 0),
+        (
+            [entry(node="load", source_lines=from_code("x"))],
+            [entry(node="load", source_lines=from_code("x"), kernel=f"autofused_cat_{'1' * 32}")],
+            1,
+        ),
+    ],
+    ids=["another line", "another name", "a warning has become an error", "renumbered", "another kernel"],
+)
+def test_what_is_the_same_fault(known, found, new):
+    assert len(not_among(found, known)) == new

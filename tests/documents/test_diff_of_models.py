@@ -5,7 +5,7 @@ import shutil
 
 from tests.pytorch_folders import ADAM, EXAMPLE, edit
 from tests.summaries import with_hash
-from tests.support import DATA, EXAMPLES, copied, run
+from tests.support import DATA, EXAMPLES, copied, only, run
 
 TOKEN_MASK = EXAMPLES / "token_mask"
 
@@ -51,7 +51,7 @@ def test_a_fault_of_a_link_that_b_lacks_is_not_gone(tmp_path):
         copied(name, tmp_path / name)
     models = run("diff", tmp_path, TOKEN_MASK, "--json").json["models"]
     assert (models["went"], [fault["kernel"] for fault in models["unseen"]]) == ([], ["argmax_dyn"])
-    assert "not looked for in B, which lacks the C++" in run("diff", tmp_path, TOKEN_MASK).out
+    assert "not judged in B (the C++)" in run("diff", tmp_path, TOKEN_MASK).out
 
 
 def test_two_profiles_give_the_time_which_is_no_difference(tmp_path):
@@ -68,7 +68,18 @@ def test_bytes_that_are_not_known_are_no_number(tmp_path):
     stopped = copied("token_mask", tmp_path / "stopped")
     (stopped / "output_code.py").unlink()
     text = run("diff", TOKEN_MASK, stopped).out
-    assert "→ 0 bytes" not in text and "not known of 0 → 1 kernel" in text and "not judged" in text
+    assert "? bytes that they must move: a compile stopped in B" in text and "not judged" in text
+    dynamic = DATA / "torch_npu" / "two_copies"
+    assert "not known of 0 → 2 kernels" in run("diff", TOKEN_MASK, dynamic).out
+
+
+def test_a_run_that_crashed_before_its_first_kernel_can_be_compared(tmp_path):
+    crashed = copied("token_mask", tmp_path / "crashed")
+    shutil.rmtree(only(crashed, "autofused_*"))
+    (crashed / "output_code.py").unlink()
+    shutil.copy(EXAMPLES / "failed" / "plog.log", crashed)
+    models = run("diff", TOKEN_MASK, crashed, "--json").json["models"]
+    assert (len(models["came"]), len(models["went"]), len(models["unseen"])) == (1, 0, 1)
 
 
 def test_a_kernel_that_only_copies_counts_with_its_calls():

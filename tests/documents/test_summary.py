@@ -7,7 +7,7 @@ import pytest
 import ascir_dump
 from tests.pytorch_folders import edit
 from tests.summaries import assert_is_check_and_verify, rows_at_80_columns, suggested, with_hash
-from tests.support import EXAMPLES, GRAPH, copied, refusal, run
+from tests.support import DATA, EXAMPLES, GRAPH, copied, refusal, run
 
 FOLDERS = sorted(path for path in EXAMPLES.iterdir() if path.is_dir())
 TOKEN_MASK = EXAMPLES / "token_mask"
@@ -54,7 +54,7 @@ def test_many_causes_with_gaps_and_times_fit_one_screen(monkeypatch):
     shown = sum(line.startswith(("✗", "⚠")) for line in text.splitlines())
     causes = len({fault["cause"] for fault in run("examples", "--json").json["faults"]})
     assert 1 < shown < causes and f"and {causes - shown} more cause" in text
-    assert all(part in text for part in ("? not judged", "The costliest", "= try:", "next: "))
+    assert all(part in text for part in ("gaps, which `verify` lists", "The costliest", "= try:", "next: "))
 
 
 def test_a_link_that_is_not_here_is_no_gap_and_no_full_pass():
@@ -101,7 +101,7 @@ def test_a_log_alone_is_summed_up(tmp_path):
     shutil.copy(EXAMPLES / "failed" / "plog.log", tmp_path)
     document = assert_is_check_and_verify(tmp_path)
     assert (document["status"], document["kernels"], document["faults"][0]["kernel"]) == (1, [], None)
-    assert "No kernel is here" in run(tmp_path).out
+    assert "No fused kernel has its files here" in run(tmp_path).out
 
 
 def test_an_unreadable_file_gives_2_and_the_rest_is_told(tmp_path):
@@ -148,3 +148,17 @@ def test_a_failed_recording_with_no_kernel_is_no_pass(tmp_path):
     result = run(tmp_path)
     assert result.status == 3 and "ended with status 4" in result.out and "No fault" not in result.out
     assert "Nothing could be judged" in run("report", tmp_path, "-o", "-").out
+
+
+def test_a_kernel_that_only_copies_has_its_readers_lines_and_is_judged_with_its_call():
+    document = run(DATA / "torch_npu" / "two_copies", "--json").json
+    assert (document["status"], states(document)["its calls"]) == (0, {"agrees": 3})
+    assert len({str(kernel["source_lines"]) for kernel in document["kernels"]}) == 1
+    assert document["kernels"][0]["source_lines"]
+
+
+def test_the_times_of_another_model_are_not_shown_as_its_own(tmp_path):
+    table = (EXAMPLES / "slow" / "op_summary_invented.csv").read_text()
+    (tmp_path / "op_summary.csv").write_text(table.replace("dequantize_wide", "autofused_other"))
+    text = run(TOKEN_MASK, tmp_path).out
+    assert "may be of another model" in text and "autofused_other" not in text

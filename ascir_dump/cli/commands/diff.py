@@ -52,7 +52,7 @@ def command(a: str, b: str, graph: str | None, kernel: tuple[str, ...], terminal
 def _runs(a: str, b: str, kernels: tuple[str, ...], settings: Settings) -> DiffDocument:
     sides = scan([a]), scan([b])
     for side in sides:
-        if not side.kernels:
+        if not (side.kernels or (side.failures and side.models)):
             raise no_dumps(side)
     return diff_runs(*(Request(side, settings, workers()) for side in keep_kernels(kernels, *sides)))
 

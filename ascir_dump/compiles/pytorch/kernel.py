@@ -29,9 +29,14 @@ class PyTorchKernel:
         return read_docstrings(self.script.loop_ir, self.script.file) if self.script.loop_ir else None
 
     @property
+    def only_copies(self) -> bool:
+        """Whether it is one of torch_npu's kernels that transpose an input for another."""
+        return bool(self.folder and self.folder.output_code and self.name in self.folder.output_code.pre_kernels)
+
+    @property
     def calls(self) -> list[KernelCall] | None:
         """Its calls in the output code. None if that is missing, and for a kernel that only copies another's input."""
-        if not (self.folder and self.folder.output_code) or self.name in self.folder.output_code.pre_kernels:
+        if not (self.folder and self.folder.output_code) or self.only_copies:
             return None
         return self.folder.calls.get(self.name, [])
 
@@ -93,7 +98,8 @@ class PyTorchKernel:
     @cached_property
     def source_lines(self) -> list[SourceLine]:
         """The model's lines that all its calls come from, with the first call's first."""
-        return list(dict.fromkeys(line for call in (None, *(self.calls or ())) for line in self.source_of(call)))
+        calls = [self.folder.first_to_use(self.name)] if self.folder and self.only_copies else self.calls or []
+        return list(dict.fromkeys(line for call in (None, *calls) for line in self.source_of(call)))
 
     @cached_property
     def symbols(self) -> list[str]:

@@ -16,7 +16,7 @@ def model_lines(models: ModelDiff, width: int) -> list[str]:
     findings = [
         *_findings("New in B", models.came, width),
         *_findings("Gone in B", models.went, width),
-        *_findings(f"In A, and not looked for in B, which lacks {lacking}", models.unseen, width),
+        *_findings(f"In A, and not judged in B ({lacking})", models.unseen, width),
     ]
     gaps = ["New in B, and not judged:", *gap_lines(models.new_gaps, width)] if models.new_gaps else []
     return paragraphs([list(_totals(models.a, models.b)), *(findings or [["No finding came or went."]]), gaps])
@@ -25,7 +25,9 @@ def model_lines(models: ModelDiff, width: int) -> list[str]:
 def _totals(a: ModelTotals, b: ModelTotals) -> Iterator[str]:
     calls = "" if a.calls is None or b.calls is None else f", in {a.calls:,} → {count(b.calls, 'call')}"
     yield f"{a.kernels:,} → {count(b.kernels, 'kernel')}{calls}"
-    if not (a.not_counted or b.not_counted):
+    if stopped := [name for name, side in (("A", a), ("B", b)) if side.stopped]:
+        yield f"? bytes that they must move: a compile stopped in {all_of(stopped)}, so kernels may be missing"
+    elif not (a.not_counted or b.not_counted):
         yield f"{a.bytes:,} → {b.bytes:,} bytes that they must move{_change(a.bytes, b.bytes)}"
     else:
         x, y = (f"at least {side.bytes:,}" if side.not_counted else f"{side.bytes:,}" for side in (a, b))

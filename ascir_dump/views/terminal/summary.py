@@ -69,7 +69,7 @@ def _layouts(causes: int, errors: int) -> Iterator[tuple[int, int]]:
 def heading(document: SummaryDocument) -> str:
     """Says what is here: `36 kernels from torch_npu, for arch 2201`."""
     if not (kernels := document.kernels):
-        return "No kernel is here"
+        return "No fused kernel has its files here"
     front_ends = {kernel.front_end for kernel in kernels if kernel.front_end}
     archs = sorted({kernel.arch for kernel in kernels if kernel.arch})
     source = f" from {all_of(sorted(front_ends - {'PyTorch'} or front_ends))}" if front_ends else ""
@@ -111,9 +111,11 @@ def _causes_in_full(
     last_help = None
     for faults in causes:
         first, lines = faults[0], cause_lines(faults, width)
-        if first.help:
-            lines.append(f"  = try: {'the same as above' if first.help == last_help else cut(first.help, 4 * width)}")
-        last_help = first.help
+        foreseeing = (fault for fault in faults if fault.command == "check" and first.phase == "build")
+        help = next(foreseeing, first).help  # the rule that foresees a build error knows the edit
+        if help:
+            lines.append(f"  = try: {'the same as above' if help == last_help else cut(help, 4 * width)}")
+        last_help = help
         yield [*lines, f"  = more: {_more(first, document, request)}"]
 
 
@@ -139,17 +141,22 @@ def _more(entry: Entry, document: SummaryDocument, request: Request) -> str:
 
 
 def _open_gaps(document: SummaryDocument, request: Request, width: int) -> list[str]:
-    """Tells the gaps that are neither known nor due to a failure that is told above."""
-    explained = {fault.kernel or fault.file for fault in document.faults if fault.phase and not fault.known}
-    gaps = [gap for gap in document.gaps if not gap.known and (gap.kernel or gap.file) not in explained]
-    return [*gap_lines(gaps, width), f"  = more: {next_command(request, gaps[0].command)}"] if gaps else []
+    """Tells the gaps that are neither known nor due to a failure. Beside an error, they get one line."""
+    errors = [fault for fault in document.faults if fault.severity == "error" and not fault.known]
+    explained = {fault.kernel or fault.file for fault in errors if fault.phase}
+    if not (gaps := [gap for gap in document.gaps if not gap.known and (gap.kernel or gap.file) not in explained]):
+        return []
+    lines = gap_lines(gaps, width)
+    if errors:
+        return [cut(lines[0], width) if len(lines) == 1 else f"? {count(len(gaps), 'gap')}, which `verify` lists"]
+    return [*lines, f"  = more: {next_command(request, gaps[0].command)}"] if document.kernels else lines
 
 
 def gap_lines(gaps: list[Entry], width: int) -> list[str]:
     """Tells the commonest reasons, and counts the others."""
     alike: dict[str, list[Entry]] = {}
     for gap in gaps:
-        alike.setdefault(steady(gap.message), []).append(gap)
+        alike.setdefault(steady(gap.message, loosely=True), []).append(gap)
     groups = sorted(alike.values(), key=len, reverse=True)
     lines = [cut(f"? not judged, {_where(own)}: {own[0].message}", 2 * width) for own in groups[:_MOST_GAPS]]
     rest = len(groups[_MOST_GAPS:])
@@ -158,7 +165,9 @@ def gap_lines(gaps: list[Entry], width: int) -> list[str]:
 
 def _time_lines(document: SummaryDocument, request: Request, width: int) -> list[str]:
     lines = [cut(f"⚠ {fault}", 2 * width) for fault in [*document.launch_faults, *document.launch_warnings][:1]]
-    if profile := document.profile:
+    if (profile := document.profile) and profile.other_fused and not profile.kernels:
+        lines.append("The profile has none of these kernels: it may be of another model or compile.")
+    elif profile:
         timed = [kernel for kernel in document.ranking[:_COSTLIEST] if kernel.measured]
         total = f"of {microseconds(profile.total_us)} us measured"
         lines.append(f"The costliest fused kernels, {total}:" if timed else "The profile has no fused kernel.")
@@ -215,11 +224,11 @@ def verdict(document: SummaryDocument) -> str:
         clauses[0] += f", from {count(causes, 'cause')}"
     if document.status == 3:
         clauses.append("not all could be judged")
-    if new:
-        faults, gaps = (sum(entry.known for entry in own) for own in (document.faults, document.gaps))
-        clauses.append(f"the baseline has {count(faults, 'fault')} and {count(gaps, 'gap')} that are still here")
+    known: dict[str, Sequence[Entry]] = {"fault": document.faults, "gap": document.gaps}
+    if counts := [count(n, noun) for noun, own in known.items() if (n := sum(entry.known for entry in own))]:
+        clauses.append(f"known from the baseline: {all_of(counts)}")
     if document.gone:
-        clauses.append(f"{count(document.gone, 'fault')} of it {'is' if document.gone == 1 else 'are'} no longer found")
+        clauses.append(f"gone since the baseline: {count(document.gone, 'fault')}")
     return "; ".join(clauses) + "."
 
 

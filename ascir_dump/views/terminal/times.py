@@ -145,7 +145,7 @@ def _key(kernels: list[RankedKernel], by: RankedBy) -> list[str]:
     entries = {
         "us: of all its launches together.": timed,
         "GB/s: the bytes that a kernel must move, over its measured time.": timed,
-        "?: the bytes take its graph, and one known shape for all its launches.": any(
+        "?: GB/s needs the kernel's graph, and one known shape for all its launches.": any(
             kernel.bytes_per_second is None for kernel in timed
         ),
         "bound by: the pipe that was busy for the largest share of that time.": any(k.bound_share for k in timed),
