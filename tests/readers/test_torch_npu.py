@@ -119,7 +119,7 @@ def test_random_numbers_are_read_and_not_run():
 
 def test_a_size_that_is_no_whole_number_opens_and_is_not_run():
     text = INDEX_EXPR.replace("Max(ModularIndexing(9*ks1, 2, 100), ks0)", "0.5*ks1")
-    assert "no whole number" in refusal("run", "-", "--set", "ks1=5", stdin=text)
+    assert "is not an integer" in refusal("run", "-", "--set", "ks1=5", stdin=text)
 
 
 def test_an_integer_in_an_index_expr_is_a_position_in_the_size_list():
