@@ -162,3 +162,8 @@ def test_the_times_of_another_model_are_not_shown_as_its_own(tmp_path):
     (tmp_path / "op_summary.csv").write_text(table.replace("dequantize_wide", "autofused_other"))
     text = run(TOKEN_MASK, tmp_path).out
     assert "may be of another model" in text and "autofused_other" not in text
+
+
+def test_the_worst_cause_is_told_however_long_the_commands_are(tmp_path):
+    text = run(copied("token_mask", tmp_path.joinpath(*["d" * 200] * 9))).out
+    assert "from snippets.py:46" in text and "= try:" in text and len(text.splitlines()) <= 40

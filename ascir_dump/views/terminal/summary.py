@@ -20,7 +20,7 @@ from ascir_dump.views.terminal.tables import cells, paragraphs, table, wrapped
 from ascir_dump.views.terminal.times import microseconds, percent
 from ascir_dump.words import all_of, count, file_and_line
 
-MOST_LINES = 40
+_MOST_LINES = 40
 STATES: dict[LinkState, tuple[str, str]] = {
     "agrees": ("agrees", "agree"),
     "wrong": ("wrong", "wrong"),
@@ -39,7 +39,7 @@ _SHORT_CAUSES = 3
 
 
 def summary_lines(document: SummaryDocument, request: Request, width: int) -> list[str]:
-    """Tells as many causes in full as fit into `MOST_LINES` rows of this width, and names others."""
+    """Tells as many causes in full as fit into `_MOST_LINES` rows of this width, and names others."""
     new = (fault for fault in document.faults if not fault.known)
     causes = [list(faults) for _, faults in groupby(new, lambda fault: fault.cause)]
     above = _checked_lines(document)
@@ -48,20 +48,20 @@ def summary_lines(document: SummaryDocument, request: Request, width: int) -> li
         _time_lines(document, request, width),
         _last_lines(document, request, width),
     ]
-    in_full = list(_causes_in_full(causes[:MOST_LINES], document, request, width))
-    in_short = [_cause_in_short(faults, document, request) for faults in causes[:MOST_LINES]]
+    in_full = list(_causes_in_full(causes[:_MOST_LINES], document, request, width))
+    in_short = [_cause_in_short(faults, document, request) for faults in causes[:_MOST_LINES]]
     for full, short in _layouts(len(in_full), sum(faults[0].severity == "error" for faults in causes)):
         rest = len(causes) - full - short
         more = [f"… and {count(rest, 'more cause')}, which `check` and `verify` list"] if rest else []
         lines = paragraphs([above, *in_full[:full], [*chain(*in_short[full : full + short]), *more], *below])
-        if sum(math.ceil(cells(part) / width) or 1 for line in lines for part in wrapped(line, width)) <= MOST_LINES:
+        if sum(math.ceil(cells(part) / width) or 1 for line in lines for part in wrapped(line, width)) <= _MOST_LINES:
             break
     return lines
 
 
 def _layouts(causes: int, errors: int) -> Iterator[tuple[int, int]]:
-    """Yields how many causes to tell in full and how many in short, the most telling first."""
-    for full in range(causes, -1, -1):
+    """Yields how many causes to tell in full and in short, the most telling first. The worst is always told."""
+    for full in range(causes, 0, -1) or [0]:
         least = max(min(errors - full, causes - full, _SHORT_CAUSES), 0) if full > 1 else 0
         yield from ((full, short) for short in range(causes - full, least - 1, -1))
 
