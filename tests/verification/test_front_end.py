@@ -162,9 +162,8 @@ def test_a_damaged_folder_gets_an_answer(seed, tmp_path):
         words[chance.randrange(len(words))] = chance.choice([*chance.sample(words, 3), "", "0,", "10**30", "None,"])
     file.write_text(" ".join(words[: chance.choice([None, None, chance.randrange(len(words))])]))
     for command in ("verify", "list"):
-        result = run(command, folder)
-        assert result.status in (0, 1, 2, 3)
-        assert (result.out or result.err) and "internal error" not in result.err
+        result = run(command, folder)  # a bug of ours is raised here as an exception
+        assert result.status in (0, 1, 2, 3) and (result.out or result.err)
 
 
 def chain(tmp_path, dtype, steps, nodes):
