@@ -19,12 +19,6 @@ WHOLE, SMALL = chance.integers(-9, 9, (4, 6)), chance.integers(1, 5, (4, 6))
 LONG = chance.normal(size=(3, 300)).astype(np.float32)
 
 
-@pytest.fixture(params=["in full", "on demand"])
-def both_ways(request, monkeypatch):
-    if request.param == "on demand":
-        monkeypatch.setattr(runner, "IN_FULL", 1)
-
-
 def computed(text, arrays, buffer, count, rounds=True):
     loop_ir = LoopIr(read_schedule(text, "ir.txt").nodes)
 
