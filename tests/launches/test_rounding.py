@@ -6,7 +6,18 @@ import re
 import pytest
 
 import ascir_dump
-from tests.launches.test_solver import CORES, MARGIN, UB_BYTES, Problem, balanced_tile, candidate, ceil, softmax, solved
+from tests.launches.test_solver import (
+    CORES,
+    MARGIN,
+    UB_BYTES,
+    Problem,
+    balanced_tile,
+    candidate,
+    ceil,
+    column_sum,
+    softmax,
+    solved,
+)
 from tests.support import EXAMPLES, Draft, only
 
 
@@ -53,3 +64,13 @@ def test_the_rows_of_a_concat_are_rounded_to_16_unless_they_are_whole_blocks_of_
     problem = Problem(rows, multiple, lambda n: one + (two - one) * (n - 1), lambda n: ceil(rows, n), shortest.__mul__)
     found = at({})
     assert (found.sizes_from, *found.sizes.values()) == ("predicted", *solved(problem, "3510"))
+
+
+def test_a_short_last_axis_goes_first_only_where_more_than_256_bytes_are_reduced():
+    """The UB has no room for all of both axes, so the one that goes first is the only one that is whole."""
+
+    def sizes(reduced):
+        [launch] = ascir_dump.tiling(column_sum(), {"s0": 100, "s1": reduced}, "2201", cores=1, ub_size=60_000).launches
+        return launch.candidates[0].sizes
+
+    assert sizes(256 // 4)["z1t_size"] == 256 // 4 and sizes(256 // 4 + 1)["z0t_size"] == 100
