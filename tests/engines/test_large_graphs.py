@@ -95,3 +95,8 @@ def test_a_large_value_that_is_still_needed_is_not_written_over():
     arrays = ascir_dump.run(draft.graph, [kept := x.copy()], nodes=["d"]).arrays
     np.testing.assert_allclose([arrays["out0"], arrays["out1"], arrays["d"]], np.exp(x) * [[3], [1], [2]], rtol=1e-6)
     np.testing.assert_array_equal(kept, x)
+
+
+def test_a_sum_of_2_to_the_24_elements_is_not_too_large():
+    draft = graph({"z0": 2**24}, loaded("x"), node("sum", "Sum", "x", repeats=[1]), stored("sum"))
+    assert ascir_dump.verify(draft.graph, against=draft.graph).kernels[0].verdict == "agrees"

@@ -99,3 +99,10 @@ def test_only_a_higher_score_explains_why_a_candidate_was_not_solved(own, others
     [launch] = launches(text, folder=STENCIL)
     unsolved = by_id(launch)["S0G0C2"]
     assert (unsolved["sizes"], unsolved["fits"], "score" in unsolved["remark"]) == ({}, True, outscored)
+
+
+def test_the_prof_lines_of_a_second_sub_kernel_belong_to_the_same_launch():
+    lines = [line for line in (PRODUCT / "s0-2_s1-1000000.log").read_text().splitlines(True) if "[PROF]" in line]
+    text = "".join(lines) + "".join(lines).replace("graph0_", "graph1_")
+    [launch] = run("tiling", "--log", "-", "--json", stdin=text * 2).json["launches"]
+    assert ([winner["cores"] for winner in chosen(launch)], launch["count"]) == ([44, 1, 44, 1], 2)

@@ -1,6 +1,8 @@
 """Real compiles whose faults were found by hand, or planted. All that a finding says has to be true."""
 
 import json
+import re
+from itertools import filterfalse
 from os.path import basename
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 import ascir_dump
-from tests.support import DATA, only, run
+from tests.support import DATA, copied, only, run
 
 FOLDER = DATA / "labelled"
 LABELS = json.loads((FOLDER / "labels.json").read_text())
@@ -94,3 +96,16 @@ def test_a_dump_of_one_of_two_sub_kernels_is_run_with_the_other(dump):
 def test_two_sub_kernels_agree_in_every_dump(options):
     [kernel] = verified(TWO_STEPS, *options)
     assert (kernel["verdict"], kernel["verified"]) == ("agrees", len(list(TWO_STEPS.iterdir())))
+
+
+def test_the_shapes_of_a_concats_parts_follow_from_their_reads_where_the_fragment_lacks_them(tmp_path):
+    def is_a_part(line):
+        return line.startswith("#   %") and "aten.cat" not in line
+
+    folder = copied(only(FOLDER / "torch_npu", "cats-*"), tmp_path / "model")
+    scripts = [
+        path for path in folder.rglob("asc_graph.py") if not re.search("_(slice|t|transpose)_", path.parent.name)
+    ]
+    for path in scripts:
+        path.write_text("".join(filterfalse(is_a_part, path.read_text().splitlines(True))))
+    assert [kernel["verdict"] for kernel in verified(*scripts)] == ["agrees"] * len(scripts)
