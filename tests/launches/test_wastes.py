@@ -9,7 +9,7 @@ from ascir_dump.analysis.facts import Facts
 from ascir_dump.costs.wastes import least_bytes
 from tests.launches.test_log import KERNEL, TALL, WIDE
 from tests.small_graphs import graph, node, stored
-from tests.support import GRAPH, run
+from tests.support import DATA, GRAPH, refusal, run
 
 MARGIN = 256
 
@@ -111,3 +111,20 @@ def test_a_profile_gives_the_rate_the_share_and_the_busiest_pipe(tmp_path):
         document["profile"][key] for key in ("launches", "total_us", "kernels_us", "other_fused_us", "not_fused_us")
     ]
     assert times == [4, 40, 10, 10, 20] and f"{table}:3" in document["profile"]["notes"][0]
+
+
+def test_more_cores_than_there_are_outweigh_all_else():
+    found = on_a_full_ub(500, 50, 1, 4)
+    assert (found["cores"], found["idle_cores"]) == (10, 0)
+    assert numbers(found["wastes"][0]) == [10, 4]
+
+
+def test_sizes_are_not_called_predicted_for_the_solver_of_8_5():
+    [launch] = run("tiling", DATA / "releases" / "names_8_5", "--set", "s0=100,s1=64", "--json").json["launches"]
+    assert {(own["sizes_from"], "8.5" in own["remark"]) for own in launch["candidates"]} == {("largest", True)}
+
+
+def test_two_launches_whose_lines_are_mixed_up_are_refused():
+    wide, tall = (re.sub(r"\][0-9]+ ", "]1 ", log.read_text()).splitlines(True) for log in (WIDE, TALL))
+    shape = [line for line in tall if "4096" in line and "s0" in line]
+    assert refusal("tiling", KERNEL, "--log", "-", stdin="".join([*wide[:5], *shape, *wide[5:]]))
