@@ -228,15 +228,19 @@ def report(pool, mutants, survey, most_seconds):
         count = bisect([0, *accumulate(map(survey.seconds.get, tests))], most_seconds)
         jobs.append((mutant, {test: survey.seconds[test] for test in tests[:count]}))
         left_out.append(len(tests[count:]))
-    counts = Counter()
+    counts, killers = Counter(), set()
     for (number, mutant), outcome, untried in zip(mutants.items(), pool.imap(judge, jobs), left_out, strict=True):
         print(f"{number} {mutant.file}:{mutant.line}:{mutant.column} {mutant.operator} {outcome}", flush=True)
         counts[killed := outcome.startswith("killed")] += 1
+        killers.add(outcome.removeprefix("killed by "))
         if not killed:
             print(f"    with {untried} of its tests left out")
             for sign, text in (("-", (ROOT / mutant.file).read_text()), ("+", mutant.text())):
                 print(f"    {sign} {text.splitlines()[mutant.line - 1].strip()}", flush=True)
-    print(f"{counts[True]} killed, {counts[False]} survived")
+    print(f"{counts[True]} killed, {counts[False]} survived", flush=True)
+    control = {test: seconds for test, seconds in survey.seconds.items() if test in killers}
+    if (outcome := pool.apply(forked, (outcome_of, control))) != "survived":
+        sys.exit(f"These figures do not hold: with no mutant, the code is {outcome or 'killed too'}.")
 
 
 def main():
