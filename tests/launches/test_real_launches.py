@@ -7,7 +7,7 @@ from os.path import basename
 import pytest
 
 import ascir_dump
-from tests.launches.test_log import launches
+from tests.launches.test_log import WIDE, launches
 from tests.support import DATA, refusal, run
 
 FOLDER = DATA / "launches"
@@ -106,3 +106,10 @@ def test_the_prof_lines_of_a_second_sub_kernel_belong_to_the_same_launch():
     text = "".join(lines) + "".join(lines).replace("graph0_", "graph1_")
     [launch] = run("tiling", "--log", "-", "--json", stdin=text * 2).json["launches"]
     assert ([winner["cores"] for winner in chosen(launch)], launch["count"]) == ([44, 1, 44, 1], 2)
+
+
+def test_a_solver_that_found_no_split_over_the_cores():
+    lines = [line for line in WIDE.read_text().splitlines(True) if "PROF" not in line]
+    text = re.sub(r"(?m)^(.*\])(Set hardware.*)$", r"\1\2\n\1multicore tiling failed.", "".join(lines))
+    [launch] = launches(text.replace("softmax_rows", "autofused_softmax"))
+    assert {"cores" in own["remark"] for own in launch["candidates"] if own["remark"]} == {True}

@@ -80,3 +80,10 @@ def test_each_output_of_a_node_in_a_body_goes_to_its_own_reader(tmp_path):
     edit(folder, "*Subgraph__*", exponents)
     [final] = (path for path in folder.glob("*AutoFuseAfterOptimize*") if "Subgraph" not in path.name)
     np.testing.assert_array_equal(ascir_dump.run(final, [x]).arrays["out0"], np.frexp(x)[1])
+
+
+def test_each_slot_of_a_queue_counts_against_the_ub(tmp_path):
+    """One slot of 140,000 B fits on either chip, and two do not."""
+    header = copied(DATA / "kernels" / "all_static", tmp_path / "k") / "autofuse_tiling_data.h"
+    header.write_text(header.read_text().replace("q0_size = 768", "q0_size = 140000", 1))
+    assert [fault["level"] for fault in verify(header.parent)["faults"]] == ["kernel"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ascir_dump.errors import CodeError
-from tests.engines.cpp.snippets import in_gm
+from tests.engines.cpp.snippets import in_gm, in_gm
 
 TYPES = {
     "int32_t": ctypes.c_int32,
@@ -156,3 +156,10 @@ def test_what_has_no_meaning_stops_the_run_at_its_line(statement):
     with pytest.raises(CodeError) as raised:
         values_of(["1"], f"\n{statement}")
     assert raised.value.line == 3
+
+
+@pytest.mark.parametrize(("moved", "start"), [("p + 0", 8), ("p + (-1)", 7), ("p - (-1)", 9), ("p - 3", 5), ("2 + p", 10)])
+def test_a_pointer_moves_by_whole_elements(moved, start):
+    body = f"auto p = (__gm__ float*)a.GetPhyAddr() + 8; GlobalTensor<float> g; g.SetGlobalBuffer({moved});"
+    values = np.arange(16, dtype=np.float32)
+    assert in_gm(f"{body} out.SetValue(0, g.GetValue(0));", {"a": values}, np.zeros(1, np.float32))[0] == start
