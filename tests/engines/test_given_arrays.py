@@ -5,7 +5,7 @@ import pytest
 
 import ascir_dump
 from ascir_dump.engines.arithmetic import largest_float
-from tests.small_graphs import graph, loaded, node, stored
+from tests.small_graphs import graph, loaded, stored
 from tests.support import run
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ascir_dump.errors import CodeError
-from tests.engines.cpp.snippets import in_gm, in_gm
+from tests.engines.cpp.snippets import in_gm
 
 TYPES = {
     "int32_t": ctypes.c_int32,
@@ -51,10 +51,22 @@ def towards_zero(a, b):
 
 
 MEANINGS = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "|": operator.or_,
-    "^": operator.xor, "/": towards_zero, "%": lambda a, b: a - towards_zero(a, b) * b,
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
-    "&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b),
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "/": towards_zero,
+    "%": lambda a, b: a - towards_zero(a, b) * b,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "&&": lambda a, b: bool(a and b),
+    "||": lambda a, b: bool(a or b),
 }
 
 
@@ -78,25 +90,48 @@ def test_each_operator_at_the_ends_of_a_type(name, known):
 def test_the_other_operators_and_conversions():
     statements = "int a = -6; uint32_t u = 5; int64_t w = 1; float f = 2.5f; bool yes = f; bool no = a + 6; int z = 0;"
     cases = {
-
-            "-a": 6,
-            "+a": -6,
-            "~a": 5,
-            "!a": 0,
-            "!z": 1,
-            "-u": 2**32 - 5,
-            "a >> 1": -3,
-            "u << 3": 40,
-            "w << 63": -(2**63)
-        ,
-        "w << 33 >> 32": 2, "yes + yes": 2, "no": 0, "(bool)256": 1, "(bool)0.25": 1, "(uint8_t)a": 250,
-        "(int16_t)(u * 10000)": -15536, "(int)(f * -3)": -7, "(int)(u / f)": 2, "(int)(a / 4 * f)": -2,
-        "z ? u : a": 2**32 - 6, "a ? a : w": -6, "(int)((a ? 1 : f) / 2 * 4)": 2, "int(f)": 2, "false + true": 1,
-        "Ceiling(f)": 3, "Ceiling(u)": 5, "Floor(-f)": -3, "ConvertToUint32(f)": 3, "ConvertToUint32(2.49f)": 2,
-        "SizeAlign(u, 5)": 5, "SizeAlign(u + 1, 5)": 10, "Pow(a, 3)": -216, "Pow(z, 0)": 1, "Pow(z, 2)": 0,
-        "Pow((int64_t)3, 39)": 3**39, "(int)(Pow(4.0, 0.5) + 8 * Pow(-2.0, -1))": -2, "Max(a, -9)": -6,
-        "sizeof(int64_t) + sizeof(uint8_t)": 9, "GetBlockIdx() - GetBlockNum()": -1, "g_coreType == AIV": 1,
-        "MIX + 10 * AIC + 100 * AIV": 210, "ONE_REPEAT_BYTE_SIZE + VECTOR_REG_WIDTH": 512,
+        "-a": 6,
+        "+a": -6,
+        "~a": 5,
+        "!a": 0,
+        "!z": 1,
+        "-u": 2**32 - 5,
+        "a >> 1": -3,
+        "u << 3": 40,
+        "w << 63": -(2**63),
+        "w << 33 >> 32": 2,
+        "yes + yes": 2,
+        "no": 0,
+        "(bool)256": 1,
+        "(bool)0.25": 1,
+        "(uint8_t)a": 250,
+        "(int16_t)(u * 10000)": -15536,
+        "(int)(f * -3)": -7,
+        "(int)(u / f)": 2,
+        "(int)(a / 4 * f)": -2,
+        "z ? u : a": 2**32 - 6,
+        "a ? a : w": -6,
+        "(int)((a ? 1 : f) / 2 * 4)": 2,
+        "int(f)": 2,
+        "false + true": 1,
+        "Ceiling(f)": 3,
+        "Ceiling(u)": 5,
+        "Floor(-f)": -3,
+        "ConvertToUint32(f)": 3,
+        "ConvertToUint32(2.49f)": 2,
+        "SizeAlign(u, 5)": 5,
+        "SizeAlign(u + 1, 5)": 10,
+        "Pow(a, 3)": -216,
+        "Pow(z, 0)": 1,
+        "Pow(z, 2)": 0,
+        "Pow((int64_t)3, 39)": 3**39,
+        "(int)(Pow(4.0, 0.5) + 8 * Pow(-2.0, -1))": -2,
+        "Max(a, -9)": -6,
+        "sizeof(int64_t) + sizeof(uint8_t)": 9,
+        "GetBlockIdx() - GetBlockNum()": -1,
+        "g_coreType == AIV": 1,
+        "MIX + 10 * AIC + 100 * AIV": 210,
+        "ONE_REPEAT_BYTE_SIZE + VECTOR_REG_WIDTH": 512,
     }
     assert dict(zip(cases, values_of(list(cases), statements), strict=True)) == cases
 
@@ -158,7 +193,9 @@ def test_what_has_no_meaning_stops_the_run_at_its_line(statement):
     assert raised.value.line == 3
 
 
-@pytest.mark.parametrize(("moved", "start"), [("p + 0", 8), ("p + (-1)", 7), ("p - (-1)", 9), ("p - 3", 5), ("2 + p", 10)])
+@pytest.mark.parametrize(
+    ("moved", "start"), [("p + 0", 8), ("p + (-1)", 7), ("p - (-1)", 9), ("p - 3", 5), ("2 + p", 10)]
+)
 def test_a_pointer_moves_by_whole_elements(moved, start):
     body = f"auto p = (__gm__ float*)a.GetPhyAddr() + 8; GlobalTensor<float> g; g.SetGlobalBuffer({moved});"
     values = np.arange(16, dtype=np.float32)
