@@ -1,13 +1,17 @@
 """What two runs of a model come to: their kernels, bytes and times, and the findings that came and went."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
 from ascir_dump.costs.profile import ProfileSummary
 from ascir_dump.costs.wastes import sum_if_known
 from ascir_dump.documents.faults import Entry, Fault, not_among
 from ascir_dump.documents.request import Request
-from ascir_dump.documents.summary import SummaryDocument, summary_document, would_show
 from ascir_dump.model import Record
+
+if TYPE_CHECKING:
+    from ascir_dump.documents.summary import SummaryDocument
 
 
 class ModelTotals(Record):
@@ -38,7 +42,11 @@ def is_a_model(request: Request) -> bool:
 
 
 def diff_models(a: Request, b: Request) -> ModelDiff:
-    before, after = _summary(a), _summary(b)
+    from ascir_dump.documents.summary import summary_document, would_show  # which a diff of two graphs can do without
+
+    for request in (a, b):
+        request.symbols.update(dict.fromkeys(request.settings.bindings))  # a size that is set may be the other run's
+    before, after = summary_document(a), summary_document(b)
     missing = not_among(before.faults, after.faults, in_any_kernel=True)
     return ModelDiff(
         a=_totals(before, a),
@@ -50,12 +58,7 @@ def diff_models(a: Request, b: Request) -> ModelDiff:
     )
 
 
-def _summary(request: Request) -> SummaryDocument:
-    request.symbols.update(dict.fromkeys(request.settings.bindings))  # a size that is set may be the other run's
-    return summary_document(request)
-
-
-def _totals(summary: SummaryDocument, request: Request) -> ModelTotals:
+def _totals(summary: "SummaryDocument", request: Request) -> ModelTotals:
     names = {kernel.kernel for kernel in summary.kernels}
     ranked = [kernel for kernel in summary.ranking if kernel.kernel in names]
     moved = [own.least_bytes * own.calls for own in ranked if own.least_bytes is not None and own.calls is not None]

@@ -412,3 +412,9 @@ def test_explain_shows_a_nodes_lines():
         ],
         "store_0": ["DataCopyPadExtend"],
     }
+
+
+def test_a_fault_that_only_tiles_of_one_element_show_is_found(edited):
+    folder, _ = edited("argmax", (RESET[1], RESET[1].replace(";", " + (t->z1t_size == 1);")))
+    [fault] = verdict(folder).faults
+    assert (fault.level, fault.set["z1t_size"]) == ("kernel", 1)

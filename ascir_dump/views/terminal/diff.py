@@ -8,7 +8,6 @@ from ascir_dump.compare.changes import Change, summary
 from ascir_dump.documents.diff import DiffDocument, KernelDiff
 from ascir_dump.model.names import dump_name, owner_name, short_hash
 from ascir_dump.views.terminal.coverage import left_out, skipped_lines
-from ascir_dump.views.terminal.models import model_lines
 from ascir_dump.views.terminal.tables import paragraphs
 from ascir_dump.words import count, listing
 
@@ -36,6 +35,8 @@ def file_diff_lines(diff: DiffDocument) -> list[str]:
 
 def folder_diff_lines(diff: DiffDocument, width: int) -> list[str]:
     """Leads with what two models come to, and then shows each kernel that changed."""
+    from ascir_dump.views.terminal.models import model_lines  # which a diff of two graphs can do without
+
     lead = model_lines(diff.models, width) if diff.models else []
     if not diff.changes:
         same = "The kernels' graphs are the same." if diff.differs else _no_differences(diff)
