@@ -414,7 +414,8 @@ def test_explain_shows_a_nodes_lines():
     }
 
 
-def test_a_fault_that_only_tiles_of_one_element_show_is_found(edited):
-    folder, _ = edited("argmax", (RESET[1], RESET[1].replace(";", " + (t->z1t_size == 1);")))
+def test_a_fault_that_only_one_tile_of_all_rows_shows_is_found(edited):
+    rows = "(int64_t)a0Tb * (int64_t)(32 * t->a0t_size)"
+    folder, _ = edited("rms", (f"{rows} + ", f"{rows} - (t->a0t_size == 14) + "))
     [fault] = verdict(folder).faults
-    assert (fault.level, fault.set["z1t_size"]) == ("kernel", 1)
+    assert (fault.level, fault.set["a0t_size"]) == ("kernel", 14)
